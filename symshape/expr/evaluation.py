@@ -1,0 +1,87 @@
+"""Putting numbers, or other formulas, in the place of symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from symshape.expr.atoms import Extremum, Select, extremum
+from symshape.expr.conditions import And, Condition, Differs, Junction, Within, junction, ne, select, within
+from symshape.expr.division import FloorDiv, floordiv
+from symshape.expr.polynomial import Atom, Dim, Expr, Symbol, product, total
+
+
+def evaluate(dim: Dim, sizes: Mapping[str, int]) -> int:
+    """The value at `sizes`. Raises KeyError for a symbol that it needs, and ZeroDivisionError."""
+    if isinstance(dim, int):
+        return dim
+    result = dim.const
+    for monomial, value in dim.terms:
+        for atom in monomial:
+            value *= sizes[atom.name] if isinstance(atom, Symbol) else _evaluate_atom(atom, sizes)
+        result += value
+    return result
+
+
+def holds(condition: Condition, sizes: Mapping[str, int]) -> bool:
+    """The truth at `sizes`. A comparison that divides by zero is false."""
+    try:
+        if isinstance(condition, Within):
+            value, low, high = evaluate(condition.form, sizes), condition.low, condition.high
+            return (low is None or low <= value) and (high is None or value <= high)
+        if isinstance(condition, Differs):
+            return evaluate(condition.form, sizes) != condition.value
+    except ZeroDivisionError:
+        return False
+    if isinstance(condition, Junction):
+        return (all if isinstance(condition, And) else any)(holds(part, sizes) for part in condition.parts)
+    return bool(condition)
+
+
+def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
+    if isinstance(dim, int) or dim.symbols.isdisjoint(values):
+        return dim
+    return map_atoms(dim, lambda atom: _substitute_atom(atom, values))
+
+
+def substitute_condition(condition: Condition, values: Mapping[Symbol, Dim]) -> Condition:
+    if isinstance(condition, bool) or condition.symbols.isdisjoint(values):
+        return condition
+    if isinstance(condition, Within):
+        return within(substitute(condition.form, values), condition.low, condition.high)
+    if isinstance(condition, Differs):
+        return ne(substitute(condition.form, values), condition.value)
+    assert isinstance(condition, Junction)
+    return junction(type(condition), [substitute_condition(part, values) for part in condition.parts])
+
+
+def map_atoms(expr: Expr, change: Callable[[Atom], Dim]) -> Dim:
+    """The polynomial with each of its own atoms changed; `change` sees to what lies inside them."""
+    changed = {atom: change(atom) for atom in expr.atoms()}
+    if all(new is atom.expr for atom, new in changed.items()):
+        return expr
+    return total([product([changed[atom] for atom in monomial]) * c for monomial, c in expr.terms]) + expr.const
+
+
+def symbols_of(*items: Dim | Condition | None) -> frozenset[Symbol]:
+    return frozenset().union(*[item.symbols for item in items if not isinstance(item, int | None)])
+
+
+def _evaluate_atom(atom: Atom, sizes: Mapping[str, int]) -> int:
+    if isinstance(atom, FloorDiv):
+        return evaluate(atom.numerator, sizes) // evaluate(atom.denominator, sizes)
+    if isinstance(atom, Extremum):
+        return (max if atom.sign > 0 else min)([evaluate(arg, sizes) for arg in atom.args])
+    assert isinstance(atom, Select)
+    return evaluate(atom.then if holds(atom.condition, sizes) else atom.otherwise, sizes)
+
+
+def _substitute_atom(atom: Atom, values: Mapping[Symbol, Dim]) -> Dim:
+    if isinstance(atom, Symbol):
+        return values.get(atom, atom.expr)
+    if isinstance(atom, FloorDiv):
+        return floordiv(substitute(atom.numerator, values), substitute(atom.denominator, values))
+    if isinstance(atom, Extremum):
+        return extremum(type(atom), [substitute(arg, values) for arg in atom.args])
+    assert isinstance(atom, Select)
+    condition = substitute_condition(atom.condition, values)
+    return select(condition, substitute(atom.then, values), substitute(atom.otherwise, values))

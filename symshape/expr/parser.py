@@ -1,0 +1,303 @@
+"""Reading formulas. Text is parsed into a tree and walked; it is never evaluated."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from symshape.errors import SymshapeError, suggestion
+from symshape.expr.atoms import maximum, minimum
+from symshape.expr.conditions import (
+    Condition,
+    Predicate,
+    all_of,
+    any_of,
+    eq,
+    ge,
+    gt,
+    implies,
+    le,
+    lt,
+    ne,
+    negate,
+    select,
+)
+from symshape.expr.division import ceildiv
+from symshape.expr.polynomial import Dim, Symbol, all_terms, size_of, total
+
+# An int, a symbol's name, or (operator, operand, ...).
+Tree: TypeAlias = "int | str | tuple[Any, ...]"
+
+LONGEST_TEXT = 20_000
+LARGEST_FORMULA = 20_000
+_MOST_BITS = 4096
+_LARGEST_POWER = 16
+
+_OPERATORS: dict[type, str] = {
+    ast.Mult: "*", ast.FloorDiv: "//", ast.Mod: "%", ast.Div: "/", ast.Pow: "**", ast.BitAnd: "and", ast.BitOr: "or",
+    ast.And: "and", ast.Or: "or", ast.Not: "not", ast.Invert: "not", ast.USub: "neg", ast.UAdd: "+",
+    ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
+}  # fmt: skip
+# Python's and sympy's spellings, each with its operator and number of arguments (None for any).
+_FUNCTIONS: dict[str, tuple[str, int | None]] = {
+    "min": ("min", None), "max": ("max", None), "Min": ("min", None), "Max": ("max", None),
+    "abs": ("abs", 1), "Abs": ("abs", 1), "floor": ("floor", 1), "ceiling": ("ceil", 1), "ceil": ("ceil", 1),
+    "Mod": ("%", 2), "Eq": ("==", 2), "Ne": ("!=", 2),
+}  # fmt: skip
+_RELATIONS: dict[str, Callable[[Dim, Dim], Condition]] = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
+_LOGIC = ("and", "or", "not", "bool")
+
+
+class Formula(NamedTuple):
+    """A parsed formula whose names are not yet bound: it may name a symbol that is still to be born."""
+
+    text: str
+    tree: Tree
+    names: frozenset[str]
+
+    def dim(self, symbols: Mapping[str, Symbol]) -> Dim:
+        return self.dim_and_domain(symbols)[0]
+
+    def condition(self, symbols: Mapping[str, Symbol]) -> Condition:
+        """True where the formula is defined and holds."""
+        condition, domain = self.condition_and_domain(symbols)
+        return all_of(domain, condition)
+
+    def dim_and_domain(self, symbols: Mapping[str, Symbol]) -> tuple[Dim, Condition]:
+        """The size, and the condition under which it divides by no zero."""
+        if self.is_condition:
+            raise SymshapeError(f"{self.text!r} is a condition, but a size is needed")
+        return self._build(_Builder.integer, symbols)
+
+    def condition_and_domain(self, symbols: Mapping[str, Symbol]) -> tuple[Condition, Condition]:
+        if not self.is_condition:
+            raise SymshapeError(f"{self.text!r} is not a condition; compare it with something, as in 'n <= 4096'")
+        return self._build(_Builder.condition, symbols)
+
+    @property
+    def is_condition(self) -> bool:
+        return isinstance(self.tree, tuple) and (self.tree[0] in _RELATIONS or self.tree[0] in _LOGIC)
+
+    def _build(self, build: Callable[[_Builder, Tree], Any], symbols: Mapping[str, Symbol]) -> tuple[Any, Condition]:
+        for name in sorted(self.names - symbols.keys()):
+            raise SymshapeError(f"there is no symbol {name!r} (in {self.text!r}){suggestion(name, symbols)}")
+        builder = _Builder(symbols)
+        try:
+            return build(builder, self.tree), builder.domain
+        except (_Unreadable, RecursionError) as error:
+            raise _unreadable(self.text, error) from None
+
+
+def parse(source: object) -> Formula:
+    """A formula from text, an integer or a sympy object."""
+    sympy = sys.modules.get("sympy")
+    if isinstance(source, bool):
+        raise SymshapeError(
+            f"got Python's {source} instead of a condition: == and != on sympy expressions compare their spelling. "
+            "Write it as text, such as 'n == 4', or with sympy.Eq and sympy.Ne"
+        )
+    try:
+        if isinstance(source, str):
+            text = source.strip().lstrip("\ufeff").strip()
+            tree = _from_text(text)
+        elif sympy is not None and isinstance(source, sympy.Basic):
+            from symshape.expr.sympy_bridge import tree_of
+
+            text, tree = str(source), tree_of(source)
+        elif hasattr(source, "__index__"):
+            tree = operator.index(source)
+            text = str(tree)
+        else:
+            raise SymshapeError(f"a formula is text, an int or a sympy expression, not {type(source).__name__}")
+        return Formula(text, tree, frozenset(_names(tree)))
+    except (_Unreadable, RecursionError, TypeError, ValueError) as error:
+        raise _unreadable(source if isinstance(source, str) else type(source).__name__, error) from None
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def _unreadable(text: str, error: Exception) -> SymshapeError:
+    reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+    return SymshapeError(f"cannot read the formula {text[:80] + '...' * (len(text) > 80)!r}: {reason}")
+
+
+def _from_text(text: str) -> Tree:
+    if len(text) > LONGEST_TEXT:
+        raise _Unreadable(f"it is longer than {LONGEST_TEXT} characters")
+    if "#" in text or "\\" in text or "'" in text or '"' in text:
+        raise _Unreadable("it holds a quote, a backslash or a #")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _from_syntax(ast.parse(" ".join(text.split()), mode="eval").body)
+    except SyntaxError as error:
+        hint = "; write == to compare" if "=" in text and not any(sign + "=" in text for sign in "<>=!") else ""
+        raise _Unreadable(f"{error.msg}{hint}" if text else "it is empty") from None
+    except MemoryError:
+        raise RecursionError from None
+
+
+def _from_syntax(node: ast.AST) -> Tree:
+    match node:
+        case ast.Constant(value=bool(value)):
+            return ("bool", int(value))
+        case ast.Constant(value=int(number)) if number.bit_length() <= _MOST_BITS:
+            return number
+        case ast.Name(id=name):
+            return name
+        case ast.BinOp(op=ast.Add() | ast.Sub()):
+            # A loop, because a long sum nests to the left.
+            terms: list[Tree] = []
+            while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+                term = _from_syntax(node.right)
+                terms.append(term if isinstance(node.op, ast.Add) else ("neg", term))
+                node = node.left
+            return ("+", _from_syntax(node), *terms)
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+            return (_OPERATORS[type(op)], _from_syntax(left), _from_syntax(right))
+        case ast.UnaryOp(op=unary, operand=operand):
+            return (_OPERATORS[type(unary)], _from_syntax(operand))
+        case ast.BoolOp(op=logic, values=values):
+            return (_OPERATORS[type(logic)], *map(_from_syntax, values))
+        case ast.Compare(left=left, ops=ops, comparators=others) if all(type(op) in _OPERATORS for op in ops):
+            operands = [_from_syntax(part) for part in (left, *others)]
+            return ("and", *[(_OPERATORS[type(op)], a, b) for op, a, b in zip(ops, operands, operands[1:])])
+        case ast.IfExp(test=test, body=body, orelse=orelse):
+            return ("if", *map(_from_syntax, (test, body, orelse)))
+        case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in _FUNCTIONS and args:
+            function, count = _FUNCTIONS[name]
+            if count in (None, len(args)):
+                return (function, *map(_from_syntax, args))
+    raise _Unreadable("use integers, names, + - * // %, min, max, comparisons, and, or, not and 'a if c else b'")
+
+
+def _names(tree: Tree) -> list[str]:
+    if isinstance(tree, tuple):
+        return [name for operand in tree[1:] for name in _names(operand)]
+    return [tree] if isinstance(tree, str) else []
+
+
+class _Builder:
+    """Turns a tree into the normal form, and gathers in `domain` what its divisors must meet."""
+
+    def __init__(self, symbols: Mapping[str, Symbol]) -> None:
+        self.symbols = symbols
+        self.domain: Condition = True
+        self.reached: Condition = True
+
+    def condition(self, tree: Tree) -> Condition:
+        match tree:
+            case ("bool", value):
+                return bool(value)
+            case ("not", operand):
+                return negate(self.condition(operand))
+            case ("and" | "or" as word, *operands):
+                result: Condition = word == "and"
+                for operand in operands:
+                    part = self._when(result if word == "and" else negate(result), self.condition, operand)
+                    result = all_of(result, part) if word == "and" else any_of(result, part)
+                return result
+            case (relation, left, right) if relation in _RELATIONS:
+                (a, j), (b, k) = self.ratio(left), self.ratio(right)
+                if not (isinstance(j, int) and isinstance(k, int)):
+                    raise _Unreadable("write // to divide by a symbol")
+                return _RELATIONS[relation](a * k, b * j)
+        return ne(self.integer(tree), 0)
+
+    def integer(self, tree: Tree) -> Dim:
+        numerator, denominator = self.ratio(tree)
+        if denominator != 1:
+            raise _Unreadable("it may not be a whole number; write // instead of /")
+        return numerator
+
+    def ratio(self, tree: Tree) -> tuple[Dim, Dim]:
+        """Numerator and denominator, since sympy writes `a//k` as `floor(a/k)`. A constant denominator is positive."""
+        match tree:
+            case int():
+                return tree, 1
+            case str():
+                return self.symbols[tree].expr, 1
+            case ("neg", operand):
+                a, j = self.ratio(operand)
+                return -a, j
+            case ("+", *operands):
+                ratios = [self.ratio(operand) for operand in operands]
+                if all(k == 1 for _, k in ratios):
+                    return total([b for b, _ in ratios]), 1
+                a, j = 0, 1
+                for b, k in ratios:
+                    a, j = _times(a, k) + _times(b, j), _times(j, k)
+                return a, j
+            case ("*", *operands):
+                a, j = 1, 1
+                for b, k in map(self.ratio, operands):
+                    a, j = _times(a, b), _times(j, k)
+                return a, j
+            case ("/", left, right):
+                (a, j), (b, k) = self.ratio(left), self.ratio(right)
+                sign = -1 if isinstance(self._divisor(b), int) and lt(b, 0) else 1
+                return _times(a, k) * sign, _times(j, b) * sign
+            case ("**", base, exponent):
+                return _power(self.integer(base), self.integer(exponent)), 1
+        assert isinstance(tree, tuple)
+        result = self._function(tree)
+        if size_of(result) > LARGEST_FORMULA:
+            raise _Unreadable("it is too large")
+        return result, 1
+
+    def _function(self, tree: tuple[Any, ...]) -> Dim:
+        match tree:
+            case ("//" | "%" as sign, left, right):
+                a, k = self.integer(left), self._divisor(self.integer(right))
+                return a // k if sign == "//" else a - _times(k, a // k)
+            case ("floor" | "ceil" as rounding, operand):
+                a, k = self.ratio(operand)
+                return a // k if rounding == "floor" else ceildiv(a, k)
+            case ("min" | "max" as which, *operands):
+                return (minimum if which == "min" else maximum)(*map(self.integer, operands))
+            case ("abs", operand):
+                return maximum(a := self.integer(operand), -a)
+            case ("if", test, then, otherwise):
+                taken = self.condition(test)
+                arms = self._when(taken, self.integer, then), self._when(negate(taken), self.integer, otherwise)
+                return select(taken, *arms)
+        return select(self.condition(tree), 1, 0)
+
+    def _when(self, guard: Condition, build: Callable[[Tree], Any], tree: Tree) -> Any:
+        outer = self.reached
+        self.reached = all_of(outer, guard)
+        result = build(tree)
+        self.reached = outer
+        if isinstance(result, Predicate) and result.size > LARGEST_FORMULA:
+            raise _Unreadable("it is too large")
+        return result
+
+    def _divisor(self, dim: Dim) -> Dim:
+        if dim == 0:
+            raise _Unreadable("it divides by zero")
+        self.domain = all_of(self.domain, implies(self.reached, ne(dim, 0)))
+        return dim
+
+
+def _times(a: Dim, b: Dim) -> Dim:
+    if size_of(a) * len(all_terms(b)) + size_of(b) * len(all_terms(a)) > LARGEST_FORMULA:
+        raise _Unreadable("it is too large when multiplied out")
+    result = a * b
+    if any(c.bit_length() > _MOST_BITS for _, c in all_terms(result)):
+        raise _Unreadable(f"a number in it has more than {_MOST_BITS} bits")
+    return result
+
+
+def _power(base: Dim, exponent: Dim) -> Dim:
+    most = _MOST_BITS if isinstance(base, int) else _LARGEST_POWER
+    if not (isinstance(exponent, int) and 0 <= exponent <= most):
+        raise _Unreadable(f"an exponent must be a number from 0 to {most}")
+    result: Dim = 1
+    for _ in range(exponent):
+        result = _times(result, base)
+    return result

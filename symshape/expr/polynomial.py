@@ -1,0 +1,253 @@
+"""The integer normal form: a constant plus integer multiples of products of atoms.
+
+Everything is interned in a `Pool`, so `==` is structural and costs a pointer comparison. A pool belongs to one
+analysis and dies with it, which keeps long-lived processes flat and threads apart.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from operator import attrgetter
+from typing import Any, NoReturn, TypeAlias
+
+Dim: TypeAlias = "int | Expr"
+Monomial: TypeAlias = "tuple[Atom, ...]"
+Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
+
+_order = attrgetter("order")
+
+
+class Pool:
+    """The symbols of one analysis, in order of birth, and everything built from them."""
+
+    __slots__ = ("births", "interned", "symbols", "texts")
+
+    def __init__(self) -> None:
+        self.symbols: dict[str, Symbol] = {}
+        self.interned: dict[Hashable, Any] = {}
+        self.texts: dict[Hashable, str] = {}
+        self.births = 0
+
+
+class Atom:
+    """A factor that the polynomial does not look into.
+
+    `order` sorts atoms by their youngest symbol, then by size, so an atom sorts above all that it contains. It depends
+    on structure alone: equal formulas print alike however they were reached.
+    """
+
+    __slots__ = ("expr", "order", "pool", "size", "symbols")
+
+    def __init__(self, pool: Pool, symbols: frozenset[Symbol], size: int, fingerprint: int) -> None:
+        self.pool = pool
+        self.symbols = symbols
+        self.size = size
+        age = max([symbol.age for symbol in symbols])
+        self.order: int = (age << 96) | (min(size, 0xFFFFFFFF) << 64) | (fingerprint & 0xFFFFFFFFFFFFFFFF)
+        self.expr: Expr = _intern(pool, (((self,), 1),), 0)
+
+
+class Symbol(Atom):
+    """A named integer. Its bounds and definition mention only older symbols."""
+
+    __slots__ = ("age", "definition", "kind", "lower", "name", "upper")
+
+    def __init__(
+        self,
+        pool: Pool,
+        name: str,
+        lower: Dim | None = 0,
+        upper: Dim | None = None,
+        kind: str = "input",
+        definition: Dim | None = None,
+    ) -> None:
+        self.name = name
+        self.lower = lower
+        self.upper = upper
+        self.kind = kind
+        self.definition = definition
+        self.age: int = pool.births
+        pool.births += 1
+        pool.symbols[name] = self
+        super().__init__(pool, frozenset((self,)), 1, self.age)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Expr:
+    """A polynomial that is not a constant; a constant is always a plain `int`. The highest term comes first."""
+
+    __slots__ = ("const", "fingerprint", "pool", "size", "symbols", "terms")
+
+    def __init__(self, pool: Pool, terms: Terms, const: int) -> None:
+        self.pool = pool
+        self.terms = terms
+        self.const = const
+        symbols, size, fingerprint = terms[0][0][0].symbols, 0, const
+        for monomial, coefficient in terms:
+            for atom in monomial:
+                size += atom.size
+                fingerprint = hash((fingerprint, atom.order, coefficient))
+                if not atom.symbols <= symbols:
+                    symbols = symbols | atom.symbols
+        self.symbols: frozenset[Symbol] = symbols
+        self.size: int = size
+        self.fingerprint: int = fingerprint
+
+    @property
+    def top(self) -> Atom:
+        """The highest atom. No other atom of this polynomial contains it."""
+        return self.terms[0][0][0]
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that this expression consists of, if it is nothing more."""
+        top = self.terms[0][0][0]
+        return top if top.expr is self else None
+
+    def atoms(self) -> Iterable[Atom]:
+        return dict.fromkeys([atom for monomial, _ in self.terms for atom in monomial])
+
+    def split(self, atom: Atom) -> tuple[Dim, Dim]:
+        """`(a, b)` such that this is `a*atom + b`, and no term of `b` has the atom as a factor."""
+        factor: dict[Monomial, int] = {}
+        rest: dict[Monomial, int] = {(): self.const}
+        for monomial, coefficient in self.terms:
+            if atom in monomial:
+                at = monomial.index(atom)
+                factor[monomial[:at] + monomial[at + 1 :]] = coefficient
+            else:
+                rest[monomial] = coefficient
+        return from_terms(self.pool, factor), from_terms(self.pool, rest)
+
+    def __add__(self, other: Dim) -> Dim:
+        if isinstance(other, int):
+            return _intern(self.pool, self.terms, self.const + other) if other else self
+        return self._plus(other, 1) if isinstance(other, Expr) else NotImplemented
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Dim) -> Dim:
+        if isinstance(other, int):
+            return _intern(self.pool, self.terms, self.const - other) if other else self
+        return self._plus(other, -1) if isinstance(other, Expr) else NotImplemented
+
+    def __rsub__(self, other: int) -> Dim:
+        return _intern(self.pool, tuple([(monomial, -c) for monomial, c in self.terms]), other - self.const)
+
+    def __neg__(self) -> Dim:
+        return self.__rsub__(0)
+
+    def __mul__(self, other: Dim) -> Dim:
+        if isinstance(other, int):
+            if other in (0, 1):
+                return self if other else 0
+            return _intern(self.pool, tuple([(monomial, c * other) for monomial, c in self.terms]), self.const * other)
+        if not isinstance(other, Expr):
+            return NotImplemented
+        total: dict[Monomial, int] = {}
+        for left, a in all_terms(self):
+            for right, b in all_terms(other):
+                monomial = tuple(sorted(left + right, key=_order, reverse=True)) if left and right else left or right
+                total[monomial] = total.get(monomial, 0) + a * b
+        return from_terms(self.pool, total)
+
+    __rmul__ = __mul__
+
+    def __floordiv__(self, other: Dim) -> Dim:
+        return _division.floordiv(self, other)
+
+    def __rfloordiv__(self, other: int) -> Dim:
+        return _division.floordiv(other, self)
+
+    def __mod__(self, other: Dim) -> Dim:
+        return self - other * _division.floordiv(self, other)
+
+    def __rmod__(self, other: int) -> Dim:
+        return other - self * _division.floordiv(other, self)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(f"the symbolic size {self} has no truth value; ask `decide` about it")
+
+    def __repr__(self) -> str:
+        from symshape.expr.printer import to_text
+
+        return to_text(self)
+
+    def _plus(self, other: Expr, sign: int) -> Dim:
+        if other.terms == self.terms and sign < 0:
+            return self.const - other.const
+        total = dict(self.terms)
+        for monomial, coefficient in other.terms:
+            total[monomial] = total.get(monomial, 0) + sign * coefficient
+        total[()] = self.const + sign * other.const
+        return from_terms(self.pool, total)
+
+
+def all_terms(dim: Dim) -> Terms:
+    """The terms, with the constant as the empty monomial."""
+    if isinstance(dim, int):
+        return (((), dim),) if dim else ()
+    return (*dim.terms, ((), dim.const)) if dim.const else dim.terms
+
+
+def from_terms(pool: Pool, coefficients: Mapping[Monomial, int]) -> Dim:
+    terms = [term for term in coefficients.items() if term[1] and term[0]]
+    if not terms:
+        return coefficients.get((), 0)
+    if len(terms) > 1:
+        terms.sort(key=_term_order, reverse=True)
+    return _intern(pool, tuple(terms), coefficients.get((), 0))
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    constant = 1
+    symbolic: Dim = 1
+    for dim in dims:
+        if isinstance(dim, int):
+            constant *= dim
+        else:
+            symbolic = dim * symbolic
+    return symbolic * constant
+
+
+def total(dims: Iterable[Dim]) -> Dim:
+    """The sum, built in one step: adding one by one would intern every partial sum."""
+    coefficients: dict[Monomial, int] = {}
+    pool = None
+    for dim in dims:
+        if not isinstance(dim, int):
+            pool = dim.pool
+        for monomial, coefficient in all_terms(dim):
+            coefficients[monomial] = coefficients.get(monomial, 0) + coefficient
+    return from_terms(pool, coefficients) if pool else coefficients.get((), 0)
+
+
+def size_of(dim: Dim) -> int:
+    """How many symbols and operators it takes to write the formula, roughly."""
+    return 0 if isinstance(dim, int) else dim.size
+
+
+def by_age(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """Oldest first. A set's own order differs from process to process, and answers must not."""
+    return sorted(symbols, key=_order)
+
+
+def fingerprint_of(dim: Dim) -> int:
+    return dim if isinstance(dim, int) else dim.fingerprint
+
+
+def _term_order(term: tuple[Monomial, int]) -> list[int]:
+    return [atom.order for atom in term[0]]
+
+
+def _intern(pool: Pool, terms: Terms, const: int) -> Expr:
+    found: Expr | None = pool.interned.get((terms, const))
+    if found is None:
+        found = pool.interned[terms, const] = Expr(pool, terms, const)
+    return found
+
+
+# Division builds on this module, and `//` needs it back.
+from symshape.expr import division as _division  # noqa: E402

@@ -1,0 +1,79 @@
+"""The normal form as a person would write it: `%` restored, constants inside divisions, terms on their own side."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from symshape.expr.division import FloorDiv, exact_quotient
+from symshape.expr.polynomial import Atom, Dim, Expr, all_terms, from_terms
+
+
+class Division(NamedTuple):
+    operator: str  # "//" or "%"
+    numerator: Dim
+    denominator: Dim
+
+
+class Summand(NamedTuple):
+    coefficient: int
+    factors: tuple[Atom | Division, ...]
+
+
+def summands(dim: Dim) -> list[Summand]:
+    """The terms to write, positive ones first and the constant last."""
+    found: list[Summand] = []
+    while isinstance(dim, Expr) and (remainder := _remainder_in(dim)) is not None:
+        summand, dim = remainder
+        found.append(summand)
+    if isinstance(dim, int):
+        const = dim
+    elif not found and len(dim.terms) == 1 and (merged := _with_constant_inside(dim)):
+        return [Summand(1, (merged,))]
+    else:
+        found = [Summand(c, tuple(map(_factor, reversed(monomial)))) for monomial, c in reversed(dim.terms)] + found
+        const = dim.const
+    found.sort(key=lambda summand: summand.coefficient < 0)
+    if const > 0 and found and found[0].coefficient < 0:
+        return [Summand(const, ()), *found]
+    return [*found, Summand(const, ())] if const or not found else found
+
+
+def sides(form: Expr, value: int) -> tuple[Dim, Dim]:
+    """`(left, right)` with `left - right == form - value`, and no negative term where that can be helped."""
+    if (remainder := _remainder_in(form)) is not None and isinstance(remainder[1], int):
+        return form - remainder[1], value - remainder[1]
+    right = from_terms(form.pool, {monomial: -c for monomial, c in form.terms if c < 0})
+    return form + right, right + value
+
+
+def _factor(atom: Atom) -> Atom | Division:
+    return Division("//", atom.numerator, atom.denominator) if isinstance(atom, FloorDiv) else atom
+
+
+def _with_constant_inside(expr: Expr) -> Division | None:
+    # (H + 1)//2 - 1 reads better as (H - 1)//2
+    atom = expr.top
+    if not (isinstance(atom, FloorDiv) and expr.terms[0] == ((atom,), 1) and expr.const):
+        return None
+    if isinstance(atom.numerator, Expr) and atom.numerator.const and isinstance(atom.denominator, int):
+        return Division("//", atom.numerator + expr.const * atom.denominator, atom.denominator)
+    return None
+
+
+def _remainder_in(expr: Expr) -> tuple[Summand, Dim] | None:
+    """A multiple of `a - k*(a//k)` among the terms, and what is left without it."""
+    for atom in expr.atoms():
+        if not isinstance(atom, FloorDiv) or isinstance(atom.numerator, int):
+            continue
+        a, k = atom.numerator, atom.denominator
+        times = exact_quotient(-expr.split(atom)[0], k)
+        if not isinstance(times, int):
+            continue
+        rest = expr - times * (a - k * atom.expr)
+        if sum(1 for monomial, _ in all_terms(rest) if monomial) > len(expr.terms) - len(a.terms) - 1:
+            continue
+        # -(a % k) == (k - 1 - a) % k - (k - 1)
+        if times < 0 and isinstance(k, int) and a.const:
+            return Summand(-times, (Division("%", k - 1 - a, k),)), rest + times * (k - 1)
+        return Summand(times, (Division("%", a, k),)), rest
+    return None

@@ -1,0 +1,103 @@
+"""Formulas as text in Python's integer syntax. Each distinct formula is printed once."""
+
+from __future__ import annotations
+
+from symshape.expr.atoms import Extremum, Select
+from symshape.expr.conditions import And, Condition, Differs, Junction, Predicate, Within
+from symshape.expr.division import FloorDiv
+from symshape.expr.polynomial import Atom, Dim, Expr, Symbol
+from symshape.expr.presentation import Division, Summand, sides, summands
+
+
+def to_text(item: Dim | Condition) -> str:
+    if isinstance(item, int):
+        return str(item)
+    text = item.pool.texts.get(item)
+    if text is None:
+        text = item.pool.texts[item] = _sum(item) if isinstance(item, Expr) else _condition(item)
+    return text
+
+
+def _sum(expr: Expr) -> str:
+    atom = expr.atom
+    if isinstance(atom, Symbol):
+        return atom.name
+    if isinstance(atom, Select):
+        return f"{_operand(atom.then)} if {to_text(atom.condition)} else {to_text(atom.otherwise)}"
+    first, *others = summands(expr)
+    text = _product(first, signed=True)
+    return text + "".join((" - " if term.coefficient < 0 else " + ") + _product(term, signed=False) for term in others)
+
+
+def _product(summand: Summand, signed: bool) -> str:
+    coefficient, factors = summand
+    sign = "-" if signed and coefficient < 0 else ""
+    parts = [str(abs(coefficient))] if abs(coefficient) != 1 or not factors else []
+    alone = len(factors) == 1 and not parts and not sign
+    return sign + "*".join(parts + [_factor(factor, alone) for factor in factors])
+
+
+def _factor(factor: Atom | Division, alone: bool) -> str:
+    if isinstance(factor, Division):
+        operator = "//" if factor.operator == "//" else " % "
+        text = _enclosed(factor.numerator) + operator + _enclosed(factor.denominator)
+        return text if alone else f"({text})"
+    if isinstance(factor, Extremum):
+        return f"{'max' if factor.sign > 0 else 'min'}({', '.join(map(to_text, factor.args))})"
+    return _operand(factor.expr)
+
+
+def _enclosed(dim: Dim) -> str:
+    bare = dim >= 0 if isinstance(dim, int) else isinstance(dim.atom, Symbol | Extremum)
+    return to_text(dim) if bare else f"({to_text(dim)})"
+
+
+def _operand(dim: Dim) -> str:
+    return f"({to_text(dim)})" if isinstance(dim, Expr) and isinstance(dim.atom, Select) else to_text(dim)
+
+
+def _condition(condition: Predicate) -> str:
+    if isinstance(condition, Junction):
+        # Python stops at the first part that decides, so a guard must come before the division that it guards.
+        parts = sorted(condition.parts, key=_division_depth)
+        texts = [f"({to_text(part)})" if isinstance(part, Junction) else to_text(part) for part in parts]
+        return (" and " if isinstance(condition, And) else " or ").join(texts)
+    if isinstance(condition, Differs):
+        return _comparison(condition.form, "!=", condition.value)
+    assert isinstance(condition, Within)
+    form, low, high = condition.form, condition.low, condition.high
+    if low is None:
+        return _comparison(form, "<=", high or 0)
+    if high is None or low == high:
+        return _comparison(form, ">=" if high is None else "==", low)
+    return f"{low} <= {_operand(form)} <= {high}"
+
+
+def _comparison(form: Expr, relation: str, value: int) -> str:
+    left, right = sides(form, value)
+    if isinstance(right, int) and summands(left)[0].coefficient < 0:
+        left, right, relation = -left, -right, {"<=": ">=", ">=": "<="}.get(relation, relation)
+    if isinstance(right, Expr) and (relation, right.const) in (("<=", -1), (">=", 1)):
+        right, relation = right - right.const, relation[0]
+    return f"{_operand(left)} {relation} {_operand(right)}"
+
+
+def _division_depth(item: Dim | Condition) -> int:
+    """How deeply divisions by a formula nest in it."""
+    if isinstance(item, int):
+        return 0
+    if isinstance(item, Junction):
+        return max(map(_division_depth, item.parts))
+    if isinstance(item, Within | Differs):
+        return _division_depth(item.form)
+    assert isinstance(item, Expr)
+    depth = 0
+    for atom in item.atoms():
+        if isinstance(atom, FloorDiv):
+            inner = max(_division_depth(atom.numerator), _division_depth(atom.denominator))
+            depth = max(depth, inner + isinstance(atom.denominator, Expr))
+        elif isinstance(atom, Extremum):
+            depth = max(depth, *map(_division_depth, atom.args))
+        elif isinstance(atom, Select):
+            depth = max(depth, *map(_division_depth, (atom.condition, atom.then, atom.otherwise)))
+    return depth

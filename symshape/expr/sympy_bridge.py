@@ -1,0 +1,88 @@
+"""Between the normal form and sympy. Symbols are matched by name, and carry no assumptions on the sympy side."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy
+
+from symshape.errors import SymshapeError
+from symshape.expr.atoms import Extremum, Select
+from symshape.expr.conditions import And, Condition, Differs, Junction, Predicate, Within
+from symshape.expr.parser import Tree
+from symshape.expr.polynomial import Atom, Dim, Expr, Symbol
+from symshape.expr.presentation import Division, sides, summands
+from symshape.expr.sympy_functions import FloorDiv, IfElse, Remainder
+
+_OPERATORS: dict[Any, str] = {
+    sympy.Add: "+", sympy.Mul: "*", sympy.Min: "min", sympy.Max: "max", sympy.Abs: "abs", sympy.Mod: "%",
+    sympy.floor: "floor", sympy.ceiling: "ceil", sympy.And: "and", sympy.Or: "or", sympy.Not: "not",
+    FloorDiv: "//", Remainder: "%", IfElse: "if",
+}  # fmt: skip
+
+
+def to_sympy(item: Dim | Condition) -> Any:
+    if isinstance(item, int):
+        return sympy.S(item)
+    key = ("sympy", item)
+    found = item.pool.interned.get(key)
+    if found is None:
+        found = item.pool.interned[key] = _sum(item) if isinstance(item, Expr) else _condition(item)
+    return found
+
+
+def tree_of(expr: Any) -> Tree:
+    """The parser's tree for a sympy object."""
+    if expr.is_Symbol:
+        return str(expr.name)
+    if expr.is_Rational:
+        return int(expr) if expr.is_Integer else ("/", int(expr.p), int(expr.q))
+    if expr is sympy.true or expr is sympy.false:
+        return ("bool", int(bool(expr)))
+    if isinstance(expr, sympy.Piecewise) and expr.args[-1].cond is sympy.true:
+        tree = tree_of(expr.args[-1].expr)
+        for piece in reversed(expr.args[:-1]):
+            tree = ("if", tree_of(piece.cond), tree_of(piece.expr), tree)
+        return tree
+    if expr.is_Pow and expr.exp.is_Integer:
+        power = ("**", tree_of(expr.base), abs(int(expr.exp)))
+        return power if expr.exp >= 0 else ("/", 1, power)
+    if isinstance(expr, sympy.Implies):
+        return ("or", ("not", tree_of(expr.args[0])), tree_of(expr.args[1]))
+    operator = expr.rel_op if isinstance(expr, sympy.Rel) else _OPERATORS.get(type(expr))
+    if operator is None:
+        raise SymshapeError(f"{expr} is not integer arithmetic: symshape has no {type(expr).__name__}")
+    return (operator, *map(tree_of, expr.args))
+
+
+def _sum(expr: Expr) -> Any:
+    return sympy.Add(*[sympy.Mul(coefficient, *map(_factor, factors)) for coefficient, factors in summands(expr)])
+
+
+def _factor(factor: Atom | Division) -> Any:
+    if isinstance(factor, Division):
+        function = FloorDiv if factor.operator == "//" else Remainder
+        return function(to_sympy(factor.numerator), to_sympy(factor.denominator))
+    if isinstance(factor, Extremum):
+        return (sympy.Max if factor.sign > 0 else sympy.Min)(*map(to_sympy, factor.args), evaluate=False)
+    if isinstance(factor, Select):
+        return IfElse(*map(to_sympy, (factor.condition, factor.then, factor.otherwise)))
+    assert isinstance(factor, Symbol)
+    return sympy.Symbol(factor.name)
+
+
+def _condition(condition: Predicate) -> Any:
+    if isinstance(condition, Junction):
+        return (sympy.And if isinstance(condition, And) else sympy.Or)(*map(to_sympy, condition.parts))
+    if isinstance(condition, Differs):
+        return _relation(sympy.Ne, condition.form, condition.value)
+    assert isinstance(condition, Within)
+    form, low, high = condition.form, condition.low, condition.high
+    if low is not None and low == high:
+        return _relation(sympy.Eq, form, low)
+    ends = ((sympy.Ge, low), (sympy.Le, high))
+    return sympy.And(*[_relation(kind, form, end) for kind, end in ends if end is not None])
+
+
+def _relation(kind: Any, form: Expr, value: int) -> Any:
+    return kind(*map(to_sympy, sides(form, value)), evaluate=False)

@@ -1,0 +1,131 @@
+"""Filing a condition where the prover and the simplifier will find it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from symshape.expr import And, Condition, Dim, Expr, Predicate, Symbol, Within, all_of, ge, le, within
+from symshape.solver.intervals import EVERYTHING, ceil_over, finite, floor_over, from_ends, meet
+from symshape.solver.residues import ANY_RESIDUE, restrict
+
+if TYPE_CHECKING:
+    from symshape.solver.scope import Scope
+
+
+def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
+    """Add a condition to the scope's tables, and draw the conclusions that are cheap."""
+    pending = [condition]
+    while pending and scope.feasible:
+        current = scope.simplify_condition(pending.pop())
+        if isinstance(current, bool):
+            scope.feasible = current
+        elif isinstance(current, And):
+            pending += current.parts
+        else:
+            follow_ups = _file(scope, current, substituting)
+            scope.forget_failures()
+            if isinstance(current, Within):
+                follow_ups += _shortened_clauses(scope, current)
+            pending += reversed(follow_ups)
+
+
+def _file(scope: Scope, condition: Predicate, substituting: bool) -> list[Condition]:
+    """File one condition, and return those that must be filed after it."""
+    follow_ups = _file_residues(scope, condition) if len(condition.symbols) == 1 else []
+    if not isinstance(condition, Within):
+        scope.clauses[condition] = None
+        return follow_ups
+    form = condition.form
+    low, high = scope.ranges[form] = meet(scope.interval(form), from_ends(condition.low, condition.high))
+    if low > high:
+        return [False]
+    if not isinstance(form.atom, Symbol):
+        for relation in (
+            condition.low is not None and form - condition.low,
+            condition.high is not None and condition.high - form,
+        ):
+            if isinstance(relation, Expr):
+                _file_relation(scope, relation)
+    if isinstance(low, int) and low == high and substituting:
+        follow_ups += _file_equality(scope, form - low)
+    return follow_ups
+
+
+def _file_relation(scope: Scope, relation: Expr) -> None:
+    """`relation >= 0`, which also narrows each symbol that it is linear in."""
+    for atom in relation.atoms():
+        scope.relations[atom] = (*scope.relations.get(atom, ()), relation)
+        if isinstance(atom, Symbol):
+            slope, rest = relation.split(atom)
+            least_slope, most_slope = scope.interval(slope)
+            most = scope.interval(rest)[1]
+            narrowed = EVERYTHING
+            if isinstance(slope, int) and slope > 0:
+                narrowed = (ceil_over(-most, slope), narrowed[1])
+            elif isinstance(most_slope, int) and most_slope < 0 and (most >= 0 or least_slope == most_slope):
+                narrowed = (narrowed[0], floor_over(most, -most_slope))
+            scope.ranges[atom.expr] = meet(scope.ranges.get(atom.expr, EVERYTHING), narrowed)
+
+
+def _file_equality(scope: Scope, zero: Dim) -> list[Condition]:
+    assert isinstance(zero, Expr)
+    solution = _solve(zero)
+    if solution is None:
+        scope.zeros = (*scope.zeros, zero)
+        return []
+    symbol, value = solution
+    low, high = scope.interval(symbol.expr)
+    scope.replacements[symbol] = value
+    scope.ranges.pop(symbol.expr, None)
+    scope.congruences.pop(symbol, None)
+    # What was known of the symbol is now known of its value.
+    return [
+        within(value, finite(low), finite(high)),
+        all_of(symbol.lower is None or ge(value, symbol.lower), symbol.upper is None or le(value, symbol.upper)),
+        *_mentioning(scope, symbol),
+    ]
+
+
+def _solve(zero: Expr) -> tuple[Symbol, Dim] | None:
+    """The symbol to replace, and by what: the youngest, so a size born from data never stands for an input's."""
+    solutions = []
+    for (atom, *others), coefficient in zero.terms:
+        if isinstance(atom, Symbol) and not others and abs(coefficient) == 1:
+            value = atom.expr - zero * coefficient
+            if isinstance(value, int) or atom not in value.symbols:
+                solutions.append((atom, value))
+    # Among plain input sizes any may go, and `total = past + new` reads better than `past = total - new`.
+    if all(symbol.kind == "input" and symbol.lower == 0 and symbol.upper is None for symbol in zero.symbols):
+        for symbol, value in solutions:
+            if isinstance(value, int) or all(coefficient > 0 for _, coefficient in value.terms):
+                return symbol, value
+    return solutions[0] if solutions and solutions[0][0] is zero.top else None
+
+
+def _file_residues(scope: Scope, condition: Predicate) -> list[Condition]:
+    (symbol,) = condition.symbols
+    residues = restrict(scope.residues.get(symbol, ANY_RESIDUE), condition)
+    if residues is None:
+        return []
+    if not residues.allowed:
+        return [False]
+    scope.residues[symbol] = residues
+    congruence = residues.congruence()
+    if congruence[0] == 1 or congruence == scope.congruences.get(symbol):
+        return []
+    scope.congruences[symbol] = congruence
+    scope.forget_failures()
+    low, high = scope.interval(symbol.expr)
+    return [low <= high, *_mentioning(scope, symbol)]
+
+
+def _mentioning(scope: Scope, symbol: Symbol) -> list[Condition]:
+    return [known for known in scope.known if symbol in known.symbols]
+
+
+def _shortened_clauses(scope: Scope, news: Predicate) -> list[Condition]:
+    """Take out the clauses that the news may shorten, to be filed again."""
+    touched: list[Predicate] = [clause for clause in scope.clauses if not clause.symbols.isdisjoint(news.symbols)]
+    for clause in touched:
+        del scope.clauses[clause]
+    return list(touched)

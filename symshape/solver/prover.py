@@ -1,0 +1,121 @@
+"""One primitive: a lower bound on a polynomial, found by eliminating its highest atom again and again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import gcd, inf
+from typing import TYPE_CHECKING
+
+from symshape.expr import Atom, Dim, Expr, Extremum, FloorDiv, Select, Symbol, exact_quotient, negate
+from symshape.expr.polynomial import all_terms
+from symshape.solver.intervals import End, ceil_over, plus, times
+
+if TYPE_CHECKING:
+    from symshape.solver.scope import Scope
+
+# Limits count steps, not seconds, so that an answer is the same on every machine.
+PROOF_STEPS = 60
+BOUND_STEPS = 200
+_DEEPEST = 60
+
+
+class Search:
+    """One search, with its budget. A goal of `inf` asks for the best bound that the budget can buy."""
+
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+        self.depth = 0
+
+    def least(self, scope: Scope, dim: Dim, goal: End, used: tuple[Expr, ...] = ()) -> End:
+        """A number that `dim` never falls below. The search ends early once it reaches `goal`."""
+        if isinstance(dim, int):
+            return dim
+        best, most = scope.interval(dim)
+        if best >= min(goal, most) or most < goal < inf or self.steps <= 0 or self.depth >= _DEEPEST:
+            return best
+        if scope.interval_is_exact(dim):
+            return best
+        self.steps -= 1
+        self.depth += 1
+        for bound in self._bounds(scope, dim, goal, used):
+            best = max(best, bound)
+            if best >= min(goal, most):
+                break
+        self.depth -= 1
+        return best
+
+    def _bounds(self, scope: Scope, expr: Expr, goal: End, used: tuple[Expr, ...]) -> Iterator[End]:
+        atom = expr.top
+        slope, rest = expr.split(atom)
+        sign = self._sign(scope, slope)
+
+        def at(value: Dim) -> End:
+            return self.least(scope, slope * value + rest, goal, used)
+
+        if isinstance(atom, Extremum):
+            if sign == atom.sign:
+                yield from map(at, atom.args)  # max(a, b) is at least a, and at least b
+            else:
+                yield _worst(map(at, atom.args), goal)  # and it is one of them
+        elif isinstance(atom, Select):
+            arms = ((atom.condition, atom.then), (negate(atom.condition), atom.otherwise))
+            cases = ((scope.supposing(condition), slope * value + rest) for condition, value in arms)
+            yield _worst(
+                (self.least(case, case.simplify(dim), goal, used) for case, dim in cases if case.feasible), goal
+            )
+        for relation in self._relations(scope, atom, sign):
+            if relation not in used:
+                yield self._subtract(scope, expr, slope, relation, goal, (*used, relation))
+        # Linear in the atom for any one value of the slope, so least at an end of its range.
+        low, high = scope.interval(atom.expr)
+        ends = (low,) if sign > 0 else (high,) if sign < 0 else (low, high)
+        yield _worst((at(end) if isinstance(end, int) else -inf for end in ends), goal)
+
+    def _relations(self, scope: Scope, atom: Atom, sign: int) -> Iterator[Expr]:
+        """Polynomials that are never negative and may cancel the atom."""
+        found: list[Dim] = []
+        if isinstance(atom, Symbol):
+            if sign >= 0 and isinstance(atom.lower, Expr):
+                found.append(atom.expr - scope.simplify(atom.lower))
+            if sign <= 0 and isinstance(atom.upper, Expr):
+                found.append(scope.simplify(atom.upper) - atom.expr)
+        elif isinstance(atom, FloorDiv) and sign and self.least(scope, atom.denominator, 1) >= 1:
+            # 0 <= a - k*(a//k) <= k - 1
+            remainder = atom.numerator - atom.denominator * atom.expr
+            found.append(remainder if sign < 0 else atom.denominator - 1 - remainder)
+            if sign < 0 and isinstance(atom.denominator, Expr) and self.least(scope, atom.numerator, 0) >= 0:
+                found.append(atom.numerator - atom.expr)
+        return (
+            relation for relation in (*found, *reversed(scope.relations.get(atom, ()))) if isinstance(relation, Expr)
+        )
+
+    def _subtract(self, scope: Scope, expr: Expr, slope: Dim, relation: Expr, goal: End, used: tuple[Expr, ...]) -> End:
+        """Bound `expr` by taking away the multiple of `relation` that cancels its highest atom."""
+        weight = relation.split(expr.top)[0]
+        if weight == 0:
+            return -inf
+        scale = gcd(*[c for _, c in all_terms(weight)])
+        multiple = exact_quotient(slope * scale, weight)
+        if multiple is not None:
+            if self.least(scope, multiple, 0) < 0:
+                return -inf
+            scaled_goal = plus(times(plus(goal, -1), scale), 1)
+            return ceil_over(self.least(scope, expr * scale - multiple * relation, scaled_goal, used), scale)
+        if isinstance(goal, int) and (sign := self._sign(scope, slope)) and self.least(scope, weight * sign, 1) >= 1:
+            # w*(p - goal + 1) >= 1 with w >= 1 gives p >= goal
+            reduced = (weight * (expr - goal + 1) - slope * relation) * sign
+            return goal if self.least(scope, reduced, 1, used) >= 1 else -inf
+        return -inf
+
+    def _sign(self, scope: Scope, dim: Dim) -> int:
+        return 1 if self.least(scope, dim, 0) >= 0 else -1 if self.least(scope, -dim, 0) >= 0 else 0
+
+
+def _worst(bounds: Iterator[End], goal: End) -> End:
+    """The bound that holds in every case; a proof gives up at the first case that fails."""
+    worst: End | None = None
+    for bound in bounds:
+        if bound == -inf or bound < goal < inf:
+            return -inf
+        worst = bound if worst is None else min(worst, bound)
+    return -inf if worst is None else worst

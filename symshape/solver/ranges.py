@@ -1,0 +1,91 @@
+"""The interval of a formula in a scope, from the ranges of its parts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from symshape.expr import Atom, Expr, Extremum, FloorDiv, Select, Symbol, by_age, symbols_of
+from symshape.expr.conditions import form_of
+from symshape.solver.intervals import EVERYTHING, Interval, divide, hull, meet, multiply, plus, times
+
+if TYPE_CHECKING:
+    from symshape.solver.scope import Scope
+
+
+def interval_of(scope: Scope, expr: Expr) -> Interval:
+    if (atom := expr.atom) is not None:
+        found = meet(_atom_interval(scope, atom), scope.ranges.get(expr, EVERYTHING))
+        return _aligned(found, *scope.congruences[atom]) if atom in scope.congruences else found
+    result: Interval = (expr.const, expr.const)
+    for monomial, coefficient in expr.terms:
+        low, high = scope.interval(monomial[0].expr)
+        for factor in monomial[1:]:
+            low, high = multiply((low, high), scope.interval(factor.expr))
+        if coefficient < 0:
+            low, high = high, low
+        result = plus(result[0], times(low, coefficient)), plus(result[1], times(high, coefficient))
+    if expr.top in scope.relations:
+        form, scale = form_of(expr)
+        low, high = multiply(scope.ranges.get(form, EVERYTHING), (scale, scale))
+        return meet(result, (plus(low, expr.const), plus(high, expr.const)))
+    return result
+
+
+def is_exact(scope: Scope, expr: Expr) -> bool:
+    """Whether elimination cannot better the interval: each symbol appears once, and none is tied to another."""
+    count = 0
+    for monomial, _ in expr.terms:
+        for atom in monomial:
+            while isinstance(atom, FloorDiv) and atom not in scope.relations:
+                inner = atom.numerator
+                if not (isinstance(atom.denominator, int) and isinstance(inner, Expr) and inner.size == inner.top.size):
+                    return False
+                atom = inner.top
+            if not isinstance(atom, Symbol) or atom in scope.relations:
+                return False
+            if isinstance(atom.lower, Expr) or isinstance(atom.upper, Expr):
+                return False
+            count += 1
+    return count == len(expr.symbols)
+
+
+def _atom_interval(scope: Scope, atom: Atom) -> Interval:
+    if isinstance(atom, Symbol):
+        return _symbol_interval(scope, atom)
+    if isinstance(atom, FloorDiv):
+        return divide(scope.interval(atom.numerator), scope.interval(atom.denominator))
+    if isinstance(atom, Extremum):
+        lows, highs = zip(*map(scope.interval, atom.args))
+        return (max(lows), max(highs)) if atom.sign > 0 else (min(lows), min(highs))
+    assert isinstance(atom, Select)
+    return hull([scope.interval(atom.then), scope.interval(atom.otherwise)])
+
+
+def _symbol_interval(scope: Scope, symbol: Symbol) -> Interval:
+    if symbol in scope.replacements:
+        return scope.interval(scope.replacements[symbol])
+    if isinstance(symbol.lower, Expr) or isinstance(symbol.upper, Expr):
+        for ancestor in _pending_ancestors(scope, symbol):
+            scope.interval(ancestor.expr)
+    low = EVERYTHING[0] if symbol.lower is None else scope.interval(symbol.lower)[0]
+    return low, EVERYTHING[1] if symbol.upper is None else scope.interval(symbol.upper)[1]
+
+
+def _pending_ancestors(scope: Scope, symbol: Symbol) -> list[Symbol]:
+    """Oldest first, so that a long chain of bounds does not become a deep recursion."""
+    found: set[Symbol] = set()
+    stack = [symbol]
+    while stack:
+        current = stack.pop()
+        fresh = {s for s in symbols_of(current.lower, current.upper) - found if s.expr not in scope.intervals}
+        found |= fresh
+        stack += fresh
+    return by_age(found)
+
+
+def _aligned(interval: Interval, modulus: int, residue: int) -> Interval:
+    low, high = interval
+    return (
+        low + (residue - low) % modulus if isinstance(low, int) else low,
+        high - (high - residue) % modulus if isinstance(high, int) else high,
+    )

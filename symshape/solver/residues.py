@@ -1,0 +1,87 @@
+"""Conditions on one symbol that repeat with a period, such as `2*(H//8) == H//4`, and the congruences they amount to."""
+
+from __future__ import annotations
+
+from math import gcd, lcm
+from typing import NamedTuple
+
+from symshape.expr import Atom, Dim, Expr, FloorDiv, Predicate, Symbol, floordiv, holds, total
+from symshape.expr.conditions import Comparison
+from symshape.expr.evaluation import map_atoms
+from symshape.expr.polynomial import from_terms
+
+LONGEST_PERIOD = 4096
+
+
+class Residues(NamedTuple):
+    """The symbol, modulo `period`, is one of `allowed`."""
+
+    period: int
+    allowed: frozenset[int]
+
+    def congruence(self) -> tuple[int, int]:
+        """The strongest `(modulus, residue)` that all allowed values share."""
+        first = min(self.allowed)
+        modulus = gcd(self.period, *[residue - first for residue in self.allowed])
+        return modulus, first % modulus
+
+
+ANY_RESIDUE = Residues(1, frozenset((0,)))
+
+
+def restrict(known: Residues, condition: Predicate) -> Residues | None:
+    """What is left of `known` under a condition on one symbol; None if the condition does not repeat."""
+    found = rise_and_period(condition.form) if isinstance(condition, Comparison) else None
+    if found is None or found[0] != 0 or (period := lcm(found[1], known.period)) > LONGEST_PERIOD:
+        return None
+    (symbol,) = condition.symbols
+    candidates = (base + residue for base in range(0, period, known.period) for residue in known.allowed)
+    return Residues(period, frozenset(size for size in candidates if holds(condition, {symbol.name: size})))
+
+
+def rise_and_period(dim: Dim) -> tuple[int, int] | None:
+    """`(r, p)` with `f(x + p) == f(x) + r`, for sums and constant divisions of one symbol."""
+    rise, period = 0, 1
+    for (atom, *others), coefficient in () if isinstance(dim, int) else dim.terms:
+        if isinstance(atom, FloorDiv) and isinstance(k := atom.denominator, int):
+            if (inner := rise_and_period(atom.numerator)) is None:
+                return None
+            repeats = k // gcd(inner[0], k)
+            step, length = inner[0] * repeats // k, inner[1] * repeats
+        elif isinstance(atom, Symbol):
+            step, length = 1, 1
+        else:
+            return None
+        if others:
+            return None
+        common = lcm(period, length)
+        rise, period = rise * (common // period) + coefficient * step * (common // length), common
+    return rise, period
+
+
+def under_congruence(expr: Expr, symbol: Symbol, modulus: int, residue: int) -> Dim:
+    """The one spelling of `expr` given `symbol % modulus == residue`: computed in `symbol // modulus`, then put back."""
+    quotient = floordiv(symbol.expr, modulus)
+    assert isinstance(quotient, Expr)
+
+    def expand(atom: Atom) -> Dim:
+        if atom is symbol:
+            return modulus * quotient + residue
+        if isinstance(atom, FloorDiv) and isinstance(atom.numerator, Expr) and isinstance(atom.denominator, int):
+            return floordiv(map_atoms(atom.numerator, expand), atom.denominator)
+        return atom.expr
+
+    expanded = map_atoms(expr, expand)
+    if isinstance(expanded, int):
+        return expanded
+    terms: list[Dim] = [expanded.const]
+    for monomial, coefficient in expanded.terms:
+        factor: Dim = 1
+        for _ in range(monomial.count(quotient.top)):
+            # g*(x // m) == x // (m/g) - r // (m/g) for g dividing m
+            share = gcd(coefficient, modulus)
+            coefficient //= share
+            factor *= floordiv(symbol.expr, modulus // share) - residue // (modulus // share)
+        rest = tuple(atom for atom in monomial if atom is not quotient.top)
+        terms.append(from_terms(expr.pool, {rest: coefficient}) * factor)
+    return total(terms)

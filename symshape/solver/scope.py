@@ -1,0 +1,152 @@
+"""What is known about the symbols at one place in a graph, and the questions that rules ask of it."""
+
+from __future__ import annotations
+
+from math import inf
+
+from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
+from symshape.solver.intervals import Interval, finite
+from symshape.solver.learning import absorb
+from symshape.solver.prover import BOUND_STEPS, PROOF_STEPS, Search
+from symshape.solver.ranges import interval_of, is_exact
+from symshape.solver.residues import Residues
+from symshape.solver.simplify import simplify_expr, simplify_predicate
+
+# Case splits nest this deep at most; each level multiplies the work.
+_DEEPEST_SUPPOSITION = 3
+
+
+class Scope:
+    """Sound and quick, but not complete: "not proved" never means "false".
+
+    `known` lists the conditions as they were given; with each symbol's own bounds and definition it is all there is to
+    know. The other tables are derived from it.
+    """
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self.known: list[Predicate] = []
+        self.feasible = True  # False once the conditions are seen to contradict each other.
+        self.ranges: dict[Expr, Interval] = {}
+        self.relations: dict[Atom, tuple[Expr, ...]] = {}  # Never negative; listed under each of their atoms.
+        self.clauses: dict[Predicate, None] = {}  # Disjunctions and disequalities.
+        self.replacements: dict[Symbol, Dim] = {}
+        self.zeros: tuple[Expr, ...] = ()  # Equalities that solve for no symbol.
+        self.residues: dict[Symbol, Residues] = {}
+        self.congruences: dict[Atom, tuple[int, int]] = {}
+        self.suppositions = 0
+        self.intervals: dict[Expr, Interval] = {}
+        self._simplified: dict[Expr, Dim] = {}
+        self._conditions: dict[Predicate, Condition] = {}
+        self._proofs: dict[tuple[Expr, int], bool] = {}
+        self._extents: dict[Expr, int | None] = {}
+        self._cases: dict[Condition, Scope] = {}
+
+    def child(self) -> Scope:
+        """A copy that can learn more without this scope hearing of it."""
+        child = Scope(self.pool)
+        child.known, child.feasible, child.zeros = list(self.known), self.feasible, self.zeros
+        child.ranges, child.relations, child.clauses = dict(self.ranges), dict(self.relations), dict(self.clauses)
+        child.replacements, child.residues = dict(self.replacements), dict(self.residues)
+        child.congruences, child.suppositions = dict(self.congruences), self.suppositions
+        return child
+
+    def supposing(self, condition: Condition) -> Scope:
+        """A shared child, for questions only, in which the condition holds. Nested too deep, it is this scope."""
+        if condition is True or self.suppositions >= _DEEPEST_SUPPOSITION:
+            return self
+        case = self._cases.get(condition)
+        if case is None:
+            case = self.child()
+            case.suppositions += 1
+            case.learn(condition)
+            self._cases[condition] = case
+        return case
+
+    def learn(self, condition: Condition, *, substituting: bool = True) -> bool:
+        """Take the condition as true, and say whether the scope is still feasible.
+
+        Without `substituting`, an equality relates its symbols but replaces none of them.
+        """
+        absorb(self, condition, substituting)
+        if isinstance(condition, Predicate):
+            self.known.append(condition)
+        return self.feasible
+
+    def forget_failures(self) -> None:
+        """New knowledge may simplify anything further, and prove what could not be proved."""
+        self.intervals, self._simplified, self._conditions, self._extents, self._cases = {}, {}, {}, {}, {}
+        self._proofs = {}
+
+    def decide(self, condition: Condition) -> bool | None:
+        result = self.simplify_condition(condition)
+        return result if isinstance(result, bool) else None
+
+    def proves(self, condition: Condition) -> bool:
+        return self.simplify_condition(condition) is True
+
+    def equal(self, a: Dim, b: Dim) -> bool:
+        """Whether the two are proved equal."""
+        if a == b:
+            return True
+        gap = self.simplify(a - b)
+        return self.at_least(gap, 0) and self.at_least(-gap, 0)
+
+    def at_least(self, dim: Dim, bound: int) -> bool:
+        """Whether a simplified `dim` is proved never to be below `bound`."""
+        if isinstance(dim, int):
+            return dim >= bound
+        low, high = self.interval(dim)
+        if low >= bound or high < bound:
+            return low >= bound
+        proved = self._proofs.get((dim, bound))
+        if proved is None:
+            self._proofs[dim, bound] = False  # A proof must not lean on itself.
+            proved = self._proofs[dim, bound] = Search(PROOF_STEPS).least(self, dim, bound) >= bound
+        return proved
+
+    def simplify(self, dim: Dim) -> Dim:
+        if isinstance(dim, int):
+            return dim
+        result = self._simplified.get(dim)
+        if result is None:
+            self._simplified[dim] = dim  # The answer to any question that simplifying it raises about itself.
+            result = self._simplified[dim] = simplify_expr(self, dim)
+        return result
+
+    def simplify_condition(self, condition: Condition) -> Condition:
+        if isinstance(condition, bool):
+            return condition
+        result = self._conditions.get(condition)
+        if result is None:
+            self._conditions[condition] = condition
+            result = self._conditions[condition] = simplify_predicate(self, condition)
+        return result
+
+    def interval(self, dim: Dim) -> Interval:
+        """By interval arithmetic alone: quick, and loose where a symbol appears twice."""
+        if isinstance(dim, int):
+            return dim, dim
+        result = self.intervals.get(dim)
+        if result is None:
+            result = self.intervals[dim] = interval_of(self, dim)
+        return result
+
+    def interval_is_exact(self, expr: Expr) -> bool:
+        return is_exact(self, expr)
+
+    def extent(self, dim: Dim) -> tuple[int | None, int | None]:
+        """The best lower and upper bound that elimination finds; None where there is none."""
+        return self.least(dim), self.most(dim)
+
+    def least(self, dim: Dim) -> int | None:
+        most = self.most(-dim)
+        return None if most is None else -most
+
+    def most(self, dim: Dim) -> int | None:
+        dim = self.simplify(dim)
+        if isinstance(dim, int):
+            return dim
+        if dim not in self._extents:
+            self._extents[dim] = finite(-Search(BOUND_STEPS).least(self, -dim, inf))
+        return self._extents[dim]

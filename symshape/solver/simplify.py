@@ -1,0 +1,154 @@
+"""Rewrites that need what a scope knows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from symshape.expr import (
+    Atom,
+    Condition,
+    Differs,
+    Dim,
+    Expr,
+    Extremum,
+    FloorDiv,
+    Predicate,
+    Select,
+    Symbol,
+    Within,
+    all_of,
+    by_age,
+    eq,
+    floordiv,
+    ge,
+    ne,
+    negate,
+    select,
+    size_of,
+    within,
+)
+from symshape.expr.atoms import extremum
+from symshape.expr.conditions import Junction, junction
+from symshape.expr.division import divide
+from symshape.expr.evaluation import map_atoms
+from symshape.solver.residues import under_congruence
+
+if TYPE_CHECKING:
+    from symshape.solver.scope import Scope
+
+# Comparing every pair of arguments is quadratic.
+_MOST_ARGUMENTS_COMPARED = 12
+
+
+def simplify_expr(scope: Scope, expr: Expr) -> Dim:
+    atom = expr.atom
+    result = _simplify_atom(scope, atom) if atom else map_atoms(expr, lambda part: scope.simplify(part.expr))
+    if scope.congruences and isinstance(result, Expr):
+        for symbol in by_age(result.symbols & scope.congruences.keys()):
+            if isinstance(result, Expr):
+                result = under_congruence(result, symbol, *scope.congruences[symbol])
+    for zero in scope.zeros:
+        if isinstance(result, Expr) and zero.top.symbols <= result.symbols:
+            result = min(result, divide(result, zero)[1], key=size_of)
+    low, high = scope.interval(result)
+    return low if low == high and isinstance(low, int) else result
+
+
+def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:
+    if condition in scope.clauses:
+        return True
+    if isinstance(condition, Junction):
+        result = junction(type(condition), map(scope.simplify_condition, condition.parts))
+        if scope.clauses and isinstance(result, Junction):
+            return True if result in scope.clauses else False if negate(result) in scope.clauses else result
+        return result
+    if isinstance(condition, Differs):
+        return _simplify_differs(scope, condition)
+    assert isinstance(condition, Within)
+    restated = within(scope.simplify(condition.form), condition.low, condition.high)
+    return _simplify_within(scope, condition) if restated is condition else scope.simplify_condition(restated)
+
+
+def _simplify_differs(scope: Scope, condition: Differs) -> Condition:
+    equal = scope.simplify_condition(negate(condition))
+    if isinstance(equal, Within) and equal.low is not None and equal.low == equal.high:
+        low, high = scope.interval(equal.form)
+        if low == equal.low:
+            return within(equal.form, equal.low + 1, None)
+        if high == equal.low:
+            return within(equal.form, None, equal.low - 1)
+    return negate(equal)
+
+
+def _simplify_within(scope: Scope, condition: Within) -> Condition:
+    form, low, high = condition.form, condition.low, condition.high
+    above = low is None or scope.at_least(form, low)
+    below = high is None or scope.at_least(-form, -high)
+    if above and below:
+        return True
+    if (low is not None and not above and scope.at_least(-form, 1 - low)) or (
+        high is not None and not below and scope.at_least(form, high + 1)
+    ):
+        return False
+    if low is not None and low == high:
+        if scope.clauses and ne(form, low) in scope.clauses:
+            return False
+        modulus, residue = scope.congruences.get(form.top, (1, 0))
+        if form.atom and (low - residue) % modulus:
+            return False
+    elif (above and low is not None) or (below and high is not None):
+        return scope.simplify_condition(within(form, None if above else low, None if below else high))
+    elif low is None and high is not None and high == scope.interval(form)[0]:
+        return eq(form, high)
+    # A product of sizes is positive, or is 1, just when each of them is.
+    factors = form.terms[0][0]
+    if low == 1 and high in (1, None) and len(form.terms) == 1 and len(factors) > 1:
+        if all(scope.at_least(atom.expr, 0) for atom in factors):
+            return scope.simplify_condition(all_of(*[(eq if high else ge)(atom.expr, 1) for atom in factors]))
+    return condition
+
+
+def _simplify_atom(scope: Scope, atom: Atom) -> Dim:
+    if isinstance(atom, Symbol):
+        return scope.simplify(scope.replacements[atom]) if atom in scope.replacements else atom.expr
+    if isinstance(atom, FloorDiv):
+        return _simplify_division(scope, scope.simplify(atom.numerator), scope.simplify(atom.denominator))
+    if isinstance(atom, Extremum):
+        return _simplify_extremum(scope, atom)
+    assert isinstance(atom, Select)
+    return _simplify_select(scope, atom)
+
+
+def _simplify_division(scope: Scope, numerator: Dim, denominator: Dim) -> Dim:
+    result = floordiv(numerator, denominator)
+    if isinstance(denominator, Expr) and isinstance(result, Expr) and isinstance(left := result.top, FloorDiv):
+        # a // k == 0 for 0 <= a < k
+        if scope.at_least(left.numerator, 0) and scope.at_least(left.denominator - left.numerator, 1):
+            return result.split(left)[1]
+    return result
+
+
+def _simplify_extremum(scope: Scope, atom: Extremum) -> Dim:
+    args = list(dict.fromkeys(map(scope.simplify, atom.args)))
+    if len(args) <= _MOST_ARGUMENTS_COMPARED:
+        for arg in sorted(args, key=size_of, reverse=True):
+            if any(other != arg and scope.at_least(scope.simplify((other - arg) * atom.sign), 0) for other in args):
+                args.remove(arg)
+    return extremum(type(atom), args)
+
+
+def _simplify_select(scope: Scope, atom: Select) -> Dim:
+    condition = scope.simplify_condition(atom.condition)
+    if isinstance(condition, bool):
+        return scope.simplify(atom.then if condition else atom.otherwise)
+    then, otherwise = scope.simplify(atom.then), scope.simplify(atom.otherwise)
+    if isinstance(then, Expr) or isinstance(otherwise, Expr):
+        when, unless = scope.supposing(condition), scope.supposing(negate(condition))
+        if not when.feasible or when.equal(then, otherwise):
+            return otherwise
+        if not unless.feasible or unless.equal(then, otherwise):
+            return then
+        then = min(then, when.simplify(then), key=size_of)
+        otherwise = min(otherwise, unless.simplify(otherwise), key=size_of)
+    result = select(condition, then, otherwise)
+    return scope.simplify(result) if isinstance(result, Expr) and isinstance(result.atom, Extremum) else result
