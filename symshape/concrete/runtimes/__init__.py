@@ -1,0 +1,1 @@
+"""Ways to execute a model while an observer watches. They share no code with the shape rules."""
