@@ -32,7 +32,7 @@ def upper_bound(scope: Scope, dim: Dim, unwanted: Callable[[Symbol], bool]) -> D
 
 def lower_bound(scope: Scope, dim: Dim, unwanted: Callable[[Symbol], bool]) -> Dim | None:
     bound = upper_bound(scope, -dim, unwanted)
-    return None if bound is None else _with_positive_extremum(-bound)
+    return None if bound is None else negated(bound)
 
 
 class _Projection:
@@ -107,8 +107,9 @@ def _largest(bounds: list[Dim | None]) -> Dim | None:
     return maximum(*found) if len(found) == len(bounds) else None
 
 
-def _with_positive_extremum(dim: Dim) -> Dim:
+def negated(bound: Dim) -> Dim:
     # -max(-a, -b) reads better as min(a, b), which the constructor's flattening gives.
+    dim = -bound
     if isinstance(dim, Expr) and isinstance(top := dim.top, Extremum) and dim.terms[0][1] < 0:
         return minimum(dim) if top.sign > 0 else maximum(dim)
     return dim

@@ -1,0 +1,181 @@
+"""Finding sizes in a region by trying some: the same ones on every run. What is found is checked; a miss proves nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from math import inf
+from random import Random
+from typing import NamedTuple, TypeAlias
+
+from symshape.expr import Condition, Dim, Predicate, Symbol, Within, evaluate, holds, symbols_of
+from symshape.solver.intervals import End, Interval
+from symshape.solver.region import Region, Sizes
+
+# Stands in for "as large as you like"; every real dim is far below it.
+HUGE = 2**80
+_NEIGHBOURS = 8
+_SHRINKING_ROUNDS = 3
+
+_Choice: TypeAlias = "Callable[[End, End], int]"
+
+
+class _Limit(NamedTuple):
+    """`low <= slope*symbol + rest <= high`, where the slope and the rest have only older symbols."""
+
+    slope: Dim
+    rest: Dim
+    low: int | None
+    high: int | None
+
+
+class _Slot:
+    """A symbol, and the conditions that can be judged once it and the older ones have sizes."""
+
+    def __init__(self, region: Region, symbol: Symbol) -> None:
+        self.symbol = symbol
+        self.interval = region.scope.interval(symbol.expr)
+        self.modulus, self.residue = region.scope.congruences.get(symbol, (1, 0))
+        self.limits: list[_Limit] = []
+        self.checks: list[Predicate] = []
+
+    def add(self, condition: Predicate) -> None:
+        if isinstance(condition, Within) and condition.form.top is self.symbol:
+            slope, rest = (1, 0) if condition.form.atom else condition.form.split(self.symbol)
+            if isinstance(slope, int) or self.symbol not in slope.symbols:
+                self.limits.append(_Limit(slope, rest, condition.low, condition.high))
+                return
+        self.checks.append(condition)
+
+    def room(self, sizes: Sizes) -> Interval:
+        """The sizes that the limits leave it; the low end is above the high one if there is none."""
+        least, most = self.interval
+        for limit in self.limits:
+            try:
+                slope, rest = evaluate(limit.slope, sizes), evaluate(limit.rest, sizes)
+            except ZeroDivisionError:
+                return 1, 0
+            low, high = limit.low, limit.high
+            if slope == 0:
+                if (low is not None and rest < low) or (high is not None and rest > high):
+                    return 1, 0
+                continue
+            if slope < 0:
+                low, high = high, low
+            if low is not None:
+                least = max(least, -((rest - low) // slope))
+            if high is not None:
+                most = min(most, (high - rest) // slope)
+        return least, most
+
+    def fill(self, sizes: Sizes, choose: _Choice) -> bool:
+        """Give the symbol a size at or next to the chosen one, if one of those will do."""
+        low, high = self.room(sizes)
+        if low > high:
+            return False
+        start = choose(low, high)
+        step = -self.modulus if start == high else self.modulus
+        start += (self.residue - start) % step
+        for size in range(start, start + _NEIGHBOURS * step, step):
+            if not low <= size <= high:
+                break
+            sizes[self.symbol.name] = size
+            if all(holds(check, sizes) for check in self.checks):
+                return True
+        return False
+
+
+class Sampler:
+    def __init__(self, region: Region) -> None:
+        self.region = region
+        self.empty = any(condition is False for condition in region.conditions)
+        self.slots = [_Slot(region, symbol) for symbol in region.symbols]
+        by_age = {slot.symbol.age: slot for slot in self.slots}
+        for condition in region.conditions:
+            if isinstance(condition, Predicate):
+                by_age[max([symbol.age for symbol in condition.symbols])].add(condition)
+
+    def samples(self, tries: int) -> Iterator[Sizes]:
+        """Sizes that the region admits: the smallest, the largest, then a scattering."""
+        for choose in () if self.empty else _choices(tries):
+            sizes: Sizes = {}
+            if all(slot.fill(sizes, choose) for slot in self.slots):
+                yield sizes
+
+    def shrunk(self, sizes: Sizes) -> Sizes:
+        """Admitted sizes at least as near to 0 as these."""
+        for _ in range(_SHRINKING_ROUNDS):
+            before = sizes
+            for at, slot in enumerate(self.slots):
+                sizes = self.moved(sizes, at, _smallest(*slot.room(sizes)), lambda moved: _bulk(moved) < _bulk(before))
+            if sizes == before:
+                break
+        return sizes
+
+    def moved(self, sizes: Sizes, at: int, target: int, better: Callable[[Sizes], bool]) -> Sizes:
+        """Move one symbol as near to the target as bisection can, dragging the younger ones along."""
+        slot = self.slots[at]
+        good = sizes[slot.symbol.name]
+        if good == target:
+            return sizes
+        step = 1 if good > target else -1
+        for size in range(target, good, step)[:_NEIGHBOURS]:
+            if (found := self._with(sizes, at, size)) is not None and better(found):
+                return found
+        while abs(good - target) > 1:
+            middle = (good + target) // 2
+            if (found := self._with(sizes, at, middle)) is not None and better(found):
+                sizes, good = found, middle
+            else:
+                target = middle
+        return sizes
+
+    def _with(self, sizes: Sizes, at: int, size: int) -> Sizes | None:
+        found = sizes | {self.slots[at].symbol.name: size}
+        fits = all(slot.fill(found, _nearest_to(found[slot.symbol.name])) for slot in self.slots[at:])
+        return found if fits else None
+
+
+def sample(region: Region, tries: int) -> Sizes | None:
+    return next(Sampler(region).samples(tries), None)
+
+
+def extend(region: Region, sizes: Sizes, symbol: Symbol, conditions: list[Condition]) -> None:
+    """Give the symbol the smallest size that its conditions allow beside `sizes`, if they allow any."""
+    slot = _Slot(region, symbol)
+    for condition in conditions:
+        if isinstance(condition, Predicate):
+            slot.add(condition)
+    missing = any(other.name not in sizes for other in symbols_of(*conditions) - {symbol})
+    if missing or not slot.fill(sizes, _smallest):
+        sizes.pop(symbol.name, None)
+
+
+def _choices(tries: int) -> Iterator[_Choice]:
+    yield _smallest
+    yield _nearest_to(HUGE)
+    random = Random(0).random
+
+    def scattered(low: End, high: End) -> int:
+        kind, offset = random(), int(2 ** (random() ** 2 * 14)) - 1
+        if kind < 0.15:
+            return _smallest(low, high)
+        if kind < 0.35:
+            return _nearest_to(high - offset * (kind < 0.25) if isinstance(high, int) else offset << 20)(low, high)
+        base = _smallest(low, high)
+        size = base - offset if base == high or (low < base and kind < 0.65) else base + offset
+        return size if low <= size <= high or inf in (-low, high) else int(low) + offset % (int(high) - int(low) + 1)
+
+    for _ in range(tries - 2):
+        yield lambda low, high: _nearest_to(scattered(low, high))(low, high)
+
+
+def _smallest(low: End, high: End) -> int:
+    return int(min(max(0, low), high))
+
+
+def _nearest_to(size: int) -> _Choice:
+    return lambda low, high: int(min(max(size, low), high))
+
+
+def _bulk(sizes: Sizes) -> int:
+    return sum(map(abs, sizes.values()))
