@@ -31,7 +31,7 @@ class BorrowedKernel:
         types = tuple(getattr(value, "dtype", type(value)) for value in values)
         try:
             return self._in_reference(values, feeds, types)
-        except NotImplementedError as error:
+        except (NotImplementedError, ImportError) as error:
             if not onnxruntime_installed():
                 raise NotImplementedError("numpy lacks it, and onnxruntime is not installed") from error
         except MemoryError:
@@ -45,7 +45,9 @@ class BorrowedKernel:
                 raise ValueError(str(error.__cause__ or error)) from error
         return self._in_onnxruntime(values, feeds, types)
 
-    def _in_reference(self, values: Sequence[Value], feeds: dict[str, Value], types: tuple[Any, ...]) -> Any:
+    def _in_reference(
+        self, values: Sequence[Value], feeds: dict[str, Value], types: tuple[Any, ...]
+    ) -> tuple[Value, ...]:
         if types not in self._evaluators:
             self._evaluators[types] = self._evaluator(values)
         if self._evaluators[types] is None:
@@ -66,7 +68,9 @@ class BorrowedKernel:
         except (RuntimeError, ValueError):
             return None
 
-    def _in_onnxruntime(self, values: Sequence[Value], feeds: dict[str, Value], types: tuple[Any, ...]) -> Any:
+    def _in_onnxruntime(
+        self, values: Sequence[Value], feeds: dict[str, Value], types: tuple[Any, ...]
+    ) -> tuple[Value, ...]:
         wanted, operator = [bool(name) for name in self._node.output], operator_name(self._node)
         if types not in self._sessions:
             imports = [helper.make_opsetid(*entry) for entry in self._opsets.items()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +26,7 @@ from symshape.concrete.runtimes.interface import (
     TooCostlyError,
     Value,
 )
-from symshape.concrete.runtimes.kernels import own_kernel
+from symshape.concrete.runtimes.kernels import PRECONDITIONS, own_kernel
 from symshape.concrete.runtimes.weights import Weights
 
 # place(path, value) gives what later nodes read in place of a node's output: a copy within an arena, say.
@@ -125,14 +126,27 @@ class NumpyRuntime:
         opset = opsets.get(domain, 1)
         if kernel is not None:
             step.kernel = partial(kernel, **attributes)
-        elif not domain and node.op_type in CONTROL_FLOW and (node.op_type, opset) != ("Scan", 8):
-            step.kernel = partial(CONTROL_FLOW[node.op_type], **attributes)
+        elif not domain and node.op_type in CONTROL_FLOW:
+            if (node.op_type, opset) != ("Scan", 8):  # That one had a batch axis, and other inputs.
+                step.kernel = partial(CONTROL_FLOW[node.op_type], **attributes)
             for name, body in bodies.items():
                 step.bodies[name] = self._compile(body, f"{label}/{name}/", opsets, depth + 1)
         else:
-            step.kernel = own_kernel(domain, node.op_type, opset, attributes, len(node.output))
-            step.kernel = step.kernel or BorrowedKernel(node, opsets, self.notes)
+            own = own_kernel(domain, node.op_type, opset, attributes, len(node.output))
+            precondition = (
+                partial(PRECONDITIONS[step.operator], **attributes) if step.operator in PRECONDITIONS else None
+            )
+            step.kernel = partial(_own_or_borrowed, own, precondition, BorrowedKernel(node, opsets, self.notes))
         return step
+
+
+def _own_or_borrowed(own: Kernel | None, precondition: Kernel | None, borrowed: Kernel, *arguments: Value) -> Any:
+    if own is not None:
+        with contextlib.suppress(NotImplementedError):
+            return own(*arguments)
+    if precondition is not None:
+        precondition(*arguments)
+    return borrowed(*arguments)
 
 
 @dataclass
@@ -200,7 +214,7 @@ class _Run:
             omitted = [None] * (len(step.function.graph.input) - len(arguments))
             return self._body(step.function, {}, arguments + omitted)
         if step.kernel is None:
-            raise NotImplementedError("none was found")
+            raise NotImplementedError("this version of it is not implemented")
         bodies = {name: Body(body.graph, partial(self._body, body, values)) for name, body in step.bodies.items()}
         results = step.kernel(*arguments, **bodies)
         return results if isinstance(results, tuple) else (results,)

@@ -19,7 +19,7 @@ def serve() -> None:
 
     onnxruntime.set_default_logger_severity(4)
     sessions: dict[int, Any] = {}
-    while requests.peek(1):  # type: ignore[attr-defined]
+    while requests.peek(1):  # type: ignore[union-attr]
         key, model, feeds, seconds, forgotten = pickle.load(requests)
         for old in forgotten:
             sessions.pop(old, None)

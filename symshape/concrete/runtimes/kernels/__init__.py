@@ -10,6 +10,7 @@ from symshape.concrete.runtimes.kernels import (  # noqa: F401 (each fills the t
     sequences,
     windows,
 )
+from symshape.concrete.runtimes.kernels.preconditions import PRECONDITIONS
 from symshape.concrete.runtimes.kernels.table import own_kernel
 
-__all__ = ["own_kernel"]
+__all__ = ["PRECONDITIONS", "own_kernel"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -64,6 +65,11 @@ def gemm(
     need(a.ndim == b.ndim == 2, "A and B are not matrices")
     product = alpha * matmul(a.T if transA else a, b.T if transB else b)
     return np.asarray(product if c is None else product + beta * np.broadcast_to(c, product.shape), a.dtype)
+
+
+@kernel("Gemm", since=29)
+def batched_gemm(*inputs: Array, **attributes: Any) -> Array:
+    raise NotImplementedError("onnx.reference has the form that takes any rank")
 
 
 def _softmax(logarithmic: bool, flattens: bool, x: Array, *, axis: int | None = None) -> Array:

@@ -84,7 +84,7 @@ def picked_elements(data: Array, indices: Array, axis: int) -> Array:
     need(fits, "off the axis, indices is larger than data")
     coordinates: list[Any] = list(np.indices(indices.shape, sparse=True))
     coordinates[axis] = wrapped(indices, data.shape[axis])
-    return data[tuple(coordinates)]
+    return np.asarray(data[tuple(coordinates)])
 
 
 def scatter_slices(combiner: str, data: Array, indices: Array, updates: Array, axis: int) -> Array:

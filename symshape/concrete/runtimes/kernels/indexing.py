@@ -13,6 +13,12 @@ from symshape.concrete.runtimes.kernels.table import affordable, axis_of, kernel
 _COMBINERS = {"none": "Update", "add": "Add", "mul": "Mul", "min": "Min", "max": "Max"}
 
 
+def _combiner(reduction: str) -> str:
+    if reduction not in _COMBINERS:
+        raise NotImplementedError(f"the reduction {reduction!r}")
+    return _COMBINERS[reduction]
+
+
 @kernel("Gather")
 def gather(data: Array, indices: Array, *, axis: int = 0) -> Array:
     axis = axis_of(axis, data.ndim)
@@ -42,7 +48,7 @@ def gather_nd(data: Array, indices: Array, *, batch_dims: int = 0) -> Array:
 def scatter_nd(data: Array, indices: Array, updates: Array, *, reduction: str = "none") -> Array:
     targets = gather_nd(flat_positions(data), indices)
     need(updates.shape == targets.shape, f"updates should have the shape {list(targets.shape)}")
-    return combined(data, targets, updates, _COMBINERS[reduction])
+    return combined(data, targets, updates, _combiner(reduction))
 
 
 @kernel("Scatter")
@@ -50,7 +56,7 @@ def scatter_nd(data: Array, indices: Array, updates: Array, *, reduction: str = 
 def onnx_scatter_elements(
     data: Array, indices: Array, updates: Array, *, axis: int = 0, reduction: str = "none"
 ) -> Array:
-    return scatter_elements(_COMBINERS[reduction], data, indices, updates, axis)
+    return scatter_elements(_combiner(reduction), data, indices, updates, axis)
 
 
 @kernel("Compress")
@@ -98,7 +104,7 @@ def one_hot(indices: Array, depth: Array, values: Array, *, axis: int = -1) -> A
     affordable((*indices.shape, classes))
     chosen = indices.astype(np.int64)[..., None]
     is_hot = np.where(chosen < 0, chosen + classes, chosen) == np.arange(classes)
-    return np.moveaxis(values[is_hot.astype(np.intp)], -1, axis)
+    return np.moveaxis(np.where(is_hot, values[1:], values[:1]), -1, axis)
 
 
 @kernel("NonMaxSuppression")

@@ -80,6 +80,13 @@ def tile(x: Array, repeats: Array) -> Array:
     return np.tile(x, ints(repeats))
 
 
+@kernel("Concat")
+def concat(*parts: Array, axis: int = 1) -> Array:
+    need(len({part.dtype for part in parts}) == 1 or parts[0].dtype.kind in "OU", "the inputs differ in dtype")
+    affordable([sum(part.size for part in parts)])
+    return np.concatenate(parts, axis)
+
+
 @kernel("Split")
 def split_(
     x: Array, split: Ints | None = None, *, axis: int = 0, num_outputs: int | None = None, output_count: int
@@ -92,7 +99,6 @@ def split_(
     else:
         chunk = -(-length // num_outputs)
         sizes = [chunk] * (num_outputs - 1) + [length - chunk * (num_outputs - 1)]
-        need(sizes[-1] > 0, f"a dim of {length} leaves nothing for the last of {num_outputs} pieces")
     need(len(sizes) == output_count, f"{len(sizes)} pieces do not fill {output_count} outputs")
     return tuple(pieces(x, sizes, axis))
 
@@ -144,6 +150,7 @@ def pad(
         return result
     need(mode in ("reflect", "edge", "wrap"), f"there is no mode {mode!r}")
     need(all(dim or not wanted for dim, wanted in zip(kept.shape, shape)), f"an empty dim has nothing to {mode}")
+    need(kept.size or not x.size, f"the negative pads leave nothing to {mode}")
     if 0 in shape:
         return np.zeros(shape, x.dtype)
     if mode == "reflect":

@@ -41,7 +41,7 @@ class _Sampler:
 
     def _coordinates(self, length: int, count: int, scale: float, crop: tuple[float, float]) -> Array:
         """Where on the input's axis each output element lies."""
-        positions, exact = np.arange(count, dtype=np.float64), length * scale
+        positions, exact = np.arange(count, dtype=np.float32), length * scale
         centred = (positions + 0.5) / scale - 0.5
         match self.coordinate_transformation_mode:
             case "half_pixel":

@@ -22,7 +22,10 @@ _TABLE: dict[tuple[str, str], dict[int, tuple[Kernel, set[str]]]] = defaultdict(
 
 
 def kernel(op_type: str, *, domain: str = "", since: int = 1) -> Callable[[_KernelT], _KernelT]:
-    """Registers a kernel. One with a parameter `output_count` is told how many outputs its node has."""
+    """Registers a kernel. One with a parameter `output_count` is told how many outputs its node has.
+
+    A kernel that raises NotImplementedError leaves its node to onnx.reference or onnxruntime.
+    """
 
     def register(function: _KernelT) -> _KernelT:
         _TABLE[domain, op_type][since] = function, set(inspect.signature(function).parameters)

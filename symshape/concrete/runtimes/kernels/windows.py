@@ -63,17 +63,21 @@ def _axes(
     return axes
 
 
+def _spatial(*index: int | slice) -> tuple[Any, ...]:
+    return ..., *index
+
+
 def _taps(axes: Sequence[_Axis], counts: Sequence[int]) -> Iterator[tuple[tuple[int, ...], tuple[Any, ...]]]:
     """Each position within the window, and the index of what it meets in the padded tensor."""
     for tap in np.ndindex(*(axis.taps for axis in axes)):
         starts = [position * axis.dilation for position, axis in zip(tap, axes)]
-        yield tap, (..., *(slice(s, s + n * axis.stride, axis.stride) for s, n, axis in zip(starts, counts, axes)))
+        yield tap, _spatial(*(slice(s, s + n * axis.stride, axis.stride) for s, n, axis in zip(starts, counts, axes)))
 
 
 def _padded(x: Array, axes: Sequence[_Axis], counts: Sequence[int], fill: Any) -> Array:
     lengths = [max(axis.reach(count), axis.before + axis.length) for axis, count in zip(axes, counts)]
     padded = np.full(affordable((*x.shape[:2], *lengths)), fill, x.dtype)
-    padded[(..., *(slice(axis.before, axis.before + axis.length) for axis in axes))] = x
+    padded[_spatial(*(slice(axis.before, axis.before + axis.length) for axis in axes))] = x
     return padded
 
 
@@ -107,7 +111,7 @@ def conv(
     y = np.zeros(affordable((len(x), group, len(w) // group, size)), padded.dtype)
     product = np.multiply if w.shape[1] == 1 else np.matmul
     for tap, index in _taps(axes, counts):
-        weights = np.ascontiguousarray(w[(..., *tap)], padded.dtype).reshape(group, len(w) // group, w.shape[1])
+        weights = np.ascontiguousarray(w[_spatial(*tap)], padded.dtype).reshape(group, len(w) // group, w.shape[1])
         y += product(weights, padded[index].reshape(len(x), group, w.shape[1], size))
     return _with_bias(y.reshape(len(x), len(w), *counts), bias).astype(x.dtype, copy=False)
 
@@ -123,8 +127,8 @@ def conv_integer(
 
 
 @kernel("QLinearConv")
-def qlinear_conv(*inputs: Array, **attributes: Any) -> Array:
-    x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, bias = (*inputs, None)[:9]
+def qlinear_conv(*inputs: Any, **attributes: Any) -> Array:
+    x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, bias = inputs if len(inputs) == 9 else (*inputs, None)
     sums = _with_bias(conv_integer(x, w, x_zero, w_zero, **attributes), bias)
     y = np.rint(sums * _per_channel(np.asarray(x_scale * w_scale / y_scale), sums.ndim - 1)) + y_zero
     return np.asarray(y.clip(np.iinfo(y_zero.dtype).min, np.iinfo(y_zero.dtype).max), y_zero.dtype)
@@ -146,10 +150,9 @@ def conv_transpose(
     axes = _axes(x, w.shape[2:], auto_pad="VALID" if auto_pad == "VALID" else "NOTSET", **attributes)
     need(not kernel_shape or tuple(kernel_shape) == w.shape[2:], "kernel_shape is not that of the weights")
     need(x.shape[1] == len(w) and len(w) % group == 0, "the channels do not match the weights")
-    need(all(x.shape[2:]), "a spatial dim is empty")
     lengths, crops = [], []
     for number, (axis, extra) in enumerate(zip(axes, output_padding or [0] * len(axes), strict=True)):
-        whole = axis.reach(axis.length) + extra
+        whole = (axis.length - 1) * axis.stride + axis.span + extra
         before, wanted = axis.before, whole - axis.before - axis.after
         if output_shape or auto_pad.startswith("SAME"):
             wanted = output_shape[number - len(axes)] if output_shape else axis.length * axis.stride
@@ -161,9 +164,9 @@ def conv_transpose(
     grouped = widened(x).reshape(len(x), group, len(w) // group, math.prod(x.shape[2:]))
     y = np.zeros(affordable((len(x), group * w.shape[1], *lengths)), grouped.dtype)
     for tap, index in _taps(axes, x.shape[2:]):
-        weights = np.ascontiguousarray(w[(..., *tap)], y.dtype).reshape(group, len(w) // group, w.shape[1])
+        weights = np.ascontiguousarray(w[_spatial(*tap)], y.dtype).reshape(group, len(w) // group, w.shape[1])
         y[index] += (weights.swapaxes(1, 2) @ grouped).reshape(*y.shape[:2], *x.shape[2:])
-    return _with_bias(y[(..., *crops)], bias).astype(x.dtype, copy=False)
+    return _with_bias(y[_spatial(*crops)], bias).astype(x.dtype, copy=False)
 
 
 def _pool_windows(x: Array, ceil_mode: int = 0, **attributes: Any) -> tuple[list[_Axis], list[int]]:
