@@ -1,0 +1,156 @@
+"""Holds a JSON report against the values of one run."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from .formulas import Formula, formula
+
+# Where a symbol that no value shows directly is looked for.
+SEARCHED = [*range(40), *range(-1, -40, -1), *range(40, 3001)]
+
+
+@dataclass(frozen=True)
+class Condition:
+    kind: str
+    formula: Formula
+
+
+@dataclass(frozen=True)
+class Violation:
+    kind: str
+    message: str
+
+
+@dataclass
+class Verdict:
+    """`admitted` is false when the run breaks an assumption, so that nothing is promised of it."""
+
+    admitted: bool
+    violations: list[Violation]
+    sizes: dict[str, int]
+
+
+class Oracle:
+    def __init__(self, report):
+        self.report = report
+        # Names are unique across bodies, so the path before one can go.
+        self.entries = {path.rpartition("/")[2]: entry for path, entry in report["values"].items()}
+        self.definitions = {
+            name: formula(symbol["equals"]) for name, symbol in report["symbols"].items() if symbol.get("equals")
+        }
+        self.conditions = [
+            Condition(kind, formula(entry["condition"]))
+            for key, kind in (("assumes", "assumption"), ("requires", "requirement"), ("facts", "fact"))
+            for entry in report[key]
+        ]
+        for name, symbol in report["symbols"].items():
+            for key, relation in (("lower", ">="), ("upper", "<="), ("max", "<="), ("equals", "==")):
+                if symbol.get(key) is not None:
+                    self.conditions.append(Condition("bound", formula(f"{name} {relation} ({symbol[key]})")))
+
+    def judge(self, frame, outer_sizes=None):
+        """Judge one execution of a graph, and those of the bodies inside it."""
+        outer_sizes = outer_sizes or {}
+        violations, equations = [], []
+        for name, value in frame.values.items():
+            if name in self.entries:
+                self.compare(name, self.entries[name], value, violations, equations)
+        sizes = self.bind(dict(outer_sizes), equations)
+        for kind, name, claim, seen in equations:
+            if claim.symbols <= sizes.keys() and claim(sizes) != seen:
+                violations.append(Violation(kind, f"{name}: {claim.text} is not {seen} at {sizes}"))
+        for condition in self.conditions:
+            symbols = condition.formula.symbols
+            is_new = not outer_sizes or not symbols <= outer_sizes.keys()
+            if is_new and symbols <= sizes.keys() and not condition.formula(sizes):
+                if condition.kind == "assumption":
+                    return Verdict(False, [], sizes)
+                violations.append(Violation(condition.kind, f"{condition.formula.text} is false at {sizes}"))
+        for child in frame.children:
+            verdict = self.judge(child, sizes)
+            if not verdict.admitted:
+                return verdict
+            violations += verdict.violations
+        return Verdict(True, violations, sizes)
+
+    def compare(self, name, entry, value, violations, equations):
+        """Check what needs no symbol, and list each formula with the number that it must equal."""
+        if isinstance(value, list):
+            if entry.get("length") is not None:
+                equations.append(("shape", name, formula(entry["length"]), len(value)))
+            return
+        if entry.get("dtype") not in (None, value.dtype.name):
+            violations.append(Violation("dtype", f"{name}: {entry['dtype']} is not {value.dtype}"))
+        for kind, seen in (("shape", value.shape), ("data", value.ravel().tolist() if "data" in entry else ())):
+            claims = entry.get(kind)
+            if claims is not None and len(claims) != len(seen):
+                violations.append(Violation(kind, f"{name}: {claims} is not {list(seen)}"))
+            elif claims is not None:
+                equations += [(kind, name, formula(text), x) for text, x in zip(claims, seen) if text is not None]
+        if any(top is not None and dim > top for top, dim in zip(entry.get("max_shape") or (), value.shape)):
+            violations.append(Violation("bound", f"{name}: {value.shape} exceeds {entry['max_shape']}"))
+
+    def bind(self, sizes, equations):
+        """Give each symbol the size that the run shows; a hidden one gets a size that explains the run, if any does."""
+        for _, _, claim, seen in equations:
+            if claim.text in claim.symbols and claim.text not in self.definitions:
+                sizes.setdefault(claim.text, int(seen))
+        while True:
+            for name, definition in self.definitions.items():
+                if name not in sizes and definition.symbols <= sizes.keys() and definition(sizes) is not None:
+                    sizes[name] = definition(sizes)
+            lone = {}
+            for _, _, claim, seen in equations:
+                if len(missing := claim.symbols - sizes.keys()) == 1:
+                    lone.setdefault(missing.pop(), []).append((claim, seen))
+            if not any(self.solve(name, claims, sizes) for name, claims in lone.items()):
+                return sizes
+
+    def solve(self, name, claims, sizes):
+        """Bind `name` unless several sizes explain the run. Where none does, bind one that shows the violation."""
+        known = {*sizes, name}
+        checks = [c.formula for c in self.conditions if name in c.formula.symbols and c.formula.symbols <= known]
+        trial, fitting, admitted = dict(sizes), [], []
+        for size in SEARCHED:
+            trial[name] = size
+            if size == 40 and admitted:
+                break
+            if all(claim(trial) == seen for claim, seen in claims):
+                fitting.append(size)
+                if all(check(trial) for check in checks):
+                    admitted.append(size)
+                    if len(admitted) > 1:
+                        return False
+        if not admitted and any(abs(seen) > SEARCHED[-1] // 4 or seen < -10 for _, seen in claims):
+            return False
+        sizes[name] = [*admitted, *fitting, 0][0]
+        return True
+
+    def explains_failure(self, verdict):
+        """Whether a requirement is broken, or cannot be evaluated because the run ended early."""
+        requirements = (c.formula for c in self.conditions if c.kind == "requirement")
+        return any(not r.symbols <= verdict.sizes.keys() or not r(verdict.sizes) for r in requirements)
+
+    def precision(self, names):
+        """How many of the tensors `names` are exact, related or unknown."""
+        counts = Counter()
+        for name in names:
+            shape = self.entries.get(name, {}).get("shape")
+            if shape is None or None in shape:
+                counts["unknown"] += 1
+                continue
+            kinds = {kind for text in shape for kind in self.kinds_in(formula(text))}
+            counts["unknown" if "unknown" in kinds else "related" if "data" in kinds else "exact"] += 1
+        return counts
+
+    def kinds_in(self, claim):
+        for name in claim.symbols:
+            if name in self.definitions:
+                yield from self.kinds_in(self.definitions[name])
+            else:
+                yield self.report["symbols"][name]["kind"]
+
+    def undeclared_symbols(self):
+        texts = [text for entry in self.entries.values() for key in ("shape", "data") for text in entry.get(key) or ()]
+        claims = [formula(text) for text in texts if text is not None] + [c.formula for c in self.conditions]
+        return set().union(*(claim.symbols for claim in claims)) - self.report["symbols"].keys()

@@ -1,0 +1,105 @@
+"""Cuts a failing case down to a few nodes, and prints it in ONNX's text syntax."""
+
+import copy
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from .executor import Step
+from .formulas import formula
+from .trial import Case, examine, executions, input_sizes
+
+
+def reduce_case(case, finding, infer=None):
+    """The smallest case found that still has a finding of the same kind, with that finding."""
+    case = Case(case.model, [finding.feeds], case.options)
+    shrinking = True
+    while shrinking:
+        shrinking = False
+        for candidate in map(tidy, smaller_cases(case)):
+            if same := [found for found in examine(candidate, infer).findings if found.kind == finding.kind]:
+                case, finding, shrinking = candidate, same[0], True
+                break
+    return case, finding
+
+
+def describe(case, finding):
+    feeds = "\n".join(f"  {name} = {array.tolist()}  # {array.shape}" for name, array in finding.feeds.items())
+    return f"{finding.kind}: {finding.message}\noptions: {case.options}\n{onnx.printer.to_text(case.model)}\n{feeds}"
+
+
+def graphs_in(graph):
+    yield graph
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from graphs_in(attribute.g)
+
+
+def keep_only(items, wanted):
+    for index in reversed(range(len(items))):
+        if not wanted(items[index]):
+            del items[index]
+
+
+def smaller_cases(case):
+    for option in case.options:
+        yield Case(copy.deepcopy(case.model), case.input_sets, {k: v for k, v in case.options.items() if k != option})
+    for position, graph in enumerate(graphs_in(case.model.graph)):
+        read = {name for node in graph.node for name in Step(node).reads}
+        read |= {output.name for output in graph.output if position}
+        for index, node in reversed(list(enumerate(graph.node))):
+            if read.isdisjoint(node.output) and (position or len(graph.node) > 1):
+                yield without_node(case, position, index)
+    values = {name: x for _, run in executions(case) for name, x in run.frame.values.items()}
+    for index, node in enumerate(case.model.graph.node):
+        if len(case.model.graph.node) > 1 and all(isinstance(values.get(name), np.ndarray) for name in node.output):
+            for form in ("constant", "symbolic", "static"):
+                yield with_node_given(case, index, values, form)
+
+
+def without_node(case, position, index):
+    """Drop a node that nothing reads. If it gave an output of the model, its operands become outputs."""
+    smaller = copy.deepcopy(case)
+    graph = list(graphs_in(smaller.model.graph))[position]
+    node = graph.node.pop(index)
+    listed = {output.name for output in graph.output}
+    if not listed.isdisjoint(node.output):
+        keep_only(graph.output, lambda output: output.name not in node.output)
+        made = {name for other in graph.node for name in other.output}
+        graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(Step(node).reads & made - listed))
+    return smaller
+
+
+def with_node_given(case, index, values, form):
+    """Replace a node's outputs by the values that they had, as constants or as inputs."""
+    smaller = copy.deepcopy(case)
+    graph = smaller.model.graph
+    node = graph.node.pop(index)
+    keep_only(graph.output, lambda output: output.name not in node.output)
+    for name in node.output:
+        array = values[name]
+        if form == "constant":
+            graph.initializer.append(numpy_helper.from_array(array, name))
+            continue
+        dims = [f"D{size}" for size in array.shape] if form == "symbolic" else array.shape
+        graph.input.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), dims))
+        smaller.input_sets[0][name] = array
+    return smaller
+
+
+def tidy(case):
+    """Drop the inputs, constants and options that nothing uses."""
+    graphs = list(graphs_in(case.model.graph))
+    used = {name for graph in graphs for node in graph.node for name in node.input}
+    for graph in graphs:
+        keep_only(graph.initializer, lambda tensor: tensor.name in used)
+    keep_only(case.model.graph.input, lambda value: value.name in used)
+    feeds = {name: array for name, array in case.input_sets[0].items() if name in used}
+    symbols, options = input_sizes(case.model, feeds).keys(), dict(case.options)
+    if "dims" in options:
+        options["dims"] = {name: bounds for name, bounds in options["dims"].items() if name in symbols}
+    if "assume" in options:
+        options["assume"] = [text for text in options["assume"] if formula(text).symbols <= symbols]
+    return Case(case.model, [feeds], options)

@@ -1,0 +1,76 @@
+"""Runs a model in onnxruntime, in a process of its own, since odd sizes can crash it."""
+
+import functools
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+
+import onnx
+from onnx import helper
+
+from .kernels import NoVerdict, RunFailed
+
+
+class CannotLoad(Exception):
+    """onnxruntime lacks a kernel, or its own shape inference refuses the model."""
+
+
+def run_here(serialized, input_sets):
+    import onnxruntime
+
+    onnxruntime.set_default_logger_severity(4)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.enable_mem_reuse = options.enable_mem_pattern = False
+    try:
+        session = onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
+    except Exception as error:
+        raise CannotLoad(str(error)) from None
+    names = [output.name for output in session.get_outputs()]
+    results = []
+    for feeds in input_sets:
+        try:
+            results.append({**feeds, **dict(zip(names, session.run(None, feeds)))})
+        except Exception as error:
+            results.append(str(error))
+    return results
+
+
+@functools.cache
+def worker():
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def run_in_onnxruntime(model, input_sets):
+    """For each input set, every value of the main graph, or the error as text."""
+    exposed = onnx.ModelProto()
+    exposed.CopyFrom(model)
+    listed = {output.name for output in model.graph.output}
+    for node in model.graph.node:
+        exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in node.output if name not in listed)
+    try:
+        return worker().submit(run_here, exposed.SerializeToString(), input_sets).result()
+    except BrokenProcessPool:
+        worker.cache_clear()
+        return ["onnxruntime crashed"] * len(input_sets)
+
+
+def run_node_in_onnxruntime(opsets, node, operands):
+    """The outputs of one node."""
+    feeds = {name: x for name, x in zip(node.input, operands) if name}
+    inputs = [
+        helper.make_tensor_sequence_value_info(name, helper.np_dtype_to_tensor_dtype(x[0].dtype), None)
+        if isinstance(x, list)
+        else helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), None)
+        for name, x in feeds.items()
+    ]
+    model = helper.make_model(helper.make_graph([node], "node", inputs, []), opset_imports=opsets, ir_version=10)
+    try:
+        (values,) = run_in_onnxruntime(model, [feeds])
+    except CannotLoad:
+        raise NoVerdict from None
+    if isinstance(values, str):
+        raise RunFailed
+    return tuple(values[name] for name in node.output)

@@ -1,0 +1,136 @@
+"""One trial: infer a model, run it on its input sets, and collect whatever contradicts the report."""
+
+import functools
+import random
+import traceback
+from collections import Counter
+from dataclasses import dataclass, field
+
+import onnx
+
+import symshape
+
+from .executor import Frame, Program
+from .formulas import formula
+from .generator import generate
+from .kernels import NoVerdict
+from .oracle import Oracle
+from .second_opinion import CannotLoad, run_in_onnxruntime, run_node_in_onnxruntime
+
+RELATIONS = ("A <= B", "A == B + 1", "A % 2 == 0", "B % 3 == 1", "A + B <= 9", "A*B <= 20", "A != C", "C >= 2*A")
+
+
+@dataclass
+class Case:
+    """`options` are keyword arguments of `symshape.infer`."""
+
+    model: onnx.ModelProto
+    input_sets: list[dict]
+    options: dict = field(default_factory=dict)
+
+
+@dataclass
+class Finding:
+    kind: str
+    message: str
+    feeds: dict
+
+
+@dataclass
+class Outcome:
+    findings: list[Finding] = field(default_factory=list)
+    tally: Counter = field(default_factory=Counter)
+
+
+def input_sizes(model, feeds):
+    return {
+        dim.dim_param: size
+        for value in model.graph.input
+        for dim, size in zip(value.type.tensor_type.shape.dim, feeds[value.name].shape)
+        if dim.dim_param
+    }
+
+
+def random_case(seed, families=None):
+    """A generated model, with options that admit its first input set."""
+    sample, rng, options = generate(seed, families), random.Random(f"options {seed}"), {}
+    sizes = input_sizes(sample.model, sample.input_sets[0])
+    if rng.random() < 0.3:
+        options["strict"] = True
+    if rng.random() < 0.5:
+        options["dims"] = {
+            name: size if rng.random() < 0.15 else (min(size, rng.choice((0, 0, 1, 2))), size + rng.choice((0, 2, 60)))
+            for name, size in sizes.items()
+            if rng.random() < 0.9
+        }
+    if rng.random() < 0.15:
+        true = [text for text in RELATIONS if formula(text).symbols <= sizes.keys() and formula(text)(sizes)]
+        options["assume"] = rng.sample(true, min(2, len(true)))
+    return Case(sample.model, sample.input_sets, options)
+
+
+def within_options(options, sizes):
+    ranges = {name: (x, x) if isinstance(x, int) else x for name, x in options.get("dims", {}).items()}
+    in_range = all(low <= sizes[name] <= high for name, (low, high) in ranges.items())
+    return in_range and all(formula(text)(sizes) for text in options.get("assume", ()))
+
+
+def executions(case):
+    program = Program(case.model.graph, functools.partial(run_node_in_onnxruntime, case.model.opset_import))
+    for feeds in case.input_sets:
+        if within_options(case.options, input_sizes(case.model, feeds)):
+            try:
+                yield feeds, program.run(feeds)
+            except NoVerdict:
+                continue
+
+
+def runs_in_onnxruntime(model, feeds):
+    """None where it cannot say."""
+    try:
+        return not isinstance(run_in_onnxruntime(model, [feeds])[0], str)
+    except CannotLoad:
+        return None
+
+
+def examine(case, infer=None):
+    """Every finding of `case`, and a tally of runs and of how precise the report is."""
+    outcome, runs = Outcome(), list(executions(case))
+    try:
+        report = (infer or symshape.infer)(case.model, **case.options).to_dict()
+    except symshape.ShapeError as error:
+        outcome.findings += [Finding("refusal", str(error), feeds) for feeds, run in runs if not run.failed_at]
+        return outcome
+    except Exception:
+        outcome.findings.append(Finding("crash", traceback.format_exc(limit=-4), case.input_sets[0]))
+        return outcome
+
+    oracle = Oracle(report)
+    faults = [("internal", str(note)) for note in report.get("notes", ()) if note.get("kind") == "internal"]
+    faults += [("undeclared", f"{name} is not among the symbols") for name in oracle.undeclared_symbols()]
+    if faults:
+        outcome.findings += [Finding(*fault, case.input_sets[0]) for fault in faults]
+        return outcome
+    for feeds, run in runs:
+        outcome.tally[judge_run(case, oracle, feeds, run, outcome.findings)] += 1
+    made = [name for node in case.model.graph.node for name in node.output]
+    if runs:
+        outcome.tally += oracle.precision(n for n in made if not isinstance(runs[0][1].frame.values.get(n), list))
+    return outcome
+
+
+def judge_run(case, oracle, feeds, run, findings):
+    """Add the run's findings, and name what became of it."""
+    verdict = oracle.judge(run.frame if run.finished else Frame(run.frame.values))
+    if not verdict.admitted:
+        return "runs outside an assumption"
+    violations = verdict.violations if run.finished else []
+    if run.failed_at:
+        # If only unused nodes failed, a runtime that deletes them succeeds: all but the requirements still hold.
+        violations = [violation for violation in violations if violation.kind != "requirement"]
+    elif any(v.kind == "requirement" for v in violations) and runs_in_onnxruntime(case.model, feeds) is False:
+        return "runs that only numpy accepts"
+    findings += [Finding(violation.kind, violation.message, feeds) for violation in violations]
+    if not run.failed_at:
+        return "runs that succeed"
+    return "failures foreseen" if oracle.explains_failure(verdict) else "failures not foreseen"
