@@ -2,6 +2,7 @@
 
 import functools
 import multiprocessing
+import os
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
@@ -18,11 +19,9 @@ class CannotLoad(Exception):
 def run_here(serialized, input_sets):
     import onnxruntime
 
-    onnxruntime.set_default_logger_severity(4)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    options.log_severity_level = 4
     options.enable_mem_reuse = options.enable_mem_pattern = False
     try:
         session = onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
@@ -38,9 +37,15 @@ def run_here(serialized, input_sets):
     return results
 
 
+def silence():
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
 @functools.cache
 def worker():
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["onnx", "onnxruntime"])  # Makes the restart after a crash cheap.
+    return ProcessPoolExecutor(1, context, initializer=silence)
 
 
 def run_in_onnxruntime(model, input_sets):
