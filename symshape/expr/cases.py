@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from symshape.expr.atoms import Extremum, Select
 from symshape.expr.conditions import Condition, all_of, ge, negate
-from symshape.expr.division import FloorDiv, floordiv
-from symshape.expr.evaluation import map_atoms
+from symshape.expr.division import FloorDiv
+from symshape.expr.evaluation import map_atoms, map_operands
 from symshape.expr.polynomial import Atom, Dim
 
 
@@ -31,11 +31,11 @@ def cases_of(choice: Extremum | Select) -> list[tuple[Condition, Dim]]:
 
 
 def replace_atom(dim: Dim, old: Atom, new: Dim) -> Dim:
-    """The formula with `new` wherever `old` is a factor, inside divisions too."""
+    """The formula with `new` wherever `old` is, at any depth."""
 
     def change(atom: Atom) -> Dim:
-        if isinstance(atom, FloorDiv) and atom.order > old.order:
-            return floordiv(replace_atom(atom.numerator, old, new), replace_atom(atom.denominator, old, new))
+        if atom.order > old.order and old.symbols <= atom.symbols:
+            return map_operands(atom, lambda operand: replace_atom(operand, old, new))
         return new if atom is old else atom.expr
 
     return dim if isinstance(dim, int) else map_atoms(dim, change)

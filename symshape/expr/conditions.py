@@ -12,7 +12,7 @@ from typing import ClassVar, NoReturn, TypeAlias, TypeVar
 
 from symshape.expr.atoms import Extremum, Select, maximum, minimum
 from symshape.expr.division import FloorDiv, cancel, common_factors, exact_quotient
-from symshape.expr.polynomial import Dim, Expr, Pool, Symbol
+from symshape.expr.polynomial import Atom, Dim, Expr, Pool, Symbol, fingerprint_of
 
 Condition: TypeAlias = "bool | Predicate"
 _P = TypeVar("_P", bound="Predicate")
@@ -45,7 +45,7 @@ class Comparison(Predicate):
     def __init__(self, form: Expr, *details: int) -> None:
         self.form = form
         self.pool, self.symbols, self.size = form.pool, form.symbols, form.size
-        self.fingerprint = hash((form.fingerprint, *details))
+        self.fingerprint = hash((form.fingerprint, *map(fingerprint_of, details)))
 
 
 class Within(Comparison):
@@ -187,8 +187,8 @@ def select(condition: Condition, then: Dim, otherwise: Dim) -> Dim:
         return then
     if isinstance(condition, Within) and condition.low is not None:
         gap, low = then - otherwise, condition.low
-        # (a if a == b else b) == b
-        if condition.high == low and exact_quotient(gap, condition.form - low) is not None:
+        # (a if a == b else b) == b, unless the condition is what keeps b from dividing by zero
+        if condition.high == low and exact_quotient(gap, condition.form - low) is not None and not divisors(otherwise):
             return otherwise
         # (a if a >= b else b) == max(a, b), and so with >
         for margin in (condition.form - low, condition.form - low + 1) if condition.high is None else ():
@@ -199,6 +199,40 @@ def select(condition: Condition, then: Dim, otherwise: Dim) -> Dim:
     if found is None:
         found = condition.pool.interned[key] = Select(condition, then, otherwise).expr
     return found
+
+
+def divisors(item: Dim | Condition) -> list[Expr]:
+    """The formulas that it divides by, guarded or not."""
+    return [
+        atom.denominator
+        for atom in atoms_within(item)
+        if isinstance(atom, FloorDiv) and isinstance(atom.denominator, Expr)
+    ]
+
+
+def atoms_within(*items: Dim | Condition) -> list[Atom]:
+    """Every atom at any depth, once, each after some atom that contains it."""
+    found: dict[Atom, None] = {}
+    pending = list(items)
+    for item in pending:
+        if isinstance(item, Junction):
+            pending += item.parts
+        elif isinstance(item, Comparison):
+            pending.append(item.form)
+        elif isinstance(item, Expr):
+            for atom in item.atoms():
+                if atom not in found:
+                    found[atom] = None
+                    pending += _operands(atom)
+    return list(found)
+
+
+def _operands(atom: Atom) -> tuple[Dim | Condition, ...]:
+    if isinstance(atom, FloorDiv):
+        return atom.numerator, atom.denominator
+    if isinstance(atom, Select):
+        return atom.condition, atom.then, atom.otherwise
+    return atom.args if isinstance(atom, Extremum) else ()
 
 
 def form_of(expr: Expr) -> tuple[Expr, int]:

@@ -20,6 +20,7 @@ from symshape.expr.polynomial import (
 )
 
 _MOST_DIVISION_STEPS = 64
+_MOST_NEW_TERMS = 256
 
 
 class FloorDiv(Atom):
@@ -74,7 +75,7 @@ def divide(numerator: Dim, denominator: Expr) -> tuple[Dim, Dim]:
             for monomial, coefficient in all_terms(numerator)
             if coefficient % lead_coefficient == 0 and (rest := without(monomial, lead)) is not None
         }
-        if not step:
+        if not step or (quotient != 0 and len(step) * len(denominator.terms) > _MOST_NEW_TERMS):
             break
         part = from_terms(denominator.pool, step)
         quotient, numerator = quotient + part, numerator - part * denominator

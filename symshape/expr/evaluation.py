@@ -46,12 +46,29 @@ def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
 def substitute_condition(condition: Condition, values: Mapping[Symbol, Dim]) -> Condition:
     if isinstance(condition, bool) or condition.symbols.isdisjoint(values):
         return condition
+    return map_forms(condition, lambda form: substitute(form, values))
+
+
+def map_forms(condition: Condition, change: Callable[[Dim], Dim]) -> Condition:
+    """The condition with each formula that it compares changed."""
     if isinstance(condition, Within):
-        return within(substitute(condition.form, values), condition.low, condition.high)
+        return within(change(condition.form), condition.low, condition.high)
     if isinstance(condition, Differs):
-        return ne(substitute(condition.form, values), condition.value)
-    assert isinstance(condition, Junction)
-    return junction(type(condition), [substitute_condition(part, values) for part in condition.parts])
+        return ne(change(condition.form), condition.value)
+    if isinstance(condition, Junction):
+        return junction(type(condition), [map_forms(part, change) for part in condition.parts])
+    return condition
+
+
+def map_operands(atom: Atom, change: Callable[[Dim], Dim]) -> Dim:
+    """The atom with each formula directly inside it changed."""
+    if isinstance(atom, FloorDiv):
+        return floordiv(change(atom.numerator), change(atom.denominator))
+    if isinstance(atom, Extremum):
+        return extremum(type(atom), map(change, atom.args))
+    if isinstance(atom, Select):
+        return select(map_forms(atom.condition, change), change(atom.then), change(atom.otherwise))
+    return atom.expr
 
 
 def map_atoms(expr: Expr, change: Callable[[Atom], Dim]) -> Dim:
@@ -78,10 +95,4 @@ def _evaluate_atom(atom: Atom, sizes: Mapping[str, int]) -> int:
 def _substitute_atom(atom: Atom, values: Mapping[Symbol, Dim]) -> Dim:
     if isinstance(atom, Symbol):
         return values.get(atom, atom.expr)
-    if isinstance(atom, FloorDiv):
-        return floordiv(substitute(atom.numerator, values), substitute(atom.denominator, values))
-    if isinstance(atom, Extremum):
-        return extremum(type(atom), [substitute(arg, values) for arg in atom.args])
-    assert isinstance(atom, Select)
-    condition = substitute_condition(atom.condition, values)
-    return select(condition, substitute(atom.then, values), substitute(atom.otherwise, values))
+    return map_operands(atom, lambda operand: substitute(operand, values))

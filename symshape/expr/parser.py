@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 import operator
+import re
 import sys
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +13,7 @@ from symshape.errors import SymshapeError, suggestion
 from symshape.expr.atoms import maximum, minimum
 from symshape.expr.conditions import (
     Condition,
+    Junction,
     Predicate,
     all_of,
     any_of,
@@ -26,7 +27,7 @@ from symshape.expr.conditions import (
     negate,
     select,
 )
-from symshape.expr.division import ceildiv
+from symshape.expr.division import FloorDiv, ceildiv
 from symshape.expr.polynomial import Dim, Symbol, all_terms, size_of, total
 
 # An int, a symbol's name, or (operator, operand, ...).
@@ -34,7 +35,8 @@ Tree: TypeAlias = "int | str | tuple[Any, ...]"
 
 LONGEST_TEXT = 20_000
 LARGEST_FORMULA = 20_000
-_MOST_BITS = 4096
+_MOST_BITS = 1024
+_MOST_PARTS = 200
 _LARGEST_POWER = 16
 
 _OPERATORS: dict[type, str] = {
@@ -50,6 +52,9 @@ _FUNCTIONS: dict[str, tuple[str, int | None]] = {
 }  # fmt: skip
 _RELATIONS: dict[str, Callable[[Dim, Dim], Condition]] = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 _LOGIC = ("and", "or", "not", "bool")
+# Python's own parser would warn about a number that runs into a keyword, as in `1if`.
+_FOREIGN = re.compile(r"""[#\\'".]|\b\d\w*(?:and|else|for|i[fns]|not|or)""")
+_SYNTAX = "use integers, names, + - * // %, min, max, comparisons, and, or, not and 'a if c else b'"
 
 
 class Formula(NamedTuple):
@@ -80,7 +85,7 @@ class Formula(NamedTuple):
 
     @property
     def is_condition(self) -> bool:
-        return isinstance(self.tree, tuple) and (self.tree[0] in _RELATIONS or self.tree[0] in _LOGIC)
+        return _is_condition(self.tree)
 
     def _build(self, build: Callable[[_Builder, Tree], Any], symbols: Mapping[str, Symbol]) -> tuple[Any, Condition]:
         for name in sorted(self.names - symbols.keys()):
@@ -130,11 +135,10 @@ def _unreadable(text: str, error: Exception) -> SymshapeError:
 def _from_text(text: str) -> Tree:
     if len(text) > LONGEST_TEXT:
         raise _Unreadable(f"it is longer than {LONGEST_TEXT} characters")
-    if "#" in text or "\\" in text or "'" in text or '"' in text:
-        raise _Unreadable("it holds a quote, a backslash or a #")
+    if _FOREIGN.search(text):
+        raise _Unreadable(_SYNTAX)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return _from_syntax(ast.parse(" ".join(text.split()), mode="eval").body)
+        return _from_syntax(ast.parse(" ".join(text.split()), mode="eval").body)
     except SyntaxError as error:
         hint = "; write == to compare" if "=" in text and not any(sign + "=" in text for sign in "<>=!") else ""
         raise _Unreadable(f"{error.msg}{hint}" if text else "it is empty") from None
@@ -158,28 +162,51 @@ def _from_syntax(node: ast.AST) -> Tree:
                 terms.append(term if isinstance(node.op, ast.Add) else ("neg", term))
                 node = node.left
             return ("+", _from_syntax(node), *terms)
+        case ast.BinOp(left=left, op=ast.BitAnd() | ast.BitOr() as op, right=right):
+            return _logic(op, left, right)
+        case ast.UnaryOp(op=ast.Invert() as unary, operand=operand):
+            return _logic(unary, operand)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             return (_OPERATORS[type(op)], _from_syntax(left), _from_syntax(right))
         case ast.UnaryOp(op=unary, operand=operand):
             return (_OPERATORS[type(unary)], _from_syntax(operand))
         case ast.BoolOp(op=logic, values=values):
-            return (_OPERATORS[type(logic)], *map(_from_syntax, values))
+            return _logic(logic, *values)
         case ast.Compare(left=left, ops=ops, comparators=others) if all(type(op) in _OPERATORS for op in ops):
             operands = [_from_syntax(part) for part in (left, *others)]
-            return ("and", *[(_OPERATORS[type(op)], a, b) for op, a, b in zip(ops, operands, operands[1:])])
+            links = [(_OPERATORS[type(op)], a, b) for op, a, b in zip(ops, operands, operands[1:])]
+            return ("and", *links) if len(links) > 1 else links[0]
         case ast.IfExp(test=test, body=body, orelse=orelse):
             return ("if", *map(_from_syntax, (test, body, orelse)))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in _FUNCTIONS and args:
             function, count = _FUNCTIONS[name]
             if count in (None, len(args)):
                 return (function, *map(_from_syntax, args))
-    raise _Unreadable("use integers, names, + - * // %, min, max, comparisons, and, or, not and 'a if c else b'")
+    raise _Unreadable(_SYNTAX)
+
+
+def _logic(op: ast.AST, *operands: ast.AST) -> Tree:
+    trees = [_from_syntax(operand) for operand in operands]
+    # To Python, `n & 7` and `n or 1` are numbers, so reading them as conditions would change their meaning.
+    if not all(map(_is_condition, trees)):
+        raise _Unreadable("and, or, &, | and ~ take conditions, such as (n > 0), not numbers")
+    return (_OPERATORS[type(op)], *trees)
+
+
+def _is_condition(tree: Tree) -> bool:
+    if not isinstance(tree, tuple):
+        return False
+    return all(map(_is_condition, tree[2:])) if tree[0] == "if" else tree[0] in _RELATIONS or tree[0] in _LOGIC
 
 
 def _names(tree: Tree) -> list[str]:
-    if isinstance(tree, tuple):
-        return [name for operand in tree[1:] for name in _names(operand)]
-    return [tree] if isinstance(tree, str) else []
+    nodes = [tree]
+    for node in nodes:
+        if isinstance(node, tuple):
+            nodes += node[1:]
+            if len(nodes) > 2 * LARGEST_FORMULA:  # Each chained comparison doubles its middle operands.
+                raise _Unreadable("it is too large")
+    return [node for node in nodes if isinstance(node, str)]
 
 
 class _Builder:
@@ -246,7 +273,7 @@ class _Builder:
                 return _power(self.integer(base), self.integer(exponent)), 1
         assert isinstance(tree, tuple)
         result = self._function(tree)
-        if size_of(result) > LARGEST_FORMULA:
+        if size_of(result) > LARGEST_FORMULA or _has_huge_divisor(result):
             raise _Unreadable("it is too large")
         return result, 1
 
@@ -271,6 +298,8 @@ class _Builder:
     def _when(self, guard: Condition, build: Callable[[Tree], Any], tree: Tree) -> Any:
         outer = self.reached
         self.reached = all_of(outer, guard)
+        if any(isinstance(part, Junction) and len(part.parts) > _MOST_PARTS for part in (self.reached, self.domain)):
+            raise _Unreadable(f"it joins more than {_MOST_PARTS} conditions")
         result = build(tree)
         self.reached = outer
         if isinstance(result, Predicate) and result.size > LARGEST_FORMULA:
@@ -282,6 +311,12 @@ class _Builder:
             raise _Unreadable("it divides by zero")
         self.domain = all_of(self.domain, implies(self.reached, ne(dim, 0)))
         return dim
+
+
+def _has_huge_divisor(dim: Dim) -> bool:
+    # Nested divisions merge, and multiply their divisors.
+    quotients = () if isinstance(dim, int) else [atom for atom in dim.atoms() if isinstance(atom, FloorDiv)]
+    return any(isinstance(k := atom.denominator, int) and k.bit_length() > _MOST_BITS for atom in quotients)
 
 
 def _times(a: Dim, b: Dim) -> Dim:
@@ -297,6 +332,8 @@ def _power(base: Dim, exponent: Dim) -> Dim:
     most = _MOST_BITS if isinstance(base, int) else _LARGEST_POWER
     if not (isinstance(exponent, int) and 0 <= exponent <= most):
         raise _Unreadable(f"an exponent must be a number from 0 to {most}")
+    if isinstance(base, int):
+        return _times(base**exponent, 1)
     result: Dim = 1
     for _ in range(exponent):
         result = _times(result, base)

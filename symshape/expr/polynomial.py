@@ -24,7 +24,7 @@ class Pool:
 
     def __init__(self) -> None:
         self.symbols: dict[str, Symbol] = {}
-        self.interned: dict[Hashable, Any] = {}
+        self.interned: dict[Any, Any] = {}
         self.texts: dict[Hashable, str] = {}
         self.births = 0
 
@@ -84,11 +84,11 @@ class Expr:
         self.pool = pool
         self.terms = terms
         self.const = const
-        symbols, size, fingerprint = terms[0][0][0].symbols, 0, const
+        symbols, size, fingerprint = terms[0][0][0].symbols, 0, 2 * const
         for monomial, coefficient in terms:
             for atom in monomial:
                 size += atom.size
-                fingerprint = hash((fingerprint, atom.order, coefficient))
+                fingerprint = hash((fingerprint, atom.order, 2 * coefficient))
                 if not atom.symbols <= symbols:
                     symbols = symbols | atom.symbols
         self.symbols: frozenset[Symbol] = symbols
@@ -235,7 +235,8 @@ def by_age(symbols: Iterable[Symbol]) -> list[Symbol]:
 
 
 def fingerprint_of(dim: Dim) -> int:
-    return dim if isinstance(dim, int) else dim.fingerprint
+    # Numbers are doubled here and in `Expr`, because Python gives -1 and -2 the same hash.
+    return 2 * dim if isinstance(dim, int) else dim.fingerprint
 
 
 def _term_order(term: tuple[Monomial, int]) -> list[int]:

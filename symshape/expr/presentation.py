@@ -38,12 +38,28 @@ def summands(dim: Dim) -> list[Summand]:
     return [*found, Summand(const, ())] if const or not found else found
 
 
-def sides(form: Expr, value: int) -> tuple[Dim, Dim]:
-    """`(left, right)` with `left - right == form - value`, and no negative term where that can be helped."""
-    if (remainder := _remainder_in(form)) is not None and isinstance(remainder[1], int):
-        return form - remainder[1], value - remainder[1]
-    right = from_terms(form.pool, {monomial: -c for monomial, c in form.terms if c < 0})
-    return form + right, right + value
+def as_remainder(form: Expr) -> tuple[Dim, int, int] | None:
+    """`(r, sign, offset)` with `form == sign*r + offset`, if there is such an `r` that is a plain `a % k`."""
+    for atom in form.atoms():
+        if isinstance(atom, FloorDiv):
+            remainder = atom.numerator - atom.denominator * atom.expr
+            for sign in (1, -1):
+                if isinstance(offset := form - remainder * sign, int):
+                    return remainder, sign, offset
+    return None
+
+
+def sides(form: Expr, relation: str, value: int) -> tuple[Dim, str, Dim]:
+    """The comparison of `form` with `value`, with no negative term on either side where that can be helped."""
+    if (found := as_remainder(form)) is not None:
+        remainder, sign, offset = found
+        mirrored = {"<=": ">=", ">=": "<="}.get(relation, relation)
+        return remainder, relation if sign > 0 else mirrored, (value - offset) * sign
+    moved = from_terms(form.pool, {monomial: -c for monomial, c in form.terms if c < 0})
+    right = moved + value
+    if isinstance(right, Expr) and (relation, value) in (("<=", -1), (">=", 1)):
+        return form + moved, relation[0], moved
+    return form + moved, relation, right
 
 
 def _factor(atom: Atom) -> Atom | Division:

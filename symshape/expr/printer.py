@@ -6,7 +6,7 @@ from symshape.expr.atoms import Extremum, Select
 from symshape.expr.conditions import And, Condition, Differs, Junction, Predicate, Within
 from symshape.expr.division import FloorDiv
 from symshape.expr.polynomial import Atom, Dim, Expr, Symbol
-from symshape.expr.presentation import Division, Summand, sides, summands
+from symshape.expr.presentation import Division, Summand, as_remainder, sides, summands
 
 
 def to_text(item: Dim | Condition) -> str:
@@ -70,15 +70,13 @@ def _condition(condition: Predicate) -> str:
         return _comparison(form, "<=", high or 0)
     if high is None or low == high:
         return _comparison(form, ">=" if high is None else "==", low)
-    return f"{low} <= {_operand(form)} <= {high}"
+    middle, sign, offset = as_remainder(form) or (form, 1, 0)
+    low, high = sorted(((low - offset) * sign, (high - offset) * sign))
+    return f"{low} <= {_operand(middle)} <= {high}"
 
 
 def _comparison(form: Expr, relation: str, value: int) -> str:
-    left, right = sides(form, value)
-    if isinstance(right, int) and summands(left)[0].coefficient < 0:
-        left, right, relation = -left, -right, {"<=": ">=", ">=": "<="}.get(relation, relation)
-    if isinstance(right, Expr) and (relation, right.const) in (("<=", -1), (">=", 1)):
-        right, relation = right - right.const, relation[0]
+    left, relation, right = sides(form, relation, value)
     return f"{_operand(left)} {relation} {_operand(right)}"
 
 

@@ -56,6 +56,8 @@ def tree_of(expr: Any) -> Tree:
 
 
 def _sum(expr: Expr) -> Any:
+    if isinstance(expr.atom, Symbol):
+        return _factor(expr.atom)
     return sympy.Add(*[sympy.Mul(coefficient, *map(_factor, factors)) for coefficient, factors in summands(expr)])
 
 
@@ -75,14 +77,15 @@ def _condition(condition: Predicate) -> Any:
     if isinstance(condition, Junction):
         return (sympy.And if isinstance(condition, And) else sympy.Or)(*map(to_sympy, condition.parts))
     if isinstance(condition, Differs):
-        return _relation(sympy.Ne, condition.form, condition.value)
+        return _relation("!=", condition.form, condition.value)
     assert isinstance(condition, Within)
     form, low, high = condition.form, condition.low, condition.high
     if low is not None and low == high:
-        return _relation(sympy.Eq, form, low)
-    ends = ((sympy.Ge, low), (sympy.Le, high))
-    return sympy.And(*[_relation(kind, form, end) for kind, end in ends if end is not None])
+        return _relation("==", form, low)
+    ends = ((">=", low), ("<=", high))
+    return sympy.And(*[_relation(relation, form, end) for relation, end in ends if end is not None])
 
 
-def _relation(kind: Any, form: Expr, value: int) -> Any:
-    return kind(*map(to_sympy, sides(form, value)), evaluate=False)
+def _relation(relation: str, form: Expr, value: int) -> Any:
+    left, relation, right = sides(form, relation, value)
+    return sympy.Rel(to_sympy(left), to_sympy(right), relation, evaluate=False)

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING
 from symshape.expr import Condition
 from symshape.solver.region import Region, Sizes
 from symshape.solver.sampling import sample
+from symshape.solver.splitting import is_empty
 
 if TYPE_CHECKING:
     from symshape.solver.smt import Smt
 
 _FIRST_TRIES = 6
 _MORE_TRIES = 60
+_FIRST_SPLITS = 12
+_MORE_SPLITS = 600
 
 
 class Finder:
@@ -33,7 +36,10 @@ class Finder:
         if (sizes := sample(region._replace(scope=case), _MORE_TRIES)) is not None:
             return sizes
         if self._smt is None:
+            if is_empty(region, _FIRST_SPLITS):
+                return False
             from symshape.solver.smt import Smt
 
             self._smt = Smt(self.region)
-        return self._smt.find(condition)
+        found = self._smt.find(condition)
+        return not is_empty(region, _MORE_SPLITS) if found is True else found

@@ -86,20 +86,33 @@ def _file_equality(scope: Scope, zero: Dim) -> list[Condition]:
     ]
 
 
-def _solve(zero: Expr) -> tuple[Symbol, Dim] | None:
-    """The symbol to replace, and by what: the youngest, so a size born from data never stands for an input's."""
+def unit_solutions(zero: Dim) -> list[tuple[Symbol, Dim]]:
+    """Each symbol that `zero == 0` can be solved for without dividing, youngest first, and its value."""
     solutions = []
-    for (atom, *others), coefficient in zero.terms:
+    for (atom, *others), coefficient in () if isinstance(zero, int) else zero.terms:
         if isinstance(atom, Symbol) and not others and abs(coefficient) == 1:
             value = atom.expr - zero * coefficient
             if isinstance(value, int) or atom not in value.symbols:
                 solutions.append((atom, value))
+    return solutions
+
+
+def _solve(zero: Expr) -> tuple[Symbol, Dim] | None:
+    """The symbol to replace, and by what: the youngest, so a size born from data never stands for an input's."""
+    solutions = unit_solutions(zero)
     # Among plain input sizes any may go, and `total = past + new` reads better than `past = total - new`.
     if all(symbol.kind == "input" and symbol.lower == 0 and symbol.upper is None for symbol in zero.symbols):
         for symbol, value in solutions:
-            if isinstance(value, int) or all(coefficient > 0 for _, coefficient in value.terms):
+            if isinstance(value, int) or (all(c > 0 for _, c in value.terms) and not _bounds_between(symbol, value)):
                 return symbol, value
     return solutions[0] if solutions and solutions[0][0] is zero.top else None
+
+
+def _bounds_between(symbol: Symbol, value: Expr) -> bool:
+    """Whether a symbol bounded by a formula is born between the two. It could come to be bounded by itself."""
+    youngest = max([other.age for other in value.symbols])
+    between = [other for other in symbol.pool.symbols.values() if symbol.age < other.age < youngest]
+    return any(isinstance(other.lower, Expr) or isinstance(other.upper, Expr) for other in between)
 
 
 def _file_residues(scope: Scope, condition: Predicate) -> list[Condition]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from math import inf
 
-from symshape.expr import And, Condition, Differs, Dim, Expr, FloorDiv, Symbol, Within, negate, within
+from symshape.expr import And, Condition, Differs, Symbol, Within, negate, within
 from symshape.expr.cases import cases_of, first_choice, replace_atom
 from symshape.expr.conditions import Junction
-from symshape.solver.residues import LONGEST_PERIOD, rise_and_period
+from symshape.solver.residues import LONGEST_PERIOD, rise_and_period, values_at
 from symshape.solver.size_sets import Pattern, SizeSet, TooIntricate
 
 _MOST_CASES = 400
@@ -61,7 +61,7 @@ def _linear_solutions(condition: Within) -> SizeSet:
         if shape is None or shape[1] > LONGEST_PERIOD:
             raise TooIntricate
         rise, period = shape
-        values = _first_values(form, period)
+        values = values_at(form, range(period))
         found = SizeSet.between(-inf, inf) if low is None else _at_least(values, rise, low)
         if high is not None:
             found &= ~_at_least(values, rise, high + 1)
@@ -86,14 +86,3 @@ def _at_least(values: list[int], rise: int, bound: int) -> SizeSet:
         mask |= 1 << (size % period)
         found.pieces.append((size, Pattern.of(period, mask)))
     return found
-
-
-def _first_values(dim: Dim, count: int) -> list[int]:
-    """The values at 0, 1, ... of a sum of the symbol and its divisions by constants."""
-    values = [dim.const if isinstance(dim, Expr) else dim] * count
-    for (atom,), c in dim.terms if isinstance(dim, Expr) else ():
-        if isinstance(atom, FloorDiv) and isinstance(k := atom.denominator, int):
-            values = [value + c * (a // k) for value, a in zip(values, _first_values(atom.numerator, count))]
-        else:
-            values = [value + c * size for size, value in enumerate(values)]
-    return values

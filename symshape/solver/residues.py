@@ -1,14 +1,15 @@
-"""Conditions on one symbol that repeat with a period, such as `2*(H//8) == H//4`, and the congruences they amount to."""
+"""Conditions on one symbol that repeat, such as `2*(H//8) == H//4`, and the congruences they amount to."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import gcd, lcm
 from typing import NamedTuple
 
-from symshape.expr import Atom, Dim, Expr, FloorDiv, Predicate, Symbol, floordiv, holds, total
-from symshape.expr.conditions import Comparison
+from symshape.expr import Atom, Differs, Dim, Expr, FloorDiv, Predicate, Symbol, Within, floordiv, total
 from symshape.expr.evaluation import map_atoms
 from symshape.expr.polynomial import from_terms
+from symshape.solver.intervals import from_ends
 
 LONGEST_PERIOD = 4096
 
@@ -31,12 +32,30 @@ ANY_RESIDUE = Residues(1, frozenset((0,)))
 
 def restrict(known: Residues, condition: Predicate) -> Residues | None:
     """What is left of `known` under a condition on one symbol; None if the condition does not repeat."""
-    found = rise_and_period(condition.form) if isinstance(condition, Comparison) else None
+    if not isinstance(condition, Within | Differs):
+        return None
+    found = rise_and_period(condition.form)
     if found is None or found[0] != 0 or (period := lcm(found[1], known.period)) > LONGEST_PERIOD:
         return None
-    (symbol,) = condition.symbols
-    candidates = (base + residue for base in range(0, period, known.period) for residue in known.allowed)
-    return Residues(period, frozenset(size for size in candidates if holds(condition, {symbol.name: size})))
+    sizes = [base + residue for base in range(0, period, known.period) for residue in known.allowed]
+    values = values_at(condition.form, sizes)
+    if isinstance(condition, Differs):
+        return Residues(period, frozenset([size for size, value in zip(sizes, values) if value != condition.value]))
+    low, high = from_ends(condition.low, condition.high)
+    return Residues(period, frozenset([size for size, value in zip(sizes, values) if low <= value <= high]))
+
+
+def values_at(dim: Dim, sizes: Sequence[int]) -> list[int]:
+    """The values of a formula that `rise_and_period` accepts, at many sizes at once."""
+    if isinstance(dim, int):
+        return [dim] * len(sizes)
+    values = [dim.const] * len(sizes)
+    for (atom,), c in dim.terms:
+        if isinstance(atom, FloorDiv) and isinstance(k := atom.denominator, int):
+            values = [value + c * (a // k) for value, a in zip(values, values_at(atom.numerator, sizes))]
+        else:
+            values = [value + c * size for value, size in zip(values, sizes)]
+    return values
 
 
 def rise_and_period(dim: Dim) -> tuple[int, int] | None:
@@ -60,7 +79,7 @@ def rise_and_period(dim: Dim) -> tuple[int, int] | None:
 
 
 def under_congruence(expr: Expr, symbol: Symbol, modulus: int, residue: int) -> Dim:
-    """The one spelling of `expr` given `symbol % modulus == residue`: computed in `symbol // modulus`, then put back."""
+    """The one spelling of `expr` given `symbol % modulus == residue`: worked in `symbol // modulus`, then put back."""
     quotient = floordiv(symbol.expr, modulus)
     assert isinstance(quotient, Expr)
 

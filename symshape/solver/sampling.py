@@ -1,8 +1,9 @@
-"""Finding sizes in a region by trying some: the same ones on every run. What is found is checked; a miss proves nothing."""
+"""Finding sizes in a region by trying some, the same on every run. A find is checked; a miss proves nothing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import inf
 from random import Random
 from typing import NamedTuple, TypeAlias
@@ -106,7 +107,7 @@ class Sampler:
         for _ in range(_SHRINKING_ROUNDS):
             before = sizes
             for at, slot in enumerate(self.slots):
-                sizes = self.moved(sizes, at, _smallest(*slot.room(sizes)), lambda moved: _bulk(moved) < _bulk(before))
+                sizes = self.moved(sizes, at, _smallest(*slot.room(sizes)), partial(_is_smaller, sizes))
             if sizes == before:
                 break
         return sizes
@@ -177,5 +178,5 @@ def _nearest_to(size: int) -> _Choice:
     return lambda low, high: int(min(max(size, low), high))
 
 
-def _bulk(sizes: Sizes) -> int:
-    return sum(map(abs, sizes.values()))
+def _is_smaller(before: Sizes, after: Sizes) -> bool:
+    return sum(map(abs, after.values())) < sum(map(abs, before.values()))

@@ -28,7 +28,8 @@ from symshape.expr import (
     within,
 )
 from symshape.expr.atoms import extremum
-from symshape.expr.conditions import Junction, junction
+from symshape.expr.cases import replace_atom
+from symshape.expr.conditions import Junction, divisors, junction
 from symshape.expr.division import divide
 from symshape.expr.evaluation import map_atoms
 from symshape.solver.residues import under_congruence
@@ -102,9 +103,9 @@ def _simplify_within(scope: Scope, condition: Within) -> Condition:
         return eq(form, high)
     # A product of sizes is positive, or is 1, just when each of them is.
     factors = form.terms[0][0]
-    if low == 1 and high in (1, None) and len(form.terms) == 1 and len(factors) > 1:
-        if all(scope.at_least(atom.expr, 0) for atom in factors):
-            return scope.simplify_condition(all_of(*[(eq if high else ge)(atom.expr, 1) for atom in factors]))
+    is_product = len(form.terms) == 1 and len(factors) > 1
+    if low == 1 and high in (1, None) and is_product and all(scope.at_least(atom.expr, 0) for atom in factors):
+        return scope.simplify_condition(all_of(*[(eq if high else ge)(atom.expr, 1) for atom in factors]))
     return condition
 
 
@@ -121,11 +122,28 @@ def _simplify_atom(scope: Scope, atom: Atom) -> Dim:
 
 def _simplify_division(scope: Scope, numerator: Dim, denominator: Dim) -> Dim:
     result = floordiv(numerator, denominator)
-    if isinstance(denominator, Expr) and isinstance(result, Expr) and isinstance(left := result.top, FloorDiv):
-        # a // k == 0 for 0 <= a < k
-        if scope.at_least(left.numerator, 0) and scope.at_least(left.denominator - left.numerator, 1):
-            return result.split(left)[1]
+    if isinstance(result, Expr):
+        for atom in result.atoms():
+            if isinstance(atom, FloorDiv) and (simpler := _simpler_quotient(scope, atom)) is not None:
+                return scope.simplify(replace_atom(result, atom, simpler))
     return result
+
+
+def _simpler_quotient(scope: Scope, atom: FloorDiv) -> Dim | None:
+    a, k = atom.numerator, atom.denominator
+    inner = a.atom if isinstance(a, Expr) else None
+    if isinstance(k, Expr):
+        if not scope.at_least(k, 1):
+            return None
+        # a // k == q for q*k <= a < (q + 1)*k
+        for q in (0, -1):
+            if scope.at_least(a - q * k, 0) and scope.at_least((q + 1) * k - a, 1):
+                return q
+        # -a // k == -((a - 1) // k) - 1 for k > 0
+        if isinstance(a, Expr) and all(c < 0 for _, c in a.terms):
+            return -floordiv(-a - 1, k) - 1
+    # (a // j) // k == a // (j*k) for k > 0
+    return floordiv(inner.numerator, inner.denominator * k) if isinstance(inner, FloorDiv) else None
 
 
 def _simplify_extremum(scope: Scope, atom: Extremum) -> Dim:
@@ -137,6 +155,11 @@ def _simplify_extremum(scope: Scope, atom: Extremum) -> Dim:
     return extremum(type(atom), args)
 
 
+def _stands_for(case: Scope, arm: Dim, other: Dim) -> bool:
+    """Whether `arm` gives the other arm's value in the other's case, and does not divide by zero there."""
+    return case.equal(arm, other) and all(case.proves(ne(divisor, 0)) for divisor in divisors(arm))
+
+
 def _simplify_select(scope: Scope, atom: Select) -> Dim:
     condition = scope.simplify_condition(atom.condition)
     if isinstance(condition, bool):
@@ -144,9 +167,9 @@ def _simplify_select(scope: Scope, atom: Select) -> Dim:
     then, otherwise = scope.simplify(atom.then), scope.simplify(atom.otherwise)
     if isinstance(then, Expr) or isinstance(otherwise, Expr):
         when, unless = scope.supposing(condition), scope.supposing(negate(condition))
-        if not when.feasible or when.equal(then, otherwise):
+        if not when.feasible or _stands_for(when, otherwise, then):
             return otherwise
-        if not unless.feasible or unless.equal(then, otherwise):
+        if not unless.feasible or _stands_for(unless, then, otherwise):
             return then
         then = min(then, when.simplify(then), key=size_of)
         otherwise = min(otherwise, unless.simplify(otherwise), key=size_of)
