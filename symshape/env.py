@@ -89,6 +89,8 @@ class ShapeEnv(Reasoner):
 
     def symbol(self, name: str, lower: object = 0, upper: object = None) -> Any:
         """Declare a symbol and return it as sympy. A bound is an int, an expression in older symbols, or None."""
+        import sympy
+
         pool = self._scope.pool
         if not isinstance(name, str) or not is_symbol_name(name):
             raise SymshapeError(f"{name!r} cannot name a symbol: use a Python identifier other than min and max")
@@ -99,10 +101,11 @@ class ShapeEnv(Reasoner):
         room = all_of(low_domain, high_domain, low is None or high is None or le(low, high))
         if room is False:
             raise ShapeError(f"{name} can have no value: its lower bound {low} is above its upper bound {high}")
-        if not self._scope.proves(room):
+        if room is not True and not self._scope.proves(room):
             self._assume(_range_text(name, low, high), room)
         kind = "data" if isinstance(low, Expr) or isinstance(high, Expr) else "input"
-        return _to_sympy(Symbol(pool, name, low, high, kind).expr)
+        Symbol(pool, name, low, high, kind)
+        return sympy.Symbol(name)
 
     def assume(self, condition: object) -> None:
         """Take the condition as true. If it cannot be, raise `ShapeError` naming the clash, and change nothing."""

@@ -12,7 +12,7 @@ from typing import ClassVar, NoReturn, TypeAlias, TypeVar
 
 from symshape.expr.atoms import Extremum, Select, maximum, minimum
 from symshape.expr.division import FloorDiv, cancel, common_factors, exact_quotient
-from symshape.expr.polynomial import Atom, Dim, Expr, Pool, Symbol, fingerprint_of
+from symshape.expr.polynomial import Atom, Dim, Expr, Pool, Symbol, intern_terms
 
 Condition: TypeAlias = "bool | Predicate"
 _P = TypeVar("_P", bound="Predicate")
@@ -45,7 +45,7 @@ class Comparison(Predicate):
     def __init__(self, form: Expr, *details: int) -> None:
         self.form = form
         self.pool, self.symbols, self.size = form.pool, form.symbols, form.size
-        self.fingerprint = hash((form.fingerprint, *map(fingerprint_of, details)))
+        self.fingerprint = hash((form.fingerprint, *details))
 
 
 class Within(Comparison):
@@ -54,7 +54,7 @@ class Within(Comparison):
     __slots__ = ("high", "low")
 
     def __init__(self, form: Expr, low: int | None, high: int | None) -> None:
-        super().__init__(form, low is None, low or 0, high is None, high or 0)
+        super().__init__(form, 1 if low is None else 2 * low, 1 if high is None else 2 * high)
         self.low = low
         self.high = high
 
@@ -65,7 +65,7 @@ class Differs(Comparison):
     __slots__ = ("value",)
 
     def __init__(self, form: Expr, value: int) -> None:
-        super().__init__(form, value)
+        super().__init__(form, 2 * value)
         self.value = value
 
 
@@ -237,12 +237,15 @@ def _operands(atom: Atom) -> tuple[Dim | Condition, ...]:
 
 def form_of(expr: Expr) -> tuple[Expr, int]:
     """`(form, scale)` such that `expr == scale*form + expr.const`."""
-    scale = gcd(*[c for _, c in expr.terms]) * (1 if expr.terms[0][1] > 0 else -1)
-    if scale == 1 and not expr.const:
+    terms = expr.terms
+    scale = terms[0][1]
+    if scale not in (1, -1):
+        scale = gcd(*[c for _, c in terms]) * (1 if scale > 0 else -1)
+    if scale != 1:
+        terms = tuple([(monomial, c // scale) for monomial, c in terms])
+    elif not expr.const:
         return expr, 1
-    form = cancel(expr.pool, expr - expr.const, (), scale)
-    assert isinstance(form, Expr)
-    return form, scale
+    return intern_terms(expr.pool, terms, 0), scale
 
 
 def _within(expr: Expr, low: int | None, high: int | None) -> Condition:
@@ -268,7 +271,7 @@ def _unfold(form: Expr, low: int | None, high: int | None) -> Condition | None:
     # a // k >= c is a >= k*c
     if form.atom and isinstance(top, FloorDiv) and isinstance(k := top.denominator, int):
         return within(top.numerator, None if low is None else low * k, None if high is None else high * k + k - 1)
-    if not isinstance(top, Extremum | Select) or form.size > _LARGEST_UNFOLDED:
+    if not isinstance(top, (Extremum, Select)) or form.size > _LARGEST_UNFOLDED:
         return None
     slope, rest = form.split(top)
     if not isinstance(slope, int):

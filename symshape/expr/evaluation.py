@@ -80,7 +80,7 @@ def map_atoms(expr: Expr, change: Callable[[Atom], Dim]) -> Dim:
 
 
 def symbols_of(*items: Dim | Condition | None) -> frozenset[Symbol]:
-    return frozenset().union(*[item.symbols for item in items if not isinstance(item, int | None)])
+    return frozenset().union(*[item.symbols for item in items if item is not None and not isinstance(item, int)])
 
 
 def _evaluate_atom(atom: Atom, sizes: Mapping[str, int]) -> int:

@@ -44,7 +44,7 @@ _OPERATORS: dict[type, str] = {
     ast.And: "and", ast.Or: "or", ast.Not: "not", ast.Invert: "not", ast.USub: "neg", ast.UAdd: "+",
     ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=",
 }  # fmt: skip
-# Python's and sympy's spellings, each with its operator and number of arguments (None for any).
+# Python's and sympy's spellings, each with its operator and number of arguments (None for two or more).
 _FUNCTIONS: dict[str, tuple[str, int | None]] = {
     "min": ("min", None), "max": ("max", None), "Min": ("min", None), "Max": ("max", None),
     "abs": ("abs", 1), "Abs": ("abs", 1), "floor": ("floor", 1), "ceiling": ("ceil", 1), "ceil": ("ceil", 1),
@@ -70,7 +70,7 @@ class Formula(NamedTuple):
     def condition(self, symbols: Mapping[str, Symbol]) -> Condition:
         """True where the formula is defined and holds."""
         condition, domain = self.condition_and_domain(symbols)
-        return all_of(domain, condition)
+        return condition if domain is True else all_of(domain, condition)
 
     def dim_and_domain(self, symbols: Mapping[str, Symbol]) -> tuple[Dim, Condition]:
         """The size, and the condition under which it divides by no zero."""
@@ -147,13 +147,11 @@ def _from_text(text: str) -> Tree:
 
 
 def _from_syntax(node: ast.AST) -> Tree:
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.Constant) and isinstance(value := node.value, int) and value.bit_length() <= _MOST_BITS:
+        return ("bool", int(value)) if isinstance(value, bool) else value
     match node:
-        case ast.Constant(value=bool(value)):
-            return ("bool", int(value))
-        case ast.Constant(value=int(number)) if number.bit_length() <= _MOST_BITS:
-            return number
-        case ast.Name(id=name):
-            return name
         case ast.BinOp(op=ast.Add() | ast.Sub()):
             # A loop, because a long sum nests to the left.
             terms: list[Tree] = []
@@ -180,7 +178,7 @@ def _from_syntax(node: ast.AST) -> Tree:
             return ("if", *map(_from_syntax, (test, body, orelse)))
         case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in _FUNCTIONS and args:
             function, count = _FUNCTIONS[name]
-            if count in (None, len(args)):
+            if len(args) == count or (count is None and len(args) > 1):
                 return (function, *map(_from_syntax, args))
     raise _Unreadable(_SYNTAX)
 
@@ -244,11 +242,9 @@ class _Builder:
 
     def ratio(self, tree: Tree) -> tuple[Dim, Dim]:
         """Numerator and denominator, since sympy writes `a//k` as `floor(a/k)`. A constant denominator is positive."""
+        if not isinstance(tree, tuple):
+            return self.symbols[tree].expr if isinstance(tree, str) else tree, 1
         match tree:
-            case int():
-                return tree, 1
-            case str():
-                return self.symbols[tree].expr, 1
             case ("neg", operand):
                 a, j = self.ratio(operand)
                 return -a, j
@@ -271,7 +267,6 @@ class _Builder:
                 return _times(a, k) * sign, _times(j, b) * sign
             case ("**", base, exponent):
                 return _power(self.integer(base), self.integer(exponent)), 1
-        assert isinstance(tree, tuple)
         result = self._function(tree)
         if size_of(result) > LARGEST_FORMULA or _has_huge_divisor(result):
             raise _Unreadable("it is too large")
@@ -309,7 +304,8 @@ class _Builder:
     def _divisor(self, dim: Dim) -> Dim:
         if dim == 0:
             raise _Unreadable("it divides by zero")
-        self.domain = all_of(self.domain, implies(self.reached, ne(dim, 0)))
+        if not isinstance(dim, int):
+            self.domain = all_of(self.domain, implies(self.reached, ne(dim, 0)))
         return dim
 
 
@@ -320,12 +316,18 @@ def _has_huge_divisor(dim: Dim) -> bool:
 
 
 def _times(a: Dim, b: Dim) -> Dim:
+    if a == 1 or b == 1:
+        return b if a == 1 else a
     if size_of(a) * len(all_terms(b)) + size_of(b) * len(all_terms(a)) > LARGEST_FORMULA:
         raise _Unreadable("it is too large when multiplied out")
-    result = a * b
-    if any(c.bit_length() > _MOST_BITS for _, c in all_terms(result)):
-        raise _Unreadable(f"a number in it has more than {_MOST_BITS} bits")
-    return result
+    return _checked(a * b)
+
+
+def _checked(dim: Dim) -> Dim:
+    for _, coefficient in all_terms(dim):
+        if coefficient.bit_length() > _MOST_BITS:
+            raise _Unreadable(f"a number in it has more than {_MOST_BITS} bits")
+    return dim
 
 
 def _power(base: Dim, exponent: Dim) -> Dim:
@@ -333,7 +335,7 @@ def _power(base: Dim, exponent: Dim) -> Dim:
     if not (isinstance(exponent, int) and 0 <= exponent <= most):
         raise _Unreadable(f"an exponent must be a number from 0 to {most}")
     if isinstance(base, int):
-        return _times(base**exponent, 1)
+        return _checked(base**exponent)
     result: Dim = 1
     for _ in range(exponent):
         result = _times(result, base)

@@ -15,6 +15,7 @@ Monomial: TypeAlias = "tuple[Atom, ...]"
 Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
 
 _order = attrgetter("order")
+_age = attrgetter("age")
 
 
 class Pool:
@@ -42,9 +43,9 @@ class Atom:
         self.pool = pool
         self.symbols = symbols
         self.size = size
-        age = max([symbol.age for symbol in symbols])
+        age = max(map(_age, symbols))
         self.order: int = (age << 96) | (min(size, 0xFFFFFFFF) << 64) | (fingerprint & 0xFFFFFFFFFFFFFFFF)
-        self.expr: Expr = _intern(pool, (((self,), 1),), 0)
+        self.expr: Expr = intern_terms(pool, (((self,), 1),), 0)
 
 
 class Symbol(Atom):
@@ -111,6 +112,9 @@ class Expr:
 
     def split(self, atom: Atom) -> tuple[Dim, Dim]:
         """`(a, b)` such that this is `a*atom + b`, and no term of `b` has the atom as a factor."""
+        terms = self.terms
+        if terms[0][0] == (atom,):  # A lone atom sorts below its products, so no other term has it.
+            return terms[0][1], intern_terms(self.pool, terms[1:], self.const) if len(terms) > 1 else self.const
         factor: dict[Monomial, int] = {}
         rest: dict[Monomial, int] = {(): self.const}
         for monomial, coefficient in self.terms:
@@ -123,18 +127,18 @@ class Expr:
 
     def __add__(self, other: Dim) -> Dim:
         if isinstance(other, int):
-            return _intern(self.pool, self.terms, self.const + other) if other else self
+            return intern_terms(self.pool, self.terms, self.const + other) if other else self
         return self._plus(other, 1) if isinstance(other, Expr) else NotImplemented
 
     __radd__ = __add__
 
     def __sub__(self, other: Dim) -> Dim:
         if isinstance(other, int):
-            return _intern(self.pool, self.terms, self.const - other) if other else self
+            return intern_terms(self.pool, self.terms, self.const - other) if other else self
         return self._plus(other, -1) if isinstance(other, Expr) else NotImplemented
 
     def __rsub__(self, other: int) -> Dim:
-        return _intern(self.pool, tuple([(monomial, -c) for monomial, c in self.terms]), other - self.const)
+        return intern_terms(self.pool, tuple([(monomial, -c) for monomial, c in self.terms]), other - self.const)
 
     def __neg__(self) -> Dim:
         return self.__rsub__(0)
@@ -143,9 +147,14 @@ class Expr:
         if isinstance(other, int):
             if other in (0, 1):
                 return self if other else 0
-            return _intern(self.pool, tuple([(monomial, c * other) for monomial, c in self.terms]), self.const * other)
+            return intern_terms(
+                self.pool, tuple([(monomial, c * other) for monomial, c in self.terms]), self.const * other
+            )
         if not isinstance(other, Expr):
             return NotImplemented
+        if len(self.terms) == len(other.terms) == 1 and not (self.const or other.const):
+            (left, a), (right, b) = self.terms[0], other.terms[0]
+            return intern_terms(self.pool, ((tuple(sorted(left + right, key=_order, reverse=True)), a * b),), 0)
         total: dict[Monomial, int] = {}
         for left, a in all_terms(self):
             for right, b in all_terms(other):
@@ -198,7 +207,7 @@ def from_terms(pool: Pool, coefficients: Mapping[Monomial, int]) -> Dim:
         return coefficients.get((), 0)
     if len(terms) > 1:
         terms.sort(key=_term_order, reverse=True)
-    return _intern(pool, tuple(terms), coefficients.get((), 0))
+    return intern_terms(pool, tuple(terms), coefficients.get((), 0))
 
 
 def product(dims: Iterable[Dim]) -> Dim:
@@ -240,13 +249,15 @@ def fingerprint_of(dim: Dim) -> int:
 
 
 def _term_order(term: tuple[Monomial, int]) -> list[int]:
-    return [atom.order for atom in term[0]]
+    return [*map(_order, term[0])]
 
 
-def _intern(pool: Pool, terms: Terms, const: int) -> Expr:
-    found: Expr | None = pool.interned.get((terms, const))
+def intern_terms(pool: Pool, terms: Terms, const: int) -> Expr:
+    """The one polynomial with these terms, which are in order already."""
+    key = terms, const
+    found: Expr | None = pool.interned.get(key)
     if found is None:
-        found = pool.interned[terms, const] = Expr(pool, terms, const)
+        found = pool.interned[key] = Expr(pool, terms, const)
     return found
 
 

@@ -94,8 +94,12 @@ class Search:
         weight = relation.split(expr.top)[0]
         if weight == 0:
             return -inf
-        scale = gcd(*[c for _, c in all_terms(weight)])
-        multiple = exact_quotient(slope * scale, weight)
+        if isinstance(weight, int):
+            scale = abs(weight)
+            multiple: Dim | None = slope if weight > 0 else -slope
+        else:
+            scale = gcd(*[c for _, c in all_terms(weight)])
+            multiple = exact_quotient(slope * scale, weight)
         if multiple is not None:
             if self.least(scope, multiple, 0) < 0:
                 return -inf
@@ -108,6 +112,8 @@ class Search:
         return -inf
 
     def _sign(self, scope: Scope, dim: Dim) -> int:
+        if isinstance(dim, int):
+            return 1 if dim >= 0 else -1
         return 1 if self.least(scope, dim, 0) >= 0 else -1 if self.least(scope, -dim, 0) >= 0 else 0
 
 

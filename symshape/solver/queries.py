@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations
 
 from symshape.expr import (
     Condition,
@@ -11,34 +10,38 @@ from symshape.expr import (
     Pool,
     Symbol,
     all_of,
-    eq,
     ge,
-    gt,
-    lt,
-    maximum,
     negate,
     substitute_condition,
     symbols_of,
-    total,
 )
 from symshape.solver.finder import Finder
+from symshape.solver.nearest import nearest_sizes
 from symshape.solver.optimum import optimum
-from symshape.solver.region import Region, Sizes, conjuncts, independent_regions, own_conditions, region_of
-from symshape.solver.sampling import Sampler, extend
+from symshape.solver.region import Region, Sizes, conjuncts, fixed_at, independent_regions, own_conditions, region_of
+from symshape.solver.sampling import Sampler, extend, glance
 from symshape.solver.scope import Scope
 
-_MOST_SUBSETS = 40
+__all__ = [
+    "clash", "clash_with_bounds", "decide_thoroughly", "is_possible", "maximizer", "nearest_sizes", "tight_extent",
+    "tight_most", "witness",
+]  # fmt: skip
 
 
 def decide_thoroughly(scope: Scope, condition: Condition) -> bool | None:
     """True if it always holds, False if it never does, None if it depends or could not be settled."""
+    seen: set[bool] = set()
+    for truth in () if isinstance(condition, bool) else glance(scope, condition):
+        seen.add(truth)
+        if len(seen) == 2:
+            return None
     simplified = scope.simplify_condition(condition)
     if isinstance(simplified, bool):
         return simplified
     finder = Finder(region_of(scope, symbols_of(condition, simplified)))
-    if finder.find(negate(simplified)) is False:
+    if False not in seen and finder.find(negate(simplified)) is False:
         return True
-    return False if finder.find(simplified) is False else None
+    return False if True not in seen and finder.find(simplified) is False else None
 
 
 def witness(scope: Scope, condition: Condition = True) -> Sizes | None:
@@ -77,24 +80,7 @@ def maximizer(scope: Scope, dim: Dim) -> Sizes | None:
     bound, sizes = optimum(region, dim)
     if bound is None or sizes is None:
         return None
-    return witness(scope, _fixed(region.symbols, Sampler(region.where(ge(dim, bound))).shrunk(sizes)))
-
-
-def nearest_sizes(scope: Scope, sizes: Sizes) -> list[Sizes]:
-    """`sizes` with as few changed as can be, to the nearest admitted below and then above.
-
-    Empty if they are admitted as they are, or if none were found.
-    """
-    given = [symbol for name, symbol in scope.pool.symbols.items() if name in sizes]
-    below, above = dict(sizes), dict(sizes)
-    for region in independent_regions(scope, [frozenset((symbol,)) for symbol in given]):
-        own = [symbol for symbol in given if symbol in region.symbols]
-        if Finder(region).find(_fixed(own, sizes)) is False:
-            if not (repairs := _repairs(region, own, sizes)):
-                return []
-            below |= repairs[0]
-            above |= repairs[-1]
-    return [] if below == sizes else [below] if below == above else [below, above]
+    return witness(scope, fixed_at(region.symbols, Sampler(region.where(ge(dim, bound))).shrunk(sizes)))
 
 
 def clash(pool: Pool, conditions: Sequence[Condition]) -> list[int]:
@@ -129,7 +115,7 @@ def clash_with_bounds(pool: Pool, conditions: Sequence[Condition]) -> tuple[list
 
 def is_possible(scope: Scope, condition: Condition) -> bool:
     """False if the condition is proved never to hold."""
-    return Finder(region_of(scope, symbols_of(condition))).find(condition) is not False
+    return any(glance(scope, condition)) or Finder(region_of(scope, symbols_of(condition))).find(condition) is not False
 
 
 def _may_hold(pool: Pool, conditions: Sequence[Condition]) -> bool:
@@ -139,33 +125,3 @@ def _may_hold(pool: Pool, conditions: Sequence[Condition]) -> bool:
         return False
     regions = independent_regions(scope, map(symbols_of, conjuncts(conditions)))
     return all(Finder(region).find() is not False for region in regions)
-
-
-def _fixed(symbols: Sequence[Symbol], sizes: Sizes) -> Condition:
-    return all_of(*[eq(symbol.expr, sizes[symbol.name]) for symbol in symbols])
-
-
-def _repairs(region: Region, given: list[Symbol], sizes: Sizes) -> list[Sizes]:
-    def distance(repairs: list[Sizes]) -> int:
-        return min(sum(abs(size - sizes[name]) for name, size in repair.items()) for repair in repairs)
-
-    for count in range(1, len(given) + 1):
-        subsets = [subset for subset, _ in zip(combinations(reversed(given), count), range(_MOST_SUBSETS))]
-        if found := [repairs for subset in subsets if (repairs := _changing(region, given, subset, sizes))]:
-            return min(found, key=distance)
-    return []
-
-
-def _changing(region: Region, given: list[Symbol], free: Sequence[Symbol], sizes: Sizes) -> list[Sizes]:
-    """The nearest admitted sizes of the free symbols, with a smaller and with a larger sum."""
-    changes = [symbol.expr - sizes[symbol.name] for symbol in free]
-    distance = total([maximum(change, -change) for change in changes])
-    kept = _fixed([symbol for symbol in given if symbol not in free], sizes)
-    found = []
-    for side in (lt(total(changes), 0), gt(total(changes), -1)):
-        case = region.scope.child()
-        if case.learn(all_of(kept, side)):
-            nearest = optimum(Region(case, region.symbols, region.where(kept, side).conditions), -distance).sizes
-            if nearest is not None:
-                found.append({symbol.name: nearest[symbol.name] for symbol in free})
-    return found

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from math import inf
 from typing import TYPE_CHECKING
 
 from symshape.expr import Atom, Expr, Extremum, FloorDiv, Select, Symbol, by_age, symbols_of
 from symshape.expr.conditions import form_of
-from symshape.solver.intervals import EVERYTHING, Interval, divide, hull, meet, multiply, plus, times
+from symshape.solver.intervals import EVERYTHING, End, Interval, divide, hull, meet, multiply, plus
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
@@ -14,21 +15,25 @@ if TYPE_CHECKING:
 
 def interval_of(scope: Scope, expr: Expr) -> Interval:
     if (atom := expr.atom) is not None:
-        found = meet(_atom_interval(scope, atom), scope.ranges.get(expr, EVERYTHING))
+        found = _atom_interval(scope, atom)
+        if expr in scope.ranges:
+            found = meet(found, scope.ranges[expr])
         return _aligned(found, *scope.congruences[atom]) if atom in scope.congruences else found
-    result: Interval = (expr.const, expr.const)
+    least: End = expr.const
+    most: End = expr.const
     for monomial, coefficient in expr.terms:
-        low, high = scope.interval(monomial[0].expr)
+        factors = scope.interval(monomial[0].expr)
         for factor in monomial[1:]:
-            low, high = multiply((low, high), scope.interval(factor.expr))
-        if coefficient < 0:
-            low, high = high, low
-        result = plus(result[0], times(low, coefficient)), plus(result[1], times(high, coefficient))
+            factors = multiply(factors, scope.interval(factor.expr))
+        low, high = factors if coefficient > 0 else (factors[1], factors[0])
+        least = least + low * coefficient if isinstance(low, int) and isinstance(least, int) else -inf
+        most = most + high * coefficient if isinstance(high, int) and isinstance(most, int) else inf
     if expr.top in scope.relations:
         form, scale = form_of(expr)
-        low, high = multiply(scope.ranges.get(form, EVERYTHING), (scale, scale))
-        return meet(result, (plus(low, expr.const), plus(high, expr.const)))
-    return result
+        if form in scope.ranges:
+            low, high = multiply(scope.ranges[form], (scale, scale))
+            return meet((least, most), (plus(low, expr.const), plus(high, expr.const)))
+    return least, most
 
 
 def is_exact(scope: Scope, expr: Expr) -> bool:

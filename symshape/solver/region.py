@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from symshape.expr import And, Condition, Symbol, by_age, eq, ge, holds, le, symbols_of
+from symshape.expr import And, Condition, Symbol, all_of, by_age, eq, ge, holds, le, symbols_of
 from symshape.solver.scope import Scope
 
 Sizes: TypeAlias = "dict[str, int]"
@@ -58,6 +58,10 @@ def independent_regions(scope: Scope, groups: Iterable[frozenset[Symbol]]) -> li
             regions = [region for region in regions if reached.isdisjoint(region.symbols)]
             regions.append(region_of(scope, reached.union(*[region.symbols for region in overlapping])))
     return regions
+
+
+def fixed_at(symbols: Iterable[Symbol], sizes: Mapping[str, int]) -> Condition:
+    return all_of(*[eq(symbol.expr, sizes[symbol.name]) for symbol in symbols])
 
 
 def parents_of(symbol: Symbol) -> frozenset[Symbol]:

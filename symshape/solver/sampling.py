@@ -11,11 +11,14 @@ from typing import NamedTuple, TypeAlias
 from symshape.expr import Condition, Dim, Predicate, Symbol, Within, evaluate, holds, symbols_of
 from symshape.solver.intervals import End, Interval
 from symshape.solver.region import Region, Sizes
+from symshape.solver.scope import Scope
 
 # Stands in for "as large as you like"; every real dim is far below it.
 HUGE = 2**80
 _NEIGHBOURS = 8
 _SHRINKING_ROUNDS = 3
+_GLANCES = (0, 3, 1_000_003)
+_MOST_GLANCED_AT = 8
 
 _Choice: TypeAlias = "Callable[[End, End], int]"
 
@@ -134,6 +137,23 @@ class Sampler:
         found = sizes | {self.slots[at].symbol.name: size}
         fits = all(slot.fill(found, _nearest_to(found[slot.symbol.name])) for slot in self.slots[at:])
         return found if fits else None
+
+
+def glance(scope: Scope, condition: Condition) -> Iterator[bool]:
+    """The condition's truth at a few admitted sizes. It costs less than a proof that is bound to fail."""
+    symbols = scope.pool.symbols
+    for offset in _GLANCES if len(symbols) <= _MOST_GLANCED_AT else ():
+        sizes: Sizes = {}
+        for name, symbol in symbols.items():
+            low, high = 0 if symbol.lower is None else symbol.lower, symbol.upper
+            if not isinstance(low, int) or not (high is None or isinstance(high, int)) or symbol.definition is not None:
+                return
+            sizes[name] = low + offset if high is None else min(low + offset, high)
+            if high is not None and low > high:
+                return
+            offset = offset * 2 // 3
+        if all(holds(known, sizes) for known in scope.known):
+            yield holds(condition, sizes)
 
 
 def sample(region: Region, tries: int) -> Sizes | None:

@@ -90,7 +90,7 @@ class Scope:
         if a == b:
             return True
         gap = self.simplify(a - b)
-        return self.at_least(gap, 0) and self.at_least(-gap, 0)
+        return self.at_least(gap, 0) and self.at_most(gap, 0)
 
     def at_least(self, dim: Dim, bound: int) -> bool:
         """Whether a simplified `dim` is proved never to be below `bound`."""
@@ -104,6 +104,11 @@ class Scope:
             self._proofs[dim, bound] = False  # A proof must not lean on itself.
             proved = self._proofs[dim, bound] = Search(PROOF_STEPS).least(self, dim, bound) >= bound
         return proved
+
+    def at_most(self, dim: Dim, bound: int) -> bool:
+        """Whether a simplified `dim` is proved never to be above `bound`."""
+        low, high = self.interval(dim)
+        return high <= bound or (low <= bound and not self.interval_is_exact(dim) and self.at_least(-dim, -bound))
 
     def simplify(self, dim: Dim) -> Dim:
         if isinstance(dim, int):
@@ -132,8 +137,8 @@ class Scope:
             result = self.intervals[dim] = interval_of(self, dim)
         return result
 
-    def interval_is_exact(self, expr: Expr) -> bool:
-        return is_exact(self, expr)
+    def interval_is_exact(self, dim: Dim) -> bool:
+        return isinstance(dim, int) or is_exact(self, dim)
 
     def extent(self, dim: Dim) -> tuple[int | None, int | None]:
         """The best lower and upper bound that elimination finds; None where there is none."""

@@ -66,7 +66,8 @@ def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:
     if isinstance(condition, Differs):
         return _simplify_differs(scope, condition)
     assert isinstance(condition, Within)
-    restated = within(scope.simplify(condition.form), condition.low, condition.high)
+    form = scope.simplify(condition.form)
+    restated = condition if form is condition.form else within(form, condition.low, condition.high)
     return _simplify_within(scope, condition) if restated is condition else scope.simplify_condition(restated)
 
 
@@ -84,10 +85,10 @@ def _simplify_differs(scope: Scope, condition: Differs) -> Condition:
 def _simplify_within(scope: Scope, condition: Within) -> Condition:
     form, low, high = condition.form, condition.low, condition.high
     above = low is None or scope.at_least(form, low)
-    below = high is None or scope.at_least(-form, -high)
+    below = high is None or scope.at_most(form, high)
     if above and below:
         return True
-    if (low is not None and not above and scope.at_least(-form, 1 - low)) or (
+    if (low is not None and not above and scope.at_most(form, low - 1)) or (
         high is not None and not below and scope.at_least(form, high + 1)
     ):
         return False

@@ -84,9 +84,7 @@ class _Splitter:
         atoms = sorted(atoms_within(*case), key=lambda atom: (atom.size, atom.order))
         quotients = [atom for atom in atoms if isinstance(atom, FloorDiv) and scope.at_least(atom.denominator, 1)]
         for atom in quotients:
-            if any(isinstance(zero, Expr) and atom in zero.atoms() for zero in zeros) and unit_solutions(
-                atom.numerator
-            ):
+            if atom in atoms_within(*zeros) and unit_solutions(atom.numerator):
                 yield [self._named(case, atom)]
         for atom in atoms:
             if isinstance(atom, Extremum | Select):

@@ -1,0 +1,125 @@
+import subprocess
+import sys
+
+import pytest
+
+from symshape.expr import Pool, Symbol, evaluate, holds, ne, negate, parse, to_text
+from symshape.solver import Scope, lower_bound, upper_bound
+from symshape.solver.region import region_of
+from symshape.solver.smt import Smt
+from tests.expr.formula_texts import python_value
+from tests.solver.small_worlds import World
+
+
+def scope_with(*facts):
+    pool = Pool()
+    for name, low, high in [("B", 1, 8), ("S", 1, 512), ("H", 0, None), ("W", 0, None), ("k", 1, None)]:
+        Symbol(pool, name, low, high)
+    Symbol(pool, "n", 0, parse("B*S").dim(pool.symbols), "data")
+    scope = Scope(pool)
+    for fact in facts:
+        scope.learn(parse(fact).condition(pool.symbols))
+    return scope
+
+
+def is_data(symbol):
+    return symbol.kind == "data"
+
+
+def check_claims(world, scope, points):
+    for _ in range(3):
+        text = world.size_text()
+        dim, values = world.dim(text), [python_value(text, point) for point in points]
+        simplified = scope.simplify(dim)
+        assert [evaluate(simplified, point) for point in points] == values, text
+        for low, high in (scope.extent(dim), scope.interval(dim)):
+            assert (low is None or low <= min(values)) and (high is None or max(values) <= high), text
+        for side, bound in ((1, upper_bound(scope, dim, is_data)), (-1, lower_bound(scope, dim, is_data))):
+            if bound is not None:
+                assert not any(map(is_data, getattr(bound, "symbols", ())))
+                assert all((evaluate(bound, point) - value) * side >= 0 for point, value in zip(points, values)), text
+        # Claims that only just fail are the ones that an off-by-one would prove.
+        for claim in (world.fact_text(), f"{text} < {max(values)}", f"{text} > {min(values)}"):
+            condition = scope.simplify_condition(world.condition(claim))
+            assert all(holds(condition, point) == python_value(claim, point) for point in points), claim
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_what_a_scope_claims_holds_at_every_admitted_size(seed):
+    world = World(seed, open_ended=seed % 2)
+    scope, points = world.scope, world.points
+    while points and scope.suppositions < 3:
+        check_claims(world, scope, points[:: len(points) // 60 + 1])
+        text = world.fact_text()
+        points = [point for point in points if python_value(text, point)]
+        outer, scope = scope, scope.supposing(world.condition(text))
+        assert scope.feasible or not points
+        if scope is outer:
+            break
+    check_claims(world, world.scope, world.points[:60])
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_z3_finds_no_exception_however_large_the_sizes(seed):
+    world = World(seed, open_ended=True)
+    scope, dim, condition = world.scope, world.dim(world.size_text()), world.condition(world.fact_text())
+    # A scope that knows nothing, so that z3 is told only the symbols' bounds and the facts.
+    smt = Smt(region_of(Scope(world.pool), world.pool.symbols.values()).where(*scope.known))
+    claims = [f"({dim}) == ({scope.simplify(dim)})", f"({condition}) == ({scope.simplify_condition(condition)})"]
+    claims += [f"({dim}) <= ({end})" for end in (scope.most(dim), upper_bound(scope, dim, is_data)) if end is not None]
+    for claim in claims:
+        assert not isinstance(smt.find(negate(world.condition(claim))), dict), claim
+
+
+@pytest.mark.parametrize(
+    ("facts", "text", "simplified"),
+    [
+        ([], "min(n, B*S)", "n"),
+        ([], "max(S - 1, 0)", "S - 1"),
+        ([], "S//1024", "0"),
+        ([], "H//k//2", "H//(2*k)"),
+        ([], "-(-H//k) - (H + k - 1)//k", "0"),
+        ([], "0 if W == 0 else H//W", "0 if W == 0 else H//W"),
+        (["H % 8 == 0"], "2*((H + 7)//8)", "H//4"),
+        (["H % 4 == 0", "H % 6 == 0"], "H % 12", "0"),
+        (["H == W + 2"], "H - W", "2"),
+        (["W < k"], "(H*k + W)//k", "H"),
+        (["H == W or H == 1", "H >= 2"], "H - W", "0"),
+    ],
+)
+def test_simplify_uses_what_is_known(facts, text, simplified):
+    scope = scope_with(*facts)
+    assert to_text(scope.simplify(parse(text).dim(scope.pool.symbols))) == simplified
+
+
+@pytest.mark.parametrize(
+    ("text", "bound"), [("n + 1", "B*S + 1"), ("B*S - n", "B*S"), ("n*H", "B*S*H"), ("min(n, 100)", "min(B*S, 100)")]
+)
+def test_a_data_size_is_bounded_in_the_inputs(text, bound):
+    scope = scope_with()
+    assert to_text(upper_bound(scope, parse(text).dim(scope.pool.symbols), is_data)) == bound
+
+
+def test_a_child_keeps_what_it_learns_to_itself():
+    scope = scope_with()
+    nonzero = ne(scope.pool.symbols["H"].expr, 0)
+    child = scope.child()
+    child.learn(nonzero)
+    assert (child.decide(nonzero), scope.decide(nonzero)) == (True, None)
+
+
+def test_a_symbol_never_comes_to_be_bounded_by_itself():
+    pool = Pool()
+    whole, past = Symbol(pool, "whole"), Symbol(pool, "past")
+    count = Symbol(pool, "count", 0, whole.expr, "data")
+    Symbol(pool, "new")
+    scope = Scope(pool)
+    for fact in ("whole == past + new", "new == count"):
+        assert scope.learn(parse(fact).condition(pool.symbols))
+    assert scope.equal(whole.expr, past.expr + count.expr)
+
+
+def test_inference_needs_neither_z3_nor_sampling_nor_sympy():
+    heavy = "{'z3', 'sympy', 'symshape.solver.sampling'}"
+    code = f"import sys, symshape.env, symshape.solver.restate; print({heavy} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
