@@ -79,17 +79,20 @@ def _with_constant_inside(expr: Expr) -> Division | None:
 def _remainder_in(expr: Expr) -> tuple[Summand, Dim] | None:
     """A multiple of `a - k*(a//k)` among the terms, and what is left without it."""
     for atom in expr.atoms():
-        if not isinstance(atom, FloorDiv) or isinstance(atom.numerator, int):
+        if not isinstance(atom, FloorDiv):
             continue
         a, k = atom.numerator, atom.denominator
         times = exact_quotient(-expr.split(atom)[0], k)
         if not isinstance(times, int):
             continue
         rest = expr - times * (a - k * atom.expr)
-        if sum(1 for monomial, _ in all_terms(rest) if monomial) > len(expr.terms) - len(a.terms) - 1:
+        if isinstance(a, int):
+            if len(all_terms(rest)) > len(all_terms(expr)) - 2:
+                continue
+        elif sum(1 for monomial, _ in all_terms(rest) if monomial) > len(expr.terms) - len(a.terms) - 1:
             continue
         # -(a % k) == (k - 1 - a) % k - (k - 1)
-        if times < 0 and isinstance(k, int) and a.const:
+        if times < 0 and isinstance(k, int) and isinstance(a, Expr) and a.const:
             return Summand(-times, (Division("%", k - 1 - a, k),)), rest + times * (k - 1)
         return Summand(times, (Division("%", a, k),)), rest
     return None

@@ -104,7 +104,9 @@ class IfElse(sympy.Function):  # type: ignore[misc]
 def _python_syntax(condition: Any, printer: Any) -> str:
     if isinstance(condition, sympy.And | sympy.Or):
         word = " and " if isinstance(condition, sympy.And) else " or "
-        return f"({word.join(_python_syntax(part, printer) for part in condition.args)})"
+        # A guard must come before the division that it guards.
+        parts = sorted(condition.args, key=lambda part: sum(not d.args[1].is_Integer for d in part.atoms(_Division)))
+        return f"({word.join(_python_syntax(part, printer) for part in parts)})"
     if isinstance(condition, sympy.Rel):
         return f"{printer._print(condition.lhs)} {condition.rel_op} {printer._print(condition.rhs)}"
     return str(printer._print(condition))

@@ -22,7 +22,7 @@ def nearest_sizes(scope: Scope, sizes: Sizes) -> list[Sizes]:
     """
     given = [symbol for name, symbol in scope.pool.symbols.items() if name in sizes]
     below, above = dict(sizes), dict(sizes)
-    for region in independent_regions(scope, [frozenset((symbol,)) for symbol in given]):
+    for region in independent_regions(scope, (), given):
         own = [symbol for symbol in given if symbol in region.symbols]
         if Finder(region).find(fixed_at(own, sizes)) is False:
             if not (repairs := _repairs(region, own, sizes)):

@@ -10,6 +10,7 @@ from symshape.expr import (
     Pool,
     Symbol,
     all_of,
+    by_age,
     ge,
     negate,
     substitute_condition,
@@ -18,7 +19,7 @@ from symshape.expr import (
 from symshape.solver.finder import Finder
 from symshape.solver.nearest import nearest_sizes
 from symshape.solver.optimum import optimum
-from symshape.solver.region import Region, Sizes, conjuncts, fixed_at, independent_regions, own_conditions, region_of
+from symshape.solver.region import Sizes, fixed_at, independent_regions, own_conditions, region_of
 from symshape.solver.sampling import Sampler, extend, glance
 from symshape.solver.scope import Scope
 
@@ -49,15 +50,14 @@ def witness(scope: Scope, condition: Condition = True) -> Sizes | None:
     if not scope.feasible or scope.decide(condition) is False:
         return None
     sizes: Sizes = {}
-    for region in independent_regions(scope, map(symbols_of, [condition, *conjuncts(scope.known)])):
+    for region in independent_regions(scope, symbols_of(condition), by_age(symbols_of(*scope.known))):
         part = condition if symbols_of(condition).issubset(region.symbols) else True
         found = Finder(region).find(part)
         if isinstance(found, bool):
             return None
         sizes |= Sampler(region.where(part)).shrunk(found)
     for symbol in scope.pool.symbols.values():
-        if symbol.name not in sizes:
-            extend(Region(scope, [], []), sizes, symbol, own_conditions(symbol))
+        extend(scope, sizes, symbol)
     return {name: sizes[name] for name in scope.pool.symbols if name in sizes}
 
 
@@ -123,5 +123,5 @@ def _may_hold(pool: Pool, conditions: Sequence[Condition]) -> bool:
     scope = Scope(pool)
     if not all(scope.learn(condition) for condition in conditions):
         return False
-    regions = independent_regions(scope, map(symbols_of, conjuncts(conditions)))
+    regions = independent_regions(scope, (), by_age(symbols_of(*conditions)))
     return all(Finder(region).find() is not False for region in regions)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from symshape.expr import And, Condition, Symbol, all_of, by_age, eq, ge, holds, le, symbols_of
+from symshape.expr import And, Condition, Symbol, all_of, by_age, eq, ge, holds, implies, le, symbols_of
 from symshape.solver.scope import Scope
 
 Sizes: TypeAlias = "dict[str, int]"
@@ -26,45 +26,59 @@ class Region(NamedTuple):
 
 
 def region_of(scope: Scope, symbols: Iterable[Symbol]) -> Region:
-    """The symbols, their ancestors, and whatever a known condition ties to those.
+    """The symbols, their ancestors, and whatever the known conditions tie to those."""
+    return next(independent_regions(scope, symbols), Region(scope, [], []))
 
-    No other symbol's bounds are used: one born in a branch has bounds that hold only where the branch is taken.
+
+def independent_regions(scope: Scope, asked: Iterable[Symbol], apart: Sequence[Symbol] = ()) -> Iterator[Region]:
+    """Regions that share no symbol: one that holds all the asked symbols, then others that cover those apart.
+
+    A symbol born in a branch has bounds that hold only where the branch is taken. So a question takes for granted only
+    that the symbols it asks about have values; any other is held to its bounds just where they leave it room.
     """
-    known = conjuncts(scope.known)
-    ties: dict[Symbol, list[frozenset[Symbol]]] = {}
-    for condition in known:
-        tied = symbols_of(condition)
+    granted, known = with_ancestors(asked), conjuncts(scope.known)
+    ties = [symbols_of(condition) for condition in known]
+    ties += [_parents(symbol) | {symbol} for symbol in with_ancestors([*apart, *symbols_of(*known)])]
+    neighbours: dict[Symbol, list[frozenset[Symbol]]] = {}
+    for tied in ties:
         for symbol in tied:
-            ties.setdefault(symbol, []).append(tied)
-    found = set(symbols)
+            neighbours.setdefault(symbol, []).append(tied)
+    covered: set[Symbol] = set()
+    for seeds in (granted, *({symbol} for symbol in apart)):
+        if not seeds <= covered:
+            found = _closure(seeds, lambda symbol: frozenset().union(*neighbours.get(symbol, ())))
+            covered |= found
+            ordered = by_age(found)
+            own = [part for symbol in ordered for part in _bounds_where_born(scope, symbol, symbol in granted)]
+            yield Region(scope, ordered, conjuncts(own + [c for c in known if symbols_of(c) <= found]))
+
+
+def with_ancestors(symbols: Iterable[Symbol]) -> set[Symbol]:
+    return _closure(symbols, _parents)
+
+
+def _closure(seeds: Iterable[Symbol], neighbours: Callable[[Symbol], frozenset[Symbol]]) -> set[Symbol]:
+    found = set(seeds)
     pending = list(found)
     while pending:
-        symbol = pending.pop()
-        fresh = parents_of(symbol).union(*ties.get(symbol, ())) - found
+        fresh = neighbours(pending.pop()) - found
         found |= fresh
         pending += fresh
-    ordered = by_age(found)
-    own = conjuncts(condition for symbol in ordered for condition in own_conditions(symbol))
-    return Region(scope, ordered, own + [condition for condition in known if symbols_of(condition) <= found])
+    return found
 
 
-def independent_regions(scope: Scope, groups: Iterable[frozenset[Symbol]]) -> list[Region]:
-    """Regions that share no symbol, each group lying within one of them."""
-    regions: list[Region] = []
-    for group in groups:
-        if not any(group.issubset(region.symbols) for region in regions):
-            reached = set(region_of(scope, group).symbols)
-            overlapping = [region for region in regions if not reached.isdisjoint(region.symbols)]
-            regions = [region for region in regions if reached.isdisjoint(region.symbols)]
-            regions.append(region_of(scope, reached.union(*[region.symbols for region in overlapping])))
-    return regions
+def _bounds_where_born(scope: Scope, symbol: Symbol, granted: bool) -> list[Condition]:
+    low, high = symbol.lower, symbol.upper
+    if granted or low is None or high is None or scope.proves(room := le(low, high)):
+        return own_conditions(symbol)
+    return [implies(room, condition) for condition in own_conditions(symbol)]
 
 
 def fixed_at(symbols: Iterable[Symbol], sizes: Mapping[str, int]) -> Condition:
     return all_of(*[eq(symbol.expr, sizes[symbol.name]) for symbol in symbols])
 
 
-def parents_of(symbol: Symbol) -> frozenset[Symbol]:
+def _parents(symbol: Symbol) -> frozenset[Symbol]:
     return symbols_of(symbol.lower, symbol.upper, symbol.definition)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from symshape.expr import Condition, Dim, Predicate, Symbol, Within, evaluate, holds, symbols_of
 from symshape.solver.intervals import End, Interval
-from symshape.solver.region import Region, Sizes
+from symshape.solver.region import Region, Sizes, own_conditions
 from symshape.solver.scope import Scope
 
 # Stands in for "as large as you like"; every real dim is far below it.
@@ -35,10 +35,10 @@ class _Limit(NamedTuple):
 class _Slot:
     """A symbol, and the conditions that can be judged once it and the older ones have sizes."""
 
-    def __init__(self, region: Region, symbol: Symbol) -> None:
+    def __init__(self, scope: Scope, symbol: Symbol) -> None:
         self.symbol = symbol
-        self.interval = region.scope.interval(symbol.expr)
-        self.modulus, self.residue = region.scope.congruences.get(symbol, (1, 0))
+        self.interval = scope.interval(symbol.expr)
+        self.modulus, self.residue = scope.congruences.get(symbol, (1, 0))
         self.limits: list[_Limit] = []
         self.checks: list[Predicate] = []
 
@@ -92,7 +92,7 @@ class Sampler:
     def __init__(self, region: Region) -> None:
         self.region = region
         self.empty = any(condition is False for condition in region.conditions)
-        self.slots = [_Slot(region, symbol) for symbol in region.symbols]
+        self.slots = [_Slot(region.scope, symbol) for symbol in region.symbols]
         by_age = {slot.symbol.age: slot for slot in self.slots}
         for condition in region.conditions:
             if isinstance(condition, Predicate):
@@ -160,14 +160,15 @@ def sample(region: Region, tries: int) -> Sizes | None:
     return next(Sampler(region).samples(tries), None)
 
 
-def extend(region: Region, sizes: Sizes, symbol: Symbol, conditions: list[Condition]) -> None:
-    """Give the symbol the smallest size that its conditions allow beside `sizes`, if they allow any."""
-    slot = _Slot(region, symbol)
+def extend(scope: Scope, sizes: Sizes, symbol: Symbol) -> None:
+    """Give the symbol its smallest size unless it has one, or none if its bounds leave no room."""
+    conditions = own_conditions(symbol)
+    slot = _Slot(scope, symbol)
     for condition in conditions:
         if isinstance(condition, Predicate):
             slot.add(condition)
     missing = any(other.name not in sizes for other in symbols_of(*conditions) - {symbol})
-    if missing or not slot.fill(sizes, _smallest):
+    if missing or not slot.fill(sizes, _nearest_to(sizes.get(symbol.name, 0))):
         sizes.pop(symbol.name, None)
 
 

@@ -53,8 +53,10 @@ def test_a_condition_has_pythons_truth_and_so_has_its_text(text, points):
         expected = python_value(text, sizes)
         assert holds(domain, sizes) == (expected is not None)
         if expected is not None:
-            assert holds(condition, sizes) == holds(reread, sizes) == expected != holds(negate(condition), sizes)
-            assert python_value(to_text(condition), sizes) in (expected, None)
+            assert holds(condition, sizes) == expected != holds(negate(condition), sizes)
+            # The parts of an `or` are printed in their own order, so Python may meet a division by zero sooner.
+            if (printed := python_value(to_text(condition), sizes)) is not None:
+                assert printed == holds(reread, sizes) == expected
             assert substitute_condition(condition, {symbols[name]: size for name, size in sizes.items()}) is expected
 
 
@@ -81,6 +83,7 @@ def test_the_other_constructors_agree_with_python(first, second, points):
     [
         ("((((a + 1)//2 + 1)//2 + 1)//2 + 1)//2", "(a + 15)//16"),
         ("a//8*8 + a % 8", "a"),
+        ("7 % a", "7 % a"),
         ("a - 4*(a//4)", "a % 4"),
         ("(a - 3)//2 + 1", "(a - 1)//2"),
         ("(a*b*768)//(a*64)", "12*b"),

@@ -10,7 +10,7 @@ from symshape.expr.names import is_symbol_name, respell
 from tests.expr.formula_texts import condition_text, free_symbols, python_value, size_text
 
 SPLICES = [
-    *"()[]{},:;.=<>!&|~^@*/%+-_ \n\t\0'\"#\\0179abxé𝐚\ud800",
+    *"()[]{},:;.=<>!&|~^@*/%+-_ \n\t\0'\"#\\0179abxé\U0001d41a\ud800",
     "**",
     " if ",
     " else ",

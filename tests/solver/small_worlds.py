@@ -40,10 +40,8 @@ class World:
                 [(0, x), (0, f"min({x}*{y}, 9)"), (f"min({x}, 1)", x), (x, f"{x} + 3"), (0, f"{x}//2")]
             )
             # As in a graph, it has a value wherever the older symbols have one.
-            low, open_ended = (
-                low if all(self._sizes(low, high, p) for p in self.points) else f"min({low}, {high})",
-                False,
-            )
+            low = low if all(self._sizes(low, high, point) for point in self.points) else f"min({low}, {high})"
+            open_ended = False
         self.points = [point | {name: size} for point in self.points for size in self._sizes(low, high, point)]
         kind = "input" if isinstance(high, int) else "data"
         Symbol(self.pool, name, self.dim(low), None if open_ended else self.dim(high), kind)
@@ -57,9 +55,10 @@ class World:
         x, y, z = itertools.islice(itertools.cycle(rng.sample(self.names, len(self.names))), 3)
         k = rng.choice((2, 3, 4, 8))
         usual = [
-            f"{x} == {y} + {z}", f"{x} == {y}", f"{x} == {y}*{z}", f"{x} % {k} == {rng.randrange(k)}", f"{x} <= {y}*{z}",
+            f"{x} == {y} + {z}", f"{x} == {y}", f"{x} == {y}*{z}", f"{x} % {k} == {rng.randrange(k)}",
             f"{x} + {y} <= {k + 3}", f"{x} == {y} or {x} == 1 or {y} == 1", f"{x} != {k - 2}", f"{x}*{y} == {k}*{z}",
             f"{y} >= 1 and {x} % {y} == 0", f"2*({x}//{2 * k}) == {x}//{k}", f"{x} < {y}", f"{x}*{y} >= 1",
+            f"{x} <= {y}*{z}",
         ]  # fmt: skip
         return rng.choice(usual) if rng.random() < 0.7 else self.condition_text()
 

@@ -85,6 +85,23 @@ def test_bounds_of_a_symbol_born_in_a_branch_say_nothing_elsewhere():
     assert witness(scope, ge(runs.expr, 3)) == {"size": 3, "runs": 3}
 
 
+def test_what_is_known_of_a_count_bears_on_the_sizes_that_bound_it():
+    scope = scope_with()
+    height = scope.pool.symbols["H"].expr
+    scope.learn(ge(Symbol(scope.pool, "count", 0, 2 * height, "data").expr, 9))
+    assert tight_extent(scope, height) == (5, None)
+
+
+def test_a_fact_from_a_branch_does_not_carry_its_symbols_bounds_out():
+    pool = Pool()
+    size = Symbol(pool, "size")
+    Symbol(pool, "runs", 1, size.expr, "data")
+    scope = Scope(pool)
+    scope.learn(parse("size == 0 or runs % 2 == 1").condition(pool.symbols))
+    assert decide_thoroughly(scope, ge(size.expr, 1)) is None
+    assert witness(scope) == {"size": 0}
+
+
 def test_a_defined_symbol_equals_its_definition():
     scope = scope_with("H <= 4", "W <= 4")
     area = Symbol(scope.pool, "area", 0, None, "defined", parse("H*W").dim(scope.pool.symbols))
