@@ -16,8 +16,11 @@ from symshape.expr import (
     floordiv,
     maximum,
     minimum,
+    ne,
     select,
+    symbols_of,
 )
+from symshape.expr.conditions import divisors
 from symshape.solver.intervals import finite
 from symshape.solver.scope import Scope
 
@@ -52,7 +55,11 @@ class _Projection:
         atom = next(atom for atom in dim.atoms() if any(map(self.unwanted, atom.symbols)))
         bound = self._without(atom, *dim.split(atom))
         self.depth -= 1
-        return finite(self.scope.interval(dim)[1]) if bound is None else self.scope.simplify(bound)
+        if bound is None:
+            return finite(self.scope.interval(dim)[1])
+        # An equality could bring an unwanted symbol back.
+        simplified = self.scope.simplify(bound)
+        return bound if any(map(self.unwanted, symbols_of(simplified))) else simplified
 
     def _without(self, atom: Atom, slope: Dim, rest: Dim) -> Dim | None:
         def at(value: Dim) -> Dim | None:
@@ -61,9 +68,13 @@ class _Projection:
         sign = 1 if self.scope.at_least(slope, 0) else -1 if self.scope.at_least(-slope, 0) else 0
         if isinstance(atom, Select):
             then, otherwise = at(atom.then), at(atom.otherwise)
-            if then is None or otherwise is None or any(map(self.unwanted, atom.condition.symbols)):
-                return _largest([then, otherwise])
-            return select(atom.condition, then, otherwise)
+            if then is None or otherwise is None:
+                return None
+            if not any(map(self.unwanted, atom.condition.symbols)):
+                return select(atom.condition, then, otherwise)
+            # The condition may be all that keeps an arm from dividing by zero.
+            safe = all(self.scope.proves(ne(divisor, 0)) for divisor in divisors(then) + divisors(otherwise))
+            return maximum(then, otherwise) if safe else None
         if isinstance(atom, Extremum):
             bounds = [at(arg) for arg in atom.args]
             return _smallest(bounds) if sign == -atom.sign else _largest(bounds)

@@ -32,6 +32,7 @@ from symshape.expr.cases import replace_atom
 from symshape.expr.conditions import Junction, divisors, junction
 from symshape.expr.division import divide
 from symshape.expr.evaluation import map_atoms
+from symshape.solver.extrema import divided_inside, spread, with_twins_merged
 from symshape.solver.residues import under_congruence
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ _MOST_ARGUMENTS_COMPARED = 12
 def simplify_expr(scope: Scope, expr: Expr) -> Dim:
     atom = expr.atom
     result = _simplify_atom(scope, atom) if atom else map_atoms(expr, lambda part: scope.simplify(part.expr))
+    if isinstance(result, Expr) and len(result.terms) > 1 and isinstance(result.top, Extremum):
+        result = min([result, *with_twins_merged(result)], key=size_of)
     if scope.congruences and isinstance(result, Expr):
         for symbol in by_age(result.symbols & scope.congruences.keys()):
             if isinstance(result, Expr):
@@ -124,6 +127,8 @@ def _simplify_atom(scope: Scope, atom: Atom) -> Dim:
 def _simplify_division(scope: Scope, numerator: Dim, denominator: Dim) -> Dim:
     result = floordiv(numerator, denominator)
     if isinstance(result, Expr):
+        if isinstance(denominator, int) and (inside := divided_inside(numerator, denominator)) is not None:
+            return min(result, scope.simplify(inside), key=size_of)
         for atom in result.atoms():
             if isinstance(atom, FloorDiv) and (simpler := _simpler_quotient(scope, atom)) is not None:
                 return scope.simplify(replace_atom(result, atom, simpler))
@@ -148,12 +153,21 @@ def _simpler_quotient(scope: Scope, atom: FloorDiv) -> Dim | None:
 
 
 def _simplify_extremum(scope: Scope, atom: Extremum) -> Dim:
-    args = list(dict.fromkeys(map(scope.simplify, atom.args)))
+    kind, args = type(atom), [scope.simplify(arg) for arg in atom.args]
+    result = _without_losers(scope, kind, args)
+    wider = [part for arg in args for part in spread(kind, arg)]
+    if len(args) < len(wider) <= _MOST_ARGUMENTS_COMPARED and isinstance(result, Expr):
+        return min(result, _without_losers(scope, kind, [scope.simplify(part) for part in wider]), key=size_of)
+    return result
+
+
+def _without_losers(scope: Scope, kind: type[Extremum], args: list[Dim]) -> Dim:
+    args = list(dict.fromkeys(args))
     if len(args) <= _MOST_ARGUMENTS_COMPARED:
         for arg in sorted(args, key=size_of, reverse=True):
-            if any(other != arg and scope.at_least(scope.simplify((other - arg) * atom.sign), 0) for other in args):
+            if any(other != arg and scope.at_least(scope.simplify((other - arg) * kind.sign), 0) for other in args):
                 args.remove(arg)
-    return extremum(type(atom), args)
+    return extremum(kind, args)
 
 
 def _stands_for(case: Scope, arm: Dim, other: Dim) -> bool:

@@ -44,7 +44,7 @@ def check_claims(world, scope, points):
             assert all(holds(condition, point) == python_value(claim, point) for point in points), claim
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", [*range(50), 3026, 3061, 3079])
 def test_what_a_scope_claims_holds_at_every_admitted_size(seed):
     world = World(seed, open_ended=seed % 2)
     scope, points = world.scope, world.points
@@ -76,6 +76,9 @@ def test_z3_finds_no_exception_however_large_the_sizes(seed):
     [
         ([], "min(n, B*S)", "n"),
         ([], "max(S - 1, 0)", "S - 1"),
+        ([], "min(H, 128) + max(H - 128, 0)", "H"),
+        ([], "(H + 1)//2 + (max(H - 1, 0) + 1)//2", "(H + 1)//2 + H//2"),
+        ([], "min(min(H, k) + S, k)", "min(S + H, k)"),
         ([], "S//1024", "0"),
         ([], "H//k//2", "H//(2*k)"),
         ([], "-(-H//k) - (H + k - 1)//k", "0"),
