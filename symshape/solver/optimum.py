@@ -67,7 +67,7 @@ class _Ascent:
     def _climb(self) -> None:
         for at, slot in enumerate(self.sampler.slots):
             for side, far in ((1, HUGE), (0, -HUGE)):
-                if self.sizes is not None and not self._finished():
+                if self.sizes is not None and not self._finished() and self.sampler.effort > 0:
                     end = slot.room(self.sizes)[side]
                     self.sampler.moved(self.sizes, at, end if isinstance(end, int) else far, self._improves)
 

@@ -8,7 +8,7 @@ from math import inf
 from random import Random
 from typing import NamedTuple, TypeAlias
 
-from symshape.expr import Condition, Dim, Predicate, Symbol, Within, evaluate, holds, symbols_of
+from symshape.expr import Condition, Dim, Predicate, Symbol, Within, evaluate, ge, holds, le, symbols_of
 from symshape.solver.intervals import End, Interval
 from symshape.solver.region import Region, Sizes, own_conditions
 from symshape.solver.scope import Scope
@@ -17,6 +17,9 @@ from symshape.solver.scope import Scope
 HUGE = 2**80
 _NEIGHBOURS = 8
 _SHRINKING_ROUNDS = 3
+_MOST_DEMANDS = 8
+# Moving one symbol refits all younger ones, so a large region gets a few moves and a small one all that it needs.
+_MOST_EFFORT = 8000
 _GLANCES = (0, 3, 1_000_003)
 _MOST_GLANCED_AT = 8
 
@@ -49,6 +52,16 @@ class _Slot:
                 self.limits.append(_Limit(slope, rest, condition.low, condition.high))
                 return
         self.checks.append(condition)
+
+    def demands_on_older(self) -> list[Condition]:
+        """What older symbols must meet to leave this one room. Without it, counts with a given sum are seldom hit."""
+        demands: list[Condition] = []
+        for slope, rest, low, high in self.limits:
+            if isinstance(slope, int) and len(symbols_of(rest)) > 1:
+                least, most = (self.symbol.lower, self.symbol.upper)[:: 1 if slope > 0 else -1]
+                demands.append(low is None or most is None or ge(slope * most + rest, low))
+                demands.append(high is None or least is None or le(slope * least + rest, high))
+        return demands[:_MOST_DEMANDS]
 
     def room(self, sizes: Sizes) -> Interval:
         """The sizes that the limits leave it; the low end is above the high one if there is none."""
@@ -93,10 +106,17 @@ class Sampler:
         self.region = region
         self.empty = any(condition is False for condition in region.conditions)
         self.slots = [_Slot(region.scope, symbol) for symbol in region.symbols]
+        self.effort = _MOST_EFFORT
         by_age = {slot.symbol.age: slot for slot in self.slots}
-        for condition in region.conditions:
-            if isinstance(condition, Predicate):
-                by_age[max([symbol.age for symbol in condition.symbols])].add(condition)
+
+        def file(conditions: list[Condition]) -> None:
+            for condition in conditions:
+                if isinstance(condition, Predicate):
+                    by_age[max([symbol.age for symbol in condition.symbols])].add(condition)
+
+        file(region.conditions)
+        for slot in reversed(self.slots):
+            file(slot.demands_on_older())
 
     def samples(self, tries: int) -> Iterator[Sizes]:
         """Sizes that the region admits: the smallest, the largest, then a scattering."""
@@ -119,7 +139,7 @@ class Sampler:
         """Move one symbol as near to the target as bisection can, dragging the younger ones along."""
         slot = self.slots[at]
         good = sizes[slot.symbol.name]
-        if good == target:
+        if good == target or self.effort < 0:
             return sizes
         step = 1 if good > target else -1
         for size in range(target, good, step)[:_NEIGHBOURS]:
@@ -134,6 +154,9 @@ class Sampler:
         return sizes
 
     def _with(self, sizes: Sizes, at: int, size: int) -> Sizes | None:
+        self.effort -= len(self.slots) - at
+        if self.effort < 0:
+            return None
         found = sizes | {self.slots[at].symbol.name: size}
         fits = all(slot.fill(found, _nearest_to(found[slot.symbol.name])) for slot in self.slots[at:])
         return found if fits else None
