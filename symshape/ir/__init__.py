@@ -1,0 +1,22 @@
+"""Graphs as every front end reads them, and the abstract values that flow through them."""
+
+from symshape.ir.graph import Constant, Declared, Graph, Input, Node, Operator
+from symshape.ir.values import (
+    UNKNOWN,
+    Axis,
+    Element,
+    Map,
+    NotKnown,
+    Optional,
+    Real,
+    Sequence,
+    Shape,
+    Span,
+    Tensor,
+    Value,
+)
+
+__all__ = [
+    "UNKNOWN", "Axis", "Constant", "Declared", "Element", "Graph", "Input", "Map", "Node", "NotKnown", "Operator",
+    "Optional", "Real", "Sequence", "Shape", "Span", "Tensor", "Value",
+]  # fmt: skip

@@ -1,0 +1,35 @@
+"""Element types, by numpy's names (ml_dtypes' for the narrow ones), and "string"."""
+
+from __future__ import annotations
+
+_INTEGER_WIDTHS = (2, 4, 8, 16, 32, 64)
+
+INTEGER_RANGES: dict[str | None, tuple[int, int]] = {
+    "bool": (0, 1),
+    **{f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in _INTEGER_WIDTHS},
+    **{f"uint{bits}": (0, 2**bits - 1) for bits in _INTEGER_WIDTHS},
+}
+
+# Significant bits, of the floats in which sizes are followed.
+PRECISION: dict[str | None, int] = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}
+
+# The width of one element in memory. A string has none.
+BITS: dict[str | None, int] = {
+    "bool": 8,
+    **{f"{sign}int{bits}": bits for sign in ("", "u") for bits in _INTEGER_WIDTHS},
+    "float4_e2m1fn": 4,
+    **dict.fromkeys(("float6_e2m3fn", "float6_e3m2fn"), 6),
+    **dict.fromkeys(("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu"), 8),
+    "bfloat16": 16,
+    **{f"float{bits}": bits for bits in (16, 32, 64)},
+    **{f"complex{bits}": bits for bits in (64, 128)},
+}
+
+NAMES: tuple[str, ...] = (*filter(None, BITS), "string")
+
+
+def exact_range(dtype: str | None) -> tuple[int, int] | None:
+    """The range in which the dtype holds every integer."""
+    if dtype in PRECISION:
+        return -(2 ** PRECISION[dtype]), 2 ** PRECISION[dtype]
+    return INTEGER_RANGES.get(dtype)

@@ -1,0 +1,115 @@
+"""A graph, whatever format it came in. Operators keep their own names, which `explain` shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from symshape.ir.values import Tensor
+
+
+class Constant(NamedTuple):
+    """A tensor stored in the model. Weights are never decoded; `read` is for the rule that must fold a larger one."""
+
+    tensor: Tensor  # With its elements, if it is small.
+    read: Callable[[], tuple[Any, ...] | None] | None = None  # Flat; None if the bytes are not there.
+    missing: str = ""  # Why a small integer constant has no elements.
+
+
+class Declared(NamedTuple):
+    """A type as the file states it. A dim is a size, a name or formula, or None where the file says nothing."""
+
+    dtype: str | None
+    dims: tuple[int | str | None, ...] | None
+    kind: str = "tensor"  # Or "sequence", "optional" and "map", which hold an `inner`; a map's dtype is its key's.
+    inner: Declared | None = None
+
+
+class Input(NamedTuple):
+    name: str
+    type: Declared
+    default: Constant | None = None
+
+
+class Operator:
+    """What a node does. Nodes that do the same share one object, so the engine memoises on its identity."""
+
+    __slots__ = ("attributes", "bodies", "captures", "domain", "name", "outputs", "version")
+
+    def __init__(self, name: str, domain: str, version: int, attributes: Mapping[str, Any], outputs: int) -> None:
+        self.name = name
+        self.domain = domain
+        self.version = version
+        self.attributes = attributes
+        self.outputs = outputs
+        self.bodies = {key: value for key, value in attributes.items() if isinstance(value, Graph)}
+        self.captures = tuple(dict.fromkeys(name for body in self.bodies.values() for name in body.captures))
+
+    def __repr__(self) -> str:
+        return f"{self.domain}.{self.name}" if self.domain else self.name
+
+
+class Node(NamedTuple):
+    operator: Operator
+    inputs: list[str]  # "" stands for one that is left out, here and in `outputs`.
+    outputs: list[str]
+    name: str
+    source: str = ""  # The line of the user's program that it came from.
+
+    @property
+    def reads(self) -> list[str]:
+        """The values that it uses, those that its bodies use included."""
+        return [name for name in (*self.inputs, *self.operator.captures) if name]
+
+
+class Graph:
+    """Nodes are in an order that can run; see `ordering.arrange`, which also fills in `captures`."""
+
+    def __init__(
+        self,
+        inputs: list[Input],
+        outputs: list[str],
+        nodes: list[Node],
+        constants: dict[str, Constant],
+        declared: Callable[[], Mapping[str, Declared]] = dict,
+    ) -> None:
+        self.inputs = inputs
+        self.outputs = outputs
+        self.nodes = nodes
+        self.constants = constants
+        self.declared = declared  # What the file claims of other values: checked, and never adopted.
+        self.captures: tuple[str, ...] = ()  # The values of enclosing graphs that it uses.
+        self.reindex()
+
+    def reindex(self) -> None:
+        """Forget what was worked out from the nodes. Appending some needs no such call."""
+        self._producers: dict[str, Node] = {}
+        self._indexed = 0
+        self._needed: set[str] | None = None
+
+    def producer(self, name: str) -> Node | None:
+        if self._indexed < len(self.nodes):
+            self._producers.update({output: node for node in self.nodes[self._indexed :] for output in node.outputs})
+            self._indexed = len(self.nodes)
+        return self._producers.get(name) if name else None
+
+    def feeds_output(self, node: Node) -> bool:
+        """In a graph with no outputs yet, every node counts."""
+        if not self.outputs:
+            return True
+        if self._needed is None:
+            needed = set(self.outputs)
+            for operator, inputs, outputs, _, _ in reversed(self.nodes):
+                if outputs[0] in needed or (len(outputs) > 1 and not needed.isdisjoint(filter(None, outputs))):
+                    needed.update(inputs, operator.captures)
+                    needed.discard("")
+            self._needed = needed
+        return not self._needed.isdisjoint(node.outputs)
+
+
+def walk(nodes: list[Node]) -> Iterator[Node]:
+    """The nodes, each followed by those in its bodies."""
+    for node in nodes:
+        yield node
+        for body in node.operator.bodies.values():
+            yield from walk(body.nodes)

@@ -1,0 +1,72 @@
+"""Checking that a graph is well formed, and putting its nodes in an order that can run."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+
+from symshape.errors import LoadError, suggestion
+from symshape.ir.graph import Graph, Node
+
+
+def arrange(graph: Graph, *, nested: bool = False) -> Graph:
+    """Sort the nodes if the file did not. What a nested graph does not define it captures; the main graph may not."""
+    given = {"", *graph.constants, *[value.name for value in graph.inputs]}
+    defined, early = set(given), list[str]()
+    expected = len(defined)
+    for operator, inputs, outputs, _, _ in graph.nodes:
+        if not defined.issuperset(inputs) or operator.captures:
+            early += [name for name in (*inputs, *operator.captures) if name not in defined]
+        defined.update(outputs)
+        expected += len(outputs)
+    if len(defined) != expected:
+        _refuse_rewritten_values(graph, given)
+    graph.captures = tuple(dict.fromkeys(name for name in (*early, *graph.outputs) if name not in defined))
+    if graph.captures and not nested:
+        name = graph.captures[0]
+        reader = next((f"node {node.name!r} reads" for node in graph.nodes if name in node.reads), "an output is")
+        raise LoadError(f"{reader} {name!r}, which nothing defines{suggestion(name, list(defined - {''})[:2000])}")
+    if "" in graph.outputs:
+        raise LoadError("a graph output has no name")
+    if not defined.isdisjoint(early):
+        graph.nodes = _sorted(graph.nodes)
+    return graph
+
+
+def _refuse_rewritten_values(graph: Graph, given: set[str]) -> None:
+    writers = Counter([*given, *[name for node in graph.nodes for name in node.outputs]])
+    for name, count in writers.items():
+        if name and count > 1:
+            raise LoadError(f"the value {name!r} is defined {count} times")
+
+
+def _sorted(nodes: list[Node]) -> list[Node]:
+    """Kahn's algorithm, staying as near to the file's order as it can."""
+    writer = {name: index for index, node in enumerate(nodes) for name in node.outputs if name}
+    needs = [{writer[name] for name in node.reads if name in writer} for node in nodes]
+    readers: list[list[int]] = [[] for _ in nodes]
+    for index, needed in enumerate(needs):
+        for other in needed:
+            readers[other].append(index)
+    ready = [index for index, needed in enumerate(needs) if not needed]
+    order = []
+    while ready:
+        index = heapq.heappop(ready)
+        order.append(nodes[index])
+        for reader in readers[index]:
+            needs[reader].discard(index)
+            if not needs[reader]:
+                heapq.heappush(ready, reader)
+    if len(order) < len(nodes):
+        names = [repr(nodes[index].name) for index in _cycle(needs)]
+        raise LoadError(f"the graph has a cycle through the nodes {', '.join(names[:8])}{', ...' * (len(names) > 8)}")
+    return order
+
+
+def _cycle(needs: list[set[int]]) -> list[int]:
+    path: dict[int, int] = {}
+    index = next(index for index, needed in enumerate(needs) if needed)
+    while index not in path:
+        path[index] = len(path)
+        index = min(needs[index])
+    return list(path)[path[index] :]

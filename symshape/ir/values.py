@@ -1,0 +1,157 @@
+"""What inference knows about a value.
+
+These are tuples because the engine hashes them at every node: equal values share one memoised result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple, TypeAlias
+
+from symshape.expr import Condition, Dim, product, to_text
+
+Shape: TypeAlias = "tuple[Dim, ...]"
+Element: TypeAlias = "Dim | float | Real | None"
+Value: TypeAlias = "Tensor | Sequence | Optional | Map"
+
+# The most elements that a tensor keeps. Floats matter only as scales and bounds, and a bias that kept its elements
+# would make each layer differ from the last.
+MOST_ELEMENTS = 64
+MOST_FLOAT_ELEMENTS = 12
+
+
+class NotKnown(Exception):
+    """A rule needs something that is not known. The engine makes the node's outputs unknown, and notes any reason."""
+
+
+class Real(NamedTuple):
+    """A float computed from sizes: the ratio, rounded once, provided that `valid` holds. The denominator is positive."""
+
+    numerator: Dim
+    denominator: Dim
+    valid: Condition
+    exact: bool = True  # No rounding took place.
+    drift: int = 0  # Where the ratio is whole, the float may lie just above (1) or below (-1) it.
+
+
+class Span(NamedTuple):
+    """Inclusive bounds on every element that is not NaN. They say nothing if the tensor is empty."""
+
+    low: Dim | None
+    high: Dim | None
+    attained: bool = False  # Both ends occur.
+    repeats: Dim | None = None  # No value occurs more often.
+
+    def loose(self) -> Span:
+        """What still holds when elements are dropped or repeated."""
+        return Span(self.low, self.high)
+
+
+class Tensor(NamedTuple):
+    """A dtype (numpy's name) and a shape, either of which may be None for unknown."""
+
+    dtype: str | None
+    dims: Shape | None
+    data: tuple[Element, ...] | None = None  # In row-major order; booleans are 0 and 1. Only with a constant shape.
+    span: Span | None = None
+    content: Hashable = None  # What the elements are, for counting them; see `shapes.masks`.
+    cases: tuple[tuple[Condition, Tensor], ...] | None = None  # Where the rank depends on a condition.
+
+    @property
+    def shape(self) -> Shape:
+        if self.dims is None:
+            raise NotKnown
+        return self.dims
+
+    @property
+    def rank(self) -> int:
+        if self.dims is None:
+            raise NotKnown
+        return len(self.dims)
+
+    @property
+    def size(self) -> Dim:
+        return product(self.shape)
+
+    def __str__(self) -> str:
+        return f"{self.dtype or '?'}[{'...' if self.dims is None else ', '.join(map(to_text, self.dims))}]"
+
+
+UNKNOWN = Tensor(None, None)
+
+
+class Axis(NamedTuple):
+    """One axis of all the tensors in a sequence: the range of its length, and the sum of its lengths."""
+
+    low: Dim
+    high: Dim | None
+    total: Dim | None = None
+
+    @property
+    def uniform(self) -> bool:
+        return self.low == self.high
+
+
+class Sequence(NamedTuple):
+    """`items` lists the tensors where that is possible; `axes` covers them all, and is None for an unknown rank."""
+
+    dtype: str | None  # "map" for a sequence of maps.
+    length: Dim
+    axes: tuple[Axis, ...] | None = None
+    items: tuple[Tensor, ...] | None = None
+
+    def __str__(self) -> str:
+        if self.axes is None:
+            return f"sequence of {self.length} {self.dtype or '?'}{'' if self.dtype == 'map' else '[...]'}"
+        dims = (str(a.low) if a.uniform else f"{a.low}..{'' if a.high is None else a.high}" for a in self.axes)
+        return f"sequence of {self.length} {self.dtype or '?'}[{', '.join(dims)}]"
+
+
+class Optional(NamedTuple):
+    value: Value
+    present: bool | None = None
+
+    def __str__(self) -> str:
+        return f"optional {self.value}"
+
+
+class Map(NamedTuple):
+    key: str | None
+    dtype: str | None
+
+    def __str__(self) -> str:
+        return f"map from {self.key or '?'} to {self.dtype or '?'}"
+
+
+def dims_in(value: Value) -> Iterator[Dim]:
+    """Every size that describes the value; its elements are left out."""
+    if isinstance(value, Tensor):
+        yield from value.dims or ()
+    elif isinstance(value, Sequence):
+        yield value.length
+        yield from (end for axis in value.axes or () for end in (axis.low, axis.high) if end is not None)
+    elif isinstance(value, Optional):
+        yield from dims_in(value.value)
+
+
+def map_dims(value: Value, change: Callable[[Dim], Dim]) -> Value:
+    """The value with each size and each integer element respelled."""
+    if isinstance(value, Tensor):
+        return map_tensor(value, change)
+    if isinstance(value, Sequence):
+        axes = value.axes and tuple(
+            Axis(change(low), None if high is None else change(high), None if total is None else change(total))
+            for low, high, total in value.axes
+        )
+        items = value.items and tuple(map_tensor(item, change) for item in value.items)
+        return Sequence(value.dtype, change(value.length), axes, items)
+    return Optional(map_dims(value.value, change), value.present) if isinstance(value, Optional) else value
+
+
+def map_tensor(tensor: Tensor, change: Callable[[Dim], Dim]) -> Tensor:
+    dtype, dims, data, span, content, cases = tensor
+    if dims:
+        dims = tuple([dim if isinstance(dim, int) else change(dim) for dim in dims])
+    if data:
+        data = tuple([e if e is None or isinstance(e, int | float | Real) else change(e) for e in data])
+    return tensor if dims == tensor.dims and data == tensor.data else Tensor(dtype, dims, data, span, content, cases)

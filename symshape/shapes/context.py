@@ -1,0 +1,135 @@
+"""What a shape function may ask of, and tell, the analysis that it runs in."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NoReturn
+
+from symshape.expr import Condition, Dim, Symbol, eq, ge, size_of
+from symshape.ir import NotKnown, Shape, Tensor
+from symshape.solver import Scope
+
+
+class Context(ABC):
+    """One application of one operator. Each `why` is a phrase for the user, such as "the inner dims must match"."""
+
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def scope(self) -> Scope: ...
+
+    @abstractmethod
+    def require(self, condition: Condition, why: str = "") -> None:
+        """The operator fails unless this holds. State it only if every runtime does fail."""
+
+    @abstractmethod
+    def fail(self, why: str) -> NoReturn:
+        """The operator cannot run at any size."""
+
+    @abstractmethod
+    def assume(self, condition: Condition, why: str, *, learn: bool = True) -> bool:
+        """List an assumption of ours, and say whether the answer may rest on it; under `strict` it may not.
+
+        Without `learn` it is listed only, so that a limit such as `H <= 2**24` never becomes a bound on memory.
+        """
+
+    @abstractmethod
+    def fact(self, condition: Condition, why: str) -> None:
+        """Something true of a new symbol, beyond its bounds."""
+
+    @abstractmethod
+    def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
+        """A new size that data decides. `label` tells apart the sizes of one node, so that their names stay put."""
+
+    @abstractmethod
+    def unknown_size(self, why: str, lower: Dim = 0, upper: Dim | None = None, *, label: object = "") -> Dim:
+        """A new size that we cannot tell."""
+
+    @abstractmethod
+    def define(self, dim: Dim, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
+        """A short name for a formula, with bounds that a person can read."""
+
+    @abstractmethod
+    def is_element(self, symbol: Symbol) -> bool:
+        """Whether the symbol stands for an element of some tensor, rather than for a dim."""
+
+    @abstractmethod
+    def identity(self, source: Hashable) -> Hashable:
+        """A token that two `masks.Source`s share if their elements are the same, in row-major order."""
+
+    @abstractmethod
+    def constant(self, x: Tensor) -> tuple[Any, ...] | None:
+        """All the elements of an identified operand that the model stores, even a larger one than `data` keeps."""
+
+    @abstractmethod
+    def remembered(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """What `make` gave for this key at an earlier node that is sure to have run, or else gives now."""
+
+    @abstractmethod
+    def follows_onnxruntime(self, why: str) -> bool:
+        """Report an edge where onnxruntime gives more than the spec. True in the rerun that sizes memory for that."""
+
+    def decide(self, condition: Condition) -> bool | None:
+        """True always, False never, None depends or not known."""
+        return condition if isinstance(condition, bool) else self.scope.decide(condition)
+
+    def proves(self, condition: Condition) -> bool:
+        return condition is True or self.scope.proves(condition)
+
+    def simplify(self, dim: Dim) -> Dim:
+        return dim if isinstance(dim, int) else self.scope.simplify(dim)
+
+    def require_equal(self, a: Dim, b: Dim, why: str = "") -> Dim:
+        """Require that two dims match, and give the simpler."""
+        if a == b:
+            return a
+        self.require(eq(a, b), why)
+        return min(self.simplify(a), self.simplify(b), key=size_of)
+
+    def require_shape(self, a: Shape, b: Shape, why: str) -> Shape:
+        if len(a) != len(b):
+            self.fail(why)
+        return a if a == b else tuple([self.require_equal(x, y, why) for x, y in zip(a, b)])
+
+    def require_rank(self, x: Tensor, least: int, most: int | None = None) -> Shape:
+        """The shape of `x`, whose rank must be `least`, or from `least` to `most`; -1 sets no limit."""
+        most = least if most is None else most
+        if x.rank < least or 0 <= most < x.rank:
+            wanted = least if most == least else f"{least} or more" if most < 0 else f"{least} to {most}"
+            self.fail(f"{x} must have rank {wanted}")
+        return x.shape
+
+    def require_sizes(self, dims: Iterable[Dim], why: str = "a size cannot be negative") -> Shape:
+        shape = tuple(dims)
+        for dim in shape:
+            self.require(ge(dim, 0), why)
+        return shape
+
+    def axis(self, axis: Dim, rank: int) -> int:
+        """An axis counted from the front."""
+        if not isinstance(axis, int):
+            raise NotKnown("its axis is known only at run time")
+        if not -rank <= axis < rank:
+            self.fail(f"axis {axis} is outside [{-rank}, {rank - 1}]" if rank else f"a scalar has no axis {axis}")
+        return axis % rank
+
+    def axes(self, axes: Iterable[Dim], rank: int) -> tuple[int, ...]:
+        return tuple([self.axis(axis, rank) for axis in axes])
+
+    def ints(self, x: Tensor) -> Shape:
+        """The elements of an integer operand that gives sizes. One known only at run time is a symbol."""
+        data: Any = x.data
+        if data is None or None in data:
+            raise NotKnown("" if x.dims is None else f"the elements of its operand {x} are not known")
+        if x.dtype is not None and "float" in x.dtype:
+            self.fail(f"{x} must hold integers")
+        return data  # type: ignore[no-any-return]
+
+    def scalar(self, x: Tensor) -> Dim:
+        """The one element of an integer operand."""
+        data = self.ints(x)
+        if len(data) != 1:
+            self.fail(f"{x} must hold one element")
+        return data[0]

@@ -1,0 +1,116 @@
+"""How many elements of a mask are true, and how that count relates to those taken before."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from symshape.expr import Dim, Expr, eq, le, minimum, ne, select, total
+from symshape.ir import Tensor
+from symshape.shapes import masks
+from symshape.shapes.context import Context
+from symshape.shapes.masks import Mask, OneHot, Spread, Test
+from symshape.shapes.truth_tables import tabulate, variables
+
+
+class _Counted(NamedTuple):
+    mask: Mask
+    count: Dim
+
+
+class _Part(NamedTuple):
+    rows: int
+    count: Dim
+
+
+def count_nonzero(op: Context, x: Tensor) -> Dim:
+    """NaN counts and -0.0 does not. The rule must be registered with `identifies=True`."""
+    elements = x.data if x.data is not None else op.constant(x)
+    if elements is not None and all(isinstance(element, int | float | complex | str) for element in elements):
+        return sum(map(bool, elements))
+    why = f"the {'true' if x.dtype == 'bool' else 'nonzero'} elements of {x}"
+    if x.dims is None:
+        return op.data_size(0, None, why)
+    size = op.simplify(x.size)
+    if x.data is not None and not any(isinstance(e, Expr) and any(map(op.is_element, e.symbols)) for e in x.data):
+        sizes = [element for element in x.data if isinstance(element, int | Expr)]
+        if len(sizes) == len(x.data):
+            return total([select(ne(element, 0), 1, 0) for element in sizes])
+    if isinstance(hot := x.content, OneHot) and len(set(hot.classes)) == len(hot.classes):
+        return _count_one_hot(op, hot, why)
+    mask = masks.mask_of(x)
+    return op.data_size(0, size, why) if mask is None else count_mask(op, mask, size, why)
+
+
+def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
+    """The count of a mask of `size` elements: an old symbol if the mask is an old one in other words."""
+    own = variables(op, mask)
+    earlier = _counted_with(op, own)
+    while (table := tabulate(op, [mask, *[counted.mask for counted in earlier]])) is None and earlier:
+        earlier = earlier[: len(earlier) // 2]
+    if table is None:
+        return op.data_size(0, size, why)
+    possible, (rows, *earlier_rows) = table
+    parts = [_Part(other, counted.count) for other, counted in zip(earlier_rows, earlier)]
+    for known in (_Part(0, 0), _Part(possible, size), *parts):
+        if known.rows == rows:
+            return known.count
+    if isinstance(mask, Spread):
+        count = mask.times * count_mask(op, mask.mask, op.simplify(mask.size), why)
+    else:
+        # Top-k indices differ within a row, so an expert gets each token at most once.
+        repeats = mask.span.repeats if isinstance(mask, Test) and mask.relation == "==" else None
+        count = op.data_size(0, size if repeats is None else op.simplify(minimum(size, repeats)), why)
+    _relate(op, _Part(rows, count), parts, _Part(possible, size))
+    for variable in own:
+        _ledger(op, variable).append(_Counted(mask, count))
+    return count
+
+
+def _ledger(op: Context, variable: Hashable) -> list[_Counted]:
+    found: list[_Counted] = op.remembered(("counts", variable), list)
+    return found
+
+
+def _counted_with(op: Context, own: set[Hashable]) -> list[_Counted]:
+    """The earlier masks that share a variable with this one, and so its size and order; oldest first."""
+    found = {id(counted.mask): counted for variable in own for counted in _ledger(op, variable)}
+    return sorted(found.values(), key=lambda counted: counted.count.top.order if isinstance(counted.count, Expr) else 0)
+
+
+def _relate(op: Context, new: _Part, earlier: list[_Part], whole: _Part) -> None:
+    for container in (*[part for part in earlier if _inside(new, part)], whole):
+        _fill(op, container, [new, *[part for part in earlier if part is not container and _inside(part, container)]])
+    contained = [part for part in earlier if _inside(part, new)]
+    for first in contained:
+        _fill(op, new, [first, *contained])
+    union = 0
+    for part in contained:
+        union |= part.rows
+    if union == new.rows:
+        op.fact(le(new.count, total([part.count for part in contained])), "the mask is a union of the others")
+
+
+def _fill(op: Context, container: _Part, candidates: list[_Part]) -> None:
+    """Disjoint masks inside another have at most its count between them, and just its count if they cover it."""
+    taken, counts = 0, []
+    for part in (candidates[0], *sorted(candidates[1:], key=lambda part: -part.rows.bit_count())):
+        if not taken & part.rows:
+            taken |= part.rows
+            counts.append(part.count)
+    if taken == container.rows:
+        op.fact(eq(total(counts), container.count), "each element is in exactly one of these masks")
+    else:
+        why = "no element is in two of these masks" if len(counts) > 1 else "one mask lies within the other"
+        op.fact(le(total(counts), container.count), why)
+
+
+def _inside(part: _Part, container: _Part) -> bool:
+    return not part.rows & ~container.rows
+
+
+def _count_one_hot(op: Context, hot: OneHot, why: str) -> Dim:
+    table = tabulate(op, [hot.test._replace(constant=constant) for constant in hot.classes])
+    if table is not None and sum(table[1]) == table[0]:
+        return hot.size
+    return op.data_size(0, op.simplify(hot.size), why)

@@ -1,0 +1,84 @@
+"""Tensors made from sizes alone."""
+
+from __future__ import annotations
+
+import math
+
+from symshape.expr import Dim, Expr, ceildiv, ge, le, maximum, ne, select
+from symshape.ir import Element, NotKnown, Real, Shape, Span, Tensor, dtypes
+from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
+from symshape.shapes import flat, reals, spans
+from symshape.shapes.context import Context
+
+
+def scalar(element: Element, dtype: str | None = "int64") -> Tensor:
+    return Tensor(dtype, (), (element,))
+
+
+def vector(elements: tuple[Element, ...], dtype: str | None = "int64") -> Tensor:
+    return Tensor(dtype, (len(elements),), elements if len(elements) <= MOST_ELEMENTS else None)
+
+
+def shape_of(op: Context, x: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
+    if x.dims is None:
+        most = stop - start if stop is not None and 0 <= start <= stop else -start if start < 0 else None
+        return Tensor("int64", (op.unknown_size("the rank of its operand is not known", 0, most),), None, Span(0, None))
+    return vector(x.dims[start:stop])
+
+
+def full(op: Context, shape: Shape, value: Tensor) -> Tensor:
+    """A tensor filled with the one element of `value`."""
+    shape = op.require_sizes(shape)
+    if value.data and (sizes := flat.small(shape)) is not None:
+        count = math.prod(sizes)
+        if value.dtype in dtypes.INTEGER_RANGES or count <= MOST_FLOAT_ELEMENTS:
+            return Tensor(value.dtype, shape, value.data[:1] * count)
+    return Tensor(value.dtype, shape, None, spans.known(spans.span_of(value)) if spans.is_informative(value) else None)
+
+
+def arange(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
+    """`max(ceil((limit - start) / delta), 0)` elements, from three tensors of one element each."""
+    dtype = start.dtype or limit.dtype or delta.dtype
+    first, last, step = (x.data[0] if x.data else None for x in (start, limit, delta))
+    if isinstance(first, int | Expr) and isinstance(last, int | Expr) and isinstance(step, int | Expr):
+        return integer_range(op, first, last, step, dtype)
+    if isinstance(first, float | Real) and isinstance(last, float | Real) and isinstance(step, float | Real):
+        if (length := _float_range_length(op, first, last, step, dtype)) is not None:
+            return Tensor(dtype, (length,))
+    if dtype is None:
+        raise NotKnown
+    low, high = spans.span_of(start).low, spans.span_of(limit).high
+    bounded = low is not None and high is not None and isinstance(step, int | float) and step >= 1
+    most = maximum(high - low, 0) if bounded and low is not None and high is not None else None
+    return Tensor(dtype, (op.data_size(0, most, "the length of a range whose ends are known only at run time"),))
+
+
+def integer_range(op: Context, start: Dim, limit: Dim, delta: Dim, dtype: str | None = "int64") -> Tensor:
+    op.require(ne(delta, 0), "a step cannot be 0")
+    length = op.simplify(maximum(ceildiv(limit - start, delta), 0))
+    if isinstance(length, int) and length <= MOST_ELEMENTS:
+        return vector(tuple([start + i * delta for i in range(length)]), dtype)
+    # Stated for a range that is not empty, which is all that a span speaks of.
+    last = op.simplify(start + (ceildiv(limit - start, delta) - 1) * delta)
+    rising = True if op.proves(ge(delta, 0)) else False if op.proves(le(delta, 0)) else ge(delta, 0)
+    return Tensor(dtype, (length,), None, Span(select(rising, start, last), select(rising, last, start), True, 1))
+
+
+def _float_range_length(
+    op: Context, start: float | Real, limit: float | Real, delta: float | Real, dtype: str | None
+) -> Dim | None:
+    if delta == 0:
+        op.fail("a step cannot be 0")
+    if isinstance(delta, float) and delta < 0:
+        start, limit, delta = reals.negate(start), reals.negate(limit), -delta
+    lengths = []
+    # Runtimes differ in whether they compute the length in the dtype or in float64.
+    for precision in (dtype, "float64"):
+        gap = reals.add(limit, reals.negate(start), precision)
+        steps = reals.divide(op, gap, delta, precision) if isinstance(gap, float | Real) else None
+        lengths.append(reals.to_integer(op, steps, "ceil") if isinstance(steps, float | Real) else None)
+    narrow, wide = lengths
+    if isinstance(narrow, int) and isinstance(wide, int) and narrow != wide:
+        why = "runtimes round the length of this range differently"
+        return op.unknown_size(why, max(min(narrow, wide), 0), max(narrow, wide, 0))
+    return None if narrow is None or narrow != wide else maximum(narrow, 0)

@@ -1,0 +1,241 @@
+"""Operators that work element by element: their shape, and what can be told of their elements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple
+
+from symshape.expr import (
+    Condition,
+    Dim,
+    Expr,
+    all_of,
+    any_of,
+    ceildiv,
+    eq,
+    ge,
+    gt,
+    le,
+    lt,
+    maximum,
+    minimum,
+    ne,
+    select,
+)
+from symshape.ir import Element, Real, Span, Tensor, dtypes
+from symshape.shapes import flat, masks, reals, spans
+from symshape.shapes.broadcast import broadcast
+from symshape.shapes.casts import fit_integer
+from symshape.shapes.context import Context
+
+
+class Arithmetic(NamedTuple):
+    """One operation, on each kind of thing that may be known. A None result is an unknown element."""
+
+    integers: Callable[..., Dim | None]  # (op, *elements)
+    floats: Callable[..., Element] | None = None  # (op, dtype, *elements)
+    span: Callable[..., Span] | None = None  # (op, *spans)
+    span_holds_for_floats: bool = True
+
+
+def pointwise(op: Context, *operands: Tensor, dtype: str | None = None) -> Tensor:
+    """The broadcast shape with nothing known of the elements. The dtype defaults to the operands'."""
+    dtype = dtype or next((x.dtype for x in operands if x.dtype), None)
+    shapes = [x.dims for x in operands if x.dims is not None]
+    return Tensor(dtype, broadcast(op, *shapes) if len(shapes) == len(operands) else None)
+
+
+def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
+    """The operands must have one dtype, which is the result's."""
+    result = pointwise(op, *operands)
+    dtype, shape = result.dtype, result.dims
+    is_integer = dtype in dtypes.INTEGER_RANGES
+    if shape is None or not (is_integer or all(map(spans.is_informative, operands)) or how.span in _CLAMPS):
+        return result
+    data = None
+    if (rows := _rows(operands, result)) is not None:
+        if is_integer:
+            data = tuple([None if None in row else fit_integer(op, how.integers(op, *row), dtype) for row in rows])
+        elif how.floats is not None:
+            data = tuple([None if None in row else how.floats(op, dtype, *row) for row in rows])
+        if data is not None and None not in data:
+            return Tensor(dtype, shape, data)
+    if (
+        how.span is None
+        or not any(map(spans.is_informative, operands))
+        or not (is_integer or how.span_holds_for_floats)
+    ):
+        return Tensor(dtype, shape, data)
+    span = how.span(op, *map(spans.span_of, operands))
+    return Tensor(dtype, shape, data, spans.known(span) if how.span in _CLAMPS else spans.fitted(op, span, dtype))
+
+
+def compare(op: Context, relation: str, a: Tensor, b: Tensor) -> Tensor:
+    """`relation` is one of == < <= > >=. The rule must be registered with `identifies=True`."""
+    result = pointwise(op, a, b, dtype="bool")
+    if result.dims is None:
+        return result
+    rows = _rows((a, b), result)
+    data = None if rows is None else tuple([_compare(op, relation, x, y) for x, y in rows])
+    return Tensor(
+        "bool", result.dims, data, None, (a.content or b.content) and masks.compared(op, relation, a, b, result.dims)
+    )
+
+
+def logic(op: Context, operator: str, a: Tensor, b: Tensor) -> Tensor:
+    """`operator` is "and", "or" or "xor", on booleans. The rule must be registered with `identifies=True`."""
+    result = pointwise(op, a, b, dtype="bool")
+    if (shape := result.dims) is None:
+        return result
+    data = None
+    if (rows := _rows((a, b), result)) is not None and not any(None in row for row in rows):
+        data = tuple([_bit(op, _LOGIC[operator](ne(x, 0), ne(y, 0))) for x, y in rows])
+    for x, other in ((a, b), (b, a)):
+        if x.data is not None and set(x.data) == {int(operator == "and")}:
+            return Tensor("bool", shape, data, None, masks.stretched(op, other, shape))
+    left, right = masks.stretched(op, a, shape), masks.stretched(op, b, shape)
+    return Tensor("bool", shape, data, None, left and right and masks.combined(operator, left, right))
+
+
+def logical_not(op: Context, x: Tensor) -> Tensor:
+    """True where `x` is zero. The rule must be registered with `identifies=True`."""
+    data = x.data and tuple([_bit(op, eq(e, 0)) if isinstance(e, int | Expr) else None for e in x.data])
+    mask = masks.mask_of(x)
+    return Tensor("bool", x.dims, data, None, mask and masks.negated(mask))
+
+
+def where(op: Context, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    result = pointwise(op, a, b, condition)._replace(dtype=a.dtype or b.dtype)
+    rows = _rows((condition, a, b), result)
+    data = None if rows is None else tuple([_choose(*row) for row in rows])
+    span = spans.hull_of(op, (a, b)) if data is None or None in data else None
+    return Tensor(result.dtype, result.dims, data, span)
+
+
+def clip(op: Context, x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
+    """`min(max(x, low), high)`, so `high` wins where they cross."""
+    for how, bound in ((MAX, low), (MIN, high)):
+        if bound is not None:
+            x = arithmetic(op, how, x, bound)
+    return x
+
+
+def truncated_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
+    if not _may_divide_by(op, b):
+        return None
+    same_sign = any_of(all_of(ge(a, 0), ge(b, 1)), all_of(le(a, 0), le(b, -1)))
+    same_sign = op.scope.simplify_condition(ge(a, 0) if op.proves(ge(b, 0)) else same_sign)
+    return a // b if same_sign is True else select(same_sign, a // b, ceildiv(a, b))
+
+
+def _floor_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
+    return a // b if _may_divide_by(op, b) else None
+
+
+def _may_divide_by(op: Context, divisor: Dim) -> bool:
+    nonzero = ne(divisor, 0)
+    if op.proves(nonzero):
+        return True
+    if isinstance(divisor, int) or any(map(op.is_element, divisor.symbols)):
+        return False
+    return op.assume(nonzero, "an integer is divided by it")
+
+
+def _remainder(quotient: Callable[[Context, Dim, Dim], Dim | None]) -> Callable[[Context, Dim, Dim], Dim | None]:
+    return lambda op, a, b: None if (q := quotient(op, a, b)) is None else a - b * q
+
+
+def _power(op: Context, base: Dim, exponent: Dim) -> Dim | None:
+    if not isinstance(exponent, int) or not 0 <= exponent <= (62 if isinstance(base, int) else 3):
+        return None
+    result: Dim = reduce(lambda a, b: a * b, [base] * exponent, 1)
+    # Runtimes take powers in floating point.
+    return None if isinstance(result, int) and abs(result) > 2**53 else result
+
+
+def _on_constants(function: Callable[..., float]) -> Callable[..., Element]:
+    def apply(op: Context, dtype: str, *elements: Any) -> Element:
+        finite = all(isinstance(element, float) and math.isfinite(element) for element in elements)
+        return reals.rounded(function(*elements), dtype) if finite else None
+
+    return apply
+
+
+def _float_extremum(on_floats: Callable[..., float], on_sizes: Callable[..., Dim]) -> Callable[..., Element]:
+    def apply(op: Context, dtype: str, *elements: Any) -> Element:
+        if all(isinstance(element, float) for element in elements):
+            return _on_constants(on_floats)(op, dtype, *elements)
+        wholes = [Real(int(e), 1, True) if isinstance(e, float) and e.is_integer() else e for e in elements]
+        if not all(isinstance(e, Real) and e.exact and e.denominator == 1 for e in wholes):
+            return None
+        return Real(on_sizes(*[e.numerator for e in wholes]), 1, all_of(*[e.valid for e in wholes]))
+
+    return apply
+
+
+def _square_root(op: Context, dtype: str, x: float | Real) -> Element:
+    return reals.rounded(math.sqrt(x), dtype) if isinstance(x, float) and x >= 0 else None
+
+
+def _rounding(name: str) -> Arithmetic:
+    return Arithmetic(lambda op, a: a, lambda op, dtype, x: reals.to_whole(op, x, name, dtype), spans.unchanged)
+
+
+ADD = Arithmetic(lambda op, a, b: a + b, lambda op, dtype, a, b: reals.add(a, b, dtype), spans.add)
+SUB = Arithmetic(lambda op, a, b: a - b, lambda op, dtype, a, b: reals.add(a, reals.negate(b), dtype), spans.subtract)
+MUL = Arithmetic(lambda op, a, b: a * b, lambda op, dtype, a, b: reals.multiply(op, a, b, dtype), spans.multiply)
+DIV = Arithmetic(truncated_quotient, lambda op, dtype, a, b: reals.divide(op, a, b, dtype), spans.divide, False)
+FLOOR_DIV = Arithmetic(_floor_quotient, None, spans.divide, False)
+MOD = Arithmetic(_remainder(_floor_quotient), None, spans.remainder, False)
+FMOD = Arithmetic(_remainder(truncated_quotient), None, spans.truncated_remainder, False)
+POW = Arithmetic(_power)
+MIN = Arithmetic(lambda op, *dims: minimum(*dims), _float_extremum(lambda *xs: min(xs), minimum), spans.smaller)
+MAX = Arithmetic(lambda op, *dims: maximum(*dims), _float_extremum(lambda *xs: max(xs), maximum), spans.larger)
+NEG = Arithmetic(lambda op, a: -a, lambda op, dtype, x: reals.negate(x), spans.negate)
+ABS = Arithmetic(lambda op, a: maximum(a, -a), _on_constants(abs), spans.absolute)
+SIGN = Arithmetic(lambda op, a: maximum(minimum(a, 1), -1), None, lambda op, a: Span(-1, 1))
+SQRT = Arithmetic(lambda op, a: None, _square_root)
+FLOOR, CEIL, ROUND, TRUNC = map(_rounding, ("floor", "ceil", "round", "trunc"))
+
+# These pick one of their operands, so nothing wraps, and one bounded operand is enough to bound one side.
+_CLAMPS = (spans.smaller, spans.larger)
+_RELATIONS: dict[str, Callable[[Any, Any], Condition]] = {"==": eq, "<": lt, "<=": le, ">": gt, ">=": ge}
+_LOGIC: dict[str, Callable[[Condition, Condition], Condition]] = {
+    "and": all_of,
+    "or": any_of,
+    "xor": lambda a, b: ne(select(a, 1, 0), select(b, 1, 0)),
+}
+
+
+def _rows(operands: tuple[Tensor, ...], result: Tensor) -> list[tuple[Any, ...]] | None:
+    """For each element of a small result, the elements that make it."""
+    datas = [x.data for x in operands if x.data is not None]
+    if len(datas) < len(operands) or result.dims is None or (sizes := flat.small(result.dims)) is None:
+        return None
+    return list(zip(*[flat.stretch(data, flat.sizes_of(x), sizes) for data, x in zip(datas, operands)]))
+
+
+def _bit(op: Context, condition: Condition) -> Dim:
+    return select(op.scope.simplify_condition(condition), 1, 0)
+
+
+def _compare(op: Context, relation: str, a: Element, b: Element) -> Dim | None:
+    if isinstance(a, int | Expr) and isinstance(b, int | Expr):
+        return _bit(op, _RELATIONS[relation](a, b))
+    if isinstance(a, float) and isinstance(b, float):
+        return int(("=" in relation and a == b) or ("<" in relation and a < b) or (">" in relation and a > b))
+    if isinstance(a, float | Real) and isinstance(b, float | Real):
+        gap = reals.add(a, reals.negate(b), "float64")
+        if isinstance(gap, Real) and (scaled := reals.to_integer(op, gap._replace(denominator=1))) is not None:
+            return _bit(op, _RELATIONS[relation](scaled, 0))
+    return None
+
+
+def _choose(condition: Element, a: Element, b: Element) -> Element:
+    if isinstance(condition, int):
+        return a if condition else b
+    if isinstance(condition, Expr) and isinstance(a, int | Expr) and isinstance(b, int | Expr):
+        return select(ne(condition, 0), a, b)
+    return None

@@ -1,0 +1,68 @@
+"""Moving the elements of small tensors, which are kept flat in row-major order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import prod
+from typing import TypeAlias, cast
+
+from symshape.ir import Element, Shape, Tensor
+from symshape.ir.values import MOST_ELEMENTS
+
+Data: TypeAlias = "tuple[Element, ...]"
+
+
+def small(shape: Shape) -> tuple[int, ...] | None:
+    """The shape, if a tensor of it can keep its elements."""
+    for dim in shape:
+        if not isinstance(dim, int) or not 0 <= dim <= MOST_ELEMENTS:
+            return None
+    sizes = cast("tuple[int, ...]", shape)
+    return sizes if prod(sizes) <= MOST_ELEMENTS else None
+
+
+def sizes_of(x: Tensor) -> tuple[int, ...]:
+    """The shape of a tensor that has elements."""
+    return cast("tuple[int, ...]", x.dims)
+
+
+def strides(sizes: tuple[int, ...]) -> list[int]:
+    return [prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
+
+
+def offsets(steps: Iterable[Iterable[int]]) -> list[int]:
+    """Every sum of one step from each axis, in row-major order."""
+    found = [0]
+    for axis in steps:
+        choices = list(axis)
+        found = [base + step for base in found for step in choices]
+    return found
+
+
+def take(data: Data, sizes: tuple[int, ...], picks: dict[int, Iterable[int]]) -> Data:
+    """The elements at the given positions along some axes, and at all positions along the others."""
+    steps = ([i * stride for i in picks.get(axis, range(sizes[axis]))] for axis, stride in enumerate(strides(sizes)))
+    return tuple([data[offset] for offset in offsets(steps)])
+
+
+def stretch(data: Data, sizes: tuple[int, ...], target: tuple[int, ...]) -> Data:
+    count = prod(target)
+    if len(data) == count:
+        return data
+    if len(data) == 1 or count == 0:
+        return data[:1] * count
+    sizes = (1,) * (len(target) - len(sizes)) + sizes
+    return take(data, sizes, {axis: [0] * size for axis, size in enumerate(target) if sizes[axis] == 1})
+
+
+def permute(data: Data, sizes: tuple[int, ...], order: tuple[int, ...]) -> Data:
+    step = strides(sizes)
+    return tuple([data[at] for at in offsets([i * step[axis] for i in range(sizes[axis])] for axis in order)])
+
+
+def groups(data: Data, sizes: tuple[int, ...], axes: Iterable[int]) -> list[Data]:
+    """For each element of a reduction over `axes`, the elements that go into it."""
+    reduced = sorted(axes)
+    kept = [axis for axis in range(len(sizes)) if axis not in reduced]
+    moved, length = permute(data, sizes, (*kept, *reduced)), prod(sizes[axis] for axis in reduced)
+    return [moved[i * length : (i + 1) * length] for i in range(prod(sizes[axis] for axis in kept))]

@@ -1,0 +1,183 @@
+"""Reading and writing elements by index: the gather and scatter families."""
+
+from __future__ import annotations
+
+from math import prod
+
+from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, le, lt, select, symbols_of
+from symshape.ir import Element, NotKnown, Tensor
+from symshape.shapes import elementwise, flat, masks, spans
+from symshape.shapes.casts import fit_integer
+from symshape.shapes.context import Context
+
+# How a scatter combines an update with what is there; None overwrites.
+Combiner = elementwise.Arithmetic | None
+
+
+def gather(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    axis = op.axis(axis, x.rank)
+    dim = x.shape[axis]
+    require_in_range(op, indices, dim)
+    shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    if (positions := _positions(indices, dim)) is not None:
+        if x.data is not None and flat.small(shape) is not None:
+            return Tensor(
+                x.dtype, shape, flat.take(x.data, flat.sizes_of(x), {axis: positions}), x.span and x.span.loose()
+            )
+        if len(positions) == 1 and x.content is not None:
+            return Tensor(x.dtype, shape, None, spans.loosened(x), masks.picked(x, axis, positions[0]))
+    elif x.data is not None and x.rank == 1 and indices.data is not None:
+        return Tensor(x.dtype, shape, tuple([_looked_up(op, x.data, i) for i in indices.data]), spans.loosened(x))
+    return Tensor(x.dtype, shape, None, spans.loosened(x))
+
+
+def gather_elements(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    if x.dims is None:
+        return Tensor(x.dtype, indices.dims)
+    axis = op.axis(axis, x.rank)
+    op.require_rank(indices, x.rank)
+    _require_within_other_axes(op, x, indices, axis, unless_empty=True)
+    require_in_range(op, indices, x.shape[axis])
+    places = _element_offsets(x, indices, axis)
+    data = None if x.data is None or places is None else tuple([x.data[place] for place in places])
+    return Tensor(x.dtype, indices.shape, data, spans.loosened(x))
+
+
+def gather_nd(op: Context, x: Tensor, indices: Tensor, batch: int) -> Tensor:
+    depth = index_depth(op, x, indices, batch)
+    shape = (*indices.shape[:-1], *x.shape[batch + depth :])
+    data = None
+    if x.data is not None and batch == 0 and flat.small(shape) is not None and (starts := _nd_offsets(x, indices)):
+        width = prod(flat.sizes_of(x)[depth:])
+        data = tuple([element for start in starts for element in x.data[start : start + width]])
+    return Tensor(x.dtype, shape, data, spans.loosened(x))
+
+
+def scatter(op: Context, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: Combiner) -> Tensor:
+    """Whole slices along `axis` are updated."""
+    if x.dims is None or indices.dims is None or updates.dims is None:
+        return _scattered(op, x, updates, None, combiner)
+    axis = op.axis(axis, x.rank)
+    expected = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    op.require_shape(updates.shape, expected, "updates must have the shape data[:axis] + indices + data[axis+1:]")
+    require_in_range(op, indices, x.shape[axis])
+    places = None
+    if x.data is not None and (positions := _positions(indices, x.shape[axis])) is not None:
+        numbered = flat.take(tuple(range(len(x.data))), flat.sizes_of(x), {axis: positions})
+        places = [place for place in numbered if isinstance(place, int)]
+    return _scattered(op, x, updates, places, combiner)
+
+
+def scatter_elements(op: Context, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: Combiner) -> Tensor:
+    """Each update goes to its own position, but for the coordinate on `axis`, which its index gives."""
+    if x.dims is None or indices.dims is None or updates.dims is None:
+        return _scattered(op, x, updates, None, combiner)
+    axis = op.axis(axis, x.rank)
+    op.require_rank(indices, x.rank)
+    op.require_shape(indices.shape, updates.shape, "indices and updates must have the same shape")
+    _require_within_other_axes(op, x, indices, axis, unless_empty=False)
+    require_in_range(op, indices, x.shape[axis])
+    return _scattered(op, x, updates, _element_offsets(x, indices, axis), combiner)
+
+
+def scatter_nd(op: Context, x: Tensor, indices: Tensor, updates: Tensor, combiner: Combiner) -> Tensor:
+    places = None
+    if x.dims is not None and indices.dims and updates.dims is not None and isinstance(indices.shape[-1], int):
+        depth = index_depth(op, x, indices, 0)
+        why = "updates must have the shape indices[:-1] + data[k:], where k is the last dim of indices"
+        op.require_shape(updates.shape, (*indices.shape[:-1], *x.shape[depth:]), why)
+        if x.data is not None and (starts := _nd_offsets(x, indices)) is not None:
+            places = [start + i for start in starts for i in range(prod(flat.sizes_of(x)[depth:]))]
+    return _scattered(op, x, updates, places, combiner)
+
+
+def index_depth(op: Context, x: Tensor, indices: Tensor, batch: int) -> int:
+    """How many axes of `x` each row of `indices` addresses."""
+    depth = op.simplify(op.require_rank(indices, 1, -1)[-1])
+    if not isinstance(depth, int):
+        raise NotKnown(f"its rank depends on the last dim of {indices}")
+    if batch < 0 or batch + depth > x.rank or batch >= indices.rank:
+        op.fail(f"indices with {depth} coordinates do not fit rank {x.rank}")
+    return depth
+
+
+def require_in_range(op: Context, indices: Tensor, dim: Dim) -> None:
+    """What shapes can tell of the indices lying in `[-dim, dim)`; the rest is up to the data."""
+    if indices.dims is None:
+        return
+    why, span = "an index must lie within the axis", spans.span_of(indices)
+    low, high = span.low, span.high
+    if span.attained and low is not None and high is not None and not any(map(op.is_element, symbols_of(low, high))):
+        fits = all_of(ge(low, -dim), lt(high, dim))
+    else:
+        fits = ge(dim, 1)
+    if not op.proves(fits):
+        op.require(any_of(eq(indices.size, 0), fits), why)
+
+
+def _require_within_other_axes(op: Context, x: Tensor, indices: Tensor, axis: int, unless_empty: bool) -> None:
+    for other, (used, dim) in enumerate(zip(indices.shape, x.shape)):
+        if other != axis and used != dim:
+            excused = unless_empty and eq(indices.size, 0)
+            op.require(any_of(excused, le(used, dim)), f"indices cannot be longer than data on axis {other}")
+
+
+def _positions(indices: Tensor, dim: Dim) -> list[int] | None:
+    """Constant indices into a constant axis, counted from the front."""
+    if indices.data is None or not isinstance(dim, int):
+        return None
+    found = [index % dim for index in indices.data if isinstance(index, int) and -dim <= index < dim]
+    return found if len(found) == len(indices.data) else None
+
+
+def _looked_up(op: Context, data: flat.Data, index: Element) -> Element:
+    entries = [entry for entry in data if isinstance(entry, int | Expr)]
+    if not isinstance(index, int | Expr) or len(entries) != len(data) or not 0 < len(data) <= 8:
+        return None
+    result = entries[-1]
+    for position, entry in enumerate(entries[:-1]):
+        result = select(any_of(eq(index, position), eq(index, position - len(entries))), entry, result)
+    return result
+
+
+def _element_offsets(x: Tensor, indices: Tensor, axis: int) -> list[int] | None:
+    if x.data is None or (positions := _positions(indices, x.shape[axis])) is None:
+        return None
+    strides = flat.strides(flat.sizes_of(x))
+    steps = ([i * strides[at] * (at != axis) for i in range(size)] for at, size in enumerate(flat.sizes_of(indices)))
+    return [base + position * strides[axis] for base, position in zip(flat.offsets(steps), positions)]
+
+
+def _nd_offsets(x: Tensor, indices: Tensor) -> list[int] | None:
+    sizes, depth = flat.sizes_of(x), indices.shape[-1]
+    if indices.data is None or not isinstance(depth, int) or depth == 0:
+        return None
+    starts = [0] * (len(indices.data) // depth)
+    for at, index in enumerate(indices.data):
+        size = sizes[at % depth]
+        if not isinstance(index, int) or not -size <= index < size:
+            return None
+        starts[at // depth] += index % size * flat.strides(sizes)[at % depth]
+    return starts
+
+
+def _scattered(op: Context, x: Tensor, updates: Tensor, places: list[int] | None, combiner: Combiner) -> Tensor:
+    """Updates apply in order, so with duplicates the last one wins or they accumulate."""
+    if x.dtype and updates.dtype and x.dtype != updates.dtype:
+        op.fail("data and updates must have the same dtype")
+    picks_one = combiner in (None, elementwise.MIN, elementwise.MAX)
+    span = spans.hull_of(op, (x, updates)) if picks_one else None
+    if x.data is None or updates.data is None or places is None:
+        return Tensor(x.dtype or updates.dtype, x.dims, None, span)
+    data = list(x.data)
+    for place, update in zip(places, updates.data):
+        data[place] = update if combiner is None else _combined(op, combiner, x.dtype, data[place], update)
+    return Tensor(x.dtype, x.dims, tuple(data), span if None in data else None)
+
+
+def _combined(op: Context, how: elementwise.Arithmetic, dtype: str | None, old: Element, update: Element) -> Element:
+    if old is None or update is None:
+        return None
+    if isinstance(old, int | Expr):
+        return fit_integer(op, how.integers(op, old, update), dtype)
+    return how.floats(op, dtype, old, update) if how.floats else None

@@ -1,0 +1,15 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+from symshape.ir import Shape
+from symshape.shapes.broadcast import broadcast
+from symshape.shapes.context import Context
+
+
+def matmul(op: Context, a: Shape, b: Shape) -> Shape:
+    """As numpy: a vector counts as a row on the left and a column on the right, and leading dims broadcast."""
+    if not a or not b:
+        op.fail("a scalar is no matrix")
+    op.require_equal(a[-1], b[-2] if len(b) > 1 else b[0], "the inner dims must match")
+    return (*broadcast(op, a[:-2], b[:-2]), *a[-2:-1], *b[1:][-1:])

@@ -1,0 +1,221 @@
+"""What a tensor's elements are, in enough detail to relate their counts. These go in `Tensor.content`.
+
+A mask describes a tensor of zeros and ones in row-major order, so reshaping and casting leave it as it is. `Source`s
+come from the engine, which gives one to each operand of a rule that is registered with `identifies=True`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import NamedTuple, TypeAlias
+
+from symshape.expr import Dim
+from symshape.ir import Shape, Span, Tensor
+from symshape.shapes.context import Context
+from symshape.shapes.spans import span_of
+
+Mask: TypeAlias = "Test | Pair | Not | Logic | Spread"
+
+_MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_LARGEST_MASK = 32
+
+
+class Source(NamedTuple):
+    """The elements of one value of the graph."""
+
+    place: Hashable
+    name: str
+
+
+class Test(NamedTuple):
+    """`source <relation> constant`. The constant must be one that the source's dtype holds exactly."""
+
+    source: Source
+    relation: str
+    constant: int | float
+    is_float: bool
+    span: Span
+
+
+class Pair(NamedTuple):
+    """A comparison of two tensors; each side is a source or some elements, with its shape."""
+
+    left: tuple[Hashable, Shape]
+    relation: str
+    right: tuple[Hashable, Shape]
+    is_float: bool
+    kind: str = "pair"
+
+
+class Not(NamedTuple):
+    mask: Mask
+
+
+class Logic(NamedTuple):
+    operator: str  # "and", "or" or "xor"
+    left: Mask
+    right: Mask
+    size: int
+
+
+class Spread(NamedTuple):
+    """Each element of a mask of `size` elements, `times` times over, in the arrangement that `layout` names."""
+
+    mask: Mask
+    size: Dim
+    times: Dim
+    layout: Hashable
+    depth: int = 1
+    kind: str = "spread"
+
+
+class OneHot(NamedTuple):
+    """Along `axis`, the masks `source == c` for each of `classes`; the other axes are the source's, in `order`."""
+
+    test: Test
+    classes: tuple[int, ...]
+    axis: int
+    shape: Shape
+    order: tuple[int, ...]
+    size: Dim
+    kind: str = "one-hot"
+
+
+class Tally(NamedTuple):
+    """Elements that sum to `total`, or, given a mask of `total` elements, to its count."""
+
+    total: Dim
+    mask: Mask | None
+    kind: str = "tally"
+
+
+def mask_of(x: Tensor) -> Mask | None:
+    """Where `x` is not zero."""
+    if isinstance(x.content, Source):
+        return Not(_test(x, "==", 0))
+    return x.content if isinstance(x.content, Test | Pair | Not | Logic | Spread) else None
+
+
+def zeros_and_ones(x: Tensor) -> Mask | None:
+    """The mask that `x` is, if it holds nothing but 0 and 1."""
+    if isinstance(x.content, Source) and (_is_float(x) or span_of(x)[:2] not in ((0, 1), (0, 0), (1, 1))):
+        return None
+    return mask_of(x)
+
+
+def through_view(x: Tensor, shape: Shape) -> Hashable:
+    """The content of `x` with a new shape."""
+    if isinstance(x.content, OneHot) and shape != x.dims:
+        return _reshaped_one_hot(x.content, x.shape, shape)
+    return x.content
+
+
+def compared(op: Context, relation: str, a: Tensor, b: Tensor, shape: Shape) -> Hashable:
+    if a.content is None:
+        a, b, relation = b, a, _MIRRORED[relation]
+    constants = [c for c in b.data or () if isinstance(c, int | float) and c == c]
+    if b.data is not None and len(constants) == len(b.data) == 1:
+        if isinstance(a.content, Source):
+            return _test(a, relation, constants[0])
+        if (mask := zeros_and_ones(a)) is not None:
+            at_zero, at_one = (_holds(bit, relation, constants[0]) for bit in (0, 1))
+            return None if at_zero == at_one else mask if at_one else negated(mask)
+    if relation == "==" and b.data and len(constants) == len(b.data) and b.size in b.shape and not _is_float(a):
+        axis = len(shape) - b.rank + b.shape.index(b.size)
+        lined_up = (1,) * (len(shape) - a.rank) + a.shape
+        if lined_up[axis] == 1 and isinstance(a.content, Source):
+            return one_hot(a, tuple(map(int, constants)), axis, shape)
+    left, right = (x.content if isinstance(x.content, Source) else x.data for x in (a, b))
+    if left is None or right is None or None in (*(a.data or ()), *(b.data or ())):
+        return None
+    return Pair((left, a.shape), relation, (right, b.shape), _is_float(a))
+
+
+def one_hot(indices: Tensor, classes: tuple[int, ...], axis: int, shape: Shape) -> OneHot:
+    return OneHot(_test(indices, "==", 0), classes, axis, shape, tuple(range(len(shape))), indices.size)
+
+
+def picked(x: Tensor, axis: int, position: int) -> Mask | None:
+    """The content of one slice of `x` along an axis."""
+    hot = x.content
+    if not isinstance(hot, OneHot) or hot.axis != axis:
+        return None
+    mask = hot.test._replace(constant=hot.classes[position])
+    order = [source for at, source in enumerate(hot.order) if at != axis and hot.shape[source] != 1]
+    return mask if order == sorted(order) else Spread(mask, hot.size, 1, (hot.shape, hot.order))
+
+
+def permuted(x: Tensor, order: tuple[int, ...]) -> Hashable:
+    moved = [axis for axis in order if x.shape[axis] != 1]
+    if isinstance(hot := x.content, OneHot):
+        return hot._replace(axis=order.index(hot.axis), order=tuple(hot.order[axis] for axis in order))
+    if isinstance(x.content, Tally) or (moved == sorted(moved) and not isinstance(x.content, Source)):
+        return x.content
+    mask = zeros_and_ones(x)
+    return mask if mask is None or moved == sorted(moved) else _spread(mask, x.size, 1, ("permute", x.shape, order))
+
+
+def repeated(x: Tensor, times: Dim, layout: Hashable) -> Mask | None:
+    mask = zeros_and_ones(x)
+    return mask if mask is None or times == 1 else _spread(mask, x.size, times, (x.shape, layout))
+
+
+def stretched(op: Context, x: Tensor, shape: Shape) -> Mask | None:
+    """The mask of `x`, broadcast to `shape`."""
+    if zeros_and_ones(x) is None:
+        return None
+    times: Dim = 1
+    for dim, wanted in zip((1,) * (len(shape) - x.rank) + x.shape, shape):
+        if dim == 1:
+            times *= wanted
+        elif not op.scope.equal(dim, wanted):
+            return None
+    return repeated(x, op.simplify(times), shape)
+
+
+def negated(mask: Mask) -> Mask:
+    if isinstance(mask, Spread):
+        return mask._replace(mask=negated(mask.mask))
+    return mask.mask if isinstance(mask, Not) else Not(mask)
+
+
+def combined(operator: str, a: Mask, b: Mask) -> Mask | None:
+    if isinstance(a, Spread) and isinstance(b, Spread) and a[1:4] == b[1:4]:
+        inner = combined(operator, a.mask, b.mask)
+        return inner and _spread(inner, a.size, a.times, a.layout)
+    size = _size(a) + _size(b) + 1
+    return Logic(operator, a, b, size) if size <= _LARGEST_MASK else None
+
+
+def _spread(mask: Mask, size: Dim, times: Dim, layout: Hashable) -> Mask | None:
+    return Spread(mask, size, times, layout, _size(mask) + 1) if _size(mask) < _LARGEST_MASK else None
+
+
+def _size(mask: Mask) -> int:
+    if isinstance(mask, Not):
+        return _size(mask.mask)
+    return mask.size if isinstance(mask, Logic) else mask.depth if isinstance(mask, Spread) else 1
+
+
+def _reshaped_one_hot(hot: OneHot, old: Shape, new: Shape) -> OneHot | None:
+    """Adding and dropping axes of length 1 keeps the classes on an axis of their own."""
+    before, after = ([axis for axis, dim in enumerate(shape) if dim != 1] for shape in (old, new))
+    if [old[axis] for axis in before] != [new[axis] for axis in after] or hot.axis not in before:
+        return None
+    # Each new axis of length 1 stands for one appended to the original shape.
+    origin = dict(zip(after, (hot.order[axis] for axis in before)))
+    order = tuple(origin.get(axis, len(hot.shape)) for axis in range(len(new)))
+    return hot._replace(axis=after[before.index(hot.axis)], shape=(*hot.shape, 1), order=order)
+
+
+def _test(x: Tensor, relation: str, constant: int | float) -> Test:
+    assert isinstance(x.content, Source)
+    return Test(x.content, relation, constant, _is_float(x), span_of(x))
+
+
+def _is_float(x: Tensor) -> bool:
+    return x.dtype is None or not ("int" in x.dtype or x.dtype == "bool")
+
+
+def _holds(a: int, relation: str, b: int | float) -> bool:
+    return ("=" in relation and a == b) or ("<" in relation and a < b) or (">" in relation and a > b)

@@ -1,0 +1,92 @@
+"""Operators that rearrange, repeat or join elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from symshape.expr import Dim, product, total
+from symshape.ir import NotKnown, Shape, Span, Tensor
+from symshape.shapes import flat, masks, spans
+from symshape.shapes.broadcast import broadcast
+from symshape.shapes.context import Context
+
+
+def transpose(op: Context, x: Tensor, order: Sequence[int]) -> Tensor:
+    """Register the rule with `identifies=True` to keep the count of a mask."""
+    order = op.axes(order, x.rank)
+    if sorted(order) != list(range(x.rank)):
+        op.fail(f"{list(order)} is not a permutation of {x.rank} axes")
+    data = x.data and flat.permute(x.data, flat.sizes_of(x), order)
+    return Tensor(x.dtype, tuple([x.shape[axis] for axis in order]), data, x.span, masks.permuted(x, order))
+
+
+def concat(op: Context, parts: Sequence[Tensor], axis: int) -> Tensor:
+    dtype = next((part.dtype for part in parts if part.dtype), None)
+    ranked = [part for part in parts if part.dims is not None]
+    if not ranked:
+        raise NotKnown
+    axis = op.axis(axis, ranked[0].rank)
+    others = ranked[0].shape[:axis] + ranked[0].shape[axis + 1 :]
+    for part in ranked[1:]:
+        op.require_rank(part, len(others) + 1)
+        others = op.require_shape(others, part.shape[:axis] + part.shape[axis + 1 :], "the other dims must match")
+    length = total([part.shape[axis] for part in ranked])
+    if len(ranked) < len(parts):
+        length = op.unknown_size("one of the parts has an unknown rank", length)
+    shape = (*others[:axis], length, *others[axis:])
+    sizes = flat.small(shape)
+    if sizes is None or all(part.data is None for part in parts) or not all(flat.small(p.shape) for p in parts):
+        return Tensor(dtype, shape, None, spans.hull_of(op, parts))
+    data = _interleaved(parts, prod(sizes[:axis]))
+    return Tensor(dtype, shape, data, spans.hull_of(op, parts) if None in data else None)
+
+
+def expand(op: Context, x: Tensor, target: Shape) -> Tensor:
+    """Two-way broadcasting against `target`. Register the rule with `identifies=True` to keep the count of a mask."""
+    return stretch(op, x, broadcast(op, x.shape, op.require_sizes(target)))
+
+
+def stretch(op: Context, x: Tensor, shape: Shape) -> Tensor:
+    """`x` at a shape that it is known to broadcast to."""
+    if x.data is not None and (sizes := flat.small(shape)) is not None:
+        return Tensor(x.dtype, shape, flat.stretch(x.data, flat.sizes_of(x), sizes), _repeated_span(x, None in x.data))
+    return Tensor(x.dtype, shape, None, _repeated_span(x, True), masks.stretched(op, x, shape))
+
+
+def tile(op: Context, x: Tensor, repeats: Shape) -> Tensor:
+    if len(repeats) != x.rank:
+        op.fail(f"it needs {x.rank} repeats, one for each axis, but has {len(repeats)}")
+    op.require_sizes(repeats, "a repeat count cannot be negative")
+    shape = tuple([dim * times for dim, times in zip(x.shape, repeats)])
+    if x.data is not None and (sizes := flat.small(shape)) is not None:
+        old = flat.sizes_of(x)
+        picks = {axis: [i % old[axis] for i in range(size)] for axis, size in enumerate(sizes)}
+        return Tensor(x.dtype, shape, flat.take(x.data, old, dict(picks)))
+    return Tensor(x.dtype, shape, None, _repeated_span(x, True), masks.repeated(x, product(repeats), ("tile", repeats)))
+
+
+def pad(op: Context, x: Tensor, amounts: dict[int, tuple[Dim, Dim]], filler: Tensor | None) -> Tensor:
+    """`amounts` gives each padded axis its widths, which crop if negative. Without a filler, elements are copied."""
+    dims = list(x.shape)
+    for axis, (before, after) in amounts.items():
+        dims[axis] = total([dims[axis], before, after])
+    shape = op.require_sizes(dims, "cropping cannot take more than the axis has")
+    data = None
+    if x.data is not None and filler is not None and filler.data and x.rank == 1 and flat.small(shape):
+        before, after = amounts.get(0, (0, 0))
+        if isinstance(before, int) and isinstance(after, int) and min(before, after) >= 0:
+            data = filler.data[:1] * before + x.data + filler.data[:1] * after
+    return Tensor(x.dtype, shape, data, spans.loosened(x) if filler is None else spans.hull_of(op, (x, filler)))
+
+
+def _interleaved(parts: Sequence[Tensor], rows: int) -> flat.Data:
+    datas = [part.data if part.data is not None else (None,) * prod(flat.sizes_of(part)) for part in parts]
+    blocks = (data[row * len(data) // rows : (row + 1) * len(data) // rows] for row in range(rows) for data in datas)
+    return tuple([element for block in blocks for element in block])
+
+
+def _repeated_span(x: Tensor, wanted: bool) -> Span | None:
+    if not wanted or (x.span is None and x.data is None):
+        return None
+    return spans.known(spans.span_of(x)._replace(repeats=None))

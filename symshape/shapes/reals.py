@@ -1,0 +1,158 @@
+"""Size arithmetic that exporters do in floats, followed exactly up to the size at which the float starts to round."""
+
+from __future__ import annotations
+
+import math
+import struct
+
+from symshape.expr import Dim, Expr, all_of, ceildiv, ge, select, within
+from symshape.ir import Element, Real, dtypes
+from symshape.shapes.context import Context
+
+_FORMATS = {"float16": "e", "float32": "f", "float64": "d"}
+# A constant such as 0.7f is read as 7/10 if a denominator up to this gives the same float.
+_LARGEST_DENOMINATOR = 4096
+
+
+def rounded(value: float, dtype: str | None) -> float | None:
+    """A number as the dtype stores it."""
+    if dtype not in _FORMATS:
+        return None
+    try:
+        return float(struct.unpack(_FORMATS[dtype], struct.pack(_FORMATS[dtype], value))[0])
+    except OverflowError:
+        return math.copysign(math.inf, value)
+
+
+def from_integer(dim: Dim, dtype: str | None) -> Element:
+    if dtype not in _FORMATS:
+        return None
+    if isinstance(dim, int):
+        return rounded(dim, dtype) if abs(dim) <= 2**53 else None
+    return _exact(dim, 1, dtype)
+
+
+def convert(x: float | Real, source: str | None, dtype: str | None) -> Element:
+    if isinstance(x, float):
+        return rounded(x, dtype)
+    if dtype not in _FORMATS or source not in _FORMATS:
+        return None
+    if dtypes.PRECISION[dtype] >= dtypes.PRECISION[source]:
+        return x
+    return _exact(x.numerator, x.denominator, dtype, x) if x.exact else None
+
+
+def add(a: float | Real, b: float | Real, dtype: str | None) -> Element:
+    if isinstance(a, float) and isinstance(b, float):
+        return rounded(a + b, dtype)
+    x, y = _as_exact(a), _as_exact(b)
+    if x is None or y is None:
+        return None
+    assert isinstance(x.denominator, int) and isinstance(y.denominator, int)
+    common = max(x.denominator, y.denominator)
+    numerator = x.numerator * (common // x.denominator) + y.numerator * (common // y.denominator)
+    return _exact(numerator, common, dtype, x, y)
+
+
+def negate(x: float | Real) -> float | Real:
+    return -x if isinstance(x, float) else x._replace(numerator=-x.numerator, drift=-x.drift)
+
+
+def multiply(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> Element:
+    if isinstance(a, float) and isinstance(b, float):
+        return rounded(a * b, dtype)
+    if isinstance(a, float):
+        a, b = b, a
+    x, y = _as_exact(a), _as_exact(b)
+    if x is not None and y is not None:
+        return _exact(x.numerator * y.numerator, x.denominator * y.denominator, dtype, x, y)
+    if x is not None and isinstance(b, float) and b > 0 and x.denominator == 1 and op.proves(ge(x.numerator, 0)):
+        return _times_fraction(x, b, dtype)
+    return None
+
+
+def divide(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> Element:
+    if isinstance(a, float) and isinstance(b, float):
+        return rounded(a / b, dtype) if b else None
+    x, y = _as_exact(a), _as_exact(b)
+    if x is None or y is None or not op.proves(ge(y.numerator, 1)):
+        return None
+    # A correctly rounded n/d lands on a whole number only if it is one, as long as n itself is exact.
+    result = _exact(x.numerator * y.denominator, x.denominator * y.numerator, dtype, x, y)
+    return result and result._replace(exact=isinstance(result.denominator, int) and result.denominator.bit_count() == 1)
+
+
+def to_whole(op: Context, x: float | Real, rounding: str, dtype: str | None) -> Element:
+    """Floor or ceil, still as a float."""
+    if isinstance(x, float):
+        return float(_ROUNDINGS[rounding](x)) if math.isfinite(x) else x
+    whole = _whole(op, x, rounding)
+    return None if whole is None else Real(whole, 1, x.valid)
+
+
+def to_integer(op: Context, x: float | Real, rounding: str = "trunc") -> Dim | None:
+    """The integer that the float rounds to. This is where the limit on the size becomes an assumption."""
+    if isinstance(x, float):
+        return _ROUNDINGS[rounding](x) if math.isfinite(x) else None
+    whole = _whole(op, x, rounding)
+    if whole is None or not op.assume(x.valid, "beyond this, floating point rounds the size", learn=False):
+        return None
+    return whole
+
+
+_ROUNDINGS = {"floor": math.floor, "ceil": math.ceil, "trunc": math.trunc, "round": round}
+
+
+def _whole(op: Context, x: Real, rounding: str) -> Dim | None:
+    if x.denominator == 1 and x.exact:
+        return x.numerator
+    floor = x.numerator // x.denominator if x.drift >= 0 else None
+    ceil = ceildiv(x.numerator, x.denominator) if x.drift <= 0 else None
+    if rounding == "trunc":
+        positive = op.scope.simplify_condition(ge(x.numerator, 0))
+        if isinstance(positive, bool):
+            return floor if positive else ceil
+        return None if floor is None or ceil is None else select(positive, floor, ceil)
+    if rounding == "round" and x.exact:
+        # A half goes to the even neighbour.
+        twice, k = 2 * x.numerator, x.denominator
+        return (twice + k) // (2 * k) - select(within((twice - k) % (4 * k), 0, 0), 1, 0)
+    return floor if rounding == "floor" else ceil if rounding == "ceil" else None
+
+
+def _as_exact(x: float | Real) -> Real | None:
+    if isinstance(x, Real):
+        return x if x.exact else None
+    if not math.isfinite(x):
+        return None
+    numerator, denominator = x.as_integer_ratio()
+    return Real(numerator, denominator, True) if denominator <= _LARGEST_DENOMINATOR else None
+
+
+def _exact(numerator: Dim, denominator: Dim, dtype: str | None, *operands: Real) -> Real | None:
+    if dtype not in _FORMATS or (isinstance(denominator, int) and denominator > _LARGEST_DENOMINATOR**2):
+        return None
+    limit = 2 ** dtypes.PRECISION[dtype]
+    # A factor of two only moves the exponent, which float16 alone has too little room for.
+    odd = numerator
+    if isinstance(numerator, Expr) and dtype != "float16":
+        shared = math.gcd(numerator.const, *[c for _, c in numerator.terms])
+        odd = numerator // min(shared & -shared, 2**32)
+    return Real(numerator, denominator, all_of(within(odd, -limit, limit), *[x.valid for x in operands]))
+
+
+def _times_fraction(x: Real, factor: float, dtype: str | None) -> Real | None:
+    """`x*factor`, where the factor is the float nearest to a simple fraction."""
+    from fractions import Fraction
+
+    if dtype not in _FORMATS or not math.isfinite(factor):
+        return None
+    meant = Fraction(factor).limit_denominator(_LARGEST_DENOMINATOR)
+    if rounded(float(meant), dtype) != factor:
+        return None
+    # An error within a quarter of the last place rounds away again whenever the product is whole.
+    precision, error = dtypes.PRECISION[dtype], Fraction(factor) / meant - 1
+    drift = 0 if abs(error) * 2 ** (precision + 1) <= 1 else 1 if error > 0 else -1
+    numerator = x.numerator * meant.numerator
+    valid = all_of(x.valid, within(numerator, None, 2 ** (precision - 2)))
+    return Real(numerator, meant.denominator, valid, exact=False, drift=drift)

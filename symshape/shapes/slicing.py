@@ -1,0 +1,115 @@
+"""Taking parts of a tensor along its axes: slices and splits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from symshape.expr import Dim, Expr, ceildiv, ge, le, lt, maximum, minimum, ne, select, total
+from symshape.ir import Shape, Tensor
+from symshape.shapes import flat, masks, spans
+from symshape.shapes.context import Context
+from symshape.solver import upper_bound
+
+# Every dim is below 2**63, so only these mean "to the very end". 2**31 - 1 is an ordinary number.
+END = 2**63 - 1
+
+
+class Cut(NamedTuple):
+    """`start:stop:step` along an axis. Negative positions count from the back, and all are clamped."""
+
+    axis: int
+    start: Dim
+    stop: Dim
+    step: Dim = 1
+
+
+def slice_tensor(op: Context, x: Tensor, cuts: Iterable[Cut]) -> Tensor:
+    dims, picks, cuts = list(x.shape), dict[int, Iterable[int]](), list(cuts)
+    for axis, start, stop, step in cuts:
+        dim = x.shape[axis]
+        dims[axis] = length = slice_length(op, dim, start, stop, step, axis)
+        if isinstance(dim, int) and isinstance(start, int) and isinstance(step, int) and isinstance(length, int):
+            first = max(min(start + dim * (start < 0), dim - (step < 0)), 0)
+            picks[axis] = range(first, first + length * step, step)
+    shape = tuple(dims)
+    if shape == x.shape and all(op.proves(ge(cut.step, 1)) for cut in cuts):
+        return x
+    if len(picks) == len(cuts):
+        if x.data is not None:
+            return Tensor(x.dtype, shape, flat.take(x.data, flat.sizes_of(x), picks), x.span and x.span.loose())
+        if len(cuts) == 1 and shape[axis := cuts[0].axis] == 1:
+            return Tensor(x.dtype, shape, None, spans.loosened(x), masks.picked(x, axis, next(iter(picks[axis]))))
+    return Tensor(x.dtype, shape, None, spans.loosened(x))
+
+
+def slice_length(op: Context, dim: Dim, start: Dim, stop: Dim, step: Dim, axis: int = 0) -> Dim:
+    op.require(ne(step, 0), "a step cannot be 0")
+    if op.proves(ge(step, 0)):
+        gap = _forward_gap(op, dim, start, stop)
+    elif op.proves(le(step, 0)):
+        gap, step = _backward_gap(op, dim, start, stop), -step
+    else:
+        return op.data_size(0, dim, "the length of a slice whose step is known only at run time", label=axis)
+    length = op.simplify(maximum(ceildiv(op.simplify(gap), step), 0))
+    if isinstance(length, Expr) and any(isinstance(e, Expr) and _sign_is_data(op, e) for e in (start, stop)):
+        most = upper_bound(op.scope, length, op.is_element)
+        why = "the length of a slice whose ends are known only at run time"
+        return op.define(length, 0, dim if most is None else most, why, label=axis)
+    return length
+
+
+def split(op: Context, x: Tensor, axis: int, sizes: Shape) -> list[Tensor]:
+    op.require_sizes(sizes)
+    op.require_equal(total(sizes), x.shape[axis], "the parts must add up to the axis")
+    parts, start, span = [], 0, spans.loosened(x)
+    fixed = [size for size in sizes if isinstance(size, int)]
+    for size in sizes:
+        shape, data, content = (*x.shape[:axis], size, *x.shape[axis + 1 :]), None, None
+        if isinstance(size, int) and len(fixed) == len(sizes):
+            if x.data is not None:
+                data = flat.take(x.data, flat.sizes_of(x), {axis: range(start, start + size)})
+            content = masks.picked(x, axis, start) if size == 1 else None
+            start += size
+        parts.append(Tensor(x.dtype, shape, data, span, content))
+    return parts
+
+
+def equal_parts(op: Context, dim: Dim, count: int) -> Shape:
+    op.require_equal(count * (dim // count), dim, f"the axis is split into {count} equal parts")
+    return (dim // count,) * count
+
+
+def parts_with_short_last(dim: Dim, count: int) -> Shape:
+    size = ceildiv(dim, count)
+    return (*[size] * (count - 1), dim - size * (count - 1))
+
+
+def _forward_gap(op: Context, dim: Dim, start: Dim, stop: Dim) -> Dim:
+    # Both ends clamp to [0, dim]; a clamp that only an empty slice meets is left out.
+    starts = [0] if _is_before_all(start) else [start] if op.proves(ge(start, 0)) else [_position(op, start, dim), 0]
+    if isinstance(stop, int) and abs(stop) >= END:
+        stops = [dim if stop > 0 else 0]
+    else:
+        stops = [stop + dim] if op.proves(lt(stop, 0)) else [_position(op, stop, dim), dim]
+    return 0 if start == END else minimum(*[last - first for last in stops for first in starts])
+
+
+def _backward_gap(op: Context, dim: Dim, start: Dim, stop: Dim) -> Dim:
+    # The start clamps to [0, dim - 1] and the stop to [-1, dim - 1].
+    first = 0 if _is_before_all(start) else maximum(_position(op, start, dim), 0)
+    starts = [dim - 1] if start == END else [op.simplify(first), dim - 1]
+    stops = [-1] if _is_before_all(stop) else [_position(op, stop, dim), -1]
+    return 0 if stop == END else minimum(*[first - last for first in starts for last in stops])
+
+
+def _position(op: Context, index: Dim, dim: Dim) -> Dim:
+    return select(op.scope.simplify_condition(ge(index, 0)), index, index + dim)
+
+
+def _is_before_all(index: Dim) -> bool:
+    return isinstance(index, int) and index <= -END
+
+
+def _sign_is_data(op: Context, index: Expr) -> bool:
+    return any(map(op.is_element, index.symbols)) and op.decide(ge(index, 0)) is None

@@ -1,0 +1,118 @@
+"""Masks as sets of rows of a truth table, in which "same", "disjoint" and "covers" are bit operations.
+
+Each tensor that masks test is a variable. Its states are the constants that it is compared with, the gaps around
+them, and NaN; so `x > 0` and `x <= 0` cover an integer tensor but not a float one.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterator
+
+from symshape.shapes.context import Context
+from symshape.shapes.masks import Logic, Mask, Not, Pair, Source, Spread, Test
+
+_MOST_ROWS = 1 << 16
+
+
+def variables(op: Context, mask: Mask) -> set[Hashable]:
+    return {_variable(op, leaf) for leaf in _leaves(mask)}
+
+
+def tabulate(op: Context, masks: list[Mask]) -> tuple[int, list[int]] | None:
+    """The rows that can occur, and of those the rows where each mask is true. None if there are too many."""
+    tests: dict[Hashable, list[Test | Pair | Spread]] = {}
+    for mask in masks:
+        for leaf in _leaves(mask):
+            tests.setdefault(_variable(op, leaf), []).append(leaf)
+    columns: dict[Hashable, _Column] = {}
+    rows = 1
+    for variable, leaves in tests.items():
+        columns[variable] = _Column(op, leaves, rows)
+        rows *= columns[variable].states
+        if rows > _MOST_ROWS:
+            return None
+    possible = (1 << rows) - 1
+    for column in columns.values():
+        possible &= column.rows(column.possible, rows)
+
+    def true_rows(mask: Mask) -> int:
+        if isinstance(mask, Not):
+            return possible & ~true_rows(mask.mask)
+        if isinstance(mask, Logic):
+            a, b = true_rows(mask.left), true_rows(mask.right)
+            return a & b if mask.operator == "and" else a | b if mask.operator == "or" else a ^ b
+        if isinstance(mask, Spread) and isinstance(mask.mask, Not):
+            return possible & ~true_rows(mask._replace(mask=mask.mask.mask))
+        column = columns[_variable(op, mask)]
+        return possible & column.rows(column.true_states(mask), rows)
+
+    return possible, [true_rows(mask) for mask in masks]
+
+
+class _Column:
+    """State `2*i + 1` is "equal to the i-th constant", the even states are the gaps, and the last is NaN."""
+
+    def __init__(self, op: Context, leaves: list[Test | Pair | Spread], stride: int) -> None:
+        constants = sorted({leaf.constant if isinstance(leaf, Test) else 0 for leaf in leaves})
+        self.positions = {constant: 2 * i + 1 for i, constant in enumerate(constants)}
+        self.states = 2 * len(constants) + 2
+        self.stride = stride
+        first = leaves[0]
+        if isinstance(first, Test) and not first.is_float:
+            self.possible = _integer_states(op, first, constants)
+        else:
+            self.possible = list(range(self.states - (isinstance(first, Spread) or not first.is_float)))
+
+    def true_states(self, leaf: Test | Pair | Spread) -> list[int]:
+        at = self.positions[leaf.constant if isinstance(leaf, Test) else 0]
+        relation = "==" if isinstance(leaf, Spread) else leaf.relation
+        others = range(at) if "<" in relation else range(at + 1, self.states - 1) if ">" in relation else ()
+        return [*others, at] if "=" in relation else list(others)
+
+    def rows(self, states: list[int], rows: int) -> int:
+        period = self.stride * self.states
+        block = sum([((1 << self.stride) - 1) << (state * self.stride) for state in states])
+        return block * (((1 << rows) - 1) // ((1 << period) - 1))
+
+
+def _integer_states(op: Context, test: Test, constants: list[int | float]) -> list[int]:
+    least = None if test.span.low is None else op.scope.least(test.span.low)
+    most = None if test.span.high is None else op.scope.most(test.span.high)
+    low, high = -math.inf if least is None else least, math.inf if most is None else most
+    states = [2 * i + 1 for i, constant in enumerate(constants) if low <= constant <= high]
+    for i in range(len(constants) + 1):
+        first = math.floor(constants[i - 1]) + 1 if i and math.isfinite(constants[i - 1]) else -math.inf
+        last = math.ceil(constants[i]) - 1 if i < len(constants) and math.isfinite(constants[i]) else math.inf
+        if max(first, low) <= min(last, high):
+            states.append(2 * i)
+    return states
+
+
+def _leaves(mask: Mask) -> Iterator[Test | Pair | Spread]:
+    if isinstance(mask, Not):
+        yield from _leaves(mask.mask)
+    elif isinstance(mask, Logic):
+        yield from _leaves(mask.left)
+        yield from _leaves(mask.right)
+    else:
+        yield mask
+
+
+def _variable(op: Context, leaf: Test | Pair | Spread) -> Hashable:
+    if isinstance(leaf, Test):
+        return op.identity(leaf.source)
+    if isinstance(leaf, Pair):
+        sides = (leaf.left, leaf.right)
+        return tuple((op.identity(side) if isinstance(side, Source) else side, shape) for side, shape in sides)
+    return (_spelling(op, leaf.mask.mask if isinstance(leaf.mask, Not) else leaf.mask), leaf.layout)
+
+
+def _spelling(op: Context, mask: Mask) -> Hashable:
+    if isinstance(mask, Not):
+        return ("not", _spelling(op, mask.mask))
+    if isinstance(mask, Logic):
+        return (mask.operator, _spelling(op, mask.left), _spelling(op, mask.right))
+    if isinstance(mask, Spread):
+        return ("spread", _spelling(op, mask.mask), mask.layout)
+    return (_variable(op, mask), mask.relation, mask.constant if isinstance(mask, Test) else None)
