@@ -1,0 +1,154 @@
+"""Hypotheses about the values that a loop carries. Each starts as "never changes", and weakens until a pass bears it out."""
+
+from __future__ import annotations
+
+from symshape.engine.frame import Frame
+from symshape.engine.joins import exported
+from symshape.engine.op import Op
+from symshape.expr import Dim, Expr, Symbol, eq, ge, maximum, minimum, select, substitute
+from symshape.ir import UNKNOWN, Axis, Sequence, Tensor, Value
+from symshape.shapes import sequences
+
+_MOST_WIDENINGS = 3
+
+
+class Slot:
+    """One size or element: `first + step*i` on entering iteration `i`, or with no `step`, anything within bounds."""
+
+    def __init__(self, first: Dim, label: str, is_element: bool = False) -> None:
+        self.first = first
+        self.label = label
+        self.is_element = is_element
+        self.step: Dim | None = 0
+        self.entered: Dim = first
+        self.growth: tuple[Dim | None, Dim | None] = (None, None)
+        self.limits: tuple[Dim | None, Dim | None] = (None, None)
+        self.left: tuple[Dim, Symbol] | None = None  # What an iteration leaves, if that follows from its number alone.
+
+    def enter(self, op: Op, iteration: Dim, *, bounded: bool) -> Dim:
+        if self.step is not None:
+            self.entered = self.first + self.step * iteration
+        else:
+            low, high = self._bounds(op, iteration) if bounded else (None if self.is_element else 0, None)
+            why = "it changes from one iteration to the next"
+            self.entered = op.symbol("data", low, high, why, f"in{self.label}", element=self.is_element)
+        return self.entered
+
+    def survives(self, frame: Frame, iteration: Symbol, left: Dim) -> bool:
+        """Whether the hypothesis holds after one more iteration. If not, it is weakened."""
+        growth = frame.scope.simplify(left - self.entered)
+        if self.step is None:
+            self.growth, self.limits = exported(frame, growth, growth), exported(frame, left, left)
+            self.left = None if frame.has_locals(substitute(left, {iteration: 0})) else (left, iteration)
+        elif not frame.scope.equal(growth, self.step):
+            self.step = growth if self.step == 0 and not frame.has_locals(growth) else None
+            return False
+        return True
+
+    def after(self, op: Op, trips: Dim) -> Dim | None:
+        if self.step is not None:
+            return self.first + self.step * trips
+        if self.left is not None:
+            return select(eq(trips, 0), self.first, substitute(self.left[0], {self.left[1]: trips - 1}))
+        low, high = self._bounds(op, trips)
+        if self.is_element:
+            return op.symbol("data", low, high, "what the last iteration leaves", self.label, element=True)
+        return op.data_size(0 if low is None else low, high, "what the last iteration leaves", label=self.label)
+
+    def _bounds(self, op: Op, trips: Dim) -> tuple[Dim | None, Dim | None]:
+        (least_growth, most_growth), (least, most) = self.growth, self.limits
+        lows: list[Dim] = [] if self.is_element else [0]
+        highs: list[Dim] = []
+        if least_growth is not None:
+            lows.append(self.first + least_growth * trips)
+        if most_growth is not None:
+            highs.append(self.first + most_growth * trips)
+        if least is not None:
+            lows.append(least if op.proves(ge(trips, 1)) else minimum(self.first, least))
+        if most is not None:
+            highs.append(most if op.proves(ge(trips, 1)) else maximum(self.first, most))
+        return op.simplify(maximum(*lows)) if lows else None, op.simplify(minimum(*highs)) if highs else None
+
+
+class Carried:
+    """One carried value: a `template` for what is not a slot, and slots for its dims or length, and its elements."""
+
+    def __init__(self, first: Value, position: int) -> None:
+        self.template = first
+        self.sizes: list[Slot] = []
+        self.elements: list[Slot] = []
+        self.widenings = 0
+        if isinstance(first, Tensor):
+            self.template = Tensor(first.dtype, first.dims)
+            self.sizes = [Slot(dim, f"{position}_{axis}") for axis, dim in enumerate(first.dims or ())]
+            elements = _integers(first) or ()
+            self.elements = [Slot(e, f"{position}_value{at or ''}", True) for at, e in enumerate(elements)]
+        elif isinstance(first, Sequence):
+            self.sizes = [Slot(first.length, f"{position}_length")]
+
+    def give_up(self) -> None:
+        dtype = self.template.dtype if isinstance(self.template, Tensor) else None
+        self.template, self.sizes, self.elements = UNKNOWN._replace(dtype=dtype), [], []
+
+    def enter(self, op: Op, iteration: Dim, *, bounded: bool) -> Value:
+        sizes, elements = (
+            [slot.enter(op, iteration, bounded=bounded) for slot in s] for s in (self.sizes, self.elements)
+        )
+        return self._filled(sizes, list(elements))
+
+    def after(self, op: Op, trips: Dim) -> Value:
+        sizes = [size for slot in self.sizes if (size := slot.after(op, trips)) is not None]
+        return self._filled(sizes, [slot.after(op, trips) for slot in self.elements])
+
+    def survives(self, op: Op, frame: Frame, iteration: Symbol, left: Value) -> bool:
+        template = self.template
+        if isinstance(template, Sequence) and isinstance(left, Sequence):
+            return self._sequence_survives(op, frame, template, left) & self.sizes[0].survives(
+                frame, iteration, left.length
+            )
+        if isinstance(template, Tensor) and template.dims is None:
+            return True
+        if (
+            isinstance(template, Tensor)
+            and isinstance(left, Tensor)
+            and left.dims is not None
+            and left.rank == template.rank
+        ):
+            survived = all([slot.survives(frame, iteration, dim) for slot, dim in zip(self.sizes, left.dims)])
+            elements = _integers(left)
+            if self.elements and (not survived or elements is None):
+                self.elements = []
+                return False
+            return (
+                all([slot.survives(frame, iteration, e) for slot, e in zip(self.elements, elements or ())]) and survived
+            )
+        if left != template:
+            self.give_up()
+        return left == template
+
+    def _sequence_survives(self, op: Op, frame: Frame, template: Sequence, left: Sequence) -> bool:
+        if left == template:
+            return True
+        ends = [exported(frame, axis.low, axis.high) for axis in left.axes or ()]
+        axes = left.axes and tuple(Axis(0 if low is None else low, high) for low, high in ends)
+        axes = sequences.axes_covering(op, template, Sequence(left.dtype, 1, axes))
+        if axes != template.axes:
+            self.widenings += 1
+        if self.widenings > _MOST_WIDENINGS:
+            axes = axes and tuple(old if old == new else Axis(0, None) for old, new in zip(template.axes or axes, axes))
+        # A length of 1 only marks the template as having items; the slot has the real one.
+        self.template = Sequence(template.dtype or left.dtype, 1, axes)
+        return self.template == template
+
+    def _filled(self, sizes: list[Dim], elements: list[Dim | None]) -> Value:
+        template = self.template
+        if isinstance(template, Sequence):
+            return template._replace(length=sizes[0])
+        if isinstance(template, Tensor) and template.dims is not None:
+            return Tensor(template.dtype, tuple(sizes), tuple(elements) if elements else None)
+        return template
+
+
+def _integers(x: Tensor) -> tuple[Dim, ...] | None:
+    found = tuple(element for element in x.data or () if isinstance(element, int | Expr))
+    return found if x.data and len(found) == len(x.data) else None

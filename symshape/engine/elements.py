@@ -1,0 +1,36 @@
+"""Symbols for the elements of small integer tensors that data decides.
+
+They are made as soon as such a value appears, one for each element, so `k` and `k + 1` stay related. Only those that
+some size or condition comes to use are reported.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from math import prod
+
+from symshape.expr import Dim
+from symshape.ir import Tensor, dtypes
+from symshape.shapes import flat, spans
+
+_LONGEST_VECTOR = 16
+
+
+def lacks_elements(x: Tensor) -> bool:
+    """Whether the tensor could give sizes, and some of its elements are not known."""
+    if x.dtype not in dtypes.INTEGER_RANGES or x.dims is None or (x.data is not None and None not in x.data):
+        return False
+    sizes = flat.small(x.dims)
+    if sizes is None:
+        return False
+    return prod(sizes) <= (_LONGEST_VECTOR if len(sizes) == 1 and x.dtype in ("int32", "int64") else 1)
+
+
+def with_elements(x: Tensor, make: Callable[[Dim | None, Dim | None, int | None], Dim]) -> Tensor:
+    """`make(lower, upper, position)` gives each missing element; the position is None if there is only one."""
+    low, high, *_ = spans.span_of(x)
+    data = x.data or (None,) * prod(flat.sizes_of(x))
+    if low is not None and low == high:
+        return x._replace(data=(low,) * len(data))
+    filled = [make(low, high, at if len(data) > 1 else None) if e is None else e for at, e in enumerate(data)]
+    return x._replace(data=tuple(filled))

@@ -1,0 +1,170 @@
+"""The forward pass over one graph."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from symshape.engine.binding import Binding
+from symshape.engine.elements import lacks_elements, with_elements
+from symshape.engine.frame import Frame
+from symshape.engine.inputs import element_symbols
+from symshape.engine.joins import Arm, alternatives
+from symshape.engine.op import Op
+from symshape.engine.records import Note
+from symshape.engine.registry import USER_RULES
+from symshape.errors import LoadError, SymshapeError
+from symshape.expr import Dim, Expr, size_of
+from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor, Value
+from symshape.ir import Sequence as SequenceValue
+from symshape.ir.values import map_dims
+from symshape.shapes.masks import Source
+
+# Past this size a formula gets a name, which keeps every step cheap however deep the graph.
+LARGEST_FORMULA = 48
+_KINDS = (Tensor, SequenceValue, Optional, Map)
+
+
+def run_graph(frame: Frame, inputs: Sequence[Value] = ()) -> list[Value]:
+    """Infer a body, given its inputs; the main graph's are already in the frame."""
+    graph, values = frame.graph, frame.values
+    if frame.owner is not None:
+        if len(inputs) != len(graph.inputs):
+            node = frame.owner.node
+            raise LoadError(
+                f"a body of {node.operator} {node.name!r} takes {len(graph.inputs)} inputs, not {len(inputs)}"
+            )
+        op = Op(frame, frame.owner.node, ())
+        for position, (declared, value) in enumerate(zip(graph.inputs, inputs)):
+            values[declared.name] = _with_symbols(op, value, declared.name, f"in{position}")
+    for name, constant in graph.constants.items():
+        values[name] = stored_value(frame, name, constant) if constant.missing else constant.tensor
+    run_nodes(frame, graph.nodes)
+    return [values[name] for name in graph.outputs]
+
+
+def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
+    values, memo = frame.values, frame.memo
+    value_of = values.__getitem__
+    for node in nodes:
+        operator, inputs, outputs, _, _ = node
+        key = (operator, *map(value_of, inputs))
+        results = memo.get(key)
+        if results is None:
+            op = Op(frame, node, key[1:])
+            results = _apply(op)
+            if op.repeatable:
+                memo[key] = results
+        if len(outputs) == 1:
+            values[outputs[0]] = results[0]
+        else:
+            values.update(zip(outputs, results))
+            values[""] = None
+
+
+def stored_value(frame: Frame, name: str, constant: Constant) -> Tensor:
+    """A small integer constant whose bytes are not there: each element is a size that we cannot tell."""
+    frame.notes.append(Note("unknown", f"the elements of {name!r} are not known: {constant.missing}"))
+    return element_symbols(frame, name, constant.tensor, "unknown", constant.missing)
+
+
+def _apply(op: Op) -> tuple[Value, ...]:
+    node, run = op.node, op.frame.run
+    binding = run.binding(node)
+    if binding is None:
+        op.note("unknown", f"there is no rule for the operator {node.operator}")
+        results = run.program.fallback(op, op.operands)
+    else:
+        binding.check_operands(node)
+        results = _by_cases(op, binding)
+    single = len(node.outputs) == 1
+    return tuple(
+        [_finish(op, value, name, "" if single else at) for at, (name, value) in enumerate(zip(node.outputs, results))]
+    )
+
+
+def _by_cases(op: Op, binding: Binding) -> Sequence[Value]:
+    """Where an operand's rank depends on a condition, apply the rule in each case."""
+    if op.node.operator.bodies:
+        op.repeatable = False
+        return _call(op, binding)
+    for operand in op.operands:
+        if isinstance(operand, Tensor) and operand.cases:
+            break
+    else:
+        return _call(op, binding)
+
+    def arm(case: Tensor) -> Any:
+        def apply(frame: Frame) -> Sequence[Value]:
+            frame.reported = False
+            return _by_cases(Op(frame, op.node, [case if each is operand else each for each in op.operands]), binding)
+
+        return apply
+
+    return alternatives(op, [Arm(condition, op.frame.graph, arm(case)) for condition, case in operand.cases])
+
+
+def _call(op: Op, binding: Binding) -> Sequence[Value]:
+    rule, node = binding.rule, op.node
+    operands = _identified(op) if rule.identifies else op.operands
+    try:
+        result = rule.function(op, *operands, **binding.attributes)
+        results = (result,) if isinstance(result, _KINDS) else _checked_list(result, op.outputs)
+    except NotKnown as gap:
+        if reason := str(gap):
+            op.note("unknown", reason)
+        return op.frame.run.program.fallback(op, op.operands)
+    except (SymshapeError, MemoryError):
+        raise
+    except Exception as error:
+        if USER_RULES.find(node.operator) is rule:
+            raise SymshapeError(f"the rule for {node.operator} broke at {node.name!r}: {error!r}") from error
+        op.note("internal", f"its rule broke down ({error!r}); the node may be malformed")
+        return [UNKNOWN] * op.outputs
+    if len(results) < op.outputs:
+        raise LoadError(f"{node.operator} {node.name!r} has {op.outputs} outputs, but gives {len(results)}")
+    if operands is not op.operands and any(isinstance(value, Tensor) and value.content for value in results):
+        op.repeatable = False
+    return results
+
+
+def _checked_list(results: Any, count: int) -> Sequence[Value]:
+    if not isinstance(results, list | tuple) or not all(isinstance(value, _KINDS) for value in results[:count]):
+        raise TypeError(f"a rule gives a Tensor or a list of them, not {results!r}")
+    return results
+
+
+def _identified(op: Op) -> Sequence[Value | None]:
+    """The operands, with a source on each tensor whose elements data decides."""
+    operands = op.operands
+    for at, x in enumerate(op.operands):
+        if isinstance(x, Tensor) and x.content is None and (x.data is None or _depends_on_data(op, x)):
+            operands = (*operands[:at], Tensor(*x[:4], Source(op.frame, op.node.inputs[at])), *operands[at + 1 :])
+    return operands
+
+
+def _depends_on_data(op: Op, x: Tensor) -> bool:
+    return any(e is None or (isinstance(e, Expr) and any(map(op.is_element, e.symbols))) for e in x.data or ())
+
+
+def _finish(op: Op, value: Value, name: str, label: object) -> Value:
+    def tidy(dim: Dim) -> Dim:
+        dim = op.frame.scope.simplify(dim)
+        return dim if size_of(dim) <= LARGEST_FORMULA else op.define(dim, dim, dim, "a long formula", label=label)
+
+    return _with_symbols(op, map_dims(value, tidy), name, label)
+
+
+def _with_symbols(op: Op, value: Value, name: str, label: object) -> Value:
+    if not (isinstance(value, Tensor) and lacks_elements(value)):
+        return value
+    op.repeatable = False
+    if not op.frame.reported or not name:
+        return value  # No reader could find the element there.
+
+    def make(lower: Dim | None, upper: Dim | None, at: int | None) -> Dim:
+        why = f"the value of {name!r}" if at is None else f"element {at} of {name!r}"
+        suffix = "_".join(str(part) for part in (label, at) if part not in ("", None))
+        return op.symbol("data", lower, upper, why, suffix, element=True)
+
+    return with_elements(value, make)

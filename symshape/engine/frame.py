@@ -1,0 +1,142 @@
+"""The state of one inference: a `Run`, and a `Frame` for each activation of a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+from symshape.engine.binding import Binding, bind
+from symshape.engine.naming import Namer
+from symshape.engine.records import Birth, Claim, Note, Place
+from symshape.engine.registry import USER_RULES, Program
+from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
+from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, symbols_of
+from symshape.ir import Graph, Node, Operator, Value
+from symshape.solver import Scope
+
+DEEPEST_NESTING = 64
+
+
+class Run:
+    def __init__(
+        self, program: Program, assumptions: Iterable[Formula] = (), *, strict: bool = False, onnxruntime: bool = False
+    ) -> None:
+        self.program = program
+        self.assumptions = list(assumptions)
+        self.strict = strict
+        self.onnxruntime = onnxruntime  # Where onnxruntime gives more than the spec, follow it.
+        self.meets_onnxruntime_edge = False
+        self.pool = Pool()
+        self.births: dict[Symbol, Birth] = {}
+        self.namer = Namer(program.graph)
+        self.identities: dict[Hashable, Hashable] = {}
+        self.root = Frame(self, program.graph, Scope(self.pool))
+        self._bindings: dict[Operator, Binding | None] = {}
+        self._applied: set[Formula] = set()
+        self._assumptions_on: dict[str, list[Formula]] = {}
+        for formula in self.assumptions:
+            for name in formula.names or ("",):
+                self._assumptions_on.setdefault(name, []).append(formula)
+
+    def binding(self, node: Node) -> Binding | None:
+        """The node's rule with its attributes, or None if there is no rule."""
+        operator = node.operator
+        if operator not in self._bindings:
+            rule = USER_RULES.find(operator) or self.program.find_rule(operator)
+            self._bindings[operator] = rule and bind(rule, node)
+        return self._bindings[operator]
+
+    def apply_assumptions(self, frame: Frame, names: Iterable[str]) -> None:
+        """Take up those of the user's assumptions that the birth of these symbols completes."""
+        for formula in dict.fromkeys(formula for name in names for formula in self._assumptions_on.get(name, ())):
+            if formula.names <= self.pool.symbols.keys():
+                self._applied.add(formula)
+                frame.take_as_given("user", formula)
+
+    def refuse_unused_assumptions(self) -> None:
+        for formula in self.assumptions:
+            for name in sorted(formula.names - self.pool.symbols.keys()) if formula not in self._applied else ():
+                known = [symbol.name for symbol in self.pool.symbols.values() if not self.births[symbol].element]
+                raise SymshapeError(f"there is no symbol {name!r} (in {formula.text!r}){suggestion(name, known)}")
+
+
+class _Nested(dict[str, Any]):
+    """A body's values, with those of the enclosing graphs behind them."""
+
+    def __init__(self, outer: dict[str, Any]) -> None:
+        self.outer = outer
+
+    def __missing__(self, name: str) -> Any:
+        return self.outer[name]
+
+
+class Frame:
+    def __init__(self, run: Run, graph: Graph, scope: Scope, owner: Place | None = None) -> None:
+        parent = owner and owner.frame
+        self.run = run
+        self.graph = graph
+        self.scope = scope
+        self.owner = owner  # The node whose body this is.
+        self.role = ""  # The attribute that holds the body.
+        self.path: str = parent.path if parent else ""
+        self.reported: bool = parent.reported if parent else True  # Not so the inside of a function.
+        self.in_function: bool = parent.in_function if parent else False
+        self.dead = False  # It shares a scope with its parent, but may not run at all.
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.first_age = run.pool.births  # Symbols from this age on were born inside.
+        self.inherited = len(scope.known)
+        self.values: dict[str, Any] = _Nested(parent.values) if parent else {"": None}
+        self.shares_scope = shared = parent is not None and parent.scope is scope
+        self.memo: dict[Hashable, tuple[Value, ...]] = parent.memo if parent and shared else {}
+        self.memory: dict[Hashable, Any] = parent.memory if parent and shared else {}
+        self.claims: list[Claim] = []  # A body's are handed up when it ends, so the root has them all.
+        self.notes: list[Note] = []
+        self.children: list[Frame] = []
+        if self.depth > DEEPEST_NESTING:
+            raise LoadError(f"bodies and functions nest more than {DEEPEST_NESTING} deep, or a function calls itself")
+
+    def is_local(self, symbol: Symbol) -> bool:
+        return symbol.age >= self.first_age
+
+    def has_locals(self, *items: Dim | Condition | None) -> bool:
+        return any(map(self.is_local, symbols_of(*items)))
+
+    def lineage(self) -> Iterator[Frame]:
+        """This frame, then each that encloses it."""
+        frame: Frame | None = self
+        while frame is not None:
+            yield frame
+            frame = frame.owner and frame.owner.frame
+
+    def family(self) -> Iterator[Frame]:
+        """This frame and all within it, parents first."""
+        yield self
+        for child in self.children:
+            yield from child.family()
+
+    def home_of(self, name: str) -> Frame:
+        return next(frame for frame in self.lineage() if name in frame.values)
+
+    def discard(self) -> None:
+        """Free the names of the symbols born in a trial pass."""
+        symbols = self.run.pool.symbols
+        while symbols and self.is_local(next(reversed(symbols.values()))):
+            symbols.popitem()
+
+    def take_as_given(self, kind: Any, formula: Formula) -> None:
+        condition = formula.condition(self.run.pool.symbols)
+        if isinstance(condition, Predicate):
+            self.claims.append(Claim(kind, condition, formula.text))
+        if not self.scope.learn(condition):
+            raise ShapeError(self._clash(formula))
+
+    def _clash(self, formula: Formula) -> str:
+        from symshape.solver.queries import clash
+
+        claims = [claim for frame in reversed(list(self.lineage())) for claim in frame.claims if claim.learned]
+        involved = [claims[index] for index in clash(self.run.pool, [claim.condition for claim in claims])]
+        others = [claim for claim in involved if claim.why != formula.text]
+        if not others:
+            return f"the assumption {formula.text!r} can never hold"
+        listed = (f"{c.condition} ({f'needed by {c.place.label!r}' if c.place else 'assumed'})" for c in others)
+        return f"the assumption {formula.text!r} clashes with {' and '.join(listed)}"

@@ -1,0 +1,25 @@
+"""One whole inference, from a program and the user's assumptions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from symshape.engine.forward import run_graph
+from symshape.engine.frame import Run
+from symshape.engine.inputs import declare_inputs
+from symshape.engine.nesting import settle
+from symshape.engine.registry import Program
+from symshape.expr import Formula, parse
+
+
+def infer_program(
+    program: Program, assumptions: Iterable[Formula] = (), *, strict: bool = False, onnxruntime: bool = False
+) -> Run:
+    run = Run(program, assumptions, strict=strict, onnxruntime=onnxruntime)
+    declare_inputs(run.root, program.graph.inputs)
+    for text in program.assumptions:
+        run.root.take_as_given("model", parse(text))
+    run_graph(run.root)
+    run.refuse_unused_assumptions()
+    settle(run.root)
+    return run

@@ -1,0 +1,129 @@
+"""From declared input types to values: a symbol for each dynamic dim, and for each element that could be a size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from symshape.engine.elements import lacks_elements, with_elements
+from symshape.engine.frame import Frame
+from symshape.engine.records import Birth, Note
+from symshape.errors import SymshapeError
+from symshape.expr import Dim, Formula, Pool, Symbol, parse
+from symshape.expr.names import is_symbol_name, respell
+from symshape.ir import Axis, Declared, Input, Map, Optional, Tensor, Value
+from symshape.ir import Sequence as SequenceValue
+
+
+def declare_inputs(frame: Frame, inputs: Sequence[Input]) -> None:
+    """Inputs that share a dim name share the symbol. This may be called again, with more inputs."""
+    run = frame.run
+    before = len(run.pool.symbols)
+    declarer = _Declarer(frame, inputs)
+    for each in inputs:
+        declarer.name_dims(each)
+    for each in inputs:
+        frame.values[each.name] = declarer.value(each.name, each.type)
+    for each in inputs:
+        if isinstance(value := frame.values[each.name], Tensor):
+            frame.values[each.name] = element_symbols(frame, each.name, value, "input")
+    run.apply_assumptions(frame, ["", *list(run.pool.symbols)[before:]])
+
+
+def element_symbols(frame: Frame, name: str, x: Tensor, kind: str, reason: str = "") -> Tensor:
+    """`x`, with symbols named after it for its elements."""
+
+    def make(lower: Dim | None, upper: Dim | None, at: int | None) -> Dim:
+        pool = frame.run.pool
+        symbol = Symbol(pool, respell(name if at is None else f"{name}_{at}", pool.symbols), lower, upper, kind)
+        what = f"{'the value' if at is None else f'element {at}'} of {'input ' * (kind == 'input')}{name!r}"
+        origin = (name, at or 0) if kind == "input" else None
+        frame.run.births[symbol] = Birth(f"{what}: {reason}" if reason else what, None, True, origin)
+        return symbol.expr
+
+    return with_elements(x, make) if lacks_elements(x) else x
+
+
+class _Declarer:
+    def __init__(self, frame: Frame, inputs: Sequence[Input]) -> None:
+        self.frame = frame
+        self.run = frame.run
+        self.named: dict[str, Symbol] = {
+            birth.declared or symbol.name: symbol
+            for symbol, birth in self.run.births.items()
+            if birth.input and not birth.element
+        }
+        self.unnamed: dict[tuple[str, int], Symbol] = {}
+        texts = [dim for each in inputs for dim in _dims(each.type) if isinstance(dim, str)]
+        self.plain = {*self.named, *filter(is_symbol_name, texts)}
+
+    def name_dims(self, each: Input) -> None:
+        for axis, dim in enumerate(_dims(each.type)):
+            if dim is None and not _in_sequence(each.type):
+                self.unnamed[each.name, axis] = self._symbol(f"{each.name}_{axis}", each.name, axis)
+            elif isinstance(dim, str) and dim not in self.named and self._formula(dim) is None:
+                self.named[dim] = self._symbol(dim, each.name, axis, declared=dim)
+
+    def value(self, name: str, declared: Declared) -> Value:
+        inner = declared.inner or Declared(None, None)
+        if declared.kind == "optional":
+            return Optional(self.value(name, inner))
+        if declared.kind == "map":
+            return Map(declared.dtype, inner.dtype)
+        if declared.kind == "sequence":
+            length = self._symbol(f"{name}_length", name, -1).expr
+            dims = [None if dim is None else self._dim(name, axis, dim) for axis, dim in enumerate(inner.dims or ())]
+            axes = tuple(Axis(0, None) if dim is None else Axis(dim, dim) for dim in dims)
+            return SequenceValue(
+                "map" if inner.kind == "map" else inner.dtype, length, None if inner.dims is None else axes
+            )
+        if declared.dims is None:
+            self.frame.notes.append(Note("unknown", f"input {name!r} declares no shape; give one with --shape"))
+            return Tensor(declared.dtype, None)
+        return Tensor(declared.dtype, tuple([self._dim(name, axis, dim) for axis, dim in enumerate(declared.dims)]))
+
+    def _dim(self, name: str, axis: int, dim: int | str | None) -> Dim:
+        if dim is None:
+            return self.unnamed[name, axis].expr
+        if isinstance(dim, int):
+            return dim
+        if dim in self.named or (formula := self._formula(dim)) is None:
+            return self.named[dim].expr
+        size = formula.dim(self.run.pool.symbols)
+        if not isinstance(size, int):
+            message = f"axis {axis} of input {name!r} is taken to be {size}, as declared; --shape can say otherwise"
+            self.frame.notes.append(Note("info", message))
+        if not self.frame.scope.at_least(size, 0):
+            self.frame.take_as_given("model", parse(f"({dim}) >= 0"))
+        return size
+
+    def _formula(self, text: str) -> Formula | None:
+        """A dim name is a formula only if other dims define all its symbols: `batch-size` is just a name."""
+        if text.isidentifier():
+            return None
+        try:
+            formula = parse(text)
+            if formula.is_condition or not formula.names <= self.plain:
+                return None
+            pool = Pool()
+            formula.dim({name: Symbol(pool, name) for name in formula.names})
+        except SymshapeError:
+            return None
+        return formula
+
+    def _symbol(self, wish: str, name: str, axis: int, declared: str | None = None) -> Symbol:
+        pool = self.run.pool
+        spelled = respell(wish, pool.symbols if declared in self.plain else pool.symbols.keys() | self.plain)
+        symbol = Symbol(pool, spelled)
+        why = f"the length of input {name!r}" if axis < 0 else f"axis {axis} of input {name!r}"
+        self.run.births[symbol] = Birth(why, None, False, (name, axis), None if declared == spelled else declared)
+        return symbol
+
+
+def _dims(declared: Declared) -> Iterator[int | str | None]:
+    yield from declared.dims or ()
+    if declared.inner is not None and declared.kind != "map":
+        yield from _dims(declared.inner)
+
+
+def _in_sequence(declared: Declared) -> bool:
+    return declared.kind == "sequence" or (declared.inner is not None and _in_sequence(declared.inner))

@@ -1,0 +1,54 @@
+"""Opening a frame for a body, and handing up what it found."""
+
+from __future__ import annotations
+
+from symshape.engine.frame import Frame
+from symshape.engine.op import Op
+from symshape.engine.records import Claim
+from symshape.expr import Condition, implies
+from symshape.ir import Graph
+
+
+def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> Frame:
+    """A frame whose scope also knows `guard`. With None the body is sure to run, and shares its node's scope."""
+    scope = op.scope
+    if guard is not None:
+        scope = scope.child()
+    frame = Frame(op.frame.run, graph, scope, op.place)
+    if guard is None:
+        frame.dead = op.is_dead
+    else:
+        scope.learn(guard)
+    if role:
+        frame.role, frame.path = role, f"{op.place.label}/{role}/"
+    return frame
+
+
+def close_frame(op: Op, frame: Frame, guard: Condition = True) -> None:
+    """Keep the frame. What its body needs is needed only if it runs, so conditions leave it as implications."""
+    if frame.claims or frame.notes or frame.run.pool.births > frame.first_age:
+        op.repeatable = False
+    op.frame.children.append(frame)
+    for claim in frame.claims:
+        hand_up(op, frame, claim, guard)
+
+
+def hand_up(op: Op, frame: Frame, claim: Claim, guard: Condition) -> None:
+    if frame.shares_scope:
+        op.frame.claims.append(claim)
+    elif claim.kind == "user" or claim.kind == "model" or frame.has_locals(claim.condition):
+        op.frame.claims.append(claim._replace(learned=False))
+    else:
+        op.state(claim.kind, implies(guard, claim.condition), claim.why, learn=claim.learned, place=claim.place)
+
+
+def settle(frame: Frame) -> None:
+    """Tell each body what was learned outside it afterwards, so that its values are reported as simply as the rest."""
+    for child in frame.children:
+        if child.shares_scope:
+            child.scope = frame.scope
+        elif child.reported and (news := frame.scope.known[child.inherited :]):
+            wiser = child.scope.child()
+            if all(map(wiser.learn, news)):
+                child.scope = wiser
+        settle(child)

@@ -1,0 +1,181 @@
+"""One application of a rule: the `op` that it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, NoReturn
+
+from symshape.engine.frame import Frame
+from symshape.engine.identity import identity
+from symshape.engine.records import Birth, Claim, Failure, Note, Place
+from symshape.expr import Condition, Dim, Expr, Extremum, Select, Symbol, Within, all_of, ge, negate
+from symshape.expr.names import respell
+from symshape.ir import Constant, Node, Tensor, Value
+from symshape.shapes.context import Context
+from symshape.shapes.masks import Source
+from symshape.solver import Scope
+
+
+class Op(Context):
+    __slots__ = ("frame", "node", "operands", "repeatable")
+
+    def __init__(self, frame: Frame, node: Node, operands: Sequence[Value | None]) -> None:
+        self.frame = frame
+        self.node = node
+        self.operands = operands
+        self.repeatable = True  # Another node with equal operands may take this one's result.
+
+    @property
+    def scope(self) -> Scope:
+        return self.frame.scope
+
+    @property
+    def outputs(self) -> int:
+        """How many outputs the node has."""
+        return self.node.operator.outputs
+
+    @property
+    def version(self) -> int:
+        """The version of the node's operator set."""
+        return self.node.operator.version
+
+    @property
+    def place(self) -> Place:
+        return Place(self.frame, self.node)
+
+    @property
+    def is_dead(self) -> bool:
+        """Whether the node feeds no output, so that a runtime may delete it."""
+        return self.frame.dead or not self.frame.graph.feeds_output(self.node)
+
+    def require(self, condition: Condition, why: str = "") -> None:
+        if condition is not True:
+            self.state("requirement", condition, why)
+
+    def fail(self, why: str) -> NoReturn:
+        raise Failure(self.place, self.operands, why)
+
+    def assume(self, condition: Condition, why: str, *, learn: bool = True) -> bool:
+        if (answer := self.decide(condition)) is not None:
+            return answer
+        if self.frame.run.strict:
+            return False
+        self.state("assumption", condition, why, learn=learn)
+        return True
+
+    def fact(self, condition: Condition, why: str) -> None:
+        self.state("fact", condition, why)
+
+    def state(
+        self,
+        kind: Literal["assumption", "requirement", "fact"],
+        condition: Condition,
+        why: str,
+        *,
+        learn: bool = True,
+        place: Place | None = None,
+    ) -> None:
+        """Record a condition unless it is known already. `place` is for one handed up from a body."""
+        simple = self.scope.simplify_condition(condition)
+        if isinstance(simple, Within) and kind == "requirement":
+            simple = _without_impossible_cases(self.scope, simple)
+        if simple is True:
+            return
+        if learn and kind != "fact" and self.is_dead:
+            learn = self.repeatable = False
+        if simple is False and not learn and not isinstance(condition, bool):
+            simple = condition
+        if isinstance(simple, bool) or (learn and not self.scope.learn(simple, substituting=kind != "fact")):
+            raise Failure(place or self.place, self.operands, why, condition)
+        self.frame.claims.append(Claim(kind, simple, why, place or self.place, learn))
+
+    def note(self, kind: Literal["unknown", "warning", "info", "internal"], message: str) -> None:
+        self.repeatable = False
+        self.frame.notes.append(Note(kind, message, self.place))
+
+    def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
+        if upper is not None and self.scope.equal(lower, upper):
+            return self.simplify(upper)
+        return self.symbol("data", lower, upper, why, label)
+
+    def unknown_size(self, why: str, lower: Dim = 0, upper: Dim | None = None, *, label: object = "") -> Dim:
+        return self.symbol("unknown", lower, upper, why, label)
+
+    def define(self, dim: Dim, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
+        if isinstance(dim, int) or isinstance(dim.atom, Symbol):
+            return dim
+        name: Dim = self.remembered(("defined", dim), lambda: self.symbol("defined", lower, upper, why, label, dim))
+        return name
+
+    def symbol(
+        self,
+        kind: str,
+        lower: Dim | None,
+        upper: Dim | None,
+        why: str,
+        label: object = "",
+        definition: Dim | None = None,
+        *,
+        element: bool = False,
+    ) -> Expr:
+        run = self.frame.run
+        self.repeatable = False
+        # A function's nodes serve every call, so the calling node names what is born in them.
+        node = next(place.node for place in self._places() if not place.frame.in_function)
+        stem = run.namer.stem(node)
+        name = respell(stem if label == "" else f"{stem}_{label}", run.pool.symbols)
+        symbol = Symbol(run.pool, name, lower, upper, kind, definition)
+        run.births[symbol] = Birth(why, self.place, element)
+        run.apply_assumptions(self.frame, (name,))
+        return symbol.expr
+
+    def is_element(self, symbol: Symbol) -> bool:
+        return self.frame.run.births[symbol].element
+
+    def identity(self, source: Hashable) -> Hashable:
+        assert isinstance(source, Source) and isinstance(source.place, Frame)
+        self.repeatable = False
+        return identity(source.place, source.name)
+
+    def constant(self, x: Tensor) -> tuple[Any, ...] | None:
+        if not isinstance(x.content, Source) or not isinstance(x.content.place, Frame):
+            return None
+        self.repeatable = False
+        graph, name = x.content.place.home_of(x.content.name).graph, x.content.name
+        node = graph.producer(name)
+        stored = node.operator.attributes.get("value") if node and not node.inputs else graph.constants.get(name)
+        return (
+            stored.read() if isinstance(stored, Constant) and stored.read and stored.tensor.dtype == x.dtype else None
+        )
+
+    def remembered(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        self.repeatable = False
+        memory = self.frame.memory
+        if key not in memory:
+            found = next((frame.memory[key] for frame in self.frame.lineage() if key in frame.memory), None)
+            # A body gets its own copy of a list, so that what it adds does not outlive it.
+            memory[key] = make() if found is None else list(found) if isinstance(found, list) else found
+        return memory[key]
+
+    def follows_onnxruntime(self, why: str) -> bool:
+        self.frame.run.meets_onnxruntime_edge = True
+        self.note("warning", f"{why}; the shape follows the spec, and a memory plan has room for both")
+        return self.frame.run.onnxruntime
+
+    def _places(self) -> list[Place]:
+        return [self.place, *[frame.owner for frame in self.frame.lineage() if frame.owner]]
+
+
+def _without_impossible_cases(scope: Scope, condition: Within) -> Condition:
+    """`2*max(a, 1) == max(b, 1)` fails whenever `a < 1`, so it says `a >= 1 and 2*a == b`, which a scope can use."""
+    for atom in condition.form.atoms() if condition.low == condition.high else ():
+        if isinstance(atom, Extremum) and len(atom.args) == 2:
+            tests = [ge(*atom.args), ge(*atom.args[::-1])]
+        elif isinstance(atom, Select):
+            tests = [atom.condition, negate(atom.condition)]
+        else:
+            continue
+        for test in tests:
+            if scope.supposing(negate(test)).decide(condition) is False:
+                return all_of(scope.simplify_condition(test), scope.supposing(test).simplify_condition(condition))
+    return condition

@@ -1,0 +1,69 @@
+"""What a run records beside the values: where each symbol, condition and remark came from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from symshape.errors import ShapeError
+from symshape.expr import Condition, Predicate
+from symshape.ir import Node, Value
+
+if TYPE_CHECKING:
+    from symshape.engine.frame import Frame
+
+
+class Place(NamedTuple):
+    """A node, in one activation of its graph."""
+
+    frame: Frame
+    node: Node
+
+    @property
+    def label(self) -> str:
+        return self.frame.path + self.node.name
+
+
+class Birth(NamedTuple):
+    why: str
+    place: Place | None = None  # None for a symbol of a graph input.
+    element: bool = False  # It stands for an element, so it is found in some value's `data`.
+    input: tuple[str, int] | None = None  # The input, and the axis or flat position; -1 for a sequence's length.
+    declared: str | None = None  # The file's name for it, where that had to be respelled.
+
+
+class Claim(NamedTuple):
+    """A condition, as simple as it could be made when it was stated.
+
+    "user" and "model" are given from outside and "assumption" is ours; the model fails without a "requirement"; a
+    "fact" is always true. One that mentions a symbol born in a body speaks of each run of that body.
+    """
+
+    kind: Literal["user", "model", "assumption", "requirement", "fact"]
+    condition: Predicate
+    why: str = ""
+    place: Place | None = None
+    learned: bool = True  # Shapes and bounds may rest on it.
+
+
+class Note(NamedTuple):
+    """ "unknown": the first place where something could not be told. "internal": a rule of ours broke down."""
+
+    kind: Literal["unknown", "warning", "info", "internal"]
+    message: str
+    place: Place | None = None
+
+
+class Failure(ShapeError):
+    """A node that cannot run at any size that is still admitted."""
+
+    def __init__(self, place: Place, operands: Sequence[Value | None], why: str, condition: Condition = False) -> None:
+        self.place, self.operands, self.why, self.condition = place, operands, why, condition
+        shown = [str(operand) for operand in operands if operand is not None]
+        listed = " and ".join(filter(None, (", ".join(shown[:-1][:6]), *shown[-1:])))
+        self.headline = f"{place.node.operator.name} {place.label!r} cannot run" + (f" on {listed}" if shown else "")
+        needs = "" if isinstance(condition, bool) else f"it needs {condition}, which never holds"
+        super().__init__(f"{self.headline}\n  {': '.join(filter(None, (why, needs))) or 'its requirement never holds'}")
+
+    def __reduce__(self) -> tuple[type[ShapeError], tuple[str]]:
+        return ShapeError, (str(self),)
