@@ -1,0 +1,91 @@
+"""From a file or an object to a `Program`."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from symshape.engine import Program
+from symshape.errors import LoadError
+from symshape.frontends.onnx.functions import Dialect
+from symshape.frontends.onnx.schemas import outputs_by_schema
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+_TEXT_SUFFIXES = (".onnxtxt", ".onnxtext", ".txt")
+_OTHER_FORMATS = (
+    (0, b"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; a torch.export program must end in .pt2"),
+    (0, b"\x80\x02", "a pickle"),
+    (0, b"\x80\x04", "a pickle"),
+    (0, b"\x89HDF", "an HDF5 file"),
+    (0, b"\x93NUMPY", "a numpy array"),
+    (0, b"GGUF", "a GGUF file"),
+    (0, b"\x1f\x8b", "compressed with gzip"),
+    (0, b"<?xml", "XML; an OpenVINO model must end in .xml"),
+    (0, b"<!DOCTYPE", "a web page"),
+    (0, b"<html", "a web page"),
+    (0, b"{", "JSON"),
+    (4, b"TFL3", "a TensorFlow Lite model"),
+    (4, b"ORTM", "in onnxruntime's own .ort format"),
+    (8, b'{"', "a safetensors file, which holds weights but no graph"),
+)
+
+
+def read_file(path: str) -> Program:
+    return _program(load_proto(path), path)
+
+
+def read_object(model: Any) -> Program:
+    if type(model).__module__.startswith("onnx_ir") and hasattr(model, "ir_version"):
+        import onnx_ir
+
+        model = onnx_ir.to_proto(model)
+    if type(model).__name__ != "ModelProto":
+        raise LoadError(f"cannot analyse a {type(model).__name__}; pass the whole model")
+    return _program(model, None)
+
+
+def load_proto(path: str) -> ModelProto:
+    """The model without its external data."""
+    from google.protobuf.message import DecodeError
+    from onnx import ModelProto
+
+    with open(path, "rb") as file:
+        content = file.read()
+    if path.lower().endswith(_TEXT_SUFFIXES):
+        return _parse_text(path, content)
+    try:
+        model = ModelProto.FromString(content)
+        if model.HasField("graph"):
+            return model
+    except DecodeError:
+        pass
+    for offset, magic, what in _OTHER_FORMATS:
+        if content.startswith(magic, offset):
+            raise LoadError(f"{path!r} is not an ONNX model: it is {what}")
+    if b"ir_version" in content[:200]:
+        raise LoadError(f"{path!r} is text; a model in ONNX's text syntax must end in .onnxtxt")
+    raise LoadError(f"{path!r} cannot be read as an ONNX model: it is truncated, damaged or in another format")
+
+
+def _parse_text(path: str, content: bytes) -> ModelProto:
+    import onnx.parser
+
+    try:
+        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return onnx.parser.parse_model(text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
+    except Exception as error:  # The parser lets C++ exceptions of several kinds through.
+        reason = error.args[0].decode(errors="replace") if error.args and isinstance(error.args[0], bytes) else error
+        raise LoadError(f"{path!r} is not valid ONNX text: {reason}") from None
+
+
+def _program(model: ModelProto, path: str | None) -> Program:
+    if not model.HasField("graph"):
+        raise LoadError("the model has no graph")
+    return program_of(model, Dialect(model, None if path is None else os.path.dirname(os.path.abspath(path))), path)
+
+
+def program_of(model: ModelProto, dialect: Dialect, path: str | None = None) -> Program:
+    graph = dialect.reader.main_graph(model.graph, model.ir_version)
+    return Program("onnx", graph, dialect.find_rule, outputs_by_schema, source=model, path=path)

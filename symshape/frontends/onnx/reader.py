@@ -1,0 +1,161 @@
+"""Walking the protobuf. This runs for every node, so it touches as few fields as it can."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from symshape.errors import LoadError
+from symshape.frontends.onnx.tensors import DTYPES, constant, declared
+from symshape.ir import Constant, Declared, Graph, Input, Node, Operator, Tensor
+from symshape.ir.ordering import arrange
+from symshape.ir.values import MOST_ELEMENTS
+
+if TYPE_CHECKING:
+    from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, OperatorSetIdProto
+
+# The newest operator sets that the rules were written for. A later one may change any operator.
+NEWEST_OPSETS = {"": 29, "ai.onnx.ml": 5, "symshape": 1}
+
+# Their attributes can hold weights, which a cache key would copy.
+_HEAVY = frozenset(("Constant", "If", "Loop", "Scan", "SequenceMap"))
+_LONGEST_KEY = 2048
+
+
+def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    versions = {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in imports}
+    for domain, newest in NEWEST_OPSETS.items():
+        if versions.get(domain, 0) > newest:
+            raise LoadError(
+                f"the model uses opset {versions[domain]} of {domain or 'ai.onnx'!r}, and the newest that this "
+                f"symshape knows is {newest}; upgrade symshape, or export with an older opset"
+            )
+    return versions
+
+
+class Reader:
+    """Reads graphs under one set of opset versions; in a function, also under one call's attributes."""
+
+    def __init__(
+        self,
+        versions: dict[str, int],
+        folder: str | None,
+        protos: dict[Operator, tuple[NodeProto, Reader]],
+        arguments: Mapping[str, tuple[AttributeProto, Reader]] | None = None,
+    ) -> None:
+        self.versions = versions
+        self.folder = folder
+        self.protos = protos  # A node for each operator, should it turn out to call a function.
+        self.arguments = arguments or {}
+        self._operators: dict[Hashable, Operator] = {}
+
+    def main_graph(self, proto: GraphProto, ir_version: int) -> Graph:
+        # From IR version 4, an initializer that is also an input is only a default.
+        return arrange(self._graph(proto, overridable=ir_version >= 4))
+
+    def function(self, proto: FunctionProto) -> Graph:
+        inputs = [Input(name, Declared(None, None)) for name in proto.input]
+        return arrange(Graph(inputs, proto.output[:], self.nodes(proto.node), {}))
+
+    def nodes(self, protos: Iterable[NodeProto], first: int = 0) -> list[Node]:
+        nodes, operators, new, labels = list[Node](), self._operators, tuple.__new__, set[str]()
+        for index, proto in enumerate(protos, first):
+            kind, outputs, attributes = proto.op_type, proto.output[:], proto.attribute
+            name = proto.name or f"{kind}_{index}"
+            key: Hashable
+            if not attributes:
+                key = (kind, proto.domain, proto.overload, len(outputs))
+            elif kind not in _HEAVY or (kind == "Constant" and prod(attributes[0].t.dims[:]) <= MOST_ELEMENTS):
+                key = (
+                    kind,
+                    proto.domain,
+                    proto.overload,
+                    len(outputs),
+                    *[a.SerializeToString() for a in attributes[:]],
+                )
+            else:
+                key = None
+            operator = operators.get(key)
+            if operator is None:
+                operator = self._operator(proto, name, key)
+                if operator.bodies:
+                    # The values in a body are listed under its node's name, which must then be unique.
+                    name = f"{name}_{index}" if name in labels else name
+                    labels.add(name)
+            nodes.append(new(Node, (operator, proto.input[:], outputs, name, "")))
+            if len(outputs) < 2 and outputs in ([], [""]):
+                raise LoadError(f"{kind} {name!r} has no output")
+        return nodes
+
+    def _graph(self, proto: GraphProto, overridable: bool) -> Graph:
+        constants = {tensor.name: constant(tensor, self.folder) for tensor in proto.initializer}
+        for sparse in proto.sparse_initializer:
+            constants[sparse.values.name] = _sparse(sparse)
+        inputs = [
+            Input(value.name, declared(value.type), constants.pop(value.name, None))
+            for value in proto.input
+            if overridable or value.name not in constants
+        ]
+        if len(names := {value.name for value in inputs}) < len(inputs) or "" in names or "" in constants:
+            raise LoadError("each input and initializer needs a name of its own")
+
+        def claimed() -> dict[str, Declared]:
+            return {value.name: declared(value.type) for value in (*proto.value_info, *proto.output)}
+
+        return Graph(inputs, [value.name for value in proto.output], self.nodes(proto.node), constants, claimed)
+
+    def _operator(self, proto: NodeProto, name: str, key: Any) -> Operator:
+        domain = "" if proto.domain == "ai.onnx" else proto.domain
+        if domain not in self.versions and domain in ("", "ai.onnx.ml"):
+            raise LoadError(f"{proto.op_type} {name!r} is in the domain {domain or 'ai.onnx'!r}, which has no opset")
+        attributes = {key: reader._value(value, name) for key, (value, reader) in self.resolved(proto).items()}
+        operator = Operator(proto.op_type, domain, self.versions.get(domain, 1), attributes, len(proto.output))
+        self.protos[operator] = (proto, self)
+        if key is not None and not operator.bodies and sum(map(len, key[4:])) <= _LONGEST_KEY:
+            self._operators[key] = operator
+        return operator
+
+    def resolved(self, proto: NodeProto) -> dict[str, tuple[AttributeProto, Reader]]:
+        """The node's attributes, with references to a calling node's filled in, each with the reader that owns it."""
+        found = {}
+        for attribute in proto.attribute:
+            if not attribute.ref_attr_name:
+                found[attribute.name] = (attribute, self)
+            elif attribute.ref_attr_name in self.arguments:
+                found[attribute.name] = self.arguments[attribute.ref_attr_name]
+        return found
+
+    def _value(self, attribute: AttributeProto, node: str) -> Any:
+        match attribute.type:
+            case 2:
+                return attribute.i
+            case 7:
+                return tuple(attribute.ints[:])
+            case 4:
+                return constant(attribute.t, self.folder)
+            case 1:
+                return attribute.f
+            case 3:
+                return attribute.s.decode(errors="replace")
+            case 5:
+                return arrange(self._graph(attribute.g, overridable=False), nested=True)
+            case 6:
+                return tuple(attribute.floats[:])
+            case 8:
+                return tuple([text.decode(errors="replace") for text in attribute.strings])
+            case 9:
+                return tuple([constant(tensor, self.folder) for tensor in attribute.tensors])
+            case 11:
+                return _sparse(attribute.sparse_tensor)
+            case 13:
+                return declared(attribute.tp)
+        raise LoadError(
+            f"the attribute {attribute.name!r} of node {node!r} has a type ({attribute.type}) that no operator takes"
+        )
+
+
+def _sparse(proto: Any) -> Constant:
+    if min(proto.dims, default=0) < 0:
+        raise LoadError(f"the stored tensor {proto.values.name!r} has a negative dim")
+    return Constant(Tensor(DTYPES.get(proto.values.data_type), tuple(proto.dims)))

@@ -1,0 +1,130 @@
+"""Operators that work element by element. Most are rows of a table."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.frontends.onnx.rules.table import dtype_of, rule
+from symshape.ir import Span, Tensor, Value
+from symshape.shapes import casts, elementwise, reals, spans
+from symshape.shapes.creation import scalar
+
+_UNARY = {
+    "Abs": elementwise.ABS, "Neg": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT,
+    "Floor": elementwise.FLOOR, "Ceil": elementwise.CEIL, "Round": elementwise.ROUND,
+}  # fmt: skip
+_BINARY = {"Add": elementwise.ADD, "Sub": elementwise.SUB, "Mul": elementwise.MUL, "Div": elementwise.DIV}
+_RELATIONS = {"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}
+_KEEP_SHAPE_AND_DTYPE = (
+    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp", "Gelu",
+    "HardSigmoid", "HardSwish", "LeakyRelu", "Log", "Mish", "Reciprocal", "Selu", "Shrink", "Sin", "Sinh", "Softplus",
+    "Softsign", "Swish", "Tan", "Tanh", "ThresholdedRelu",
+)  # fmt: skip
+
+
+@rule(*_KEEP_SHAPE_AND_DTYPE)
+def same_type(op: Op, x: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims)
+
+
+@rule(*_UNARY)
+def unary(op: Op, x: Tensor) -> Tensor:
+    return elementwise.arithmetic(op, _UNARY[op.node.operator.name], x)
+
+
+@rule(*_BINARY, since=7)
+def binary(op: Op, a: Tensor, b: Tensor) -> Tensor:
+    return elementwise.arithmetic(op, _BINARY[op.node.operator.name], a, b)
+
+
+@rule(*_RELATIONS, since=7, identifies=True)
+def comparison(op: Op, a: Tensor, b: Tensor) -> Tensor:
+    return elementwise.compare(op, _RELATIONS[op.node.operator.name], a, b)
+
+
+@rule("And", "Or", "Xor", since=7, identifies=True)
+def logic(op: Op, a: Tensor, b: Tensor) -> Tensor:
+    return elementwise.logic(op, op.node.operator.name.lower(), a, b)
+
+
+@rule("Not", identifies=True)
+def logical_not(op: Op, x: Tensor) -> Tensor:
+    return elementwise.logical_not(op, x)
+
+
+@rule("Identity", view=True)
+def identity(op: Op, x: Value) -> Value:
+    return x
+
+
+@rule("IsNaN", "IsInf")
+def float_test(op: Op, x: Tensor) -> Tensor:
+    return Tensor("bool", x.dims)
+
+
+@rule("Sigmoid")
+def sigmoid(op: Op, x: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims, None, Span(0, 1))
+
+
+@rule("Relu")
+def relu(op: Op, x: Tensor) -> Tensor:
+    if x.dtype is None or ("float" in x.dtype and not spans.is_informative(x)):
+        return Tensor(x.dtype, x.dims)
+    return elementwise.clip(op, x, scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype), None)
+
+
+@rule("Mod")
+def mod(op: Op, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
+    return elementwise.arithmetic(op, elementwise.FMOD if fmod else elementwise.MOD, a, b)
+
+
+@rule("Pow", since=7)
+def power(op: Op, base: Tensor, exponent: Tensor) -> Tensor:
+    if base.dtype == exponent.dtype:
+        return elementwise.arithmetic(op, elementwise.POW, base, exponent)
+    return Tensor(base.dtype, elementwise.pointwise(op, base, exponent).dims)
+
+
+@rule("Min", "Max")
+def extremum(op: Op, first: Tensor, *others: Tensor) -> Tensor:
+    return elementwise.arithmetic(
+        op, elementwise.MIN if op.node.operator.name == "Min" else elementwise.MAX, first, *others
+    )
+
+
+@rule("Sum", "Mean", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitShift")
+def pointwise(op: Op, first: Tensor, *others: Tensor) -> Tensor:
+    return elementwise.pointwise(op, first, *others)
+
+
+@rule("PRelu", since=7)
+def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
+    # The spec broadcasts the slope one way only; onnxruntime broadcasts both.
+    return elementwise.pointwise(op, x, slope)
+
+
+@rule("Where")
+def where(op: Op, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    return elementwise.where(op, condition, a, b)
+
+
+@rule("Clip")
+def clip_by_attributes(op: Op, x: Tensor, *, min: float | None = None, max: float | None = None) -> Tensor:
+    low, high = (None if end is None else scalar(reals.rounded(end, x.dtype), x.dtype) for end in (min, max))
+    return elementwise.clip(op, x, low, high)
+
+
+@rule("Clip", since=11)
+def clip(op: Op, x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Tensor:
+    low, high = (end and Tensor(end.dtype, (), end.data and end.data[:1], end.span) for end in (low, high))
+    return elementwise.clip(op, x, low, high)
+
+
+@rule("Cast", since=6, identifies=True)
+def cast(op: Op, x: Tensor, *, to: int) -> Tensor:
+    return casts.cast(op, x, dtype_of(op, to))
+
+
+@rule("CastLike", identifies=True)
+def cast_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
+    return casts.cast(op, x, like.dtype)

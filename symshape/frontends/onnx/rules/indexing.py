@@ -1,0 +1,70 @@
+"""Gathering and scattering."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.expr import Dim, Expr, ge
+from symshape.frontends.onnx.rules.table import rule
+from symshape.ir import Real, Tensor
+from symshape.shapes import elementwise, indexing, masks, reals, spans
+
+_REDUCTIONS = {
+    "none": None,
+    "add": elementwise.ADD,
+    "mul": elementwise.MUL,
+    "min": elementwise.MIN,
+    "max": elementwise.MAX,
+}
+
+
+@rule("Gather")
+def gather(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
+    return indexing.gather(op, x, indices, axis)
+
+
+@rule("GatherElements")
+def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
+    return indexing.gather_elements(op, x, indices, axis)
+
+
+@rule("GatherND")
+def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
+    return indexing.gather_nd(op, x, indices, batch_dims)
+
+
+@rule("Scatter", "ScatterElements")
+def scatter_elements(
+    op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: str = "none"
+) -> Tensor:
+    return indexing.scatter_elements(op, x, indices, updates, axis, _combiner(op, reduction))
+
+
+@rule("ScatterND")
+def scatter_nd(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
+    return indexing.scatter_nd(op, x, indices, updates, _combiner(op, reduction))
+
+
+@rule("OneHot", identifies=True)
+def one_hot(op: Op, indices: Tensor, depth: Tensor, values: Tensor, *, axis: int = -1) -> Tensor:
+    at, classes = op.axis(axis, indices.rank + 1), _depth(op, depth)
+    shape = (*indices.shape[:at], classes, *indices.shape[at:])
+    is_mask = values.data == (0, 1) and isinstance(indices.content, masks.Source) and "int" in (indices.dtype or "")
+    content = None
+    if is_mask and isinstance(classes, int) and classes <= 1024 and spans.is_nonnegative(op, spans.span_of(indices)):
+        content = masks.one_hot(indices, tuple(range(classes)), at, shape)
+    return Tensor(values.dtype, shape, None, spans.loosened(values), content)
+
+
+def _combiner(op: Op, reduction: str) -> indexing.Combiner:
+    if reduction not in _REDUCTIONS:
+        op.fail(f"{reduction!r} is not a reduction")
+    return _REDUCTIONS[reduction]
+
+
+def _depth(op: Op, depth: Tensor) -> Dim:
+    given = depth.data[0] if depth.data else None
+    classes = reals.to_integer(op, given) if isinstance(given, float | Real) else given
+    if not isinstance(classes, int | Expr):
+        return op.data_size(0, spans.span_of(depth).high, "the depth is known only at run time")
+    op.require(ge(classes, 1), "the depth must be positive")
+    return classes

@@ -1,0 +1,58 @@
+"""Matrix products, softmax and normalisation."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.frontends.onnx.rules.table import dtype_of, rule
+from symshape.ir import Tensor
+from symshape.shapes import linear, reductions
+from symshape.shapes.broadcast import broadcast_to
+
+
+@rule("MatMul")
+def matmul(op: Op, a: Tensor, b: Tensor) -> Tensor:
+    return Tensor(a.dtype, linear.matmul(op, a.shape, b.shape))
+
+
+@rule("Gemm", since=7)
+def gemm(op: Op, a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int = 0, transB: int = 0) -> Tensor:
+    left, right = op.require_rank(a, 2), op.require_rank(b, 2)
+    shape = linear.matmul(op, left[::-1] if transA else left, right[::-1] if transB else right)
+    return Tensor(a.dtype, shape if c is None or c.dims is None else broadcast_to(op, c.dims, shape))
+
+
+@rule("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LRN", "MeanVarianceNormalization")
+def along_an_axis(op: Op, x: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims)
+
+
+@rule("InstanceNormalization")
+def instance_normalization(op: Op, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+    _require_one_per_channel(op, x, scale, bias)
+    return Tensor(x.dtype, x.dims)
+
+
+@rule("BatchNormalization")
+def batch_normalization(
+    op: Op, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, *, spatial: int = 1
+) -> list[Tensor]:
+    if spatial:
+        _require_one_per_channel(op, x, scale, bias, mean, variance)
+    return [Tensor(x.dtype, x.dims), *[Tensor(mean.dtype, mean.dims)] * 4]
+
+
+@rule("LayerNormalization")
+def layer_normalization(
+    op: Op, x: Tensor, scale: Tensor, bias: Tensor | None = None, *, axis: int = -1, stash_type: int = 1
+) -> list[Tensor]:
+    for weight in (scale, bias):
+        if weight is not None and weight.dims is not None:
+            broadcast_to(op, weight.dims, x.shape)
+    moments = reductions.reduced_shape(x.shape, range(op.axis(axis, x.rank), x.rank), keepdims=True)
+    return [Tensor(x.dtype, x.shape), *[Tensor(dtype_of(op, stash_type), moments)] * 2]
+
+
+def _require_one_per_channel(op: Op, x: Tensor, *vectors: Tensor) -> None:
+    for vector in vectors if x.dims is not None and x.rank > 1 else ():
+        if vector.dims is not None:
+            op.require_shape(vector.dims, x.shape[1:2], "it needs one parameter for each channel")

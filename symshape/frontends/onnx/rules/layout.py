@@ -1,0 +1,145 @@
+"""Operators that reshape, slice, join and repeat."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.expr import Dim, any_of, eq, ge, le, maximum, minimum
+from symshape.frontends.onnx.rules.table import rule
+from symshape.ir import Shape, Tensor
+from symshape.shapes import casts, creation, movement, slicing, views
+
+
+@rule("Reshape", since=5, view=True)
+def reshape(op: Op, x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
+    return views.reshape(op, x, op.ints(shape), zero_copies=not allowzero)
+
+
+@rule("Flatten", view=True)
+def flatten(op: Op, x: Tensor, *, axis: int = 1) -> Tensor:
+    if x.dims is None:
+        return Tensor(x.dtype, tuple(op.unknown_size("its operand has an unknown rank", label=at) for at in (0, 1)))
+    at = x.rank if axis == x.rank else op.axis(axis, x.rank)
+    return views.flatten(views.flatten(x, at, x.rank), 0, at)
+
+
+@rule("Squeeze", view=True)
+def squeeze_by_attribute(op: Op, x: Tensor, *, axes: Ints | None = None) -> Tensor:
+    return views.squeeze(op, x, axes) if axes else views.squeeze_ones(op, x, range(x.rank))
+
+
+@rule("Squeeze", since=13, view=True)
+def squeeze(op: Op, x: Tensor, axes: Tensor | None = None) -> Tensor:
+    listed = () if axes is None else op.ints(axes)
+    return views.squeeze(op, x, listed) if listed else views.squeeze_ones(op, x, range(x.rank))
+
+
+@rule("Unsqueeze", view=True)
+def unsqueeze_by_attribute(op: Op, x: Tensor, *, axes: Ints) -> Tensor:
+    return views.unsqueeze(op, x, axes)
+
+
+@rule("Unsqueeze", since=13, view=True)
+def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
+    return views.unsqueeze(op, x, op.ints(axes))
+
+
+@rule("Transpose", identifies=True)
+def transpose(op: Op, x: Tensor, *, perm: Ints | None = None) -> Tensor:
+    return movement.transpose(op, x, perm or range(x.rank - 1, -1, -1))
+
+
+@rule("Concat", since=4)
+def concat(op: Op, first: Tensor, *others: Tensor, axis: int) -> Tensor:
+    return movement.concat(op, (first, *others), axis)
+
+
+@rule("Expand", identifies=True)
+def expand(op: Op, x: Tensor, shape: Tensor) -> Tensor:
+    return movement.expand(op, x, op.ints(shape))
+
+
+@rule("Tile", since=6, identifies=True)
+def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
+    return movement.tile(op, x, op.ints(repeats))
+
+
+@rule("Slice")
+def slice_by_attributes(op: Op, x: Tensor, *, starts: Ints, ends: Ints, axes: Ints | None = None) -> Tensor:
+    return _slice(op, x, starts, ends, axes, None)
+
+
+@rule("Slice", since=10)
+def slice_(
+    op: Op, x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None = None, steps: Tensor | None = None
+) -> Tensor:
+    listed = None if axes is None else op.ints(axes)
+    if listed is not None and not all(isinstance(axis, int) for axis in listed):
+        why = "the axes to slice are known only at run time"
+        return Tensor(x.dtype, tuple(op.data_size(0, dim, why, label=at) for at, dim in enumerate(x.shape)))
+    return _slice(op, x, op.ints(starts), op.ints(ends), listed, None if steps is None else op.ints(steps))
+
+
+@rule("Split", since=2)
+def split_by_attribute(op: Op, x: Tensor, *, axis: int = 0, split: Ints | None = None) -> list[Tensor]:
+    return _split(op, x, axis, split, uneven=False)
+
+
+@rule("Split", since=13)
+def split(
+    op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: int = 0, num_outputs: int | None = None
+) -> list[Tensor]:
+    return _split(op, x, axis, None if sizes is None else op.ints(sizes), uneven=num_outputs is not None)
+
+
+@rule("Pad", since=2)
+def pad_by_attributes(op: Op, x: Tensor, *, pads: Ints, mode: str = "constant") -> Tensor:
+    return _pad(op, x, pads, tuple(range(x.rank)), mode, Tensor(x.dtype, ()))
+
+
+@rule("Pad", since=11)
+def pad(
+    op: Op, x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str = "constant"
+) -> Tensor:
+    filler = value or creation.scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype)
+    return _pad(op, x, op.ints(pads), op.axes(range(x.rank) if axes is None else op.ints(axes), x.rank), mode, filler)
+
+
+def _slice(op: Op, x: Tensor, starts: Shape, ends: Shape, axes: Shape | None, steps: Shape | None) -> Tensor:
+    listed = op.axes(range(len(starts)) if axes is None else axes, x.rank)
+    steps = (1,) * len(starts) if steps is None else steps
+    if not len(starts) == len(ends) == len(steps) == len(listed) == len(set(listed)):
+        op.fail("starts, ends, axes and steps must have one entry for each axis that is sliced")
+    cuts = [
+        slicing.Cut(axis, start, _stop(op, end, step), step)
+        for axis, start, end, step in zip(listed, starts, ends, steps)
+    ]
+    return slicing.slice_tensor(op, x, cuts)
+
+
+def _stop(op: Op, end: Dim, step: Dim) -> Dim:
+    if end in (slicing.END, 2**31 - 1) and op.proves(le(step, -1)):
+        why = "going backward to the largest integer is empty by the spec, but onnxruntime runs to the front"
+        return -slicing.END if op.follows_onnxruntime(why) else end
+    return end
+
+
+def _split(op: Op, x: Tensor, axis: int, sizes: Shape | None, uneven: bool) -> list[Tensor]:
+    axis = op.axis(axis, x.rank)
+    if not sizes:
+        dim = x.shape[axis]
+        sizes = slicing.parts_with_short_last(dim, op.outputs) if uneven else slicing.equal_parts(op, dim, op.outputs)
+    if len(sizes) != op.outputs:
+        op.fail(f"it has {op.outputs} outputs but {len(sizes)} sizes")
+    return slicing.split(op, x, axis, sizes)
+
+
+def _pad(op: Op, x: Tensor, pads: Shape, axes: tuple[int, ...], mode: str, filler: Tensor) -> Tensor:
+    if len(pads) != 2 * len(axes):
+        op.fail(f"it needs {2 * len(axes)} pads, two for each axis, but has {len(pads)}")
+    amounts = dict(zip(axes, zip(pads, pads[len(axes) :])))
+    for axis, (before, after) in amounts.items() if mode == "reflect" else ():
+        widest, kept = maximum(before, after), x.shape[axis] + minimum(before, 0) + minimum(after, 0)
+        op.require(
+            any_of(le(widest, 0), ge(kept - 1, widest), eq(x.size, 0)), "a reflection must be shorter than the axis"
+        )
+    return movement.pad(op, x, amounts, filler if mode == "constant" else None)

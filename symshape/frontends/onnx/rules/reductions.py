@@ -1,0 +1,66 @@
+"""Reductions, running sums and rankings."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.expr import maximum, minimum
+from symshape.frontends.onnx.rules.table import rule
+from symshape.ir import NotKnown, Shape, Tensor
+from symshape.shapes import reductions
+
+_FOLLOWED = {"ReduceSum": "sum", "ReduceProd": "prod", "ReduceMax": "max", "ReduceMin": "min"}
+_OTHERS = ("ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMean", "ReduceSumSquare")
+
+
+@rule("ReduceSum", identifies=True)
+@rule("ReduceProd", "ReduceMax", "ReduceMin", *_OTHERS)
+def reduce_by_attribute(op: Op, x: Tensor, *, axes: Ints = (), keepdims: int = 1) -> Tensor:
+    return _reduce(op, x, axes, keepdims)
+
+
+@rule("ReduceSum", since=13, identifies=True)
+@rule("ReduceProd", "ReduceMax", "ReduceMin", *_OTHERS, since=18)
+def reduce(
+    op: Op, x: Tensor, axes: Tensor | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
+) -> Tensor:
+    listed = () if axes is None else op.ints(axes)
+    return Tensor(x.dtype, x.dims) if noop_with_empty_axes and not listed else _reduce(op, x, listed, keepdims)
+
+
+@rule("ArgMax", "ArgMin")
+def arg_extremum(op: Op, x: Tensor, *, axis: int = 0, keepdims: int = 1) -> Tensor:
+    return reductions.arg_extremum(op, x, axis, bool(keepdims))
+
+
+@rule("CumSum")
+def cumulative_sum(op: Op, x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
+    if axis.data is None:
+        return Tensor(x.dtype, x.dims)
+    return reductions.cumulative_sum(op, x, op.scalar(axis), exclusive=bool(exclusive), reverse=bool(reverse))
+
+
+@rule("TopK")
+def top_k_by_attribute(op: Op, x: Tensor, *, k: int, axis: int = -1) -> tuple[Tensor, Tensor]:
+    return reductions.top_k(op, x, k, axis)
+
+
+@rule("TopK", since=10)
+def top_k(op: Op, x: Tensor, k: Tensor, *, axis: int = -1) -> tuple[Tensor, Tensor]:
+    count = (
+        op.data_size(0, x.shape[op.axis(axis, x.rank)], "k is known only at run time")
+        if k.data is None
+        else op.scalar(k)
+    )
+    return reductions.top_k(op, x, count, axis)
+
+
+def _reduce(op: Op, x: Tensor, axes: Shape, keepdims: int) -> Tensor:
+    if x.dims is None and not axes and not keepdims:
+        return Tensor(x.dtype, ())
+    if all(isinstance(axis, int) for axis in axes):
+        return reductions.reduce(op, x, axes or range(x.rank), bool(keepdims), _FOLLOWED.get(op.node.operator.name, ""))
+    why = "the axes to reduce are known only at run time"
+    if not keepdims:
+        raise NotKnown(why)
+    dims = [op.data_size(minimum(dim, 1), maximum(dim, 1), why, label=at) for at, dim in enumerate(x.shape)]
+    return Tensor(x.dtype, tuple(dims))

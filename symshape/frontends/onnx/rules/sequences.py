@@ -1,0 +1,100 @@
+"""Sequences and optionals."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.engine.forward import run_graph
+from symshape.engine.frame import Frame
+from symshape.engine.loops import Step, loop
+from symshape.expr import Dim
+from symshape.frontends.onnx.rules.table import dtype_of, rule
+from symshape.ir import UNKNOWN, Axis, Declared, Graph, NotKnown, Optional, Sequence, Tensor, Value
+from symshape.shapes import creation, sequences, slicing
+from symshape.shapes.sequences import as_sequence
+
+
+@rule("SequenceEmpty")
+def sequence_empty(op: Op, *, dtype: int = 1) -> Sequence:
+    return sequences.of_items(op, (), dtype_of(op, dtype))
+
+
+@rule("SequenceConstruct")
+def sequence_construct(op: Op, first: Tensor, *others: Tensor) -> Sequence:
+    return sequences.of_items(op, (first, *others))
+
+
+@rule("SequenceInsert")
+def sequence_insert(op: Op, sequence: Value, item: Tensor, position: Tensor | None = None) -> Sequence:
+    return sequences.insert(op, as_sequence(sequence), item, None if position is None else op.scalar(position))
+
+
+@rule("SequenceErase")
+def sequence_erase(op: Op, sequence: Value, position: Tensor | None = None) -> Sequence:
+    return sequences.erase(op, as_sequence(sequence), -1 if position is None else op.scalar(position))
+
+
+@rule("SequenceAt")
+def sequence_at(op: Op, sequence: Value, position: Tensor) -> Tensor:
+    if position.data is None:
+        return sequences.any_item(op, as_sequence(sequence))
+    return sequences.item_at(op, as_sequence(sequence), op.scalar(position))
+
+
+@rule("SequenceLength")
+def sequence_length(op: Op, sequence: Value) -> Tensor:
+    return creation.scalar(sequence.length if isinstance(sequence, Sequence) else None)
+
+
+@rule("ConcatFromSequence")
+def concat_from_sequence(op: Op, sequence: Value, *, axis: int, new_axis: int = 0) -> Tensor:
+    return sequences.concatenate(op, as_sequence(sequence), axis, stack=bool(new_axis))
+
+
+@rule("SplitToSequence")
+def split_to_sequence(op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: int = 0, keepdims: int = 1) -> Sequence:
+    axis = op.axis(axis, x.rank)
+    if sizes is None:
+        return sequences.chunks(op, x, axis, 1, keepdims=bool(keepdims))
+    if sizes.rank == 0:
+        return sequences.chunks(op, x, axis, op.scalar(sizes))
+    if sizes.data is not None and None not in sizes.data:
+        return sequences.of_items(op, slicing.split(op, x, axis, op.ints(sizes)), x.dtype)
+    axes = tuple(Axis(0, dim, dim) if at == axis else Axis(dim, dim) for at, dim in enumerate(x.shape))
+    return Sequence(x.dtype, sizes.size, axes)
+
+
+@rule("SequenceMap")
+def sequence_map(op: Op, first: Value, *others: Value, body: Graph) -> list[Sequence]:
+    length = as_sequence(first).length
+    for other in others:
+        if isinstance(other, Sequence):
+            length = op.require_equal(length, other.length, "the sequences must be equally long")
+        elif other == UNKNOWN:
+            raise NotKnown
+
+    def iterate(frame: Frame, number: Dim, _: list[Value]) -> Step:
+        inner = Op(frame, op.node, op.operands)
+        items = [sequences.any_item(inner, each) if isinstance(each, Sequence) else each for each in (first, *others)]
+        return Step(True, (), run_graph(frame, items))
+
+    return loop(op, "body", length, True, (), iterate).emitted or [Sequence(None, 0, None, ())] * op.outputs
+
+
+@rule("Optional")
+def optional(op: Op, value: Value | None = None, *, type: Declared | None = None) -> Optional:
+    if value is not None:
+        return Optional(value, True)
+    return Optional(Tensor(type.dtype, None) if type and type.kind == "tensor" else UNKNOWN, False)
+
+
+@rule("OptionalHasElement")
+def optional_has_element(op: Op, value: Value | None = None) -> Tensor:
+    present = value.present if isinstance(value, Optional) else None if value == UNKNOWN else value is not None
+    return creation.scalar(None if present is None else int(present), "bool")
+
+
+@rule("OptionalGetElement")
+def optional_get_element(op: Op, value: Value) -> Value:
+    if isinstance(value, Optional) and value.present is False:
+        op.fail("the optional is empty")
+    return value.value if isinstance(value, Optional) else value

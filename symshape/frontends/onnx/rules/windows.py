@@ -1,0 +1,162 @@
+"""Convolutions, pools and resizing."""
+
+from __future__ import annotations
+
+from symshape.engine import Floats, Ints, Op
+from symshape.expr import Dim, all_of, any_of, eq, ge
+from symshape.frontends.onnx.rules.table import rule
+from symshape.ir import Element, NotKnown, Shape, Tensor
+from symshape.shapes import resize, windows
+
+
+@rule("Conv")
+def conv(
+    op: Op,
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    dilations: Ints | None = None,
+    group: int = 1,
+    kernel_shape: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    batch, channels, *spatial = op.require_rank(x, 3, -1)
+    filters, filter_channels, *kernel = op.require_rank(w, x.rank)
+    op.require_equal(channels, filter_channels * group, "the input's channels must match the filters'")
+    sliding = sliding_windows(op, _kernel(op, tuple(kernel), kernel_shape), strides, dilations, pads, auto_pad)
+    return Tensor(x.dtype, (batch, filters, *[windows.convolved(op, dim, w) for dim, w in zip(spatial, sliding)]))
+
+
+@rule("ConvTranspose")
+def conv_transpose(
+    op: Op,
+    x: Tensor,
+    w: Tensor,
+    bias: Tensor | None = None,
+    *,
+    auto_pad: str = "NOTSET",
+    dilations: Ints | None = None,
+    group: int = 1,
+    kernel_shape: Ints | None = None,
+    output_padding: Ints | None = None,
+    output_shape: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    batch, channels, *spatial = op.require_rank(x, 3, -1)
+    filter_channels, filters, *kernel = op.require_rank(w, x.rank)
+    op.require_equal(channels, filter_channels, "the input's channels must match the filters'")
+    sliding = sliding_windows(op, _kernel(op, tuple(kernel), kernel_shape), strides, dilations, pads, auto_pad)
+    extras = output_padding or (0,) * len(spatial)
+    if len(extras) != len(spatial) or 0 < len(output_shape or ()) < len(spatial):
+        op.fail(f"output_padding and output_shape need {len(spatial)} entries")
+    if output_shape:
+        return Tensor(x.dtype, (batch, filters * group, *op.require_sizes(output_shape[-len(spatial) :])))
+    lengths = [windows.deconvolved(op, dim, window, extra) for dim, window, extra in zip(spatial, sliding, extras)]
+    return Tensor(x.dtype, (batch, filters * group, *lengths))
+
+
+@rule("MaxPool", "AveragePool", "LpPool")
+def pool(
+    op: Op,
+    x: Tensor,
+    *,
+    kernel_shape: Ints,
+    auto_pad: str = "NOTSET",
+    ceil_mode: int = 0,
+    dilations: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> list[Tensor]:
+    batch, channels, *spatial = op.require_rank(x, len(kernel_shape) + 2)
+    _require_something_to_pool(op, x)
+    if ceil_mode and auto_pad == "VALID":
+        ceil_mode = op.follows_onnxruntime("with auto_pad=VALID the spec ignores ceil_mode, but onnxruntime obeys it")
+    sliding = sliding_windows(op, kernel_shape, strides, dilations, pads, auto_pad)
+    shape = (
+        batch,
+        channels,
+        *[windows.pooled(op, dim, w, ceil_mode=bool(ceil_mode)) for dim, w in zip(spatial, sliding)],
+    )
+    return [Tensor(x.dtype, shape), Tensor("int64", shape)]
+
+
+@rule("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
+def global_pool(op: Op, x: Tensor) -> Tensor:
+    shape = op.require_rank(x, 2, -1)
+    _require_something_to_pool(op, x)
+    return Tensor(x.dtype, (*shape[:2], *[1] * (x.rank - 2)))
+
+
+@rule("Upsample", since=7)
+def upsample_by_attribute(op: Op, x: Tensor, *, scales: Floats) -> Tensor:
+    return _scaled(op, x, tuple(range(x.rank)), tuple(map(float, scales)))
+
+
+@rule("Upsample", since=9)
+@rule("Resize", since=10)
+def resize_by_scales(op: Op, x: Tensor, scales: Tensor) -> Tensor:
+    return _scaled(op, x, tuple(range(x.rank)), scales.data)
+
+
+@rule("Resize", since=11)
+def resize_(
+    op: Op,
+    x: Tensor,
+    roi: Tensor | None = None,
+    scales: Tensor | None = None,
+    sizes: Tensor | None = None,
+    *,
+    axes: Ints | None = None,
+    coordinate_transformation_mode: str = "half_pixel",
+    keep_aspect_ratio_policy: str = "stretch",
+) -> Tensor:
+    listed = op.axes(axes or range(x.rank), x.rank)
+    if sizes is None or sizes.dims == (0,):
+        if scales is None:
+            op.fail("it needs scales or sizes")
+        if coordinate_transformation_mode == "tf_crop_and_resize" and roi is not None and roi.data != _whole(listed):
+            raise NotKnown("runtimes differ on whether the region of interest shrinks a scaled size")
+        return _scaled(op, x, listed, scales.data)
+    wanted = op.require_sizes(op.ints(sizes))
+    if len(wanted) != len(listed):
+        op.fail(f"it needs {len(listed)} sizes, but has {len(wanted)}")
+    if keep_aspect_ratio_policy != "stretch":
+        wanted = resize.fitted(op, [x.shape[axis] for axis in listed], wanted, keep_aspect_ratio_policy == "not_larger")
+    return _replaced(x, dict(zip(listed, wanted)))
+
+
+def sliding_windows(
+    op: Op, kernel: Shape, strides: Ints | None, dilations: Ints | None, pads: Ints | None, auto_pad: str
+) -> list[windows.Window]:
+    if auto_pad not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""):
+        op.fail(f"{auto_pad!r} is not a value of auto_pad")
+    return windows.windows(
+        op, kernel, strides, dilations, None if auto_pad == "VALID" else pads, same="SAME" in auto_pad
+    )
+
+
+def _kernel(op: Op, of_weights: Shape, stated: Ints | None) -> Shape:
+    return op.require_shape(stated, of_weights, "kernel_shape must match the filters") if stated else of_weights
+
+
+def _require_something_to_pool(op: Op, x: Tensor) -> None:
+    op.require(any_of(eq(x.shape[0], 0), all_of(*[ge(dim, 1) for dim in x.shape[1:]])), "only the batch may be empty")
+
+
+def _whole(axes: tuple[int, ...]) -> tuple[float, ...]:
+    return (0.0,) * len(axes) + (1.0,) * len(axes)
+
+
+def _scaled(op: Op, x: Tensor, axes: tuple[int, ...], scales: tuple[Element, ...] | None) -> Tensor:
+    if scales is not None and len(scales) != len(axes):
+        op.fail(f"it needs {len(axes)} scales, but has {len(scales)}")
+    factors = zip(axes, scales or (None,) * len(axes))
+    return _replaced(x, {axis: resize.scaled(op, x.shape[axis], scale, axis) for axis, scale in factors})
+
+
+def _replaced(x: Tensor, dims: dict[int, Dim]) -> Tensor:
+    return Tensor(x.dtype, tuple([dims.get(axis, dim) for axis, dim in enumerate(x.shape)]))

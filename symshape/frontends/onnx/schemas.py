@@ -1,0 +1,89 @@
+"""What the onnx package's own schemas can add: function bodies, and dtypes where a shape is unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from symshape.engine import Op
+from symshape.frontends.onnx.tensors import DTYPE_CODES, DTYPES
+from symshape.ir import UNKNOWN, NotKnown, Operator, Tensor, Value
+
+if TYPE_CHECKING:
+    from onnx import AttributeProto, FunctionProto, NodeProto
+
+
+def has_function(operator: Operator) -> bool:
+    schema = _schema(operator)
+    return schema is not None and bool(schema.has_function or schema.has_context_dependent_function)
+
+
+def function_of(
+    operator: Operator,
+    node: NodeProto,
+    attributes: Mapping[str, tuple[AttributeProto, Any]],
+    operands: Sequence[Value | None],
+) -> tuple[FunctionProto, dict[str, AttributeProto]]:
+    """The operator's body for these operands, and the defaults of its attributes."""
+    import onnx
+
+    schema = _schema(operator)
+    if schema.has_context_dependent_function:
+        call = onnx.NodeProto(op_type=node.op_type, domain=node.domain, input=node.input, output=node.output)
+        for name, (attribute, _) in attributes.items():
+            call.attribute.append(attribute)
+            call.attribute[-1].name = name
+        version = _version_for(schema.context_dependent_function_opset_versions, operator)
+        types = [_type_proto(operand).SerializeToString() for operand in operands]
+        body = schema.get_context_dependent_function_with_opset_version(version, call.SerializeToString(), types)
+    else:
+        body = schema.get_function_with_opset_version(_version_for(schema.function_opset_versions, operator))
+    function = onnx.FunctionProto.FromString(body)
+    if not function.node:
+        raise NotKnown("its function body cannot be built for these operands")
+    return function, {name: each.default_value for name, each in schema.attributes.items() if each.default_value.type}
+
+
+def outputs_by_schema(op: Op, operands: Sequence[Value | None]) -> list[Value]:
+    """Tensors of unknown rank, with the dtype that the schema ties to an operand's or fixes."""
+    import onnx
+
+    schema = _schema(op.node.operator)
+    if schema is None or not schema.outputs:
+        return [UNKNOWN] * op.outputs
+    fixed = {
+        f"tensor({onnx.TensorProto.DataType.Name(code).lower()})": name for code, name in DTYPES.items() if code < 17
+    }
+    dtypes: dict[str, str | None] = dict(fixed)
+    for constraint in schema.type_constraints:
+        if len(constraint.allowed_type_strs) == 1:
+            dtypes[constraint.type_param_str] = fixed.get(constraint.allowed_type_strs[0])
+    for formal, operand in zip(schema.inputs, operands):
+        if isinstance(operand, Tensor) and operand.dtype and formal.is_homogeneous:
+            dtypes[formal.type_str] = operand.dtype
+    formals = (schema.outputs[min(at, len(schema.outputs) - 1)] for at in range(op.outputs))
+    return [Tensor(dtypes.get(formal.type_str) if formal.is_homogeneous else None, None) for formal in formals]
+
+
+def _schema(operator: Operator) -> Any:
+    import onnx.defs
+
+    try:
+        return onnx.defs.get_schema(operator.name, operator.version, operator.domain)
+    except (onnx.defs.SchemaError, TypeError):
+        return None
+
+
+def _version_for(versions: list[int], operator: Operator) -> int:
+    return max((version for version in versions if version <= operator.version), default=min(versions))
+
+
+def _type_proto(operand: Value | None) -> Any:
+    import onnx
+
+    if operand is None:
+        return onnx.TypeProto()
+    if not isinstance(operand, Tensor) or operand.dtype is None:
+        raise NotKnown
+    shape = None if operand.dims is None else [dim if isinstance(dim, int) else None for dim in operand.dims]
+    return onnx.helper.make_tensor_type_proto(DTYPE_CODES[operand.dtype], shape)

@@ -1,0 +1,127 @@
+"""ONNX's types and stored tensors. Only the bytes of small constants are ever touched."""
+
+from __future__ import annotations
+
+import os
+import struct
+from functools import partial
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from symshape.errors import LoadError
+from symshape.ir import Constant, Declared, Tensor
+from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
+
+if TYPE_CHECKING:
+    from onnx import TensorProto, TypeProto
+
+# By `TensorProto.DataType`.
+DTYPES: dict[int, str] = dict(enumerate((
+    "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16", "float64", "uint32",
+    "uint64", "complex64", "complex128", "bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2",
+    "float8_e5m2fnuz", "uint4", "int4", "float4_e2m1fn", "float8_e8m0fnu", "uint2", "int2", "float6_e2m3fn",
+    "float6_e3m2fn",
+), start=1))  # fmt: skip
+DTYPE_CODES = {name: code for code, name in DTYPES.items()}
+
+# The most elements that are read when a rule asks to fold a constant.
+MOST_FOLDED = 1 << 16
+
+_EXTERNAL = 1
+# The struct format of raw bytes, and the field that holds the elements otherwise.
+_STORAGE = {
+    "int64": ("q", "int64_data"), "int32": ("i", "int32_data"), "int16": ("h", "int32_data"),
+    "int8": ("b", "int32_data"), "uint8": ("B", "int32_data"), "uint16": ("H", "int32_data"),
+    "uint32": ("I", "uint64_data"), "uint64": ("Q", "uint64_data"), "bool": ("?", "int32_data"),
+    "float16": ("e", "int32_data"), "float32": ("f", "float_data"), "float64": ("d", "double_data"),
+}  # fmt: skip
+_MOST_KEPT = {dtype: MOST_FLOAT_ELEMENTS if "float" in dtype else MOST_ELEMENTS for dtype in _STORAGE}
+
+
+class _Absent(Exception):
+    """Why a tensor's bytes cannot be had."""
+
+
+def constant(proto: TensorProto, folder: str | None) -> Constant:
+    dtype, dims = DTYPES.get(proto.data_type), tuple(proto.dims[:])
+    count = prod(dims)
+    if dims and min(dims) < 0:
+        raise LoadError(f"the stored tensor {proto.name!r} has a negative dim: {list(dims)}")
+    if dtype is None or count > _MOST_KEPT.get(dtype, -1):
+        return Constant(Tensor(dtype, dims), partial(_read_for_folding, proto, folder))
+    try:
+        return Constant(Tensor(dtype, dims, _elements(proto, dtype, count, folder)))
+    except _Absent as reason:
+        return Constant(Tensor(dtype, dims), None, str(reason) if dtype in ("int32", "int64") else "")
+
+
+def declared(proto: TypeProto) -> Declared:
+    kind = proto.WhichOneof("value")
+    if kind == "sequence_type":
+        return Declared(None, None, "sequence", declared(proto.sequence_type.elem_type))
+    if kind == "optional_type":
+        return Declared(None, None, "optional", declared(proto.optional_type.elem_type))
+    if kind == "map_type":
+        return Declared(DTYPES.get(proto.map_type.key_type), None, "map", declared(proto.map_type.value_type))
+    tensor = proto.sparse_tensor_type if kind == "sparse_tensor_type" else proto.tensor_type
+    dims = tuple([_declared_dim(dim) for dim in tensor.shape.dim]) if tensor.HasField("shape") else None
+    return Declared(DTYPES.get(tensor.elem_type), dims)
+
+
+def external_path(folder: str, location: str) -> str:
+    """The file that holds external data. It must lie in the model's folder, links resolved."""
+    root = os.path.realpath(folder)
+    path = "" if "\0" in location else os.path.realpath(os.path.join(root, location))
+    if not path or os.path.isabs(location) or os.path.commonpath([root, path]) != root:
+        raise LoadError(f"the external data path {location!r} leaves the model's folder")
+    return path
+
+
+def _declared_dim(dim: Any) -> int | str | None:
+    if dim.HasField("dim_value"):
+        return int(dim.dim_value) if dim.dim_value >= 0 else None
+    name = str(dim.dim_param).strip()
+    return None if name in ("", "?", "-1", "None", "*") else name
+
+
+def _read_for_folding(proto: TensorProto, folder: str | None) -> tuple[Any, ...] | None:
+    dtype, count = DTYPES.get(proto.data_type), prod(proto.dims)
+    if dtype is None or count > MOST_FOLDED:
+        return None
+    try:
+        if dtype in _STORAGE:
+            return _elements(proto, dtype, count, folder)
+        if proto.data_location == _EXTERNAL:
+            return None
+        from onnx.numpy_helper import to_array
+
+        return tuple(to_array(proto).ravel().tolist())
+    except (_Absent, ValueError):
+        return None
+
+
+def _elements(proto: TensorProto, dtype: str, count: int, folder: str | None) -> tuple[Any, ...]:
+    code, field = _STORAGE[dtype]
+    length = count * struct.calcsize("<" + code)
+    raw = _external_bytes(proto, length, folder) if proto.data_location == _EXTERNAL else proto.raw_data
+    elements = struct.unpack(f"<{count}{code}", raw) if len(raw) == length else tuple(getattr(proto, field)[:])
+    if len(elements) != count:
+        raise _Absent("the file holds too few or too many of them")
+    if dtype == "float16" and len(raw) != length:
+        return struct.unpack(f"<{count}e", struct.pack(f"<{count}H", *[bits & 0xFFFF for bits in elements]))
+    return tuple([int(element != 0) for element in elements]) if dtype == "bool" else elements
+
+
+def _external_bytes(proto: TensorProto, length: int, folder: str | None) -> bytes:
+    entries = {entry.key: entry.value for entry in proto.external_data}
+    location = str(entries.get("location", ""))
+    if folder is None:
+        raise _Absent(f"they are in the external file {location!r}; pass the model's path, so that it can be found")
+    try:
+        with open(external_path(folder, location), "rb") as file:
+            file.seek(int(entries.get("offset", 0)))
+            return file.read(length)
+    except LoadError as error:
+        raise _Absent(str(error)) from None
+    except (OSError, ValueError, OverflowError) as error:
+        raise _Absent(f"cannot read the external file {location!r}: {getattr(error, 'strerror', error)}") from None
