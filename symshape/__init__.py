@@ -1,0 +1,35 @@
+"""Bounded symbolic shapes for ONNX, torch.export and OpenVINO models.
+
+The names below, and those of `symshape.rules`, `symshape.testing` and `symshape.passes`, are public. Every other
+module is private. They load on first use, so importing the package costs nothing.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from symshape.errors import LoadError, ShapeError, SymshapeError
+
+if TYPE_CHECKING:
+    from symshape.analysis import Analysis
+    from symshape.api import infer
+    from symshape.builder import GraphBuilder
+    from symshape.env import ShapeEnv
+    from symshape.rules import rule
+
+__version__ = "0.1.0"
+__all__ = ["Analysis", "GraphBuilder", "LoadError", "ShapeEnv", "ShapeError", "SymshapeError", "infer", "rule"]
+
+_HOMES = {"Analysis": "analysis", "GraphBuilder": "builder", "ShapeEnv": "env", "infer": "api", "rule": "rules"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'symshape' has no attribute {name!r}")
+    globals()[name] = found = getattr(import_module(f"symshape.{_HOMES[name]}"), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,74 @@
+"""The result of an inference, and the questions that it answers."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from symshape.engine.frame import Frame, Run
+from symshape.env import Reasoner
+from symshape.errors import SymshapeError, suggestion
+from symshape.explain.findings import Findings
+from symshape.explain.report import report
+from symshape.ir import Tensor, Value
+
+# Whatever needs numpy or sympy is imported where it is used, so that inference alone stays quick to start.
+
+
+class Analysis(Reasoner):
+    """Every value's shape, over bounded symbols. Made by `symshape.infer`.
+
+    A value is named as in the model; one inside a body by its path, such as `If_0/then_branch/name`.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._scope = run.root.scope
+
+    def shape(self, name: str) -> tuple[Any, ...] | None:
+        """The dims as sympy expressions; None if the rank is not known."""
+        from symshape.expr.sympy_bridge import to_sympy
+
+        frame, tensor = self._tensor(name)
+        return None if tensor.dims is None else tuple(to_sympy(frame.scope.simplify(dim)) for dim in tensor.dims)
+
+    def max_shape(self, name: str) -> tuple[int | None, ...] | None:
+        """The most that each dim can be, or None for one that is unbounded; None if the rank is not known."""
+        frame, tensor = self._tensor(name)
+        return None if tensor.dims is None else tuple(map(frame.scope.most, tensor.dims))
+
+    def dtype(self, name: str) -> str | None:
+        """numpy's name for the element type, or "string"; None if it is not known."""
+        return self._tensor(name)[1].dtype
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report, ready for `json.dump`."""
+        return report(self._findings)
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return Findings(self._run)
+
+    @cached_property
+    def _values(self) -> dict[str, tuple[Frame, Value]]:
+        root = self._run.root
+        stored = {name: (root, root.values[name]) for name in root.graph.constants}
+        return stored | {name: (frame, value) for name, frame, value in self._findings.values()}
+
+    def _value(self, name: str) -> tuple[Frame, Value]:
+        name = getattr(name, "name", name)
+        if name not in self._values:
+            raise SymshapeError(f"there is no value {name!r}{suggestion(str(name), self._values)}")
+        return self._values[name]
+
+    def _tensor(self, name: str) -> tuple[Frame, Tensor]:
+        frame, value = self._value(name)
+        return frame, tensor_in(frame, name, value)
+
+
+def tensor_in(frame: Frame, name: str, value: Value) -> Tensor:
+    """The value as a tensor, with its rank settled if what was learned since has done that."""
+    if not isinstance(value, Tensor):
+        raise SymshapeError(f"{name!r} is not a tensor but a {value}")
+    possible = [case for condition, case in value.cases or () if frame.scope.decide(condition) is not False]
+    return possible[0] if len(possible) == 1 else value

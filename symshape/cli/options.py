@@ -1,0 +1,96 @@
+"""The flags that every command takes."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import sys
+from typing import TYPE_CHECKING
+
+from symshape.api import infer
+from symshape.errors import SymshapeError
+from symshape.files import write_atomically
+from symshape.request import bound_conditions
+
+if TYPE_CHECKING:
+    from symshape.analysis import Analysis
+
+
+def add_common(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--dim", action="append", default=[], metavar="NAME=LOW..HIGH", help="bound or fix a size: batch=1..8, seq=128")
+    add("--assume", action="append", default=[], metavar="CONDITION", help="take as given, such as 'H %% 32 == 0'")
+    add("--shape", action="append", default=[], metavar="INPUT=DIMS", help="replace an input's shape: x=B,3,H,W")
+    add("--strict", action="store_true", help="make no assumption beyond yours")
+    add("--rules", action="append", default=[], metavar="FILE.py", help="run this file, to register your own rules")
+    add("-o", "--output", metavar="FILE", help="write the result here instead of to standard output")
+
+
+def analyse(arguments: argparse.Namespace, model: object = None) -> Analysis:
+    for path in arguments.rules:
+        _load_rules(path)
+    shapes = {
+        name: split_list(dims.strip("[]() "))
+        for name, dims in (_pair("--shape", s, "x=B,3,H,W") for s in arguments.shape)
+    }
+    assume = [condition for text in arguments.dim for part in split_list(text) for condition in _bounds(part)]
+    return infer(model or arguments.model, assume=[*assume, *arguments.assume], strict=arguments.strict, shapes=shapes)
+
+
+def parse_sizes(flag: str, text: str) -> dict[str, int]:
+    """`B=2,S=7`."""
+    pairs = [_pair(flag, part, "B=2,S=7") for part in split_list(text)]
+    for name, size in pairs:
+        if not re.fullmatch(r"[-+]?[0-9]+(_[0-9]+)*", size) or len(size) > 100:
+            raise SymshapeError(f"{flag}: the size of {name} must be a whole number, not {size!r}")
+    return {name: int(size) for name, size in pairs}
+
+
+def emit(arguments: argparse.Namespace, text: str) -> None:
+    """Write a result to `-o`, or to standard output."""
+    if arguments.output in (None, "-"):
+        sys.stdout.write(text)
+    else:
+        model = getattr(arguments, "model", None)
+        if model and os.path.exists(arguments.output) and os.path.samefile(arguments.output, model):
+            raise SymshapeError(f"-o {arguments.output} would overwrite the model")
+        write_atomically(arguments.output, text.encode())
+
+
+def split_list(text: str) -> list[str]:
+    """At commas that are not inside parentheses."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character == "(") - (character == ")")
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _pair(flag: str, text: str, example: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")
+    if not (equals and name.strip()):
+        raise SymshapeError(f"cannot read {flag} {text!r}; write it as {flag} {example}")
+    return name.strip(), value.strip()
+
+
+def _bounds(text: str) -> list[str]:
+    name, value = _pair("--dim", text, "batch=1..8")
+    low, dots, high = (part.strip() for part in value.partition(".."))
+    if not (low or high) or re.fullmatch(r"\d+ *[-:] *\d+", value):
+        raise SymshapeError(f"cannot read --dim {text!r}; write it as --dim {name}=1..8 or --dim {name}=8")
+    return bound_conditions(name, (low or None, high or None) if dots else low)
+
+
+def _load_rules(path: str) -> None:
+    import runpy
+
+    try:
+        runpy.run_path(path)
+    except SymshapeError:
+        raise
+    except Exception as error:
+        raise SymshapeError(f"cannot load the rules in {path!r}: {type(error).__name__}: {error}") from None

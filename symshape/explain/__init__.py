@@ -1,0 +1,1 @@
+"""What an analysis found, as data and as text."""

@@ -1,0 +1,99 @@
+"""The symbols, conditions and notes of a run that are worth reporting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from symshape.engine.frame import Frame, Run
+from symshape.engine.records import Claim, Note
+from symshape.explain.declared import contradictions
+from symshape.expr import Expr, Predicate, Symbol, by_age, symbols_of
+from symshape.ir import Tensor, Value
+from symshape.ir.values import dims_in
+from symshape.solver import Scope
+from symshape.solver.restate import restate
+
+
+class Findings:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.frames = [frame for frame in run.root.family() if frame.reported]
+
+    def values(self) -> Iterator[tuple[str, Frame, Value]]:
+        """Every input and node output under its path, as the rules left it; `frame.scope` simplifies it."""
+        for frame in self.frames:
+            constants = frame.graph.constants
+            yield from (
+                (frame.path + name, frame, v) for name, v in frame.values.items() if name and name not in constants
+            )
+
+    @cached_property
+    def assumes(self) -> list[Claim]:
+        claims = (claim for claim in self.run.root.claims if claim.kind in ("user", "model", "assumption"))
+        scope, found = self.run.root.scope, dict[Predicate, Claim]()
+        for claim in claims:
+            # A limit that we listed may follow from what was learned later.
+            if claim.kind != "assumption" or claim.learned or not scope.proves(claim.condition):
+                found.setdefault(claim.condition, claim)
+        return list(found.values())
+
+    @cached_property
+    def requires(self) -> list[Claim]:
+        """Stated simply, without those that others imply. One from a node that may not run stands as it is."""
+        claims = self.run.root.claims
+        required = [claim for claim in claims if claim.kind == "requirement" and claim.learned]
+        given = [claim.condition for claim in claims if claim.kind in ("user", "model", "fact") and claim.learned]
+        stated = restate(self.run.pool, given, [claim.condition for claim in required])
+        found = {c: required[at]._replace(condition=c) for c, at in stated if isinstance(c, Predicate)}
+        for claim in claims:
+            if claim.kind == "requirement" and not claim.learned and not self.run.root.scope.proves(claim.condition):
+                found.setdefault(claim.condition, claim)
+        return list(found.values())
+
+    @cached_property
+    def facts(self) -> list[Claim]:
+        """A sum that covers its whole makes the partial sums before it needless."""
+        facts = [claim for claim in self.run.root.claims if claim.kind == "fact"]
+        kept: list[Claim] = []
+        for claim in reversed(facts):
+            if not any(
+                claim.condition.symbols < later.condition.symbols and _implies(self.run, later, claim)
+                for later in kept[-4:]
+            ):
+                kept.append(claim)
+        return kept[::-1]
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        return [*[note for frame in self.run.root.family() for note in frame.notes], *contradictions(self.frames)]
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        """In order of birth: each dim of an input, and whatever a shape, a condition or another symbol uses."""
+        births = self.run.births
+        used = {symbol for symbol, birth in births.items() if birth.input and not birth.element}
+        if len(used) < len(births):
+            for frame in self.frames:
+                dims = {dim for value in set(frame.values.values()) if value for dim in _sizes_in(value)}
+                used.update(symbols_of(*dims, *map(frame.scope.simplify, dims)))
+            used.update(symbols_of(*[claim.condition for claim in (*self.assumes, *self.requires, *self.facts)]))
+            for symbol in reversed(births):
+                if symbol in used:
+                    used.update(symbols_of(symbol.lower, symbol.upper, symbol.definition))
+        return by_age(used)
+
+    def frame_of(self, symbol: Symbol) -> Frame:
+        """The frame whose scope knows most about the symbol."""
+        place = self.run.births[symbol].place
+        return place.frame if place else self.run.root
+
+
+def _sizes_in(value: Value) -> Iterator[Expr]:
+    cases = value.cases or () if isinstance(value, Tensor) else ()
+    return (dim for each in (value, *[case for _, case in cases]) for dim in dims_in(each) if isinstance(dim, Expr))
+
+
+def _implies(run: Run, premise: Claim, claim: Claim) -> bool:
+    scope = Scope(run.pool)
+    return scope.learn(premise.condition, substituting=False) and scope.proves(claim.condition)

@@ -1,0 +1,144 @@
+"""The JSON report. Its format is a promise: add keys, and never change the meaning of one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from symshape.engine.frame import Frame
+from symshape.engine.records import Claim, Place
+from symshape.explain.findings import Findings
+from symshape.expr import Dim, Expr, Symbol, to_text
+from symshape.ir import Map, Optional, Sequence, Tensor, Value
+from symshape.solver import Scope
+
+FORMAT = 1
+_BY = {"user": "user", "model": "model", "assumption": "symshape"}
+
+
+def report(findings: Findings) -> dict[str, Any]:
+    graph = findings.run.program.graph
+    return {
+        "format": FORMAT,
+        "inputs": [value.name for value in graph.inputs],
+        "outputs": list(graph.outputs),
+        "symbols": {symbol.name: _symbol(findings, symbol) for symbol in findings.symbols},
+        "assumes": [_claim(claim) | {"by": _BY[claim.kind]} for claim in findings.assumes],
+        "requires": [_claim(claim) for claim in findings.requires],
+        "facts": [_claim(claim) for claim in findings.facts],
+        "values": _values(findings),
+        "notes": [{"kind": note.kind, "message": note.message, **_node(note.place)} for note in findings.notes],
+    }
+
+
+def symbol_bounds(scope: Scope, symbol: Symbol) -> tuple[Dim | None, Dim | None]:
+    """Its own bounds where they are formulas, and otherwise the best numbers known."""
+    formulas = symbol.lower is not symbol.definition
+    low, high = (
+        scope.simplify(end) if formulas and isinstance(end, Expr) else None for end in (symbol.lower, symbol.upper)
+    )
+    return (
+        low if isinstance(low, Expr) and symbol not in low.symbols else scope.least(symbol.expr),
+        high if isinstance(high, Expr) and symbol not in high.symbols else scope.most(symbol.expr),
+    )
+
+
+def _symbol(findings: Findings, symbol: Symbol) -> dict[str, Any]:
+    birth, scope = findings.run.births[symbol], findings.frame_of(symbol).scope
+    low, high = (None if end is None else to_text(end) for end in symbol_bounds(scope, symbol))
+    entry = {"kind": symbol.kind, "lower": low, "upper": high, "max": scope.most(symbol.expr), **_node(birth.place)}
+    entry["reason"] = birth.why
+    if symbol.definition is not None:
+        entry["equals"] = to_text(symbol.definition)
+    if birth.declared is not None:
+        entry["declared"] = birth.declared
+    return entry
+
+
+def _claim(claim: Claim) -> dict[str, str]:
+    reason = {"reason": claim.why} if claim.place and claim.why else {}
+    return {"condition": to_text(claim.condition), **_node(claim.place), **reason}
+
+
+def _node(place: Place | None) -> dict[str, str]:
+    return {} if place is None else {"node": place.label}
+
+
+def _values(findings: Findings) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    listed = frozenset(findings.symbols)
+    for frame in findings.frames:
+        describer, path, constants = _Describer(frame, listed), frame.path, frame.graph.constants
+        described: dict[Value, dict[str, Any]] = {}
+        for name, value in frame.values.items():
+            if name in constants or value is None:
+                continue
+            entry = described.get(value)
+            if entry is None:
+                entry = described[value] = describer.entry(value)
+            # Each value gets lists of its own, so that a reader who edits one does not edit many.
+            entries[path + name] = own = entry.copy()
+            if own.get("shape") is not None:
+                own["shape"], own["max_shape"] = own["shape"][:], own["max_shape"][:]
+                if "data" in own:
+                    own["data"] = own["data"][:]
+    root = findings.run.root
+    as_declared = _Describer(root, listed, simplified=False)
+    for name in root.graph.outputs:
+        entries.setdefault(name, as_declared.entry(root.values[name]))
+    entries.update({value.name: as_declared.entry(root.values[value.name]) for value in root.graph.inputs})
+    return entries
+
+
+class _Describer:
+    def __init__(self, frame: Frame, listed: frozenset[Symbol], *, simplified: bool = True) -> None:
+        self.scope = frame.scope
+        self.listed = listed
+        self.simplified = simplified
+        self.dims: dict[Dim, tuple[str, int | None]] = {}
+
+    def entry(self, value: Value) -> dict[str, Any]:
+        if isinstance(value, Tensor):
+            return self._tensor(value)
+        if isinstance(value, Sequence):
+            return {"sequence": self._sequence(value)}
+        if isinstance(value, Optional):
+            return {"optional": {"present": value.present, "value": self.entry(value.value)}}
+        assert isinstance(value, Map)
+        return {"map": {"key": value.key, "value": value.dtype}}
+
+    def _tensor(self, x: Tensor) -> dict[str, Any]:
+        if x.dims is None:
+            entry: dict[str, Any] = {"dtype": x.dtype, "shape": None, "max_shape": None}
+            cases = [(self.scope.simplify_condition(condition), case) for condition, case in x.cases or ()]
+            cases = [(condition, case) for condition, case in cases if condition is not False]
+            if len(cases) == 1:
+                return self._tensor(cases[0][1])
+            if cases:
+                entry["cases"] = [{"condition": to_text(condition), **self._tensor(case)} for condition, case in cases]
+            return entry
+        dims = [self.dims.get(dim) or self._dim(dim) for dim in x.dims]
+        entry = {"dtype": x.dtype, "shape": [text for text, _ in dims], "max_shape": [most for _, most in dims]}
+        if x.data and x.dtype is not None and "float" not in x.dtype:
+            data = [str(e) if isinstance(e, int) else self._element(e) if isinstance(e, Expr) else None for e in x.data]
+            if any(data):
+                entry["data"] = data
+        return entry
+
+    def _sequence(self, sequence: Sequence) -> dict[str, Any]:
+        length, most = self._dim(sequence.length)
+        entry: dict[str, Any] = {"dtype": sequence.dtype, "length": length, "max_length": most}
+        if sequence.axes is None:
+            return entry | {"item_shape": None, "max_item_shape": None}
+        highs = [(None, None) if axis.high is None else self._dim(axis.high) for axis in sequence.axes]
+        shape = [text if axis.uniform else None for axis, (text, _) in zip(sequence.axes, highs)]
+        return entry | {"item_shape": shape, "max_item_shape": [most for _, most in highs]}
+
+    def _dim(self, dim: Dim) -> tuple[str, int | None]:
+        self.dims[dim] = to_text(self.scope.simplify(dim) if self.simplified else dim), self.scope.most(dim)
+        return self.dims[dim]
+
+    def _element(self, element: Expr) -> str | None:
+        # A symbol stays where it was born, even if a requirement has fixed it since: a reader binds it there.
+        is_listed = isinstance(element.atom, Symbol) and element.top in self.listed and element.top.kind != "input"
+        shown = element if is_listed or not self.simplified else self.scope.simplify(element)
+        return to_text(shown) if isinstance(shown, int) or shown.symbols <= self.listed else None
