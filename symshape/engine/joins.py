@@ -9,7 +9,7 @@ from symshape.engine.frame import Frame
 from symshape.engine.nesting import close_frame, open_frame
 from symshape.engine.op import Op
 from symshape.engine.records import Failure
-from symshape.expr import Condition, Dim, Expr, all_of, maximum, negate, select, size_of
+from symshape.expr import Condition, Dim, Expr, all_of, eq, implies, maximum, negate, select, size_of
 from symshape.ir import UNKNOWN, Axis, Element, Graph, Optional, Span, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.shapes import spans
@@ -112,6 +112,8 @@ class _Joiner:
         if len(datas) == len(tensors) and len({x.dims for x in tensors}) > 1:
             return Tensor(dtype, shape, cases=self._cases(tensors))  # The shape of a tensor whose rank varies, say.
         data = tuple([self._element(list(each)) for each in zip(*datas)]) if len(datas) == len(tensors) else None
+        if dtype == "bool" and data == (None,) and self.op.frame.reported:
+            data = (self._flag([each[0] for each in datas], label),)
         span = None
         if (data is None or None in data) and dtype != "bool" and all(map(spans.is_informative, tensors)):
             ends = (Span(*exported(frame, *spans.span_of(x)[:2])) for frame, x in zip(self.frames, tensors))
@@ -168,6 +170,14 @@ class _Joiner:
         if len(dims) == len(elements):
             return self._exact(dims)
         return elements[0] if isinstance(elements[0], float) and len(set(elements)) == 1 else None
+
+    def _flag(self, elements: list[Element], label: str) -> Dim:
+        """A boolean that some arms fix, as when `a and b` is an If; a loop's exit test depends on knowing which."""
+        flag = self.op.symbol("data", 0, 1, "the value of a branch's output", label, element=True)
+        for condition, element in zip(self.conditions, elements):
+            if isinstance(element, int):
+                self.op.fact(implies(condition, eq(flag, element)), "this branch gives a constant")
+        return flag
 
     @staticmethod
     def _is_outer(frame: Frame, element: Element) -> bool:

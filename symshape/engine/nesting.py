@@ -38,7 +38,7 @@ def hand_up(op: Op, frame: Frame, claim: Claim, guard: Condition) -> None:
         op.frame.claims.append(claim)
     elif claim.kind == "user" or claim.kind == "model" or frame.has_locals(claim.condition):
         op.frame.claims.append(claim._replace(learned=False))
-    else:
+    elif not op.proves(claim.condition):
         op.state(claim.kind, implies(guard, claim.condition), claim.why, learn=claim.learned, place=claim.place)
 
 

@@ -21,7 +21,9 @@ class Place(NamedTuple):
 
     @property
     def label(self) -> str:
-        return self.frame.path + self.node.name
+        owner = self.frame.owner
+        # What a loop says on entering its body is said by the loop's own node.
+        return owner.label if owner and owner.node is self.node else self.frame.path + self.node.name
 
 
 class Birth(NamedTuple):

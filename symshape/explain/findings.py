@@ -53,15 +53,13 @@ class Findings:
 
     @cached_property
     def facts(self) -> list[Claim]:
-        """A sum that covers its whole makes the partial sums before it needless."""
-        facts = [claim for claim in self.run.root.claims if claim.kind == "fact"]
-        kept: list[Claim] = []
-        for claim in reversed(facts):
-            if not any(
-                claim.condition.symbols < later.condition.symbols and _implies(self.run, later, claim)
-                for later in kept[-4:]
-            ):
-                kept.append(claim)
+        """Those on reported symbols. A sum that covers its whole makes the partial sums before it needless."""
+        listed, kept = set(self.symbols), list[Claim]()
+        for claim in reversed(self.run.root.claims):
+            if claim.kind == "fact" and claim.condition.symbols <= listed:
+                wider = (later for later in kept[-4:] if claim.condition.symbols < later.condition.symbols)
+                if not any(_implies(self.run, later, claim) for later in wider):
+                    kept.append(claim)
         return kept[::-1]
 
     @cached_property
@@ -70,14 +68,17 @@ class Findings:
 
     @cached_property
     def symbols(self) -> list[Symbol]:
-        """In order of birth: each dim of an input, and whatever a shape, a condition or another symbol uses."""
+        """In order of birth: each dim of an input, each count, and whatever a shape, a condition or a symbol uses."""
         births = self.run.births
         used = {symbol for symbol, birth in births.items() if birth.input and not birth.element}
         if len(used) < len(births):
             for frame in self.frames:
-                dims = {dim for value in set(frame.values.values()) if value for dim in _sizes_in(value)}
+                values = set(frame.values.values())
+                dims = {dim for value in values if value for dim in _sizes_in(value)}
+                elements = {e for x in values if isinstance(x, Tensor) for e in x.data or () if isinstance(e, Expr)}
+                used.update(s for s in symbols_of(*elements) if not births[s].element and s.definition is None)
                 used.update(symbols_of(*dims, *map(frame.scope.simplify, dims)))
-            used.update(symbols_of(*[claim.condition for claim in (*self.assumes, *self.requires, *self.facts)]))
+            used.update(symbols_of(*[claim.condition for claim in (*self.assumes, *self.requires)]))
             for symbol in reversed(births):
                 if symbol in used:
                     used.update(symbols_of(symbol.lower, symbol.upper, symbol.definition))

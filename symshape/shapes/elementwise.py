@@ -69,6 +69,8 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
     ):
         return Tensor(dtype, shape, data)
     span = how.span(op, *map(spans.span_of, operands))
+    if how in (ADD, SUB) and all(spans.span_of(x).attained for x in operands) and _meet_in_every_pair(*operands):
+        span = span._replace(attained=True)
     return Tensor(dtype, shape, data, spans.known(span) if how.span in _CLAMPS else spans.fitted(op, span, dtype))
 
 
@@ -179,6 +181,18 @@ def _square_root(op: Context, dtype: str, x: float | Real) -> Element:
     return reals.rounded(math.sqrt(x), dtype) if isinstance(x, float) and x >= 0 else None
 
 
+def _float_power(op: Context, dtype: str, base: float | Real, exponent: float | Real) -> Element:
+    """Only where the result is exact, because libraries round `pow` differently."""
+    if not (isinstance(base, float) and isinstance(exponent, float) and 0 < base < 2**53 and abs(exponent) <= 16):
+        return None
+    result = reals.rounded(base**exponent, dtype) if base > 2**-53 and (2 * exponent).is_integer() else None
+    if result is None or not math.isfinite(result):
+        return None
+    from fractions import Fraction
+
+    return result if Fraction(result) ** 2 == Fraction(base) ** int(2 * exponent) else None
+
+
 def _rounding(name: str) -> Arithmetic:
     return Arithmetic(lambda op, a: a, lambda op, dtype, x: reals.to_whole(op, x, name, dtype), spans.unchanged)
 
@@ -190,7 +204,7 @@ DIV = Arithmetic(truncated_quotient, lambda op, dtype, a, b: reals.divide(op, a,
 FLOOR_DIV = Arithmetic(_floor_quotient, None, spans.divide, False)
 MOD = Arithmetic(_remainder(_floor_quotient), None, spans.remainder, False)
 FMOD = Arithmetic(_remainder(truncated_quotient), None, spans.truncated_remainder, False)
-POW = Arithmetic(_power)
+POW = Arithmetic(_power, _float_power)
 MIN = Arithmetic(lambda op, *dims: minimum(*dims), _float_extremum(lambda *xs: min(xs), minimum), spans.smaller)
 MAX = Arithmetic(lambda op, *dims: maximum(*dims), _float_extremum(lambda *xs: max(xs), maximum), spans.larger)
 NEG = Arithmetic(lambda op, a: -a, lambda op, dtype, x: reals.negate(x), spans.negate)
@@ -215,6 +229,11 @@ def _rows(operands: tuple[Tensor, ...], result: Tensor) -> list[tuple[Any, ...]]
     if len(datas) < len(operands) or result.dims is None or (sizes := flat.small(result.dims)) is None:
         return None
     return list(zip(*[flat.stretch(data, flat.sizes_of(x), sizes) for data, x in zip(datas, operands)]))
+
+
+def _meet_in_every_pair(a: Tensor, b: Tensor) -> bool:
+    """Whether they vary along different axes, as a column and a row do."""
+    return all(1 in pair for pair in zip(reversed(a.shape), reversed(b.shape)))
 
 
 def _bit(op: Context, condition: Condition) -> Dim:

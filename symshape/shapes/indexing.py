@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import prod
 
 from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, le, lt, select, symbols_of
-from symshape.ir import Element, NotKnown, Tensor
+from symshape.ir import Element, NotKnown, Span, Tensor
 from symshape.shapes import elementwise, flat, masks, spans
 from symshape.shapes.casts import fit_integer
 from symshape.shapes.context import Context
@@ -46,6 +46,10 @@ def gather_elements(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tenso
 def gather_nd(op: Context, x: Tensor, indices: Tensor, batch: int) -> Tensor:
     depth = index_depth(op, x, indices, batch)
     shape = (*indices.shape[:-1], *x.shape[batch + depth :])
+    columns = indices.content.spans if isinstance(indices.content, masks.Columns) else [indices.span] * (depth == 1)
+    for span, dim in zip(columns, x.shape[batch:]):
+        if span is not None and span.attained:
+            require_in_range(op, indices, dim, span)
     data = None
     if x.data is not None and batch == 0 and flat.small(shape) is not None and (starts := _nd_offsets(x, indices)):
         width = prod(flat.sizes_of(x)[depth:])
@@ -101,18 +105,18 @@ def index_depth(op: Context, x: Tensor, indices: Tensor, batch: int) -> int:
     return depth
 
 
-def require_in_range(op: Context, indices: Tensor, dim: Dim) -> None:
+def require_in_range(op: Context, indices: Tensor, dim: Dim, span: Span | None = None) -> None:
     """What shapes can tell of the indices lying in `[-dim, dim)`; the rest is up to the data."""
     if indices.dims is None:
         return
-    why, span = "an index must lie within the axis", spans.span_of(indices)
-    low, high = span.low, span.high
-    if span.attained and low is not None and high is not None and not any(map(op.is_element, symbols_of(low, high))):
-        fits = all_of(ge(low, -dim), lt(high, dim))
-    else:
+    low, high, attained, _ = span or spans.span_of(indices)
+    fits = low is not None and high is not None and all_of(ge(low, -dim), lt(high, dim))
+    if op.proves(fits):
+        return
+    if not attained or low is None or high is None or any(map(op.is_element, symbols_of(low, high))):
         fits = ge(dim, 1)
     if not op.proves(fits):
-        op.require(any_of(eq(indices.size, 0), fits), why)
+        op.require(any_of(eq(indices.size, 0), fits), "an index must lie within the axis")
 
 
 def _require_within_other_axes(op: Context, x: Tensor, indices: Tensor, axis: int, unless_empty: bool) -> None:

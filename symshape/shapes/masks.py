@@ -89,6 +89,13 @@ class Tally(NamedTuple):
     kind: str = "tally"
 
 
+class Columns(NamedTuple):
+    """The span of each position on the last axis, as in a stack of coordinates."""
+
+    spans: tuple[Span, ...]
+    kind: str = "columns"
+
+
 def mask_of(x: Tensor) -> Mask | None:
     """Where `x` is not zero."""
     if isinstance(x.content, Source):
@@ -107,6 +114,8 @@ def through_view(x: Tensor, shape: Shape) -> Hashable:
     """The content of `x` with a new shape."""
     if isinstance(x.content, OneHot) and shape != x.dims:
         return _reshaped_one_hot(x.content, x.shape, shape)
+    if isinstance(x.content, Columns) and shape[-1:] != x.shape[-1:]:
+        return None
     return x.content
 
 
@@ -149,7 +158,7 @@ def permuted(x: Tensor, order: tuple[int, ...]) -> Hashable:
     moved = [axis for axis in order if x.shape[axis] != 1]
     if isinstance(hot := x.content, OneHot):
         return hot._replace(axis=order.index(hot.axis), order=tuple(hot.order[axis] for axis in order))
-    if isinstance(x.content, Tally) or (moved == sorted(moved) and not isinstance(x.content, Source)):
+    if isinstance(x.content, Tally):
         return x.content
     mask = zeros_and_ones(x)
     return mask if mask is None or moved == sorted(moved) else _spread(mask, x.size, 1, ("permute", x.shape, order))

@@ -37,7 +37,7 @@ def concat(op: Context, parts: Sequence[Tensor], axis: int) -> Tensor:
     shape = (*others[:axis], length, *others[axis:])
     sizes = flat.small(shape)
     if sizes is None or all(part.data is None for part in parts) or not all(flat.small(p.shape) for p in parts):
-        return Tensor(dtype, shape, None, spans.hull_of(op, parts))
+        return Tensor(dtype, shape, None, spans.hull_of(op, parts), _columns(parts) if axis == len(others) else None)
     data = _interleaved(parts, prod(sizes[:axis]))
     return Tensor(dtype, shape, data, spans.hull_of(op, parts) if None in data else None)
 
@@ -78,6 +78,14 @@ def pad(op: Context, x: Tensor, amounts: dict[int, tuple[Dim, Dim]], filler: Ten
         if isinstance(before, int) and isinstance(after, int) and min(before, after) >= 0:
             data = filler.data[:1] * before + x.data + filler.data[:1] * after
     return Tensor(x.dtype, shape, data, spans.loosened(x) if filler is None else spans.hull_of(op, (x, filler)))
+
+
+def _columns(parts: Sequence[Tensor]) -> masks.Columns | None:
+    if not all(part.dims and part.dims[-1] == 1 for part in parts) or not any(
+        p.span and p.span.attained for p in parts
+    ):
+        return None
+    return masks.Columns(tuple(map(spans.span_of, parts)))
 
 
 def _interleaved(parts: Sequence[Tensor], rows: int) -> flat.Data:

@@ -106,7 +106,7 @@ def require_nonempty(op: Context, x: Tensor, why: str) -> None:
 
 def _once(op: Context, x: Tensor, question: Hashable, make: Callable[[], Dim]) -> Dim:
     """One size for one question about the same elements."""
-    if x.content is None:
+    if masks.mask_of(x) is None:
         return make()
     size: Dim = op.remembered(
         (question, op.identity(x.content) if isinstance(x.content, masks.Source) else x.content), make
