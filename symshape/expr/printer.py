@@ -5,8 +5,12 @@ from __future__ import annotations
 from symshape.expr.atoms import Extremum, Select
 from symshape.expr.conditions import And, Condition, Differs, Junction, Predicate, Within
 from symshape.expr.division import FloorDiv
+from symshape.expr.factoring import factors_of
 from symshape.expr.polynomial import Atom, Dim, Expr, Symbol
 from symshape.expr.presentation import Division, Summand, as_remainder, sides, summands
+
+# A sum of up to this many characters reads well enough without looking for its factors.
+_SHORT = 32
 
 
 def to_text(item: Dim | Condition) -> str:
@@ -26,7 +30,15 @@ def _sum(expr: Expr) -> str:
         return f"{_operand(atom.then)} if {to_text(atom.condition)} else {to_text(atom.otherwise)}"
     first, *others = summands(expr)
     text = _product(first, signed=True)
-    return text + "".join((" - " if term.coefficient < 0 else " + ") + _product(term, signed=False) for term in others)
+    text += "".join((" - " if term.coefficient < 0 else " + ") + _product(term, signed=False) for term in others)
+    return min(text, _factored(expr) or text, key=len) if len(text) > _SHORT and others else text
+
+
+def _factored(expr: Expr) -> str | None:
+    *factors, last = factors_of(expr)
+    if isinstance(last, int):
+        return "*".join([str(last)] * (last != 1) + [*map(_enclosed, factors)]) if len(factors) > 1 else None
+    return "*".join(map(_enclosed, [*factors, last])) if factors else None
 
 
 def _product(summand: Summand, signed: bool) -> str:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 PROOF_STEPS = 60
 BOUND_STEPS = 200
 _DEEPEST = 60
+# A detour is a relation that brings in a younger atom than it cancels. Each multiplies the paths to search.
+_MOST_DETOURS = 2
 
 
 class Search:
@@ -25,8 +27,9 @@ class Search:
     def __init__(self, steps: int) -> None:
         self.steps = steps
         self.depth = 0
+        self.tried: dict[tuple[Scope, Expr, End], End] = {}
 
-    def least(self, scope: Scope, dim: Dim, goal: End, used: tuple[Expr, ...] = ()) -> End:
+    def least(self, scope: Scope, dim: Dim, goal: End, detours: tuple[Expr, ...] = ()) -> End:
         """A number that `dim` never falls below. The search ends early once it reaches `goal`."""
         if isinstance(dim, int):
             return dim
@@ -35,22 +38,26 @@ class Search:
             return best
         if scope.interval_is_exact(dim):
             return best
+        if (key := (scope, dim, goal)) in self.tried:
+            return self.tried[key]
+        self.tried[key] = best  # Coming back to it by way of relations gains nothing.
         self.steps -= 1
         self.depth += 1
-        for bound in self._bounds(scope, dim, goal, used):
+        for bound in self._bounds(scope, dim, goal, detours):
             best = max(best, bound)
             if best >= min(goal, most):
                 break
         self.depth -= 1
+        self.tried[key] = best
         return best
 
-    def _bounds(self, scope: Scope, expr: Expr, goal: End, used: tuple[Expr, ...]) -> Iterator[End]:
+    def _bounds(self, scope: Scope, expr: Expr, goal: End, detours: tuple[Expr, ...]) -> Iterator[End]:
         atom = expr.top
         slope, rest = expr.split(atom)
         sign = self._sign(scope, slope)
 
         def at(value: Dim) -> End:
-            return self.least(scope, slope * value + rest, goal, used)
+            return self.least(scope, slope * value + rest, goal, detours)
 
         if isinstance(atom, Extremum):
             if sign == atom.sign:
@@ -61,11 +68,15 @@ class Search:
             arms = ((atom.condition, atom.then), (negate(atom.condition), atom.otherwise))
             cases = ((scope.supposing(condition), slope * value + rest) for condition, value in arms)
             yield _worst(
-                (self.least(case, case.simplify(dim), goal, used) for case, dim in cases if case.feasible), goal
+                (self.least(case, case.simplify(dim), goal, detours) for case, dim in cases if case.feasible), goal
             )
         for relation in self._relations(scope, atom, sign):
-            if relation not in used:
-                yield self._subtract(scope, expr, slope, relation, goal, (*used, relation))
+            if self.steps <= 0:
+                break
+            if relation.top.order <= atom.order:
+                yield self._subtract(scope, expr, slope, sign, relation, goal, detours)
+            elif len(detours) < _MOST_DETOURS and relation not in detours:
+                yield self._subtract(scope, expr, slope, sign, relation, goal, (*detours, relation))
         # Linear in the atom for any one value of the slope, so least at an end of its range.
         low, high = scope.interval(atom.expr)
         ends = (low,) if sign > 0 else (high,) if sign < 0 else (low, high)
@@ -89,10 +100,12 @@ class Search:
             relation for relation in (*found, *reversed(scope.relations.get(atom, ()))) if isinstance(relation, Expr)
         )
 
-    def _subtract(self, scope: Scope, expr: Expr, slope: Dim, relation: Expr, goal: End, used: tuple[Expr, ...]) -> End:
+    def _subtract(
+        self, scope: Scope, expr: Expr, slope: Dim, sign: int, relation: Expr, goal: End, detours: tuple[Expr, ...]
+    ) -> End:
         """Bound `expr` by taking away the multiple of `relation` that cancels its highest atom."""
         weight = relation.split(expr.top)[0]
-        if weight == 0:
+        if isinstance(weight, int) and weight * sign <= 0:
             return -inf
         if isinstance(weight, int):
             scale = abs(weight)
@@ -104,11 +117,11 @@ class Search:
             if self.least(scope, multiple, 0) < 0:
                 return -inf
             scaled_goal = plus(times(plus(goal, -1), scale), 1)
-            return ceil_over(self.least(scope, expr * scale - multiple * relation, scaled_goal, used), scale)
-        if isinstance(goal, int) and (sign := self._sign(scope, slope)) and self.least(scope, weight * sign, 1) >= 1:
+            return ceil_over(self.least(scope, expr * scale - multiple * relation, scaled_goal, detours), scale)
+        if isinstance(goal, int) and sign and self.least(scope, weight * sign, 1) >= 1:
             # w*(p - goal + 1) >= 1 with w >= 1 gives p >= goal
             reduced = (weight * (expr - goal + 1) - slope * relation) * sign
-            return goal if self.least(scope, reduced, 1, used) >= 1 else -inf
+            return goal if self.least(scope, reduced, 1, detours) >= 1 else -inf
         return -inf
 
     def _sign(self, scope: Scope, dim: Dim) -> int:

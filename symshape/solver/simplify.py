@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from symshape.expr import (
+    And,
     Atom,
     Condition,
     Differs,
@@ -12,11 +13,13 @@ from symshape.expr import (
     Expr,
     Extremum,
     FloorDiv,
+    Or,
     Predicate,
     Select,
     Symbol,
     Within,
     all_of,
+    any_of,
     by_age,
     eq,
     floordiv,
@@ -33,6 +36,7 @@ from symshape.expr.conditions import Junction, divisors, junction
 from symshape.expr.division import divide
 from symshape.expr.evaluation import map_atoms
 from symshape.solver.extrema import divided_inside, spread, with_twins_merged
+from symshape.solver.quotients import with_quotients_merged
 from symshape.solver.residues import under_congruence
 
 if TYPE_CHECKING:
@@ -45,8 +49,8 @@ _MOST_ARGUMENTS_COMPARED = 12
 def simplify_expr(scope: Scope, expr: Expr) -> Dim:
     atom = expr.atom
     result = _simplify_atom(scope, atom) if atom else map_atoms(expr, lambda part: scope.simplify(part.expr))
-    if isinstance(result, Expr) and len(result.terms) > 1 and isinstance(result.top, Extremum):
-        result = min([result, *with_twins_merged(result)], key=size_of)
+    if isinstance(result, Expr) and len(result.terms) > 1:
+        result = min([with_quotients_merged(result), *with_twins_merged(result)], key=size_of)
     if scope.congruences and isinstance(result, Expr):
         for symbol in by_age(result.symbols & scope.congruences.keys()):
             if isinstance(result, Expr):
@@ -63,6 +67,8 @@ def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:
         return True
     if isinstance(condition, Junction):
         result = junction(type(condition), map(scope.simplify_condition, condition.parts))
+        if isinstance(result, Or) and (_is_subsumed(scope, result) or _holds_by_bounds(scope, result)):
+            return True
         if scope.clauses and isinstance(result, Junction):
             return True if result in scope.clauses else False if negate(result) in scope.clauses else result
         return result
@@ -72,6 +78,21 @@ def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:
     form = scope.simplify(condition.form)
     restated = condition if form is condition.form else within(form, condition.low, condition.high)
     return _simplify_within(scope, condition) if restated is condition else scope.simplify_condition(restated)
+
+
+def _is_subsumed(scope: Scope, clause: Or) -> bool:
+    parts = set(clause.parts)
+    return any(isinstance(known, Or) and parts.issuperset(known.parts) for known in scope.clauses)
+
+
+def _holds_by_bounds(scope: Scope, clause: Or) -> bool:
+    """With `n <= B*S`, `n == 0 or B >= 1` holds: where the part on the oldest symbols fails, the rest does not."""
+    if scope.suppositions or not any(isinstance(s.lower, Expr) or isinstance(s.upper, Expr) for s in clause.symbols):
+        return False
+    oldest = min(clause.parts, key=lambda part: max([symbol.age for symbol in part.symbols]))
+    rest = any_of(*[part for part in clause.parts if part is not oldest])
+    cases = (scope.supposing(negate(part)) for part in (oldest.parts if isinstance(oldest, And) else (oldest,)))
+    return all(not case.feasible or case.proves(rest) for case in cases)
 
 
 def _simplify_differs(scope: Scope, condition: Differs) -> Condition:

@@ -86,9 +86,9 @@ class _Splitter:
         for atom in quotients:
             if atom in atoms_within(*zeros) and unit_solutions(atom.numerator):
                 yield [self._named(case, atom)]
-        for atom in atoms:
-            if isinstance(atom, Extremum | Select):
-                yield [[guard, *_replaced(case, atom, value)] for guard, value in cases_of(atom)]
+        for choice in atoms:
+            if isinstance(choice, Extremum | Select):
+                yield [[guard, *_replaced(case, choice, value)] for guard, value in cases_of(choice)]
         for at, condition in enumerate(case):
             if isinstance(condition, Or):
                 yield [[*case[:at], part, *case[at + 1 :]] for part in condition.parts]
