@@ -1,4 +1,4 @@
-"""The rules for ONNX's operators. A domain's modules are imported when a model first uses the domain."""
+"""The rules for ONNX's operators. Importing them all would slow every start, so they load in groups, as needed."""
 
 from __future__ import annotations
 
@@ -8,21 +8,35 @@ from symshape.engine import Rule
 from symshape.frontends.onnx.rules.table import RULES
 from symshape.ir import Operator
 
+# For each domain its groups of modules, the most used first. All versions of an operator are in one group.
 MODULES = {
-    "": ("control", "creation", "elementwise", "indexing", "layers", "layout", "reductions", "selection", "sequences", "windows"),
-    "symshape": ("founding",),
+    "": (
+        ("control", "creation", "elementwise", "indexing", "layers", "layout", "reductions", "selection", "sequences", "windows"),
+        ("attention", "quantized", "recurrent", "sampling", "signals"),
+    ),
+    "ai.onnx.ml": (("ml",),),
+    "com.microsoft": (("microsoft.first",),),
+    "symshape": (("founding",),),
 }  # fmt: skip
-_loaded: set[str] = set()
+_loaded: set[tuple[str, ...]] = set()
 
 
 def find(operator: Operator) -> Rule | None:
-    if operator.domain not in _loaded:
-        load(operator.domain)
-    return RULES.find(operator)
+    for group in MODULES.get(operator.domain, ()):
+        if group not in _loaded:
+            _load(group)
+        if (rule := RULES.find(operator)) is not None:
+            return rule
+    return None
 
 
 def load(domain: str) -> None:
-    for module in MODULES.get(domain, ()):
+    """Put all of a domain's rules in `RULES`."""
+    for group in MODULES.get(domain, ()):
+        _load(group)
+
+
+def _load(group: tuple[str, ...]) -> None:
+    for module in group:
         import_module(f"{__name__}.{module}")
-    if domain in MODULES:
-        _loaded.add(domain)
+    _loaded.add(group)

@@ -52,6 +52,13 @@ def layer_normalization(
     return [Tensor(x.dtype, x.shape), *[Tensor(dtype_of(op, stash_type), moments)] * 2]
 
 
+@rule("RMSNormalization")
+def rms_normalization(op: Op, x: Tensor, scale: Tensor) -> Tensor:
+    if x.dims is not None and scale.dims is not None:
+        broadcast_to(op, scale.dims, x.dims)
+    return Tensor(scale.dtype, x.dims)
+
+
 def _require_one_per_channel(op: Op, x: Tensor, *vectors: Tensor) -> None:
     for vector in vectors if x.dims is not None and x.rank > 1 else ():
         if vector.dims is not None:

@@ -1,0 +1,65 @@
+"""Quantization, and the layers that compute on quantized numbers."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.frontends.onnx.rules import windows
+from symshape.frontends.onnx.rules.table import delegate, dtype_of, rule
+from symshape.ir import Tensor
+from symshape.shapes import linear
+
+
+@rule("QuantizeLinear")
+def quantize(op: Op, x: Tensor, scale: Tensor, zero: Tensor | None = None, *, output_dtype: int = 0) -> Tensor:
+    return Tensor(dtype_of(op, output_dtype) if output_dtype else "uint8" if zero is None else zero.dtype, x.dims)
+
+
+@rule("DequantizeLinear")
+def dequantize(op: Op, x: Tensor, scale: Tensor, zero: Tensor | None = None, *, output_dtype: int = 0) -> Tensor:
+    return Tensor(dtype_of(op, output_dtype) if output_dtype else scale.dtype, x.dims)
+
+
+@rule("DynamicQuantizeLinear")
+def dynamic_quantize(op: Op, x: Tensor) -> list[Tensor]:
+    return [Tensor("uint8", x.dims), Tensor("float32", ()), Tensor("uint8", ())]
+
+
+@rule("MatMulInteger")
+def matmul_integer(op: Op, a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None) -> Tensor:
+    return Tensor("int32", linear.matmul(op, a.shape, b.shape))
+
+
+@rule("QLinearMatMul")
+def qlinear_matmul(
+    op: Op,
+    a: Tensor,
+    a_scale: Tensor,
+    a_zero: Tensor,
+    b: Tensor,
+    b_scale: Tensor,
+    b_zero: Tensor,
+    scale: Tensor,
+    zero: Tensor,
+) -> Tensor:
+    return Tensor(zero.dtype, linear.matmul(op, a.shape, b.shape))
+
+
+@rule("ConvInteger")
+def conv_integer(op: Op, x: Tensor, w: Tensor, x_zero: Tensor | None = None, w_zero: Tensor | None = None) -> Tensor:
+    return Tensor("int32", delegate(op, windows.conv, x, w).dims)
+
+
+@rule("QLinearConv")
+def qlinear_conv(
+    op: Op,
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero: Tensor,
+    w: Tensor,
+    w_scale: Tensor,
+    w_zero: Tensor,
+    scale: Tensor,
+    zero: Tensor,
+    bias: Tensor | None = None,
+) -> Tensor:
+    return Tensor(zero.dtype, delegate(op, windows.conv, x, w).dims)

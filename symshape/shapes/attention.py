@@ -1,0 +1,43 @@
+"""Scaled dot-product attention, on operands laid out as `[batch, heads, sequence, head size]`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from symshape.expr import Dim
+from symshape.ir import Shape
+from symshape.shapes.blocks import whole_quotient
+from symshape.shapes.context import Context
+
+
+class Heads(NamedTuple):
+    batch: Dim
+    count: Dim
+    length: Dim
+    size: Dim
+
+    @property
+    def merged(self) -> Shape:
+        """As `[batch, sequence, hidden]`."""
+        return (self.batch, self.length, self.count * self.size)
+
+
+def split_heads(op: Context, shape: Shape, count: Dim) -> Heads:
+    """From `[batch, sequence, hidden]`."""
+    batch, length, hidden = shape
+    return Heads(batch, count, length, whole_quotient(op, hidden, count, "the heads must divide the hidden size"))
+
+
+def appended(op: Context, past: Shape, new: Heads) -> Heads:
+    """A cache after it has taken in the new positions."""
+    op.require_shape(past, new._replace(length=past[2]), "the cache must match the new entries but for its length")
+    return new._replace(length=past[2] + new.length)
+
+
+def attend(op: Context, query: Heads, key: Heads, value: Heads) -> Heads:
+    """Several query heads may share one head of keys and values."""
+    op.require_shape(key[:3], value[:3], "it needs a value for each key")
+    op.require_equal(query.size, key.size, "queries and keys must have one head size")
+    whole_quotient(op, query.count, key.count, "the query heads must be a multiple of the key heads")
+    batch = op.require_equal(query.batch, key.batch, "queries and keys must have one batch size")
+    return query._replace(batch=batch, size=value.size)
