@@ -3,9 +3,25 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from symshape.expr import Condition, Dim, Expr, all_of, eq, ge, le, ne, negate, product, select, total
+from symshape.expr import (
+    Condition,
+    Dim,
+    Expr,
+    all_of,
+    eq,
+    ge,
+    le,
+    maximum,
+    ne,
+    negate,
+    product,
+    select,
+    size_of,
+    symbols_of,
+    total,
+)
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import flat, masks
 from symshape.shapes.context import Context
@@ -20,8 +36,11 @@ def view(x: Tensor, shape: Shape) -> Tensor:
     return Tensor(x.dtype, shape, data, x.span, content or None)
 
 
-def reshape(op: Context, x: Tensor, entries: Shape, *, zero_copies: bool) -> Tensor:
-    """An entry of -1 takes what is left; with `zero_copies`, an entry of 0 means the input's dim on that axis."""
+def reshape(op: Context, x: Tensor, entries: Shape, *, zero_copies: bool, skips_zeros: bool = False) -> Tensor:
+    """An entry of -1 takes what is left; with `zero_copies`, an entry of 0 means the input's dim on that axis.
+
+    With `skips_zeros`, a -1 beside a 0 is worked out from the dims that are not 0, where otherwise it fails.
+    """
     entries = tuple([op.simplify(entry) for entry in entries])
     if any(isinstance(entry, int) and entry < -1 for entry in entries) or entries.count(-1) > 1:
         op.fail(f"{list(entries)} is no shape: only one entry may be negative, and it must be -1")
@@ -29,7 +48,9 @@ def reshape(op: Context, x: Tensor, entries: Shape, *, zero_copies: bool) -> Ten
         return _reshape_unknown(op, x, entries, zero_copies)
     size = x.size
     if not all(isinstance(entry, int) or op.scope.at_least(entry, 0) for entry in entries):
-        return view(x, _with_run_time_signs(op, x, entries, zero_copies))
+        return view(x, _with_run_time_signs(op, x, entries, zero_copies, skips_zeros))
+    if skips_zeros and -1 in entries and (shape := _with_rest_beside_zero(op, x, entries)) is not None:
+        return view(x, shape)
     dims = list(entries)
     if -1 in entries:
         # Nothing beside a -1 may be 0, and knowing that first often settles whether an entry copies.
@@ -109,8 +130,11 @@ def _zero_resolved(op: Context, x: Tensor, entries: Shape, axis: int) -> Dim:
     if _fails_on_copying(op, x, entries, axis):
         op.require(ge(entry, 1), f"0 would copy axis {axis} of the input, and the sizes would not match")
         return entry
-    from_inputs = all(symbol.kind == "input" and not op.is_element(symbol) for symbol in entry.symbols)
-    if from_inputs and case.equal(x.size, 0) and op.assume(ge(entry, 1), "Reshape would read a computed 0 as 'copy'"):
+    if (
+        _from_inputs(op, entry)
+        and case.equal(x.size, 0)
+        and op.assume(ge(entry, 1), "Reshape would read a computed 0 as 'copy'")
+    ):
         return entry
     return select(eq(entry, 0), x.shape[axis], entry)
 
@@ -124,7 +148,30 @@ def _fails_on_copying(op: Context, x: Tensor, entries: Shape, axis: int) -> bool
     return case.decide(eq(product(dims), x.size)) is False
 
 
-def _with_run_time_signs(op: Context, x: Tensor, entries: Shape, zero_copies: bool) -> Shape:
+def _from_inputs(op: Context, dim: Dim) -> bool:
+    return all(symbol.kind == "input" and not op.is_element(symbol) for symbol in symbols_of(dim))
+
+
+def _rest_skipping_zeros(x: Tensor, others: Sequence[Dim]) -> Dim:
+    old, new = (product(maximum(dim, 1) for dim in dims) for dims in (x.shape, others))
+    return select(all_of(*[ge(dim, 1) for dim in others]), x.size // product(others), old // new)
+
+
+def _with_rest_beside_zero(op: Context, x: Tensor, entries: Shape) -> Shape | None:
+    """The shape where a 0 may stand beside the -1; None if none does, or if we assume so to keep the formula plain."""
+    others = [entry for entry in entries if entry != -1]
+    given = product(others)
+    if op.proves(nonzero := ge(given, 1)) or op.proves(ge(x.size, 1)):
+        return None
+    rest = op.simplify(_rest_skipping_zeros(x, others))
+    is_plain = size_of(rest) <= size_of(op.simplify(x.size // given))
+    if not is_plain and _from_inputs(op, given) and op.assume(nonzero, "runtimes differ on a -1 beside a dim of 0"):
+        return None
+    op.require(eq(rest * given, x.size), _SAME_SIZE)
+    return tuple([op.simplify(rest if entry == -1 else entry) for entry in entries])
+
+
+def _with_run_time_signs(op: Context, x: Tensor, entries: Shape, zero_copies: bool, skips_zeros: bool) -> Shape:
     """Some entry may or may not be -1."""
     given = []
     for axis, entry in enumerate(entries):
@@ -138,15 +185,15 @@ def _with_run_time_signs(op: Context, x: Tensor, entries: Shape, zero_copies: bo
     nonempty = op.proves(ge(size, 1))
     dims = []
     for axis, entry in enumerate(entries):
-        others = product(given[:axis] + given[axis + 1 :])
-        dim = op.simplify(select(eq(entry, -1), size // others, given[axis]))
-        always_rest = isinstance(others, int) and others > 0
+        others = entries[:axis] + entries[axis + 1 :]
+        if all(isinstance(other, int) and other > 0 for other in others):
+            dims.append(size // product(others))
+            continue
+        known = given[:axis] + given[axis + 1 :]
+        rest = _rest_skipping_zeros(x, known) if skips_zeros and not nonempty else size // product(known)
+        dim = op.simplify(select(eq(entry, -1), rest, given[axis]))
         why = "a dim of a shape that is known only at run time"
-        dims.append(
-            size // others
-            if always_rest
-            else op.define(dim, int(nonempty), size if nonempty else None, why, label=axis)
-        )
+        dims.append(op.define(dim, int(nonempty), size if nonempty else None, why, label=axis))
     op.require(eq(product(dims), size), _SAME_SIZE)
     return tuple(dims)
 

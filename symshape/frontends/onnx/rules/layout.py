@@ -11,7 +11,8 @@ from symshape.shapes import casts, creation, movement, slicing, views
 
 @rule("Reshape", since=5, view=True)
 def reshape(op: Op, x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
-    return views.reshape(op, x, op.ints(shape), zero_copies=not allowzero)
+    # The spec forbids a -1 beside a literal 0, but onnxruntime runs it.
+    return views.reshape(op, x, op.ints(shape), zero_copies=not allowzero, skips_zeros=bool(allowzero))
 
 
 @rule("Flatten", view=True)
