@@ -17,7 +17,7 @@ def assumptions(dims: Mapping[Any, Any] | None, assume: Iterable[object] | str) 
         raise SymshapeError(f"dims maps a symbol to a size or to (lower, upper); got {type(dims).__name__}")
     texts = [text for name, bounds in (dims or {}).items() for text in bound_conditions(str(name), bounds)]
     conditions = list(assume) if isinstance(assume, Iterable) and not isinstance(assume, str) else [assume]
-    formulas = [parse(condition) for condition in (*texts, *conditions)]
+    formulas = [each if isinstance(each, Formula) else parse(each) for each in (*texts, *conditions)]
     for formula in formulas:
         if not formula.is_condition:
             raise SymshapeError(f"the assumption {formula.text!r} is not a condition; write one such as 'seq <= 512'")
