@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symshape.engine.frame import Frame, Run
 from symshape.env import Reasoner
@@ -11,6 +12,10 @@ from symshape.errors import SymshapeError, suggestion
 from symshape.explain.findings import Findings
 from symshape.explain.report import report
 from symshape.ir import Tensor, Value
+
+if TYPE_CHECKING:
+    from symshape.concrete.checker import Checker
+    from symshape.concrete.results import Check
 
 # Whatever needs numpy or sympy is imported where it is used, so that inference alone stays quick to start.
 
@@ -24,6 +29,7 @@ class Analysis(Reasoner):
     def __init__(self, run: Run) -> None:
         self._run = run
         self._scope = run.root.scope
+        self._checkers: dict[str | None, Checker] = {}
 
     def shape(self, name: str) -> tuple[Any, ...] | None:
         """The dims as sympy expressions; None if the rank is not known."""
@@ -41,6 +47,19 @@ class Analysis(Reasoner):
         """numpy's name for the element type, or "string"; None if it is not known."""
         return self._tensor(name)[1].dtype
 
+    def concretize(self, sizes: Mapping[Any, int]) -> dict[str, tuple[int | range, ...] | None]:
+        """Each tensor's shape at these sizes. A dim that data decides is a `range`, and an unknown rank is None.
+
+        Raises `ShapeError`, naming each broken condition, if the sizes are not admitted.
+        """
+        from symshape.concrete.admission import admit, shapes_at
+
+        return shapes_at(self._run, admit(self._run, sizes, self._findings.requires))
+
+    def check(self, inputs: Mapping[Any, Any], *, runtime: str | None = None) -> Check:
+        """Execute the model on `inputs`, and compare every value: see `.ok`, `.sizes`, `.violations` and `.error`."""
+        return self._checker(runtime).check(inputs)
+
     def to_dict(self) -> dict[str, Any]:
         """The report, ready for `json.dump`."""
         return report(self._findings)
@@ -54,6 +73,15 @@ class Analysis(Reasoner):
         root = self._run.root
         stored = {name: (root, root.values[name]) for name in root.graph.constants}
         return stored | {name: (frame, value) for name, frame, value in self._findings.values()}
+
+    def _checker(self, runtime: str | None) -> Checker:
+        from symshape.concrete.checker import Checker
+        from symshape.concrete.runtimes.catalog import open_runtime
+
+        if runtime not in self._checkers:
+            opened, findings = open_runtime(self._run.program, runtime), self._findings
+            self._checkers[runtime] = Checker(self._run, opened, findings.symbols, findings.requires)
+        return self._checkers[runtime]
 
     def _value(self, name: str) -> tuple[Frame, Value]:
         name = getattr(name, "name", name)

@@ -10,7 +10,7 @@ from symshape.engine.frame import Frame
 from symshape.engine.joins import exported
 from symshape.engine.nesting import hand_up, open_frame
 from symshape.engine.op import Op
-from symshape.engine.records import Failure
+from symshape.engine.records import ITERATION, TRIPS, Failure
 from symshape.expr import (
     Condition,
     Dim,
@@ -133,9 +133,7 @@ def _run_pass(
     frame = open_frame(op, op.node.operator.bodies[role], role, guard)
     inner = Op(frame, op.node, op.operands)
     try:
-        number = inner.symbol(
-            "data", 0, None if limit is None else limit - 1, "the iteration's number", "i", element=True
-        )
+        number = inner.symbol("data", 0, None if limit is None else limit - 1, ITERATION, "i", element=True)
         (iteration,) = number.symbols
         return _Pass(
             frame, iteration, iterate(frame, number, [s.enter(inner, number, bounded=bounded) for s in states])
@@ -161,9 +159,7 @@ def _count_trips(
     if exact and most is not None and starts is not None:
         return op.simplify(select(starts, most, 0))
     least = 0 if starts is None else op.simplify(select(starts, 1 if limit is None else minimum(limit, 1), 0))
-    return op.data_size(
-        least, None if most is None else op.simplify(most), "how many times the body runs", label="trips"
-    )
+    return op.data_size(least, None if most is None else op.simplify(most), TRIPS, label="trips")
 
 
 def _keep(op: Op, final: _Pass, trips: Dim) -> None:

@@ -12,6 +12,10 @@ from symshape.ir import Node, Value
 if TYPE_CHECKING:
     from symshape.engine.frame import Frame
 
+# The `why` of a loop's own symbols, by which a checker knows to bind them by counting.
+ITERATION = "the iteration's number"
+TRIPS = "how many times the body runs"
+
 
 class Place(NamedTuple):
     """A node, in one activation of its graph."""

@@ -120,7 +120,7 @@ class NumpyRuntime:
         if kernel is None and function is not None:
             inner = {**opsets, **onnx_graphs.opset_versions(function.opset_import)}
             graph = onnx_graphs.called_graph(function, node)
-            step.function = self._compile(graph, f"{label}/{function.name}/", inner, depth + 1)
+            step.function = self._compile(graph, f"{label}/", inner, depth + 1)
             return step
         attributes = {a.name: self._weights.attribute(a) for a in node.attribute if a.name not in bodies}
         opset = opsets.get(domain, 1)

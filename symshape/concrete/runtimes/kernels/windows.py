@@ -128,8 +128,8 @@ def conv_integer(
 
 @kernel("QLinearConv")
 def qlinear_conv(*inputs: Any, **attributes: Any) -> Array:
-    x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, bias = inputs if len(inputs) == 9 else (*inputs, None)
-    sums = _with_bias(conv_integer(x, w, x_zero, w_zero, **attributes), bias)
+    x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero, *bias = inputs
+    sums = _with_bias(conv_integer(x, w, x_zero, w_zero, **attributes), bias[0] if bias else None)
     y = np.rint(sums * _per_channel(np.asarray(x_scale * w_scale / y_scale), sums.ndim - 1)) + y_zero
     return np.asarray(y.clip(np.iinfo(y_zero.dtype).min, np.iinfo(y_zero.dtype).max), y_zero.dtype)
 

@@ -1,0 +1,149 @@
+"""One run of a model, compared with its analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from symshape.concrete.comparison import Comparison, Statements
+from symshape.concrete.results import Check, Violation
+from symshape.concrete.runtimes.interface import Array, ExecutionError, Observer, Runtime
+from symshape.concrete.trace import Layout, Trace, numpy_dtype
+from symshape.engine.frame import Run
+from symshape.engine.inference import infer_program
+from symshape.engine.records import Claim
+from symshape.errors import SymshapeError, suggestion
+from symshape.expr import Predicate, Symbol
+from symshape.ir import Declared
+
+
+class Checker:
+    """`symbols` and `requires` are the ones that the analysis reports."""
+
+    def __init__(self, run: Run, runtime: Runtime, symbols: Iterable[Symbol], requires: Sequence[Claim]) -> None:
+        self.runtime = runtime
+        self._notes = []
+        if runtime.name == "onnxruntime" and run.meets_onnxruntime_edge:
+            run = infer_program(run.program, run.assumptions, strict=run.strict, onnxruntime=True)
+            requires = ()
+            self._notes.append("where onnxruntime departs from the spec, the shapes were inferred again to follow it")
+        self.run = run
+        self.statements = Statements(run, symbols, requires)
+        self._layout = Layout(run)
+        self._unassuming = _without_assumptions_on_data(run)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._notes, *self.runtime.notes]
+
+    def check(self, inputs: Mapping[Any, Any], deadline: float | None = None) -> Check:
+        """Raises OutOfTime past the `deadline`, a time on the monotonic clock."""
+        feeds = self._feeds(inputs)
+        comparison, trace = Comparison(self.statements), Trace(self._layout)
+        for each in self.run.program.graph.inputs:
+            if each.name in feeds:
+                trace.value(each.name, feeds[each.name])
+        trace.root.settle()
+        comparison.inputs(trace.root)
+        if comparison.violations:
+            return Check(self._sizes(trace), comparison.violations)
+
+        # What the inputs alone decide can explain a failure, even where the runtime shows nothing before it.
+        comparison.conditions(trace.root, [*self.statements.requires, *self._given()])
+        on_entry, entry_sizes = comparison.violations, self._sizes(trace)
+        comparison, trace = Comparison(self.statements), Trace(self._layout, deadline)
+        witness = self._unassuming and Trace(self._unassuming)
+        try:
+            self.runtime.run(feeds, _Both(trace, witness) if witness else trace)
+        except ExecutionError as error:
+            trace.root.settle()
+            comparison.conditions(trace.root, [*self.statements.requires, *self._given()])
+            return Check(entry_sizes | self._sizes(trace), on_entry or comparison.violations, error, notes=self.notes)
+        trace.root.settle()
+        comparison.everything(trace.root)
+        sizes, violations = self._sizes(trace), comparison.violations
+        if witness:
+            witness.root.settle()
+            sizes, violations = sizes | self._sizes(witness), self._broken_assumptions(witness) or violations
+        counts = comparison.claims, comparison.unchecked
+        return Check(sizes, violations, None, *counts, self.notes, comparison.sightings)
+
+    def _given(self) -> list[Claim]:
+        return [claim for claim in self.run.root.claims if claim.kind in ("user", "model", "assumption")]
+
+    def _sizes(self, trace: Trace) -> dict[str, int]:
+        return {name: trace.root.sizes[name] for name in self.statements.listed if name in trace.root.sizes}
+
+    def _broken_assumptions(self, witness: Trace) -> list[Violation]:
+        run = witness.layout.run
+        formulas = [formula for formula in self.run.assumptions if formula.names <= run.pool.symbols.keys()]
+        conditions = [formula.condition(run.pool.symbols) for formula in formulas]
+        claims = [Claim("user", condition) for condition in conditions if isinstance(condition, Predicate)]
+        comparison = Comparison(self.statements)
+        for activation in witness.root.family():
+            comparison.conditions(activation, claims)
+        return comparison.violations
+
+    def _feeds(self, inputs: Mapping[Any, Any]) -> dict[str, Any]:
+        if not isinstance(inputs, Mapping):
+            raise SymshapeError(f"inputs map each input's name to an array; got a {type(inputs).__name__}")
+        declared = {each.name: each for each in self.run.program.graph.inputs}
+        feeds = {}
+        for key, value in inputs.items():
+            name = getattr(key, "name", key)
+            if name not in declared:
+                raise SymshapeError(f"the model has no input {name!r}{suggestion(str(name), declared)}")
+            try:
+                feeds[name] = _as_value(value, declared[name].type)
+            except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+                raise SymshapeError(f"the value given for the input {name!r} is not usable: {error}") from None
+        for name, each in declared.items():
+            if name not in feeds and each.default is None and each.type.kind != "optional":
+                raise SymshapeError(f"no value was given for the input {name!r}, a {self.run.root.values[name]}")
+        return feeds
+
+
+def _as_value(value: Any, declared: Declared) -> Any:
+    """Plain Python numbers and lists take the declared dtype; an array keeps its own, which is then checked."""
+    inner = declared.inner or Declared(None, None)
+    if declared.kind == "optional":
+        return None if value is None else _as_value(value, inner)
+    if declared.kind == "sequence":
+        return [_as_value(item, inner) for item in value]
+    if declared.kind == "map":
+        return dict(value)
+    if value is None:
+        raise TypeError("it is None")
+    array = np.asarray(value, None if hasattr(value, "dtype") or not declared.dtype else numpy_dtype(declared.dtype))
+    return array.astype(str).astype(object) if array.dtype.kind in "SU" else array
+
+
+def _without_assumptions_on_data(run: Run) -> Layout | None:
+    """An assumption such as `n == 4` erases its symbol from the shapes, so only another analysis can show it broken."""
+    inputs = {name for name, symbol in run.pool.symbols.items() if symbol.kind == "input"}
+    kept = [formula for formula in run.assumptions if formula.names <= inputs]
+    if len(kept) == len(run.assumptions):
+        return None
+    return Layout(infer_program(run.program, kept, strict=run.strict, onnxruntime=run.onnxruntime))
+
+
+class _Both(Observer):
+    def __init__(self, *observers: Observer) -> None:
+        self._observers = observers
+
+    def value(self, path: str, value: Any) -> None:
+        for observer in self._observers:
+            observer.value(path, value)
+
+    def enter(self, body: str) -> None:
+        for observer in self._observers:
+            observer.enter(body)
+
+    def leave(self, body: str) -> None:
+        for observer in self._observers:
+            observer.leave(body)
+
+    def empty_stack(self, path: str, guess: Array) -> Array:
+        return self._observers[-1].empty_stack(path, guess)

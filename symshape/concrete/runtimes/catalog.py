@@ -1,0 +1,46 @@
+"""Which runtimes can execute a model of each format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from symshape.concrete.runtimes.interface import Runtime
+from symshape.engine.registry import USER_RULES, Program
+from symshape.errors import SymshapeError, suggestion
+
+if TYPE_CHECKING:
+    from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime
+
+
+def open_runtime(program: Program, name: str | None = None) -> Runtime:
+    """The runtime called `name`, or the first for the program's format."""
+    choices = _RUNTIMES.get(program.format, {})
+    chosen = next(iter(choices), "") if name is None else name
+    if chosen not in choices:
+        raise SymshapeError(f"there is no runtime {chosen!r} for {program.format} models{suggestion(chosen, choices)}")
+    return choices[chosen](program)
+
+
+def onnx_in_numpy(program: Program) -> NumpyRuntime:
+    from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime
+
+    kernels = {operator: rule.kernel for operator, rules in USER_RULES.rules.items() for rule in rules if rule.kernel}
+    return NumpyRuntime(program.source, _folder(program), kernels=kernels)
+
+
+def _onnx_in_onnxruntime(program: Program) -> Runtime:
+    from symshape.concrete.runtimes.ort_runtime import OnnxRuntime
+
+    return OnnxRuntime(program.source, _folder(program))
+
+
+def _folder(program: Program) -> Path | None:
+    return None if program.path is None else Path(program.path).parent
+
+
+# Each entry imports its runtime when it is called, since most need a package that may be missing.
+_RUNTIMES: dict[str, dict[str, Callable[[Program], Runtime]]] = {
+    "onnx": {"numpy": onnx_in_numpy, "onnxruntime": _onnx_in_onnxruntime},
+}
