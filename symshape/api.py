@@ -6,11 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from symshape.analysis import Analysis
+from symshape.engine.collector import collector_paused
 from symshape.engine.inference import infer_program
 from symshape.frontends.detection import read
 from symshape.request import assumptions, with_input_shapes
 
 
+@collector_paused()
 def infer(
     model: object,
     *,

@@ -1,4 +1,4 @@
-"""Hypotheses about the values that a loop carries. Each starts as "never changes", and weakens until a pass bears it out."""
+"""Hypotheses about what a loop carries. Each starts as "never changes", and weakens until a pass bears it out."""
 
 from __future__ import annotations
 
@@ -114,14 +114,12 @@ class Carried:
             and left.dims is not None
             and left.rank == template.rank
         ):
-            survived = all([slot.survives(frame, iteration, dim) for slot, dim in zip(self.sizes, left.dims)])
+            survived = _all_survive(self.sizes, frame, iteration, left.dims)
             elements = _integers(left)
             if self.elements and (not survived or elements is None):
                 self.elements = []
                 return False
-            return (
-                all([slot.survives(frame, iteration, e) for slot, e in zip(self.elements, elements or ())]) and survived
-            )
+            return _all_survive(self.elements, frame, iteration, elements or ()) and survived
         if left != template:
             self.give_up()
         return left == template
@@ -147,6 +145,11 @@ class Carried:
         if isinstance(template, Tensor) and template.dims is not None:
             return Tensor(template.dtype, tuple(sizes), tuple(elements) if elements else None)
         return template
+
+
+def _all_survive(slots: list[Slot], frame: Frame, iteration: Symbol, left: tuple[Dim, ...]) -> bool:
+    # Every slot is tried, so that one pass weakens all that fail.
+    return False not in [slot.survives(frame, iteration, dim) for slot, dim in zip(slots, left)]
 
 
 def _integers(x: Tensor) -> tuple[Dim, ...] | None:

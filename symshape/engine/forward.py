@@ -15,7 +15,7 @@ from symshape.engine.records import Note
 from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, SymshapeError
 from symshape.expr import Dim, Expr, size_of
-from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor, Value
+from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor, Value, dtypes
 from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import map_dims
 from symshape.shapes.masks import Source
@@ -51,10 +51,13 @@ def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
         key = (operator, *map(value_of, inputs))
         results = memo.get(key)
         if results is None:
-            op = Op(frame, node, key[1:])
-            results = _apply(op)
-            if op.repeatable:
-                memo[key] = results
+            if (stored := operator.stored) is not None and not stored.missing:
+                results = memo[key] = (stored.tensor,)
+            else:
+                op = Op(frame, node, key[1:])
+                results = _apply(op)
+                if op.repeatable:
+                    memo[key] = results
         if len(outputs) == 1:
             values[outputs[0]] = results[0]
         else:
@@ -77,10 +80,9 @@ def _apply(op: Op) -> tuple[Value, ...]:
     else:
         binding.check_operands(node)
         results = _by_cases(op, binding)
-    single = len(node.outputs) == 1
-    return tuple(
-        [_finish(op, value, name, "" if single else at) for at, (name, value) in enumerate(zip(node.outputs, results))]
-    )
+    if len(node.outputs) == 1:
+        return (_finish(op, results[0], node.outputs[0], ""),)
+    return tuple([_finish(op, value, name, at) for at, (name, value) in enumerate(zip(node.outputs, results))])
 
 
 def _by_cases(op: Op, binding: Binding) -> Sequence[Value]:
@@ -148,8 +150,18 @@ def _depends_on_data(op: Op, x: Tensor) -> bool:
 
 
 def _finish(op: Op, value: Value, name: str, label: object) -> Value:
+    simplify = op.frame.scope.simplify
+    if isinstance(value, Tensor):
+        # Most results are made of their operands' dims, and need nothing done.
+        for dim in (*value.dims, *value.data) if value.dims and value.data else value.dims or value.data or ():
+            if dim is None or (isinstance(dim, Expr) and (simplify(dim) is not dim or dim.size > LARGEST_FORMULA)):
+                break
+        else:
+            if value.data is not None or value.dtype not in dtypes.INTEGER_RANGES:
+                return value
+
     def tidy(dim: Dim) -> Dim:
-        dim = op.frame.scope.simplify(dim)
+        dim = simplify(dim)
         return dim if size_of(dim) <= LARGEST_FORMULA else op.define(dim, dim, dim, "a long formula", label=label)
 
     return _with_symbols(op, map_dims(value, tidy), name, label)

@@ -5,42 +5,42 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from symshape.engine.frame import Frame
-from symshape.ir import Tensor
-from symshape.ir.values import Real
+from symshape.ir import Real, Tensor
+
+# How many operators back a recomputation is recognised. Beyond that, values are the same only by name.
+_DEEPEST = 10
 
 
-def identity(frame: Frame, name: str) -> Hashable:
+def identity(frame: Frame, name: str, depth: int = _DEEPEST) -> Hashable:
     """Equal identities mean equal elements in row-major order; the shapes may differ."""
     known = frame.run.identities
-    wanted = (frame.home_of(name), name)
-    stack = [wanted]
-    while stack:
-        home, current = stack[-1]
-        if stack[-1] not in known:
-            recipe, operands = _recipe(home, current)
-            if missing := [operand for operand in operands if operand not in known]:
-                stack += missing
-                continue
-            if recipe is None:
-                known[home, current] = known[operands[0]]
-            else:
-                known[home, current] = known.setdefault((recipe, *[known[each] for each in operands]), len(known))
-        stack.pop()
-    return known[wanted]
+    frame, name = _viewed(frame, name)
+    if (frame, name, depth) not in known:
+        known[frame, name, depth] = known.setdefault(_recipe(frame, name, depth), len(known))
+    return known[frame, name, depth]
 
 
-def _recipe(frame: Frame, name: str) -> tuple[Hashable, list[tuple[Frame, str]]]:
-    """How the value was made, and from what. A recipe of None means that it is its one operand."""
+def _viewed(frame: Frame, name: str) -> tuple[Frame, str]:
+    while True:
+        frame = frame if name in frame.values else frame.home_of(name)
+        node = frame.graph.producer(name)
+        binding = node and node.inputs and frame.run.binding(node)
+        if not (node and binding and binding.rule.view):
+            return frame, name
+        name = node.inputs[0]
+
+
+def _recipe(frame: Frame, name: str, depth: int) -> Hashable:
     value, node = frame.values[name], frame.graph.producer(name)
     if isinstance(value, Tensor) and value.data and not any(e is None or isinstance(e, Real) for e in value.data):
-        return (value.dtype, value.data, repr(value.data)), []  # repr tells 0.0 from -0.0
-    binding = node and frame.run.binding(node)
-    if node is None or binding is None or binding.rule.random or node.operator.bodies:
-        return (frame, name), []
-    operands = [(frame.home_of(each), each) for each in node.inputs if each]
-    if binding.rule.view:
-        return None, operands[:1]
-    values = [frame.values[each] for each in node.inputs]
-    if not all(value is None or (isinstance(value, Tensor) and value.dims is not None) for value in values):
-        return (frame, name), []
-    return (node.operator, node.outputs.index(name), *[value and value.dims for value in values]), operands
+        return (value.dtype, value.data, repr(value.data))  # repr tells 0.0 from -0.0
+    binding = node and depth and frame.run.binding(node)
+    if not (node and binding) or binding.rule.random or node.operator.bodies:
+        return (frame, name)
+    operands: list[Hashable] = []
+    for each in node.inputs:
+        operand = frame.values[each]
+        if operand is not None and not (isinstance(operand, Tensor) and operand.dims is not None):
+            return (frame, name)
+        operands.append(operand and (identity(frame, each, depth - 1), operand.dims))
+    return (node.operator, node.outputs.index(name), tuple(operands))

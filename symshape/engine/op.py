@@ -10,7 +10,7 @@ from symshape.engine.identity import identity
 from symshape.engine.records import Birth, Claim, Failure, Note, Place
 from symshape.expr import Condition, Dim, Expr, Extremum, Select, Symbol, Within, all_of, ge, negate
 from symshape.expr.names import respell
-from symshape.ir import Constant, Node, Tensor, Value
+from symshape.ir import Node, Tensor, Value
 from symshape.shapes.context import Context
 from symshape.shapes.masks import Source
 from symshape.solver import Scope
@@ -143,10 +143,8 @@ class Op(Context):
         self.repeatable = False
         graph, name = x.content.place.home_of(x.content.name).graph, x.content.name
         node = graph.producer(name)
-        stored = node.operator.attributes.get("value") if node and not node.inputs else graph.constants.get(name)
-        return (
-            stored.read() if isinstance(stored, Constant) and stored.read and stored.tensor.dtype == x.dtype else None
-        )
+        stored = node.operator.stored if node else graph.constants.get(name)
+        return stored.read() if stored and stored.read and stored.tensor.dtype == x.dtype else None
 
     def remembered(self, key: Hashable, make: Callable[[], Any]) -> Any:
         self.repeatable = False

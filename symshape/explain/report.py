@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from symshape.engine.collector import collector_paused
 from symshape.engine.frame import Frame
 from symshape.engine.records import Claim, Place
 from symshape.explain.findings import Findings
 from symshape.expr import Dim, Expr, Symbol, to_text
-from symshape.ir import Map, Optional, Sequence, Tensor, Value
+from symshape.ir import Map, Optional, Sequence, Shape, Tensor, Value
 from symshape.solver import Scope
 
 FORMAT = 1
 _BY = {"user": "user", "model": "model", "assumption": "symshape"}
 
 
+@collector_paused()
 def report(findings: Findings) -> dict[str, Any]:
     graph = findings.run.program.graph
     return {
@@ -77,10 +79,10 @@ def _values(findings: Findings) -> dict[str, Any]:
                 entry = described[value] = describer.entry(value)
             # Each value gets lists of its own, so that a reader who edits one does not edit many.
             entries[path + name] = own = entry.copy()
-            if own.get("shape") is not None:
-                own["shape"], own["max_shape"] = own["shape"][:], own["max_shape"][:]
-                if "data" in own:
-                    own["data"] = own["data"][:]
+            if (shape := entry.get("shape")) is not None:
+                own["shape"], own["max_shape"] = shape.copy(), entry["max_shape"].copy()
+                if "data" in entry:
+                    own["data"] = entry["data"].copy()
     root = findings.run.root
     as_declared = _Describer(root, listed, simplified=False)
     for name in root.graph.outputs:
@@ -95,6 +97,7 @@ class _Describer:
         self.listed = listed
         self.simplified = simplified
         self.dims: dict[Dim, tuple[str, int | None]] = {}
+        self.shapes: dict[Shape, tuple[list[str], list[int | None]]] = {}
 
     def entry(self, value: Value) -> dict[str, Any]:
         if isinstance(value, Tensor):
@@ -116,8 +119,11 @@ class _Describer:
             if cases:
                 entry["cases"] = [{"condition": to_text(condition), **self._tensor(case)} for condition, case in cases]
             return entry
-        dims = [self.dims.get(dim) or self._dim(dim) for dim in x.dims]
-        entry = {"dtype": x.dtype, "shape": [text for text, _ in dims], "max_shape": [most for _, most in dims]}
+        shape = self.shapes.get(x.dims)
+        if shape is None:
+            dims = [self.dims.get(dim) or self._dim(dim) for dim in x.dims]
+            shape = self.shapes[x.dims] = [text for text, _ in dims], [most for _, most in dims]
+        entry = {"dtype": x.dtype, "shape": shape[0].copy(), "max_shape": shape[1].copy()}
         if x.data and x.dtype is not None and "float" not in x.dtype:
             data = [str(e) if isinstance(e, int) else self._element(e) if isinstance(e, Expr) else None for e in x.data]
             if any(data):
@@ -134,6 +140,8 @@ class _Describer:
         return entry | {"item_shape": shape, "max_item_shape": [most for _, most in highs]}
 
     def _dim(self, dim: Dim) -> tuple[str, int | None]:
+        if isinstance(dim, int):
+            return str(dim), dim
         self.dims[dim] = to_text(self.scope.simplify(dim) if self.simplified else dim), self.scope.most(dim)
         return self.dims[dim]
 

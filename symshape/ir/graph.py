@@ -34,7 +34,7 @@ class Input(NamedTuple):
 class Operator:
     """What a node does. Nodes that do the same share one object, so the engine memoises on its identity."""
 
-    __slots__ = ("attributes", "bodies", "captures", "domain", "name", "outputs", "version")
+    __slots__ = ("attributes", "bodies", "captures", "domain", "name", "outputs", "stored", "version")
 
     def __init__(self, name: str, domain: str, version: int, attributes: Mapping[str, Any], outputs: int) -> None:
         self.name = name
@@ -42,8 +42,13 @@ class Operator:
         self.version = version
         self.attributes = attributes
         self.outputs = outputs
-        self.bodies = {key: value for key, value in attributes.items() if isinstance(value, Graph)}
-        self.captures = tuple(dict.fromkeys(name for body in self.bodies.values() for name in body.captures))
+        self.stored: Constant | None = None  # Set by a reader if the node only holds a tensor; it then needs no rule.
+        self.bodies: dict[str, Graph] = {}
+        self.captures: tuple[str, ...] = ()
+        for key, value in attributes.items():
+            if isinstance(value, Graph):
+                self.bodies[key] = value
+                self.captures = tuple(dict.fromkeys(self.captures + value.captures))
 
     def __repr__(self) -> str:
         return f"{self.domain}.{self.name}" if self.domain else self.name

@@ -20,7 +20,7 @@ def arrange(graph: Graph, *, nested: bool = False) -> Graph:
         defined.update(outputs)
         expected += len(outputs)
     if len(defined) != expected:
-        _refuse_rewritten_values(graph, given)
+        _refuse_misnamed_outputs(graph, given)
     graph.captures = tuple(dict.fromkeys(name for name in (*early, *graph.outputs) if name not in defined))
     if graph.captures and not nested:
         name = graph.captures[0]
@@ -33,7 +33,10 @@ def arrange(graph: Graph, *, nested: bool = False) -> Graph:
     return graph
 
 
-def _refuse_rewritten_values(graph: Graph, given: set[str]) -> None:
+def _refuse_misnamed_outputs(graph: Graph, given: set[str]) -> None:
+    for node in graph.nodes:
+        if not any(node.outputs):
+            raise LoadError(f"{node.operator} {node.name!r} has no output")
     writers = Counter([*given, *[name for node in graph.nodes for name in node.outputs]])
     for name, count in writers.items():
         if name and count > 1:

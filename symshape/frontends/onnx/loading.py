@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import importlib.machinery
+import importlib.util
 import os
+import sys
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from symshape.engine import Program
@@ -49,14 +53,13 @@ def read_object(model: Any) -> Program:
 def load_proto(path: str) -> ModelProto:
     """The model without its external data."""
     from google.protobuf.message import DecodeError
-    from onnx import ModelProto
 
     with open(path, "rb") as file:
         content = file.read()
     if path.lower().endswith(_TEXT_SUFFIXES):
         return _parse_text(path, content)
     try:
-        model = ModelProto.FromString(content)
+        model = _model_class().FromString(content)
         if model.HasField("graph"):
             return model
     except DecodeError:
@@ -67,6 +70,22 @@ def load_proto(path: str) -> ModelProto:
     if b"ir_version" in content[:200]:
         raise LoadError(f"{path!r} is text; a model in ONNX's text syntax must end in .onnxtxt")
     raise LoadError(f"{path!r} cannot be read as an ONNX model: it is truncated, damaged or in another format")
+
+
+@cache
+def _model_class() -> type[ModelProto]:
+    """`onnx.ModelProto`, without importing the rest of onnx, which takes far longer than an inference."""
+    package = None if "onnx" in sys.modules else importlib.util.find_spec("onnx")
+    folders = package and package.submodule_search_locations
+    spec = folders and importlib.machinery.PathFinder.find_spec("onnx.onnx_ml_pb2", folders)
+    if spec and spec.loader:
+        # protobuf keeps one class for each message, so a later `import onnx` gets this same one.
+        messages = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(messages)
+    else:
+        messages = importlib.import_module("onnx")
+    found: type[ModelProto] = messages.ModelProto
+    return found
 
 
 def _parse_text(path: str, content: bytes) -> ModelProto:

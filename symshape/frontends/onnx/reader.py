@@ -58,34 +58,29 @@ class Reader:
         inputs = [Input(name, Declared(None, None)) for name in proto.input]
         return arrange(Graph(inputs, proto.output[:], self.nodes(proto.node), {}))
 
-    def nodes(self, protos: Iterable[NodeProto], first: int = 0) -> list[Node]:
+    def nodes(self, protos: Iterable[NodeProto]) -> list[Node]:
         nodes, operators, new, labels = list[Node](), self._operators, tuple.__new__, set[str]()
-        for index, proto in enumerate(protos, first):
+        for proto in protos:
             kind, outputs, attributes = proto.op_type, proto.output[:], proto.attribute
-            name = proto.name or f"{kind}_{index}"
-            key: Hashable
-            if not attributes:
-                key = (kind, proto.domain, proto.overload, len(outputs))
-            elif kind not in _HEAVY or (kind == "Constant" and prod(attributes[0].t.dims[:]) <= MOST_ELEMENTS):
-                key = (
-                    kind,
-                    proto.domain,
-                    proto.overload,
-                    len(outputs),
-                    *[a.SerializeToString() for a in attributes[:]],
-                )
-            else:
-                key = None
+            name = proto.name or f"{kind}_{len(nodes)}"
+            domain = proto.domain
+            key: Any = (kind, domain, domain and proto.overload, len(outputs))
+            if attributes:
+                first = attributes[0]
+                if kind in _HEAVY and (kind != "Constant" or prod(first.t.dims[:]) > MOST_ELEMENTS):
+                    key = None
+                elif len(attributes) == 1:
+                    key = (*key, first.SerializeToString())
+                else:
+                    key = (*key, *[attribute.SerializeToString() for attribute in attributes[:]])
             operator = operators.get(key)
             if operator is None:
                 operator = self._operator(proto, name, key)
                 if operator.bodies:
                     # The values in a body are listed under its node's name, which must then be unique.
-                    name = f"{name}_{index}" if name in labels else name
+                    name = f"{name}_{len(nodes)}" if name in labels else name
                     labels.add(name)
             nodes.append(new(Node, (operator, proto.input[:], outputs, name, "")))
-            if len(outputs) < 2 and outputs in ([], [""]):
-                raise LoadError(f"{kind} {name!r} has no output")
         return nodes
 
     def _graph(self, proto: GraphProto, overridable: bool) -> Graph:
@@ -105,12 +100,22 @@ class Reader:
 
         return Graph(inputs, [value.name for value in proto.output], self.nodes(proto.node), constants, claimed)
 
-    def _operator(self, proto: NodeProto, name: str, key: Any) -> Operator:
+    def _operator(self, proto: NodeProto, name: str, key: tuple[Any, ...] | None) -> Operator:
+        kind, outputs = proto.op_type, len(proto.output)
         domain = "" if proto.domain == "ai.onnx" else proto.domain
         if domain not in self.versions and domain in ("", "ai.onnx.ml"):
-            raise LoadError(f"{proto.op_type} {name!r} is in the domain {domain or 'ai.onnx'!r}, which has no opset")
+            raise LoadError(f"{kind} {name!r} is in the domain {domain or 'ai.onnx'!r}, which has no opset")
+        if not outputs:
+            raise LoadError(f"{kind} {name!r} has no output")
         attributes = {key: reader._value(value, name) for key, (value, reader) in self.resolved(proto).items()}
-        operator = Operator(proto.op_type, domain, self.versions.get(domain, 1), attributes, len(proto.output))
+        operator = Operator(kind, domain, self.versions.get(domain, 1), attributes, outputs)
+        if (
+            kind == "Constant"
+            and not domain
+            and outputs == 1
+            and isinstance(value := attributes.get("value"), Constant)
+        ):
+            operator.stored = value
         self.protos[operator] = (proto, self)
         if key is not None and not operator.bodies and sum(map(len, key[4:])) <= _LONGEST_KEY:
             self._operators[key] = operator
@@ -119,7 +124,7 @@ class Reader:
     def resolved(self, proto: NodeProto) -> dict[str, tuple[AttributeProto, Reader]]:
         """The node's attributes, with references to a calling node's filled in, each with the reader that owns it."""
         found = {}
-        for attribute in proto.attribute:
+        for attribute in proto.attribute[:]:
             if not attribute.ref_attr_name:
                 found[attribute.name] = (attribute, self)
             elif attribute.ref_attr_name in self.arguments:
