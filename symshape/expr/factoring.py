@@ -32,8 +32,7 @@ def _without_factor_in(expr: Expr, symbol: Symbol) -> tuple[Dim, Dim] | None:
     scale = gcd(*first.values()) * (1 if first[lead] > 0 else -1)
     factor = {own: coefficient // scale for own, coefficient in first.items()}
     rest = {other: row.get(lead, 0) // factor[lead] for other, row in rows.items()}
-    if not any(factor) or any(
-        row != {own: c * rest[other] for own, c in factor.items()} for other, row in rows.items()
-    ):
+    multiples = {other: {own: c * times for own, c in factor.items()} for other, times in rest.items()}
+    if not any(factor) or rows != multiples:
         return None
     return from_terms(expr.pool, factor), from_terms(expr.pool, rest)

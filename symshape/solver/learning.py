@@ -54,7 +54,8 @@ def _file(scope: Scope, condition: Predicate, substituting: bool) -> list[Condit
 def _file_relation(scope: Scope, relation: Expr) -> None:
     """`relation >= 0`, which also narrows each symbol that it is linear in."""
     for atom in relation.atoms():
-        scope.relations[atom] = (*scope.relations.get(atom, ()), relation)
+        if len(relation.symbols) > 1 or atom is relation.top:
+            scope.relations[atom] = (*scope.relations.get(atom, ()), relation)
         if isinstance(atom, Symbol):
             slope, rest = relation.split(atom)
             least_slope, most_slope = scope.interval(slope)

@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from symshape.solver.scope import Scope
 
 # Limits count steps, not seconds, so that an answer is the same on every machine.
-PROOF_STEPS = 60
+PROOF_STEPS = (60, 24, 6, 1)  # By how many suppositions deep, since each case starts searches of its own.
 BOUND_STEPS = 200
 _DEEPEST = 60
 # A detour is a relation that brings in a younger atom than it cancels. Each multiplies the paths to search.
 _MOST_DETOURS = 2
+_DETOUR_STEPS = 16
 
 
 class Search:
@@ -26,22 +27,24 @@ class Search:
 
     def __init__(self, steps: int) -> None:
         self.steps = steps
+        self.detour_steps = _DETOUR_STEPS
         self.depth = 0
         self.tried: dict[tuple[Scope, Expr, End], End] = {}
 
-    def least(self, scope: Scope, dim: Dim, goal: End, detours: tuple[Expr, ...] = ()) -> End:
+    def least(self, scope: Scope, dim: Dim, goal: End, detours: int = 0) -> End:
         """A number that `dim` never falls below. The search ends early once it reaches `goal`."""
         if isinstance(dim, int):
             return dim
         best, most = scope.interval(dim)
         if best >= min(goal, most) or most < goal < inf or self.steps <= 0 or self.depth >= _DEEPEST:
             return best
-        if scope.interval_is_exact(dim):
+        if (detours and self.detour_steps <= 0) or scope.interval_is_exact(dim):
             return best
         if (key := (scope, dim, goal)) in self.tried:
             return self.tried[key]
         self.tried[key] = best  # Coming back to it by way of relations gains nothing.
         self.steps -= 1
+        self.detour_steps -= bool(detours)
         self.depth += 1
         for bound in self._bounds(scope, dim, goal, detours):
             best = max(best, bound)
@@ -51,7 +54,7 @@ class Search:
         self.tried[key] = best
         return best
 
-    def _bounds(self, scope: Scope, expr: Expr, goal: End, detours: tuple[Expr, ...]) -> Iterator[End]:
+    def _bounds(self, scope: Scope, expr: Expr, goal: End, detours: int) -> Iterator[End]:
         atom = expr.top
         slope, rest = expr.split(atom)
         sign = self._sign(scope, slope)
@@ -70,19 +73,20 @@ class Search:
             yield _worst(
                 (self.least(case, case.simplify(dim), goal, detours) for case, dim in cases if case.feasible), goal
             )
-        for relation in self._relations(scope, atom, sign):
-            if self.steps <= 0:
+        for relation in _likeliest_first(self._relations(scope, atom, sign), expr):
+            # With the budget spent, a relation may still settle the question itself by intervals alone.
+            if self.steps <= 0 and self.depth > 1:
                 break
             if relation.top.order <= atom.order:
-                yield self._subtract(scope, expr, slope, sign, relation, goal, detours)
-            elif len(detours) < _MOST_DETOURS and relation not in detours:
-                yield self._subtract(scope, expr, slope, sign, relation, goal, (*detours, relation))
+                yield self._subtract(scope, expr, sign, relation, goal, detours)
+            elif self.depth == 1 or (self.detour_steps > 0 and detours < _MOST_DETOURS):
+                yield self._subtract(scope, expr, sign, relation, goal, detours + 1)
         # Linear in the atom for any one value of the slope, so least at an end of its range.
         low, high = scope.interval(atom.expr)
         ends = (low,) if sign > 0 else (high,) if sign < 0 else (low, high)
         yield _worst((at(end) if isinstance(end, int) else -inf for end in ends), goal)
 
-    def _relations(self, scope: Scope, atom: Atom, sign: int) -> Iterator[Expr]:
+    def _relations(self, scope: Scope, atom: Atom, sign: int) -> list[Expr]:
         """Polynomials that are never negative and may cancel the atom."""
         found: list[Dim] = []
         if isinstance(atom, Symbol):
@@ -96,15 +100,12 @@ class Search:
             found.append(remainder if sign < 0 else atom.denominator - 1 - remainder)
             if sign < 0 and isinstance(atom.denominator, Expr) and self.least(scope, atom.numerator, 0) >= 0:
                 found.append(atom.numerator - atom.expr)
-        return (
-            relation for relation in (*found, *reversed(scope.relations.get(atom, ()))) if isinstance(relation, Expr)
-        )
+        found += reversed(scope.relations.get(atom, ()))
+        return [relation for relation in found if isinstance(relation, Expr)]
 
-    def _subtract(
-        self, scope: Scope, expr: Expr, slope: Dim, sign: int, relation: Expr, goal: End, detours: tuple[Expr, ...]
-    ) -> End:
+    def _subtract(self, scope: Scope, expr: Expr, sign: int, relation: Expr, goal: End, detours: int) -> End:
         """Bound `expr` by taking away the multiple of `relation` that cancels its highest atom."""
-        weight = relation.split(expr.top)[0]
+        slope, weight = expr.split(expr.top)[0], relation.split(expr.top)[0]
         if isinstance(weight, int) and weight * sign <= 0:
             return -inf
         if isinstance(weight, int):
@@ -128,6 +129,14 @@ class Search:
         if isinstance(dim, int):
             return 1 if dim >= 0 else -1
         return 1 if self.least(scope, dim, 0) >= 0 else -1 if self.least(scope, -dim, 0) >= 0 else 0
+
+
+def _likeliest_first(relations: list[Expr], expr: Expr) -> list[Expr]:
+    """Those that cancel the most terms of `expr` and add the fewest."""
+    if len(relations) > 1:
+        positive = {monomial: c > 0 for monomial, c in expr.terms}
+        relations.sort(key=lambda relation: sum([-1 if positive.get(m) == (c > 0) else 1 for m, c in relation.terms]))
+    return relations
 
 
 def _worst(bounds: Iterator[End], goal: End) -> End:

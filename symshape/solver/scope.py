@@ -13,7 +13,7 @@ from symshape.solver.residues import Residues
 from symshape.solver.simplify import simplify_expr, simplify_predicate
 
 # Case splits nest this deep at most; each level multiplies the work.
-_DEEPEST_SUPPOSITION = 3
+_DEEPEST_SUPPOSITION = len(PROOF_STEPS) - 1
 
 
 class Scope:
@@ -102,7 +102,8 @@ class Scope:
         proved = self._proofs.get((dim, bound))
         if proved is None:
             self._proofs[dim, bound] = False  # A proof must not lean on itself.
-            proved = self._proofs[dim, bound] = Search(PROOF_STEPS).least(self, dim, bound) >= bound
+            search = Search(PROOF_STEPS[self.suppositions])
+            proved = self._proofs[dim, bound] = search.least(self, dim, bound) >= bound
         return proved
 
     def at_most(self, dim: Dim, bound: int) -> bool:

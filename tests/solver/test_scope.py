@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from symshape.expr import Pool, Symbol, evaluate, holds, ne, negate, parse, to_text
+from symshape.expr import Pool, Symbol, eq, evaluate, holds, le, ne, negate, parse, to_text, total
 from symshape.solver import Scope, lower_bound, upper_bound
 from symshape.solver.region import region_of
 from symshape.solver.smt import Smt
@@ -77,7 +77,8 @@ def test_z3_finds_no_exception_however_large_the_sizes(seed):
         ([], "min(n, B*S)", "n"),
         ([], "max(S - 1, 0)", "S - 1"),
         ([], "min(H, 128) + max(H - 128, 0)", "H"),
-        ([], "(H + 1)//2 + (max(H - 1, 0) + 1)//2", "(H + 1)//2 + H//2"),
+        ([], "(H + 1)//2 + (max(H - 1, 0) + 1)//2", "H"),
+        ([], "(H//4 - (H + 4)//8 + 1)*(W - W//2)*B", "B*(H//8 + 1)*((W + 1)//2)"),
         ([], "min(min(H, k) + S, k)", "min(S + H, k)"),
         ([], "S//1024", "0"),
         ([], "H//k//2", "H//(2*k)"),
@@ -101,6 +102,34 @@ def test_simplify_uses_what_is_known(facts, text, simplified):
 def test_a_data_size_is_bounded_in_the_inputs(text, bound):
     scope = scope_with()
     assert to_text(upper_bound(scope, parse(text).dim(scope.pool.symbols), is_data)) == bound
+
+
+@pytest.mark.parametrize(
+    ("facts", "claim"),
+    [
+        (["H == W or H == 1"], "H == W or H == 1 or k == 3"),
+        (["H + W + k <= B*S"], "H < B*S"),
+        (["H % 8 == 0", "H//8 <= W"], "H//4 <= 2*W"),
+    ],
+)
+def test_the_quick_prover_proves(facts, claim):
+    scope = scope_with(*facts)
+    assert scope.proves(parse(claim).condition(scope.pool.symbols))
+
+
+def test_part_of_a_sum_of_many_counts_is_at_most_the_whole():
+    scope = scope_with()
+    tokens = parse("H*W").dim(scope.pool.symbols)
+    counts = [Symbol(scope.pool, f"c{expert}", 0, tokens, "data").expr for expert in range(16)]
+    scope.learn(eq(total(counts), tokens), substituting=False)
+    for some in (counts[:15], counts[:2], counts[3:12:2]):
+        assert scope.proves(le(total(some), tokens))
+
+
+def test_a_count_of_nothing_is_zero():
+    scope = scope_with()
+    Symbol(scope.pool, "m", 0, parse("H*W").dim(scope.pool.symbols), "data")
+    assert scope.proves(parse("m == 0 or (H >= 1 and W >= 1)").condition(scope.pool.symbols))
 
 
 def test_a_child_keeps_what_it_learns_to_itself():
