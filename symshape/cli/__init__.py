@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from importlib import import_module
 
 from symshape import __version__
 from symshape.errors import ShapeError, SymshapeError
+from symshape.explain.escaping import printable_lines
 
 COMMANDS = {
     "explain": "show a model's shapes, bounds and requirements, and why they are so",
@@ -21,12 +23,15 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done; 1 the answer is no; 2 bad usage or an unreadable file."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # A name may hold what the terminal's encoding lacks.
     try:
         status = _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
         return status
     except SymshapeError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {printable_lines(str(error))}", file=sys.stderr)
         return 1 if isinstance(error, ShapeError) else 2
     except KeyboardInterrupt:
         return 130

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from symshape.api import infer
 from symshape.errors import SymshapeError
+from symshape.expr import parse
 from symshape.files import write_atomically
 from symshape.request import bound_conditions
 
@@ -34,8 +35,11 @@ def analyse(arguments: argparse.Namespace, model: object = None) -> Analysis:
         name: split_list(dims.strip("[]() "))
         for name, dims in (_pair("--shape", s, "x=B,3,H,W") for s in arguments.shape)
     }
-    assume = [condition for text in arguments.dim for part in split_list(text) for condition in _bounds(part)]
-    return infer(model or arguments.model, assume=[*assume, *arguments.assume], strict=arguments.strict, shapes=shapes)
+    # Each assumption carries the text of its flag, which is how messages and explanations then name it.
+    flags = [(f"--dim {part}", each) for text in arguments.dim for part in split_list(text) for each in _bounds(part)]
+    flags += [(f"--assume '{text.strip()}'", text) for text in arguments.assume]
+    assume = [parse(condition)._replace(text=flag) for flag, condition in flags]
+    return infer(model or arguments.model, assume=assume, strict=arguments.strict, shapes=shapes)
 
 
 def parse_sizes(flag: str, text: str) -> dict[str, int]:
@@ -55,7 +59,7 @@ def emit(arguments: argparse.Namespace, text: str) -> None:
         model = getattr(arguments, "model", None)
         if model and os.path.exists(arguments.output) and os.path.samefile(arguments.output, model):
             raise SymshapeError(f"-o {arguments.output} would overwrite the model")
-        write_atomically(arguments.output, text.encode())
+        write_atomically(arguments.output, text.encode(errors="backslashreplace"))
 
 
 def split_list(text: str) -> list[str]:

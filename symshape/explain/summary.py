@@ -1,0 +1,188 @@
+"""The summary of an analysis: two screens, however large the model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from symshape.engine.records import Claim, Note
+from symshape.explain.blame import culprits, least_size
+from symshape.explain.document import Row, Section
+from symshape.explain.findings import Findings
+from symshape.explain.wording import Audience, counted, credit, listed, node_text, range_text, value_row
+from symshape.expr import Symbol, all_of, to_text
+from symshape.ir import Tensor
+from symshape.ir.graph import walk
+from symshape.solver.restate import admitted_runs
+
+_FORMATS = {"onnx": "ONNX", "torch": "torch.export", "openvino": "OpenVINO"}
+# How many rows a section shows before it folds.
+_VALUES, _SIZES, _CONDITIONS, _NOTES = 6, 8, 6, 4
+
+
+def summary(findings: Findings, audience: Audience) -> list[Section]:
+    """A heading, and then the sections that have something to say."""
+    writer = _Summary(findings, audience)
+    graph = findings.run.program.graph
+    sections = [
+        Section("Inputs", writer.values([each.name for each in graph.inputs]), "list"),
+        Section("Outputs", writer.values(graph.outputs), "list"),
+        Section("Input sizes that it accepts", writer.input_sizes()),
+        Section("Sizes born in the graph", writer.born_sizes()),
+        Section("Requires", writer.requirements()),
+        Section("Assumes", writer.assumptions()),
+        Section("Facts", writer.facts()),
+        Section("Unknown", writer.notes(("unknown", "internal")), "warning"),
+        Section("Warnings", writer.notes(("warning", "info")), "warning"),
+        Section("Unbounded", writer.unbounded(), "warning"),
+    ]
+    return [Section(heading(findings), []), *[section for section in sections if section.rows]]
+
+
+def heading(findings: Findings) -> str:
+    program = findings.run.program
+    nodes = sum(1 for _ in walk(program.graph.nodes))
+    values = [value for _, _, value in findings.values()]
+    vague = {value for value in set(values) if isinstance(value, Tensor) and _is_vague(value)}
+    unknown = sum(value in vague for value in values) if vague else 0
+    state = f"{unknown:,} of {len(values):,} shapes not fully known" if unknown else "every shape known"
+    return f"{program.path or 'graph'}: {_FORMATS.get(program.format, program.format)}, {counted(nodes, 'node')}, {state}"
+
+
+def every_value(findings: Findings, audience: Audience) -> Section:
+    return Section("Values", [value_row(findings, audience, *each) for each in findings.values()], "list")
+
+
+def _is_vague(x: Tensor) -> bool:
+    if x.dims is None:
+        return not x.cases
+    return any(symbol.kind == "unknown" for dim in x.dims if not isinstance(dim, int) for symbol in dim.symbols)
+
+
+class _Summary:
+    def __init__(self, findings: Findings, audience: Audience) -> None:
+        self.findings = findings
+        self.audience = audience
+        self.births = findings.run.births
+        self.root = findings.run.root
+
+    def values(self, names: list[str]) -> list[Row]:
+        shown = names if self.audience.everything else names[: _VALUES + 1]
+        rows = [value_row(self.findings, self.audience, name, self.root, self.root.values[name]) for name in shown]
+        return self.audience.folded(rows, _VALUES, len(names))
+
+    def input_sizes(self) -> list[Row]:
+        claims = [claim for claim in (*self.findings.assumes, *self.findings.requires) if claim.learned]
+        symbols = [symbol for symbol in self.findings.symbols if symbol.kind == "input"]
+        shown = symbols if self.audience.everything else symbols[: _SIZES + 1]
+        rows = [Row(symbol.name, f"{self._accepted(symbol, claims)}  ({self._origin(symbol)})") for symbol in shown]
+        return self.audience.folded(rows, _SIZES, len(symbols))
+
+    def born_sizes(self) -> list[Row]:
+        symbols = [symbol for symbol in self.findings.symbols if symbol.kind != "input"]
+        symbols.sort(key=lambda symbol: symbol.kind != "data")
+        shown = symbols if self.audience.everything else symbols[: _SIZES + 1]
+        return self.audience.folded([self._born_size(symbol) for symbol in shown], _SIZES, len(symbols))
+
+    def requirements(self) -> list[Row]:
+        # What a caller can do something about comes first.
+        claims = sorted(self.findings.requires, key=lambda c: any(s.kind != "input" for s in c.condition.symbols))
+        return self.audience.folded([self._claim(claim) for claim in claims], _CONDITIONS)
+
+    def assumptions(self) -> list[Row]:
+        given: dict[str, list[Claim]] = {}
+        for claim in self.findings.assumes:
+            if claim.place is None:
+                given.setdefault(credit(claim), []).append(claim)
+        rows = [Row(self._conditions(claims), source) for source, claims in given.items()]
+        ours = [self._claim(claim, "by symshape, at ") for claim in self.findings.assumes if claim.place]
+        return self.audience.folded(ours + rows, _CONDITIONS)
+
+    def facts(self) -> list[Row]:
+        return self.audience.folded([self._claim(claim) for claim in self.findings.facts], _NOTES)
+
+    def notes(self, kinds: Iterable[str]) -> list[Row]:
+        alike: dict[str, list[Note]] = {}
+        for note in self.findings.notes:
+            if note.kind in kinds:
+                alike.setdefault(self._topic(note), []).append(note)
+        # One with a remedy is a cause, and the others mostly follow from it.
+        groups = sorted(alike.values(), key=lambda notes: not self._remedy(notes[0]))
+        remedies = [self._remedy(notes[0]) for notes in groups]
+        rows = [
+            self._note(notes, "" if remedy in remedies[:at] else remedy)
+            for at, (notes, remedy) in enumerate(zip(groups, remedies))
+        ]
+        return self.audience.folded(rows, _SIZES if any(remedies) else _NOTES)
+
+    def unbounded(self) -> list[Row]:
+        blamed = culprits(self.findings)
+        sizes = [symbol for symbol in blamed if symbol.kind == "input" and not self.births[symbol].element]
+        rows = [self._culprit(symbol) for symbol in blamed if symbol not in sizes and symbol.kind != "unknown"]
+        if sizes:
+            shown = sizes if self.audience.everything else sizes[:_SIZES]
+            advice = self._advice(shown) + " ..." * (len(shown) < len(sizes))
+            rows.insert(0, Row(listed([symbol.name for symbol in sizes]), f"no upper bound is given; pass {advice}"))
+        if unknown := [symbol.name for symbol in blamed if symbol.kind == "unknown"]:
+            rows.append(Row(listed(unknown, 3), "not known, so not bounded"))
+        return self.audience.folded(rows, _NOTES)
+
+    def _accepted(self, symbol: Symbol, claims: list[Claim]) -> str:
+        least, most = self.root.scope.extent(symbol.expr)
+        text = admitted_runs(symbol, [claim.condition for claim in claims])
+        if text is not None:
+            text += f" up to {most}" if text.endswith("...") and most is not None else ""
+        elif most is None:
+            text = "any" if least is None else f"{least} and up"
+        else:
+            text = f"up to {most}" if least is None else f"only {most}" if least == most else f"{least} to {most}"
+        shared = [c.condition.symbols for c in claims if c.kind != "assumption" and symbol in c.condition.symbols]
+        partners = sorted({other.name for symbols in shared for other in symbols} - {symbol.name})
+        return f"{text}, depending on {listed(partners, 3)}" if partners else text
+
+    def _origin(self, symbol: Symbol) -> str:
+        birth = self.births[symbol]
+        return birth.why + (f", declared as {birth.declared!r}" if birth.declared else "")
+
+    def _born_size(self, symbol: Symbol) -> Row:
+        birth, clipped = self.births[symbol], self.audience.clipped
+        why = birth.why if symbol.definition is None else f"{birth.why}, {to_text(symbol.definition)}"
+        where = f"{node_text(birth.place)}: " if birth.place else ""
+        return Row(clipped(range_text(self.findings.frame_of(symbol).scope, symbol)), where + clipped(why))
+
+    def _conditions(self, claims: list[Claim]) -> str:
+        return self.audience.clipped(to_text(all_of(*[claim.condition for claim in claims])))
+
+    def _claim(self, claim: Claim, prefix: str = "") -> Row:
+        parts = (claim.place and node_text(claim.place), self.audience.clipped(claim.why))
+        return Row(self._conditions([claim]), prefix + ": ".join(filter(None, parts)))
+
+    def _topic(self, note: Note) -> str:
+        """Notes that differ only in the value that they name fold into one."""
+        if self.audience.everything:
+            return note.message
+        if note.message.startswith("the file declares "):
+            return "declared"
+        return note.message.partition(" are not known: ")[2] or note.message
+
+    def _note(self, notes: list[Note], remedy: str) -> Row:
+        first = notes[0]
+        where = f"at {node_text(first.place)}" if first.place else ""
+        if len(notes) > 1:
+            where += f"{' ' * bool(where)}and {len(notes) - 1:,} more{'' if where else ' like it'}"
+        return Row("", first.message + (f", {where}" if where else ""), (remedy,) if remedy else ())
+
+    def _remedy(self, note: Note) -> str:
+        if note.kind == "internal":
+            return "if the node is valid, this is a bug in symshape"
+        if note.message.startswith("there is no rule"):
+            return "write one with @symshape.rule" + ", and pass its file with --rules" * self.audience.command_line
+        return "put that file beside the model" if note.message.startswith("the elements of '") else ""
+
+    def _culprit(self, symbol: Symbol) -> Row:
+        birth = self.births[symbol]
+        where = f", at {node_text(birth.place)}" if birth.place else ""
+        return Row(symbol.name, f"nothing bounds {birth.why}{where}", (f"pass {self._advice([symbol])}",))
+
+    def _advice(self, symbols: list[Symbol]) -> str:
+        frame_of = self.findings.frame_of
+        return self.audience.how_to_bound((s.name, least_size(frame_of(s).scope, s)) for s in symbols)

@@ -1,0 +1,146 @@
+"""The phrases that every explanation shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from symshape.engine.frame import Frame
+from symshape.engine.records import Claim, Place
+from symshape.explain.document import Row
+from symshape.explain.findings import Findings
+from symshape.explain.report import symbol_bounds
+from symshape.expr import Expr, Symbol, by_age, symbols_of, to_text
+from symshape.ir import Tensor, Value
+from symshape.ir.values import dims_in, map_dims
+from symshape.solver import Scope
+
+Shapes: TypeAlias = "Mapping[str, tuple[int | range, ...] | None]"
+
+_LONGEST_FORMULA = 120
+_ENDLESS = 2**62
+
+
+class Audience(NamedTuple):
+    """Who reads an explanation, and how much of it they asked for."""
+
+    command_line: bool = False  # Advice names flags, and not the arguments of `infer`.
+    everything: bool = False  # Nothing is folded or clipped.
+    sizes: Mapping[str, int] | None = None  # Those that `shapes` are for.
+    shapes: Shapes | None = None
+
+    def folded(self, rows: list[Row], most: int, total: int | None = None) -> list[Row]:
+        """The first rows, and how to see the rest. `total` counts rows that were never made."""
+        total = len(rows) if total is None else total
+        if self.everything or total <= most + 1:
+            return rows
+        return [*rows[:most], self.omission(total - most)]
+
+    def omission(self, count: int) -> Row:
+        return Row("", f"... and {count:,} more; {'--all shows' if self.command_line else 'to_dict() has'} them")
+
+    def clipped(self, text: str) -> str:
+        is_short = self.everything or len(text) <= _LONGEST_FORMULA + 20
+        return text if is_short else f"{text[:_LONGEST_FORMULA]} ..."
+
+    def how_to_bound(self, ranges: Iterable[tuple[str, int]]) -> str:
+        """What to pass to bound these symbols, each given with its least size."""
+        if self.command_line:
+            return " ".join(f"--dim {name}={least}..N" for name, least in ranges)
+        return "dims={" + ", ".join(f'"{name}": ({least}, N)' for name, least in ranges) + "}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    """`a, b and c`."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def node_text(place: Place) -> str:
+    source = f" ({place.node.source})" if place.node.source else ""
+    return f"{place.node.operator.name} {place.label!r}{source}"
+
+
+def credit(claim: Claim) -> str:
+    """Where a condition came from, as a phrase that can follow it."""
+    if claim.place is not None:
+        verb = {"requirement": "needed by", "assumption": "assumed at"}.get(claim.kind, "from")
+        return f"{verb} {node_text(claim.place)}"
+    if claim.kind == "model":
+        return "stated in the model"
+    return f"from {claim.why}" if is_flag(claim) else "as you assumed"
+
+
+def is_flag(claim: Claim) -> bool:
+    """The command line gives each assumption the text of its flag."""
+    return claim.kind == "user" and claim.why.startswith("--")
+
+
+def range_text(scope: Scope, symbol: Symbol) -> str:
+    """`0 <= n <= B*S <= 4096`."""
+    low, high = symbol_bounds(scope, symbol)
+    least, most = scope.extent(symbol.expr)
+    if least is not None and least == most:
+        return f"{symbol.name} == {least}"
+    if high is None:
+        return symbol.name if low is None else f"{symbol.name} >= {to_text(low)}"
+    is_tighter = isinstance(high, Expr) and most is not None and scope.most(high) != most
+    chain = " <= ".join(to_text(end) for end in (low, symbol.expr, high) if end is not None)
+    if isinstance(high, int) or most is None:
+        return chain
+    return f"{chain} and {symbol.name} <= {most}" if is_tighter else f"{chain} <= {most}"
+
+
+def type_text(scope: Scope, value: Value) -> str:
+    """`int64[2, n]`, as simple as the scope can make it."""
+    if isinstance(value, Tensor) and value.cases:
+        cases = [(scope.simplify_condition(condition), case) for condition, case in value.cases]
+        texts = [(type_text(scope, case), to_text(condition)) for condition, case in cases if condition is not False]
+        return texts[0][0] if len(texts) == 1 else "; ".join(f"{text} if {condition}" for text, condition in texts)
+    return str(map_dims(value._replace(data=None) if isinstance(value, Tensor) else value, scope.simplify))
+
+
+def elements_text(scope: Scope, value: Value, most: int = 8) -> str:
+    """`[B, S]` for a short list of integers, or `B` for a scalar; otherwise nothing."""
+    if not (isinstance(value, Tensor) and value.data and len(value.data) <= most and value.rank <= 1):
+        return ""
+    texts = [to_text(scope.simplify(e)) if isinstance(e, int | Expr) else "?" for e in value.data]
+    if set(texts) == {"?"} or "float" in (value.dtype or "float"):
+        return ""
+    return f"[{', '.join(texts)}]" if value.rank else texts[0]
+
+
+def value_row(findings: Findings, audience: Audience, name: str, frame: Frame, value: Value) -> Row:
+    """`idx: int64[2, n]  where 0 <= n <= B*S <= 4096`."""
+    scope = frame.scope
+    is_input = frame.owner is None and frame.graph.producer(name) is None
+    lead = f"{name}: {audience.clipped(str(value) if is_input else type_text(scope, value))}"
+    remarks = []
+    if audience.shapes and isinstance(value, Tensor) and (shape := audience.shapes.get(name)) is not None:
+        concrete = f"{value.dtype or '?'}[{', '.join(map(_concrete_text, shape))}]"
+        remarks += [] if lead.endswith(concrete) else [f"-> {concrete}"]
+    if not is_input and (elements := _known_elements(findings, scope, value)):
+        remarks.append(f"holding {audience.clipped(elements)}")
+    born = [symbol for symbol in by_age(symbols_of(*map(scope.simplify, dims_in(value)))) if symbol.kind != "input"]
+    if born:
+        ranges = [range_text(scope, symbol) for symbol in born]
+        remarks.append(f"where {audience.clipped(', '.join(ranges))}")
+    return Row(lead, "  ".join(remarks))
+
+
+def _known_elements(findings: Findings, scope: Scope, value: Value) -> str:
+    """Not those that merely stand for themselves."""
+    elements = value.data or () if isinstance(value, Tensor) else ()
+    symbols = symbols_of(*[element for element in elements if isinstance(element, Expr)])
+    return "" if any(findings.run.births[symbol].element for symbol in symbols) else elements_text(scope, value)
+
+
+def _concrete_text(size: int | range) -> str:
+    if isinstance(size, int):
+        return str(size)
+    return f"{size.start}..{'' if size.stop > _ENDLESS else size[-1]}"
