@@ -41,7 +41,7 @@ class Slot:
             self.growth, self.limits = exported(frame, growth, growth), exported(frame, left, left)
             self.left = None if frame.has_locals(substitute(left, {iteration: 0})) else (left, iteration)
         elif not frame.scope.equal(growth, self.step):
-            self.step = growth if self.step == 0 and not frame.has_locals(growth) else None
+            self.step = frame.carried_out(growth) if self.step == 0 and not frame.has_locals(growth) else None
             return False
         return True
 

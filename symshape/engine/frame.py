@@ -7,6 +7,7 @@ from typing import Any
 
 from symshape.engine.binding import Binding, bind
 from symshape.engine.naming import Namer
+from symshape.engine.portable import portable
 from symshape.engine.records import Birth, Claim, Note, Place
 from symshape.engine.registry import USER_RULES, Program
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
@@ -26,6 +27,7 @@ class Run:
         self.strict = strict
         self.onnxruntime = onnxruntime  # Where onnxruntime gives more than the spec, follow it.
         self.meets_onnxruntime_edge = False
+        self.dead_nodes_may_fail = False  # A node that feeds no output has a requirement.
         self.pool = Pool()
         self.births: dict[Symbol, Birth] = {}
         self.namer = Namer(program.graph)
@@ -100,6 +102,22 @@ class Frame:
 
     def has_locals(self, *items: Dim | Condition | None) -> bool:
         return any(map(self.is_local, symbols_of(*items)))
+
+    def shows_outside(self, item: Dim | Condition) -> bool:
+        """Whether a reader can work it out on a run that skips this body: its locals are only names for formulas."""
+        pending = set(filter(self.is_local, symbols_of(item)))
+        seen = set(pending)
+        while pending:
+            if (definition := pending.pop().definition) is None:
+                return False
+            fresh = set(filter(self.is_local, symbols_of(definition))) - seen
+            seen |= fresh
+            pending |= fresh
+        return True
+
+    def carried_out(self, dim: Dim) -> Dim:
+        """A formula from this body, made safe to evaluate on a run that skips it."""
+        return portable(self.owner.frame.scope, dim) if self.owner else dim
 
     def lineage(self) -> Iterator[Frame]:
         """This frame, then each that encloses it."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from symshape.engine.frame import Frame
 from symshape.engine.nesting import close_frame, open_frame
 from symshape.engine.op import Op
+from symshape.engine.portable import is_defined
 from symshape.engine.records import Failure
 from symshape.expr import Condition, Dim, Expr, all_of, eq, implies, maximum, negate, select, size_of
 from symshape.ir import UNKNOWN, Axis, Element, Graph, Optional, Span, Tensor, Value
@@ -62,10 +63,9 @@ def alternatives(op: Op, arms: Sequence[Arm], *, condition_is_visible: bool = Tr
 
 def exported(frame: Frame, low: Dim | None, high: Dim | None) -> tuple[Dim | None, Dim | None]:
     """Bounds from inside a body, said without the symbols born there."""
-    return (
-        None if low is None else lower_bound(frame.scope, low, frame.is_local),
-        None if high is None else upper_bound(frame.scope, high, frame.is_local),
-    )
+    low = None if low is None else lower_bound(frame.scope, low, frame.is_local)
+    high = None if high is None else upper_bound(frame.scope, high, frame.is_local)
+    return None if low is None else frame.carried_out(low), None if high is None else frame.carried_out(high)
 
 
 def _require_what_all_need(op: Op, outcomes: list[_Outcome]) -> None:
@@ -156,7 +156,10 @@ class _Joiner:
         dims = [min(dim, frame.scope.simplify(dim), key=frame.has_locals) for frame, dim in zip(self.frames, dims)]
         outer = [dim for frame, dim in zip(self.frames, dims) if not frame.has_locals(dim)]
         for candidate in sorted(dict.fromkeys(outer), key=size_of):
-            if all(frame.scope.equal(candidate, dim) for frame, dim in zip(self.frames, dims)):
+            if all(
+                dim == candidate or (frame.scope.equal(candidate, dim) and is_defined(frame.scope, candidate))
+                for frame, dim in zip(self.frames, dims)
+            ):
                 return candidate
         if len(outer) < len(dims) or not self.condition_is_visible:
             return None

@@ -154,7 +154,8 @@ def _count_trips(
         # If iteration i goes on only when i <= last, the one after that is the final one.
         last = upper_bound(going_on, iteration.expr, frame.is_local) if going_on.feasible else -1
         if last is not None and not exact and not may_ignore_exit:
-            most = maximum(last + 2, 1) if limit is None else minimum(limit, maximum(last + 2, 1))
+            most = maximum(frame.carried_out(last) + 2, 1)
+            most = most if limit is None else minimum(limit, most)
             exact = frame.scope.supposing(le(iteration.expr, last)).proves(again) or not going_on.feasible
     if exact and most is not None and starts is not None:
         return op.simplify(select(starts, most, 0))
@@ -180,5 +181,5 @@ def _keep(op: Op, final: _Pass, trips: Dim) -> None:
 def _per_iteration(frame: Frame, value: Value, trips: Dim) -> SequenceValue:
     if not isinstance(value, Tensor) or value.dims is None:
         return SequenceValue(value.dtype if isinstance(value, Tensor) else None, trips)
-    ends = [exported(frame, dim, dim) if frame.has_locals(dim) else (dim, dim) for dim in value.dims]
+    ends = [exported(frame, dim, dim) if frame.has_locals(dim) else (frame.carried_out(dim),) * 2 for dim in value.dims]
     return SequenceValue(value.dtype, trips, tuple(Axis(0 if low is None else low, high) for low, high in ends))

@@ -36,8 +36,12 @@ def close_frame(op: Op, frame: Frame, guard: Condition = True) -> None:
 def hand_up(op: Op, frame: Frame, claim: Claim, guard: Condition) -> None:
     if frame.shares_scope:
         op.frame.claims.append(claim)
-    elif claim.kind == "user" or claim.kind == "model" or frame.has_locals(claim.condition):
+    elif claim.kind == "user" or claim.kind == "model":
         op.frame.claims.append(claim._replace(learned=False))
+    elif frame.has_locals(claim.condition):
+        condition = implies(guard, claim.condition) if frame.shows_outside(claim.condition) else claim.condition
+        if not isinstance(condition, bool):
+            op.frame.claims.append(claim._replace(condition=condition, learned=False))
     elif not op.proves(claim.condition):
         op.state(claim.kind, implies(guard, claim.condition), claim.why, learn=claim.learned, place=claim.place)
 

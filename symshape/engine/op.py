@@ -7,6 +7,7 @@ from typing import Any, Literal, NoReturn
 
 from symshape.engine.frame import Frame
 from symshape.engine.identity import identity
+from symshape.engine.portable import portable
 from symshape.engine.records import Birth, Claim, Failure, Note, Place
 from symshape.expr import Condition, Dim, Expr, Extremum, Select, Symbol, Within, all_of, ge, negate
 from symshape.expr.names import respell
@@ -48,6 +49,11 @@ class Op(Context):
         """Whether the node feeds no output, so that a runtime may delete it."""
         return self.frame.dead or not self.frame.graph.feeds_output(self.node)
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the node's shapes may be nonsense on a run that succeeds, so that no other node may build on them."""
+        return self.frame.run.dead_nodes_may_fail and self.is_dead
+
     def require(self, condition: Condition, why: str = "") -> None:
         if condition is not True:
             self.state("requirement", condition, why)
@@ -79,10 +85,11 @@ class Op(Context):
         simple = self.scope.simplify_condition(condition)
         if isinstance(simple, Within) and kind == "requirement":
             simple = _without_impossible_cases(self.scope, simple)
-        if simple is True:
+        if simple is True or (kind == "fact" and self.is_doubtful):
             return
         if learn and kind != "fact" and self.is_dead:
             learn = self.repeatable = False
+            self.frame.run.dead_nodes_may_fail = True
         if simple is False and not learn and not isinstance(condition, bool):
             simple = condition
         if isinstance(simple, bool) or (learn and not self.scope.learn(simple, substituting=kind != "fact")):
@@ -104,6 +111,13 @@ class Op(Context):
     def define(self, dim: Dim, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         if isinstance(dim, int) or isinstance(dim.atom, Symbol):
             return dim
+        root = self.frame.run.root
+        if self.scope is not root.scope and self.frame.shows_outside(dim):
+            # A reader works the name out even if the body is skipped, when bounds that hold only here would be false.
+            if lower is not dim:
+                self.fact(all_of(ge(dim, lower), upper is None or ge(upper, dim)), why)
+                return dim
+            dim = lower = upper = portable(root.scope, dim)
         name: Dim = self.remembered(("defined", dim), lambda: self.symbol("defined", lower, upper, why, label, dim))
         return name
 
@@ -148,6 +162,8 @@ class Op(Context):
 
     def remembered(self, key: Hashable, make: Callable[[], Any]) -> Any:
         self.repeatable = False
+        if self.is_doubtful:
+            return make()
         memory = self.frame.memory
         if key not in memory:
             found = next((frame.memory[key] for frame in self.frame.lineage() if key in frame.memory), None)

@@ -85,9 +85,12 @@ class Findings:
         return by_age(used)
 
     def frame_of(self, symbol: Symbol) -> Frame:
-        """The frame whose scope knows most about the symbol."""
+        """The frame whose scope knows most about the symbol, of what is true whenever a reader can tell its size."""
         place = self.run.births[symbol].place
-        return place.frame if place else self.run.root
+        frame = place.frame if place else self.run.root
+        while symbol.definition is not None and frame.owner and frame.shows_outside(symbol.expr):
+            frame = frame.owner.frame
+        return frame
 
 
 def _sizes_in(value: Value) -> Iterator[Expr]:

@@ -1,0 +1,27 @@
+"""Formulas that leave a body. Inside, a guard or a requirement kept each divisor from being 0; outside, nothing does."""
+
+from __future__ import annotations
+
+from symshape.expr import Atom, Dim, FloorDiv, floordiv, ge, maximum, ne, select
+from symshape.expr.conditions import divisors
+from symshape.expr.evaluation import map_atoms, map_operands
+from symshape.solver import Scope
+
+
+def is_defined(scope: Scope, dim: Dim) -> bool:
+    """Whether the formula is proved not to divide by zero."""
+    return all(scope.proves(ne(divisor, 0)) for divisor in divisors(dim))
+
+
+def portable(scope: Scope, dim: Dim) -> Dim:
+    """A formula that is defined throughout `scope`, and equals `dim` wherever that is defined."""
+
+    def change(atom: Atom) -> Dim:
+        if not isinstance(atom, FloorDiv):
+            return map_operands(atom, lambda operand: portable(scope, operand))
+        divisor = portable(scope, atom.denominator)
+        if not scope.proves(nonzero := ne(divisor, 0)):
+            divisor = maximum(divisor, 1) if scope.proves(ge(divisor, 0)) else select(nonzero, divisor, 1)
+        return floordiv(portable(scope, atom.numerator), divisor)
+
+    return dim if isinstance(dim, int) or is_defined(scope, dim) else map_atoms(dim, change)
