@@ -16,6 +16,7 @@ from symshape.ir import Tensor, Value
 if TYPE_CHECKING:
     from symshape.concrete.checker import Checker
     from symshape.concrete.results import Check
+    from symshape.memory.plan import Plan
 
 # Whatever needs numpy or sympy is imported where it is used, so that inference alone stays quick to start.
 
@@ -59,6 +60,18 @@ class Analysis(Reasoner):
     def check(self, inputs: Mapping[Any, Any], *, runtime: str | None = None) -> Check:
         """Execute the model on `inputs`, and compare every value: see `.ok`, `.sizes`, `.violations` and `.error`."""
         return self._checker(runtime).check(inputs)
+
+    def plan(
+        self, alignment: int = 64, *, in_place: bool = False, budget: int | str | None = None, maximize: object = None
+    ) -> Plan:
+        """The peak memory, and an arena that is safe at every admitted size.
+
+        `in_place` lets an elementwise operator overwrite an operand that is no longer needed. With a `budget`, such as
+        "64MiB", it raises `ShapeError` unless the arena fits; `maximize` names a symbol to cap as high as fits.
+        """
+        from symshape.memory.budget import plan_within
+
+        return plan_within(self._run, alignment, in_place, budget, maximize)
 
     def to_dict(self) -> dict[str, Any]:
         """The report, ready for `json.dump`."""

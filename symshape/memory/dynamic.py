@@ -1,0 +1,56 @@
+"""The room that a block needs once the input sizes are known."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from symshape.errors import SymshapeError
+from symshape.expr import Dim, evaluate, symbols_of
+from symshape.memory.liveness import Schedule
+from symshape.memory.sizes import Size
+from symshape.memory.symbols import bound_on_entry, depends_on_data, iteration_of, with_definitions
+from symshape.solver import upper_bound
+
+
+class DynamicSizes:
+    def __init__(self, schedule: Schedule) -> None:
+        self._run = schedule.frame.run
+        self._on_entry: dict[Size, Dim | None] = {}
+
+    def on_entry(self, size: Size) -> Dim | None:
+        """A bound on the size in input symbols alone."""
+        if size not in self._on_entry:
+            self._on_entry[size] = bound_on_entry(size.scope, size.formula)
+        return self._on_entry[size]
+
+    def at(self, sizes: Mapping[str, int]) -> Callable[[Size], int | None]:
+        """Never above `Size.most`. A size that data decides takes the most that it can be at these inputs."""
+        values = self._with_defined(sizes)
+
+        def size_of(size: Size) -> int | None:
+            formula: Dim | None = size.formula
+            if any(symbol.name not in values for symbol in symbols_of(formula)):
+                formula = self.on_entry(size)
+            if formula is not None and any(symbol.name not in values for symbol in symbols_of(formula)):
+                formula = upper_bound(size.scope, formula, lambda symbol: symbol.name not in values)
+            # The formula of a body that does not run may divide by 0, or lie beyond its bounds.
+            with suppress(ZeroDivisionError):
+                if formula is not None:
+                    found = max(evaluate(formula, values), 0)
+                    return found if size.most is None else min(found, size.most)
+            return size.most
+
+        return size_of
+
+    def _with_defined(self, sizes: Mapping[str, int]) -> dict[str, int]:
+        values = dict(sizes)
+        for symbol in with_definitions(self._run.pool.symbols.values()):
+            place = self._run.births[symbol].place
+            if symbol.definition is not None:
+                with suppress(KeyError, ZeroDivisionError):
+                    values[symbol.name] = evaluate(symbol.definition, values)
+            elif symbol.name in sizes and place and depends_on_data(symbol):
+                if any(map(iteration_of, place.frame.lineage())):
+                    raise SymshapeError(f"{symbol} changes with each iteration, so no plan is for one size of it")
+        return values

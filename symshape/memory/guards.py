@@ -1,0 +1,157 @@
+"""What must be checked at run time for a plan's sizes to hold: on entry, and where data decides a size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from symshape.engine.frame import Frame, Run
+from symshape.engine.records import Place
+from symshape.expr import Condition, Dim, Predicate, Symbol, le, substitute, symbols_of
+from symshape.memory.sizes import Unsized, bytes_of
+from symshape.memory.symbols import bound_on_entry, iteration_of, observed
+from symshape.solver import Scope
+from symshape.solver.region import own_conditions
+
+_REASONS = {"user": "you assumed it", "model": "the model states it", "assumption": "symshape assumed it"}
+
+
+class Guard(NamedTuple):
+    """A condition to check before a node writes its outputs; with no node, before the run starts."""
+
+    condition: Predicate
+    reason: str
+    node: str | None = None
+    each_iteration: bool = False  # It is for the start of each iteration of that node.
+
+
+def guards_of(runs: Iterable[Run]) -> list[Guard]:
+    """In the order in which they were stated, so that a division comes after what keeps its divisor from being 0."""
+    found: dict[tuple[str, str | None, bool], Guard] = {}
+    for run in runs:
+        stated = list(_stated(run))
+        implied = _implied(run.root, [], set()) if any(guard.node for guard in stated) else ()
+        for guard in (*stated, *implied):
+            found.setdefault((str(guard.condition), *guard[2:]), guard)
+    return list(found.values())
+
+
+def _stated(run: Run) -> Iterator[Guard]:
+    used = set(observed(symbols_of(*[claim.condition for claim in run.root.claims])))
+    for symbol, birth in run.births.items():
+        for condition in own_conditions(symbol) if birth.input and (symbol in used or not birth.element) else ():
+            if isinstance(condition, Predicate):
+                yield Guard(condition, f"it is {birth.why}")
+    for claim in run.root.claims:
+        if claim.kind != "fact":
+            reason = _REASONS.get(claim.kind) or f"{claim.place.label if claim.place else 'the model'} needs it"
+            yield _at_birth(run, claim.condition, reason)
+
+
+def _at_birth(run: Run, condition: Predicate, reason: str) -> Guard:
+    place = run.births[observed(condition.symbols)[-1]].place
+    return Guard(condition, reason) if place is None else _at(place, condition, reason)
+
+
+def _at(place: Place, condition: Predicate, reason: str) -> Guard:
+    while place.frame.in_function and place.frame.owner:
+        place = place.frame.owner
+    owner = place.frame.owner
+    if owner and place.frame.role and place.node is owner.node:
+        return Guard(condition, reason, owner.label, True)
+    return Guard(condition, reason, place.label)
+
+
+def _implied(frame: Frame, checked: Sequence[Predicate], pending: set[Symbol]) -> Iterator[Guard]:
+    """Guards for sizes whose bounds rest on a condition that can only be checked after they are written.
+
+    `n == m` and `m <= 10` bound `n`, but a tensor of `n` may be written before `m` is born. And a loop's trip count is
+    `pending` until the loop ends, while its tensors grow with each iteration.
+    """
+    iteration, owner = iteration_of(frame), frame.owner
+    if iteration and owner:
+        pending = pending | {s for s in symbols_of(iteration.upper) if frame.run.births[s].place == owner}
+    timeline = _Timeline(frame, checked, pending)
+    if iteration and owner and pending:
+        for condition in timeline.unproved(_iteration_limits(frame, owner, iteration)):
+            yield Guard(condition, "one more iteration must fit", owner.label, True)
+    children: dict[int, list[Frame]] = {}
+    for child in frame.children:
+        if child.owner and child.owner.node.operator.bodies:
+            children.setdefault(id(child.owner.node), []).append(child)
+    if owner:
+        for condition in timeline.shortfalls(each.name for each in frame.graph.inputs):
+            yield Guard(condition, "what it carries must fit", owner.label, True)
+    for node in frame.graph.nodes:
+        for child in children.get(id(node), ()):
+            yield from _implied(child, timeline.added, pending)
+        timeline.pass_node(id(node))
+        for condition in timeline.shortfalls(node.outputs):
+            reason = f"the outputs of {frame.path}{node.name} must fit"
+            yield _at(Place(frame, node), condition, reason) if owner else _at_birth(frame.run, condition, reason)
+
+
+def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator[Condition]:
+    if (most := frame.scope.most(iteration.expr)) is not None:
+        yield le(iteration.expr, most)
+    trips = {symbol for symbol in symbols_of(iteration.upper) if frame.run.births[symbol].place == owner}
+    outer = owner.frame
+    for name in filter(None, owner.node.outputs):
+        size = bytes_of(outer.scope, outer.values[name])
+        if not isinstance(size, Unsized) and not trips.isdisjoint(symbols_of(size)):
+            so_far = substitute(size, dict.fromkeys(trips, iteration.expr + 1))
+            for room in _rooms(outer.scope, size):
+                limit = le(so_far, room)
+                if all(symbol.age <= iteration.age for symbol in symbols_of(limit)) and frame.scope.proves(limit):
+                    yield limit
+
+
+def _rooms(scope: Scope, size: Dim) -> list[Dim]:
+    """What the static plan and the dynamic one set aside."""
+    return [room for room in (scope.most(size), bound_on_entry(scope, size)) if room is not None]
+
+
+class _Timeline:
+    """What has been checked, or is true anyway, as the nodes of one graph go by."""
+
+    def __init__(self, frame: Frame, checked: Sequence[Predicate], pending: set[Symbol]) -> None:
+        self.frame = frame
+        self.scope = Scope(frame.run.pool)
+        self.added = list(checked)
+        self.seen: set[Dim] = set()
+        needs = {condition: observed(condition.symbols) for condition in (*frame.scope.known, *checked)}
+        self.waiting = [(symbols[-1].age, c) for c, symbols in needs.items() if pending.isdisjoint(symbols)]
+        self.is_final = len(self.waiting) == len(needs)  # With nothing waiting, it knows all that the frame does.
+        self.youngest: dict[int, int] = {}
+        for symbol, birth in frame.run.births.items():
+            places = [birth.place, *[each.owner for each in birth.place.frame.lineage()]] if birth.place else []
+            self.youngest |= {id(place.node): symbol.age for place in places if place and place.frame is frame}
+        entered = max([symbol.age for symbol, birth in frame.run.births.items() if not birth.place], default=-1)
+        self._advance(self.youngest.get(id(frame.owner.node), frame.first_age - 1) if frame.owner else entered)
+
+    def pass_node(self, node: int) -> None:
+        if node in self.youngest:
+            self._advance(self.youngest[node])
+
+    def shortfalls(self, names: Iterable[str]) -> Iterator[Predicate]:
+        for name in names if self.waiting or not self.is_final else ():
+            value = self.frame.values[name]
+            size = 0 if value is None else bytes_of(self.frame.scope, value)
+            if not isinstance(size, int | Unsized) and size not in self.seen:
+                self.seen.add(size)
+                rooms, own = _rooms(self.frame.scope, size), _rooms(self.scope, size)
+                yield from self.unproved(le(size, room) for room in rooms if room not in own)
+
+    def unproved(self, conditions: Iterable[Condition]) -> Iterator[Predicate]:
+        """Each counts as checked from then on."""
+        for condition in conditions:
+            if isinstance(condition, Predicate) and not self.scope.proves(condition):
+                self.scope.learn(condition)
+                self.added.append(condition)
+                yield condition
+
+    def _advance(self, age: int) -> None:
+        for needed, condition in self.waiting:
+            if needed <= age:
+                self.scope.learn(condition)
+        self.waiting = [(needed, condition) for needed, condition in self.waiting if needed > age]

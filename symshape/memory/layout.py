@@ -1,0 +1,90 @@
+"""Where every block lies: at the worst case, and at given sizes without planning again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from symshape.memory.liveness import Block, Schedule
+from symshape.memory.placement import Buffer, floor_of, height_of, place
+from symshape.memory.sizes import Size
+
+
+class Layout(NamedTuple):
+    """Offsets count from the start of the arena, those inside a workspace too."""
+
+    arena: int
+    offsets: dict[Block, int]
+    sizes: dict[Block, int]
+
+
+# For each graph, its blocks from lowest to highest, each with those that it rests on directly.
+Stacking = dict[Schedule, list[tuple[Block, list[Block]]]]
+# The offsets of a graph's blocks from the start of its room, given their lifetimes and aligned sizes.
+_Arrange = Callable[[Schedule, list[Buffer]], list[int]]
+
+
+def packed(schedule: Schedule, size_of: Callable[[Size], int], alignment: int) -> Layout:
+    return _lay_out(schedule, size_of, alignment, lambda _, buffers: place(buffers))
+
+
+def stacked(schedule: Schedule, stacking: Stacking, size_of: Callable[[Size], int], alignment: int) -> Layout:
+    """Each block starts at the highest end below it. That cannot overlap, and smaller sizes never give more room."""
+
+    def arrange(graph: Schedule, buffers: list[Buffer]) -> list[int]:
+        sizes = {block: buffer.size for block, buffer in zip(graph.blocks, buffers)}
+        offsets: dict[Block, int] = {}
+        for block, below in stacking[graph]:
+            offsets[block] = max([offsets[other] + sizes[other] for other in below], default=0)
+        return [offsets.get(block, 0) for block in graph.blocks]
+
+    return _lay_out(schedule, size_of, alignment, arrange)
+
+
+def stacking_of(schedule: Schedule, layout: Layout) -> Stacking:
+    """Which of two blocks alive together lies lower. Blocks that are always empty are left out."""
+    stacking: Stacking = {}
+    for graph in schedule.family():
+        top: list[Block | None] = [None] * graph.steps
+        stacking[graph] = []
+        for block in sorted(filter(layout.sizes.__getitem__, graph.blocks), key=layout.offsets.__getitem__):
+            lifetime = slice(block.first, block.last + 1)
+            stacking[graph].append((block, list(filter(None, dict.fromkeys(top[lifetime])))))
+            top[lifetime] = [block] * (block.last + 1 - block.first)
+    return stacking
+
+
+def least_arena(schedule: Schedule, size_of: Callable[[Size], int], alignment: int) -> int:
+    """The most that the blocks hold at one step. No placement of them takes less."""
+
+    def least(block: Block) -> int:
+        if block.size is None:
+            return max([least_arena(body, size_of, alignment) for body in block.bodies], default=0)
+        return aligned(size_of(block.size), alignment)
+
+    return floor_of([Buffer(block.first, block.last, least(block)) for block in schedule.blocks])
+
+
+def aligned(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment
+
+
+def _lay_out(schedule: Schedule, size_of: Callable[[Size], int], alignment: int, arrange: _Arrange) -> Layout:
+    sizes: dict[Block, int] = {}
+    offsets: dict[Block, int] = {}
+
+    def room(graph: Schedule) -> int:
+        for block in graph.blocks:
+            sizes[block] = max(map(room, block.bodies), default=0) if block.size is None else size_of(block.size)
+        buffers = [Buffer(block.first, block.last, aligned(sizes[block], alignment)) for block in graph.blocks]
+        found = arrange(graph, buffers)
+        offsets.update(zip(graph.blocks, found))
+        return height_of(buffers, found)
+
+    arena = room(schedule)
+    for graph in schedule.family():
+        for workspace in graph.blocks:
+            for body in workspace.bodies:
+                for block in body.blocks:
+                    offsets[block] += offsets[workspace]
+    return Layout(arena, offsets, sizes)

@@ -1,0 +1,184 @@
+"""Which values need room, and from which step to which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from symshape.engine.frame import Frame, Run
+from symshape.engine.inference import infer_program
+from symshape.errors import ShapeError
+from symshape.ir import Node
+from symshape.memory.in_place import overwritable_operands
+from symshape.memory.sizes import Size, Sizer, Unsized
+from symshape.memory.symbols import iteration_of
+from symshape.solver import Scope
+
+_NOT_INFERRED = Unsized("its bodies could not be inferred")
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """A stretch of the arena, in use from step `first` to step `last` inclusive."""
+
+    name: str  # The path of the value that opens it; for a workspace, of its node's first output.
+    first: int
+    last: int
+    size: Size | None  # None for a workspace, which is as large as the largest of its bodies needs.
+    bodies: tuple[Schedule, ...] = ()
+
+
+@dataclass(eq=False)
+class Schedule:
+    """One graph. A step is an index into `frame.graph.nodes`, and names are paths, as in the report."""
+
+    frames: list[Frame]  # Its readings: the spec's, onnxruntime's, or both.
+    scope: Scope  # Knows the symbols of the sizes.
+    blocks: list[Block] = field(default_factory=list)
+    homes: dict[str, Block] = field(default_factory=dict)  # Each value that is written to the arena.
+    views: dict[str, str] = field(default_factory=dict)
+    overwrites: dict[str, str] = field(default_factory=dict)
+    unsized: dict[str, Unsized] = field(default_factory=dict)
+    constants: list[str] = field(default_factory=list)  # Stored, or computed from no input; without the path.
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[0]
+
+    @property
+    def steps(self) -> int:
+        return max(len(self.frame.graph.nodes), 1)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every value that belongs in the arena has a formula."""
+        return all(gap.apart for graph in self.family() for gap in graph.unsized.values())
+
+    def family(self) -> Iterator[Schedule]:
+        yield self
+        for block in self.blocks:
+            for body in block.bodies:
+                yield from body.family()
+
+
+def schedule_of(run: Run, *, in_place: bool = False) -> Schedule:
+    frames = [run.root]
+    if run.meets_onnxruntime_edge:
+        try:
+            frames.append(infer_program(run.program, run.assumptions, strict=run.strict, onnxruntime=True).root)
+        except ShapeError:
+            del frames[1:]  # onnxruntime cannot run the model at all.
+    return _Scheduler(run, Schedule(frames, run.root.scope), None, in_place).build()
+
+
+def node_key(node: Node) -> str:
+    return next(filter(None, node.outputs), node.name)
+
+
+class _Scheduler:
+    def __init__(self, run: Run, schedule: Schedule, outer: _Scheduler | None, in_place: bool) -> None:
+        self.run, self.schedule, self.outer, self.in_place = run, schedule, outer, in_place
+        self.frame, self.graph, self.path = schedule.frame, schedule.frame.graph, schedule.frame.path
+        self.size_of = Sizer(run, schedule.scope, schedule.frames)
+        self.inputs = [each.name for each in self.graph.inputs if self.frame.values[each.name] is not None]
+        self.varying = {*self.inputs, *(outer.varying.intersection(self.graph.captures) if outer else ())}
+        self.holder: dict[str, Block] = {}  # The block behind each value, views included.
+        self.state: set[Block] = set()
+        self.last_read = {name: step for step, node in enumerate(self.graph.nodes) for name in node.reads}
+        self.last_read |= dict.fromkeys(self.graph.outputs, schedule.steps)
+        self.needed_until: dict[Block, int] = {}
+        self.children: dict[int, dict[str, list[Frame]]] = {}
+        for frame in schedule.frames:
+            for child in frame.children:
+                if child.owner and child.graph is not self.graph:
+                    self.children.setdefault(id(child.owner.node), {}).setdefault(child.path, []).append(child)
+
+    def build(self) -> Schedule:
+        schedule, last = self.schedule, self.schedule.steps - 1
+        schedule.constants += self.graph.constants
+        if iteration_of(self.frame):
+            self._hold_state(last)
+        for step, node in enumerate(self.graph.nodes):
+            self._add_node(step, node)
+        for block, step in self.needed_until.items():
+            block.last = min(max(block.last, step), last)
+        return schedule
+
+    def _hold_state(self, last: int) -> None:
+        """A loop body's inputs are filled from its outputs between iterations, so the two never share room."""
+        for name in self.inputs:
+            if block := self._open(name, 0):
+                block.last = last
+                self.state.add(block)
+                if name in self.graph.outputs:
+                    spare = Block(f"{block.name} (next)", 0, last, block.size)
+                    self.schedule.blocks.append(spare)
+                    self.schedule.homes[spare.name] = spare
+
+    def _add_node(self, step: int, node: Node) -> None:
+        binding = self.frame.run.binding(node)
+        outputs = [name for name in node.outputs if name]
+        if self.varying.isdisjoint(node.inputs) and not (node.operator.bodies or (binding and binding.rule.random)):
+            self.schedule.constants += outputs[1:] if binding and binding.rule.view else outputs
+            return
+        self.varying.update(outputs)
+        if node.operator.bodies:
+            self._add_workspace(step, node)
+        if binding and binding.rule.view and node.inputs and node.outputs[0] and self._add_view(node):
+            del outputs[0]
+        elif self.in_place and self._overwrite(step, node):
+            return
+        for name in outputs:
+            self._open(name, step)
+
+    def _open(self, name: str, step: int) -> Block | None:
+        size = self.size_of(name)
+        if isinstance(size, Unsized):
+            self.schedule.unsized[self.path + name] = size
+            return None
+        block = self.schedule.homes[self.path + name] = Block(self.path + name, step, step, size)
+        self.schedule.blocks.append(block)
+        self._keep_in(block, name)
+        return block
+
+    def _keep_in(self, block: Block, name: str) -> None:
+        self.holder[name] = block
+        self.needed_until[block] = max(self.needed_until.get(block, 0), self.last_read.get(name, 0))
+
+    def _add_view(self, node: Node) -> bool:
+        name, viewed = node.outputs[0], node.inputs[0]
+        block = self.holder.get(viewed)
+        if block is None:
+            if isinstance(size := self.size_of(name), Unsized) and size.apart:
+                return False
+        elif block in self.state and name in self.graph.outputs:
+            return False
+        else:
+            self._keep_in(block, name)
+        self.schedule.views[self.path + name] = self.frame.home_of(viewed).path + viewed
+        return True
+
+    def _overwrite(self, step: int, node: Node) -> bool:
+        fitting = overwritable_operands(self.schedule.frames, node)
+        for operand in fitting:
+            block = self.holder.get(operand)
+            if block is None or block in self.state or self.needed_until[block] != step:
+                continue
+            # An operand that is another view of the block would be read after it has been overwritten.
+            if all(other in fitting for other in node.inputs if self.holder.get(other) is block):
+                name = self.path + node.outputs[0]
+                self.schedule.homes[name], self.schedule.overwrites[name] = block, self.path + operand
+                self._keep_in(block, node.outputs[0])
+                return True
+        return False
+
+    def _add_workspace(self, step: int, node: Node) -> None:
+        bodies = []
+        for frames in self.children.get(id(node), {}).values():
+            scope = frames[0].scope if frames[0].run is self.run else self.schedule.scope
+            bodies.append(_Scheduler(self.run, Schedule(frames, scope), self, self.in_place).build())
+        name = self.path + node_key(node)
+        self.schedule.blocks.append(Block(name, step, step, None, tuple(bodies)))
+        # With a rule and no frame the body never runs; or else the rule gave up, and the outputs have no size either.
+        if self.frame.run.binding(node) is None:
+            self.schedule.unsized[name] = _NOT_INFERRED

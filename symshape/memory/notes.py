@@ -1,0 +1,120 @@
+"""What a user must be told beside a plan: what has no size or no bound, and the way out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import NamedTuple
+
+from symshape.engine.frame import Frame, Run
+from symshape.expr import Dim, Expr, Symbol, by_age
+from symshape.ir import Tensor
+from symshape.memory.liveness import Schedule
+from symshape.solver import Scope
+
+_MOST_NAMED = 3
+_INT32_LIMIT = 2**31
+
+
+class Remark(NamedTuple):
+    kind: str  # "unbounded" and "unknown" leave the plan without byte counts; "warning" does not.
+    message: str
+    tensors: Sequence[str] = ()
+
+
+def obstacles(schedule: Schedule) -> list[Remark]:
+    """Why the arena has no size. Empty if it has one."""
+    return [*_unbounded(schedule), *_unknown(schedule)]
+
+
+def warnings(schedule: Schedule) -> Iterator[Remark]:
+    graphs = list(schedule.family())
+    if apart := [name for graph in graphs for name, gap in graph.unsized.items() if gap.apart]:
+        yield Remark("warning", f"strings and maps have no fixed size: keep {listed(apart)} outside the arena", apart)
+    if huge := [name for graph in graphs for name in _huge(graph)]:
+        yield Remark("warning", f"{listed(huge)} can reach 2**31 elements, too many for a 32-bit index", huge)
+    calls = (
+        child.owner.node for graph in graphs for child in graph.frame.children if child.owner and child.in_function
+    )
+    if functions := list({repr(n.operator): 0 for n in calls if n.operator.domain and not n.operator.bodies}):
+        advice = "inline the model's functions to plan what is inside them"
+        yield Remark("warning", f"a call of {listed(functions)} counts as one kernel; {advice}")
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(repr, names[:_MOST_NAMED])) + more
+
+
+def _unbounded(schedule: Schedule) -> Iterator[Remark]:
+    victims: dict[Symbol, list[str]] = {}
+    unexplained = []
+    for graph in schedule.family():
+        causes: dict[Dim, set[Symbol]] = {}
+        for block in graph.blocks:
+            if block.size is not None and block.size.most is None:
+                if block.size.formula not in causes:
+                    causes[block.size.formula] = _causes(graph.scope, block.size.formula)
+                for symbol in causes[block.size.formula]:
+                    victims.setdefault(symbol, []).append(block.name)
+                if not causes[block.size.formula]:
+                    unexplained.append(block.name)
+    for symbol in by_age(victims):
+        yield Remark("unbounded", _remedy(schedule.frame.run, symbol, victims[symbol]), victims[symbol])
+    if unexplained:
+        yield Remark(
+            "unbounded", f"no bound was found for {listed(unexplained)}; fix more sizes with --dim", unexplained
+        )
+
+
+def _causes(scope: Scope, size: Dim) -> set[Symbol]:
+    """The oldest symbols whose bounds would bound the size."""
+    causes, seen, pending = set(), set(), [size]
+    while pending:
+        dim = pending.pop()
+        for atom in dim.atoms() if isinstance(dim, Expr) else ():
+            for symbol in atom.symbols - seen if inf in map(abs, scope.interval(atom.expr)) else ():
+                seen.add(symbol)
+                if None in scope.extent(symbol.expr):
+                    if isinstance(symbol.upper, Expr) and scope.most(symbol.upper) is None:
+                        pending.append(scope.simplify(symbol.upper))
+                    else:
+                        causes.add(symbol)
+    return causes
+
+
+def _remedy(run: Run, symbol: Symbol, victims: list[str]) -> str:
+    birth = run.births[symbol]
+    where = f" at {birth.place.label!r}" if birth.place else ""
+    flag = f"--dim {symbol}={int(symbol.kind == 'input' and not birth.element)}..N"
+    rule = ", or give the operator a rule with --rules" if symbol.kind == "unknown" and birth.place else ""
+    return f"nothing bounds {symbol} ({birth.why}{where}), which sizes {listed(victims)}; bound it with {flag}{rule}"
+
+
+def _unknown(schedule: Schedule) -> Iterator[Remark]:
+    names = [name for graph in schedule.family() for name, gap in graph.unsized.items() if not gap.apart]
+    if names:
+        reason = next(graph.unsized[names[0]].reason for graph in schedule.family() if names[0] in graph.unsized)
+        notes = (note for frame in schedule.frame.family() for note in frame.notes)
+        if first := next((note for note in notes if note.kind in ("unknown", "internal")), None):
+            reason = f"at {first.place.label!r}, {first.message}" if first.place else first.message
+        remedy = "give an input's shape with --shape, or an operator's rule with --rules"
+        yield Remark("unknown", f"the size of {listed(names)} is not known ({reason}); {remedy}", names)
+
+
+def _huge(graph: Schedule) -> Iterator[str]:
+    frame = graph.frame
+    names = [each.name for each in frame.graph.inputs if frame.owner is None]
+    for name, block in graph.homes.items():
+        # No element is narrower than two bits.
+        if block.size and (block.size.most or 0) * 4 >= _INT32_LIMIT:
+            names.append(name.removeprefix(frame.path))
+    return (frame.path + name for name in names if _most_elements(frame, name) >= _INT32_LIMIT)
+
+
+def _most_elements(frame: Frame, name: str) -> int:
+    x = frame.values.get(name)
+    if not isinstance(x, Tensor):
+        return 0
+    shapes = [x] if x.dims is not None else [case for _, case in x.cases or ()]
+    return max([frame.scope.most(each.size) or 0 for each in shapes], default=0)

@@ -1,0 +1,154 @@
+"""How many bytes a value takes: as a formula, and at most."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from symshape.engine.frame import Frame, Run
+from symshape.expr import Dim, Symbol, ceildiv, maximum, minimum, ne, product, select, substitute, symbols_of, total
+from symshape.expr.conditions import divisors
+from symshape.ir import Map, Optional, Tensor, Value, dtypes
+from symshape.ir import Sequence as SequenceValue
+from symshape.solver import Scope, upper_bound
+
+
+class Size(NamedTuple):
+    formula: Dim
+    most: int | None  # Over all admitted sizes; None if there is no bound.
+    scope: Scope  # Where the formula holds.
+
+
+class Unsized(NamedTuple):
+    """Why a value has no size. The arena can hold the rest if it is `apart`: by its nature it lives elsewhere."""
+
+    reason: str
+    apart: bool = False
+
+
+_STRING = Unsized("strings have no fixed size; keep it outside the arena", apart=True)
+_MAP = Unsized("maps have no fixed size; keep it outside the arena", apart=True)
+_NO_DTYPE = Unsized("its dtype is not known")
+_NO_RANK = Unsized("its shape is not known")
+_NO_ITEM_BOUND = Unsized("nothing bounds the size of its items")
+
+
+def bytes_of(scope: Scope, value: Value) -> Dim | Unsized:
+    """A sequence's items lie back to back, each in whole bytes."""
+    if isinstance(value, Optional):
+        return 0 if value.present is False else bytes_of(scope, value.value)
+    if isinstance(value, Map) or value.dtype == "map":
+        return _MAP
+    if value.dtype == "string":
+        return _STRING
+    if isinstance(value, SequenceValue):
+        return _sequence_bytes(scope, value)
+    if value.dims is None:
+        return _largest_case(scope, value)
+    return _packed(value.size, value.dtype)
+
+
+def _packed(elements: Dim, dtype: str | None) -> Dim | Unsized:
+    if dtype not in dtypes.BITS:
+        return _NO_DTYPE
+    bits = dtypes.BITS[dtype]
+    return elements * (bits // 8) if bits % 8 == 0 else ceildiv(elements * bits, 8)
+
+
+def _largest_case(scope: Scope, x: Tensor) -> Dim | Unsized:
+    result: Dim | None = None
+    for condition, case in reversed(x.cases or ()):
+        if scope.decide(condition) is not False:
+            size = bytes_of(scope, case)
+            if isinstance(size, Unsized):
+                return size
+            # A case's formula may divide by what only its condition keeps from being 0.
+            guarded = result is not None and (divisors(size) or divisors(result))
+            result = size if result is None else select(condition, size, result) if guarded else maximum(size, result)
+    return _NO_RANK if result is None else result
+
+
+def _sequence_bytes(scope: Scope, sequence: SequenceValue) -> Dim | Unsized:
+    if sequence.length == 0:
+        return 0
+    if sequence.items is not None:
+        sizes = [bytes_of(scope, item) for item in sequence.items]
+        unsized = next((size for size in sizes if isinstance(size, Unsized)), None)
+        return unsized or total(size for size in sizes if not isinstance(size, Unsized))
+    if sequence.axes is None:
+        return _NO_RANK
+    highs = [axis.high for axis in sequence.axes if axis.high is not None]
+    if len(highs) < len(sequence.axes):
+        return _NO_ITEM_BOUND
+    if dtypes.BITS.get(sequence.dtype, 0) % 8 == 0:
+        for at, axis in enumerate(sequence.axes):
+            if axis.total is not None and not axis.uniform:
+                return _packed(product([*highs[:at], axis.total, *highs[at + 1 :]]), sequence.dtype)
+    item = _packed(product(highs), sequence.dtype)
+    return item if isinstance(item, Unsized) else item * sequence.length
+
+
+class Sizer:
+    """Sizes the values of one graph. `frames` are its readings: the spec's, onnxruntime's, or both."""
+
+    def __init__(self, run: Run, scope: Scope, frames: Sequence[Frame]) -> None:
+        self._run = run
+        self._scope = scope
+        self._frames = frames
+        self._sizes: dict[object, Size | Unsized] = {}
+
+    def __call__(self, name: str) -> Size | Unsized:
+        values = [frame.values[name] for frame in self._frames]
+        key = tuple([value[:2] if isinstance(value, Tensor) and not value.cases else value for value in values])
+        size = self._sizes.get(key)
+        if size is None:
+            size = self._sizes[key] = self._size(values)
+        return size
+
+    def _size(self, values: list[Value]) -> Size | Unsized:
+        sizes = []
+        for frame, value in zip(self._frames, values):
+            formula = bytes_of(frame.scope, value)
+            if isinstance(formula, Unsized):
+                return formula
+            most = frame.scope.most(formula)
+            sizes.append(Size(frame.scope.simplify(formula), most and max(most, 0), frame.scope))
+        if len(sizes) == 1 and self._frames[0].run is self._run:
+            return sizes[0]
+        return self._room_for_all(sizes)
+
+    def _room_for_all(self, sizes: list[Size]) -> Size | Unsized:
+        """The two readings agree on what an input's symbol means, but not always on one born from data."""
+        most = greatest([size.most for size in sizes])
+        outer = [self._in_inputs(frame, size) for frame, size in zip(self._frames, sizes)]
+        if len(sizes) == 2 and outer[0] == outer[1] and str(sizes[0].formula) == str(sizes[1].formula):
+            return Size(sizes[0].formula, most, self._scope)
+        if self._frames[0].run is self._run:
+            outer[0] = sizes[0].formula
+        formulas = [formula for formula in outer if formula is not None]
+        if len(formulas) < len(outer):
+            return Unsized("onnxruntime reads the model otherwise than the spec, and nothing bounds it then")
+        return Size(self._scope.simplify(maximum(*formulas)), most, self._scope)
+
+    def _in_inputs(self, frame: Frame, size: Size) -> Dim | None:
+        bound = upper_bound(frame.scope, size.formula, lambda symbol: symbol.kind != "input")
+        if bound is None:
+            return None
+        return substitute(bound, {symbol: self._run.pool.symbols[symbol.name].expr for symbol in symbols_of(bound)})
+
+
+def seen_from_outside(size: Size, outer: Scope, is_local: Callable[[Symbol], bool]) -> Size:
+    """A body's size in a formula that is harmless where the body does not run."""
+    formula = upper_bound(size.scope, size.formula, is_local)
+    if formula is None or not all(outer.proves(ne(divisor, 0)) for divisor in divisors(formula)):
+        return size if size.most is None else Size(size.most, size.most, outer)
+    if not outer.at_least(formula, 0):
+        formula = maximum(formula, 0)
+    if size.most is not None and ((most := outer.most(formula)) is None or most > size.most):
+        formula = minimum(formula, size.most)
+    return Size(formula, size.most, outer)
+
+
+def greatest(bounds: Sequence[int | None]) -> int | None:
+    """None stands for no bound."""
+    return None if None in bounds else max(filter(None, bounds), default=0)

@@ -1,0 +1,42 @@
+"""When the value of a symbol comes to be known in a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from symshape.engine.frame import Frame
+from symshape.expr import Dim, Symbol, by_age, symbols_of
+from symshape.solver import Scope, upper_bound
+
+
+def with_definitions(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """The symbols and all that their definitions use, oldest first."""
+    found = set(symbols)
+    pending = list(found)
+    while pending:
+        fresh = symbols_of(pending.pop().definition) - found
+        found |= fresh
+        pending += fresh
+    return by_age(found)
+
+
+def observed(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """What a run has to tell for these symbols to have values, oldest first."""
+    return [symbol for symbol in with_definitions(symbols) if symbol.definition is None]
+
+
+def depends_on_data(symbol: Symbol) -> bool:
+    return any(each.kind != "input" for each in observed([symbol]))
+
+
+def bound_on_entry(scope: Scope, size: Dim) -> Dim | None:
+    """A formula that `size` never exceeds, and that the inputs alone decide."""
+    return upper_bound(scope, size, depends_on_data)
+
+
+def iteration_of(frame: Frame) -> Symbol | None:
+    """The symbol that numbers the iterations, if the frame is the body of a loop."""
+    for symbol, (_, place, *_) in frame.run.births.items():
+        if symbol.age == frame.first_age and place and place.frame is frame and frame.owner and frame.role:
+            return symbol if place.node is frame.owner.node and symbol.lower == 0 else None
+    return None
