@@ -144,7 +144,8 @@ class Op(Context):
         return symbol.expr
 
     def is_element(self, symbol: Symbol) -> bool:
-        return self.frame.run.births[symbol].element
+        birth = self.frame.run.births[symbol]
+        return birth.element and not birth.counter
 
     def identity(self, source: Hashable) -> Hashable:
         assert isinstance(source, Source) and isinstance(source.place, Frame)

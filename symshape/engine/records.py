@@ -36,6 +36,7 @@ class Birth(NamedTuple):
     element: bool = False  # It stands for an element, so it is found in some value's `data`.
     input: tuple[str, int] | None = None  # The input, and the axis or flat position; -1 for a sequence's length.
     declared: str | None = None  # The file's name for it, where that had to be respelled.
+    counter: bool = False  # The number of a loop's iteration: an element, but not one that data decides.
 
 
 class Claim(NamedTuple):

@@ -53,7 +53,7 @@ class Context(ABC):
 
     @abstractmethod
     def is_element(self, symbol: Symbol) -> bool:
-        """Whether the symbol stands for an element of some tensor, rather than for a dim."""
+        """Whether the symbol stands for an element that data decides, rather than for a dim or a loop's counter."""
 
     @abstractmethod
     def identity(self, source: Hashable) -> Hashable:

@@ -1,0 +1,122 @@
+import pytest
+
+import symshape
+from tests.texts import conditions, infer, shape
+
+CONSTANTS = "<bool yes = {1}, int64 zero = {0}, int64 one = {1}, int64 twenty = {20}, int64[1] first = {0}>"
+
+
+def branches(test, then, otherwise):
+    return f"y = If({test}) <then_branch = a () => (t) {{ {then} }}, else_branch = b () => (e) {{ {otherwise} }}>"
+
+
+def test_an_undecided_if_gives_a_conditional_on_its_flag():
+    body = branches("flag", "t = Concat<axis = 0>(x, x)", "e = Relu(x)")
+    analysis = infer("(float[N] x, bool flag) => (y)", body, dims={"N": (0, 5)})
+    assert [analysis.concretize({"N": 3, "flag": flag})["y"] for flag in (0, 1)] == [(3,), (6,)]
+    assert (analysis.max_shape("y"), shape(analysis, "If_0/then_branch/t")) == ((10,), ["2*N"])
+    assert analysis.to_dict()["values"]["flag"]["data"] == ["flag"]
+
+
+def test_a_size_born_in_a_branch_leaves_it_as_a_bound():
+    body = branches("flag", "t = Compress(x, m)", "e = Concat<axis = 0>(x, x)")
+    analysis = infer("(float[N] x, bool[N] m, bool flag) => (y)", body)
+    assert tuple(map(str, analysis.bounds(analysis.shape("y")[0]))) == ("0", "2*N")
+
+
+def test_a_requirement_leaves_a_branch_only_as_an_implication():
+    body = branches("flag", "t = MatMul(x, w)", "e = ReduceSum<keepdims = 0>(x)")
+    analysis = infer("(float[N] x, float[4] w, bool flag) => (y)", body)
+    assert (analysis.decide("N == 4"), analysis.decide("N == 4 or flag == 0")) == (None, True)
+
+
+def test_a_branch_that_cannot_run_must_not_be_taken():
+    analysis = infer("(float[3] x, float[4] w, bool flag) => (y)", branches("flag", "t = Add(x, w)", "e = Relu(x)"))
+    assert (shape(analysis, "y"), conditions(analysis, "requires")) == (["3"], ["flag == 0"])
+
+
+def test_a_later_operator_can_settle_which_rank_a_branch_gave():
+    body = "s = Shape<end = 1>(x) lone = Equal(s, one) " + branches("lone", "t = Squeeze(x, first)", "e = Identity(x)")
+    analysis = infer(f"(float[N, 2, 4] x, float[4, 5] w) => (z) {CONSTANTS}", body + " z = Gemm(y, w)")
+    assert (conditions(analysis, "requires"), shape(analysis, "y")) == (["N == 1"], ["2", "4"])
+
+
+def test_a_requirement_of_a_dead_node_is_listed_but_never_used():
+    analysis = infer("(float[N] x, float[4] w) => (y)", "unused = MatMul(x, w) y = Relu(x)")
+    assert (conditions(analysis, "requires"), analysis.max_shape("y")) == (["N == 4"], (None,))
+
+
+def loop(limit, carried, body, outputs="y", results="again, out"):
+    return f"{outputs} = Loop({limit}, yes, {carried}) <body = b (int64 i, bool go, acc) => ({results}) {{ {body} }}>"
+
+
+def test_fixed_growth_is_linear_in_the_trips():
+    body = "t = Size(steps) " + loop("t", "x", "again = Identity(go) out = Concat<axis = 0>(acc, rows)")
+    analysis = infer(f"(float[P] x, float[2] rows, float[T] steps) => (y) {CONSTANTS}", body)
+    assert analysis.decide(f"{shape(analysis, 'y')[0]} == P + 2*T")
+
+
+def test_growth_by_data_is_bounded_outside_and_inside_the_body():
+    step = "again = Identity(go) m = Greater(rows, rows2) kept = Compress(rows, m) out = Concat<axis = 0>(acc, kept)"
+    analysis = infer(f"(float[3] x, float[2] rows, float[2] rows2) => (y) {CONSTANTS}", loop("twenty", "x", step))
+    assert analysis.interval(analysis.shape("y")[0]) == (3, 43)
+    assert analysis.max_shape("Loop_0/body/out") == (43,)
+
+
+def test_doubling_is_not_mistaken_for_fixed_growth():
+    analysis = infer(
+        f"(float[3] x) => (y) {CONSTANTS}", loop("twenty", "x", "again = Identity(go) out = Concat<axis = 0>(acc, acc)")
+    )
+    assert analysis.decide(f"{shape(analysis, 'y')[0]} != {3 * 2**20}") is None
+
+
+def test_a_counter_tested_inside_an_if_bounds_the_trips():
+    test = branches("below", "m = ReduceMax<keepdims = 0>(x) t = Cast<to = 9>(m)", "e = Not(yes)").replace(
+        "y =", "again ="
+    )
+    step = f"out = Add(acc, one) below = Less(out, twenty) {test} row = Relu(x)"
+    analysis = infer(f"(float[4] x) => (y) {CONSTANTS}", loop('""', "zero", step, "count, y", "again, out, row"))
+    assert analysis.interval(analysis.shape("y")[0]) == (1, 20)
+
+
+def test_what_every_iteration_needs_the_last_one_needs():
+    body = "t = Size(steps) " + loop("t", "x", "again = Identity(go) row = Gather(table, i) out = Add(acc, row)")
+    analysis = infer(f"(float[2] x, float[8, 2] table, float[T] steps) => (y) {CONSTANTS}", body)
+    assert analysis.interval("T") == (0, 8)
+
+
+def test_a_sequence_built_in_a_loop_is_stacked():
+    step = "again = Identity(go) row = Gather(x, i) out = SequenceInsert(acc, row)"
+    body = f"s = Shape(x) t = Gather(s, zero) none = SequenceEmpty() {loop('t', 'none', step, 'rows')}"
+    analysis = infer(
+        f"(float[T, N] x) => (y) {CONSTANTS}", body + " y = ConcatFromSequence<axis = 1, new_axis = 1>(rows)"
+    )
+    assert shape(analysis, "y") == ["N", "T"]
+    assert analysis.to_dict()["values"]["rows"]["sequence"]["item_shape"] == ["N"]
+
+
+def test_uneven_pieces_join_up_to_the_whole():
+    body = "pieces = SplitToSequence(x, twenty) y = ConcatFromSequence<axis = 0>(pieces)"
+    assert shape(infer(f"(float[L, 3] x) => (y) {CONSTANTS}", body), "y") == ["L", "3"]
+
+
+def test_scan_slices_and_stacks_along_its_axes():
+    body = """state, y = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_output_axes = [-1],
+        body = b (acc, column) => (out, seen) { out = Add(acc, column) seen = Concat<axis = 0>(out, out) }>(start, x)"""
+    analysis = infer("(float[N] start, float[N, T] x) => (state, y)", body, dims={"T": (1, None)})
+    assert (shape(analysis, "state"), shape(analysis, "y")) == (["N"], ["2*N", "T"])
+
+
+def test_local_functions_take_attributes_and_nest():
+    functions = """<domain: "local", opset_import: ["": 21]> Twice <along> (a) => (b) { b = Concat<axis: int = @along>(a, a) }
+        <domain: "local", opset_import: ["local": 1]> Outer <k> (a) => (b) { b = local.Twice<along: int = @k>(a) }"""
+    analysis = infer(
+        "(float[N, M] x) => (y, z)", "y = local.Outer<k = 0>(x) z = local.Outer<k = 1>(x)", functions=functions
+    )
+    assert (shape(analysis, "y"), shape(analysis, "z")) == (["2*N", "M"], ["N", "2*M"])
+
+
+def test_a_function_that_calls_itself_is_refused():
+    functions = '<domain: "local", opset_import: ["local": 1]> Again (a) => (b) { b = local.Again(a) }'
+    with pytest.raises(symshape.LoadError, match="calls itself"):
+        infer("(float[N] x) => (y)", "y = local.Again(x)", functions=functions)
