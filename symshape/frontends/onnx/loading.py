@@ -17,7 +17,7 @@ from symshape.frontends.onnx.schemas import outputs_by_schema
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-_TEXT_SUFFIXES = (".onnxtxt", ".onnxtext", ".txt")
+TEXT_SUFFIXES = (".onnxtxt", ".onnxtext", ".txt")
 _OTHER_FORMATS = (
     (0, b"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; a torch.export program must end in .pt2"),
     (0, b"\x80\x02", "a pickle"),
@@ -42,9 +42,10 @@ def read_file(path: str) -> Program:
 
 def read_object(model: Any) -> Program:
     if type(model).__module__.startswith("onnx_ir") and hasattr(model, "ir_version"):
-        import onnx_ir
+        from symshape.frontends.onnx.ir_models import without_weights
 
-        model = onnx_ir.to_proto(model)
+        proto, folder = without_weights(model)
+        return program_of(proto, Dialect(proto, folder))
     if type(model).__name__ != "ModelProto":
         raise LoadError(f"cannot analyse a {type(model).__name__}; pass the whole model")
     return _program(model, None)
@@ -56,7 +57,7 @@ def load_proto(path: str) -> ModelProto:
 
     with open(path, "rb") as file:
         content = file.read()
-    if path.lower().endswith(_TEXT_SUFFIXES):
+    if path.lower().endswith(TEXT_SUFFIXES):
         return _parse_text(path, content)
     try:
         model = _model_class().FromString(content)

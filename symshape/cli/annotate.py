@@ -1,0 +1,35 @@
+"""`symshape annotate`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from symshape.annotation import annotate, sort_nodes
+from symshape.cli import options
+from symshape.errors import SymshapeError
+from symshape.explain.escaping import printable
+from symshape.frontends.onnx.saving import save
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="an .onnx or .onnxtxt file")
+    options.add_common(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.output in (None, "-"):
+        raise SymshapeError("say where to write the annotated model, with -o FILE")
+    analysis = options.analyse(arguments)
+    remarks = [note.message for note in analysis._findings.notes if note.kind in ("unknown", "internal")]
+    stale = sum(note.kind == "warning" and note.place is None for note in analysis._findings.notes)
+    model = annotate(analysis._run, keep_declared=not arguments.shape)
+    sort_nodes(analysis._run)
+    remarks += [f"the external data {each!r} is missing" for each in save(model, arguments.output, arguments.model)]
+    remarks += [f"{stale} declared shapes contradicted ours, and were replaced"] * bool(stale)
+    if conditions := [str(claim.condition) for claim in analysis._findings.assumes if claim.learned]:
+        remarks.append(f"the shapes hold only if {' and '.join(conditions)}")
+    for remark in list(dict.fromkeys(remarks))[-10:]:
+        print(f"note: {printable(remark)}", file=sys.stderr)
+    print(f"wrote {printable(arguments.output)}", file=sys.stderr)
+    return 0

@@ -1,0 +1,33 @@
+"""From an `onnx_ir.Model` to a `ModelProto`, without serializing its weights."""
+
+from __future__ import annotations
+
+import os
+
+import onnx
+import onnx_ir
+
+from symshape.errors import LoadError
+
+# A larger initializer is left out, as if its external data were missing.
+_MOST_BYTES_COPIED = 1 << 22
+
+
+def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, str | None]:
+    """The proto, and the folder of its external data if it has any."""
+    stored = [(value, value.const_value) for graph in model.graphs() for value in graph.initializers.values()]
+    external = [tensor for _, tensor in stored if isinstance(tensor, onnx_ir.ExternalTensor)]
+    try:
+        for value, tensor in stored:
+            if tensor is not None and not isinstance(tensor, onnx_ir.ExternalTensor | onnx_ir.StringTensor):
+                if tensor.nbytes > _MOST_BYTES_COPIED:
+                    value.const_value = onnx_ir.ExternalTensor(
+                        "left-out", 0, tensor.nbytes, tensor.dtype, shape=tensor.shape, name=value.name or ""
+                    )
+        proto = onnx_ir.serde.serialize_model(model)
+    except onnx_ir.serde.SerdeError as error:
+        raise LoadError(f"the onnx_ir model cannot be serialized: {error.__cause__ or error}") from None
+    finally:
+        for value, tensor in stored:
+            value.const_value = tensor
+    return proto, os.fspath(external[0].base_dir) or None if external else None
