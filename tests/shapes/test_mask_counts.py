@@ -1,0 +1,74 @@
+import pytest
+
+from tests.texts import infer, shape
+
+CONSTANTS = """<int64 i0 = {0}, int64 i1 = {1}, int64 i2 = {2}, float zero = {0}, int64[1] flat = {-1},
+    int64[3] thrice = {3, 1, 1}, int64[1] two = {2}, int64[1] last = {-1}, int64[3] classes = {0, 1, 2}>"""
+INPUTS = "(float[B, S] x, int64[B, S] k, bool[B, S] m, bool[B, S] w, float[T, 3] logits)"
+
+
+def counted(body, *masks, **options):
+    """The analysis, and the count of each mask as a formula."""
+    outputs = [f"found{at}" for at in range(len(masks))]
+    nodes = " ".join(f"{output} = NonZero({mask})" for output, mask in zip(outputs, masks))
+    analysis = infer(f"{INPUTS} => ({', '.join(outputs)}) {CONSTANTS}", f"{body} {nodes}", **options)
+    return analysis, [f"({shape(analysis, output)[1]})" for output in outputs]
+
+
+@pytest.mark.parametrize(
+    ("body", "claim", "answer"),
+    [
+        ("a = Greater(x, zero) b = Less(zero, x)", "{a} == {b}", True),
+        ("r = Relu(x) q = Relu(x) a = Greater(r, zero) b = Greater(q, zero)", "{a} == {b}", True),
+        ("a = Identity(m) f = Reshape(m, flat) b = Cast<to = 1>(f)", "{a} == {b}", True),
+        ("a = Identity(k) b = Cast<to = 9>(k)", "{a} == {b}", True),
+        ("a = Identity(m) b = Transpose(m)", "{a} == {b}", True),
+        ("a = Identity(k) b = Cast<to = 6>(k)", "{a} == {b}", None),
+        ("r = RandomNormalLike(x) q = RandomNormalLike(x) a = Less(r, x) b = Less(q, x)", "{a} == {b}", None),
+        ("a = Identity(m) b = Not(m)", "{a} + {b} == B*S", True),
+        ("a = And(m, w) b = Identity(w)", "{a} <= {b}", True),
+        ("a = Identity(w) b = Or(m, w)", "{a} <= {b}", True),
+        ("a = Identity(m) b = Identity(w)", "{a} + {b} <= B*S", None),
+        ("a = Identity(m) b = Expand(m, thrice)", "3*{a} == {b}", True),
+        ("a = Greater(k, i0) b = LessOrEqual(k, i0)", "{a} + {b} == B*S", True),
+        ("a = Greater(x, zero) b = LessOrEqual(x, zero)", "{a} + {b} <= B*S", True),
+        ("a = Greater(x, zero) b = LessOrEqual(x, zero)", "{a} + {b} == B*S", None),  # NaN is in neither
+        ("a = Equal(k, i0) b = Equal(k, i1)", "{a} + {b} <= B*S", True),
+        ("a = Equal(k, i0) b = Equal(k, i1)", "{a} + {b} == B*S", None),
+    ],
+)
+def test_counts_know_each_other(body, claim, answer):
+    analysis, (a, b) = counted(body, "a", "b")
+    assert analysis.decide(claim.format(a=a, b=b)) is answer
+
+
+def test_a_sum_and_a_compress_count_the_same_mask():
+    body = """f = Reshape(m, flat) ones = Cast<to = 7>(m) rows = ReduceSum(ones, last)
+        total = ReduceSum<keepdims = 0>(rows) steps = Range(i0, total, i1) kept = Compress(x, f) found = NonZero(m)"""
+    analysis = infer(f"{INPUTS} => (steps, kept, found) {CONSTANTS}", body)
+    assert shape(analysis, "steps") == shape(analysis, "kept") == shape(analysis, "found")[1:]
+
+
+def test_experts_share_the_tokens():
+    body = "e = ArgMax<axis = 1>(logits) a = Equal(e, i0) b = Equal(e, i1) c = Equal(e, i2)"
+    analysis, counts = counted(body, "a", "b", "c")
+    assert analysis.decide(f"{' + '.join(counts)} == T")
+    assert [fact["condition"] for fact in analysis.to_dict()["facts"]] == ["n + n1 + n2 == T"]
+
+
+def test_top_k_routing_gives_each_token_to_k_experts_and_to_each_at_most_once():
+    body = """best, e = TopK(logits, two) column = Unsqueeze(e, last) hot = Equal(column, classes)
+        ones = Cast<to = 7>(hot) by_expert = Transpose<perm = [2, 1, 0]>(ones)
+        a = Gather(by_expert, i0) b = Gather(by_expert, i1) c = Gather(by_expert, i2)"""
+    analysis, counts = counted(body, "a", "b", "c")
+    assert analysis.decide(f"{' + '.join(counts)} == 2*T and {counts[1]} <= T")
+
+
+def test_unique_is_bounded_by_the_element_range():
+    analysis = infer(f"{INPUTS} => (u) {CONSTANTS}", "e = ArgMax<axis = 1>(logits) u = Unique(e)")
+    assert analysis.max_shape("u") == (3,)
+
+
+def test_a_count_keeps_its_name_under_other_assumptions():
+    assert counted("", "m", "logits")[1] == ["(n)", "(n1)"]
+    assert counted("", "m", "logits", dims={"B": 0})[1] == ["(0)", "(n1)"]

@@ -1,0 +1,108 @@
+import numpy as np
+import onnxruntime
+import pytest
+
+import symshape
+from tests.texts import conditions, infer, model, shape
+
+CONSTANTS = """<int64[1] m1 = {-1}, int64[1] m5 = {-5}, int64[1] i0 = {0}, int64[1] i1 = {1}, int64[1] i2 = {2},
+    int64[1] i3 = {3}, int64[1] i5 = {5}, int64[1] end = {9223372036854775807}, int64[1] front = {-9223372036854775807},
+    int64[1] int_max = {2147483647}, float[1] four = {4}, float[1] half = {0.5}, float[1] f07 = {0.7}>"""
+THROUGH_FLOAT = "f = Cast<to = 1>(s) {} n = Cast<to = 7>(r) y = ConstantOfShape(n)"
+
+
+@pytest.mark.parametrize(
+    ("body", "formula"),
+    [
+        ("y = Slice(x, i0, i3)", "min(L, 3)"),
+        ("y = Slice(x, m5, end)", "min(L, 5)"),
+        ("y = Slice(x, i1, m1)", "max(L - 2, 0)"),
+        ("y = Slice(x, i0, int_max)", "min(L, 2147483647)"),
+        ("y = Slice(x, m1, front, i0, m1)", "L"),
+        ("y = Slice(x, i0, end, i0, i2)", "(L + 1)//2"),
+        ("d = Sub(s, i5) q = Div(d, i3) n = Add(q, i3) y = ConstantOfShape(n)", None),
+        ("d = Neg(s) n = Mod(d, i3) y = ConstantOfShape(n)", None),
+        ("e = Equal(s, i1) n = Where(e, i5, s) y = ConstantOfShape(n)", "5 if L == 1 else L"),
+        (THROUGH_FLOAT.format("q = Div(f, four) r = Ceil(q)"), "(L + 3)//4"),
+        (THROUGH_FLOAT.format("q = Mul(f, half) r = Round(q)"), None),
+        (THROUGH_FLOAT.format("r = Mul(f, f07)"), "(7*L)//10"),
+    ],
+)
+def test_a_size_is_followed_exactly(body, formula):
+    signature, body = f"(float[L] x) => (y) {CONSTANTS}", f"s = Shape(x) {body}"
+    analysis = infer(signature, body)
+    assert formula is None or shape(analysis, "y") == [formula]
+    session = onnxruntime.InferenceSession(model(signature, body).SerializeToString())
+    for length in range(23):
+        (y,) = session.run(None, {"x": np.zeros(length, np.float32)})
+        assert analysis.concretize({"L": length})["y"] == y.shape
+
+
+def test_the_limit_of_float_arithmetic_is_listed_but_bounds_nothing():
+    signature, body = f"(float[L] x) => (y) {CONSTANTS}", "s = Shape(x) " + THROUGH_FLOAT.format("r = Mul(f, half)")
+    analysis = infer(signature, body)
+    assert (conditions(analysis, "assumes"), analysis.max_shape("y")) == (["L <= 16777216"], (None,))
+    assert conditions(infer(signature, body, dims={"L": (0, 99)}), "assumes") == []
+    strict = infer(signature, body, strict=True)
+    assert conditions(strict, "assumes") == []
+    assert strict.decide(f"{shape(strict, 'y')[0]} == L//2") is None
+
+
+def test_broadcasting_is_not_the_maximum():
+    analysis = infer("(float[A] a, float[C] c) => (y)", "y = Add(a, c) z = Add(y, a)")
+    assert [analysis.concretize({"A": a, "C": c})["y"] for a, c in ((0, 1), (1, 0), (3, 1))] == [(0,), (0,), (3,)]
+    assert shape(analysis, "z") == shape(analysis, "y")
+
+
+def test_a_clamped_table_limits_the_sequence():
+    body = "s = Shape(x) rows = Slice(table, i0, s) y = Add(x, rows)"
+    analysis = infer(f"(float[L] x, float[512] table) => (y) {CONSTANTS}", body)
+    assert (shape(analysis, "rows"), conditions(analysis, "requires")) == (["L"], ["L <= 512"])
+
+
+def test_positions_from_a_range_must_lie_in_their_table():
+    body = "s = Size(x) steps = Range(zero, s, one) y = Gather(table, steps)"
+    analysis = infer("(float[L] x, float[64, 8] table) => (y) <int64 zero = {0}, int64 one = {1}>", body)
+    assert conditions(analysis, "requires") == ["L <= 64"]
+
+
+def test_a_computed_zero_in_reshape_copies_the_inputs_dim():
+    body = "s = Shape(w) to = Concat<axis = 0>(s, m1) y = Reshape(x, to)"
+    analysis = infer(f"(float[N, 12] x, float[M] w) => (y) {CONSTANTS}", body)
+    assert [analysis.concretize({"N": 2, "M": m})["y"] for m in (0, 3)] == [(2, 12), (3, 8)]
+
+
+def test_a_reshape_that_only_an_empty_input_would_misread_is_assumed_away_unless_strict():
+    signature = f"(float[N, L, 6] x) => (y) {CONSTANTS}"
+    body = (
+        "n = Shape<end = 1>(x) l = Shape<start = 1, end = 2>(x) to = Concat<axis = 0>(n, i2, l, i3) y = Reshape(x, to)"
+    )
+    assert conditions(infer(signature, body), "assumes") == ["L >= 1"]
+    assert infer(signature, body, strict=True).concretize({"N": 0, "L": 0})["y"] == (0, 2, 6, 3)
+
+
+def test_squeeze_keeps_each_possible_rank():
+    analysis = infer(f"(float[N, 1, L] x) => (y) {CONSTANTS}", "squeezed = Squeeze(x) y = Reshape(squeezed, m1)")
+    assert (analysis.shape("squeezed"), shape(analysis, "y")) == (None, ["N*L"])
+
+
+def test_a_slice_by_a_run_time_value_is_bounded_by_its_axis():
+    analysis = infer(f"(float[L] x, int64[1] stop) => (y) {CONSTANTS}", "y = Slice(x, i1, stop)", dims={"L": (0, 9)})
+    assert analysis.max_shape("y") == (8,)
+    assert analysis.concretize({"L": 6, "stop": -2})["y"] == (3,)
+
+
+def test_clipped_durations_bound_their_sum():
+    body = "d = Clip(x, zero, four) total = ReduceSum<keepdims = 0>(d) y = Range(zero, total, one)"
+    analysis = infer("(int64[T] x) => (y) <int64 zero = {0}, int64 one = {1}, int64 four = {4}>", body)
+    assert tuple(map(str, analysis.bounds(analysis.shape("y")[0]))) == ("0", "4*T")
+
+
+def test_skip_connections_require_a_multiple():
+    pool = "MaxPool<kernel_shape = [2], strides = [2]>"
+    body = f"""a = {pool}(x) b = {pool}(a) up = Resize(b, , double) c = Concat<axis = 1>(a, up)
+        top = Resize(c, , double) y = Concat<axis = 1>(x, top)"""
+    signature = "(float[1, 1, H] x) => (y) <float[3] double = {1, 1, 2}>"
+    assert "H % 4 == 0" in conditions(infer(signature, body), "requires")
+    with pytest.raises(symshape.ShapeError, match="Concat"):
+        infer(signature, body, dims={"H": 6})
