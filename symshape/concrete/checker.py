@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from symshape.concrete.comparison import Comparison, Statements
 from symshape.concrete.results import Check, Violation
-from symshape.concrete.runtimes.interface import Array, ExecutionError, Observer, Runtime
+from symshape.concrete.runtimes.catalog import open_referee
+from symshape.concrete.runtimes.interface import Array, ExecutionError, Observer, RefusedError, Runtime
 from symshape.concrete.trace import Layout, Trace, numpy_dtype
 from symshape.engine.frame import Run
 from symshape.engine.inference import infer_program
@@ -67,8 +69,26 @@ class Checker:
         if witness:
             witness.root.settle()
             sizes, violations = sizes | self._sizes(witness), self._broken_assumptions(witness) or violations
+        if violations and violations[0].kind == "requirement" and (refusal := self._refusal(feeds)):
+            return Check(sizes, violations, refusal, notes=self.notes)
         counts = comparison.claims, comparison.unchecked
         return Check(sizes, violations, None, *counts, self.notes, comparison.sightings)
+
+    def _refusal(self, feeds: Mapping[str, Any]) -> RefusedError | None:
+        """A requirement is false only if the format's usual runtime also runs without it: onnx.reference is laxer."""
+        if (referee := self._referee) is None:
+            return None
+        try:
+            referee.run(feeds, Observer())
+        except RefusedError as error:
+            return RefusedError(error.node, error.operator, f"{error.reason} (in {referee.name})")
+        except ExecutionError:
+            pass
+        return None
+
+    @cached_property
+    def _referee(self) -> Runtime | None:
+        return open_referee(self.run.program, self.runtime)
 
     def _given(self) -> list[Claim]:
         return [claim for claim in self.run.root.claims if claim.kind in ("user", "model", "assumption")]

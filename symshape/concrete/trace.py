@@ -150,7 +150,7 @@ class Layout:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        # A frame with its parent's path is a case split, and two calls may share a name: no run can be matched to those.
+        # A frame with its parent's path is a case split, and two calls may share a name: no body matches those.
         frames = [f for f in run.root.family() if f.owner and f.path != f.owner.frame.path]
         repeats = Counter(frame.path for frame in frames)
         self.bodies = {frame.path[:-1]: frame for frame in frames if repeats[frame.path] == 1}

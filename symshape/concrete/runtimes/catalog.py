@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,13 @@ def open_runtime(program: Program, name: str | None = None) -> Runtime:
     if chosen not in choices:
         raise SymshapeError(f"there is no runtime {chosen!r} for {program.format} models{suggestion(chosen, choices)}")
     return choices[chosen](program)
+
+
+def open_referee(program: Program, runtime: Runtime) -> Runtime | None:
+    """The runtime that settles what the format requires, if it is installed and is not `runtime` itself."""
+    if program.format != "onnx" or runtime.name == "onnxruntime" or find_spec("onnxruntime") is None:
+        return None
+    return _onnx_in_onnxruntime(program)
 
 
 def onnx_in_numpy(program: Program) -> NumpyRuntime:

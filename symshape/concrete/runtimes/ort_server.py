@@ -19,10 +19,13 @@ def serve() -> None:
 
     onnxruntime.set_default_logger_severity(4)
     sessions: dict[int, Any] = {}
+    last_feeds: dict[int, dict[str, Any]] = {}
     while requests.peek(1):  # type: ignore[union-attr]
-        key, model, feeds, seconds, forgotten = pickle.load(requests)
+        key, model, feeds, unchanged, seconds, forgotten = pickle.load(requests)
         for old in forgotten:
             sessions.pop(old, None)
+            last_feeds.pop(old, None)
+        feeds = last_feeds[key] = feeds | {name: last_feeds[key][name] for name in unchanged}
         options = onnxruntime.RunOptions()
         timer = threading.Timer(seconds, setattr, (options, "terminate", True))
         try:

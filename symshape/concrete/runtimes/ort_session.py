@@ -17,6 +17,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 
 from symshape.concrete.runtimes.interface import ExecutionError, NoKernelError, RefusedError, TooCostlyError, Value
@@ -31,10 +32,14 @@ def onnxruntime_installed() -> bool:
     return importlib.util.find_spec("onnxruntime") is not None
 
 
+def _is_weight(value: Value) -> bool:
+    return isinstance(value, np.ndarray) and not value.flags.writeable
+
+
 class _Server:
     def __init__(self) -> None:
         self.forgotten: list[int] = []
-        self._loaded: set[int] = set()
+        self._loaded: dict[int, dict[str, Value]] = {}  # Each session, with the weights that it was last fed.
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         atexit.register(self._stop)
@@ -43,8 +48,11 @@ class _Server:
         with self._lock:
             process: Any = self._process or self._start()
             forgotten = [self.forgotten.pop() for _ in range(len(self.forgotten))]
-            self._loaded.difference_update(forgotten)
-            request = key, None if key in self._loaded else model, dict(feeds), _MOST_SECONDS, forgotten
+            for old in forgotten:
+                self._loaded.pop(old, None)
+            unchanged = [name for name, weight in self._loaded.get(key, {}).items() if feeds.get(name) is weight]
+            changed = {name: value for name, value in feeds.items() if name not in unchanged}
+            request = key, None if key in self._loaded else model, changed, unchanged, _MOST_SECONDS, forgotten
             try:
                 pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
@@ -56,7 +64,7 @@ class _Server:
                 self._stop()
                 raise
             if status != "unloadable":
-                self._loaded.add(key)
+                self._loaded[key] = {name: value for name, value in feeds.items() if _is_weight(value)}
             return status, result
 
     def _start(self) -> subprocess.Popen[bytes]:

@@ -103,7 +103,9 @@ class Weights:
             values = noise / math.sqrt(max(shape[0] if len(shape) == 2 else 1, size // max(shape[0], 1), 1))
         else:
             values = 1 + noise / 8 if tensor.name in self._scales else noise / 16
-        return np.resize(values.astype(dtype), shape)
+        made_up = np.resize(values.astype(dtype), shape)
+        made_up.flags.writeable = False
+        return made_up
 
     @cached_property
     def _pool(self) -> Array:

@@ -39,6 +39,7 @@ def _least_rank(rank: int) -> Callable[..., None]:
 
 
 PRECONDITIONS: dict[str, Callable[..., object]] = {
+    "ai.onnx.ml.ArrayFeatureExtractor": lambda x, indices: need(indices.size, "there are no indices"),
     "CumSum": _least_rank(1),
     "DepthToSpace": _depth_to_space,
     "InstanceNormalization": _instance_normalization,

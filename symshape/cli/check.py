@@ -1,0 +1,92 @@
+"""`symshape check`."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import os
+import sys
+from pathlib import Path
+
+from symshape.cli import options
+from symshape.concrete import verdict
+from symshape.concrete.admission import sizes_text
+from symshape.concrete.campaign import Campaign, Explorer, Trial
+from symshape.concrete.checker import Checker
+from symshape.concrete.input_files import npz_bytes, read_inputs
+from symshape.concrete.runtimes.interface import ExecutionError
+from symshape.errors import SymshapeError
+from symshape.explain.escaping import printable, printable_lines
+from symshape.files import write_atomically
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("--inputs", metavar="FILE.npz", help="run once, on these inputs; a test_data_set_0 folder also works")
+    add("--runs", type=int, metavar="N", help="make N runs (default: up to 32, as time allows)")
+    add("--seed", type=int, default=0, metavar="N", help="for the sizes and the data")
+    add("--runtime", metavar="NAME", help="for ONNX, numpy (the default) or onnxruntime")
+    add("--save", metavar="FILE.npz", help="where a violation's inputs go (default: MODEL.violation.npz, here)")
+    options.add_common(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.runs is not None and arguments.runs < 1:
+        raise SymshapeError("--runs must be at least 1")
+    if arguments.runs is not None and arguments.inputs is not None:
+        raise SymshapeError("--inputs makes one run, so it cannot go with --runs")
+    for flag, target in (("--save", arguments.save), ("-o", arguments.output)):
+        for source in (arguments.model, arguments.inputs):
+            if target and source and os.path.realpath(target) == os.path.realpath(source):
+                raise SymshapeError(f"{flag} {target} would overwrite a file that the check reads")
+    analysis = options.analyse(arguments)
+    try:
+        checker = analysis._checker(arguments.runtime)
+    except ExecutionError as error:
+        ok, text = False, f"NOT CHECKED: {error}"
+    else:
+        ok, text = _explore(checker, arguments) if arguments.inputs is None else _replay(checker, arguments.inputs)
+    options.emit(arguments, printable_lines(text) + "\n")
+    return 0 if ok else 1
+
+
+def _replay(checker: Checker, path: str) -> tuple[bool, str]:
+    check = checker.check(read_inputs(path, checker.run.program.graph.inputs))
+    if check.ok:
+        lines = [f"ok: {check}", *verdict.symbol_lines(checker, [check])]
+    elif check.error is not None:
+        lines = [f"NOT CHECKED: the run could not execute: {check.error}"]
+    elif check.violations[0].kind == "assumption":
+        lines = ["NOT CHECKED: these inputs are outside the analysis"]
+    else:
+        lines = [f"FAILED: the run in {checker.runtime.name} contradicts the analysis"]
+    return check.ok, "\n".join([*lines, *verdict.violation_lines(check), *verdict.note_lines(checker, [check])])
+
+
+def _explore(checker: Checker, arguments: argparse.Namespace) -> tuple[bool, str]:
+    try:
+        campaign = Explorer(checker).campaign(arguments.runs, arguments.seed, _show_progress)
+    finally:
+        if sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    text = verdict.campaign_text(checker, campaign)
+    return campaign.ok, text if campaign.finding is None else f"{text}\n{_save(campaign, arguments)}"
+
+
+def _show_progress(number: int, total: int, trial: Trial) -> None:
+    line = printable(f"run {number}/{total}  {sizes_text(trial.sizes)}".rstrip())
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{line[:78]}", end="", file=sys.stderr, flush=True)
+    elif number & (number - 1) == 0:  # A log gets a line at each power of two.
+        print(line, file=sys.stderr, flush=True)
+
+
+def _save(campaign: Campaign, arguments: argparse.Namespace) -> str:
+    names = (f"{Path(arguments.model).stem}.violation{count or ''}.npz" for count in itertools.count())
+    path = arguments.save or next(name for name in names if not os.path.lexists(name))
+    try:
+        write_atomically(path, npz_bytes(campaign.finding_inputs))
+    except SymshapeError as error:
+        return f"the inputs were not saved: {error}; choose a place with --save"
+    return f"the inputs are saved; to replay them, add: --inputs {path}"

@@ -1,0 +1,184 @@
+"""Choosing the input sizes to run at."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from random import Random
+
+from symshape.engine.frame import Run
+from symshape.engine.records import Claim
+from symshape.errors import ShapeError
+from symshape.expr import (
+    Condition,
+    Expr,
+    Symbol,
+    all_of,
+    eq,
+    ge,
+    holds,
+    negate,
+    substitute_condition,
+    symbols_of,
+    within,
+)
+from symshape.ir import Input, Tensor
+from symshape.solver import Scope
+from symshape.solver.queries import witness
+from symshape.solver.region import conjuncts
+
+_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
+_MOST_AIMED = 8  # How many symbols, requirements and branches get sizes of their own.
+_NEARBY = 64
+_FARTHEST = 1024
+_MOST_TRIES = 20_000
+
+
+def keeps_default(each: Input) -> bool:
+    """Whether an input is left at the value that the model stores for it."""
+    return each.default is not None and each.default.tensor.dims == each.type.dims
+
+
+class _Region:
+    """The sizes that meet some conditions."""
+
+    def __init__(self, run: Run, symbols: Sequence[Symbol], conditions: Iterable[Condition]) -> None:
+        self._symbols, self._scope = symbols, Scope(run.pool)
+        self._due: dict[Symbol | None, list[Condition]] = {symbol: [] for symbol in (None, *symbols)}
+        for condition in conjuncts(conditions):
+            self._scope.learn(condition)
+            self._due[max(symbols_of(condition), key=symbols.index, default=None)].append(condition)
+
+    def near(self, targets: Mapping[str, int]) -> dict[str, int] | None:
+        """Sizes at the targets, or else a little above, or else wherever some are found."""
+        if not self._scope.feasible or self._due[None]:
+            return None
+        if (sizes := self._search(targets)) is not None:
+            return sizes
+        for cap in (2**12, 2**20, None):
+            found = witness(self._scope, all_of(*[within(s.expr, cap and -cap, cap) for s in self._symbols]))
+            if found is not None:
+                return {symbol.name: found.get(symbol.name, 0) for symbol in self._symbols}
+        return None
+
+    def _search(self, targets: Mapping[str, int]) -> dict[str, int] | None:
+        """Depth first, on a stack of its own: a model may have more symbols than Python has frames."""
+        sizes: dict[str, int] = {}
+        stack: list[Iterator[int]] = []
+        tries = 0
+        while len(sizes) < len(self._symbols):
+            symbol = self._symbols[len(sizes)]
+            if len(stack) == len(sizes):
+                stack.append(self._candidates(symbol, targets.get(symbol.name, 0)))
+            for sizes[symbol.name] in stack[-1]:
+                tries += 1
+                if all(holds(condition, sizes) for condition in self._due[symbol]):
+                    break
+            else:
+                sizes.pop(symbol.name, None)
+                stack.pop()
+                if not stack or tries > _MOST_TRIES:
+                    return None
+                sizes.popitem()
+        return sizes
+
+    def _candidates(self, symbol: Symbol, target: int) -> Iterator[int]:
+        least, most = self._scope.extent(symbol.expr)
+        low, high = -(2**63) if least is None else least, 2**63 if most is None else most
+        start = min(max(target, low), high)
+        nearby = min(start + _NEARBY, high + 1)
+        below = range(start - 1, max(start - _FARTHEST, low - 1), -1)
+        return itertools.chain(range(start, nearby), below, range(nearby, min(start + _FARTHEST, high + 1)))
+
+
+class SizeChooser:
+    """Its symbols are the inputs' dims, and those elements of inputs that a shape or a condition uses."""
+
+    def __init__(self, run: Run, listed: Iterable[str], requires: Iterable[Claim]) -> None:
+        self._run = run
+        self._symbols = [s for name in listed if (s := run.pool.symbols.get(name)) and s.kind == "input"]
+        assumed = self._on_inputs(claim.condition for claim in run.root.claims if claim.kind != "requirement")
+        bounds = [ge(symbol.expr, symbol.lower) for symbol in self._symbols if symbol.lower is not None]
+        self._assumed = [*bounds, *assumed, *self._defaults()]
+        self._required = self._on_inputs(claim.condition for claim in requires)
+        # A requirement on a data symbol, such as n >= 1, may call for inputs that are not empty.
+        floors = [ge(s.expr, least) for s in self._symbols if (least := run.root.scope.least(s.expr)) is not None]
+        self._admitting = [*self._assumed, *self._required, *floors]
+        self._admitted = self._region(self._admitting)
+        smallest = self._admitted.near({})
+        if smallest is None:
+            raise ShapeError("no input sizes were found that meet every assumption and requirement")
+        self.smallest = smallest
+
+    def assumes(self, sizes: Mapping[str, int]) -> bool:
+        return all(holds(condition, sizes) for condition in self._assumed)
+
+    def admits(self, sizes: Mapping[str, int]) -> bool:
+        return all(holds(condition, sizes) for condition in self._admitting)
+
+    def near(self, targets: Mapping[str, int]) -> dict[str, int]:
+        return self._admitted.near(targets) or dict(self.smallest)
+
+    def ones(self) -> dict[str, int]:
+        return self.near(dict.fromkeys(self.smallest, 1))
+
+    def primes(self) -> dict[str, int]:
+        return self.near(self._primes(_PRIMES))
+
+    def edges(self) -> Iterator[dict[str, int]]:
+        """Each symbol at 0 and at 1, and each element also at -1, beside primes."""
+        for symbol in self._symbols[:_MOST_AIMED]:
+            for size in (0, 1, -1) if self._run.births[symbol].element else (0, 1):
+                yield from self._where(*self._admitting, eq(symbol.expr, size))
+
+    def into_branches(self) -> Iterator[dict[str, int]]:
+        """Sizes for each body whose running depends on the inputs' sizes."""
+        aims: dict[Condition, None] = {}
+        for frame in self._run.root.family():
+            guarded = [outer for outer in frame.lineage() if outer.owner and not outer.shares_scope]
+            guards = [guard for outer in guarded for guard in outer.scope.known[outer.inherited :][:1]]
+            if frame.reported and (on_inputs := self._on_inputs(guards)):
+                aims[all_of(*on_inputs)] = None
+        for aim in list(aims)[:_MOST_AIMED]:
+            yield from self._where(*self._admitting, aim)
+
+    def breaking_requirements(self) -> Iterator[dict[str, int]]:
+        """For each requirement, sizes that break it and no other, at which the model should fail."""
+        for at, requirement in enumerate(self._required[:_MOST_AIMED]):
+            yield from self._where(*self._assumed, *self._required[:at], *self._required[at + 1 :], negate(requirement))
+
+    def scattered(self, random: Random) -> dict[str, int]:
+        """Small primes, and one dim that is large enough to outlast a few halvings."""
+        targets = self._primes(random.sample(_PRIMES[:5], 5))
+        if targets:
+            name = random.choice(list(targets))
+            targets[name] += random.randrange(8 + min(2 * targets[name], 500) + 40 * (random.random() < 0.5))
+        return self.near(targets)
+
+    def _primes(self, primes: Sequence[int]) -> dict[str, int]:
+        """One for each symbol, on top of its least size where that is large."""
+        pairs = zip(self.smallest.items(), itertools.cycle(primes))
+        return {name: prime + (least if least > 1 else 0) for (name, least), prime in pairs}
+
+    def _where(self, *conditions: Condition) -> Iterator[dict[str, int]]:
+        if (sizes := self._region(conditions).near(self._primes(_PRIMES))) is not None:
+            yield sizes
+
+    def _region(self, conditions: Iterable[Condition]) -> _Region:
+        return _Region(self._run, self._symbols, conditions)
+
+    def _on_inputs(self, conditions: Iterable[Condition]) -> list[Condition]:
+        found = []
+        for condition in conditions:
+            while named := {s: s.definition for s in symbols_of(condition) if s.definition is not None}:
+                condition = substitute_condition(condition, named)
+            found += [part for part in conjuncts([condition]) if symbols_of(part).issubset(self._symbols)]
+        return found
+
+    def _defaults(self) -> list[Condition]:
+        pairs: list[tuple[object, object]] = []
+        for each in self._run.program.graph.inputs:
+            value = self._run.root.values[each.name]
+            if each.default and keeps_default(each) and isinstance(value, Tensor):
+                pairs += zip(value.data or (), each.default.tensor.data or ())
+        return self._on_inputs(eq(e, stored) for e, stored in pairs if isinstance(e, Expr) and isinstance(stored, int))
