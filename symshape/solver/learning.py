@@ -11,10 +11,13 @@ from symshape.solver.residues import ANY_RESIDUE, restrict
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
 
+# Eliminating symbols pair by pair can multiply the relations.
+_MOST_CONSEQUENCES = 150
+
 
 def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
     """Add a condition to the scope's tables, and draw the conclusions that are cheap."""
-    pending = [condition]
+    pending, allowance = [condition], _MOST_CONSEQUENCES
     while pending and scope.feasible:
         current = scope.simplify_condition(pending.pop())
         if isinstance(current, bool):
@@ -25,7 +28,9 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
             follow_ups = _file(scope, current, substituting)
             scope.forget_failures()
             if isinstance(current, Within):
-                follow_ups += _shortened_clauses(scope, current)
+                consequences = _consequences(scope, current)[:allowance]
+                allowance -= len(consequences)
+                follow_ups += consequences + _shortened_clauses(scope, current)
             pending += reversed(follow_ups)
 
 
@@ -40,20 +45,48 @@ def _file(scope: Scope, condition: Predicate, substituting: bool) -> list[Condit
     if low > high:
         return [False]
     if not isinstance(form.atom, Symbol):
-        for relation in (
-            condition.low is not None and form - condition.low,
-            condition.high is not None and condition.high - form,
-        ):
-            if isinstance(relation, Expr):
-                _file_relation(scope, relation)
+        for relation in _relations_of(condition):
+            _file_relation(scope, relation)
     if isinstance(low, int) and low == high and substituting:
         follow_ups += _file_equality(scope, form - low)
     return follow_ups
 
 
+def _relations_of(condition: Within) -> list[Expr]:
+    form, low, high = condition.form, condition.low, condition.high
+    relations = (low is not None and form - low, high is not None and high - form)
+    return [relation for relation in relations if isinstance(relation, Expr)]
+
+
+def _leading_slope(relation: Expr) -> int:
+    """The coefficient of its youngest symbol, if that stands alone and nowhere else; otherwise 0."""
+    (top, *others), coefficient = relation.terms[0]
+    return coefficient if isinstance(top, Symbol) and not others else 0
+
+
+def _consequences(scope: Scope, news: Within) -> list[Condition]:
+    """What follows for older symbols, given that the youngest has a value.
+
+    With these filed, a proof can eliminate symbols youngest first and never look back.
+    """
+    symbol, found = news.form.top, list[Dim]()
+    if not isinstance(symbol, Symbol) or symbol in scope.replacements:
+        return []
+    others = [(other, _leading_slope(other)) for other in scope.relations.get(symbol, ()) if other.top is symbol]
+    low, high = scope.ranges.get(symbol.expr, EVERYTHING)
+    for relation in _relations_of(news):
+        if slope := _leading_slope(relation):
+            rest = relation.split(symbol)[1]
+            own, learned = (symbol.upper, high) if slope > 0 else (symbol.lower, low)
+            found += [slope * end + rest for end in (own, finite(learned)) if end is not None]
+            found += [relation * abs(k) + other * abs(slope) for other, k in others if k * slope < 0]
+    return [ge(dim, 0) for dim in found if scope.interval(dim)[0] < 0]
+
+
 def _file_relation(scope: Scope, relation: Expr) -> None:
     """`relation >= 0`, which also narrows each symbol that it is linear in."""
-    for atom in relation.atoms():
+    # Where there is a leading slope, the older atoms hear of it through `_consequences`.
+    for atom in (relation.top,) if _leading_slope(relation) else relation.atoms():
         if len(relation.symbols) > 1 or atom is relation.top:
             scope.relations[atom] = (*scope.relations.get(atom, ()), relation)
         if isinstance(atom, Symbol):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from math import gcd, inf
 from typing import TYPE_CHECKING
 
-from symshape.expr import Atom, Dim, Expr, Extremum, FloorDiv, Select, Symbol, exact_quotient, negate
-from symshape.expr.polynomial import all_terms
-from symshape.solver.intervals import End, ceil_over, plus, times
+from symshape.expr import Atom, Dim, Expr, Extremum, FloorDiv, Select, Symbol, exact_quotient, negate, total
+from symshape.expr.polynomial import all_terms, from_terms
+from symshape.solver.intervals import End, ceil_over, finite, plus, times
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
@@ -20,6 +20,7 @@ _DEEPEST = 60
 # A detour is a relation that brings in a younger atom than it cancels. Each multiplies the paths to search.
 _MOST_DETOURS = 2
 _DETOUR_STEPS = 16
+_FEW_TERMS = 4
 
 
 class Search:
@@ -38,6 +39,8 @@ class Search:
         best, most = scope.interval(dim)
         if best >= min(goal, most) or most < goal < inf or self.steps <= 0 or self.depth >= _DEEPEST:
             return best
+        if self.depth and most == goal and len(dim.terms) > 1:
+            return best  # Every term would have to be stuck at an end of its range.
         if (detours and self.detour_steps <= 0) or scope.interval_is_exact(dim):
             return best
         if (key := (scope, dim, goal)) in self.tried:
@@ -55,6 +58,9 @@ class Search:
         return best
 
     def _bounds(self, scope: Scope, expr: Expr, goal: End, detours: int) -> Iterator[End]:
+        if len(expr.terms) > _FEW_TERMS and (shorter := _past_plain_symbols(scope, expr)) is not expr:
+            yield -inf if shorter is None else self.least(scope, shorter, goal, detours)
+            return
         atom = expr.top
         slope, rest = expr.split(atom)
         sign = self._sign(scope, slope)
@@ -83,6 +89,8 @@ class Search:
                 yield self._subtract(scope, expr, sign, relation, goal, detours + 1)
         # Linear in the atom for any one value of the slope, so least at an end of its range.
         low, high = scope.interval(atom.expr)
+        if sign and isinstance(atom, Symbol) and _formula_and_number(scope, atom, sign)[1] is None:
+            return
         ends = (low,) if sign > 0 else (high,) if sign < 0 else (low, high)
         yield _worst((at(end) if isinstance(end, int) else -inf for end in ends), goal)
 
@@ -129,6 +137,36 @@ class Search:
         if isinstance(dim, int):
             return 1 if dim >= 0 else -1
         return 1 if self.least(scope, dim, 0) >= 0 else -1 if self.least(scope, -dim, 0) >= 0 else 0
+
+
+def _formula_and_number(scope: Scope, symbol: Symbol, sign: int) -> tuple[Expr | None, int | None]:
+    """Its lower bounds if `sign` is positive, else its upper ones; no number that merely follows from the formula."""
+    own, number = symbol.lower if sign > 0 else symbol.upper, scope.interval(symbol.expr)[sign < 0]
+    if not isinstance(own, Expr):
+        return None, finite(number)
+    return own, finite(number) if number != scope.interval(own)[sign < 0] else None
+
+
+def _past_plain_symbols(scope: Scope, expr: Expr) -> Dim | None:
+    """Eliminates at one stroke the leading symbols that have just one bound to try. None if one has none."""
+    ends: list[Dim] = []
+    floor = -1  # A bound may cancel against the terms below it, so those wait.
+    for (atom, *others), c in expr.terms:
+        if others or not isinstance(atom, Symbol) or atom.order <= floor:
+            break
+        if any(r.terms[0][0] != (atom,) or r.terms[0][1] * c > 0 for r in scope.relations.get(atom, ())):
+            break
+        formula, number = _formula_and_number(scope, atom, c)
+        if formula is None:
+            if number is None:
+                return None
+            ends.append(number * c)
+        elif number is None:
+            ends.append((bound := scope.simplify(formula)) * c)
+            floor = floor if isinstance(bound, int) else max(floor, bound.top.order)
+        else:
+            break
+    return total([from_terms(expr.pool, dict(expr.terms[len(ends) :])), expr.const, *ends]) if ends else expr
 
 
 def _likeliest_first(relations: list[Expr], expr: Expr) -> list[Expr]:

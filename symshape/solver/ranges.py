@@ -69,7 +69,7 @@ def _atom_interval(scope: Scope, atom: Atom) -> Interval:
 def _symbol_interval(scope: Scope, symbol: Symbol) -> Interval:
     if symbol in scope.replacements:
         return scope.interval(scope.replacements[symbol])
-    if isinstance(symbol.lower, Expr) or isinstance(symbol.upper, Expr):
+    if any(isinstance(end, Expr) and end not in scope.intervals for end in (symbol.lower, symbol.upper)):
         for ancestor in _pending_ancestors(scope, symbol):
             scope.interval(ancestor.expr)
     low = EVERYTHING[0] if symbol.lower is None else scope.interval(symbol.lower)[0]

@@ -28,9 +28,11 @@ def restate(pool: Pool, given: Sequence[Condition], required: Sequence[Condition
     """The requirements, merged and without those that others imply. With `given` they admit exactly the same sizes."""
     if not required:
         return []
-    base = Scope(pool)
+    base, on_inputs = Scope(pool), _is_on_inputs(*required)
     for condition in given:
-        base.learn(condition)
+        # Facts about counts can be many, and say nothing of the inputs.
+        if not on_inputs or _is_on_inputs(condition):
+            base.learn(condition)
     statements = _simplified(base, [(condition, index) for index, condition in enumerate(required)])
     for _ in range(_MOST_ROUNDS):
         simple, related = _merged(base, statements)
@@ -55,6 +57,10 @@ def admitted_runs(symbol: Symbol, conditions: Sequence[Condition], count: int = 
     runs = list(islice(admitted.runs(), count + 1))
     texts = [f"{low} and up" if high == inf else f"{low}-{high}" if low < high else str(low) for low, high in runs]
     return ", ".join(texts[:count] + ["..."] * (len(runs) > count)) if len(runs) > 1 else None
+
+
+def _is_on_inputs(*conditions: Condition) -> bool:
+    return all(symbol.kind == "input" for symbol in symbols_of(*conditions))
 
 
 def _credit(statement: Statement) -> int:
