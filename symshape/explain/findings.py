@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from symshape.engine.frame import Frame, Run
 from symshape.engine.records import Claim, Note
@@ -55,10 +55,11 @@ class Findings:
     def facts(self) -> list[Claim]:
         """Those on reported symbols. A sum that covers its whole makes the partial sums before it needless."""
         listed, kept = set(self.symbols), list[Claim]()
+        knowing = cache(_knowing)
         for claim in reversed(self.run.root.claims):
             if claim.kind == "fact" and claim.condition.symbols <= listed:
                 wider = (later for later in kept[-4:] if claim.condition.symbols < later.condition.symbols)
-                if not any(_implies(self.run, later, claim) for later in wider):
+                if not any(knowing(later.condition).proves(claim.condition) for later in wider):
                     kept.append(claim)
         return kept[::-1]
 
@@ -98,6 +99,7 @@ def _sizes_in(value: Value) -> Iterator[Expr]:
     return (dim for each in (value, *[case for _, case in cases]) for dim in dims_in(each) if isinstance(dim, Expr))
 
 
-def _implies(run: Run, premise: Claim, claim: Claim) -> bool:
-    scope = Scope(run.pool)
-    return scope.learn(premise.condition, substituting=False) and scope.proves(claim.condition)
+def _knowing(premise: Predicate) -> Scope:
+    scope = Scope(premise.pool)
+    scope.learn(premise, substituting=False)
+    return scope
