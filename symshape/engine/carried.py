@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine.frame import Frame
 from symshape.engine.joins import exported
 from symshape.engine.op import Op
-from symshape.expr import Dim, Expr, Symbol, eq, ge, maximum, minimum, select, substitute
+from symshape.expr import Dim, Expr, Symbol, eq, ge, maximum, minimum, select, substitute, symbols_of
 from symshape.ir import UNKNOWN, Axis, Sequence, Tensor, Value
 from symshape.shapes import sequences
 
@@ -39,7 +39,7 @@ class Slot:
         growth = frame.scope.simplify(left - self.entered)
         if self.step is None:
             self.growth, self.limits = exported(frame, growth, growth), exported(frame, left, left)
-            self.left = None if frame.has_locals(substitute(left, {iteration: 0})) else (left, iteration)
+            self.left = None if any(map(frame.is_local, symbols_of(left) - {iteration})) else (left, iteration)
         elif not frame.scope.equal(growth, self.step):
             self.step = frame.carried_out(growth) if self.step == 0 and not frame.has_locals(growth) else None
             return False
