@@ -73,7 +73,7 @@ class Step:
         for name, result in zip(self.outputs, results if isinstance(results, tuple) else (results,)):
             if not isinstance(result, list):
                 result = np.asarray(result)
-                if result.size > MAX_ELEMENTS or result.ndim > MAX_RANK:
+                if max(result.size, *result.shape, 0) > MAX_ELEMENTS or result.ndim > MAX_RANK:
                     raise NoVerdict
             scope[name] = result
 

@@ -1,5 +1,6 @@
 """From a seed to a valid model, with inputs to run it on."""
 
+import math
 import random
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from onnx import helper
 
 from .grower import MAX_NODES, Grower, is_tensor
 from .inputs import edge_sizes, witness_sizes
+from .kernels import MAX_ELEMENTS
 from .recipes import FAMILIES
 
 
@@ -40,7 +42,8 @@ def generate(seed, families=None):
 
     input_sets = [{spec.name: scope[spec.name] for spec in grower.inputs} for _, scope in grower.witnesses]
     for sizes in edge_sizes(rng, grower.witnesses[0][0]):
-        input_sets.append({spec.name: spec.make(rng, sizes) for spec in grower.inputs})
+        if all(math.prod(spec.shape(sizes)) <= MAX_ELEMENTS for spec in grower.inputs):
+            input_sets.append({spec.name: spec.make(rng, sizes) for spec in grower.inputs})
     return Sample(model, input_sets)
 
 
@@ -49,4 +52,4 @@ def choose_outputs(grower):
     read = {name for node in grower.nodes for name in node.input}
     tensors = [name for node in grower.nodes for name in node.output if is_tensor(grower[name])]
     leaves = [name for name in tensors if name not in read] or tensors[-1:]
-    return leaves if grower.chance(0.75) else grower.rng.sample(leaves, (len(leaves) + 1) // 2)
+    return leaves if grower.chance(0.65) else grower.rng.sample(leaves, (len(leaves) + 1) // 2)

@@ -31,6 +31,9 @@ class Grower:
         self.scopes = [scope for _, scope in self.witnesses]
         self.nodes, self.constants, self.inputs, self.pool = [], [], [], []
         self.numbers = itertools.count()
+        # With few symbols sizes coincide; with much daring, a graph has many requirements.
+        self.symbols = SYMBOLS[: rng.choice((1, 2, 3, 3))]
+        self.daring = rng.choice((0.1, 0.3, 0.9))
 
     def body(self, scopes):
         """A grower for a body that sees this graph's values at the witnesses `scopes`."""
@@ -131,7 +134,9 @@ class Grower:
             if found := self.find(fits):
                 return found
         rank = min(self.rng.choice(ranks), self.rng.choice(ranks))
-        return self.input(self.rng.choice(dtypes), [self.one_of(*SYMBOLS * 3, 1, 2, 3, 4) for _ in range(rank)])
+        return self.input(
+            self.rng.choice(dtypes), [self.one_of(*(self.root.symbols * 9)[:9], 1, 2, 3, 4) for _ in range(rank)]
+        )
 
     def attempt(self, recipe):
         """The result of `recipe`, or None with the graph unchanged. Most recipes must keep every witness running."""
@@ -139,7 +144,7 @@ class Grower:
         lengths, scopes = [len(items) for items in lists], self.scopes
         try:
             result = recipe(self)
-            if len(self.nodes) <= MAX_NODES and (len(self.scopes) == len(scopes) or self.chance(0.3)):
+            if len(self.nodes) <= MAX_NODES and (len(self.scopes) == len(scopes) or self.chance(self.root.daring)):
                 return result
         except Rejected:
             pass

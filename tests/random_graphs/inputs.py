@@ -1,5 +1,6 @@
 """Sizes and data for a graph's inputs, leaning towards the edges."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,10 +21,13 @@ class InputSpec:
     dtype: np.dtype
     dims: tuple
 
+    def shape(self, sizes):
+        return [sizes.get(dim, dim) for dim in self.dims]
+
     def make(self, rng, sizes):
-        shape = [sizes.get(dim, dim) for dim in self.dims]
+        shape = self.shape(sizes)
         palette = np.array(rng.choice(PALETTES[self.dtype.kind]), self.dtype)
-        picks = np.frombuffer(rng.randbytes(int(np.prod(shape))), np.uint8) % len(palette)
+        picks = np.frombuffer(rng.randbytes(math.prod(shape)), np.uint8) % len(palette)
         return palette[picks].reshape(shape)
 
 
@@ -43,5 +47,5 @@ def edge_sizes(rng, witness):
     yield dict.fromkeys(SYMBOLS, 1)
     yield draw_sizes(rng, (0, 0, 1, 2))
     yield draw_sizes(rng, range(4))
-    yield {**draw_sizes(rng, range(1, 4)), rng.choice(SYMBOLS): rng.randint(7, 20)}
+    yield {**draw_sizes(rng, range(1, 4)), rng.choice(SYMBOLS): rng.randint(7, rng.choice((20, 20, 300)))}
     yield witness

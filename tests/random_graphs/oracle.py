@@ -1,6 +1,7 @@
 """Holds a JSON report against the values of one run."""
 
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass
 
 from .formulas import Formula, formula
@@ -19,6 +20,7 @@ class Condition:
 class Violation:
     kind: str
     message: str
+    symbols: Set[str] = frozenset()
 
 
 @dataclass
@@ -56,6 +58,10 @@ class Oracle:
             if name in self.entries:
                 self.compare(name, self.entries[name], value, violations, equations)
         sizes = self.bind(dict(outer_sizes), equations)
+        for name, value in frame.values.items():
+            for case in self.entries.get(name, {}).get("cases", ()):
+                if (condition := formula(case["condition"])).symbols <= sizes.keys() and condition(sizes):
+                    self.compare(name, case, value, violations, equations)
         for kind, name, claim, seen in equations:
             if claim.symbols <= sizes.keys() and claim(sizes) != seen:
                 violations.append(Violation(kind, f"{name}: {claim.text} is not {seen} at {sizes}"))
@@ -65,7 +71,7 @@ class Oracle:
             if is_new and symbols <= sizes.keys() and not condition.formula(sizes):
                 if condition.kind == "assumption":
                     return Verdict(False, [], sizes)
-                violations.append(Violation(condition.kind, f"{condition.formula.text} is false at {sizes}"))
+                violations.append(Violation(condition.kind, f"{condition.formula.text} is false at {sizes}", symbols))
         for child in frame.children:
             verdict = self.judge(child, sizes)
             if not verdict.admitted:
@@ -76,8 +82,13 @@ class Oracle:
     def compare(self, name, entry, value, violations, equations):
         """Check what needs no symbol, and list each formula with the number that it must equal."""
         if isinstance(value, list):
-            if entry.get("length") is not None:
-                equations.append(("shape", name, formula(entry["length"]), len(value)))
+            if claims := entry.get("sequence"):
+                equations.append(("shape", name, formula(claims["length"]), len(value)))
+                if claims["max_length"] is not None and len(value) > claims["max_length"]:
+                    violations.append(Violation("bound", f"{name}: {len(value)} items exceed {claims['max_length']}"))
+                each = {"dtype": claims["dtype"], "shape": claims["item_shape"], "max_shape": claims["max_item_shape"]}
+                for item in value:
+                    self.compare(name, each, item, violations, equations)
             return
         if entry.get("dtype") not in (None, value.dtype.name):
             violations.append(Violation("dtype", f"{name}: {entry['dtype']} is not {value.dtype}"))
@@ -125,6 +136,12 @@ class Oracle:
             return False
         sizes[name] = [*admitted, *fitting, 0][0]
         return True
+
+    def born_at(self, nodes):
+        """The symbols born at these nodes of the main graph, or in their bodies."""
+        return {
+            name for name, symbol in self.report["symbols"].items() if symbol.get("node", "").split("/")[0] in nodes
+        }
 
     def explains_failure(self, verdict):
         """Whether a requirement is broken, or cannot be evaluated because the run ended early."""

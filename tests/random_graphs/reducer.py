@@ -8,6 +8,7 @@ from onnx import helper, numpy_helper
 
 from .executor import Step
 from .formulas import formula
+from .inputs import SYMBOLS
 from .trial import Case, examine, executions, input_sizes
 
 
@@ -18,6 +19,8 @@ def reduce_case(case, finding, infer=None):
     while shrinking:
         shrinking = False
         for candidate in map(tidy, smaller_cases(case)):
+            if not candidate.model.graph.output:
+                continue
             if same := [found for found in examine(candidate, infer).findings if found.kind == finding.kind]:
                 case, finding, shrinking = candidate, same[0], True
                 break
@@ -101,5 +104,5 @@ def tidy(case):
     if "dims" in options:
         options["dims"] = {name: bounds for name, bounds in options["dims"].items() if name in symbols}
     if "assume" in options:
-        options["assume"] = [text for text in options["assume"] if formula(text).symbols <= symbols]
+        options["assume"] = [text for text in options["assume"] if formula(text).symbols & set(SYMBOLS) <= symbols]
     return Case(case.model, [feeds], options)

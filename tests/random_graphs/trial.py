@@ -13,6 +13,7 @@ import symshape
 from .executor import Frame, Program
 from .formulas import formula
 from .generator import generate
+from .inputs import SYMBOLS
 from .kernels import NoVerdict
 from .oracle import Oracle
 from .second_opinion import CannotLoad, run_in_onnxruntime, run_node_in_onnxruntime
@@ -66,13 +67,49 @@ def random_case(seed, families=None):
     if rng.random() < 0.15:
         true = [text for text in RELATIONS if formula(text).symbols <= sizes.keys() and formula(text)(sizes)]
         options["assume"] = rng.sample(true, min(2, len(true)))
-    return Case(sample.model, sample.input_sets, options)
+    case = Case(sample.model, sample.input_sets, options)
+    return with_data_bounds(case, rng) if rng.random() < 0.1 else case
+
+
+def with_data_bounds(case, rng):
+    """The case with a size born from data bounded around what the first input set gives it."""
+    try:
+        oracle = Oracle(symshape.infer(case.model, **case.options).to_dict())
+    except Exception:
+        return case  # `examine` reports it.
+    verdict = oracle.judge(Frame(Program(case.model.graph).run(case.input_sets[0]).frame.values))
+    born = [name for name in verdict.sizes if oracle.report["symbols"][name]["kind"] == "data"]
+    if not born or not verdict.admitted:
+        return case
+    name = rng.choice(born)
+    bounds = (verdict.sizes[name] - rng.choice((0, 1, 9)), verdict.sizes[name] + rng.choice((0, 1, 9)))
+    assume = [*case.options.get("assume", ()), f"{bounds[0]} <= {name} <= {bounds[1]}"]
+    return Case(case.model, case.input_sets, {**case.options, "assume": assume})
 
 
 def within_options(options, sizes):
     ranges = {name: (x, x) if isinstance(x, int) else x for name, x in options.get("dims", {}).items()}
     in_range = all(low <= sizes[name] <= high for name, (low, high) in ranges.items())
-    return in_range and all(formula(text)(sizes) for text in options.get("assume", ()))
+    assumed = map(formula, options.get("assume", ()))
+    return in_range and all(condition(sizes) for condition in assumed if condition.symbols <= sizes.keys())
+
+
+def within_data_bounds(case, runs):
+    """A bound may fix its symbol, which then leaves the report; so runs are measured by the report without it."""
+    texts = case.options.get("assume", ())
+    on_inputs = [text for text in texts if formula(text).symbols <= set(SYMBOLS)]
+    if len(on_inputs) == len(texts):
+        return runs
+    oracle = Oracle(symshape.infer(case.model, **{**case.options, "assume": on_inputs}).to_dict())
+
+    def is_within(run):
+        verdict = oracle.judge(Frame(run.frame.values))
+        met = (
+            condition.symbols <= verdict.sizes.keys() and condition(verdict.sizes) for condition in map(formula, texts)
+        )
+        return verdict.admitted and all(met)
+
+    return [(feeds, run) for feeds, run in runs if is_within(run)]
 
 
 def executions(case):
@@ -97,6 +134,7 @@ def examine(case, infer=None):
     """Every finding of `case`, and a tally of runs and of how precise the report is."""
     outcome, runs = Outcome(), list(executions(case))
     try:
+        runs = within_data_bounds(case, runs)
         report = (infer or symshape.infer)(case.model, **case.options).to_dict()
     except symshape.ShapeError as error:
         outcome.findings += [Finding("refusal", str(error), feeds) for feeds, run in runs if not run.failed_at]
@@ -127,7 +165,8 @@ def judge_run(case, oracle, feeds, run, findings):
     violations = verdict.violations if run.finished else []
     if run.failed_at:
         # If only unused nodes failed, a runtime that deletes them succeeds: all but the requirements still hold.
-        violations = [violation for violation in violations if violation.kind != "requirement"]
+        unborn = oracle.born_at({node.name for node in case.model.graph.node if node.output[0] not in run.frame.values})
+        violations = [v for v in violations if v.kind != "requirement" and unborn.isdisjoint(v.symbols)]
     elif any(v.kind == "requirement" for v in violations) and runs_in_onnxruntime(case.model, feeds) is False:
         return "runs that only numpy accepts"
     findings += [Finding(violation.kind, violation.message, feeds) for violation in violations]

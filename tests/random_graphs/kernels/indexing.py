@@ -1,7 +1,6 @@
 """Gathers, scatters and one-hot encoding."""
 
 import functools
-import operator
 
 import numpy as np
 
@@ -10,9 +9,9 @@ from .table import KERNELS, RuntimeDecides, affordable, kernel, need, wrap_axis
 
 COMBINERS = {
     "Update": lambda old, new: new,
-    "Add": operator.add,
-    "Sub": operator.sub,
-    "Mul": operator.mul,
+    "Add": KERNELS["Add"],
+    "Sub": KERNELS["Sub"],
+    "Mul": KERNELS["Mul"],
     "Div": divide,
     "Min": np.minimum,
     "Max": np.maximum,

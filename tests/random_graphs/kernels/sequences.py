@@ -3,7 +3,7 @@
 import numpy as np
 
 from .layout import cut
-from .table import KERNELS, RuntimeDecides, kernel, need, wrap_axis
+from .table import KERNELS, kernel, need, wrap_axis
 
 KERNELS.update(
     SequenceEmpty=lambda dtype: [],
@@ -41,6 +41,4 @@ def split_to_sequence(x, split=None, axis=0, keepdims=1):
 @kernel("ConcatFromSequence")
 def concat_from_sequence(items, axis, new_axis=0):
     need(items)
-    if len({item.shape for item in items}) > 1 and not all(item.size for item in items) and new_axis:
-        raise RuntimeDecides
     return np.stack(items, axis) if new_axis else np.concatenate(items, axis)

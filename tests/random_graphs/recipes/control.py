@@ -5,7 +5,7 @@ from onnx import TensorShapeProto, helper
 
 from ..grower import BOOL, INT64, NUMBERS, Rejected, is_tensor
 from . import layout, masks, sizes
-from .numbers import arithmetic, as_scalar, as_vector, dim, number, operand, size, test
+from .numbers import arithmetic, as_scalar, as_vector, computed, dim, number, operand, size, test
 
 MAX_DEPTH = 2
 
@@ -61,6 +61,20 @@ def branch(g):
     return g.op("If", flag, outputs=len(likes), **bodies)[0]
 
 
+def guarded_by_length(g):
+    """A branch that may only run where a length is not 0, and may well divide by it."""
+    length = computed(g)
+    flag = g.op(g.one_of("Greater", "Greater", "Equal"), length, [g.one_of(0, 0, 1)])
+    guarded, fallback = enter(g, taking(g, flag, True)), enter(g, g.scopes)
+    result = guarded.op(g.one_of("Div", "Mod", "Sub"), number(guarded), length)
+    if g.chance(0.3):
+        result = dim(guarded, guarded.op("NonZero", guarded.op("ConstantOfShape", result)), 1)
+    fill(guarded)
+    then_branch = finish(guarded, [], [result])
+    else_branch = finish(fallback, [], [fallback.op("Identity", size(fallback, 0, 1))])
+    return g.op("ConstantOfShape", g.op("If", flag, then_branch=then_branch, else_branch=else_branch))
+
+
 def guarded_squeeze(g):
     x = g.tensor()
     axis = g.axis(x)
@@ -85,7 +99,7 @@ def advance(body, state):
     """The next value of a carried tensor."""
     now = body[state]
     if now.dtype == INT64 and now.shape == (1,) and body.chance(0.85):
-        return body.op("Add", state, operand(body, -2, 3)) if body.chance(0.6) else arithmetic(body, state)
+        return body.op("Add", state, size(body, -2, 3)) if body.chance(0.6) else arithmetic(body, state)
     axis = body.axis(state)
     match body.rng.randrange(7):
         case 0:
@@ -165,4 +179,4 @@ def scan(g):
     return g.op("Scan", *state, *scanned, body=graph, outputs=len(state) + 1, **attributes)[-1]
 
 
-RECIPES = [branch, branch, branch, guarded_squeeze, loop, loop, loop, scan, sizes.fill]
+RECIPES = [branch, branch, branch, guarded_by_length, guarded_squeeze, loop, loop, loop, scan, sizes.fill]

@@ -29,7 +29,9 @@ def mask(g):
 
 def disguise(g, m):
     """A mask made from `m`, whose count may or may not follow from that of `m`."""
-    match g.rng.randrange(12):
+    match g.rng.randrange(13):
+        case 9:
+            return g.op("Reshape", m, g.one_of([g[m].size], [-1, g[m].shape[-1]], list(g[m].shape)))
         case 0 | 1:
             return g.op("Not", m)
         case 2:
@@ -75,11 +77,11 @@ def count(g, m):
 
 
 def count_relatives(g):
-    m = mask(g)
-    result = count(g, m)
+    relatives = [mask(g)]
+    result = count(g, *relatives) if g.chance(0.7) else relatives[0]
     for _ in range(g.one_of(0, 1, 1, 2)):
-        m = disguise(g, m)
-        result = count(g, m)
+        relatives.append(disguise(g, g.one_of(*relatives)))
+        result = count(g, relatives[-1])
     return result
 
 
@@ -137,6 +139,13 @@ def select(g):
     return g.op("ScatterND", x, where, g.op("Neg", picked)) if g.chance(0.4) else picked
 
 
+def partial_sums(g):
+    """Sums of one mask along different axes, which share their total and nothing else."""
+    x = weigh(g, g.cast(g.tensor(ranks=(2, 3)), BOOL))
+    sums = [g.with_axes("ReduceSum", x, [g.axis(x)], keepdims=g.one_of(0, 1)) for _ in range(2)]
+    return [g.op(g.one_of("Unique", "Unique", "NonZero", "ReduceSum", "ReduceMax"), each) for each in sums][-1]
+
+
 def triangle(g):
     g.since(14)
     return count(g, g.op("Trilu", g.cast(g.tensor(ranks=(2, 3)), BOOL), g.rng.randint(-1, 1), **g.maybe(upper=0)))
@@ -144,5 +153,5 @@ def triangle(g):
 
 RECIPES = [
     *(count_relatives, count_relatives, count_relatives, count_comparisons, count_comparisons, count_combinations),
-    *(count_combinations, dispatch, dispatch, route, select, triangle),
+    *(count_combinations, dispatch, dispatch, route, select, partial_sums, triangle),
 ]

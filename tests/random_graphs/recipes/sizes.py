@@ -4,7 +4,7 @@ import numpy as np
 from onnx import numpy_helper
 
 from ..grower import DTYPES, FLOAT, INT32, INT64, NUMBERS
-from .numbers import arithmetic, as_scalar, as_vector, dim, join, number, size
+from .numbers import arithmetic, as_scalar, as_vector, computed, dim, join, number, size
 
 
 def shape_arithmetic(g):
@@ -18,6 +18,18 @@ def shape_arithmetic(g):
         case 2:
             shape = arithmetic(g, shape)
     return g.op("ConstantOfShape", shape)
+
+
+def divide(g):
+    """A quotient that is undefined at some sizes, as a number or as a length."""
+    quotient = g.op(g.one_of("Div", "Div", "Mod"), number(g), computed(g))
+    return quotient if g.chance(0.5) else g.op("ConstantOfShape", quotient)
+
+
+def reshape_by_unknown(g):
+    """Every entry is a run-time number, which may be 0 or -1."""
+    entries = [g.input(INT64, [1]) if g.chance(0.5) else number(g) for _ in range(2)]
+    return g.op("Reshape", g.tensor(), join(g, entries), **(g.maybe(allowzero=1) if g.opset >= 14 else {}))
 
 
 def reshape_regrouping(g):
@@ -113,5 +125,5 @@ def top_k(g):
 
 RECIPES = [
     *(number, number, shape_arithmetic, reshape_regrouping, reshape_regrouping, reshape_freely, expand, arange),
-    *(tile, pad, pad_to_multiple, split, fill, top_k),
+    *(tile, pad, pad_to_multiple, split, fill, top_k, divide, reshape_by_unknown),
 ]
