@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from symshape.expr.atoms import Extremum, extremum
 from symshape.expr.division import FloorDiv, exact_quotient
 from symshape.expr.polynomial import Atom, Dim, Expr, all_terms, from_terms
 
@@ -27,7 +28,7 @@ def summands(dim: Dim) -> list[Summand]:
         found.append(summand)
     if isinstance(dim, int):
         const = dim
-    elif not found and len(dim.terms) == 1 and (merged := _with_constant_inside(dim)):
+    elif not found and len(dim.terms) == 1 and (merged := _with_constant_inside(dim)) is not None:
         return [Summand(1, (merged,))]
     else:
         found = [Summand(c, tuple(map(_factor, reversed(monomial)))) for monomial, c in reversed(dim.terms)] + found
@@ -66,10 +67,16 @@ def _factor(atom: Atom) -> Atom | Division:
     return Division("//", atom.numerator, atom.denominator) if isinstance(atom, FloorDiv) else atom
 
 
-def _with_constant_inside(expr: Expr) -> Division | None:
-    # (H + 1)//2 - 1 reads better as (H - 1)//2
+def _with_constant_inside(expr: Expr) -> Atom | Division | None:
     atom = expr.top
-    if not (isinstance(atom, FloorDiv) and expr.terms[0] == ((atom,), 1) and expr.const):
+    if not (expr.terms[0] == ((atom,), 1) and expr.const):
+        return None
+    # max(f - 1, 0) + 1 reads better as max(f, 1)
+    if isinstance(atom, Extremum) and all(isinstance(arg, int) or arg.const for arg in atom.args):
+        inside = extremum(type(atom), [expr])
+        return inside.atom if isinstance(inside, Expr) else None
+    # (H + 1)//2 - 1 reads better as (H - 1)//2
+    if not isinstance(atom, FloorDiv):
         return None
     if isinstance(atom.numerator, Expr) and atom.numerator.const and isinstance(atom.denominator, int):
         return Division("//", atom.numerator + expr.const * atom.denominator, atom.denominator)

@@ -10,7 +10,7 @@ from symshape.expr.polynomial import Atom, Dim, Expr, Symbol
 from symshape.expr.presentation import Division, Summand, as_remainder, sides, summands
 
 # A sum of up to this many characters reads well enough without looking for its factors.
-_SHORT = 32
+_SHORT = 16
 
 
 def to_text(item: Dim | Condition) -> str:

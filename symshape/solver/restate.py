@@ -33,7 +33,11 @@ def restate(pool: Pool, given: Sequence[Condition], required: Sequence[Condition
         # Facts about counts can be many, and say nothing of the inputs.
         if not on_inputs or _is_on_inputs(condition):
             base.learn(condition)
-    statements = _simplified(base, [(condition, index) for index, condition in enumerate(required)])
+    statements: list[Statement] = []
+    for index, condition in enumerate(required):
+        # Solving for one symbol does all that simplifying would.
+        is_solvable = len(symbols := symbols_of(condition)) == 1 and symbols.isdisjoint(base.replacements)
+        statements += [(condition, index)] if is_solvable else _simplified(base, condition, index)
     for _ in range(_MOST_ROUNDS):
         simple, related = _merged(base, statements)
         if not related:
@@ -67,14 +71,10 @@ def _credit(statement: Statement) -> int:
     return statement[1]
 
 
-def _simplified(scope: Scope, statements: list[Statement]) -> list[Statement]:
-    found: dict[Condition, int] = {}
-    for condition, index in statements:
-        simplified = scope.simplify_condition(condition)
-        # One that cannot hold says more as it stands.
-        for part in conjuncts([condition if simplified is False else simplified]):
-            found.setdefault(part, index)
-    return list(found.items())
+def _simplified(scope: Scope, condition: Condition, index: int) -> list[Statement]:
+    simplified = scope.simplify_condition(condition)
+    # One that cannot hold says more as it stands.
+    return [(part, index) for part in conjuncts([condition if simplified is False else simplified])]
 
 
 def _merged(base: Scope, statements: list[Statement]) -> tuple[list[Statement], list[Statement]]:
@@ -194,6 +194,8 @@ def _periodic(symbol: Symbol, pattern: Pattern) -> Condition:
 
 
 def _few_runs(sizes: SizeSet) -> list[tuple[End, End]]:
+    if any(pattern.period > 1 and first + _MOST_RUNS * pattern.period < last for first, last, pattern in sizes.spans()):
+        raise TooIntricate
     runs = list(islice(sizes.runs(), _MOST_RUNS + 1))
     if len(runs) > _MOST_RUNS:
         raise TooIntricate
@@ -212,7 +214,7 @@ def _in_turn(base: Scope, settled: list[Statement], related: list[Statement]) ->
     kept: list[Statement] = []
     # Plain comparisons go first, since they shorten the disjunctions.
     for statement in sorted(related, key=lambda statement: isinstance(statement[0], Or)):
-        for condition, index in _simplified(scope, [statement]) if scope.feasible else [statement]:
+        for condition, index in _simplified(scope, *statement) if scope.feasible else [statement]:
             kept.append((condition, index))
             scope.learn(condition)
     return kept

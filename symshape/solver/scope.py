@@ -51,6 +51,11 @@ class Scope:
         child.congruences, child.suppositions = dict(self.congruences), self.suppositions
         return child
 
+    def bare(self) -> Scope:
+        """A shared scope, for questions only, that knows just the symbols' own bounds. Supposing in it is cheap."""
+        found: Scope = self.pool.interned.get(Scope) or self.pool.interned.setdefault(Scope, Scope(self.pool))
+        return found
+
     def supposing(self, condition: Condition) -> Scope:
         """A shared child, for questions only, in which the condition holds. Nested too deep, it is this scope."""
         if condition is True or self.suppositions >= _DEEPEST_SUPPOSITION:

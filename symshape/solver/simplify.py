@@ -48,6 +48,9 @@ _MOST_ARGUMENTS_COMPARED = 12
 
 def simplify_expr(scope: Scope, expr: Expr) -> Dim:
     atom = expr.atom
+    if isinstance(atom, Symbol) and atom not in scope.replacements:
+        low, high = scope.interval(expr)
+        return low if low == high and isinstance(low, int) else expr
     result = _simplify_atom(scope, atom) if atom else map_atoms(expr, lambda part: scope.simplify(part.expr))
     if isinstance(result, Expr) and len(result.terms) > 1:
         result = min([with_quotients_merged(result), *with_twins_merged(result)], key=size_of)
@@ -91,7 +94,8 @@ def _holds_by_bounds(scope: Scope, clause: Or) -> bool:
         return False
     oldest = min(clause.parts, key=lambda part: max([symbol.age for symbol in part.symbols]))
     rest = any_of(*[part for part in clause.parts if part is not oldest])
-    cases = (scope.supposing(negate(part)) for part in (oldest.parts if isinstance(oldest, And) else (oldest,)))
+    parts = oldest.parts if isinstance(oldest, And) else (oldest,)
+    cases = (scope.bare().supposing(negate(part)) for part in parts)
     return all(not case.feasible or case.proves(rest) for case in cases)
 
 
@@ -136,7 +140,7 @@ def _simplify_within(scope: Scope, condition: Within) -> Condition:
 
 def _simplify_atom(scope: Scope, atom: Atom) -> Dim:
     if isinstance(atom, Symbol):
-        return scope.simplify(scope.replacements[atom]) if atom in scope.replacements else atom.expr
+        return scope.simplify(scope.replacements[atom])
     if isinstance(atom, FloorDiv):
         return _simplify_division(scope, scope.simplify(atom.numerator), scope.simplify(atom.denominator))
     if isinstance(atom, Extremum):
