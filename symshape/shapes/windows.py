@@ -76,12 +76,12 @@ def pooled(op: Context, dim: Dim, window: Window, *, ceil_mode: bool = False) ->
     return length
 
 
-def deconvolved(op: Context, dim: Dim, window: Window, extra: Dim = 0) -> Dim:
-    """The transposed convolution; `extra` is its output padding."""
+def deconvolved(op: Context, dim: Dim, window: Window, extra: Dim = 0, *, least: int = 1) -> Dim:
+    """The transposed convolution; `extra` is its output padding, and `least` the shortest output that runs."""
     length = dim * window.stride
     if not window.same:
         length += window.reach + extra - window.stride - window.before - window.after
-    op.require(ge(length, 1), "the output cannot be empty")
+    op.require(ge(length, least), "the output cannot be empty" if least else "the padding cannot exceed the output")
     return length
 
 
