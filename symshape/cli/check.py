@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL")
     add("--inputs", metavar="FILE.npz", help="run once, on these inputs; a test_data_set_0 folder also works")
-    add("--runs", type=int, metavar="N", help="make N runs (default: up to 32, as time allows)")
+    add("--runs", type=int, metavar="N", help="make N runs (default: up to 64, as time allows)")
     add("--seed", type=int, default=0, metavar="N", help="for the sizes and the data")
     add("--runtime", metavar="NAME", help="for ONNX, numpy (the default) or onnxruntime")
     add("--save", metavar="FILE.npz", help="where a violation's inputs go (default: MODEL.violation.npz, here)")

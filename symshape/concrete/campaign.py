@@ -16,7 +16,7 @@ from symshape.concrete.runtimes.interface import ExecutionError, NoKernelError
 from symshape.concrete.sizes import SizeChooser
 from symshape.concrete.trace import OutOfTime
 
-_DEFAULT_RUNS = 32
+_DEFAULT_RUNS = 64
 _DEFAULT_SECONDS = 25
 _SHRINKING_RUNS = 200
 _SHRINKING_SECONDS = 15
@@ -77,7 +77,7 @@ class Explorer:
     def campaign(
         self, runs: int | None = None, seed: int = 0, progress: Callable[[int, int, Trial], None] | None = None
     ) -> Campaign:
-        """Stops at the first violation. Without `runs`, it also stops when time is up, though never in the first run."""
+        """Stops at the first violation. Without `runs`, it also stops when time is up, after one run at least."""
         result, time_up, total = Campaign(), time.monotonic() + _DEFAULT_SECONDS, runs or _DEFAULT_RUNS
         for number, trial in enumerate(itertools.islice(self._trials(Random(seed)), total), 1):
             if progress is not None:

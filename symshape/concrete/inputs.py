@@ -28,8 +28,13 @@ _CARRIERS = {
     "cast", "concat", "convert", "expand", "flatten", "identity", "reshape", "slice", "split", "squeeze", "tile",
     "transpose", "unsqueeze", "view", "clone", "contiguous", "to", "_to_copy", "cat", "permute", "select",
 }  # fmt: skip
-# Operators that index axis 0 of a table unless they say otherwise: which operand has the indices, and which the table.
-_LOOKUPS = {"gather": (1, 0), "gatherelements": (1, 0), "embedding": (1, 0), "embedlayernormalization": (0, 2)}
+# Operators that index axis 0 unless they say otherwise: for each operand with indices, the operand that is its table.
+_LOOKUPS = {
+    "gather": {1: 0},
+    "gatherelements": {1: 0},
+    "embedding": {1: 0},
+    "embedlayernormalization": {0: 2, 1: 4, 8: 3},
+}
 _INDEXERS = ("scatter", "gather", "index")
 
 
@@ -109,8 +114,8 @@ def _tables_indexed_by(start: str, readers: Mapping[str, list[tuple[Frame, Node]
                 visited |= fresh
                 pending += sorted(fresh)
             elif kind in _LOOKUPS or kind.startswith(_INDEXERS):
-                indices, table = _LOOKUPS.get(kind, (1, 0))
-                if position == indices and isinstance(x := frame.values[node.inputs[table]], Tensor) and x.dims:
+                table = _LOOKUPS.get(kind, {1: 0}).get(position, len(node.inputs))
+                if table < len(node.inputs) and isinstance(x := frame.values[node.inputs[table]], Tensor) and x.dims:
                     yield from _indexed_dims(kind, node, x.dims)
 
 

@@ -126,7 +126,10 @@ class SizeChooser:
         return self.near(self._primes(_PRIMES))
 
     def edges(self) -> Iterator[dict[str, int]]:
-        """Each symbol at 0 and at 1, and each element also at -1, beside primes."""
+        """Each symbol at 0 beside ones; then at 0 and at 1, and each element also at -1, beside primes."""
+        for symbol in self._symbols[:_MOST_AIMED]:
+            if (sizes := self._region([*self._admitting, eq(symbol.expr, 0)]).near(self.ones())) is not None:
+                yield sizes
         for symbol in self._symbols[:_MOST_AIMED]:
             for size in (0, 1, -1) if self._run.births[symbol].element else (0, 1):
                 yield from self._where(*self._admitting, eq(symbol.expr, size))

@@ -24,7 +24,7 @@ def campaign_text(checker: Checker, campaign: Campaign) -> str:
         lines += _sizes_tried(campaign.passed)
         lines += symbol_lines(checker, checks)
     if count := len(campaign.failed_as_required):
-        lines.append(f"{_count(count, 'run')} at sizes that break a requirement failed, as it says")
+        lines.append(f"{_count(count, 'run')} broke a requirement on purpose, and failed as required")
     lines += _grouped(campaign.not_executed, "could not execute")
     lines += _grouped(campaign.repeated, "could execute only on plainer data")
     lines += _grouped(campaign.outside, "had data outside the analysis")
@@ -69,7 +69,8 @@ def note_lines(checker: Checker, checks: Sequence[Check]) -> Iterator[str]:
 
 
 def _headline(checker: Checker, campaign: Campaign, checks: Sequence[Check]) -> str:
-    held = f"{sum(check.claims for check in checks):,} claims held in {_count(len(checks), 'run')} in {checker.runtime.name}"
+    claims = _count(sum(check.claims for check in checks), "claim")
+    held = f"{claims} held in {_count(len(checks), 'run')} in {checker.runtime.name}"
     if campaign.finding is not None:
         return f"FAILED: a run in {checker.runtime.name} contradicts the analysis"
     if campaign.is_inconclusive:

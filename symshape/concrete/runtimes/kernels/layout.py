@@ -47,7 +47,7 @@ def reshape(x: Array, shape: Ints, *, allowzero: int = 0) -> Array:
     if not allowzero:
         need(0 not in dims[x.ndim :], "a 0 copies a dim that the input lacks")
         dims = [x.shape[axis] if dim == 0 else dim for axis, dim in enumerate(dims)]
-    if -1 in dims and 0 in dims and not x.size:
+    elif -1 in dims and 0 in dims and not x.size:
         # Any size would do for the -1. onnxruntime takes the one that fits once the zeros are left out.
         whole, part = (abs(math.prod(filter(None, sizes))) for sizes in (x.shape, dims))
         need(whole % part == 0, "no size fits the -1")
