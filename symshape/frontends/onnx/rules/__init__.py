@@ -8,14 +8,22 @@ from symshape.engine import Rule
 from symshape.frontends.onnx.rules.table import RULES
 from symshape.ir import Operator
 
-# For each domain its groups of modules, the most used first. All versions of an operator are in one group.
+# For each domain its groups of modules, the most used first. A later group may add only older versions.
 MODULES = {
     "": (
-        ("control", "creation", "elementwise", "indexing", "layers", "layout", "reductions", "selection", "sequences", "windows"),
+        ("control", "creation", "elementwise", "indexing", "layers", "layout",
+         "reductions", "selection", "sequences", "windows"),
         ("attention", "quantized", "recurrent", "sampling", "signals"),
+        ("images", "legacy", "matrices", "strings", "training"),
     ),
     "ai.onnx.ml": (("ml",),),
-    "com.microsoft": (("microsoft.first",),),
+    "ai.onnx.preview": (("attention",),),
+    "ai.onnx.preview.training": (("training",),),
+    "com.microsoft": (
+        ("microsoft.activations", "microsoft.attention", "microsoft.convolutions", "microsoft.products"),
+        ("microsoft.generation", "microsoft.tensors"),
+    ),
+    "com.microsoft.nchwc": (("microsoft.convolutions",),),
     "symshape": (("founding",),),
 }  # fmt: skip
 _loaded: set[tuple[str, ...]] = set()

@@ -34,6 +34,11 @@ def attention(
     ]
 
 
+@rule("FlexAttention", domain="ai.onnx.preview")
+def flex_attention(op: Op, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    return Tensor(q.dtype, tuple(attend(op, *[Heads(*op.require_rank(x, 4)) for x in (q, k, v)])))
+
+
 @rule("RotaryEmbedding", since=23)
 def rotary_embedding(op: Op, x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None = None) -> Tensor:
     return Tensor(x.dtype, x.dims)

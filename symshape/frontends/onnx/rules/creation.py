@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Floats, Ints, Op, Strings
 from symshape.engine.forward import stored_value
-from symshape.frontends.onnx.rules.table import rule
+from symshape.frontends.onnx.rules.table import rule, sizes_from
 from symshape.ir import Constant, Tensor
 from symshape.ir.values import MOST_FLOAT_ELEMENTS
 from symshape.shapes import creation
@@ -52,7 +52,7 @@ def size(op: Op, x: Tensor) -> Tensor:
 @rule("ConstantOfShape")
 def constant_of_shape(op: Op, dims: Tensor, *, value: Constant | None = None) -> Tensor:
     filler = creation.scalar(0.0, "float32") if value is None else value.tensor
-    return Tensor(filler.dtype, None) if dims.dims is None else creation.full(op, op.ints(dims), filler)
+    return Tensor(filler.dtype, None) if dims.dims is None else creation.full(op, sizes_from(op, dims), filler)
 
 
 @rule("Range")

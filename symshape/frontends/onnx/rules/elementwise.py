@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial, reduce
+
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import Span, Tensor, Value
-from symshape.shapes import casts, elementwise, reals, spans
+from symshape.shapes import casts, elementwise, powers, reals, spans
 from symshape.shapes.creation import scalar
 
 _UNARY = {
@@ -15,9 +17,9 @@ _UNARY = {
 _BINARY = {"Add": elementwise.ADD, "Sub": elementwise.SUB, "Mul": elementwise.MUL, "Div": elementwise.DIV}
 _RELATIONS = {"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}
 _KEEP_SHAPE_AND_DTYPE = (
-    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp", "Gelu",
-    "HardSigmoid", "HardSwish", "LeakyRelu", "Log", "Mish", "Reciprocal", "Selu", "Shrink", "Sin", "Sinh", "Softplus",
-    "Softsign", "Swish", "Tan", "Tanh", "ThresholdedRelu",
+    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp",
+    "Expm1", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log", "Log1p", "Mish", "Selu", "Shrink", "Sin", "Sinh",
+    "Softplus", "Softsign", "Swish", "Tan", "Tanh", "ThresholdedRelu",
 )  # fmt: skip
 
 
@@ -80,9 +82,24 @@ def mod(op: Op, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
 
 @rule("Pow", since=7)
 def power(op: Op, base: Tensor, exponent: Tensor) -> Tensor:
-    if base.dtype == exponent.dtype:
-        return elementwise.arithmetic(op, elementwise.POW, base, exponent)
-    return Tensor(base.dtype, elementwise.pointwise(op, base, exponent).dims)
+    if base.data is None or exponent.data is None:
+        return Tensor(base.dtype, elementwise.pointwise(op, base, exponent).dims)
+    return powers.power(op, base, exponent)
+
+
+@rule("Reciprocal")
+def reciprocal(op: Op, x: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims) if x.data is None else elementwise.arithmetic(op, powers.RECIPROCAL, x)
+
+
+@rule("BitShift")
+def bit_shift(op: Op, x: Tensor, places: Tensor, *, direction: str) -> Tensor:
+    return powers.shift(op, x, places, left=direction == "LEFT")
+
+
+@rule("Sum")
+def add_all(op: Op, first: Tensor, *others: Tensor) -> Tensor:
+    return reduce(partial(elementwise.arithmetic, op, elementwise.ADD), others, first)
 
 
 @rule("Min", "Max")
@@ -92,7 +109,7 @@ def extremum(op: Op, first: Tensor, *others: Tensor) -> Tensor:
     )
 
 
-@rule("Sum", "Mean", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitShift")
+@rule("Mean", "BitwiseAnd", "BitwiseOr", "BitwiseXor")
 def pointwise(op: Op, first: Tensor, *others: Tensor) -> Tensor:
     return elementwise.pointwise(op, first, *others)
 
@@ -128,3 +145,8 @@ def cast(op: Op, x: Tensor, *, to: int) -> Tensor:
 @rule("CastLike", identifies=True)
 def cast_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
     return casts.cast(op, x, like.dtype)
+
+
+@rule("BitCast")
+def bit_cast(op: Op, x: Tensor, *, to: int) -> Tensor:
+    return Tensor(dtype_of(op, to), x.dims)

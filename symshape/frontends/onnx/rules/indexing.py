@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, ge
-from symshape.frontends.onnx.rules.table import rule
+from symshape.frontends.onnx.rules.table import expect, rule
 from symshape.ir import Real, Tensor
 from symshape.shapes import elementwise, indexing, masks, reals, spans
 
@@ -42,6 +42,22 @@ def scatter_elements(
 @rule("ScatterND")
 def scatter_nd(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     return indexing.scatter_nd(op, x, indices, updates, _combiner(op, reduction))
+
+
+@rule("TensorScatter")
+def tensor_scatter(op: Op, cache: Tensor, update: Tensor, starts: Tensor | None = None, *, axis: int = -2) -> Tensor:
+    at, why = op.axis(axis, cache.rank), "the update must match the cache, but for its length"
+    length = op.require_rank(update, cache.rank)[at]
+    expect(op, update, (*cache.shape[:at], length, *cache.shape[at + 1 :]), why)
+    op.require(ge(cache.shape[at], length), "the update must fit in the cache")
+    expect(op, starts, cache.shape[:1], "each sequence needs a position to write at")
+    return Tensor(cache.dtype, cache.shape)
+
+
+@rule("ReverseSequence")
+def reverse_sequence(op: Op, x: Tensor, lengths: Tensor, *, batch_axis: int = 1) -> Tensor:
+    expect(op, lengths, (x.shape[op.axis(batch_axis, x.rank)],), "it needs one length for each sequence")
+    return Tensor(x.dtype, x.shape, None, spans.loosened(x))
 
 
 @rule("OneHot", identifies=True)

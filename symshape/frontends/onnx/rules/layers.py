@@ -21,7 +21,7 @@ def gemm(op: Op, a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int =
     return Tensor(a.dtype, shape if c is None or c.dims is None else broadcast_to(op, c.dims, shape))
 
 
-@rule("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LRN", "MeanVarianceNormalization")
+@rule("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LRN", "MeanVarianceNormalization", "LogCumSumExp")
 def along_an_axis(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
@@ -57,6 +57,11 @@ def rms_normalization(op: Op, x: Tensor, scale: Tensor) -> Tensor:
     if x.dims is not None and scale.dims is not None:
         broadcast_to(op, scale.dims, x.dims)
     return Tensor(scale.dtype, x.dims)
+
+
+@rule("GroupNormalization")
+def group_normalization(op: Op, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims)
 
 
 def _require_one_per_channel(op: Op, x: Tensor, *vectors: Tensor) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, any_of, eq, ge, le, maximum, minimum
-from symshape.frontends.onnx.rules.table import rule
+from symshape.expr import Dim, any_of, eq, ge, implies, le, maximum, minimum
+from symshape.frontends.onnx.rules.table import rule, sizes_from
 from symshape.ir import Shape, Tensor
-from symshape.shapes import casts, creation, movement, slicing, views
+from symshape.shapes import casts, creation, movement, run_time_axes, slicing, views
 
 
 @rule("Reshape", since=5, view=True)
@@ -31,6 +31,10 @@ def squeeze_by_attribute(op: Op, x: Tensor, *, axes: Ints | None = None) -> Tens
 @rule("Squeeze", since=13, view=True)
 def squeeze(op: Op, x: Tensor, axes: Tensor | None = None) -> Tensor:
     listed = () if axes is None else op.ints(axes)
+    if not run_time_axes.are_constant(listed):
+        for at, dim in enumerate(x.shape):
+            op.require(implies(run_time_axes.is_listed(listed, at, x.rank), eq(dim, 1)), "a squeezed axis must be 1")
+        return Tensor(x.dtype, run_time_axes.dropped(op, x.shape, listed), None, x.span)
     return views.squeeze(op, x, listed) if listed else views.squeeze_ones(op, x, range(x.rank))
 
 
@@ -41,7 +45,9 @@ def unsqueeze_by_attribute(op: Op, x: Tensor, *, axes: Ints) -> Tensor:
 
 @rule("Unsqueeze", since=13, view=True)
 def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
-    return views.unsqueeze(op, x, op.ints(axes))
+    if not run_time_axes.are_constant(listed := op.ints(axes)):
+        return Tensor(x.dtype, run_time_axes.with_ones(op, x.shape, listed), None, x.span)
+    return views.unsqueeze(op, x, listed)
 
 
 @rule("Transpose", identifies=True)
@@ -56,12 +62,12 @@ def concat(op: Op, first: Tensor, *others: Tensor, axis: int) -> Tensor:
 
 @rule("Expand", identifies=True)
 def expand(op: Op, x: Tensor, shape: Tensor) -> Tensor:
-    return movement.expand(op, x, op.ints(shape))
+    return movement.expand(op, x, sizes_from(op, shape))
 
 
 @rule("Tile", since=6, identifies=True)
 def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
-    return movement.tile(op, x, op.ints(repeats))
+    return movement.tile(op, x, sizes_from(op, repeats))
 
 
 @rule("Slice")
@@ -74,7 +80,7 @@ def slice_(
     op: Op, x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None = None, steps: Tensor | None = None
 ) -> Tensor:
     listed = None if axes is None else op.ints(axes)
-    if listed is not None and not all(isinstance(axis, int) for axis in listed):
+    if listed is not None and not run_time_axes.are_constant(listed):
         why = "the axes to slice are known only at run time"
         return Tensor(x.dtype, tuple(op.data_size(0, dim, why, label=at) for at, dim in enumerate(x.shape)))
     return _slice(op, x, op.ints(starts), op.ints(ends), listed, None if steps is None else op.ints(steps))
@@ -102,7 +108,12 @@ def pad(
     op: Op, x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str = "constant"
 ) -> Tensor:
     filler = value or creation.scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype)
-    return _pad(op, x, op.ints(pads), op.axes(range(x.rank) if axes is None else op.ints(axes), x.rank), mode, filler)
+    amounts, listed = op.ints(pads), tuple(range(x.rank)) if axes is None else op.ints(axes)
+    if not run_time_axes.are_constant(listed) and len(amounts) == 2 * len(listed):
+        halves = amounts[: len(listed)], amounts[len(listed) :]
+        amounts = tuple(amount for half in halves for amount in run_time_axes.spread(half, listed, x.rank))
+        listed = tuple(range(x.rank))
+    return _pad(op, x, amounts, op.axes(listed, x.rank), mode, filler)
 
 
 def _slice(op: Op, x: Tensor, starts: Shape, ends: Shape, axes: Shape | None, steps: Shape | None) -> Tensor:

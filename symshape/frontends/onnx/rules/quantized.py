@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from symshape.engine import Op
+from symshape.engine import Ints, Op
 from symshape.frontends.onnx.rules import windows
 from symshape.frontends.onnx.rules.table import delegate, dtype_of, rule
 from symshape.ir import Tensor
@@ -22,6 +22,11 @@ def dequantize(op: Op, x: Tensor, scale: Tensor, zero: Tensor | None = None, *, 
 @rule("DynamicQuantizeLinear")
 def dynamic_quantize(op: Op, x: Tensor) -> list[Tensor]:
     return [Tensor("uint8", x.dims), Tensor("float32", ()), Tensor("uint8", ())]
+
+
+@rule("DequantizePacked")
+def dequantize_packed(op: Op, x: Tensor, *, shape: Ints, output_dtype: int = 1) -> Tensor:
+    return Tensor(dtype_of(op, output_dtype), op.require_sizes(shape))
 
 
 @rule("MatMulInteger")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.expr import maximum, minimum
 from symshape.frontends.onnx.rules.table import rule
-from symshape.ir import NotKnown, Shape, Tensor
-from symshape.shapes import reductions
+from symshape.ir import Shape, Tensor
+from symshape.shapes import reductions, run_time_axes
 
 _FOLLOWED = {"ReduceSum": "sum", "ReduceProd": "prod", "ReduceMax": "max", "ReduceMin": "min"}
 _OTHERS = ("ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMean", "ReduceSumSquare")
@@ -23,6 +23,10 @@ def reduce_by_attribute(op: Op, x: Tensor, *, axes: Ints = (), keepdims: int = 1
 def reduce(
     op: Op, x: Tensor, axes: Tensor | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
 ) -> Tensor:
+    if axes is not None and (axes.data is None or None in axes.data) and keepdims:
+        why = "the axes to reduce are known only at run time"
+        dims = [op.data_size(minimum(dim, 1), maximum(dim, 1), why, label=at) for at, dim in enumerate(x.shape)]
+        return Tensor(x.dtype, tuple(dims))
     listed = () if axes is None else op.ints(axes)
     return Tensor(x.dtype, x.dims) if noop_with_empty_axes and not listed else _reduce(op, x, listed, keepdims)
 
@@ -37,6 +41,11 @@ def cumulative_sum(op: Op, x: Tensor, axis: Tensor, *, exclusive: int = 0, rever
     if axis.data is None:
         return Tensor(x.dtype, x.dims)
     return reductions.cumulative_sum(op, x, op.scalar(axis), exclusive=bool(exclusive), reverse=bool(reverse))
+
+
+@rule("CumProd")
+def cumulative_product(op: Op, x: Tensor, axis: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims)
 
 
 @rule("TopK")
@@ -57,10 +66,6 @@ def top_k(op: Op, x: Tensor, k: Tensor, *, axis: int = -1) -> tuple[Tensor, Tens
 def _reduce(op: Op, x: Tensor, axes: Shape, keepdims: int) -> Tensor:
     if x.dims is None and not axes and not keepdims:
         return Tensor(x.dtype, ())
-    if all(isinstance(axis, int) for axis in axes):
+    if run_time_axes.are_constant(axes):
         return reductions.reduce(op, x, axes or range(x.rank), bool(keepdims), _FOLLOWED.get(op.node.operator.name, ""))
-    why = "the axes to reduce are known only at run time"
-    if not keepdims:
-        raise NotKnown(why)
-    dims = [op.data_size(minimum(dim, 1), maximum(dim, 1), why, label=at) for at, dim in enumerate(x.shape)]
-    return Tensor(x.dtype, tuple(dims))
+    return Tensor(x.dtype, (run_time_axes.set_to_one if keepdims else run_time_axes.dropped)(op, x.shape, axes))

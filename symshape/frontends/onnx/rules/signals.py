@@ -11,15 +11,15 @@ from symshape.shapes import fourier
 
 @rule("HannWindow", "HammingWindow", "BlackmanWindow")
 def window(op: Op, size: Tensor, *, output_datatype: int = 1) -> Tensor:
-    return Tensor(dtype_of(op, output_datatype), op.require_sizes([size_from(op, size, "the size")]))
+    return Tensor(dtype_of(op, output_datatype), (size_from(op, size),))
 
 
 @rule("MelWeightMatrix")
 def mel_weight_matrix(
     op: Op, bands: Tensor, length: Tensor, rate: Tensor, lowest: Tensor, highest: Tensor, *, output_datatype: int = 1
 ) -> Tensor:
-    shape = (fourier.bins(size_from(op, length, "the length"), True), size_from(op, bands, "the number of bands"))
-    return Tensor(dtype_of(op, output_datatype), op.require_sizes(shape))
+    shape = (fourier.bins(size_from(op, length, "length"), True), size_from(op, bands, "bands"))
+    return Tensor(dtype_of(op, output_datatype), shape)
 
 
 @rule("DFT")
@@ -42,18 +42,18 @@ def stft(
 ) -> Tensor:
     batch, samples, *_ = op.require_rank(x, 2, 3)
     if length is not None:
-        frame = size_from(op, length, "the frame length")
+        frame = size_from(op, length, "frame")
         expect(op, window, (frame,), "the window must be as long as a frame")
     else:
         frame = samples if window is None else op.require_rank(window, 1)[0]
-    count = fourier.frames(op, samples, frame, size_from(op, step, "the step"))
+    count = fourier.frames(op, samples, frame, size_from(op, step, "step"))
     return Tensor(x.dtype, (batch, count, fourier.bins(frame, bool(onesided)), 2))
 
 
 def _dft(op: Op, x: Tensor, length: Tensor | None, axis: Dim, inverse: bool, onesided: bool) -> Tensor:
     *dims, parts = op.require_rank(x, 2, -1)
     op.require(any_of(eq(parts, 1), eq(parts, 2)), "the last axis holds a real part, or a real and an imaginary one")
-    given = None if length is None else size_from(op, length, "the length")
+    given = None if length is None else size_from(op, length, "length")
     if given is not None:
         op.require(ge(given, 1), "the length must be positive")
     to_real = inverse and onesided

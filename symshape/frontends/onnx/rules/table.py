@@ -1,15 +1,17 @@
-"""The table that ONNX rules register in, and the attribute decoding that they share."""
+"""The table that ONNX rules register in, and the decoding of operands and attributes that they share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import prod
 from typing import TypeVar
 
 from symshape.engine import Op, Rule, RuleTable
 from symshape.engine.binding import bind
-from symshape.expr import Dim
+from symshape.expr import Dim, maximum
 from symshape.frontends.onnx.tensors import DTYPES
 from symshape.ir import Shape, Tensor
+from symshape.shapes import flat, spans
 
 _Result = TypeVar("_Result")
 
@@ -29,15 +31,38 @@ def expect(op: Op, x: Tensor | None, shape: Shape, why: str) -> None:
         op.require_shape(x.dims, shape, why)
 
 
-def size_from(op: Op, x: Tensor, what: str) -> Dim:
+def sizes_from(op: Op, x: Tensor, label: str = "size") -> Shape:
+    """The sizes that an operand lists. Inside a function a run-time element has no symbol, so it gets one here."""
+    if (x.data is not None and None not in x.data) or x.dims is None or (counts := flat.small(x.dims)) is None:
+        return op.require_sizes(op.ints(x))
+    high = spans.span_of(x).high
+    most = None if high is None else maximum(high, 0)
+    sizes = [
+        op.data_size(0, most, "a size that is known only at run time", label=f"{label}{at}") if size is None else size
+        for at, size in enumerate(x.data or (None,) * prod(counts))
+    ]
+    return op.require_sizes(op.ints(Tensor(x.dtype, x.dims, tuple(sizes))))
+
+
+def size_from(op: Op, x: Tensor, label: str = "size") -> Dim:
     """The size that an operand of one element gives."""
-    return (
-        op.data_size(0, None, f"{what} is known only at run time", label=what.split()[-1])
-        if not x.data
-        else op.scalar(x)
-    )
+    sizes = sizes_from(op, x if x.data is not None else x._replace(dims=()), label)
+    if len(sizes) != 1:
+        op.fail(f"{x} must hold one element")
+    return sizes[0]
 
 
-def delegate(op: Op, function: Callable[..., _Result], *operands: Tensor | None) -> _Result:
+def operand(operands: Sequence[Tensor | None], position: int) -> Tensor | None:
+    """For an operator with many operands, few of which bear on its shapes."""
+    return operands[position] if position < len(operands) else None
+
+
+def needed(op: Op, operands: Sequence[Tensor | None], position: int) -> Tensor:
+    if (found := operand(operands, position)) is None:
+        op.fail(f"it needs input {position}")
+    return found
+
+
+def delegate(op: Op, function: Callable[..., _Result], *operands: Tensor | None, **attributes: object) -> _Result:
     """Apply another operator's rule, with those of this node's attributes that it names."""
-    return function(op, *operands, **bind(Rule(function), op.node).attributes)
+    return function(op, *operands, **bind(Rule(function), op.node).attributes | attributes)

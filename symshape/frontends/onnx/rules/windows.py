@@ -126,7 +126,7 @@ def resize_(
         op.fail(f"it needs {len(listed)} sizes, but has {len(wanted)}")
     if keep_aspect_ratio_policy != "stretch":
         wanted = resize.fitted(op, [x.shape[axis] for axis in listed], wanted, keep_aspect_ratio_policy == "not_larger")
-    return _replaced(x, dict(zip(listed, wanted)))
+    return with_dims(x, dict(zip(listed, wanted)))
 
 
 def sliding_windows(
@@ -155,8 +155,8 @@ def _scaled(op: Op, x: Tensor, axes: tuple[int, ...], scales: tuple[Element, ...
     if scales is not None and len(scales) != len(axes):
         op.fail(f"it needs {len(axes)} scales, but has {len(scales)}")
     factors = zip(axes, scales or (None,) * len(axes))
-    return _replaced(x, {axis: resize.scaled(op, x.shape[axis], scale, axis) for axis, scale in factors})
+    return with_dims(x, {axis: resize.scaled(op, x.shape[axis], scale, axis) for axis, scale in factors})
 
 
-def _replaced(x: Tensor, dims: dict[int, Dim]) -> Tensor:
+def with_dims(x: Tensor, dims: dict[int, Dim]) -> Tensor:
     return Tensor(x.dtype, tuple([dims.get(axis, dim) for axis, dim in enumerate(x.shape)]))

@@ -1,4 +1,4 @@
-"""The operators that onnxruntime adds to ONNX. Its kernels are their only full definition, so the rules follow those."""
+"""The operators that onnxruntime adds to ONNX. Its kernels are their only full definition, so rules follow those."""
 
 from __future__ import annotations
 

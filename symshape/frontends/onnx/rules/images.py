@@ -1,0 +1,123 @@
+"""Operators that rearrange, sample and decode images."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.expr import ge, le, product
+from symshape.frontends.onnx.rules import windows
+from symshape.frontends.onnx.rules.table import delegate, expect, rule, sizes_from
+from symshape.ir import Shape, Tensor
+from symshape.shapes import blocks, spans
+from symshape.shapes.windows import deconvolved
+
+
+@rule("DepthToSpace")
+def depth_to_space(op: Op, x: Tensor, *, blocksize: int) -> Tensor:
+    return Tensor(x.dtype, blocks.depth_to_space(op, op.require_rank(x, 4), blocksize), None, spans.loosened(x))
+
+
+@rule("SpaceToDepth")
+def space_to_depth(op: Op, x: Tensor, *, blocksize: int) -> Tensor:
+    op.require(blocksize >= 1, "the block size must be positive")
+    return Tensor(x.dtype, blocks.space_to_depth(op, op.require_rank(x, 4), blocksize), None, spans.loosened(x))
+
+
+@rule("Col2Im")
+def columns_to_image(
+    op: Op,
+    x: Tensor,
+    image: Tensor,
+    block: Tensor,
+    *,
+    dilations: Ints | None = None,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    sizes, kernel = sizes_from(op, image, "image"), sizes_from(op, block, "block")
+    if len(sizes) != len(kernel):
+        op.fail("the image and the block must have as many axes")
+    sliding = windows.sliding_windows(op, kernel, strides, dilations, pads, "NOTSET")
+    return Tensor(x.dtype, blocks.columns_to_image(op, op.require_rank(x, 3), sizes, sliding))
+
+
+@rule("CenterCropPad")
+def center_crop_pad(op: Op, x: Tensor, shape: Tensor, *, axes: Ints | None = None) -> Tensor:
+    listed, sizes = op.axes(axes or range(x.rank), x.rank), sizes_from(op, shape)
+    if len(sizes) != len(listed):
+        op.fail(f"it needs {len(listed)} sizes, but has {len(sizes)}")
+    return windows.with_dims(x, dict(zip(listed, sizes)))
+
+
+@rule("AffineGrid")
+def affine_grid(op: Op, theta: Tensor, size: Tensor) -> Tensor:
+    sizes = sizes_from(op, size)
+    if len(sizes) not in (4, 5):
+        op.fail(f"it needs 4 or 5 sizes, but has {len(sizes)}")
+    batch, _, *spatial = sizes
+    expect(op, theta, (batch, len(spatial), len(spatial) + 1), "it needs one affine matrix for each image")
+    return Tensor(theta.dtype, (batch, *spatial, len(spatial)))
+
+
+@rule("GridSample")
+def grid_sample(op: Op, x: Tensor, grid: Tensor) -> Tensor:
+    batch, channels, *_ = op.require_rank(x, 3, -1)
+    _, *points, _ = op.require_rank(grid, x.rank)
+    expect(op, grid, (batch, *points, len(points)), "each image needs a grid, with a coordinate for each axis")
+    return Tensor(x.dtype, (batch, channels, *points))
+
+
+@rule("RoiAlign")
+def roi_align(
+    op: Op, x: Tensor, regions: Tensor, images: Tensor, *, output_height: int = 1, output_width: int = 1
+) -> Tensor:
+    count = op.require_rank(regions, 2)[0]
+    expect(op, images, (count,), "each region needs the index of its image")
+    return pooled_regions(op, x, regions, 4, (output_height, output_width))
+
+
+@rule("MaxRoiPool")
+def max_roi_pool(op: Op, x: Tensor, regions: Tensor, *, pooled_shape: Ints) -> Tensor:
+    return pooled_regions(op, x, regions, 5, pooled_shape)
+
+
+@rule("MaxUnpool")
+def max_unpool(
+    op: Op,
+    x: Tensor,
+    indices: Tensor,
+    shape: Tensor | None = None,
+    *,
+    kernel_shape: Ints,
+    pads: Ints | None = None,
+    strides: Ints | None = None,
+) -> Tensor:
+    batch, channels, *spatial = op.require_rank(x, len(kernel_shape) + 2)
+    expect(op, indices, x.shape, "each element needs an index")
+    sliding = windows.sliding_windows(op, kernel_shape, strides, None, pads, "NOTSET")
+    natural = (batch, channels, *[deconvolved(op, dim, window) for dim, window in zip(spatial, sliding)])
+    if shape is None:
+        return Tensor(x.dtype, natural)
+    sizes = sizes_from(op, shape)
+    op.require(le(product(natural), product(sizes)), "output_shape must have room for the unpooled elements")
+    return Tensor(x.dtype, sizes)
+
+
+@rule("DeformConv")
+def deformable_conv(
+    op: Op, x: Tensor, w: Tensor, offsets: Tensor, bias: Tensor | None = None, mask: Tensor | None = None
+) -> Tensor:
+    return delegate(op, windows.conv, x, w)
+
+
+@rule("ImageDecoder")
+def image_decoder(op: Op, encoded: Tensor, *, pixel_format: str = "RGB") -> Tensor:
+    sides = [op.data_size(0, None, f"the {side} of the encoded image", label=side) for side in ("height", "width")]
+    return Tensor("uint8", (*sides, 1 if pixel_format == "Grayscale" else 3))
+
+
+def pooled_regions(op: Op, x: Tensor, regions: Tensor, columns: int, sizes: Shape) -> Tensor:
+    count, given = op.require_rank(regions, 2)
+    op.require_equal(given, columns, f"a region is given by {columns} numbers")
+    for size in sizes:
+        op.require(ge(size, 1), "a region cannot be pooled to nothing")
+    return Tensor(x.dtype, (count, op.require_rank(x, 4)[1], *sizes))

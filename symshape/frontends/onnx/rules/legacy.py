@@ -1,0 +1,60 @@
+"""Operators of the default domain that ONNX has replaced or never had, and that onnxruntime still runs."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.engine.forward import run_graph
+from symshape.engine.frame import Frame
+from symshape.engine.loops import Step, loop, stacked
+from symshape.expr import Dim
+from symshape.frontends.onnx.rules import elementwise, layout
+from symshape.frontends.onnx.rules.table import dtype_of, needed, rule
+from symshape.ir import Graph, NotKnown, Tensor, Value
+from symshape.shapes import reductions
+
+rule("Affine", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh")(elementwise.same_type)
+rule("MemcpyFromHost", "MemcpyToHost")(elementwise.identity)
+rule("DynamicSlice")(layout.slice_)
+
+
+@rule("SimplifiedLayerNormalization")
+def simplified_layer_normalization(
+    op: Op, x: Tensor, scale: Tensor, *, axis: int = -1, stash_type: int = 1
+) -> list[Tensor]:
+    moments = reductions.reduced_shape(x.shape, range(op.axis(axis, x.rank), x.rank), keepdims=True)
+    return [Tensor(scale.dtype, x.shape), Tensor(dtype_of(op, stash_type), moments)]
+
+
+@rule("Crop")
+def crop(op: Op, x: Tensor, *, border: Ints, scale: Ints = ()) -> Tensor:
+    batch, channels, height, width = op.require_rank(x, 4)
+    if len(border) != 4 or len(scale) not in (0, 2):
+        op.fail("border needs 4 entries, and scale 2")
+    left, top, right, bottom = border
+    inside = op.require_sizes((height - top - bottom, width - left - right), "the border must fit in the image")
+    return Tensor(x.dtype, (batch, channels, *op.require_sizes(scale or inside)))
+
+
+@rule("Scan", since=8)
+def batched_scan(op: Op, *operands: Tensor | None, body: Graph, num_scan_inputs: int) -> list[Value]:
+    """Each operand has a batch axis first, and the scanned ones their sequence axis next."""
+    tensors = [needed(op, operands, at) for at in range(1, len(operands))]
+    count = len(tensors) - num_scan_inputs
+    if not 0 <= count < len(tensors) or len(body.outputs) < max(op.outputs, count):
+        op.fail("num_scan_inputs and the body do not fit its inputs and outputs")
+    batch, length = op.require_rank(tensors[-1], 2, -1)[:2]
+    for x in tensors[:count]:
+        op.require_equal(op.require_rank(x, 1, -1)[0], batch, "the batches must match")
+    for x in tensors[count:]:
+        op.require_shape(x.shape[:2], (batch, length), "the batches and the scanned axes must match")
+    slices = [Tensor(x.dtype, x.shape[2:]) for x in tensors[count:]]
+
+    def iterate(frame: Frame, number: Dim, state: list[Value]) -> Step:
+        results = run_graph(frame, [*state, *slices])
+        return Step(True, results[:count], results[count:])
+
+    looped = loop(op, "body", length, True, [Tensor(x.dtype, x.shape[1:]) for x in tensors[:count]], iterate)
+    results = [*looped.carried, *[stacked(op, looped, at) for at in range(op.outputs - count)]]
+    if not all(isinstance(result, Tensor) for result in results):
+        raise NotKnown("its body gives something other than tensors")
+    return [Tensor(x.dtype, (batch, *x.shape)) for x in results if isinstance(x, Tensor)]

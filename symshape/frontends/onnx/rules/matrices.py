@@ -1,0 +1,38 @@
+"""Linear algebra beyond the matrix product."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.frontends.onnx.rules.table import dtype_of, rule
+from symshape.ir import Span, Tensor
+from symshape.shapes import casts, creation, flat, spans
+from symshape.shapes.einsum import einsum
+
+
+@rule("Einsum")
+def einstein_sum(op: Op, first: Tensor, *others: Tensor, equation: str) -> Tensor:
+    return Tensor(first.dtype, einsum(op, equation, [x.shape for x in (first, *others)]))
+
+
+@rule("Det")
+def determinant(op: Op, x: Tensor) -> Tensor:
+    *batch, rows, columns = op.require_rank(x, 2, -1)
+    op.require_equal(rows, columns, "the matrix must be square")
+    return Tensor(x.dtype, tuple(batch))
+
+
+@rule("EyeLike")
+def eye_like(op: Op, x: Tensor, *, dtype: int | None = None) -> Tensor:
+    return Tensor(x.dtype if dtype is None else dtype_of(op, dtype), op.require_rank(x, 2), None, Span(0, 1))
+
+
+@rule("Trilu")
+def triangle(op: Op, x: Tensor, diagonal: Tensor | None = None, *, upper: int = 1) -> Tensor:
+    shape = op.require_rank(x, 2, -1)
+    zero = casts.cast_element(op, 0, "int64", x.dtype)
+    offset = 0 if diagonal is None else diagonal.data[0] if diagonal.data else None
+    if not x.data or not isinstance(offset, int):
+        return Tensor(x.dtype, shape, None, spans.hull_of(op, (x, creation.scalar(zero, x.dtype))))
+    rows, columns = flat.sizes_of(x)[-2:]
+    above = (at % columns - at // columns % rows - offset for at in range(len(x.data)))
+    return Tensor(x.dtype, shape, tuple(e if (by >= 0 if upper else by <= 0) else zero for e, by in zip(x.data, above)))

@@ -1,0 +1,107 @@
+"""Convolutions and pools that are fused, quantized or in another layout."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from symshape.engine import Ints, Op
+from symshape.expr import ceildiv
+from symshape.frontends.onnx.rules import table, windows
+from symshape.frontends.onnx.rules.microsoft import rule
+from symshape.frontends.onnx.rules.table import delegate, expect, needed, sizes_from
+from symshape.ir import Tensor
+
+# Channels are stored in blocks, as wide as the processor's vectors.
+blocked_rule = partial(table.rule, domain="com.microsoft.nchwc")
+_WIDEST_BLOCK = 16
+
+blocked_rule("AveragePool", "MaxPool")(windows.pool)
+blocked_rule("GlobalAveragePool", "GlobalMaxPool")(windows.global_pool)
+
+
+@rule("FusedConv")
+def fused_conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None, added: Tensor | None = None) -> Tensor:
+    result = delegate(op, windows.conv, x, w)
+    expect(op, added, result.shape, "what is added must match the convolution")
+    return result
+
+
+@rule("NhwcConv")
+def nhwc_conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None) -> Tensor:
+    return _in_layout(op, True, x, lambda x: delegate(op, windows.conv, x, _channels_first(op, w)))
+
+
+@rule("NhwcFusedConv")
+def nhwc_fused_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None) -> Tensor:
+    return _in_layout(op, True, x, lambda x: delegate(op, windows.conv, x, w))
+
+
+@rule("QLinearConv")
+def quantized_conv(op: Op, *operands: Tensor | None, channels_last: int = 0) -> Tensor:
+    x, w, zero = (needed(op, operands, at) for at in (0, 3, 7))
+    return Tensor(zero.dtype, _in_layout(op, channels_last, x, lambda x: delegate(op, windows.conv, x, w)).dims)
+
+
+@rule("ConvTransposeWithDynamicPads")
+def conv_transpose(op: Op, x: Tensor, w: Tensor, pads: Tensor, bias: Tensor | None = None) -> Tensor:
+    return delegate(op, windows.conv_transpose, x, w, pads=sizes_from(op, pads))
+
+
+@rule("NhwcMaxPool")
+def nhwc_pool(op: Op, x: Tensor) -> Tensor:
+    return pool(op, x, channels_last=1)
+
+
+@rule("QLinearAveragePool", "MaxpoolWithMask")
+def pool(op: Op, x: Tensor, *others: Tensor | None, channels_last: int = 0) -> Tensor:
+    return _in_layout(op, channels_last, x, lambda x: delegate(op, windows.pool, x)[0])
+
+
+@rule("QLinearGlobalAveragePool")
+def global_pool(op: Op, x: Tensor, *others: Tensor | None, channels_last: int = 0) -> Tensor:
+    return _in_layout(op, channels_last, x, lambda x: Tensor(x.dtype, (*x.shape[:2], *[1] * (x.rank - 2))))
+
+
+@blocked_rule("Conv")
+def blocked_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None, group: int = 1) -> Tensor:
+    # The input's channels are padded to whole blocks, so they need not match the filters'.
+    batch, _, *spatial = op.require_rank(x, 4)
+    return delegate(op, windows.conv, Tensor(x.dtype, (batch, op.require_rank(w, 4)[1] * group, *spatial)), w)
+
+
+@blocked_rule("ReorderInput")
+def into_blocks(op: Op, x: Tensor, *, channels_last: int = 0) -> Tensor:
+    batch, channels, *spatial = op.require_rank(_channels_first(op, x) if channels_last else x, 2, -1)
+    # Blocks hold 8 or 16 channels.
+    least, most = (ceildiv(channels, block) * block for block in (_WIDEST_BLOCK // 2, _WIDEST_BLOCK))
+    why = "the channels are padded to blocks whose size depends on the processor"
+    return Tensor(
+        x.dtype, (batch, most if op.scope.equal(least, most) else op.unknown_size(why, least, most), *spatial)
+    )
+
+
+@blocked_rule("ReorderOutput")
+def out_of_blocks(op: Op, x: Tensor, *, channels: int, channels_last: int = 0) -> Tensor:
+    batch, _, *spatial = op.require_rank(x, 2, -1)
+    return Tensor(
+        x.dtype, op.require_sizes((batch, *spatial, channels) if channels_last else (batch, channels, *spatial))
+    )
+
+
+@blocked_rule("Upsample")
+def blocked_upsample(op: Op, x: Tensor, *, scales: Ints) -> Tensor:
+    return Tensor(x.dtype, op.require_sizes(dim * scale for dim, scale in zip(op.require_rank(x, len(scales)), scales)))
+
+
+def _channels_first(op: Op, x: Tensor) -> Tensor:
+    batch, *spatial, channels = op.require_rank(x, 2, -1)
+    return Tensor(x.dtype, (batch, channels, *spatial))
+
+
+def _in_layout(op: Op, channels_last: int, x: Tensor, apply: Callable[[Tensor], Tensor]) -> Tensor:
+    """`apply` takes and gives a tensor with its channels first."""
+    if not channels_last:
+        return apply(x)
+    batch, channels, *spatial = apply(_channels_first(op, x)).shape
+    return Tensor(x.dtype, (batch, *spatial, channels))

@@ -1,0 +1,98 @@
+"""Quantized and early forms of ONNX's own operators, and a few that it lacks."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.expr import maximum, minimum
+from symshape.frontends.onnx.rules import images, indexing, layout, matrices, quantized, recurrent
+from symshape.frontends.onnx.rules.microsoft import rule
+from symshape.frontends.onnx.rules.table import needed, operand, sizes_from
+from symshape.ir import Tensor
+from symshape.shapes import creation, elementwise, fourier, movement, reductions, selection
+
+rule("QuantizeLinear")(quantized.quantize)
+rule("DequantizeLinear")(quantized.dequantize)
+rule("GatherND")(indexing.gather_nd)
+rule("GridSample")(images.grid_sample)
+rule("Trilu")(matrices.triangle)
+rule("ExpandDims", view=True)(layout.unsqueeze)
+
+
+@rule("QLinearAdd", "QLinearMul")
+def quantized_arithmetic(op: Op, *operands: Tensor | None) -> Tensor:
+    return elementwise.pointwise(op, needed(op, operands, 0), needed(op, operands, 3))
+
+
+@rule("QLinearWhere")
+def quantized_where(op: Op, *operands: Tensor | None) -> Tensor:
+    return elementwise.pointwise(op, *[needed(op, operands, at) for at in (1, 4, 0)])
+
+
+@rule("QLinearConcat")
+def quantized_concat(op: Op, scale: Tensor, zero: Tensor, first: Tensor, *others: Tensor, axis: int) -> Tensor:
+    """Each part is followed by its scale and its zero point."""
+    return Tensor(zero.dtype, movement.concat(op, (first, *others[2::3]), axis).dims)
+
+
+@rule("QLinearReduceMean")
+def quantized_mean(op: Op, x: Tensor, *others: Tensor | None, axes: Ints, keepdims: int) -> Tensor:
+    return reductions.reduce(op, x, axes, bool(keepdims))
+
+
+@rule("DynamicQuantizeLSTM")
+def quantized_lstm(op: Op, *operands: Tensor | None, hidden_size: int, direction: str = "forward") -> list[Tensor]:
+    lengths_and_states = (operand(operands, at) for at in (4, 5, 6))
+    return recurrent.unrolled(
+        op, needed(op, operands, 0), hidden_size, direction, *lengths_and_states, batch_first=False
+    )
+
+
+@rule("Pad")
+def pad(op: Op, x: Tensor, pads: Tensor, value: Tensor | None = None, *, mode: str = "constant") -> Tensor:
+    return Tensor(x.dtype, layout.pad(op, x, pads, mode=mode).dims)
+
+
+@rule("Range")
+def arange(op: Op, start: Tensor, limit: Tensor, delta: Tensor | None = None) -> Tensor:
+    one = creation.scalar(1.0 if "float" in (start.dtype or "") else 1, start.dtype)
+    return creation.arange(op, start, limit, delta or one)
+
+
+@rule("Unique", identifies=True)
+def unique(op: Op, x: Tensor) -> list[Tensor]:
+    op.require_rank(x, 1)
+    groups = selection.unique(op, x, None, consecutive=False)
+    return [groups.values, groups.inverse, groups.counts]
+
+
+@rule("UnfoldTensor")
+def unfold(op: Op, x: Tensor, *, size: int, dim: int = -1, step: int = 1) -> Tensor:
+    at = op.axis(dim, x.rank)
+    return Tensor(x.dtype, (*x.shape[:at], fourier.frames(op, x.shape[at], size, step), *x.shape[at + 1 :], size))
+
+
+@rule("CropAndResize")
+def crop_and_resize(op: Op, x: Tensor, regions: Tensor, batch_indices: Tensor, size: Tensor) -> Tensor:
+    return images.pooled_regions(op, x, regions, 4, sizes_from(op, size))
+
+
+@rule("MurmurHash3")
+def murmur_hash(op: Op, x: Tensor, *, positive: int = 1) -> Tensor:
+    return Tensor("uint32" if positive else "int32", x.dims)
+
+
+@rule("Tokenizer")
+def tokenizer(op: Op, x: Tensor) -> Tensor:
+    return Tensor("string", (*op.require_rank(x, 1, 2), op.data_size(0, None, "the most tokens in any one string")))
+
+
+@rule("DynamicTimeWarping")
+def time_warping(op: Op, costs: Tensor) -> Tensor:
+    rows, columns = op.require_rank(costs, 2, 3)[-2:]
+    most = maximum(rows + columns - 1, 0)
+    return Tensor("int32", (2, op.data_size(minimum(rows, columns), most, "the steps of the cheapest path")))
+
+
+@rule("NGramRepeatBlock")
+def block_repeats(op: Op, ids: Tensor, scores: Tensor) -> Tensor:
+    return Tensor(scores.dtype, scores.dims)
