@@ -36,15 +36,18 @@ def _is_weight(value: Value) -> bool:
     return isinstance(value, np.ndarray) and not value.flags.writeable
 
 
-class _Server:
-    def __init__(self) -> None:
+class Server:
+    """A runtime in a child process, which runs `script` from this folder."""
+
+    def __init__(self, runtime: str, script: str) -> None:
+        self._runtime, self._script = runtime, script
         self.forgotten: list[int] = []
         self._loaded: dict[int, dict[str, Value]] = {}  # Each session, with the weights that it was last fed.
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         atexit.register(self._stop)
 
-    def run(self, key: int, model: bytes, feeds: Mapping[str, Value]) -> tuple[str, Any]:
+    def run(self, key: int, model: object, feeds: Mapping[str, Value]) -> tuple[str, Any]:
         with self._lock:
             process: Any = self._process or self._start()
             forgotten = [self.forgotten.pop() for _ in range(len(self.forgotten))]
@@ -59,7 +62,7 @@ class _Server:
                 status, result = pickle.load(process.stdout)
             except (EOFError, OSError, pickle.UnpicklingError):
                 self._stop()
-                return "crashed", "onnxruntime crashed"
+                return "crashed", f"{self._runtime} crashed"
             except BaseException:  # An interrupt leaves half a message in the pipe.
                 self._stop()
                 raise
@@ -69,7 +72,7 @@ class _Server:
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("ort_server.py"))],
+            [sys.executable, "-P", str(Path(__file__).with_name(self._script))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -86,7 +89,7 @@ class _Server:
                 process.communicate()
 
 
-_SERVER = _Server()
+_SERVER = Server("onnxruntime", "ort_server.py")
 _KEYS = itertools.count()
 
 
