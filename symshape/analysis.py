@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,8 @@ from symshape.ir import Tensor, Value
 if TYPE_CHECKING:
     from symshape.concrete.checker import Checker
     from symshape.concrete.results import Check
+    from symshape.explain.derivation import Derivation, Why
+    from symshape.explain.wording import Audience
     from symshape.memory.plan import Plan
 
 # Whatever needs numpy or sympy is imported where it is used, so that inference alone stays quick to start.
@@ -73,9 +75,44 @@ class Analysis(Reasoner):
 
         return plan_within(self._run, alignment, in_place, budget, maximize)
 
+    def why(self, subject: object, *others: object) -> Why:
+        """How a value, symbol or requirement came to be: text, with the same as data in `.to_dict()`.
+
+        A subject is a value's name, a glob over names, a symbol, a node's name, or a requirement such as `H % 8 == 0`.
+        """
+        from symshape.explain.derivation import Why
+        from symshape.explain.wording import Audience
+
+        subjects = [str(getattr(each, "name", each)) for each in (subject, *others)]
+        return Why._of(self._derivations(subjects, Audience()))
+
     def to_dict(self) -> dict[str, Any]:
         """The report, ready for `json.dump`."""
         return report(self._findings)
+
+    def __str__(self) -> str:
+        """The summary that `symshape explain` prints."""
+        from symshape.explain.summary import summary_text
+
+        return summary_text(self._findings)
+
+    def __repr__(self) -> str:
+        from symshape.explain.summary import heading
+
+        return f"<Analysis of {heading(self._findings)}>"
+
+    def _repr_html_(self) -> str:
+        import html
+
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _derivations(self, subjects: Iterable[str], audience: Audience) -> list[Derivation]:
+        from symshape.explain.derivation import derive
+
+        return derive(self._findings, audience, self._values, subjects)
 
     @cached_property
     def _findings(self) -> Findings:

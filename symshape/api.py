@@ -8,6 +8,7 @@ from typing import Any
 from symshape.analysis import Analysis
 from symshape.engine.collector import collector_paused
 from symshape.engine.inference import infer_program
+from symshape.engine.records import Failure
 from symshape.frontends.detection import read
 from symshape.request import assumptions, with_input_shapes
 
@@ -37,4 +38,10 @@ def infer(
     program = read(model)
     if shapes:
         program = with_input_shapes(program, shapes)
-    return Analysis(infer_program(program, given, strict=strict))
+    try:
+        return Analysis(infer_program(program, given, strict=strict))
+    except Failure as failure:
+        from symshape.explain.diagnosis import diagnosis
+
+        failure.args = (diagnosis(failure),)
+        raise

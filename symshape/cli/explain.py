@@ -4,28 +4,123 @@ from __future__ import annotations
 
 import argparse
 import json
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symshape.cli import options
-from symshape.explain.document import as_text
-from symshape.explain.summary import every_value, summary
-from symshape.explain.wording import Audience
+from symshape.errors import SymshapeError
+from symshape.explain.wording import Audience, ends_of
+
+if TYPE_CHECKING:
+    from symshape.analysis import Analysis
+    from symshape.explain.derivation import Derivation
+    from symshape.explain.proof import Proof
+
+# Each view is imported where it is used: the plain summary should cost little more than reading the model.
+
+_EXAMPLES = """examples:
+  symshape explain model.onnx                        the summary
+  symshape explain model.onnx --dim batch=1..8       with a bound, and so with peak memory
+  symshape explain model.onnx boxes height '*/attn*' why a value, a symbol or many values are as they are
+  symshape explain model.onnx --prove 'n <= 4096'
+  symshape explain model.onnx --format html -o report.html
+  symshape explain --op Reshape 'float32[B,S,64]' '[0,-1]'"""
+
+
+class _Answers(NamedTuple):
+    analysis: Analysis
+    audience: Audience
+    derivations: list[Derivation]
+    proofs: list[Proof]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("--all", action="store_true", help="list every value, and fold nothing")
-    parser.add_argument("--format", choices=("text", "json"), default="text")
+    parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
+    add = parser.add_argument
+    add("model", nargs="?", metavar="MODEL")
+    add("values", nargs="*", metavar="VALUE", help="say why: a value, a glob, a symbol, a node or a requirement")
+    add("--all", action="store_true", help="list every value, and fold nothing")
+    add("--at", action="append", default=[], metavar="SIZES", help="also show the shapes at these sizes: B=2,S=7")
+    add("--prove", action="append", default=[], metavar="CLAIM", help="say whether it always holds: 'n <= 4096'")
+    add("--format", choices=("text", "json", "html"), help="text, unless -o names a .json or .html file")
+    add("--op", nargs="+", metavar=("NAME", "TYPE"), help="explain one operator instead of a model")
+    add("--attr", action="append", default=[], metavar="NAME=VALUE", help="an attribute for --op: axis=1")
+    add("--outputs", type=int, metavar="N", help="how many outputs --op has")
     options.add_common(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    analysis = options.analyse(arguments)
-    if arguments.format == "json":
-        options.emit(arguments, json.dumps(analysis.to_dict()) + "\n")
-        return 0
+    suffix = (arguments.output or "").rpartition(".")[2].lower()
+    view = arguments.format or (suffix if suffix in ("json", "html") else "text")
+    if view == "html" and arguments.prove:
+        raise SymshapeError("--prove answers as text or JSON, not as HTML")
+    analysis = _analyse(arguments)
     audience = Audience(command_line=True, everything=arguments.all)
-    sections = summary(analysis._findings, audience)
-    if arguments.all:
-        sections.append(every_value(analysis._findings, audience))
-    options.emit(arguments, as_text(sections) + "\n")
-    return 0
+    if arguments.at:
+        sizes = options.parse_sizes("--at", ",".join(arguments.at))
+        audience = audience._replace(sizes=sizes, shapes=analysis.concretize(sizes))
+    derivations = analysis._derivations(arguments.values, audience) if arguments.values else []
+    answers = _Answers(analysis, audience, derivations, [_prove(analysis, claim) for claim in arguments.prove])
+    options.emit(arguments, {"text": _text, "json": _json, "html": _html}[view](arguments, answers) + "\n")
+    return int(any(proof.verdict != "always" for proof in answers.proofs))
+
+
+def _analyse(arguments: argparse.Namespace) -> Analysis:
+    if arguments.op is None:
+        if arguments.model is None:
+            raise SymshapeError("give a MODEL, or one operator as in --op NonZero 'float32[B,S]'")
+        if arguments.attr or arguments.outputs is not None:
+            raise SymshapeError("--attr and --outputs describe the operator of --op, which was not given")
+        return options.analyse(arguments)
+    if arguments.model is not None:
+        raise SymshapeError(f"give either a model ({arguments.model!r}) or --op with all its operands after it")
+    from symshape.cli.one_operator import graph_of
+
+    options.load_rules(arguments)
+    graph = graph_of(arguments.op[0], arguments.op[1:], arguments.attr, arguments.outputs)
+    return options.infer_as_asked(arguments, graph)
+
+
+def _prove(analysis: Analysis, claim: str) -> Proof:
+    from symshape.explain.proof import prove
+
+    return prove(analysis._run, claim)
+
+
+def _text(arguments: argparse.Namespace, answers: _Answers) -> str:
+    from symshape.explain.document import as_text
+
+    analysis, audience, derivations, proofs = answers
+    if derivations or proofs:
+        from symshape.explain.derivation import sections_of
+
+        sections = [*sections_of(derivations, audience), *[proof.section() for proof in proofs]]
+    else:
+        from symshape.explain.summary import every_value, summary
+
+        sections = summary(analysis._findings, audience, with_memory=arguments.op is None)
+        sections += [every_value(analysis._findings, audience)] if audience.everything else []
+    return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments))
+
+
+def _json(arguments: argparse.Namespace, answers: _Answers) -> str:
+    analysis, audience, derivations, proofs = answers
+    report = analysis.to_dict()
+    if audience.shapes is not None:
+        shapes = {name: shape and list(map(_json_size, shape)) for name, shape in audience.shapes.items()}
+        report["at"] = {"sizes": audience.sizes, "shapes": shapes}
+    if derivations:
+        report["why"] = [each.to_dict() for each in derivations]
+    if proofs:
+        report["proofs"] = [each.to_dict() for each in proofs]
+    return json.dumps(report)
+
+
+def _json_size(size: int | range) -> Any:
+    return size if isinstance(size, int) else dict(zip(("min", "max"), ends_of(size)))
+
+
+def _html(arguments: argparse.Namespace, answers: _Answers) -> str:
+    from symshape.explain.page import page
+
+    opened = [each.subject for each in answers.derivations if each.kind == "value"]
+    return page(answers.analysis._findings, answers.audience, opened)

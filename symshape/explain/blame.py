@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from symshape.engine.frame import Frame
+from symshape.engine.records import Place
+from symshape.explain.accepted import accepted_extent
 from symshape.explain.findings import Findings
+from symshape.explain.wording import Audience, listed, node_text
 from symshape.expr import Dim, Expr, Symbol, by_age, symbols_of
+from symshape.ir import Tensor
 from symshape.ir.values import dims_in
+from symshape.shapes.spans import span_of
 from symshape.solver import Scope, upper_bound
+
+_LONGEST_TRAIL = 12
 
 
 def culprits(findings: Findings) -> list[Symbol]:
@@ -27,9 +35,44 @@ def culprits_of(sizes: Iterable[tuple[Scope, Dim]]) -> list[Symbol]:
     return by_age(blamed)
 
 
-def least_size(scope: Scope, symbol: Symbol) -> int:
-    """Where a suggested range should start. Few people mean to admit an empty input."""
-    return max(scope.least(symbol.expr) or 0, int(symbol.kind == "input"))
+def advice_for(findings: Findings, audience: Audience, symbols: list[Symbol]) -> str:
+    """What to pass to bound the symbols. Few people mean to admit an empty input, so none is suggested."""
+    leasts = [max(accepted_extent(findings, symbol)[0] or 0, int(symbol.kind == "input")) for symbol in symbols]
+    if audience.command_line:
+        return " ".join(f"--dim {symbol.name}={least}..N" for symbol, least in zip(symbols, leasts))
+    return "dims={" + ", ".join(f'"{symbol.name}": ({least}, N)' for symbol, least in zip(symbols, leasts)) + "}"
+
+
+def unbounded_trail(findings: Findings, symbol: Symbol) -> list[str]:
+    """For an element that nothing bounds: the way back, through operands with no bound, to where that began."""
+    birth = findings.run.births[symbol]
+    if birth.place is None or not birth.element:
+        return []
+    trail, place = [birth.place], birth.place
+    while len(trail) < _LONGEST_TRAIL:
+        names = [name for name in dict.fromkeys(place.node.inputs) if _is_unbounded(place.frame, name)]
+        home = place.frame.home_of(names[0]) if len(names) == 1 else None
+        if home is None or (node := home.graph.producer(names[0])) is None:
+            break
+        trail.append(place := Place(home, node))
+    steps = [each.node.operator.name for each in reversed(trail[:-1]) if not _is_view(each)]
+    inputs = {each.name for each in findings.run.program.graph.inputs}
+    operands = [f"{'input ' * (name in inputs)}{name!r}" for name in place.node.inputs if name]
+    through = f", through {listed(steps, _LONGEST_TRAIL)}" if steps else ""
+    return [f"it comes from {node_text(place)} of {listed(operands, 3)}{through}"] if operands else []
+
+
+def _is_unbounded(frame: Frame, name: str) -> bool:
+    x = frame.values[name]
+    if not isinstance(x, Tensor) or name in frame.home_of(name).graph.constants:
+        return False
+    high = span_of(x).high
+    return high is None or (isinstance(high, Expr) and any(symbol.kind != "input" for symbol in high.symbols))
+
+
+def _is_view(place: Place) -> bool:
+    binding = place.frame.run.binding(place.node)
+    return binding is not None and binding.rule.view
 
 
 def _needed(scope: Scope, dim: Dim, bounded: set[Symbol]) -> list[Symbol]:
@@ -38,7 +81,7 @@ def _needed(scope: Scope, dim: Dim, bounded: set[Symbol]) -> list[Symbol]:
 
     if suffice([]):
         return []
-    needed = [s for s in _ancestors(dim) if s not in bounded and None in scope.extent(s.expr)]
+    needed = [s for s in ancestors(symbols_of(dim)) if s not in bounded and None in scope.extent(s.expr)]
     # The youngest go first: `n <= B*S` is B's and S's fault, not n's.
     for symbol in needed[::-1]:
         others = [other for other in needed if other is not symbol]
@@ -47,8 +90,9 @@ def _needed(scope: Scope, dim: Dim, bounded: set[Symbol]) -> list[Symbol]:
     return needed
 
 
-def _ancestors(dim: Dim) -> list[Symbol]:
-    found, waiting = set[Symbol](), list(symbols_of(dim))
+def ancestors(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """The symbols, and all that their bounds and definitions rest on; oldest first."""
+    found, waiting = set[Symbol](), list(symbols)
     while waiting:
         if (symbol := waiting.pop()) not in found:
             found.add(symbol)

@@ -4,25 +4,39 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symshape.engine.records import Claim, Note
-from symshape.explain.blame import culprits, least_size
-from symshape.explain.document import Row, Section
+from symshape.engine.records import Claim, Note, Place
+from symshape.explain.accepted import accepted_text
+from symshape.explain.blame import advice_for, culprits, unbounded_trail
+from symshape.explain.document import Row, Section, as_text
+from symshape.explain.escaping import printable
 from symshape.explain.findings import Findings
-from symshape.explain.wording import Audience, counted, credit, listed, node_text, range_text, value_row
+from symshape.explain.pins import pin_text
+from symshape.explain.tracing import Tracer
+from symshape.explain.wording import (
+    Audience,
+    birth_text,
+    bytes_text,
+    counted,
+    credit,
+    listed,
+    node_text,
+    range_text,
+    tightest,
+    value_row,
+)
 from symshape.expr import Symbol, all_of, to_text
 from symshape.ir import Tensor
 from symshape.ir.graph import walk
-from symshape.solver.restate import admitted_runs
 
 _FORMATS = {"onnx": "ONNX", "torch": "torch.export", "openvino": "OpenVINO"}
 # How many rows a section shows before it folds.
 _VALUES, _SIZES, _CONDITIONS, _NOTES = 6, 8, 6, 4
 
 
-def summary(findings: Findings, audience: Audience) -> list[Section]:
+def summary(findings: Findings, audience: Audience, *, with_memory: bool = True) -> list[Section]:
     """A heading, and then the sections that have something to say."""
     writer = _Summary(findings, audience)
-    graph = findings.run.program.graph
+    graph, blamed = findings.run.program.graph, culprits(findings)
     sections = [
         Section("Inputs", writer.values([each.name for each in graph.inputs]), "list"),
         Section("Outputs", writer.values(graph.outputs), "list"),
@@ -33,9 +47,14 @@ def summary(findings: Findings, audience: Audience) -> list[Section]:
         Section("Facts", writer.facts()),
         Section("Unknown", writer.notes(("unknown", "internal")), "warning"),
         Section("Warnings", writer.notes(("warning", "info")), "warning"),
-        Section("Unbounded", writer.unbounded(), "warning"),
+        Section("Unbounded", writer.unbounded(blamed), "warning"),
+        Section("Memory", writer.memory() if with_memory and not blamed else []),
     ]
     return [Section(heading(findings), []), *[section for section in sections if section.rows]]
+
+
+def summary_text(findings: Findings) -> str:
+    return as_text(summary(findings, Audience()))
 
 
 def heading(findings: Findings) -> str:
@@ -45,7 +64,8 @@ def heading(findings: Findings) -> str:
     vague = {value for value in set(values) if isinstance(value, Tensor) and _is_vague(value)}
     unknown = sum(value in vague for value in values) if vague else 0
     state = f"{unknown:,} of {len(values):,} shapes not fully known" if unknown else "every shape known"
-    return f"{program.path or 'graph'}: {_FORMATS.get(program.format, program.format)}, {counted(nodes, 'node')}, {state}"
+    kind = _FORMATS.get(program.format, program.format)
+    return f"{printable(program.path or 'graph')}: {kind}, {counted(nodes, 'node')}, {state}"
 
 
 def every_value(findings: Findings, audience: Audience) -> Section:
@@ -64,6 +84,7 @@ class _Summary:
         self.audience = audience
         self.births = findings.run.births
         self.root = findings.run.root
+        self.tracer = Tracer(findings.run)
 
     def values(self, names: list[str]) -> list[Row]:
         shown = names if self.audience.everything else names[: _VALUES + 1]
@@ -71,10 +92,9 @@ class _Summary:
         return self.audience.folded(rows, _VALUES, len(names))
 
     def input_sizes(self) -> list[Row]:
-        claims = [claim for claim in (*self.findings.assumes, *self.findings.requires) if claim.learned]
         symbols = [symbol for symbol in self.findings.symbols if symbol.kind == "input"]
         shown = symbols if self.audience.everything else symbols[: _SIZES + 1]
-        rows = [Row(symbol.name, f"{self._accepted(symbol, claims)}  ({self._origin(symbol)})") for symbol in shown]
+        rows = [Row(s.name, f"{accepted_text(self.findings, s)}  ({birth_text(s, self.births[s])})") for s in shown]
         return self.audience.folded(rows, _SIZES, len(symbols))
 
     def born_sizes(self) -> list[Row]:
@@ -86,7 +106,9 @@ class _Summary:
     def requirements(self) -> list[Row]:
         # What a caller can do something about comes first.
         claims = sorted(self.findings.requires, key=lambda c: any(s.kind != "input" for s in c.condition.symbols))
-        return self.audience.folded([self._claim(claim) for claim in claims], _CONDITIONS)
+        shown = claims if self.audience.everything else claims[: _CONDITIONS + 1]
+        rows = [self._claim(claim)._replace(details=self._pin(claim)) for claim in shown]
+        return self.audience.folded(rows, _CONDITIONS, len(claims))
 
     def assumptions(self) -> list[Row]:
         given: dict[str, list[Claim]] = {}
@@ -94,7 +116,10 @@ class _Summary:
             if claim.place is None:
                 given.setdefault(credit(claim), []).append(claim)
         rows = [Row(self._conditions(claims), source) for source, claims in given.items()]
-        ours = [self._claim(claim, "by symshape, at ") for claim in self.findings.assumes if claim.place]
+        own = [claim for claim in self.findings.assumes if claim.place]
+        ours = [
+            self._claim(claim, "by symshape, at ") for claim in (own if self.audience.everything else tightest(own))
+        ]
         return self.audience.folded(ours + rows, _CONDITIONS)
 
     def facts(self) -> list[Row]:
@@ -114,38 +139,33 @@ class _Summary:
         ]
         return self.audience.folded(rows, _SIZES if any(remedies) else _NOTES)
 
-    def unbounded(self) -> list[Row]:
-        blamed = culprits(self.findings)
+    def unbounded(self, blamed: list[Symbol]) -> list[Row]:
         sizes = [symbol for symbol in blamed if symbol.kind == "input" and not self.births[symbol].element]
         rows = [self._culprit(symbol) for symbol in blamed if symbol not in sizes and symbol.kind != "unknown"]
         if sizes:
             shown = sizes if self.audience.everything else sizes[:_SIZES]
-            advice = self._advice(shown) + " ..." * (len(shown) < len(sizes))
+            advice = advice_for(self.findings, self.audience, shown) + " ..." * (len(shown) < len(sizes))
             rows.insert(0, Row(listed([symbol.name for symbol in sizes]), f"no upper bound is given; pass {advice}"))
         if unknown := [symbol.name for symbol in blamed if symbol.kind == "unknown"]:
             rows.append(Row(listed(unknown, 3), "not known, so not bounded"))
         return self.audience.folded(rows, _NOTES)
 
-    def _accepted(self, symbol: Symbol, claims: list[Claim]) -> str:
-        least, most = self.root.scope.extent(symbol.expr)
-        text = admitted_runs(symbol, [claim.condition for claim in claims])
-        if text is not None:
-            text += f" up to {most}" if text.endswith("...") and most is not None else ""
-        elif most is None:
-            text = "any" if least is None else f"{least} and up"
-        else:
-            text = f"up to {most}" if least is None else f"only {most}" if least == most else f"{least} to {most}"
-        shared = [c.condition.symbols for c in claims if c.kind != "assumption" and symbol in c.condition.symbols]
-        partners = sorted({other.name for symbols in shared for other in symbols} - {symbol.name})
-        return f"{text}, depending on {listed(partners, 3)}" if partners else text
+    def memory(self) -> list[Row]:
+        from symshape.memory.peak import peak_of
 
-    def _origin(self, symbol: Symbol) -> str:
-        birth = self.births[symbol]
-        return birth.why + (f", declared as {birth.declared!r}" if birth.declared else "")
+        peak = peak_of(self.findings.run)
+        if peak.bytes is None or peak.node is None:
+            return []
+        formula = peak.formula_at_node
+        details = [] if isinstance(formula, int) else [f"there it is {to_text(formula)} bytes"]
+        planner = "symshape plan" if self.audience.command_line else "plan()"
+        details.append(f"that leaves out inputs and weights; {planner} lays out an arena")
+        where = f"at most {bytes_text(peak.bytes)}, at {node_text(Place(self.root, peak.node))}"
+        return [Row("peak", where, tuple(map(self.audience.clipped, details)))]
 
     def _born_size(self, symbol: Symbol) -> Row:
         birth, clipped = self.births[symbol], self.audience.clipped
-        why = birth.why if symbol.definition is None else f"{birth.why}, {to_text(symbol.definition)}"
+        why = birth_text(symbol, birth)
         where = f"{node_text(birth.place)}: " if birth.place else ""
         return Row(clipped(range_text(self.findings.frame_of(symbol).scope, symbol)), where + clipped(why))
 
@@ -155,6 +175,10 @@ class _Summary:
     def _claim(self, claim: Claim, prefix: str = "") -> Row:
         parts = (claim.place and node_text(claim.place), self.audience.clipped(claim.why))
         return Row(self._conditions([claim]), prefix + ": ".join(filter(None, parts)))
+
+    def _pin(self, claim: Claim) -> tuple[str, ...]:
+        text = pin_text(self.tracer, claim)
+        return (text,) if text else ()
 
     def _topic(self, note: Note) -> str:
         """Notes that differ only in the value that they name fold into one."""
@@ -181,8 +205,5 @@ class _Summary:
     def _culprit(self, symbol: Symbol) -> Row:
         birth = self.births[symbol]
         where = f", at {node_text(birth.place)}" if birth.place else ""
-        return Row(symbol.name, f"nothing bounds {birth.why}{where}", (f"pass {self._advice([symbol])}",))
-
-    def _advice(self, symbols: list[Symbol]) -> str:
-        frame_of = self.findings.frame_of
-        return self.audience.how_to_bound((s.name, least_size(frame_of(s).scope, s)) for s in symbols)
+        advice = f"pass {advice_for(self.findings, self.audience, [symbol])}"
+        return Row(symbol.name, f"nothing bounds {birth.why}{where}", (*unbounded_trail(self.findings, symbol), advice))

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from symshape.engine.frame import Frame
-from symshape.engine.records import Claim, Place
+from symshape.engine.records import Birth, Claim, Place
 from symshape.explain.document import Row
 from symshape.explain.findings import Findings
 from symshape.explain.report import symbol_bounds
-from symshape.expr import Expr, Symbol, by_age, symbols_of, to_text
+from symshape.expr import Expr, Symbol, Within, by_age, symbols_of, to_text
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in, map_dims
 from symshape.solver import Scope
@@ -19,6 +19,7 @@ Shapes: TypeAlias = "Mapping[str, tuple[int | range, ...] | None]"
 
 _LONGEST_FORMULA = 120
 _ENDLESS = 2**62
+_UNITS = ("KiB", "MiB", "GiB", "TiB", "PiB")
 
 
 class Audience(NamedTuple):
@@ -39,15 +40,9 @@ class Audience(NamedTuple):
     def omission(self, count: int) -> Row:
         return Row("", f"... and {count:,} more; {'--all shows' if self.command_line else 'to_dict() has'} them")
 
-    def clipped(self, text: str) -> str:
-        is_short = self.everything or len(text) <= _LONGEST_FORMULA + 20
-        return text if is_short else f"{text[:_LONGEST_FORMULA]} ..."
-
-    def how_to_bound(self, ranges: Iterable[tuple[str, int]]) -> str:
-        """What to pass to bound these symbols, each given with its least size."""
-        if self.command_line:
-            return " ".join(f"--dim {name}={least}..N" for name, least in ranges)
-        return "dims={" + ", ".join(f'"{name}": ({least}, N)' for name, least in ranges) + "}"
+    def clipped(self, text: str, lines: int = 1) -> str:
+        most = lines * _LONGEST_FORMULA
+        return text if self.everything or len(text) <= most + 20 else f"{text[:most]} ..."
 
 
 def counted(number: int, noun: str) -> str:
@@ -66,6 +61,13 @@ def node_text(place: Place) -> str:
     return f"{place.node.operator.name} {place.label!r}{source}"
 
 
+def birth_text(symbol: Symbol, birth: Birth) -> str:
+    """What the symbol stands for."""
+    if symbol.definition is not None:
+        return f"{birth.why}, {to_text(symbol.definition)}"
+    return birth.why + (f", declared as {birth.declared!r}" if birth.declared else "")
+
+
 def credit(claim: Claim) -> str:
     """Where a condition came from, as a phrase that can follow it."""
     if claim.place is not None:
@@ -79,6 +81,19 @@ def credit(claim: Claim) -> str:
 def is_flag(claim: Claim) -> bool:
     """The command line gives each assumption the text of its flag."""
     return claim.kind == "user" and claim.why.startswith("--")
+
+
+def tightest(claims: list[Claim]) -> list[Claim]:
+    """Of several upper limits on one size, only the least."""
+    kept: dict[object, Claim] = {}
+    limits: dict[object, int] = {}
+    for claim in claims:
+        condition = claim.condition
+        if not (isinstance(condition, Within) and condition.low is None and condition.high is not None):
+            kept[condition] = claim
+        elif condition.high <= limits.get(condition.form, condition.high):
+            kept[condition.form], limits[condition.form] = claim, condition.high
+    return list(kept.values())
 
 
 def range_text(scope: Scope, symbol: Symbol) -> str:
@@ -140,7 +155,18 @@ def _known_elements(findings: Findings, scope: Scope, value: Value) -> str:
     return "" if any(findings.run.births[symbol].element for symbol in symbols) else elements_text(scope, value)
 
 
+def ends_of(sizes: range) -> tuple[int, int | None]:
+    """The least and the greatest size in a range from `concretize`."""
+    return sizes.start, None if sizes.stop > _ENDLESS else sizes.stop - 1
+
+
+def bytes_text(count: int) -> str:
+    """`1.5 MiB (1,572,864 bytes)`."""
+    power = min((count.bit_length() - 1) // 10, len(_UNITS))
+    if power < 1 or count.bit_length() > 80:
+        return counted(count, "byte")
+    return f"{count / 1024**power:.1f} {_UNITS[power - 1]} ({count:,} bytes)"
+
+
 def _concrete_text(size: int | range) -> str:
-    if isinstance(size, int):
-        return str(size)
-    return f"{size.start}..{'' if size.stop > _ENDLESS else size[-1]}"
+    return str(size) if isinstance(size, int) else "..".join("" if end is None else str(end) for end in ends_of(size))

@@ -1,0 +1,106 @@
+"""`explain --op`: a graph of one operator, from operands and attributes as a person types them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+import onnx
+
+from symshape.builder import GraphBuilder
+from symshape.cli.options import split_list, split_pair
+from symshape.engine.registry import USER_RULES
+from symshape.errors import LoadError, SymshapeError, suggestion
+from symshape.frontends.onnx.rules.table import RULES
+
+_TYPE = re.compile(r"(?P<dtype>[A-Za-z]\w*) *(?:\[(?P<dims>[^=]*)\])? *(?:=(?P<elements>.+))?")
+_LEFT_OUT = ("_", "", "None", "none")
+_MOST_OPTIONAL_OUTPUTS = 4
+_EXAMPLES = "write a type such as 'float32[B,3]', a constant such as '[0,-1]' or 'int32=[0,-1]', or _ to leave it out"
+
+
+def graph_of(name: str, operands: list[str], settings: list[str], outputs: int | None) -> GraphBuilder:
+    domain, _, name = name.rpartition(".")
+    pairs = (split_pair("--attr", text, "axis=1") for text in settings)
+    attributes = {key: _attribute(text) for key, text in pairs}
+    if taken := sorted(attributes.keys() & {"op_type", "outputs", "domain", "name", "self"}):
+        raise SymshapeError(f"{name} has no attribute {taken[0]!r}")
+    schema = onnx.defs.get_schema(name) if not domain and onnx.defs.has(name) else None
+    builder = GraphBuilder()
+    values = [_operand(builder, text, each) for text, each in zip(operands, _names("x", len(operands)))]
+    count = outputs if outputs is not None else _output_count(schema, operands, attributes)
+    if count is not None and not 1 <= count <= 1000:
+        raise SymshapeError(f"an operator has from 1 to 1000 outputs, not {count}")
+    try:
+        builder.op(name, *values, outputs=count and _names("y", count), domain=domain or None, **attributes)
+    except LoadError:
+        _refuse_unknown_attributes(name, attributes, list(schema.attributes) if schema else list(attributes))
+        raise
+    run = builder._run
+    if (binding := run.binding(run.program.graph.nodes[0])) is None:
+        raise SymshapeError(f"there is no rule for the operator {name!r}{suggestion(name, _operator_names())}")
+    if schema is not None or not domain:
+        code = binding.rule.function.__code__
+        read = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
+        known = [*read, *binding.attributes, *(schema.attributes if schema else ())]
+        _refuse_unknown_attributes(name, attributes, known)
+    return builder
+
+
+def _operand(builder: GraphBuilder, text: str, name: str) -> object:
+    text = text.strip()
+    if text in _LEFT_OUT:
+        return None
+    if (elements := _literal(text)) is not None:
+        return builder.constant(elements, name=name)
+    if (match := _TYPE.fullmatch(text)) is None:
+        raise SymshapeError(f"cannot read the operand {text!r}; {_EXAMPLES}")
+    if match["elements"] is None:
+        dims = (match["dims"] or "").strip()
+        return builder.input(name, match["dtype"], None if dims == "..." else split_list(dims))
+    if (elements := _literal(match["elements"])) is None or match["dims"] is not None:
+        raise SymshapeError(f"cannot read the constant {text!r}; {_EXAMPLES}")
+    return builder.constant(elements, match["dtype"], name=name)
+
+
+def _attribute(text: str) -> Any:
+    """A string needs no quotes, and a list no brackets."""
+    value = _literal(text)
+    return text if value is None else value
+
+
+def _literal(text: str) -> Any:
+    """A number, a string or a list of them; None for anything else. Nothing is run."""
+    try:
+        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text.strip()))
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return None
+    return list(value) if isinstance(value, tuple) else value if isinstance(value, int | float | str | list) else None
+
+
+def _names(stem: str, count: int) -> list[str]:
+    return [stem] if count == 1 else [f"{stem}{at}" for at in range(count)]
+
+
+def _output_count(schema: onnx.defs.OpSchema | None, operands: list[str], attributes: dict[str, Any]) -> int | None:
+    """Optional outputs are shown too. None leaves the count to the builder."""
+    if schema is None:
+        return None
+    if schema.name == "Split":
+        sizes = _literal(operands[1]) if len(operands) > 1 else None
+        parts = len(sizes) if isinstance(sizes, list) else attributes.get("num_outputs")
+        return parts if isinstance(parts, int) else 1
+    needs_training = "training_mode" in schema.attributes and not attributes.get("training_mode")
+    return schema.min_output if needs_training or schema.max_output > _MOST_OPTIONAL_OUTPUTS else schema.max_output
+
+
+def _refuse_unknown_attributes(name: str, attributes: dict[str, Any], known: list[str]) -> None:
+    for key in attributes:
+        if key not in known:
+            raise SymshapeError(f"{name} has no attribute {key!r}{suggestion(key, dict.fromkeys(known))}")
+
+
+def _operator_names() -> list[str]:
+    own = [name for table in (RULES, USER_RULES) for _, name in table.rules]
+    return sorted({*own, *[schema.name for schema in onnx.defs.get_all_schemas()]})

@@ -1,0 +1,51 @@
+"""The sizes that a model accepts for one input symbol, in words."""
+
+from __future__ import annotations
+
+from math import inf
+
+from symshape.engine.records import Claim
+from symshape.explain.findings import Findings
+from symshape.explain.wording import listed
+from symshape.expr import Symbol, all_of
+from symshape.solver.intervals import finite
+from symshape.solver.one_symbol import solutions
+from symshape.solver.restate import admitted_runs
+from symshape.solver.size_sets import SizeSet
+
+
+def accepted_text(findings: Findings, symbol: Symbol) -> str:
+    """`1 to 512`, or `8, 16, 24, ... up to 1024`."""
+    claims = _claims_on(findings, symbol)
+    least, most = accepted_extent(findings, symbol)
+    text = admitted_runs(symbol, [claim.condition for claim in claims])
+    if least is not None and least == most:
+        text = f"only {most}"
+    elif text is not None:
+        text += f" up to {most}" if text.endswith("...") and most is not None else ""
+    elif most is None:
+        text = "any value" if least is None else f"{least} and up"
+    else:
+        text = f"up to {most}" if least is None else f"{least} to {most}"
+    if _solved(findings, symbol) is None:
+        return f"{text}, where the requirements hold"
+    partners = sorted({other.name for claim in claims for other in claim.condition.symbols} - {symbol.name})
+    return f"{text}, depending on {listed(partners, 3)}" if partners and least != most else text
+
+
+def accepted_extent(findings: Findings, symbol: Symbol) -> tuple[int | None, int | None]:
+    """The first and the last size that the conditions on this symbol alone admit."""
+    sizes = _solved(findings, symbol)
+    if sizes is None or (first := sizes.first()) is None or (last := sizes.last()) is None:
+        return findings.frame_of(symbol).scope.extent(symbol.expr)
+    return finite(first), finite(last)
+
+
+def _solved(findings: Findings, symbol: Symbol) -> SizeSet | None:
+    least, most = findings.frame_of(symbol).scope.extent(symbol.expr)
+    own = all_of(*[c.condition for c in _claims_on(findings, symbol) if len(c.condition.symbols) == 1])
+    return solutions(own, SizeSet.between(-inf if least is None else least, inf if most is None else most))
+
+
+def _claims_on(findings: Findings, symbol: Symbol) -> list[Claim]:
+    return [c for c in (*findings.assumes, *findings.requires) if c.learned and symbol in c.condition.symbols]

@@ -1,0 +1,88 @@
+"""A node with the numbers that bear on a size: `Slice '/Slice' of k with starts=[0], ends=[50]`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symshape.engine.records import Place
+from symshape.explain.tracing import Site
+from symshape.explain.wording import listed, node_text, type_text
+from symshape.expr import Dim, to_text
+from symshape.ir import Element, Real, Tensor, Value
+from symshape.solver import Scope
+
+_MOST_NUMBERS = 8
+_NAMELESS = frozenset("abcwxy")
+# Settings that say nothing when every entry is this.
+_NEUTRAL = {
+    **dict.fromkeys(("pads", "padding", "output_padding", "pads_begin", "pads_end"), 0),
+    **dict.fromkeys(("strides", "stride", "steps", "dilations", "dilation"), 1),
+}
+_SENTINELS = {2**63 - 1: "INT64_MAX", -(2**63): "INT64_MIN", 1 - 2**63: "-INT64_MAX"}
+
+
+def application_text(scope: Scope, site: Site, place: Place, sources: list[Site]) -> str:
+    frame, node = place
+    binding = frame.run.binding(node)
+    code = binding and binding.rule.function.__code__
+    parameters = code.co_varnames[1 : code.co_argcount] if code else ()
+    operands, settings = [], []
+    for at, name in enumerate(node.inputs):
+        value, parameter = frame.values[name], parameters[at] if 0 < at < len(parameters) else "x"
+        own = [each for each in sources if each.name == name and not each.element]
+        numbers = _numbers(scope, value, floats=site.element or "scale" in parameter)
+        if numbers and not own and parameter not in _NAMELESS:
+            settings += [f"{parameter}={numbers}"] * _says_something(parameter, value.data)
+        elif len(own) == 1 and (size := own[0].size) is not None and own[0].at >= 0:
+            operands.append(size_text(scope, size))
+        elif name and (own or numbers or not sources or _is_kernel(place, value)):
+            operands.append(numbers if numbers and not own else type_text(scope, value))
+    settings += _attributes(place)
+    of = f" of {listed(operands, _MOST_NUMBERS)}" if operands else ""
+    return node_text(place) + of + (f" with {', '.join(settings)}" if settings else "")
+
+
+def size_text(scope: Scope, size: Dim | Real) -> str:
+    if not isinstance(size, Real):
+        simple = scope.simplify(size)
+        return (isinstance(simple, int) and _SENTINELS.get(simple)) or to_text(simple)
+    parts = [size_text(scope, size.numerator), size_text(scope, size.denominator)]
+    return parts[0] if size.denominator == 1 else "/".join(p if p.isalnum() else f"({p})" for p in parts)
+
+
+def _numbers(scope: Scope, value: Value | None, *, floats: bool) -> str:
+    """The elements of a short list; nothing if they are not known, or are floats that are not wanted."""
+    if not (isinstance(value, Tensor) and value.data and len(value.data) <= _MOST_NUMBERS and value.rank <= 1):
+        return ""
+    if all(e is None or (isinstance(e, float) and not floats) for e in value.data):
+        return ""
+    texts = [_element_text(scope, element) for element in value.data]
+    return f"[{', '.join(texts)}]" if value.rank else texts[0]
+
+
+def _element_text(scope: Scope, element: Element) -> str:
+    return "?" if element is None else f"{element:g}" if isinstance(element, float) else size_text(scope, element)
+
+
+def _is_kernel(place: Place, value: Value) -> bool:
+    """Whether this is a weight whose shape alone tells the size of a window."""
+    is_weight = isinstance(value, Tensor) and len(value.dims or ()) > 2 and all(isinstance(d, int) for d in value.shape)
+    operator = place.node.operator
+    return is_weight and "conv" in operator.name.lower() and "kernel_shape" not in operator.attributes
+
+
+def _says_something(name: str, entries: tuple[object, ...]) -> bool:
+    return any(entry != _NEUTRAL.get(name) for entry in entries)
+
+
+def _attributes(place: Place) -> Iterator[str]:
+    """Those that the rule reads, unless they are its defaults."""
+    binding = place.frame.run.binding(place.node)
+    defaults = (binding and binding.rule.function.__kwdefaults__) or {}
+    for name, value in binding.attributes.items() if binding else ():
+        if isinstance(value, tuple) and all(isinstance(item, int | float) for item in value):
+            if _says_something(name, value):
+                shown = [*map(str, value[:_MOST_NUMBERS]), *["..."] * (len(value) > _MOST_NUMBERS)]
+                yield f"{name}=[{', '.join(shown)}]"
+        elif isinstance(value, int | float | str) and value != defaults.get(name):
+            yield f"{name}={value!r}"

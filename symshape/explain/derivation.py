@@ -1,0 +1,190 @@
+"""Why a value has its shape, a symbol its bounds, or the model a requirement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple, TypeAlias
+
+from symshape.engine.frame import Frame
+from symshape.engine.records import Claim, Place
+from symshape.errors import SymshapeError, suggestion
+from symshape.explain.accepted import accepted_text
+from symshape.explain.document import Row, Section, as_text
+from symshape.explain.findings import Findings
+from symshape.explain.pins import pin_text
+from symshape.explain.steps import Narrator, Step
+from symshape.explain.tracing import Origin, operand_sites, sites_of
+from symshape.explain.wording import Audience, listed, node_text, range_text, type_text, value_row
+from symshape.expr import Symbol, all_of, parse, to_text
+from symshape.ir import Value
+
+Values: TypeAlias = "Mapping[str, tuple[Frame, Value]]"
+
+_MOST_SUBJECTS = 10
+_MOST_REQUIREMENTS = 4
+_MOST_COMPUTED = 14
+
+
+class Derivation(NamedTuple):
+    subject: str
+    kind: str  # "value", "symbol" or "requirement"
+    headline: str
+    remarks: tuple[str, ...]
+    steps: list[Step]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict() | {"remarks": list(self.remarks), "steps": [_step_dict(step) for step in self.steps]}
+
+    def section(self, audience: Audience) -> Section:
+        rows = [Row("", audience.clipped(remark, 2)) for remark in self.remarks]
+        return Section(self.headline, rows + step_rows(self.steps, audience))
+
+
+class Why(str):
+    """The answer of `Analysis.why`: text to read, with the same as data in `to_dict`."""
+
+    _entries: list[dict[str, Any]]
+
+    @classmethod
+    def _of(cls, derivations: list[Derivation]) -> Why:
+        why = cls(as_text(sections_of(derivations, Audience())))
+        why._entries = [each.to_dict() for each in derivations]
+        return why
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every step, those folded in the text included, ready for `json.dump`."""
+        return {"why": deepcopy(self._entries)}
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def derive(findings: Findings, audience: Audience, values: Values, subjects: Iterable[str]) -> list[Derivation]:
+    """A subject is a value, a symbol, a node, a glob over values, or a requirement."""
+    narrator = Narrator(findings, audience)
+    return [found for subject in dict.fromkeys(subjects) for found in _derive(narrator, values, subject)]
+
+
+def _derive(narrator: Narrator, values: Values, subject: str) -> list[Derivation]:
+    findings = narrator.findings
+    symbols = {symbol.name: symbol for symbol in findings.symbols}
+    found = [of_value(narrator, subject, *values[subject])] if subject in values else []
+    if subject in symbols:
+        found += of_symbol(narrator, symbols[subject])
+    if found:
+        return found
+    nodes = {frame.path + node.name: Place(frame, node) for frame in findings.frames for node in frame.graph.nodes}
+    if (place := nodes.get(subject)) is not None:
+        names = [place.frame.path + name for name in place.node.outputs if name]
+        claims = [claim for claim in findings.requires if claim.place == place]
+    else:
+        names = [name for name in values if fnmatchcase(name, subject)]
+        claims = [] if names else _requirements_like(narrator, subject)
+    if not names and not claims:
+        hint = suggestion(subject.strip("*"), [*symbols, *values])
+        raise SymshapeError(
+            f"no value or symbol {'matches' if set(subject) & set('*?') else 'is named'} {subject!r}{hint}"
+        )
+    return [of_value(narrator, name, *values[name]) for name in names] + [of_requirement(narrator, c) for c in claims]
+
+
+def sections_of(derivations: list[Derivation], audience: Audience) -> list[Section]:
+    """Where a glob matches many values, the later ones are only listed."""
+    shown = len(derivations) if audience.everything else _MOST_SUBJECTS
+    found = [each.section(audience) for each in derivations[:shown]]
+    if others := [Row(each.headline) for each in derivations[shown:]]:
+        found.append(Section("Also", audience.folded(others, 3 * _MOST_SUBJECTS), "list"))
+    return found
+
+
+def starts_of(narrator: Narrator, path: str, frame: Frame) -> list[Origin]:
+    """The origins of a value's sizes that vary; or, if none does, of its numbers."""
+    sites = sites_of(frame, path.removeprefix(frame.path))
+    varying = [site for site in sites if not isinstance(site.size, int)]
+    is_fixed = all(isinstance(site.size, int) for site in sites if not site.element)
+    # An element that stands for itself is no size unless something uses it as one.
+    varying = [site for site in varying if not site.element or site.symbols.issubset(narrator.listed)]
+    numbers = [site for site in sites if is_fixed and isinstance(site.size, int) and site.size != 1]
+    elements = [site for site in numbers if site.element and not narrator.tracer.is_stored(site)]
+    return list(
+        dict.fromkeys(map(narrator.tracer.origin, varying or elements or [s for s in numbers if not s.element]))
+    )
+
+
+def of_value(narrator: Narrator, path: str, frame: Frame, value: Value) -> Derivation:
+    lead, text, _ = value_row(narrator.findings, narrator.audience, path, frame, value)
+    steps = narrator.steps(starts_of(narrator, path, frame))
+    node = frame.graph.producer(path.removeprefix(frame.path))
+    is_told = node is None or any(step.place and step.place.node is node for step in steps)
+    remarks = () if node is None or is_told else (f"made by {node_text(Place(frame, node))}",)
+    return Derivation(path, "value", f"{lead}  {text}".rstrip(), remarks, steps)
+
+
+def of_symbol(narrator: Narrator, symbol: Symbol) -> list[Derivation]:
+    """The symbol's own derivation, and then one for each requirement on it."""
+    findings = narrator.findings
+    if symbol.kind == "input":
+        headline = f"{symbol.name}: the model accepts {accepted_text(findings, symbol)}"
+    else:
+        headline = f"{symbol.name}: {range_text(findings.frame_of(symbol).scope, symbol)}"
+    claims = [claim for claim in narrator.claims_on(symbol) if claim.kind == "requirement"]
+    claims = claims if narrator.audience.everything else claims[:_MOST_REQUIREMENTS]
+    own = Derivation(symbol.name, "symbol", headline, (), narrator.steps([symbol]))
+    # The symbol has just been told.
+    others = [of_requirement(narrator, claim) for claim in claims]
+    return [own, *[each._replace(steps=[step for step in each.steps if step not in own.steps]) for each in others]]
+
+
+def of_requirement(narrator: Narrator, claim: Claim) -> Derivation:
+    place, text, tracer = claim.place, to_text(claim.condition), narrator.tracer
+    assert place is not None
+    operands = [type_text(narrator.tidy, place.frame.values[name]) for name in place.node.inputs if name]
+    remarks = [f"needed by {node_text(place)} of {listed(operands)}", *filter(None, [claim.why])]
+    claims = [c for c in narrator.findings.run.root.claims if c.kind == "requirement" and c.place == place]
+    own = all_of(*[c.condition for c in claims if c.condition.symbols & claim.condition.symbols])
+    if own is not True and own is not claim.condition:
+        remarks.append(f"by itself it needs {to_text(own)}; the rest follows from what else is known")
+    remarks += filter(None, [pin_text(tracer, claim)])
+    sites = [site for site in operand_sites(place) if site.symbols & claim.condition.symbols]
+    # What a size comes to once the requirement holds would only confuse the reason for it.
+    told = narrator.steps(map(tracer.origin, sites))
+    steps = [step._replace(remarks=()) if step.kind == "computed" else step for step in told]
+    return Derivation(text, "requirement", f"requires {narrator.audience.clipped(text)}", tuple(remarks), steps)
+
+
+def step_rows(steps: list[Step], audience: Audience) -> list[Row]:
+    """Of a long chain only the ends are shown, and every symbol."""
+    computed = [at for at, step in enumerate(steps) if step.kind == "computed"]
+    is_long = len(computed) > _MOST_COMPUTED + 1 and not audience.everything
+    hidden = computed[_MOST_COMPUTED // 2 : -_MOST_COMPUTED // 2] if is_long else []
+    rows = [
+        Row(audience.clipped(size), audience.clipped(reason, 2), tuple([audience.clipped(each, 2) for each in remarks]))
+        for size, _, reason, remarks, _ in steps
+    ]
+    if hidden:
+        rows[hidden[0]] = audience.omission(len(hidden))
+    skipped = set(hidden[1:])
+    return [row for at, row in enumerate(rows) if at not in skipped]
+
+
+def _requirements_like(narrator: Narrator, text: str) -> list[Claim]:
+    try:
+        condition = parse(text).condition(narrator.findings.run.pool.symbols)
+    except SymshapeError:
+        return []
+    claims = (*narrator.findings.requires, *narrator.findings.run.root.claims)
+    found = [claim for claim in claims if claim.kind == "requirement" and claim.condition is condition]
+    if not found:
+        required = listed([repr(to_text(claim.condition)) for claim in narrator.findings.requires], 4)
+        raise SymshapeError(f"{text!r} is not a requirement of the model, which requires {required or 'nothing'}")
+    return found[:1]
+
+
+def _step_dict(step: Step) -> dict[str, Any]:
+    entry = {"size": step.size, "kind": step.kind, "reason": step.reason, "remarks": list(step.remarks)}
+    if step.place is not None:
+        entry |= {"node": step.place.label, "operator": step.place.node.operator.name}
+        entry |= {"source": step.place.node.source} if step.place.node.source else {}
+    return entry

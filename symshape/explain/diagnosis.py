@@ -1,0 +1,127 @@
+"""Saying why a graph cannot run: the node, its operands, the condition, where that came from, and the way out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symshape.concrete.admission import sizes_text
+from symshape.engine.frame import Run
+from symshape.engine.inference import infer_program
+from symshape.engine.records import Claim, Failure, Place
+from symshape.errors import SymshapeError
+from symshape.explain.derivation import step_rows
+from symshape.explain.document import Section, as_text
+from symshape.explain.escaping import printable
+from symshape.explain.findings import Findings
+from symshape.explain.pins import pin_text
+from symshape.explain.steps import Narrator
+from symshape.explain.tracing import Site, operand_sites
+from symshape.explain.wording import Audience, credit, is_flag, listed, node_text, type_text
+from symshape.expr import Predicate, symbols_of, to_text
+from symshape.solver import Scope
+from symshape.solver.queries import clash, nearest_sizes, witness
+
+_MOST_STEPS = 6
+
+
+def diagnosis(failure: Failure) -> str:
+    """A fuller message for the failure.
+
+    Fixed sizes have become numbers by the time a node fails, so the graph is inferred again without the user's
+    assumptions, which shows the condition in their own symbols.
+    """
+    run = failure.place.frame.run
+    if run.assumptions:
+        try:
+            free = infer_program(run.program, strict=run.strict)
+        except Failure as other:
+            return _at_every_size(other)
+        except SymshapeError:
+            return _at_every_size(failure)
+        if (message := _at_given_sizes(failure, free)) is not None:
+            return message
+    return _at_every_size(failure)
+
+
+def _at_given_sizes(failure: Failure, free: Run) -> str | None:
+    given = list(_given_claims(failure.place.frame.run, free))
+    known = [claim for claim in free.root.claims if claim.learned and claim.kind != "assumption"]
+    claims = [*given, *known]
+    involved = [claims[at] for at in clash(free.pool, [claim.condition for claim in claims])]
+    blamed = [claim for claim in involved if claim.kind == "user"]
+    *others, needed = [claim for claim in involved if claim.kind == "requirement"] or [None]
+    if not blamed or needed is None or needed.place is None:
+        return None
+    narrator = Narrator(Findings(free), Audience())
+    if not all(narrator.tidy.child().learn(claim.condition) for claim in blamed):
+        narrator.tidy = Scope(free.pool)
+    texts = list(dict.fromkeys(claim.why for claim in blamed))
+    verb = f"{'was' if len(texts) == 1 else 'were'} {'given' if is_flag(blamed[0]) else 'assumed'}"
+    lines = [
+        needed.why,
+        f"it needs {narrator.audience.clipped(to_text(needed.condition))}, but {listed(texts)} {verb}",
+        *[f"and {to_text(claim.condition)} is {credit(claim)}" for claim in others if claim],
+        pin_text(narrator.tracer, needed),
+        _nearest(free, given, blamed),
+    ]
+    sites = [site for site in operand_sites(needed.place) if site.symbols & needed.condition.symbols]
+    return _message(narrator, needed.place, lines, sites)
+
+
+def _at_every_size(failure: Failure) -> str:
+    place, condition = failure.place, failure.condition
+    run = place.frame.run
+    narrator = Narrator(Findings(run), Audience())
+    lines, sites = [failure.why], operand_sites(place)
+    if isinstance(condition, Predicate):
+        earlier = [claim for frame in place.frame.lineage() for claim in frame.claims if claim.learned]
+        found = clash(run.pool, [condition, *[claim.condition for claim in earlier]])
+        against = [f"{to_text(earlier[at - 1].condition)} ({credit(earlier[at - 1])})" for at in found if at]
+        outcome = f"but that clashes with {listed(against)}" if against else "which never holds"
+        lines.append(f"it needs {narrator.audience.clipped(to_text(condition))}, {outcome}")
+        sites = [site for site in sites if site.symbols & condition.symbols]
+    else:
+        sites = _unmatched(sites)
+    return _message(narrator, place, lines, sites)
+
+
+def _given_claims(run: Run, free: Run) -> Iterator[Claim]:
+    """The user's assumptions, in the symbols of the run that was made without them."""
+    for formula in run.assumptions:
+        condition = formula.names <= free.pool.symbols.keys() and formula.condition(free.pool.symbols)
+        if isinstance(condition, Predicate):
+            yield Claim("user", condition, formula.text)
+
+
+def _nearest(free: Run, given: list[Claim], blamed: list[Claim]) -> str:
+    """The sizes that run, nearest to the least that the assumptions to blame allow."""
+    names = {symbol.name for symbol in symbols_of(*[claim.condition for claim in blamed])}
+    wanted, running = Scope(free.pool), free.root.scope.child()
+    for claim in given:
+        wanted.learn(claim.condition)
+        is_apart = names.isdisjoint(symbol.name for symbol in claim.condition.symbols)
+        if is_apart and running.child().learn(claim.condition):
+            running.learn(claim.condition)
+    sizes = {name: size for name, size in (witness(wanted) or {}).items() if name in names}
+    nearest = [f"({sizes_text(s)})" if len(s) > 1 else sizes_text(s) for s in nearest_sizes(running, sizes)]
+    if len(nearest) == 1 and len(sizes) == 1:
+        return f"the nearest size that runs is {nearest[0]}"
+    return f"the nearest sizes that run are {listed(nearest)}" if nearest else ""
+
+
+def _unmatched(sites: list[Site]) -> list[Site]:
+    """Where two numbers disagree, the dims that no other operand has are the likely ones."""
+    dims = [site for site in sites if not site.element and not getattr(site.value, "data", None)]
+    lone = [site for site in dims if all(other.size != site.size for other in dims if other.name != site.name)]
+    return [site for site in lone if site.size != 1 and not site.symbols] if len({s.name for s in dims}) > 1 else []
+
+
+def _message(narrator: Narrator, place: Place, lines: list[str], sites: list[Site]) -> str:
+    operands = [type_text(narrator.tidy, place.frame.values[name]) for name in place.node.inputs if name]
+    headline = f"{node_text(place)} cannot run" + (f" on {listed(operands, 7)}" if operands else "")
+    message = "\n  ".join(map(printable, [narrator.audience.clipped(headline, 3), *filter(None, lines)]))
+    steps = narrator.steps_behind(sites)[:_MOST_STEPS]
+    if not steps:
+        return message
+    story = as_text([Section("where", step_rows(steps, narrator.audience))])
+    return "\n  ".join([message, *story.split("\n")])

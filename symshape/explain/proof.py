@@ -1,0 +1,54 @@
+"""Whether a claim about sizes always holds, with the sizes that show it when it does not."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from symshape.concrete.admission import sizes_text
+from symshape.engine.frame import Run
+from symshape.explain.blame import ancestors
+from symshape.explain.document import Row, Section
+from symshape.explain.wording import listed
+from symshape.expr import Condition, negate, parse
+from symshape.solver.queries import decide_thoroughly, witness
+
+
+class Proof(NamedTuple):
+    claim: str
+    verdict: Literal["always", "never", "depends", "not always", "not known"]
+    counterexample: dict[str, int] | None = None
+    example: dict[str, int] | None = None
+    reason: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._asdict()
+
+    def section(self) -> Section:
+        found = (("counterexample:", self.counterexample), ("it holds at:", self.example))
+        rows = [Row(lead, sizes_text(sizes)) for lead, sizes in found if sizes]
+        return Section(f"{self.claim}: {self.verdict}", rows + [Row("", self.reason)] * bool(self.reason))
+
+
+def prove(run: Run, claim: str) -> Proof:
+    formula, scope = parse(claim), run.root.scope
+    condition = formula.condition(run.pool.symbols)
+    involved = ancestors([run.pool.symbols[name] for name in formula.names])
+
+    def sizes_where(wanted: Condition) -> dict[str, int] | None:
+        sizes = witness(scope, wanted)
+        return sizes and {symbol.name: sizes[symbol.name] for symbol in involved if symbol.name in sizes}
+
+    answer = decide_thoroughly(scope, condition)
+    if answer is True:
+        return Proof(formula.text, "always")
+    if answer is False:
+        return Proof(formula.text, "never", sizes_where(True))
+    # Any size of an unknown symbol would do as a counterexample, and would show nothing.
+    if unknown := [symbol.name for symbol in involved if symbol.kind == "unknown"]:
+        return Proof(formula.text, "not known", reason=f"it rests on {listed(unknown)}, which could not be inferred")
+    against, example = sizes_where(negate(condition)), sizes_where(condition)
+    if against is None:
+        return Proof(formula.text, "not known", None, example, "neither a proof nor a counterexample was found")
+    if example is None:
+        return Proof(formula.text, "not always", against, None, "no sizes were found at which it holds")
+    return Proof(formula.text, "depends", against, example)

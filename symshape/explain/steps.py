@@ -1,0 +1,154 @@
+"""Putting each origin of a size into words: what the node did, and where each bound came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from symshape.engine.records import Claim, Place
+from symshape.explain.accepted import accepted_extent
+from symshape.explain.application import application_text, size_text
+from symshape.explain.blame import advice_for, culprits_of, unbounded_trail
+from symshape.explain.findings import Findings
+from symshape.explain.pins import constant_text
+from symshape.explain.tracing import Origin, Site, Tracer
+from symshape.explain.wording import Audience, birth_text, credit, node_text, range_text, tightest
+from symshape.expr import Expr, Symbol, all_of, by_age, ge, to_text
+from symshape.solver import Scope
+
+_MOST_REMARKS = 4
+_MOST_CLAIMS_TRIED = 16
+
+
+class Step(NamedTuple):
+    size: str
+    kind: str  # "computed", "constant", or one of the kinds of symbol.
+    reason: str
+    remarks: tuple[str, ...] = ()  # Its bounds and what else is known of it, each with its source.
+    place: Place | None = None
+
+    @property
+    def deed(self) -> tuple[str, str]:
+        """Equal for nodes that do the same to the same size, as those on parallel branches do."""
+        if self.place is None or self.kind not in ("computed", "constant"):
+            return self.size, self.reason
+        return self.size, self.place.node.operator.name + self.reason.removeprefix(node_text(self.place))
+
+
+class Narrator:
+    def __init__(self, findings: Findings, audience: Audience) -> None:
+        self.findings = findings
+        self.audience = audience
+        self.tracer = Tracer(findings.run)
+        self._steps: dict[Origin, Step] = {}
+
+    @cached_property
+    def tidy(self) -> Scope:
+        """Knows only how small each input size can be: that clears a formula of `max(H//2, 1)`, and hides no cause."""
+        scope = Scope(self.findings.run.pool)
+        for symbol, birth in self.findings.run.births.items():
+            if birth.input and not birth.element and (least := accepted_extent(self.findings, symbol)[0]):
+                scope.learn(ge(symbol.expr, least))
+        return scope
+
+    @cached_property
+    def listed(self) -> frozenset[Symbol]:
+        return frozenset(self.findings.symbols)
+
+    def steps(self, starts: Iterable[Origin]) -> list[Step]:
+        return _without_twins(map(self.step, self.tracer.trace(starts)))
+
+    def steps_behind(self, sites: list[Site]) -> list[Step]:
+        """The steps that made these sizes, with no word on bounds. This works on a run that failed, too."""
+        origins = self.tracer.trace(map(self.tracer.origin, sites))
+        born = [Step(s.name, s.kind, self._birth(s)) for s in origins if isinstance(s, Symbol) and s.kind != "input"]
+        return _without_twins([*[self._site(origin) for origin in origins if isinstance(origin, Site)], *born])
+
+    def step(self, origin: Origin) -> Step:
+        if origin not in self._steps:
+            if isinstance(origin, Symbol):
+                self._steps[origin] = self._symbol(origin)
+            else:
+                self._steps[origin] = self._site(origin)._replace(remarks=self._simplification(origin))
+        return self._steps[origin]
+
+    def claims_on(self, symbol: Symbol) -> list[Claim]:
+        return self._claims.get(symbol, [])
+
+    @cached_property
+    def _claims(self) -> dict[Symbol, list[Claim]]:
+        found: dict[Symbol, list[Claim]] = {}
+        findings = self.findings
+        given = [claim for claim in findings.assumes if claim.place is None]
+        ours = tightest([claim for claim in findings.assumes if claim.place])
+        for claim in (*given, *findings.requires, *findings.facts, *ours):
+            for symbol in claim.condition.symbols:
+                found.setdefault(symbol, []).append(claim)
+        return found
+
+    def _site(self, site: Site) -> Step:
+        place, size = site.place, site.size
+        text = "the rank" if size is None else size_text(self.tidy, size)
+        if place is None:
+            return self._declared(site, text)
+        sources = self.tracer.sources(site)
+        if size is None:
+            notes = [note.message for note in place.frame.notes if note.place == place]
+            return Step(text, "unknown", f"{node_text(place)}: {notes[0] if notes else 'it is not fixed'}", (), place)
+        if len(sources) == 1 and sources[0].size == size and self.tracer.is_stored(sources[0]):
+            reason = f"{node_text(place)} takes it from {constant_text(self.tracer, sources[0])}"
+            return Step(text, "constant", reason, (), place)
+        return Step(text, "computed", application_text(self.tidy, site, place, sources), (), place)
+
+    def _declared(self, site: Site, text: str) -> Step:
+        name = site.frame.path + site.name
+        if site.size is None:
+            return Step(text, "unknown", f"input {name!r} declares no shape")
+        part = f"{'element' if site.element else 'axis'} {site.at}"
+        if self.tracer.is_stored(site):
+            return Step(text, "constant", f"{part} of constant {name!r}")
+        return Step(text, "input", f"{part} of input {name!r}, as declared")
+
+    def _birth(self, symbol: Symbol) -> str:
+        birth = self.findings.run.births[symbol]
+        if birth.place is None:
+            return birth_text(symbol, birth)
+        verb = "named" if symbol.kind == "defined" else "born"
+        bounds = f", so {own}" if (own := range_text(Scope(symbol.pool), symbol)) != symbol.name else ""
+        return f"{verb} at {node_text(birth.place)}: {birth_text(symbol, birth)}{bounds}"
+
+    def _symbol(self, symbol: Symbol) -> Step:
+        findings, audience = self.findings, self.audience
+        by_source: dict[str, list[Claim]] = {}
+        for claim in self.claims_on(symbol):
+            # Of an input size, tell only what relates it to other input sizes.
+            if symbol.kind != "input" or all(other.kind == "input" for other in claim.condition.symbols):
+                by_source.setdefault(credit(claim), []).append(claim)
+        remarks = [f"{to_text(all_of(*[c.condition for c in each]))}, {source}" for source, each in by_source.items()]
+        if len(remarks) > _MOST_REMARKS + 1 and not audience.everything:
+            remarks[_MOST_REMARKS:] = [audience.omission(len(remarks) - _MOST_REMARKS).text]
+        if symbol.kind != "unknown" and symbol in culprits_of([(findings.frame_of(symbol).scope, symbol.expr)]):
+            remarks += unbounded_trail(findings, symbol)
+            remarks.append(f"no upper bound; to give one, pass {advice_for(findings, audience, [symbol])}")
+        return Step(symbol.name, symbol.kind, self._birth(symbol), tuple(remarks), findings.run.births[symbol].place)
+
+    def _simplification(self, site: Site) -> tuple[str, ...]:
+        """What the size comes to in the end, and the condition that makes it so."""
+        size = site.size
+        if not isinstance(size, Expr) or (simple := site.frame.scope.simplify(size)) == self.tidy.simplify(size):
+            return ()
+        claims = [claim for symbol in by_age(size.symbols) for claim in self.claims_on(symbol) if claim.learned]
+        for claim in claims[:_MOST_CLAIMS_TRIED]:
+            if self.tidy.supposing(claim.condition).equal(size, simple):
+                return (f"that is {to_text(simple)}, since {to_text(claim.condition)}",)
+        return (f"that is {to_text(simple)} at the sizes that run",)
+
+
+def _without_twins(steps: Iterable[Step]) -> list[Step]:
+    """The last of equal steps is kept, so that each still follows all that it causes."""
+    told: dict[tuple[str, str], Step] = {}
+    for step in steps:
+        told.pop(step.deed, None)
+        told[step.deed] = step
+    return list(told.values())
