@@ -33,8 +33,9 @@ def nearest_sizes(scope: Scope, sizes: Sizes) -> list[Sizes]:
 
 
 def _repairs(region: Region, given: list[Symbol], sizes: Sizes) -> list[Sizes]:
-    def distance(repairs: list[Sizes]) -> int:
-        return min(sum(abs(size - sizes[name]) for name, size in repair.items()) for repair in repairs)
+    def distance(repairs: list[Sizes]) -> tuple[bool, int]:
+        # An empty batch meets most conditions, but is seldom what was meant.
+        return min((0 in each.values(), sum(abs(each[name] - sizes[name]) for name in each)) for each in repairs)
 
     # Each condition that the given sizes break by themselves needs one of its symbols changed.
     broken = [symbols_of(c) for c in region.conditions if symbols_of(c).issubset(given) and not holds(c, sizes)]

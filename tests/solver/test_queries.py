@@ -57,6 +57,13 @@ def test_the_nearest_sizes_change_as_little_as_they_can(facts, sizes, nearest):
     assert nearest_sizes(scope_with(*facts), sizes) == nearest
 
 
+def test_emptying_the_batch_is_the_last_repair_offered():
+    scope = scope_with()
+    Symbol(scope.pool, "batch")
+    scope.learn(parse("batch == 0 or H <= 512").condition(scope.pool.symbols))
+    assert nearest_sizes(scope, {"H": 600, "batch": 1}) == [{"H": 512, "batch": 1}]
+
+
 @pytest.mark.parametrize(
     ("texts", "involved"),
     [
