@@ -11,7 +11,8 @@ from symshape.engine.inference import infer_program
 from symshape.errors import ShapeError, SymshapeError, suggestion
 from symshape.expr import Symbol, ge, parse
 from symshape.memory import notes
-from symshape.memory.plan import Plan, Planner
+from symshape.memory.plan import Plan
+from symshape.memory.planner import Planner
 
 _PREFIXES = "kmgt"
 _AMOUNT = re.compile(r"([0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?) *(?:([kmgt])(i?)b|b|bytes?)?", re.IGNORECASE)
@@ -47,15 +48,14 @@ def hold_to(plan: Plan, budget: int, when: str = "") -> None:
         reasons = [note.message for note in notes.obstacles(plan._planner.schedule)]
         raise ShapeError("\n  ".join([f"the arena has no bound{when}, so it may not fit {budget:,} bytes", *reasons]))
     if plan.arena_bytes > budget:
-        peak = plan._peak_entry()
+        peak = plan._peak
         lines = [
-            f"the arena takes {plan.arena_bytes:,} bytes{when}, {plan.arena_bytes - budget:,} over the budget of {budget:,}",
-            f"the largest tensors at its peak, node {peak['node']!r}, are:",
+            f"the arena takes {plan.arena_bytes:,} bytes{when}, which is over the budget of {budget:,}",
+            f"the largest tensors at its peak, node {peak.node and peak.node.name!r}, are:",
         ]
-        for part in peak["tensors"][:_MOST_NAMED]:
-            name = f"{'the workspace of ' * part['workspace']}{part['name']!r}"
-            formula = f" ({part['formula']})" if len(part["formula"]) < 80 and not part["formula"].isdigit() else ""
-            lines.append(f"  {name}: {part['bytes']:,} bytes{formula}")
+        for block, (formula, most, _) in peak.tensors[:_MOST_NAMED]:
+            shown = f" ({formula})" if not isinstance(formula, int) and len(str(formula)) < 80 else ""
+            lines.append(f"  {'' if block.size else 'the workspace of '}{block.name!r}: {most:,} bytes{shown}")
         raise ShapeError("\n  ".join(lines))
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from symshape.engine.frame import Frame, Run
 from symshape.engine.records import Place
 from symshape.expr import Condition, Dim, Predicate, Symbol, le, substitute, symbols_of
-from symshape.memory.sizes import Unsized, bytes_of
+from symshape.ir import Value
+from symshape.memory.sizes import Unsized, bytes_of, most_bytes
 from symshape.memory.symbols import bound_on_entry, iteration_of, observed
 from symshape.solver import Scope
 from symshape.solver.region import own_conditions
@@ -100,15 +101,15 @@ def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator
         size = bytes_of(outer.scope, outer.values[name])
         if not isinstance(size, Unsized) and not trips.isdisjoint(symbols_of(size)):
             so_far = substitute(size, dict.fromkeys(trips, iteration.expr + 1))
-            for room in _rooms(outer.scope, size):
+            for room in _rooms(outer.scope, outer.values[name], size):
                 limit = le(so_far, room)
                 if all(symbol.age <= iteration.age for symbol in symbols_of(limit)) and frame.scope.proves(limit):
                     yield limit
 
 
-def _rooms(scope: Scope, size: Dim) -> list[Dim]:
+def _rooms(scope: Scope, value: Value, size: Dim) -> list[Dim]:
     """What the static plan and the dynamic one set aside."""
-    return [room for room in (scope.most(size), bound_on_entry(scope, size)) if room is not None]
+    return [room for room in (most_bytes(scope, value, size), bound_on_entry(scope, size)) if room is not None]
 
 
 class _Timeline:
@@ -139,7 +140,7 @@ class _Timeline:
             size = 0 if value is None else bytes_of(self.frame.scope, value)
             if not isinstance(size, int | Unsized) and size not in self.seen:
                 self.seen.add(size)
-                rooms, own = _rooms(self.frame.scope, size), _rooms(self.scope, size)
+                rooms, own = _rooms(self.frame.scope, value, size), _rooms(self.scope, value, size)
                 yield from self.unproved(le(size, room) for room in rooms if room not in own)
 
     def unproved(self, conditions: Iterable[Condition]) -> Iterator[Predicate]:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
 from symshape.engine.frame import Run
-from symshape.expr import Dim, maximum, total
+from symshape.expr import Dim, maximum
+from symshape.expr.polynomial import Monomial, all_terms
 from symshape.ir import Node
-from symshape.memory.envelope import envelope
+from symshape.memory.envelope import Envelope, Sum
 from symshape.memory.liveness import Block, Schedule, schedule_of
 from symshape.memory.sizes import Size, greatest, seen_from_outside
 
 
 class Moment(NamedTuple):
     step: int
-    formula: Dim  # The bytes alive then.
+    terms: Sum  # The bytes alive then.
     most: int | None
 
 
@@ -27,12 +28,13 @@ class Peak:
     def __init__(self, schedule: Schedule, resize: Callable[[Size], Size] = lambda size: size) -> None:
         self.schedule = schedule
         self._resize = resize
+        self._envelope = Envelope(schedule.scope)
         self.sizes = {b: resize(b.size) if b.size else self._workspace(b) for b in schedule.blocks}
 
     @cached_property
     def formula(self) -> Dim:
         """Never below the bytes alive at any step. It leaves out the values in `Schedule.unsized`."""
-        return envelope(self.schedule.scope, [moment.formula for moment in self._crests], self._worst.most)
+        return self._envelope.formula([moment.terms for moment in self._contenders], self._worst.most)
 
     @property
     def bytes(self) -> int | None:
@@ -50,7 +52,7 @@ class Peak:
 
     @property
     def formula_at_node(self) -> Dim:
-        return self._worst.formula
+        return self._envelope.dim(self._worst.terms)
 
     @property
     def tensors(self) -> list[tuple[Block, Size]]:
@@ -60,7 +62,7 @@ class Peak:
 
     def live_bytes(self) -> list[Dim]:
         """The bytes alive at each step."""
-        return [total([size.formula * count for size, count in alive.items()]) for _, alive, _ in self._sweep()]
+        return [self._envelope.dim(moment.terms) for moment, _ in self._sweep()]
 
     def _workspace(self, block: Block) -> Size:
         sizes = []
@@ -71,44 +73,53 @@ class Peak:
         formula = self.schedule.scope.simplify(maximum(*[size.formula for size in sizes] or [0]))
         return Size(formula, greatest([size.most for size in sizes]), self.schedule.scope)
 
-    def _sweep(self) -> Iterator[tuple[int, dict[Size, int], bool]]:
-        """Each step, how many blocks of each size are alive, and whether no neighbouring step holds them all."""
+    def _sweep(self) -> Iterator[tuple[Moment, bool]]:
+        """Each step, and whether it is a crest: no neighbouring step holds all its blocks. The sum is reused."""
         opened: dict[int, list[Size]] = {}
         closed: dict[int, list[Size]] = {}
         for block, size in self.sizes.items():
             opened.setdefault(block.first, []).append(size)
             closed.setdefault(block.last, []).append(size)
-        alive: dict[Size, int] = {}
+        alive: dict[Monomial, int] = {}
+        most = unbounded = 0
+
+        def change(sizes: Iterable[Size], sign: int) -> None:
+            nonlocal most, unbounded
+            for size in sizes:
+                most, unbounded = most + sign * (size.most or 0), unbounded + sign * (size.most is None)
+                for monomial, coefficient in all_terms(size.formula):
+                    alive[monomial] = alive.get(monomial, 0) + sign * coefficient
+                    if not alive[monomial]:
+                        del alive[monomial]
+
         rising = False
         for step in range(self.schedule.steps):
-            for size in opened.get(step, ()):
-                alive[size], rising = alive.get(size, 0) + 1, True
-            yield step, alive, rising and step in closed
-            for size in closed.get(step, ()):
-                alive[size], rising = alive[size] - 1, False
-                if not alive[size]:
-                    del alive[size]
+            if step in opened:
+                change(opened[step], 1)
+                rising = True
+            yield Moment(step, alive, None if unbounded else most), rising and step in closed
+            if step in closed:
+                change(closed[step], -1)
+                rising = False
 
     @cached_property
-    def _crests(self) -> list[Moment]:
-        """The steps that could be the peak, with the sum of their blocks' bounds; the largest comes first."""
-        seen, found = set(), dict[Dim, Moment]()
-        for step, alive, is_crest in self._sweep():
-            if is_crest and (key := frozenset(alive.items())) not in seen:
-                seen.add(key)
-                formula = total([size.formula * count for size, count in key])
-                bounds = [size.most * count for size, count in key if size.most is not None]
-                found.setdefault(formula, Moment(step, formula, sum(bounds) if len(bounds) == len(key) else None))
-        return sorted(found.values(), key=lambda moment: -_or_inf(moment.most)) or [Moment(0, 0, 0)]
+    def _contenders(self) -> list[Moment]:
+        """The steps that could be the peak, largest first."""
+        found: dict[frozenset[tuple[Monomial, int]], Moment] = {}
+        for moment, is_crest in self._sweep():
+            if is_crest and (key := frozenset(moment.terms.items())) not in found:
+                found[key] = Moment(moment.step, dict(moment.terms), moment.most)
+        crests = sorted(found.values(), key=_weight, reverse=True) or [Moment(0, {}, 0)]
+        return [crests[index] for index in self._envelope.undominated([moment.terms for moment in crests])]
 
     @cached_property
     def _worst(self) -> Moment:
         """Adding first and bounding afterwards lets `n + (B*S - n)` count as `B*S`."""
         worst = None
-        for moment in self._crests:
+        for moment in self._contenders:
             if worst is not None and _or_inf(moment.most) <= _or_inf(worst.most):
                 break
-            most = min(moment.most, self.schedule.scope.most(moment.formula), key=_or_inf)
+            most = min(moment.most, self.schedule.scope.most(self._envelope.dim(moment.terms)), key=_or_inf)
             if worst is None or _or_inf(most) > _or_inf(worst.most):
                 worst = moment._replace(most=most)
         assert worst is not None
@@ -121,3 +132,10 @@ def peak_of(run: Run) -> Peak:
 
 def _or_inf(bound: int | None) -> float:
     return inf if bound is None else bound
+
+
+def _weight(moment: Moment) -> tuple[float, int]:
+    """Steps with no bound are ranked as if every size were large."""
+    if moment.most is not None:
+        return moment.most, 0
+    return inf, sum(coefficient << 16 * len(monomial) for monomial, coefficient in moment.terms.items())

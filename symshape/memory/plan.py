@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache, cached_property
 from typing import Any
 
-from symshape.engine.frame import Run
 from symshape.errors import SymshapeError
 from symshape.expr import to_text
 from symshape.memory import document, notes
-from symshape.memory.audit import faults_of
-from symshape.memory.dynamic import DynamicSizes
-from symshape.memory.guards import Guard, guards_of
-from symshape.memory.layout import Layout, Stacking, least_arena, packed, stacked, stacking_of
-from symshape.memory.liveness import Block, Schedule, node_key, schedule_of
+from symshape.memory.layout import Layout, least_arena
+from symshape.memory.liveness import Block, Schedule, node_key
 from symshape.memory.peak import Peak
+from symshape.memory.planner import Planner, worst_case
 from symshape.memory.sizes import Size, Sizer, Unsized
 
 
@@ -29,7 +26,7 @@ class Plan:
         self._planner = planner
         self._sizes = sizes
         self._maximized: dict[str, int] = {}
-        self._size_of = _most if sizes is None else cache(planner.dynamic.at(sizes))
+        self._size_of = worst_case if sizes is None else cache(planner.dynamic.at(sizes))
         self._layout = planner.layout if sizes is None else planner.layout_at(self._size_of)
 
     @property
@@ -40,7 +37,7 @@ class Plan:
     @property
     def peak_bytes(self) -> int | None:
         """The most bytes that can be alive at one time, without padding."""
-        return self._planner.peak.bytes if self._sizes is None else self._peak_at_sizes.bytes
+        return self._peak.bytes
 
     @property
     def peak_formula(self) -> Any:
@@ -53,7 +50,9 @@ class Plan:
         """The plan for these input sizes, which never takes more than this one. Raises `ShapeError` if not admitted."""
         from symshape.concrete.admission import admit
 
-        return Plan(self._planner, admit(self._planner.run, sizes))
+        plan = Plan(self._planner, admit(self._planner.run, sizes))
+        plan._maximized = self._maximized
+        return plan
 
     def to_dict(self) -> dict[str, Any]:
         """The plan, ready for `json.dump`."""
@@ -99,12 +98,12 @@ class Plan:
         return [*(notes.obstacles(schedule) if self._layout is None else ()), *notes.warnings(schedule)]
 
     @cached_property
-    def _peak_at_sizes(self) -> Peak:
+    def _peak(self) -> Peak:
         def fixed(size: Size) -> Size:
             found = self._size_of(size)
             return Size(size.formula if found is None else found, found, size.scope)
 
-        return Peak(self._planner.schedule, fixed)
+        return self._planner.peak if self._sizes is None else Peak(self._planner.schedule, fixed)
 
     @property
     def _lower_bound(self) -> int | None:
@@ -117,7 +116,7 @@ class Plan:
         return self._layout
 
     def _peak_entry(self) -> dict[str, Any]:
-        peak = self._planner.peak if self._sizes is None else self._peak_at_sizes
+        peak = self._peak
         return {
             "formula": to_text(self._planner.peak.formula),
             "bytes": peak.bytes,
@@ -133,63 +132,6 @@ class Plan:
             sizes = map(Sizer(self._planner.run, graph.scope, graph.frames), own)
             found += [None if isinstance(s, Unsized) else self._size_of(s) for s in sizes if not _is_apart(s)]
         return None if None in found else sum(filter(None, found))
-
-
-class Planner:
-    """What the plans for one run share. Each part is worked out when it is first asked for."""
-
-    def __init__(self, run: Run, alignment: int = 64, *, in_place: bool = False) -> None:
-        if type(alignment) is not int or alignment < 1 or alignment & (alignment - 1):
-            raise SymshapeError(f"the alignment must be a power of two, such as 64, not {alignment!r}")
-        self.run = run
-        self.alignment = alignment
-        self.schedule = schedule_of(run, in_place=in_place)
-        self.dynamic = DynamicSizes(self.schedule)
-
-    @cached_property
-    def peak(self) -> Peak:
-        return Peak(self.schedule)
-
-    @cached_property
-    def guards(self) -> list[Guard]:
-        return guards_of(frame.run for frame in self.schedule.frames)
-
-    @cached_property
-    def lower_bound(self) -> int | None:
-        return least_arena(self.schedule, _most, self.alignment) if self._is_sized(_most) else None
-
-    @cached_property
-    def layout(self) -> Layout | None:
-        return self._audited(packed(self.schedule, _most, self.alignment)) if self._is_sized(_most) else None
-
-    @cached_property
-    def stacking(self) -> Stacking | None:
-        return self.layout and stacking_of(self.schedule, self.layout)
-
-    @cached_property
-    def worst_sizes(self) -> dict[str, int] | None:
-        """Admitted sizes at which the peak reaches its bound, if any were found."""
-        return None
-
-    def layout_at(self, size_of: Callable[[Size], Any]) -> Layout | None:
-        if self.stacking is not None:
-            return self._audited(stacked(self.schedule, self.stacking, size_of, self.alignment))
-        return self._audited(packed(self.schedule, size_of, self.alignment)) if self._is_sized(size_of) else None
-
-    def _is_sized(self, size_of: Callable[[Size], int | None]) -> bool:
-        graphs = list(self.schedule.family())
-        sizes = {block.size for graph in graphs for block in graph.blocks if block.size}
-        return self.schedule.is_complete and None not in map(size_of, sizes)
-
-    def _audited(self, layout: Layout) -> Layout:
-        published = {"arena_bytes": layout.arena, "alignment": self.alignment}
-        if faults := faults_of(self.schedule.frames, published | document.placements([self.schedule], layout)):
-            raise SymshapeError(f"the plan is not safe, which is a bug in symshape: {faults[0]}")
-        return layout
-
-
-def _most(size: Size) -> Any:
-    return size.most
 
 
 def _is_apart(size: Size | Unsized) -> bool:

@@ -3,10 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import NamedTuple
 
 from symshape.engine.frame import Frame, Run
-from symshape.expr import Dim, Symbol, ceildiv, maximum, minimum, ne, product, select, substitute, symbols_of, total
+from symshape.expr import (
+    Dim,
+    Expr,
+    Symbol,
+    all_of,
+    ceildiv,
+    ge,
+    maximum,
+    minimum,
+    ne,
+    product,
+    select,
+    substitute,
+    symbols_of,
+    total,
+)
 from symshape.expr.conditions import divisors
 from symshape.ir import Map, Optional, Tensor, Value, dtypes
 from symshape.ir import Sequence as SequenceValue
@@ -46,6 +62,28 @@ def bytes_of(scope: Scope, value: Value) -> Dim | Unsized:
     if value.dims is None:
         return _largest_case(scope, value)
     return _packed(value.size, value.dtype)
+
+
+def most_bytes(scope: Scope, value: Value, size: Dim) -> int | None:
+    """A bound on `size`, the value's bytes, over all admitted sizes."""
+    if isinstance(size, int):
+        return size
+    bounds = [scope.most(size)]
+    if isinstance(value, Tensor) and value.dims is not None and (scope.clauses or scope.relations):
+        # Only a tensor with elements takes room, and many a requirement is of the form "it is empty, or else ...".
+        factors = [dim for dim in value.dims if isinstance(dim, Expr) and isinstance(dim.atom, Symbol)]
+        filled = scope.supposing(all_of(*[ge(dim, 1) for dim in factors if _is_in_clause(scope, dim)]))
+        if not filled.feasible:
+            return 0
+        # Multiplying out can hide what is known of a dim: `a*(a + b)` with `a + b <= 512`.
+        dims = [filled.most(dim) for dim in value.dims]
+        by_dims = None if None in dims else _packed(prod(max(dim or 0, 0) for dim in dims), value.dtype)
+        bounds += [filled.most(size), by_dims if isinstance(by_dims, int) else None]
+    return min([max(bound, 0) for bound in bounds if bound is not None], default=None)
+
+
+def _is_in_clause(scope: Scope, dim: Expr) -> bool:
+    return any(dim.symbols <= clause.symbols for clause in scope.clauses)
 
 
 def _packed(elements: Dim, dtype: str | None) -> Dim | Unsized:
@@ -111,8 +149,7 @@ class Sizer:
             formula = bytes_of(frame.scope, value)
             if isinstance(formula, Unsized):
                 return formula
-            most = frame.scope.most(formula)
-            sizes.append(Size(frame.scope.simplify(formula), most and max(most, 0), frame.scope))
+            sizes.append(Size(frame.scope.simplify(formula), most_bytes(frame.scope, value, formula), frame.scope))
         if len(sizes) == 1 and self._frames[0].run is self._run:
             return sizes[0]
         return self._room_for_all(sizes)

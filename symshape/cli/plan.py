@@ -1,0 +1,79 @@
+"""`symshape plan`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+from symshape.cli import options
+from symshape.errors import SymshapeError
+from symshape.explain.escaping import printable
+from symshape.memory.budget import hold_to, parse_bytes
+from symshape.memory.plan import Plan
+
+_EXAMPLES = """examples:
+  symshape plan model.onnx --dim batch=1..8 --dim seq=1..512
+  symshape plan model.onnx --dim seq=1..512 --budget 64MiB --maximize batch
+  symshape plan model.onnx --at batch=2,seq=77
+  symshape plan model.onnx --dim batch=1..8 --dim seq=1..512 -o plan.h"""
+_FORMAT_BY_SUFFIX = {"json": "json", "csv": "csv", "h": "c"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog, parser.formatter_class = _EXAMPLES, argparse.RawDescriptionHelpFormatter
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("--budget", metavar="BYTES", help="exit 1 unless the arena fits: 64MiB, 64MB, 1.5GiB or plain bytes")
+    add("--maximize", metavar="SYMBOL", help="find the largest size of this symbol that fits the budget")
+    add("--at", action="append", default=[], metavar="SIZES", help="the plan for these input sizes: B=2,S=7")
+    add("--alignment", type=int, default=64, metavar="BYTES", help="of every offset; a power of two (default: 64)")
+    add("--in-place", action="store_true", help="let an elementwise operator overwrite an operand")
+    add("--all", action="store_true", help="list every tensor and condition")
+    add("--format", choices=("text", "json", "csv", "c"), help="text, unless -o names a .json, .csv or .h file")
+    add("--prefix", metavar="NAME", help="of every name in a C header (default: symshape)")
+    options.add_common(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    view = arguments.format or _FORMAT_BY_SUFFIX.get((arguments.output or "").rpartition(".")[2].lower(), "text")
+    budget = None if arguments.budget is None else parse_bytes(arguments.budget)
+    if arguments.maximize is not None and budget is None:
+        raise SymshapeError("--maximize needs a --budget, such as --budget 64MiB")
+    if arguments.prefix is not None and view != "c":
+        raise SymshapeError("--prefix is for --format c")
+    sizes = options.parse_sizes("--at", ",".join(arguments.at))
+    plan = options.analyse(arguments).plan(
+        arguments.alignment,
+        in_place=arguments.in_place,
+        budget=None if arguments.maximize is None else budget,
+        maximize=arguments.maximize,
+    )
+    if arguments.at:
+        plan = plan.at(sizes)
+    if budget is not None and view in ("csv", "c"):
+        hold_to(plan, budget)  # A build must not pick up a plan that does not fit.
+    options.emit(arguments, _rendered(plan, view, arguments))
+    if view != "text" or arguments.output not in (None, "-"):
+        for note in plan._remarks:
+            print(f"warning: {printable(note.message)}", file=sys.stderr)
+    if budget is not None:
+        sys.stdout.flush()
+        hold_to(plan, budget)
+    return 0
+
+
+def _rendered(plan: Plan, view: str, arguments: argparse.Namespace) -> str:
+    if view == "json":
+        return json.dumps(plan.to_dict()) + "\n"
+    if view == "csv":
+        return plan.to_csv()
+    if view == "c":
+        return plan.to_c() if arguments.prefix is None else plan.to_c(arguments.prefix)
+    from symshape.explain.document import as_text
+    from symshape.explain.plan_table import plan_sections
+    from symshape.explain.wording import Audience
+
+    lifetimes = {name: (block.first, block.last) for name, block in plan._planner.schedule.homes.items()}
+    sections = plan_sections(plan.to_dict(), lifetimes, Audience(command_line=True, everything=arguments.all))
+    return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments)) + "\n"

@@ -1,0 +1,115 @@
+"""Formulas, names and text in C. Nothing from a model reaches the compiler as code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import reduce
+
+from symshape.expr import And, Atom, Condition, Differs, Dim, Extremum, FloorDiv, Or, Select, Symbol, Within
+
+# The two lowest 64-bit integers stand for "overflowed" and "divided by zero"; see header.h.
+LEAST, MOST = -(2**63) + 2, 2**63 - 1
+_LONGEST_NAME = 48
+_RESERVED = re.compile(
+    r"""alignas|alignof|and|and_eq|asm|auto|bitand|bitor|bool|break|case|catch|char|class|co_\w+|compl|complex|concept
+    |const|const_cast|consteval|constexpr|constinit|continue|decltype|default|delete|do|double|dynamic_cast|else|enum
+    |errno|explicit|export|extern|false|float|for|friend|goto|i386|if|inline|int|linux|long|mutable|namespace|new
+    |noexcept|not|not_eq|nullptr|operator|or|or_eq|private|protected|public|register|reinterpret_cast|requires|restrict
+    |return|short|signed|sizeof|static|static_assert|static_cast|struct|switch|template|this|thread_local|throw|true|try
+    |typedef|typeid|typename|typeof|typeof_unqual|union|unix|unsigned|using|virtual|void|volatile|while|xor|xor_eq
+    |NULL|\w+_t|\w+_(MAX|MIN|WIDTH|H|BYTES|BLOCKS|TENSORS|ALIGNMENT|OVERFLOW|UNDEFINED)|[0-9_]\w*|""",
+    re.VERBOSE,
+)
+
+
+def identifiers(names: Iterable[str], *, bare: bool = False) -> list[str]:
+    """A different identifier for each name. A `bare` one has no prefix before it, so it must avoid C's own words."""
+    found: dict[str, None] = {}
+    counts: dict[str, int] = {}
+    for name in names:
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", name)[-_LONGEST_NAME:].strip("_")
+        identifier = stem = f"s_{stem}_" if bare and _RESERVED.fullmatch(stem) else stem
+        while identifier in found:
+            counts[stem] = counts.get(stem, 1) + 1
+            identifier = f"{stem}_{counts[stem]}"
+        found[identifier] = None
+    return list(found)
+
+
+def string(text: str) -> str:
+    """A literal. Question marks are escaped since they can form trigraphs."""
+    data = text.encode(errors="surrogatepass")
+    return '"' + "".join(chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in data) + '"'
+
+
+def comment(text: str) -> str:
+    plain = re.sub(r"[^ -~]|[\\?]", "_", text[:200])
+    return f"/* {re.sub(r'(?<=[*])(?=/)|(?<=/)(?=[*])', ' ', plain)} */"
+
+
+class Statements:
+    """The statements of one function. Each atom is computed once, and no step has a side effect."""
+
+    def __init__(self, prefix: str, fields: Mapping[str, str]) -> None:
+        self.lines: list[str] = []
+        self._prefix = prefix
+        self._fields = fields
+        self._atoms: dict[Atom, str] = {}
+
+    def dim(self, dim: Dim) -> str:
+        if isinstance(dim, int):
+            return str(dim) if LEAST <= dim <= MOST else f"{self._prefix.upper()}_OVERFLOW"
+        terms = [
+            self._folded("mul", [*map(self._atom, monomial), *[self.dim(coefficient)] * (coefficient != 1)])
+            for monomial, coefficient in dim.terms
+        ]
+        return self._folded("add", [*terms, *[self.dim(dim.const)] * (dim.const != 0)])
+
+    def condition(self, condition: Condition) -> str:
+        """1 if it holds, 0 if not, and -1 if it overflowed."""
+        if isinstance(condition, And | Or):
+            return self._folded("all" if isinstance(condition, And) else "any", map(self.condition, condition.parts))
+        if isinstance(condition, Differs):
+            value = condition.value
+            return self._call(
+                "any", *[self._within(condition.form, *r) for r in ((None, value - 1), (value + 1, None))]
+            )
+        if isinstance(condition, Within):
+            return self._within(condition.form, condition.low, condition.high)
+        return str(int(condition is True))
+
+    def _within(self, form: Dim, low: int | None, high: int | None) -> str:
+        low, high = LEAST if low is None else max(low, LEAST), MOST if high is None else min(high, MOST)
+        ends = (
+            ("1", "0") if low > high else ({LEAST: "INT64_MIN", MOST: "INT64_MAX"}.get(e, str(e)) for e in (low, high))
+        )
+        return self._call("within", self.dim(form), *ends)
+
+    def _atom(self, atom: Atom) -> str:
+        if atom not in self._atoms:
+            self._atoms[atom] = self._named(self._computed(atom))
+        return self._atoms[atom]
+
+    def _computed(self, atom: Atom) -> str:
+        if isinstance(atom, FloorDiv):
+            return self._call("div", self.dim(atom.numerator), self.dim(atom.denominator))
+        if isinstance(atom, Extremum):
+            return self._folded("max" if atom.sign > 0 else "min", map(self.dim, atom.args))
+        if isinstance(atom, Select):
+            return self._call("select", self.condition(atom.condition), self.dim(atom.then), self.dim(atom.otherwise))
+        assert isinstance(atom, Symbol)
+        if atom.definition is not None:
+            return self.dim(atom.definition)
+        return self._call("given", f"sizes->{self._fields[atom.name]}")
+
+    def _folded(self, function: str, operands: Iterable[str]) -> str:
+        # Compilers limit how deeply calls may nest.
+        return reduce(lambda a, b: self._call(function, self._named(a) if len(a) > 80 else a, b), operands)
+
+    def _named(self, expression: str) -> str:
+        self.lines.append(f"const int64_t t{len(self.lines)} = {expression};")
+        return f"t{len(self.lines) - 1}"
+
+    def _call(self, function: str, *operands: str) -> str:
+        return f"{self._prefix}_{function}({', '.join(operands)})"

@@ -1,0 +1,88 @@
+"""The work behind a plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from symshape.engine.frame import Run
+from symshape.errors import SymshapeError
+from symshape.expr import eq, holds
+from symshape.memory import document
+from symshape.memory.audit import faults_of
+from symshape.memory.dynamic import DynamicSizes
+from symshape.memory.guards import Guard, guards_of
+from symshape.memory.layout import Layout, Stacking, least_arena, packed, stacked, stacking_of
+from symshape.memory.liveness import schedule_of
+from symshape.memory.peak import Peak
+from symshape.memory.sizes import Size
+
+
+class Planner:
+    """What the plans for one run share. Each part is worked out when it is first asked for."""
+
+    def __init__(self, run: Run, alignment: int = 64, *, in_place: bool = False) -> None:
+        if type(alignment) is not int or alignment < 1 or alignment & (alignment - 1):
+            raise SymshapeError(f"the alignment must be a power of two, such as 64, not {alignment!r}")
+        self.run = run
+        self.alignment = alignment
+        self.schedule = schedule_of(run, in_place=in_place)
+        self.dynamic = DynamicSizes(self.schedule)
+
+    @cached_property
+    def peak(self) -> Peak:
+        return Peak(self.schedule)
+
+    @cached_property
+    def guards(self) -> list[Guard]:
+        return guards_of(frame.run for frame in self.schedule.frames)
+
+    @cached_property
+    def lower_bound(self) -> int | None:
+        return least_arena(self.schedule, worst_case, self.alignment) if self._is_sized(worst_case) else None
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        return self._audited(packed(self.schedule, worst_case, self.alignment)) if self._is_sized(worst_case) else None
+
+    @cached_property
+    def stacking(self) -> Stacking | None:
+        return self.layout and stacking_of(self.schedule, self.layout)
+
+    @cached_property
+    def worst_sizes(self) -> dict[str, int] | None:
+        """Admitted sizes at which the most is alive at the peak's node, if any were found."""
+        from symshape.solver.optimum import optimum
+        from symshape.solver.region import region_of
+        from symshape.solver.sampling import Sampler
+
+        formula, most = self.peak.formula_at_node, self.peak.bytes
+        if most is None or isinstance(formula, int):
+            return None if most is None else {}
+        region = region_of(self.schedule.scope, formula.symbols)
+        # A corner of the region usually reaches the bound, which spares loading a solver.
+        corners = (sizes for sizes in Sampler(region).samples(8) if holds(eq(formula, most), sizes))
+        sizes = next(corners, None) or optimum(region, formula).sizes
+        shown = [s.name for s in region.symbols if s in formula.symbols or s.kind == "input"]
+        return sizes and {name: sizes[name] for name in shown}
+
+    def layout_at(self, size_of: Callable[[Size], Any]) -> Layout | None:
+        if self.stacking is not None:
+            return self._audited(stacked(self.schedule, self.stacking, size_of, self.alignment))
+        return self._audited(packed(self.schedule, size_of, self.alignment)) if self._is_sized(size_of) else None
+
+    def _is_sized(self, size_of: Callable[[Size], int | None]) -> bool:
+        graphs = list(self.schedule.family())
+        sizes = {block.size for graph in graphs for block in graph.blocks if block.size}
+        return self.schedule.is_complete and None not in map(size_of, sizes)
+
+    def _audited(self, layout: Layout) -> Layout:
+        published = {"arena_bytes": layout.arena, "alignment": self.alignment}
+        if faults := faults_of(self.schedule.frames, published | document.placements([self.schedule], layout)):
+            raise SymshapeError(f"the plan is not safe, which is a bug in symshape: {faults[0]}")
+        return layout
+
+
+def worst_case(size: Size) -> Any:
+    return size.most
