@@ -44,6 +44,12 @@ def _onnx_in_onnxruntime(program: Program) -> Runtime:
     return OnnxRuntime(program.source, _folder(program))
 
 
+def _in_openvino(program: Program) -> Runtime:
+    from symshape.concrete.runtimes.openvino_runtime import OpenVinoRuntime
+
+    return OpenVinoRuntime(program)
+
+
 def _folder(program: Program) -> Path | None:
     return None if program.path is None else Path(program.path).parent
 
@@ -51,4 +57,5 @@ def _folder(program: Program) -> Path | None:
 # Each entry imports its runtime when it is called, since most need a package that may be missing.
 _RUNTIMES: dict[str, dict[str, Callable[[Program], Runtime]]] = {
     "onnx": {"numpy": onnx_in_numpy, "onnxruntime": _onnx_in_onnxruntime},
+    "openvino": {"openvino": _in_openvino},
 }
