@@ -1,0 +1,170 @@
+"""Operators that work element by element. Most are rows of a table."""
+
+from __future__ import annotations
+
+import math
+
+from symshape.engine import Op
+from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, le
+from symshape.frontends.openvino.rules.table import rule
+from symshape.frontends.openvino.rules.ties import tie_broadcast
+from symshape.frontends.openvino.tensors import dtype_named
+from symshape.ir import Span, Tensor, dtypes
+from symshape.shapes import casts, elementwise, reals, spans
+from symshape.shapes.context import Context
+from symshape.shapes.creation import scalar
+
+_UNARY = {
+    "Abs": elementwise.ABS, "Negative": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT,
+    "Floor": elementwise.FLOOR, "Ceiling": elementwise.CEIL,
+}  # fmt: skip
+_BINARY = {
+    "Add": elementwise.ADD, "Subtract": elementwise.SUB, "Multiply": elementwise.MUL, "Power": elementwise.POW,
+    "Minimum": elementwise.MIN, "Maximum": elementwise.MAX, "Mod": elementwise.FMOD, "FloorMod": elementwise.MOD,
+}  # fmt: skip
+_RELATIONS = {"Equal": "==", "NotEqual": "==", "Less": "<", "LessEqual": "<=", "Greater": ">", "GreaterEqual": ">="}
+_LOGIC = {
+    "Xor": "xor",
+    **{f"{kind}{name}": name.lower() for kind in ("Logical", "Bitwise") for name in ("And", "Or", "Xor")},
+}
+_KEEP_SHAPE_AND_DTYPE = (
+    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Elu", "Erf", "ErfInv", "Exp", "FakeConvert",
+    "Gelu", "HSigmoid", "HSwish", "HardSigmoid", "Log", "Mish", "PReLU", "PRelu", "Selu", "Sin", "Sinh", "SoftPlus",
+    "SoftSign", "Swish", "Tan", "Tanh",
+)  # fmt: skip
+
+
+@rule(*_KEEP_SHAPE_AND_DTYPE)
+def same_type(op: Op, x: Tensor, *parameters: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims)
+
+
+@rule("Identity", view=True)
+def identity(op: Op, x: Tensor) -> Tensor:
+    return x
+
+
+@rule(*_UNARY)
+def unary(op: Op, x: Tensor) -> Tensor:
+    return elementwise.arithmetic(op, _UNARY[op.node.operator.name], x)
+
+
+@rule("Round")
+def round_(op: Op, x: Tensor, *, mode: str = "half_to_even") -> Tensor:
+    if mode == "half_to_even":
+        return elementwise.arithmetic(op, elementwise.ROUND, x)
+    return Tensor(x.dtype, x.dims, None, spans.loosened(x))
+
+
+@rule(*_BINARY)
+def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
+    return elementwise.arithmetic(op, _BINARY[op.node.operator.name], a, _lined_up(op, a, b, auto_broadcast))
+
+
+@rule("Divide")
+def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pythondiv: int = True) -> Tensor:
+    how = elementwise.DIV._replace(integers=_python_quotient) if m_pythondiv else elementwise.DIV
+    return elementwise.arithmetic(op, how, a, _lined_up(op, a, b, auto_broadcast))
+
+
+@rule("SquaredDifference", "BitwiseLeftShift", "BitwiseRightShift", "FakeQuantize")
+def pointwise(op: Op, first: Tensor, *others: Tensor, auto_broadcast: str = "numpy") -> Tensor:
+    lined_up = [_lined_up(op, first, other, auto_broadcast) for other in others]
+    return elementwise.pointwise(op, first, *lined_up, dtype=first.dtype)
+
+
+@rule(*_RELATIONS, identifies=True)
+def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
+    name = op.node.operator.name
+    result = elementwise.compare(op, _RELATIONS[name], a, _lined_up(op, a, b, auto_broadcast))
+    return elementwise.logical_not(op, result) if name == "NotEqual" else result
+
+
+@rule(*_LOGIC, identifies=True)
+def logic(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
+    b = _lined_up(op, a, b, auto_broadcast)
+    if a.dtype != "bool":
+        return elementwise.pointwise(op, a, b)
+    return elementwise.logic(op, _LOGIC[op.node.operator.name], a, b)
+
+
+@rule("LogicalNot", "BitwiseNot", identifies=True)
+def logical_not(op: Op, x: Tensor) -> Tensor:
+    return elementwise.logical_not(op, x) if x.dtype == "bool" else Tensor(x.dtype, x.dims)
+
+
+@rule("IsFinite", "IsInf", "IsNaN")
+def float_test(op: Op, x: Tensor) -> Tensor:
+    return Tensor("bool", x.dims)
+
+
+@rule("Sigmoid")
+def sigmoid(op: Op, x: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims, None, Span(0, 1))
+
+
+@rule("ReLU", "Relu")
+def relu(op: Op, x: Tensor) -> Tensor:
+    follows_elements = x.dtype in dtypes.INTEGER_RANGES or spans.is_informative(x)
+    return clamp(op, x, min=0, max=math.inf) if follows_elements else Tensor(x.dtype, x.dims)
+
+
+@rule("Clamp")
+def clamp(op: Op, x: Tensor, *, min: float, max: float) -> Tensor:
+    # A limit that no size reaches is a converter's way to say that there is none. Integers round the limits inward.
+    low, high = (
+        None if not abs(end) < 2**62 else scalar(_as_element(end, inward(end), x.dtype), x.dtype)
+        for end, inward in ((min, math.ceil), (max, math.floor))
+    )
+    if (low is None and not min < 0) or (high is None and not max > 0) or (low is None and high is None):
+        return Tensor(x.dtype, x.dims)
+    return elementwise.clip(op, x, low, high)
+
+
+@rule("Select")
+def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
+    if auto_broadcast == "pdpd":
+        return Tensor(a.dtype, a.dims)
+    for first, second in ((a, b), (condition, a), (condition, b)):
+        tie_broadcast(op, first.dims, second.dims)
+    return elementwise.where(op, condition, a, b)
+
+
+@rule("Convert", identifies=True)
+def convert(op: Op, x: Tensor, *, destination_type: str) -> Tensor:
+    dtype = dtype_named(destination_type)
+    return Tensor(None, x.dims) if dtype is None else casts.cast(op, x, dtype)
+
+
+@rule("ConvertLike", identifies=True)
+def convert_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
+    return Tensor(None, x.dims) if like.dtype is None else casts.cast(op, x, like.dtype)
+
+
+def _lined_up(op: Op, a: Tensor, b: Tensor, auto_broadcast: str) -> Tensor:
+    """Paddle's broadcasting stretches `b` to `a` from some axis. Equal shapes, which "none" asks for, need no care."""
+    if auto_broadcast == "pdpd":
+        return Tensor(b.dtype, a.dims)
+    tie_broadcast(op, a.dims, b.dims)
+    return b
+
+
+def _as_element(number: float, whole: int, dtype: str | None) -> int | float | None:
+    if dtype not in dtypes.INTEGER_RANGES:
+        return reals.rounded(number, dtype)
+    low, high = dtypes.INTEGER_RANGES[dtype]
+    return max(low, min(whole, high))
+
+
+def _python_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
+    """The spec floors, but where the operands come from shapes the CPU plugin truncates."""
+    floor = elementwise.FLOOR_DIV.integers(op, a, b)
+    if floor is None or isinstance(floor, int):
+        return floor
+    alike = any_of(all_of(ge(a, 0), ge(b, 1)), all_of(le(a, 0), le(b, -1)))
+    if op.proves(alike) or op.proves(eq(a % b, 0)):
+        return floor
+    why = "OpenVINO may round a negative quotient either way"
+    if not any(map(op.is_element, floor.symbols)) and op.assume(alike, why, learn=False):
+        return floor
+    return op.unknown_size(why, floor, ceildiv(a, b))

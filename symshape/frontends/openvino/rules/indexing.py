@@ -1,0 +1,149 @@
+"""Gathering and scattering."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.expr import Dim, all_of, any_of, eq, ge, lt, maximum, minimum, product
+from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
+from symshape.ir import Span, Tensor
+from symshape.shapes import elementwise, indexing, masks, spans, views
+
+_REDUCTIONS: dict[str, indexing.Combiner] = {
+    "none": None, "sum": elementwise.ADD, "sub": elementwise.SUB, "prod": elementwise.MUL, "min": elementwise.MIN,
+    "max": elementwise.MAX, "mean": elementwise.Arithmetic(lambda op, a, b: None),
+}  # fmt: skip
+
+
+@rule("Gather")
+def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int = 0) -> Tensor:
+    at = axis_of(op, axis, x.rank)
+    batch = batch_dims + indices.rank if batch_dims < 0 else batch_dims
+    if not 0 <= batch <= min(at, indices.rank):
+        op.fail(f"batch_dims cannot be {batch_dims} with axis {at} and {indices}")
+    if batch:
+        return Tensor(x.dtype, (*x.shape[:at], *indices.shape[batch:], *x.shape[at + 1 :]))
+    return take(op, x, indices, at, outside_is_zero=True, wraps=op.version >= 8)
+
+
+@rule("GatherElements")
+def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
+    if not _is_executed(op, x, indices):
+        return Tensor(x.dtype, indices.dims)
+    return indexing.gather_elements(op, x, indices, axis)
+
+
+@rule("GatherND")
+def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
+    depth = indexing.index_depth(op, x, indices, batch_dims)
+    op.require_shape(x.shape[:batch_dims], indices.shape[:batch_dims], "data and indices must have the same batch")
+    if _is_executed(op, x, indices):
+        found = indexing.gather_nd(op, x, indices, batch_dims)
+    else:
+        found = Tensor(x.dtype, (*indices.shape[:-1], *x.shape[batch_dims + depth :]))
+    if op.version < 8 and batch_dims > 1:
+        return views.view(found, (product(found.shape[:batch_dims]), *found.shape[batch_dims:]))
+    return found
+
+
+@rule("ScatterUpdate")
+def scatter_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor) -> Tensor:
+    if not _is_fixed(axis) or not _is_executed(op, x, indices):
+        return Tensor(x.dtype, x.dims)
+    return indexing.scatter(op, x, indices, updates, axis_of(op, axis, x.rank), None)
+
+
+@rule("ScatterElementsUpdate")
+def scatter_elements_update(
+    op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor, *, reduction: str = "none", use_init_val: int = 1
+) -> Tensor:
+    combiner = _combiner(op, reduction)
+    if not _is_fixed(axis) or not _is_executed(op, x, indices):
+        return Tensor(x.dtype, x.dims)
+    result = indexing.scatter_elements(op, x, indices, updates, axis_of(op, axis, x.rank), combiner)
+    return result if use_init_val or combiner is None else Tensor(x.dtype, x.dims)
+
+
+@rule("ScatterNDUpdate")
+def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
+    combiner = _combiner(op, reduction)
+    if not _is_executed(op, x, indices):
+        return Tensor(x.dtype, x.dims)
+    if updates.dims == (1,) and indices.dims == (x.rank,):
+        updates = views.view(updates, ())
+    return indexing.scatter_nd(op, x, indices, updates, combiner)
+
+
+@rule("OneHot", identifies=True)
+def one_hot(op: Op, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int) -> Tensor:
+    at, (classes,) = op.axis(axis, indices.rank + 1), op.require_sizes([op.scalar(depth)])
+    shape = (*indices.shape[:at], classes, *indices.shape[at:])
+    is_mask = (on.data, off.data) == ((1,), (0,)) and isinstance(indices.content, masks.Source)
+    content = None
+    if is_mask and isinstance(classes, int) and classes <= 1024 and spans.is_nonnegative(op, spans.span_of(indices)):
+        content = masks.one_hot(indices, tuple(range(classes)), at, shape)
+    return Tensor(on.dtype, shape, None, spans.hull_of(op, (on, off)), content)
+
+
+@rule("EmbeddingBagOffsets", "EmbeddingBagOffsetsSum")
+def bags_by_offsets(op: Op, table: Tensor, indices: Tensor, offsets: Tensor, *options: Tensor) -> Tensor:
+    return Tensor(table.dtype, (*op.require_rank(offsets, 1), *table.shape[1:]))
+
+
+@rule("EmbeddingBagPacked", "EmbeddingBagPackedSum")
+def packed_bags(op: Op, table: Tensor, indices: Tensor, weights: Tensor | None = None) -> Tensor:
+    return Tensor(table.dtype, (op.require_rank(indices, 2)[0], *table.shape[1:]))
+
+
+@rule("EmbeddingSegmentsSum")
+def segment_sums(op: Op, table: Tensor, indices: Tensor, segments: Tensor, count: Tensor, *options: Tensor) -> Tensor:
+    return Tensor(table.dtype, (*op.require_sizes([op.scalar(count)]), *table.shape[1:]))
+
+
+@rule("Bucketize")
+def bucketize(op: Op, x: Tensor, boundaries: Tensor, *, output_type: str = "i64") -> Tensor:
+    return Tensor(index_dtype(op, output_type), x.dims, None, Span(0, boundaries.size))
+
+
+@rule("SearchSorted")
+def search_sorted(op: Op, sequence: Tensor, values: Tensor, *, output_type: str = "i64") -> Tensor:
+    return Tensor(index_dtype(op, output_type), values.dims, None, Span(0, op.require_rank(sequence, 1, -1)[-1]))
+
+
+def take(op: Op, x: Tensor, indices: Tensor, axis: int, *, outside_is_zero: bool, wraps: bool = True) -> Tensor:
+    """A gather that never fails: an index outside the axis gives zeros, or else anything at all."""
+    dim, (low, high, *_) = x.shape[axis], spans.span_of(indices)
+    if low is not None and high is not None and op.proves(all_of(ge(low, -dim if wraps else 0), lt(high, dim))):
+        return indexing.gather(op, x, indices, axis)
+    shape, span = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), spans.loosened(x)
+    # From an empty axis even the zeros are not written.
+    if span is None or not outside_is_zero or not _has_room(op, dim, indices):
+        return Tensor(x.dtype, shape)
+    ends = [None if end is None else op.simplify(pick(end, 0)) for pick, end in zip((minimum, maximum), span[:2])]
+    return Tensor(x.dtype, shape, None, Span(*ends))
+
+
+def _is_executed(op: Op, x: Tensor, indices: Tensor) -> bool:
+    """OpenVINO skips a node whose data is empty, so it is only otherwise that an index out of range fails."""
+    if x.dims is None or indices.dims is None:
+        return False
+    doubtful = [ge(dim, 1) for dim in x.dims if not _has_room(op, dim, indices)]
+    has_data = any_of(all_of(*doubtful), *[eq(dim, 0) for dim in indices.dims])
+    return op.assume(has_data, "indexing an empty tensor gives undefined elements")
+
+
+def _has_room(op: Op, dim: Dim, indices: Tensor) -> bool:
+    """Whether the axis is empty only when there are no indices, as when they come from a NonZero over it."""
+    if op.proves(ge(dim, 1)):
+        return True
+    case = op.scope.supposing(eq(dim, 0))
+    return not case.feasible or any(case.at_least(-each, 0) for each in indices.shape)
+
+
+def _is_fixed(axis: Tensor) -> bool:
+    return axis.data is not None and all(isinstance(element, int) for element in axis.data)
+
+
+def _combiner(op: Op, reduction: str) -> indexing.Combiner:
+    if reduction not in _REDUCTIONS:
+        op.fail(f"{reduction!r} is not a reduction")
+    return _REDUCTIONS[reduction]

@@ -1,0 +1,76 @@
+"""Matrix products, attention, normalisation and recurrent layers."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.frontends.openvino.rules.table import rule
+from symshape.frontends.openvino.rules.ties import tie_broadcast
+from symshape.ir import Shape, Tensor
+from symshape.shapes import linear
+from symshape.shapes.broadcast import broadcast
+from symshape.shapes.einsum import einsum
+
+_NORMALISATIONS = ("GRN", "GroupNormalization", "LRN", "LogSoftmax", "MVN", "NormalizeL2", "SoftMax", "Softmax")
+
+
+@rule("MatMul")
+def matmul(op: Op, a: Tensor, b: Tensor, *, transpose_a: int = False, transpose_b: int = False) -> Tensor:
+    left, right = _transposed(a.shape) if transpose_a else a.shape, _transposed(b.shape) if transpose_b else b.shape
+    return Tensor(a.dtype, _product(op, left, right))
+
+
+@rule("Einsum")
+def einsum_(op: Op, first: Tensor, *others: Tensor, equation: str) -> Tensor:
+    return Tensor(first.dtype, einsum(op, equation, [x.shape for x in (first, *others)]))
+
+
+@rule("ScaledDotProductAttention")
+def attention(
+    op: Op, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, *others: Tensor, causal: int = False
+) -> Tensor:
+    """OpenVINO runs it as two matrix products, so the mask broadcasts both ways."""
+    scores = _product(op, op.require_rank(query, 2, -1), _transposed(op.require_rank(key, 2, -1)))
+    if mask is not None and not causal:
+        tie_broadcast(op, scores, mask.shape)
+        scores = broadcast(op, scores, mask.shape)
+    return Tensor(query.dtype, _product(op, scores, op.require_rank(value, 2, -1)))
+
+
+@rule(*_NORMALISATIONS, "Inverse")
+@rule("BatchNormInference", since=5)
+def same_type(op: Op, x: Tensor, *parameters: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims)
+
+
+@rule("BatchNormInference")
+def batch_norm_with_data_third(op: Op, gamma: Tensor, beta: Tensor, x: Tensor, mean: Tensor, var: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims)
+
+
+@rule("LSTMSequence", "GRUSequence", "RNNSequence")
+def recurrent(op: Op, x: Tensor, hidden: Tensor, *others: Tensor, hidden_size: int, direction: str) -> list[Tensor]:
+    """Every step's output, then the last hidden state and cell state."""
+    batch, steps, _ = op.require_rank(x, 3)
+    ways = 2 if direction == "bidirectional" else 1
+    state = Tensor(x.dtype, _state(op, hidden, (batch, ways, hidden_size)))
+    return [Tensor(x.dtype, (batch, ways, steps, hidden_size)), state, state]
+
+
+@rule("LSTMCell", "GRUCell", "RNNCell")
+def cell(op: Op, x: Tensor, hidden: Tensor, *others: Tensor, hidden_size: int) -> list[Tensor]:
+    return [Tensor(x.dtype, _state(op, hidden, (op.require_rank(x, 2)[0], hidden_size)))] * 2
+
+
+def _product(op: Op, a: Shape, b: Shape) -> Shape:
+    tie_broadcast(op, a[:-2], b[:-2])
+    return linear.matmul(op, a, b)
+
+
+def _state(op: Op, initial: Tensor, shape: Shape) -> Shape:
+    if initial.dims is not None:
+        op.require_shape(initial.dims, shape, "the initial state must match the batch and the hidden size")
+    return op.require_sizes(shape)
+
+
+def _transposed(shape: Shape) -> Shape:
+    return (*shape[:-2], *shape[-2:][::-1])

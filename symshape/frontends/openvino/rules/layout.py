@@ -1,0 +1,155 @@
+"""Operators that reshape, join, repeat and pad."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, product, select, symbols_of
+from symshape.frontends.openvino.rules.table import rule
+from symshape.frontends.openvino.rules.ties import tie_broadcast, tie_reshape
+from symshape.ir import NotKnown, Shape, Tensor
+from symshape.shapes import blocks, casts, creation, movement, spans, views
+from symshape.shapes.broadcast import broadcast_to
+
+
+@rule("Reshape", view=True)
+def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> Tensor:
+    tie_reshape(op, x.dims or (), op.ints(shape))
+    entries = tuple([op.simplify(entry) for entry in op.ints(shape)])
+    signs_known = all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries)
+    if x.dims is not None and not op.proves(ge(x.size, 1)):
+        if not signs_known:
+            if not op.assume(
+                ge(x.size, 1), "an entry of the shape may be -1, which OpenVINO reads its own way if empty"
+            ):
+                why = "a dim of a shape that is known only at run time"
+                dims = [e if op.proves(ge(e, 1)) else op.unknown_size(why, label=at) for at, e in enumerate(entries)]
+                return views.view(x, tuple(dims))
+        elif entries.count(-1) == 1 and not any(isinstance(entry, int) and entry < -1 for entry in entries):
+            return views.view(x, _with_rest(op, x.dims, entries, bool(special_zero)))
+    return views.reshape(op, x, entries, zero_copies=bool(special_zero))
+
+
+@rule("Squeeze", view=True)
+def squeeze(op: Op, x: Tensor, axes: Tensor | None = None, *, allow_axis_skip: int = False) -> Tensor:
+    """An axis that OpenVINO knows is not 1 stays. It drops a dynamic one unseen, and does not always fail if wrong."""
+    listed = () if axes is None else op.ints(axes)
+    if not listed or not x.rank:
+        return views.squeeze_ones(op, x, range(x.rank))
+    named = sorted(set(op.axes(listed, x.rank)))
+    for axis in () if allow_axis_skip else named:
+        is_one = eq(x.shape[axis], 1)
+        if op.decide(is_one) is None and not op.assume(is_one, f"axis {axis} is squeezed"):
+            raise NotKnown(f"axis {axis} may not be 1, and then the rank depends on how the model was compiled")
+    if allow_axis_skip:
+        return views.squeeze_ones(op, x, named)
+    kept = [dim for axis, dim in enumerate(x.shape) if axis not in named or op.decide(eq(dim, 1)) is False]
+    return views.view(x, tuple(kept))
+
+
+@rule("Unsqueeze", view=True)
+def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
+    return views.unsqueeze(op, x, tuple(dict.fromkeys(op.ints(axes))))
+
+
+@rule("Transpose", identifies=True)
+def transpose(op: Op, x: Tensor, order: Tensor) -> Tensor:
+    return movement.transpose(op, x, op.axes(op.ints(order), x.rank) or range(x.rank - 1, -1, -1))
+
+
+@rule("Concat")
+def concat(op: Op, first: Tensor, *others: Tensor, axis: int) -> Tensor:
+    return movement.concat(op, (first, *others), axis)
+
+
+@rule("Broadcast", identifies=True)
+def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, mode: str = "numpy") -> Tensor:
+    if mode in ("numpy", "bidirectional"):
+        tie_broadcast(op, x.dims, op.ints(shape))
+    if mode == "bidirectional":
+        return movement.expand(op, x, op.ints(shape))
+    target = op.require_sizes(op.ints(shape))
+    if mode != "numpy" or x.dims is None:
+        return Tensor(x.dtype, target, None, spans.loosened(x))
+    return movement.stretch(op, x, broadcast_to(op, x.dims, target))
+
+
+@rule("Tile", identifies=True)
+def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
+    times = tuple([op.simplify(maximum(each, 0)) for each in op.ints(repeats)])
+    extra = len(times) - x.rank
+    return movement.tile(op, views.view(x, (1,) * extra + x.shape), (1,) * -extra + times)
+
+
+@rule("Pad")
+def pad(op: Op, x: Tensor, before: Tensor, after: Tensor, value: Tensor | None = None, *, pad_mode: str) -> Tensor:
+    if not len(op.ints(before)) == len(op.ints(after)) == x.rank:
+        op.fail(f"it needs {x.rank} pads at each end, one for each axis")
+    amounts = {axis: pair for axis, pair in enumerate(zip(op.ints(before), op.ints(after))) if pair != (0, 0)}
+    if pad_mode == "constant":
+        filler = value or creation.scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype)
+        return movement.pad(op, x, amounts, filler)
+    for axis, pair in amounts.items():
+        dim, widest = x.shape[axis], maximum(*pair)
+        enough = {"edge": ge(dim, 1), "symmetric": ge(dim, widest), "reflect": ge(dim - 1, widest)}.get(pad_mode, True)
+        op.require(any_of(le(widest, 0), enough), f"the axis must be long enough for {pad_mode} padding")
+    return movement.pad(op, x, amounts, None)
+
+
+@rule("Roll", "Reverse", "ReverseSequence", "ShuffleChannels")
+def reorder(op: Op, x: Tensor, *how: Tensor) -> Tensor:
+    return Tensor(x.dtype, x.dims, None, spans.loosened(x))
+
+
+@rule("DepthToSpace", "SpaceToDepth")
+def between_depth_and_space(op: Op, x: Tensor, *, block_size: int = 1) -> Tensor:
+    move = blocks.depth_to_space if op.node.operator.name == "DepthToSpace" else blocks.space_to_depth
+    return Tensor(x.dtype, move(op, op.require_rank(x, 3, -1), block_size, x.rank - 2))
+
+
+@rule("SpaceToBatch")
+def space_to_batch(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tensor) -> Tensor:
+    why = "the padded axis must be made of whole blocks"
+    axes = _blocked_axes(op, x, block, before, after)
+    dims = [blocks.whole_quotient(op, dim + extra, size, why) for dim, size, extra in axes]
+    return Tensor(x.dtype, (x.shape[0] * product(size for _, size, _ in axes), *dims))
+
+
+@rule("BatchToSpace")
+def batch_to_space(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tensor) -> Tensor:
+    axes = _blocked_axes(op, x, block, before, after)
+    batch = blocks.whole_quotient(op, x.shape[0], product(size for _, size, _ in axes), "the batch must make blocks")
+    return Tensor(x.dtype, (batch, *op.require_sizes(dim * size - crop for dim, size, crop in axes)))
+
+
+def _blocked_axes(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tensor) -> list[tuple[Dim, Dim, Dim]]:
+    """For each axis but the batch: its length, its block size, and what is added or cropped at its two ends."""
+    columns = [op.require_rank(x, 2, -1), *map(op.ints, (block, before, after))]
+    if any(len(column) != x.rank for column in columns):
+        op.fail(f"the block and the amounts at each end need {x.rank} entries")
+    return [(dim, size, first + last) for dim, size, first, last in zip(*columns)][1:]
+
+
+def _with_rest(op: Op, old: Shape, entries: Shape, special_zero: bool) -> Shape:
+    """The -1 of a tensor that may be empty: it is worked out without the copied dims, and is 0 beside any other 0."""
+    rest_at = entries.index(-1)
+    dims, dividend, divisor = list(entries), list(old), [1 if entry == -1 else entry for entry in entries]
+    for axis, entry in enumerate(entries):
+        may_copy = special_zero and axis < len(old) and axis != rest_at
+        if may_copy and entry in (0, op.simplify(old[axis])):
+            dims[axis], dividend[axis], divisor[axis] = old[axis], 1, 1
+        elif axis != rest_at and not _is_positive(op, entry) and may_copy:
+            copies = eq(entry, 0)
+            dims[axis] = select(copies, old[axis], entry)
+            dividend[axis], divisor[axis] = select(copies, 1, old[axis]), maximum(entry, 1)
+    whole, given = op.simplify(product(dividend)), op.simplify(product(divisor))
+    nonzero = op.scope.simplify_condition(all_of(*[ge(factor, 1) for factor in divisor]))
+    dims[rest_at] = 0 if nonzero is False else op.simplify(select(nonzero, whole // given, 0))
+    op.require(eq(product(dims), product(old)), "the new shape must hold as many elements as the old")
+    return tuple(dims)
+
+
+def _is_positive(op: Op, entry: Dim) -> bool:
+    """A size of the inputs is assumed to be, which keeps the formulas plain."""
+    from_inputs = all(symbol.kind == "input" and not op.is_element(symbol) for symbol in symbols_of(entry))
+    positive = ge(entry, 1)
+    return op.assume(positive, "Reshape works out a -1 beside it") if from_inputs else op.proves(positive)

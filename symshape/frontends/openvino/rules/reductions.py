@@ -1,0 +1,39 @@
+"""Reductions, running sums and rankings."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.expr import any_of, ge, le
+from symshape.frontends.openvino.rules.table import index_dtype, rule
+from symshape.ir import Tensor
+from symshape.shapes import reductions
+
+_FOLLOWED = {
+    "ReduceSum": "sum", "ReduceProd": "prod", "ReduceMax": "max", "ReduceMin": "min", "ReduceLogicalOr": "max",
+    "ReduceLogicalAnd": "min",
+}  # fmt: skip
+
+
+@rule("ReduceSum", identifies=True)
+@rule(*_FOLLOWED.keys() - {"ReduceSum"}, "ReduceL1", "ReduceL2", "ReduceMean")
+def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor:
+    """No axes means no reduction."""
+    listed = op.ints(axes) if x.rank else ()
+    return reductions.reduce(op, x, listed, bool(keep_dims), _FOLLOWED.get(op.node.operator.name, ""))
+
+
+@rule("CumSum")
+def cumulative_sum(op: Op, x: Tensor, axis: Tensor | None = None, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
+    at = 0 if axis is None else op.scalar(axis)
+    return reductions.cumulative_sum(op, x, at, exclusive=bool(exclusive), reverse=bool(reverse))
+
+
+@rule("TopK")
+def top_k(op: Op, x: Tensor, k: Tensor, *, axis: int, index_element_type: str = "i32") -> list[Tensor]:
+    at, count, dtype = op.axis(axis, x.rank), op.scalar(k), index_dtype(op, index_element_type)
+    # OpenVINO skips a node whose data is empty, so only otherwise does it fail on too large a k.
+    if op.assume(any_of(le(count, x.shape[at]), ge(x.size, 1)), "the top k of an empty tensor are undefined"):
+        values, indices = reductions.top_k(op, x, count, at)
+        return [values, indices._replace(dtype=dtype)]
+    shape = op.require_sizes((*x.shape[:at], count, *x.shape[at + 1 :]))
+    return [Tensor(x.dtype, shape), Tensor(dtype, shape)]

@@ -1,0 +1,84 @@
+"""Operators whose output size depends on the data, and the detection layers that pad theirs."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.expr import Dim, minimum
+from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
+from symshape.ir import NotKnown, Span, Tensor
+from symshape.shapes import selection, views
+
+
+@rule("NonZero", identifies=True)
+def nonzero(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
+    """A scalar counts as a vector of one."""
+    return selection.nonzero(op, views.view(x, (1,)) if x.dims == () else x, index_dtype(op, output_type))
+
+
+@rule("Unique", identifies=True)
+def unique(
+    op: Op, x: Tensor, axis: Tensor | None = None, *, index_element_type: str = "i64", count_element_type: str = "i64"
+) -> list[Tensor]:
+    values, first, inverse, counts = selection.unique(
+        op, x, None if axis is None else axis_of(op, axis, x.rank), consecutive=False
+    )
+    indices = [each._replace(dtype=index_dtype(op, index_element_type)) for each in (first, inverse)]
+    return [values, *indices, counts._replace(dtype=index_dtype(op, count_element_type))]
+
+
+@rule("NonMaxSuppression", "NMSRotated")
+def non_max_suppression(
+    op: Op, boxes: Tensor, scores: Tensor, most: Tensor | None = None, *thresholds: Tensor, output_type: str = "i64"
+) -> list[Tensor]:
+    """A plugin may pad the rows with -1 up to their bound, so the count of valid ones is a number of its own."""
+    dtype = index_dtype(op, output_type)
+    if boxes.dims is None or scores.dims is None:
+        rows = op.data_size(0, None, "the boxes kept")
+    else:
+        batch, count, coordinates = op.require_rank(boxes, 3)
+        upright = (batch, count, coordinates - (op.node.operator.name == "NMSRotated"))
+        limit = 0 if most is None else op.scalar(most) if most.data and "int" in (most.dtype or "") else None
+        rows = selection.suppression_count(op, upright, op.require_rank(scores, 3), limit)
+    return [Tensor(dtype, (rows, 3)), Tensor("float32", (rows, 3)), Tensor(dtype, (1,), None, Span(0, rows))]
+
+
+@rule("MulticlassNms", "MatrixNms")
+def per_class_suppression(
+    op: Op, boxes: Tensor, scores: Tensor, *, nms_top_k: int = -1, keep_top_k: Ints = (-1,), output_type: str = "i64"
+) -> list[Tensor]:
+    batch, classes, count = op.require_rank(scores, 3)
+    most = batch * _capped(classes * _capped(count, nms_top_k), keep_top_k[0])
+    rows, dtype = op.data_size(0, op.simplify(most), "the boxes kept"), index_dtype(op, output_type)
+    return [Tensor(boxes.dtype, (rows, 6)), Tensor(dtype, (rows, 1)), Tensor(dtype, (batch,))]
+
+
+@rule("DetectionOutput")
+def detection_output(op: Op, boxes: Tensor, *others: Tensor, keep_top_k: Ints) -> Tensor:
+    if keep_top_k[0] <= 0:
+        raise NotKnown("without keep_top_k, the number of detections is not worked out")
+    return Tensor(boxes.dtype, (1, 1, op.require_rank(boxes, 2)[0] * keep_top_k[0], 7))
+
+
+@rule("CTCGreedyDecoder")
+def ctc_by_mask(op: Op, logits: Tensor, mask: Tensor) -> Tensor:
+    steps, batch, _ = op.require_rank(logits, 3)
+    return Tensor(logits.dtype, (batch, steps, 1, 1))
+
+
+@rule("CTCGreedyDecoderSeqLen")
+def ctc_by_lengths(
+    op: Op,
+    logits: Tensor,
+    lengths: Tensor,
+    blank: Tensor | None = None,
+    *,
+    classes_index_type: str = "i32",
+    sequence_length_type: str = "i32",
+) -> list[Tensor]:
+    batch, steps, _ = op.require_rank(logits, 3)
+    decoded = Tensor(index_dtype(op, classes_index_type), (batch, steps))
+    return [decoded, Tensor(index_dtype(op, sequence_length_type), (batch,))]
+
+
+def _capped(count: Dim, limit: int) -> Dim:
+    return count if limit < 0 else minimum(count, limit)

@@ -1,0 +1,129 @@
+"""Convolutions, pools and other operators on images."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.expr import Dim, all_of, ceildiv, ge, maximum, product
+from symshape.frontends.openvino.rules.table import index_dtype, rule
+from symshape.ir import Shape, Tensor
+from symshape.shapes import blocks, windows
+
+_PADDINGS = ("explicit", "notset", "valid", "same_upper", "same_lower", "auto")
+
+
+@rule("Convolution", "GroupConvolution")
+def convolution(op: Op, x: Tensor, w: Tensor) -> Tensor:
+    batch, channels, *spatial = op.require_rank(x, 3, -1)
+    groups, filters, filter_channels, *kernel = _grouped(op, x, w)
+    op.require_equal(channels, groups * filter_channels, "the input's channels must match the filters'")
+    lengths = [_convolved(op, dim, window) for dim, window in zip(spatial, _sliding(op, tuple(kernel)))]
+    return Tensor(x.dtype, (batch, groups * filters, *lengths))
+
+
+@rule("DeformableConvolution")
+def deformable_convolution(op: Op, x: Tensor, offsets: Tensor, w: Tensor, mask: Tensor | None = None) -> Tensor:
+    batch, _, *spatial = op.require_rank(x, 4)
+    filters, _, *kernel = op.require_rank(w, 4)
+    lengths = [_convolved(op, dim, window) for dim, window in zip(spatial, _sliding(op, tuple(kernel)))]
+    return Tensor(x.dtype, (batch, filters, *lengths))
+
+
+@rule("ConvolutionBackpropData", "GroupConvolutionBackpropData")
+def transposed(op: Op, x: Tensor, w: Tensor, size: Tensor | None = None, *, output_padding: Ints = ()) -> Tensor:
+    batch, channels, *spatial = op.require_rank(x, 3, -1)
+    groups, filter_channels, filters, *kernel = _grouped(op, x, w)
+    op.require_equal(channels, groups * filter_channels, "the input's channels must match the filters'")
+    given = (output_padding or (0,) * len(spatial)) if size is None else op.ints(size)
+    if len(given) != len(spatial):
+        op.fail(f"output_padding and the output's size need {len(spatial)} entries")
+    if size is None:
+        # With no size to aim at, automatic padding is none.
+        sliding = [window._replace(same=False) for window in _sliding(op, tuple(kernel))]
+        given = tuple(windows.deconvolved(op, *each, least=0) for each in zip(spatial, sliding, given))
+    return Tensor(x.dtype, (batch, groups * filters, *op.require_sizes(given)))
+
+
+@rule("MaxPool", "AvgPool")
+def pool(
+    op: Op, x: Tensor, *, kernel: Ints, rounding_type: str = "floor", index_element_type: str = "i64"
+) -> list[Tensor]:
+    batch, channels, *spatial = op.require_rank(x, len(kernel) + 2)
+    if rounding_type not in ("floor", "ceil", "ceil_torch"):
+        op.fail(f"{rounding_type!r} is not a rounding type")
+    op.require(all_of(ge(batch, 1), ge(channels, 1)), "the batch and the channels cannot be empty")
+    shape = (batch, channels, *[_pooled(op, *each, rounding_type) for each in zip(spatial, _sliding(op, kernel))])
+    return [Tensor(x.dtype, shape), Tensor(index_dtype(op, index_element_type), shape)]
+
+
+@rule("AdaptiveAvgPool", "AdaptiveMaxPool")
+def adaptive_pool(op: Op, x: Tensor, size: Tensor, *, index_element_type: str = "i64") -> list[Tensor]:
+    lengths = op.require_sizes(op.ints(size))
+    shape = (*op.require_rank(x, len(lengths) + 2)[:2], *lengths)
+    return [Tensor(x.dtype, shape), Tensor(index_dtype(op, index_element_type), shape)]
+
+
+@rule("ROIAlign", "ROIAlignRotated", "ROIPooling")
+def region_pool(
+    op: Op, x: Tensor, regions: Tensor, images: Tensor | None = None, *, pooled_h: int, pooled_w: int
+) -> Tensor:
+    dims = (op.require_rank(regions, 2)[0], op.require_rank(x, 4)[1], pooled_h, pooled_w)
+    return Tensor(x.dtype, op.require_sizes(dims))
+
+
+@rule("GridSample")
+def grid_sample(op: Op, x: Tensor, grid: Tensor) -> Tensor:
+    batch, channels, *_ = op.require_rank(x, 4, 5)
+    batch = op.require_equal(batch, op.require_rank(grid, x.rank)[0], "the data and the grid must have the same batch")
+    return Tensor(x.dtype, (batch, channels, *grid.shape[1:-1]))
+
+
+@rule("ExtractImagePatches")
+def image_patches(op: Op, x: Tensor, *, sizes: Ints, strides: Ints, rates: Ints, auto_pad: str) -> Tensor:
+    batch, channels, *spatial = op.require_rank(x, len(sizes) + 2)
+    lengths = [
+        ceildiv(dim, w.stride) if w.same else maximum((dim - w.reach) // w.stride + 1, 0)
+        for dim, w in zip(spatial, windows.windows(op, sizes, strides, rates, same=auto_pad != "valid"))
+    ]
+    return Tensor(x.dtype, (batch, channels * product(sizes), *lengths))
+
+
+@rule("Col2Im")
+def columns_to_image(op: Op, x: Tensor, size: Tensor, kernel: Tensor) -> Tensor:
+    sliding = _sliding(op, op.ints(kernel))
+    return Tensor(x.dtype, blocks.columns_to_image(op, op.require_rank(x, 2, 3), op.ints(size), sliding))
+
+
+def _sliding(op: Op, kernel: Shape) -> list[windows.Window]:
+    """From the attributes that every windowed operator shares."""
+    given = op.node.operator.attributes
+    auto_pad = given.get("auto_pad", "explicit")
+    lists = [given.get(name, ()) for name in ("strides", "dilations", "pads_begin", "pads_end")]
+    if auto_pad not in _PADDINGS:
+        op.fail(f"{auto_pad!r} is not a value of auto_pad")
+    if not all(isinstance(each, tuple) and all(isinstance(entry, int) for entry in each) for each in lists):
+        op.fail("strides, dilations and pads must be lists of integers")
+    strides, dilations, before, after = lists
+    none = (0,) * len(kernel)
+    pads = (before or none) + (after or none) if auto_pad in ("explicit", "notset") else None
+    return windows.windows(op, kernel, strides, dilations, pads, same=auto_pad in ("same_upper", "same_lower", "auto"))
+
+
+def _grouped(op: Op, x: Tensor, w: Tensor) -> Shape:
+    """The shape of the filters, with the number of groups in front."""
+    if op.node.operator.name.startswith("Group"):
+        return op.require_rank(w, x.rank + 1)
+    return (1, *op.require_rank(w, x.rank))
+
+
+def _convolved(op: Op, dim: Dim, window: windows.Window) -> Dim:
+    return ceildiv(dim, window.stride) if window.same else windows.convolved(op, dim, window)
+
+
+def _pooled(op: Op, dim: Dim, window: windows.Window, rounding_type: str) -> Dim:
+    """Only "ceil_torch" drops a last window that starts in the padding."""
+    fitting = windows.convolved(op, dim, window)
+    if rounding_type == "floor":
+        return fitting
+    if rounding_type == "ceil_torch":
+        return windows.pooled(op, dim, window, ceil_mode=True)
+    return maximum(fitting, ceildiv(dim + window.before + window.after - window.reach, window.stride) + 1)

@@ -1,0 +1,120 @@
+"""OpenVINO's element types and shapes, and the constants in a `.bin`. Only small ones are ever read."""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from functools import partial
+from math import prod
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element
+
+from symshape.errors import LoadError
+from symshape.frontends.openvino.document import integer
+from symshape.ir import Constant, Declared, Tensor
+from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
+
+# Attributes and ports spell types differently. Those that numpy has no name for, such as u1 and nf4, are unknown.
+_DTYPES = {
+    **{f"i{bits}": f"int{bits}" for bits in (4, 8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (2, 4, 8, 16, 32, 64)},
+    **{f"{prefix}{bits}": f"float{bits}" for prefix in ("f", "fp") for bits in (16, 32, 64)},
+    "boolean": "bool", "bool": "bool", "bf16": "bfloat16", "string": "string", "f4e2m1": "float4_e2m1fn",
+    "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2", "f8e8m0": "float8_e8m0fnu",
+}  # fmt: skip
+_STRUCT_CODES: dict[str | None, str] = {
+    "bool": "B", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "int64": "q",
+    "uint64": "Q", "float16": "e", "float32": "f", "float64": "d",
+}  # fmt: skip
+_MOST_FOLDED = 1 << 16
+_NO_LIMIT = 2**63 - 1
+_DIM = re.compile(r"([0-9]{1,19})|([0-9]{0,19})\.\.([0-9]{0,19})|\?|-1")
+
+
+class Extent(NamedTuple):
+    """The sizes that a dim of a Parameter may have."""
+
+    low: int
+    high: int | None
+
+
+def dtype_named(name: str | None) -> str | None:
+    return _DTYPES.get((name or "").lower())
+
+
+def extents(text: str, owner: str) -> tuple[Extent, ...] | None:
+    """A shape such as `1..8,?,2..,..5`; the empty text is a scalar, and `...` an unknown rank."""
+    text = text.replace(" ", "").removeprefix("[").removesuffix("]")
+    if text == "...":
+        return None
+    found = []
+    for dim in text.split(",") if text else ():
+        match = _DIM.fullmatch(dim)
+        size, low, high = match.groups() if match else (None, None, None)
+        least, most = int(size or low or 0), int(size or high or _NO_LIMIT)
+        if match is None or not least <= most <= _NO_LIMIT or least == _NO_LIMIT:
+            raise LoadError(f"the shape of {owner!r} has the dim {dim[:40]!r}, which is no size or range of sizes")
+        found.append(Extent(least, None if most == _NO_LIMIT else most))
+    return tuple(found)
+
+
+def port_shape(port: Element) -> str:
+    return ",".join([dim.text or "?" for dim in port.findall("dim")])
+
+
+def claim(port: Element) -> Declared:
+    """What a port says of its value. One without dims is a scalar or has an unknown rank, so it says nothing of that."""
+    texts = [(dim.text or "").strip() for dim in port.findall("dim")]
+    dims = tuple([int(text) if text.isdecimal() and len(text) < 20 else None for text in texts])
+    return Declared(dtype_named(port.get("precision")), dims or None)
+
+
+class Weights:
+    """The `.bin` beside a model. It may be missing or cut short: what it lacks is not known."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._pieces: dict[tuple[int, int], bytes] = {}  # Equal constants share their place in the file.
+
+    def constant(self, name: str, data: Element, port: Element) -> Constant:
+        dtype = dtype_named(data.get("element_type", port.get("precision")))
+        shape = extents(data.get("shape", port_shape(port)), name)
+        if shape is None or any(low != high for low, high in shape):
+            raise LoadError(f"the constant {name!r} has a dynamic shape")
+        dims = tuple([extent.low for extent in shape])
+        count, offset, size = prod(dims), integer(data, "offset", 0), integer(data, "size", 0)
+        if dtype not in _STRUCT_CODES or count > _MOST_FOLDED:
+            return Constant(Tensor(dtype, dims))
+        layout = f"<{count}{_STRUCT_CODES[dtype]}"
+        if offset < 0 or size < struct.calcsize(layout):
+            raise LoadError(f"{size} bytes at offset {offset} cannot hold the constant {name!r}, {Tensor(dtype, dims)}")
+        read = partial(self._elements, offset, layout, dtype == "bool")
+        if count > (MOST_FLOAT_ELEMENTS if "float" in str(dtype) else MOST_ELEMENTS):
+            return Constant(Tensor(dtype, dims), read)
+        elements = read()
+        lacks_sizes = elements is None and dtype in ("int32", "int64")
+        return Constant(Tensor(dtype, dims, elements), None, self._lack() if lacks_sizes else "")
+
+    def _elements(self, offset: int, layout: str, is_bool: bool) -> tuple[Any, ...] | None:
+        length = struct.calcsize(layout)
+        if (offset, length) not in self._pieces:
+            self._pieces[offset, length] = self._bytes(offset, length)
+        if len(raw := self._pieces[offset, length]) < length:
+            return None
+        elements = struct.unpack(layout, raw)
+        return tuple([int(element != 0) for element in elements]) if is_bool else elements
+
+    def _bytes(self, offset: int, length: int) -> bytes:
+        if not os.path.isfile(self.path):  # Opening a pipe would wait for ever.
+            return b""
+        try:
+            with open(self.path, "rb", buffering=0) as file:
+                file.seek(offset)
+                return file.read(length)
+        except (OSError, ValueError, OverflowError):
+            return b""
+
+    def _lack(self) -> str:
+        fault = "is too short, or cannot be read" if os.path.isfile(self.path) else "is missing"
+        return f"the weights file {os.path.basename(self.path)!r} {fault}"

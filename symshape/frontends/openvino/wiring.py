@@ -1,0 +1,127 @@
+"""How the layers of one graph are joined, and what its nodes and values are called."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from symshape.errors import LoadError
+from symshape.frontends.openvino.document import integer
+
+_UNESCAPED_COMMA = re.compile(r"(?<!\\),")
+
+
+class Port(NamedTuple):
+    layer: int
+    id: int
+
+
+class Layer(NamedTuple):
+    id: int
+    type: str
+    name: str  # Unique in its graph.
+    element: Element
+    data: Element  # Holds the attributes.
+    inputs: list[int]  # The ids of its ports.
+    outputs: dict[int, Element]
+
+
+class Wiring:
+    def __init__(self, graph: Element) -> None:
+        self.layers: dict[int, Layer] = {}
+        self.sources: dict[Port, Port] = {}  # The output that each input reads.
+        self.names: dict[Port, str] = {}  # Of each output.
+        self._value_names = Names()
+        self._read_layers(graph)
+        for edge in graph.iterfind("edges/edge"):
+            self._join(edge)
+        self._name_values()
+
+    def of_type(self, kind: str) -> list[Layer]:
+        return [layer for layer in self.layers.values() if layer.type == kind]
+
+    def operands(self, layer: Layer) -> list[str]:
+        try:
+            return [self.names[self.sources[Port(layer.id, port)]] for port in layer.inputs]
+        except KeyError as error:
+            raise LoadError(f"no edge leads to port {error.args[0].id} of the layer {layer.name!r}") from None
+
+    def results(self, layer: Layer) -> list[str]:
+        return [self.names[Port(layer.id, port)] for port in layer.outputs]
+
+    def new_name(self, wish: str) -> str:
+        return self._value_names.take(wish)
+
+    def _read_layers(self, graph: Element) -> None:
+        layers = graph.find("layers")
+        if layers is None:
+            raise LoadError(f"a <{graph.tag}> element has no <layers>")
+        names = Names()
+        for element in layers.iterfind("layer"):
+            number, kind, data = integer(element, "id"), element.get("type"), element.find("data")
+            if not kind or number in self.layers:
+                raise LoadError(f"layer {number} {'is defined twice' if kind else 'has no type'}")
+            name = names.take(element.get("name") or f"{kind}_{number}")
+            inputs = [integer(port, "id") for port in _ports(element, "input")]
+            ports = _ports(element, "output")
+            outputs = {integer(port, "id"): port for port in ports}
+            if len(outputs) < len(ports) or len(set(inputs)) < len(inputs):
+                raise LoadError(f"two ports of the layer {name!r} have one id")
+            data = Element("data") if data is None else data
+            self.layers[number] = Layer(number, kind, name, element, data, inputs, outputs)
+
+    def _join(self, edge: Element) -> None:
+        start, end = (Port(integer(edge, f"{side}-layer"), integer(edge, f"{side}-port")) for side in ("from", "to"))
+        if start.layer not in self.layers or start.id not in self.layers[start.layer].outputs:
+            raise LoadError(f"an edge starts at output port {start.id} of layer {start.layer}, which does not exist")
+        if end.layer not in self.layers or end.id not in self.layers[end.layer].inputs:
+            raise LoadError(f"an edge ends at input port {end.id} of layer {end.layer}, which does not exist")
+        if self.sources.setdefault(end, start) != start:
+            raise LoadError(f"two edges lead to port {end.id} of the layer {self.layers[end.layer].name!r}")
+
+    def _name_values(self) -> None:
+        """A tensor's own name comes first, so a value named after its layer never takes one that a user knows."""
+        as_output = {
+            self.sources.get(Port(layer.id, port)): _listed(layer.element.get("output_names"))
+            for layer in self.of_type("Result")
+            for port in layer.inputs
+        }
+        unnamed = []
+        for layer in self.layers.values():
+            for position, (number, element) in enumerate(layer.outputs.items()):
+                port, names = Port(layer.id, number), _listed(element.get("names"))
+                if layer.type != "Parameter" or not names:
+                    names = as_output.get(port) or names
+                if names:
+                    # Converters add the numbers of a traced graph to the names that its author chose.
+                    best = min(names, key=lambda name: (name.isdecimal(), name != layer.name, name))
+                    self.names[port] = self.new_name(best)
+                else:
+                    unnamed.append((port, layer.name if len(layer.outputs) == 1 else f"{layer.name}.{position}"))
+        for port, wish in unnamed:
+            self.names[port] = self.new_name(wish)
+
+
+class Names:
+    """Hands out each name once; a second wish for `x` gets `x_2`."""
+
+    def __init__(self) -> None:
+        self._uses: dict[str, int] = {}
+
+    def take(self, wish: str) -> str:
+        name = wish
+        while name in self._uses:
+            self._uses[wish] += 1
+            name = f"{wish}_{self._uses[wish]}"
+        self._uses[name] = 1
+        return name
+
+
+def _ports(layer: Element, side: str) -> list[Element]:
+    holder = layer.find(side)
+    return [] if holder is None else holder.findall("port")
+
+
+def _listed(names: str | None) -> list[str]:
+    return [name.replace("\\,", ",") for name in _UNESCAPED_COMMA.split(names) if name] if names else []
