@@ -34,7 +34,7 @@ class Input(NamedTuple):
 class Operator:
     """What a node does. Nodes that do the same share one object, so the engine memoises on its identity."""
 
-    __slots__ = ("attributes", "bodies", "captures", "domain", "name", "outputs", "stored", "version")
+    __slots__ = ("attributes", "bodies", "captures", "domain", "has_effect", "name", "outputs", "stored", "version")
 
     def __init__(self, name: str, domain: str, version: int, attributes: Mapping[str, Any], outputs: int) -> None:
         self.name = name
@@ -43,6 +43,7 @@ class Operator:
         self.attributes = attributes
         self.outputs = outputs
         self.stored: Constant | None = None  # Set by a reader if the node only holds a tensor; it then needs no rule.
+        self.has_effect = False  # It asserts or writes, so it runs even if nothing reads its outputs.
         self.bodies: dict[str, Graph] = {}
         self.captures: tuple[str, ...] = ()
         for key, value in attributes.items():
@@ -105,6 +106,8 @@ class Graph:
         if self._needed is None:
             needed = set(self.outputs)
             for operator, inputs, outputs, _, _ in reversed(self.nodes):
+                if operator.has_effect:
+                    needed.update(outputs)
                 if outputs[0] in needed or (len(outputs) > 1 and not needed.isdisjoint(filter(None, outputs))):
                     needed.update(inputs, operator.captures)
                     needed.discard("")

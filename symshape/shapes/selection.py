@@ -52,7 +52,7 @@ def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Ten
     else:
         most = shape[axis] if condition.dims is None else minimum(shape[axis], condition.size)
         why = f"the true elements of {condition} that lie within the axis"
-        count = _once(op, condition, ("compress", shape[axis]), lambda: op.data_size(0, op.simplify(most), why))
+        count = once(op, condition, ("compress", shape[axis]), lambda: op.data_size(0, op.simplify(most), why))
     return Tensor(x.dtype, (*shape[:axis], count, *shape[axis + 1 :]), None, spans.loosened(x))
 
 
@@ -79,7 +79,7 @@ def unique(op: Context, x: Tensor, axis: int | None, *, consecutive: bool) -> Gr
         op.fact(implies(eq(width, 0), le(count, 1)), "empty slices are all equal")
         return count
 
-    count = _once(op, x, ("unique", shape, at, consecutive), make)
+    count = once(op, x, ("unique", shape, at, consecutive), make)
     return Groups(
         Tensor(x.dtype, (*shape[:at], count, *shape[at + 1 :]), None, spans.loosened(x)),
         Tensor("int64", (count,), None, Span(0, length - 1, repeats=1)),
@@ -104,7 +104,7 @@ def require_nonempty(op: Context, x: Tensor, why: str) -> None:
     op.require(all_of(*[ge(dim, 1) for dim in x.dims or ()]), why)
 
 
-def _once(op: Context, x: Tensor, question: Hashable, make: Callable[[], Dim]) -> Dim:
+def once(op: Context, x: Tensor, question: Hashable, make: Callable[[], Dim]) -> Dim:
     """One size for one question about the same elements."""
     if masks.mask_of(x) is None:
         return make()
