@@ -44,6 +44,15 @@ def _onnx_in_onnxruntime(program: Program) -> Runtime:
     return OnnxRuntime(program.source, _folder(program))
 
 
+def _in_torch(program: Program) -> Runtime:
+    try:
+        from symshape.concrete.runtimes.torch_runtime import TorchRuntime
+    except ImportError as error:
+        raise SymshapeError(f"running this program needs torch ({error}): pip install 'symshape[torch]'") from None
+
+    return TorchRuntime(program)
+
+
 def _in_openvino(program: Program) -> Runtime:
     from symshape.concrete.runtimes.openvino_runtime import OpenVinoRuntime
 
@@ -57,5 +66,6 @@ def _folder(program: Program) -> Path | None:
 # Each entry imports its runtime when it is called, since most need a package that may be missing.
 _RUNTIMES: dict[str, dict[str, Callable[[Program], Runtime]]] = {
     "onnx": {"numpy": onnx_in_numpy, "onnxruntime": _onnx_in_onnxruntime},
+    "torch": {"torch": _in_torch},
     "openvino": {"openvino": _in_openvino},
 }

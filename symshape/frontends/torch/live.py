@@ -1,0 +1,165 @@
+"""Reading a live `ExportedProgram`. torch's own serializer refuses some valid programs, so it is not used."""
+
+from __future__ import annotations
+
+import operator
+from functools import partial
+from typing import Any
+
+import sympy
+import torch
+
+from symshape.errors import LoadError
+from symshape.frontends.torch.listing import Body, Call, Listing, Recorded, Ref, Stored, Tag, source_line, target_name
+from symshape.ir import dtypes
+from symshape.shapes import flat
+
+_NUMBERS = {"bool": (bool, torch.SymBool), "int64": (int, torch.SymInt), "float64": (float, torch.SymFloat)}
+_TAGS = {"dtype": torch.dtype, "layout": torch.layout, "memory_format": torch.memory_format}
+
+
+def read_listing(program: Any) -> Listing:
+    if not isinstance(program, torch.export.ExportedProgram):
+        raise LoadError(f"cannot analyse a {type(program).__name__}: pass the result of torch.export.export")
+    body, signature = _Reader().body(program.graph_module), program.graph_signature
+    tensors = {**program.state_dict, **program.constants}
+    names = {spec.target: spec.arg.name for spec in signature.input_specs if spec.target is not None}
+    stored = {name: _stored(tensors[key], name) for key, name in names.items() if torch.is_tensor(tensors.get(key))}
+    updated = {
+        names[spec.target]
+        for spec in signature.output_specs
+        if spec.kind.name in ("BUFFER_MUTATION", "PARAMETER_MUTATION") and spec.target in names
+    }
+    ranges = {
+        sympy.srepr(formula): (_end(ends.lower), _end(ends.upper))
+        for formula, ends in program.range_constraints.items()
+    }
+    guards = list(getattr(program, "_guards_code", ()))
+    return Listing(body, stored, updated, ranges, guards, _dim_names(program), is_live=True)
+
+
+def _end(bound: Any) -> int | None:
+    return int(bound) if isinstance(bound, int | sympy.Integer) else None
+
+
+def _dim_names(program: Any) -> dict[str, str]:
+    values = [node.meta.get("val") for node in program.graph.nodes if node.op == "placeholder"]
+    sizes = [size for value in values if torch.is_tensor(value) for size in value.shape]
+    env = next((size.node.shape_env for size in sizes if isinstance(size, torch.SymInt)), None)
+    kept = getattr(env, "source_name_to_debug_name", {})
+    return {
+        str(symbol): kept[name]
+        for symbol, sources in getattr(env, "var_to_sources", {}).items()
+        for source in sources
+        if (name := source.name() if callable(source.name) else source.name) in kept
+    }
+
+
+def _stored(tensor: Any, name: str) -> Stored:
+    dims = tuple(map(int, tensor.shape))
+    is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
+    if not is_plain or tensor.is_meta or tensor.is_quantized:
+        return Stored(_dtype(tensor), dims, (0,) * len(dims), name, lambda: None)
+    storage = tensor.untyped_storage().data_ptr()
+    return Stored(_dtype(tensor), dims, tuple(flat.strides(dims)), storage, partial(_bytes, tensor))
+
+
+def _bytes(tensor: Any) -> bytes:
+    dense = torch.empty(tensor.numel(), dtype=tensor.dtype, device="cpu").copy_(tensor.detach().reshape(-1))
+    return bytes(dense.view(torch.uint8).numpy().tobytes())
+
+
+def _dtype(tensor: Any) -> str | None:
+    name = str(tensor.dtype).removeprefix("torch.")
+    return name if name in dtypes.BITS else None
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.formulas: dict[Any, int | str] = {}
+
+    def body(self, module: Any) -> Body:
+        body, folded = Body([], [], [], {}), set[Any]()
+        for node in module.graph.nodes:
+            value = node.meta.get("val")
+            if (record := self._record(value)) is not None:
+                body.records[node.name] = record
+            if node.op == "placeholder":
+                varies = record is not None and not isinstance(value, bool | int | float)
+                body.inputs.append(node.name if varies else "")
+            elif node.op == "output":
+                results = self._argument(node.args[0])
+                body.outputs.extend(results if isinstance(results, tuple) else [results])
+            elif node.op == "call_function" and node not in folded:
+                body.calls.append(self._call(node, self._outputs(node, node.name, value, body, folded)))
+        return body
+
+    def _call(self, node: Any, outputs: list[str]) -> Call:
+        target, source = node.target, source_line(node.meta.get("stack_trace") or "")
+        if target is operator.getitem and isinstance(node.args[0].meta.get("val"), tuple | list):
+            # A second reading of one result.
+            first = _readers(node.args[0])[node.args[1] % len(node.args[0].meta["val"])]
+            return Call("operator.getitem", {"value": Ref(first.name)}, outputs, node.name, source, ())
+        schema = target._schema.arguments if isinstance(target, torch._ops.OpOverload) else None
+        names = [each.name for each in schema] if schema else [f"arg{at}" for at in range(len(node.args))]
+        given = dict(zip(names, node.args)) | node.kwargs
+        arguments = {name: self._argument(given[name]) for name in dict.fromkeys((*names, *given)) if name in given}
+        writes = schema and tuple([each.name for each in schema if each.alias_info and each.alias_info.is_write])
+        qualified = f"{target.__module__.replace('torch._ops', 'torch.ops')}.{getattr(target, '__name__', target)}"
+        return Call(target_name(qualified), arguments, outputs, node.name, source, writes)
+
+    def _outputs(self, node: Any, name: str, value: Any, body: Body, folded: set[Any]) -> list[str]:
+        """Each result is named for the getitem node that reads it, as in a `.pt2` file."""
+        if not isinstance(value, tuple | list):
+            if (record := self._record(value)) is not None:
+                body.records[name] = record
+            return [name if value is not None or (node is not None and node.users) else ""]
+        readers, names = _readers(node) if node is not None else {}, []
+        for at, item in enumerate(value):
+            folded.add(reader := readers.get(at))
+            own = reader.name if reader else f"{name}_unused_{at}"
+            names += [""] if item is None else self._outputs(reader, own, item, body, folded)
+        return names
+
+    def _argument(self, value: Any) -> Any:
+        if isinstance(value, torch.fx.Node):
+            if value.op == "get_attr":
+                held = operator.attrgetter(value.target)(value.graph.owning_module)
+                return self.body(held) if isinstance(held, torch.fx.GraphModule) else Tag("object", value.name)
+            known = value.meta.get("val")
+            if value.op != "placeholder" or isinstance(
+                known, torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool
+            ):
+                return Ref(value.name)
+            value = known
+        if isinstance(value, tuple | list):
+            return tuple([self._argument(item) for item in value])
+        if value is None or isinstance(value, int | float | complex | str):
+            return value
+        if isinstance(value, torch.device):
+            return Tag("device", value.type)
+        kind = next((kind for kind, python_type in _TAGS.items() if isinstance(value, python_type)), None)
+        return Tag(kind, str(value).removeprefix("torch.")) if kind else Tag("object", type(value).__name__)
+
+    def _record(self, value: Any) -> Recorded | None:
+        if isinstance(value, torch.Tensor):
+            return Recorded(_dtype(value), tuple([self._formula(size) for size in value.shape]))
+        for dtype, kinds in _NUMBERS.items():
+            if isinstance(value, kinds):
+                return Recorded(dtype, (), True, self._formula(value) if dtype == "int64" else None)
+        return None
+
+    def _formula(self, size: Any) -> int | str:
+        if isinstance(size, int):
+            return size
+        expr = size.node.expr
+        if expr not in self.formulas:
+            self.formulas[expr] = int(expr) if expr.is_Integer else sympy.srepr(expr)
+        return self.formulas[expr]
+
+
+def _readers(node: Any) -> dict[int, Any]:
+    """For each of a node's results, the first getitem node that reads it."""
+    count = len(node.meta["val"])
+    readers = sorted(user for user in node.users if user.target is operator.getitem)
+    return {user.args[1] % count: user for user in reversed(readers)}

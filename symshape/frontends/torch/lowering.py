@@ -1,0 +1,238 @@
+"""From a listing's calls to the engine's nodes.
+
+Literal arguments become attributes, with a `Slot` wherever a value is used. Wrapped regions are inlined.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from symshape.errors import LoadError
+from symshape.frontends.torch import rules
+from symshape.frontends.torch.aliasing import Memory, replaced_arguments, written_arguments
+from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Slot, Tag, leaves, map_leaves
+from symshape.frontends.torch.rules.table import AUTOCAST
+from symshape.ir import Declared, Graph, Input, Node, Operator
+
+# Operators that only run their body. Their operands follow it, after so many other arguments.
+_WRAPPERS = {
+    "wrap_with_set_grad_enabled": 0, "wrap_with_autocast": 0, "wrap": 0, "tag_activation_checkpoint": 0,
+    "strict_mode": 0, "invoke_subgraph": 1,
+}  # fmt: skip
+_DEEPEST_NESTING = 40
+
+
+class Lowering:
+    """What the graphs of one program share."""
+
+    def __init__(self) -> None:
+        self.operators: dict[tuple[str, str, int], Operator] = {}
+        self.records: dict[Graph, dict[str, Recorded]] = {}
+        self.depth = 0
+
+
+class GraphWriter:
+    def __init__(self, lowering: Lowering, body: Body, autocast: str | None = None) -> None:
+        self.lowering = lowering
+        self.body = body
+        self.autocast = autocast
+        self.nodes: list[Node] = []
+        self.records: dict[str, Recorded] = {}
+        self.memory = Memory()
+        self._newest: dict[str, str] = {}
+        self._defined: set[str] = set()
+        self._reserved = {*body.inputs, *[name for call in body.calls for name in (call.name, *call.outputs)]}
+        self._suffixes: dict[str, int] = {}
+        if len(set(named := list(filter(None, body.inputs)))) < len(named):
+            raise LoadError("two inputs of a graph have the same name")
+        self.inputs = [self._define(name or "unused", body.records.get(name), own=bool(name)) for name in body.inputs]
+        for name in self.inputs:
+            self.memory.add(name, 0)
+
+    def write(self) -> list[str]:
+        """Add the body's nodes, and give its outputs, of which those that are None are left out."""
+        return self._run(self.body, self.inputs, own=True)
+
+    def graph(self, outputs: list[str]) -> Graph:
+        graph = Graph([Input(name, Declared(None, None)) for name in self.inputs], outputs, self.nodes, {})
+        self.lowering.records[graph] = self.records
+        return graph
+
+    def _run(self, body: Body, operands: Sequence[str], *, own: bool = False) -> list[str]:
+        if len(operands) != len(body.inputs):
+            raise LoadError(f"a nested graph takes {len(body.inputs)} inputs, but is given {len(operands)}")
+        self.lowering.depth += 1
+        if self.lowering.depth > _DEEPEST_NESTING:
+            raise LoadError(f"graphs nest more than {_DEEPEST_NESTING} deep")
+        names = {name: operand for name, operand in zip(body.inputs, operands) if name}
+        for call in body.calls:
+            arguments = {key: self._renamed(value, names, call.name) for key, value in call.arguments.items()}
+            outputs = [name and self._define(name, body.records.get(name), own=own) for name in call.outputs]
+            label = outputs[0] if call.outputs[:1] == [call.name] else self._define(call.name, None, own=own)
+            self._add(call._replace(arguments=arguments, outputs=outputs, name=label))
+            names.update(filter(all, zip(call.outputs, outputs)))
+        self.lowering.depth -= 1
+        results = leaves(self._renamed(tuple(body.outputs), names, "output"))
+        return self._values([result for result in results if isinstance(result, Ref | int | float)])
+
+    def _add(self, call: Call) -> None:
+        domain, _, name = call.target.partition(".")
+        if domain != "higher_order" or not self._add_higher_order(name, call):
+            self._add_plain(call)
+
+    def _add_plain(self, call: Call) -> None:
+        inputs: list[str] = []
+
+        def slot(leaf: Any) -> Any:
+            if not isinstance(leaf, Ref):
+                return Tag("object", "graph") if isinstance(leaf, Body) else leaf
+            inputs.append(self._current(leaf.name))
+            return Slot(len(inputs) - 1, self._is_number(inputs[-1]))
+
+        def tensors_in(keys: Iterable[str]) -> list[str]:
+            slots = leaves(tuple([attributes.get(key) for key in keys]))
+            return [inputs[each.position] for each in slots if isinstance(each, Slot) and not each.is_number]
+
+        attributes = {key: map_leaves(value, slot) for key, value in call.arguments.items() if key != AUTOCAST}
+        outputs = call.outputs
+        if returns_nothing := not any(outputs):
+            outputs, self.records[call.name] = [call.name], Recorded("bool", (), True)
+        if self.autocast is not None:
+            recorded = [self.records[name].dtype if name in self.records else None for name in outputs]
+            attributes[AUTOCAST] = (self.autocast, *recorded)
+        operator = self._operator(call.target, attributes, len(outputs))
+        written = tensors_in(written_arguments(call, rules.find(operator) is not None))
+        replaced = tensors_in(replaced_arguments(call))
+        operator.has_effect |= returns_nothing or bool(written)
+        shared = replaced or (tensors_in(rules.viewed_arguments(operator)))
+        self._append(Node(operator, inputs, outputs, call.name, call.source), shared)
+        for name in written:
+            self.memory.write(name, len(self.nodes), next(filter(None, outputs)))
+        if not returns_nothing:
+            self._newest.update(filter(all, zip(replaced, outputs)))
+
+    def _add_higher_order(self, name: str, call: Call) -> bool:
+        """False for one that is not understood, which is left to the fallback."""
+        arguments = list(call.arguments.values())
+        if name in _WRAPPERS and (found := [at for at, each in enumerate(arguments) if isinstance(each, Body)]):
+            positional = [value for key, value in call.arguments.items() if key.startswith("arg")]
+            operands = tuple(positional[found[0] + 1 + _WRAPPERS[name] :])
+            self._inline(call, arguments[found[0]], operands, self._autocast_in(name, arguments))
+            return True
+        match name, arguments:
+            case "cond", [test, Body() as true, Body() as false, tuple(operands)]:
+                return self._add_nested(call, {"true_graph": true, "false_graph": false}, (test, *operands))
+            case "while_loop", [Body() as test, Body() as body, tuple(carried), tuple(fixed)]:
+                return self._add_nested(call, {"body": body}, (*carried, *fixed), test, carried=len(carried))
+            case "scan", [Body() as body, tuple(carried), tuple(scanned), tuple(fixed)]:
+                operands = (*carried, *scanned, *fixed)
+                return self._add_nested(call, {"body": body}, operands, carried=len(carried), scanned=len(scanned))
+            case "map_impl", [Body() as body, tuple(scanned), tuple(fixed)]:
+                return self._add_nested(call, {"body": body}, (*scanned, *fixed), carried=0, scanned=len(scanned))
+        return False
+
+    def _autocast_in(self, name: str, arguments: list[Any]) -> str | None:
+        match name, arguments:
+            case "wrap_with_autocast", [device, dtype, enabled, *_]:
+                usual = "bfloat16" if device == "cpu" else "float16"
+                return None if not enabled else dtype.name if isinstance(dtype, Tag) else usual
+        return self.autocast
+
+    def _inline(self, call: Call, body: Body, operands: tuple[Any, ...], autocast: str | None) -> None:
+        outer, self.autocast = self.autocast, autocast
+        results = self._run(body, self._values(leaves(operands)))
+        self.autocast = outer
+        outputs = list(filter(None, call.outputs))
+        if len(results) < len(outputs):
+            raise LoadError(f"{call.target} {call.name!r} has {len(outputs)} outputs, but its graph {len(results)}")
+        for output, result in zip(outputs, results):
+            self._add_plain(Call("operator.getitem", {"value": Ref(result)}, [output], output, call.source))
+
+    def _add_nested(
+        self, call: Call, bodies: dict[str, Body], operands: tuple[Any, ...], test: Body | None = None, **counts: int
+    ) -> bool:
+        """A loop's `test` is inlined before the loop and at the end of its body; it comes first in what both give."""
+        graphs = {}
+        for role, body in bodies.items():
+            writer = GraphWriter(self.lowering, body, self.autocast)
+            results = writer.write()
+            if test is not None:
+                results = [*writer._run(test, [*results, *writer.inputs[len(results) :]]), *results]
+            if any(map(writer.memory.is_written, writer.inputs)):
+                return False
+            graphs[role] = writer.graph(results)
+        inputs = self._values(leaves(operands))
+        if test is not None:
+            inputs = [*self._run(test, inputs), *inputs]
+        outputs = list(filter(None, call.outputs))
+        if not outputs:
+            return False
+        operator = Operator(call.target.partition(".")[2], "higher_order", 0, graphs | counts, len(outputs))
+        operator.has_effect = any(node.operator.has_effect for graph in graphs.values() for node in graph.nodes)
+        shared = [name for name in inputs if not self._is_number(name)]
+        self._append(Node(operator, inputs, outputs, call.name, call.source), shared)
+        return True
+
+    def _values(self, arguments: Iterable[Any]) -> list[str]:
+        """A name for each argument, which takes a node if it is a literal."""
+        names = []
+        for argument in arguments:
+            if not isinstance(argument, Ref):
+                number = argument if isinstance(argument, int | float) else 0
+                dtype = "bool" if isinstance(number, bool) else "int64" if isinstance(number, int) else "float64"
+                argument = Ref(self._define("literal", Recorded(dtype, (), True)))
+                self._add_plain(Call("symshape.literal", {"value": number}, [argument.name], argument.name, ""))
+            names.append(self._current(argument.name))
+        return names
+
+    def _current(self, name: str) -> str:
+        """The name of the value as it is now."""
+        first = name
+        while name in self._newest:
+            name = self._newest[name]
+        if (writer := self.memory.later_writer(name)) is not None:
+            stale, name = name, self._define(f"{first}_mutated", self.records.get(name))
+            operator = self._operator("symshape.mutated", {"value": Slot(0, False)}, 1)
+            self._append(Node(operator, [stale, writer], [name], name), [stale])
+            self._newest[stale] = name
+        if name != first:
+            self._newest[first] = name
+        return name
+
+    def _append(self, node: Node, shared: list[str]) -> None:
+        self.nodes.append(node)
+        for name in filter(None, node.outputs):
+            self.memory.add(name, len(self.nodes), shared)
+
+    def _operator(self, target: str, attributes: dict[str, Any], outputs: int) -> Operator:
+        # repr tells 1 from 1.0 and from True, which promote differently.
+        numbers = [leaf.is_number for leaf in leaves(tuple(attributes.values())) if isinstance(leaf, Slot)]
+        key = target, repr((attributes, numbers)), outputs
+        if key not in self.lowering.operators:
+            domain, _, name = target.partition(".")
+            self.lowering.operators[key] = Operator(name, domain, 0, attributes, outputs)
+        return self.lowering.operators[key]
+
+    def _define(self, wish: str, record: Recorded | None, *, own: bool = False) -> str:
+        """A name of the graph's own body is kept, and any other gives way."""
+        name = wish
+        while not name or name in self._defined or (not own and name in self._reserved):
+            self._suffixes[wish] = self._suffixes.get(wish, 0) + 1
+            name, own = f"{wish}_{self._suffixes[wish]}", False
+        self._defined.add(name)
+        if record is not None:
+            self.records[name] = record
+        return name
+
+    def _is_number(self, name: str) -> bool:
+        return name in self.records and self.records[name].is_number
+
+    @staticmethod
+    def _renamed(argument: Any, names: dict[str, str], reader: str) -> Any:
+        def rename(leaf: Any) -> Any:
+            if isinstance(leaf, Ref) and leaf.name not in names:
+                raise LoadError(f"node {reader!r} reads {leaf.name!r}, which nothing before it defines")
+            return Ref(names[leaf.name]) if isinstance(leaf, Ref) else leaf
+
+        return map_leaves(argument, rename)

@@ -1,0 +1,63 @@
+"""The two uses of torch's own shapes: a cross-check of ours, and a stand-in for an operator that has no rule."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from symshape.engine import Op
+from symshape.errors import SymshapeError
+from symshape.expr import Dim, Expr, parse
+from symshape.frontends.torch.formulas import translate
+from symshape.frontends.torch.listing import Recorded
+from symshape.ir import UNKNOWN, Declared, Graph, Tensor, Value
+
+
+class Records:
+    def __init__(self, main: Graph, by_graph: dict[Graph, dict[str, Recorded]], symbols: dict[str, str]) -> None:
+        self._main = main
+        self._by_graph = by_graph
+        self._symbols = symbols
+        self._texts: dict[str, str | None] = {}
+
+    def declared(self, graph: Graph) -> dict[str, Declared]:
+        return {
+            name: Declared(record.dtype, tuple([self._text(dim) for dim in record.dims]))
+            for name, record in self._by_graph[graph].items()
+        }
+
+    def fallback(self, op: Op, operands: Sequence[Value | None]) -> list[Value]:
+        run = op.frame.run
+        # With other input shapes the main graph is a new one, and the records no longer apply.
+        if run.binding(op.node) is not None or run.program.graph is not self._main:
+            return [UNKNOWN] * op.outputs
+        records = self._by_graph[op.frame.graph]
+        sizes: dict[int | str, Dim] = {}
+        for name, x in zip(op.node.inputs, operands):
+            if name in records and isinstance(x, Tensor):
+                sizes.update(zip(records[name].dims, x.dims or ()))
+                if (formula := records[name].formula) and x.data and isinstance(x.data[0], int | Expr):
+                    sizes[formula] = x.data[0]
+        op.note("warning", "its shape is the fallback: torch's own record, which may not hold at sizes 0 and 1")
+        found = [records.get(name) for name in op.node.outputs]
+        return [UNKNOWN if record is None else self._tensor(op, record, sizes) for record in found]
+
+    def _tensor(self, op: Op, record: Recorded, sizes: dict[int | str, Dim]) -> Tensor:
+        for text in record.dims:
+            if isinstance(text, str) and text not in sizes:
+                sizes[text] = self._size(op, text, len(sizes))
+        return Tensor(record.dtype, tuple([dim if isinstance(dim, int) else sizes[dim] for dim in record.dims]))
+
+    def _size(self, op: Op, text: str, label: int) -> Dim:
+        try:
+            if isinstance(ours := self._text(text), str):
+                return parse(ours).dim(op.frame.run.pool.symbols)
+        except SymshapeError:
+            pass
+        return op.unknown_size(f"there is no rule for {op.node.operator}, and torch records no formula", label=label)
+
+    def _text(self, dim: int | str) -> int | str | None:
+        if isinstance(dim, int):
+            return dim
+        if dim not in self._texts:
+            self._texts[dim] = translate(dim, self._symbols.get)
+        return self._texts[dim]

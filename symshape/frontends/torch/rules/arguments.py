@@ -1,0 +1,102 @@
+"""Passing a call's arguments to a rule. Each parameter's annotation says what is made of the argument."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from symshape.engine import Op
+from symshape.frontends.torch.listing import Slot, Tag
+from symshape.ir import Element, NotKnown, Tensor, dtypes
+
+Tensors: TypeAlias = "tuple[Tensor, ...]"
+Indices: TypeAlias = "tuple[Tensor | None, ...]"
+Scales: TypeAlias = "tuple[Element, ...]"
+DType: TypeAlias = str
+
+
+class Number(Tensor):
+    """A Python number, literal or symbolic. It promotes more weakly than a tensor of rank 0."""
+
+    __slots__ = ()
+
+
+class WrongKind(Exception):
+    """An argument is not what its parameter takes."""
+
+
+def number(value: complex) -> Number:
+    if isinstance(value, int):
+        dtype = "bool" if isinstance(value, bool) else "int64" if value < 2**63 else "uint64"
+        return Number(dtype, (), (int(value),))
+    return Number("float64", (), (value,)) if isinstance(value, float) else Number("complex128", ())
+
+
+def converter(annotation: str) -> Callable[[Op, Any], Any]:
+    convert = _CONVERTERS[annotation.removesuffix(" | None")]
+    return _optional(convert) if annotation.endswith(" | None") else convert
+
+
+def _tensor(op: Op, value: Any) -> Tensor:
+    if isinstance(value, Slot):
+        operand = op.operands[value.position]
+        assert isinstance(operand, Tensor)
+        return Number(*operand) if value.is_number else operand
+    return number(_literal(int | float | complex)(op, value))
+
+
+def _dim(op: Op, value: Any) -> Any:
+    return op.scalar(_tensor(op, value)) if isinstance(value, Slot) else int(_literal(int)(op, value))
+
+
+def _int(op: Op, value: Any) -> int:
+    known = op.simplify(_dim(op, value))
+    if not isinstance(known, int):
+        raise NotKnown(f"it takes a constant where it is given {known}")
+    return known
+
+
+def _element(op: Op, value: Any) -> Element:
+    data = _tensor(op, value).data
+    return float(value) if isinstance(value, int) else data[0] if data else None
+
+
+def _dtype(op: Op, value: Any) -> str:
+    name: str = _literal(Tag)(op, value).name
+    if name not in dtypes.BITS:
+        raise NotKnown(f"the dtype {name} is not supported")
+    return name
+
+
+def _literal(kind: Any) -> Callable[[Op, Any], Any]:
+    def convert(op: Op, value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise WrongKind
+        return value
+
+    return convert
+
+
+def _optional(convert: Callable[[Op, Any], Any]) -> Callable[[Op, Any], Any]:
+    return lambda op, value: None if value is None else convert(op, value)
+
+
+def _each(convert: Callable[[Op, Any], Any]) -> Callable[[Op, Any], Any]:
+    return lambda op, value: tuple([convert(op, item) for item in (value if isinstance(value, tuple) else (value,))])
+
+
+_CONVERTERS: dict[str, Callable[[Op, Any], Any]] = {
+    "Tensor": _tensor,
+    "Tensors": _each(_tensor),
+    "Indices": _each(_optional(_tensor)),
+    "Dim": _dim,
+    "Shape": _each(_dim),
+    "int": _int,
+    "Ints": _each(_int),
+    "bool": lambda op, value: bool(_int(op, value)),
+    "Scales": _each(_element),
+    "str": _literal(str),
+    "DType": _dtype,
+    "Shape | str": lambda op, value: value if isinstance(value, str) else _each(_dim)(op, value),
+    "object": lambda op, value: value,
+}

@@ -1,0 +1,237 @@
+"""Operators that work element by element. Most are rows of a table."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.frontends.torch.rules.arguments import DType, number
+from symshape.frontends.torch.rules.promotion import (
+    complex_of,
+    converted,
+    floating,
+    for_arithmetic,
+    is_integral,
+    real,
+    result_type,
+)
+from symshape.frontends.torch.rules.table import name_of, rule
+from symshape.ir import Span, Tensor
+from symshape.shapes import casts, elementwise, movement, spans
+from symshape.shapes.broadcast import broadcast_to
+
+_KEEP_DTYPE = (
+    "_conj", "celu", "conj_physical", "elu", "frac", "gelu", "hardshrink", "hardsigmoid", "hardswish", "leaky_relu",
+    "log_sigmoid", "mish", "nan_to_num", "round.decimals", "selu", "sgn", "silu", "softplus", "softshrink", "threshold",
+)  # fmt: skip
+_GIVE_FLOATS = (
+    "acos", "acosh", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "asin", "asinh", "atan", "atanh",
+    "cos", "cosh", "deg2rad", "digamma", "erf", "erfc", "erfinv", "exp", "exp2", "expm1", "i0", "lgamma", "log",
+    "log10", "log1p", "log2", "logit", "rad2deg", "reciprocal", "rsqrt", "sin", "sinc", "sinh", "special_erf",
+    "special_expit", "special_ndtr", "tan", "tanh",
+)  # fmt: skip
+_UNARY = {
+    "abs": elementwise.ABS, "absolute": elementwise.ABS, "neg": elementwise.NEG, "negative": elementwise.NEG,
+    "sign": elementwise.SIGN, "floor": elementwise.FLOOR, "ceil": elementwise.CEIL, "round": elementwise.ROUND,
+    "trunc": elementwise.TRUNC, "fix": elementwise.TRUNC,
+}  # fmt: skip
+_BINARY = {
+    "mul": elementwise.MUL, "multiply": elementwise.MUL, "remainder": elementwise.MOD, "fmod": elementwise.FMOD,
+    "floor_divide": elementwise.FLOOR_DIV, "pow": elementwise.POW, "maximum": elementwise.MAX,
+    "minimum": elementwise.MIN, "max": elementwise.MAX, "min": elementwise.MIN,
+}  # fmt: skip
+_ON_BOOLEANS = {elementwise.ADD: "or", elementwise.MAX: "or", elementwise.MUL: "and", elementwise.MIN: "and"}
+RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_SPELT_OUT = {"not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
+_LOGIC = ("and", "or", "xor")
+
+
+def combine(op: Op, how: elementwise.Arithmetic, a: Tensor, b: Tensor, dtype: str | None) -> Tensor:
+    a, b = for_arithmetic(op, a, dtype), for_arithmetic(op, b, dtype)
+    if dtype == "bool" and how in _ON_BOOLEANS:
+        return elementwise.logic(op, _ON_BOOLEANS[how], a, b)
+    return elementwise.arithmetic(op, how, a, b)
+
+
+def compare(op: Op, relation: str, a: Tensor, b: Tensor, dtype: str | None) -> Tensor:
+    if dtype is None or "complex" in dtype:
+        return elementwise.pointwise(op, a, b, dtype="bool")
+    result = elementwise.compare(op, relation.replace("!", "="), converted(op, a, dtype), converted(op, b, dtype))
+    return elementwise.logical_not(op, result) if relation == "!=" else result
+
+
+def _broadcast(op: Op, dtype: str | None, *operands: Tensor) -> Tensor:
+    return Tensor(dtype, elementwise.pointwise(op, *operands).dims)
+
+
+@rule(*_KEEP_DTYPE)
+def same_type(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, x.dims)
+
+
+@rule(*_GIVE_FLOATS)
+def to_float(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(floating(x.dtype), x.dims)
+
+
+@rule("sigmoid")
+def sigmoid(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(floating(x.dtype), x.dims, None, Span(0, 1) if real(x.dtype) == x.dtype else None)
+
+
+@rule("sqrt")
+def sqrt(op: Op, x: Tensor, /) -> Tensor:
+    return elementwise.arithmetic(op, elementwise.SQRT, converted(op, x, floating(x.dtype)))
+
+
+@rule(*_UNARY)
+def unary(op: Op, x: Tensor, /) -> Tensor:
+    how = _UNARY[name_of(op)]
+    if how is elementwise.ABS and real(x.dtype) != x.dtype:
+        return Tensor(real(x.dtype), x.dims)
+    return elementwise.arithmetic(op, how, x)
+
+
+@rule("square")
+def square(op: Op, x: Tensor, /) -> Tensor:
+    return combine(op, elementwise.MUL, x, x, result_type(x, number(2)))
+
+
+@rule("isnan", "isinf", "isfinite", "isneginf", "isposinf", "isreal", "signbit")
+def test_each(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor("bool", x.dims)
+
+
+@rule("real", "imag", "angle", aliases=True)
+def part_of_complex(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(floating(real(x.dtype)) if name_of(op) == "angle" else real(x.dtype), x.dims)
+
+
+@rule("complex", "polar")
+def to_complex(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    return _broadcast(op, complex_of(a.dtype), a, b)
+
+
+@rule("add", "sub", "subtract", "rsub", identifies=True)
+def add(op: Op, a: Tensor, b: Tensor, /, alpha: Tensor | None = None) -> Tensor:
+    dtype, name = result_type(a, b), name_of(op)
+    if name == "rsub":
+        a, b = b, a
+    if alpha is not None and alpha.data != (1,):
+        # With floats the product may be fused into the sum, and so not rounded.
+        b = combine(op, elementwise.MUL, b, alpha, dtype) if is_integral(dtype) else Tensor(dtype, b.dims)
+    return combine(op, elementwise.ADD if name == "add" else elementwise.SUB, a, b, dtype)
+
+
+@rule(*[name for name in _BINARY if name not in ("max", "min")], "max.other", "min.other", identifies=True)
+def binary(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    return combine(op, _BINARY[name_of(op)], a, b, result_type(a, b))
+
+
+@rule("div", "divide", "true_divide")
+def divide(op: Op, a: Tensor, b: Tensor, /, rounding_mode: str | None = None) -> Tensor:
+    dtype = result_type(a, b)
+    if rounding_mode is None:
+        return combine(op, elementwise.DIV, a, b, floating(dtype))
+    if not is_integral(dtype):
+        return _broadcast(op, dtype, a, b)
+    return combine(op, elementwise.FLOOR_DIV if rounding_mode == "floor" else elementwise.DIV, a, b, dtype)
+
+
+@rule(
+    "__lshift__", "__rshift__", "bitwise_left_shift", "bitwise_right_shift", "fmax", "fmin", "gcd", "heaviside",
+    "hypot", "lcm", "logaddexp", "logaddexp2", "nextafter",
+)  # fmt: skip
+def promoting(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    return _broadcast(op, result_type(a, b), a, b)
+
+
+@rule("atan2", "arctan2", "copysign", "xlogy")
+def promoting_to_float(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    return _broadcast(op, floating(result_type(a, b)), a, b)
+
+
+@rule("lerp", "addcmul", "addcdiv")
+def of_three(op: Op, a: Tensor, b: Tensor, c: Tensor, /) -> Tensor:
+    return _broadcast(op, result_type(a, b, c), a, b, c)
+
+
+@rule(*RELATIONS, *_SPELT_OUT, identifies=True)
+def comparison(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    return compare(op, (RELATIONS | _SPELT_OUT)[name_of(op)], a, b, result_type(a, b))
+
+
+@rule("isclose")
+def is_close(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    return _broadcast(op, "bool", a, b)
+
+
+@rule(*[f"logical_{word}" for word in _LOGIC], identifies=True)
+def logic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    if a.dtype != b.dtype and result_type(a, b) not in (None, "bool") and () in (a.dims, b.dims):
+        return _broadcast(op, "bool", a, b)  # A scalar may become 0 in the other's dtype.
+    word = name_of(op).removeprefix("logical_")
+    return elementwise.logic(op, word, casts.cast(op, a, "bool"), casts.cast(op, b, "bool"))
+
+
+@rule(*[form.format(word) for form in ("bitwise_{}", "__{}__") for word in _LOGIC], identifies=True)
+def bitwise(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    if (dtype := result_type(a, b)) != "bool":
+        return _broadcast(op, dtype, a, b)
+    return elementwise.logic(op, name_of(op).removeprefix("bitwise_").strip("_"), a, b)
+
+
+@rule("logical_not", "bitwise_not", identifies=True)
+def invert(op: Op, x: Tensor, /) -> Tensor:
+    if name_of(op) == "bitwise_not" and x.dtype != "bool":
+        return Tensor(x.dtype, x.dims)
+    return elementwise.logical_not(op, casts.cast(op, x, "bool"))
+
+
+@rule("where")
+def where(op: Op, condition: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
+    dtype = result_type(a, b)
+    return elementwise.where(op, condition, converted(op, a, dtype), converted(op, b, dtype))
+
+
+@rule("masked_fill")
+def masked_fill(op: Op, x: Tensor, mask: Tensor, value: Tensor, /) -> Tensor:
+    return elementwise.where(op, mask, converted(op, value, x.dtype), x)
+
+
+@rule("clamp", "clip", "clamp_min", "clamp_max")
+def clamp(op: Op, x: Tensor, /, min: Tensor | None = None, max: Tensor | None = None) -> Tensor:
+    return _clipped(op, x, min, max, result_type(x, min, max))
+
+
+@rule("hardtanh")
+def hardtanh(op: Op, x: Tensor, /, min_val: Tensor | None = None, max_val: Tensor | None = None) -> Tensor:
+    return _clipped(op, x, min_val or number(-1), max_val or number(1), x.dtype)
+
+
+@rule("relu", "relu6")
+def relu(op: Op, x: Tensor, /) -> Tensor:
+    if not is_integral(x.dtype) and not spans.is_informative(x):
+        return Tensor(x.dtype, x.dims)
+    return _clipped(op, x, number(0), number(6) if name_of(op) == "relu6" else None, x.dtype)
+
+
+def _clipped(op: Op, x: Tensor, low: Tensor | None, high: Tensor | None, dtype: str | None) -> Tensor:
+    low, high = (end and converted(op, end, dtype) for end in (low, high))
+    return elementwise.clip(op, converted(op, x, dtype), low, high)
+
+
+@rule("to", aliases=True, identifies=True)
+@rule("_to_copy", identifies=True)
+def to(op: Op, x: Tensor, /, dtype: DType | None = None) -> Tensor:
+    return casts.cast(op, x, dtype or x.dtype)
+
+
+@rule("type_as", "to.other", aliases=True, identifies=True)
+def type_as(op: Op, x: Tensor, other: Tensor, /) -> Tensor:
+    return casts.cast(op, x, other.dtype)
+
+
+@rule("copy", "fill", identifies=True)
+def overwrite(op: Op, x: Tensor, source: Tensor, /) -> Tensor:
+    if x.dims is None or source.dims is None:
+        return Tensor(x.dtype, x.dims)
+    return movement.stretch(op, converted(op, source, x.dtype), broadcast_to(op, source.shape, x.shape))

@@ -1,0 +1,197 @@
+"""Reading and writing elements by index, advanced indexing included."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from symshape.engine import Op
+from symshape.expr import Dim, any_of, eq, ge, le, product
+from symshape.frontends.torch.rules.arguments import Indices
+from symshape.frontends.torch.rules.promotion import converted
+from symshape.frontends.torch.rules.table import axis_of, name_of, rule
+from symshape.ir import NotKnown, Shape, Span, Tensor
+from symshape.shapes import elementwise, indexing, spans, views
+from symshape.shapes.broadcast import broadcast, broadcast_to
+from symshape.shapes.counts import count_nonzero
+
+
+def overwritten(op: Op, x: Tensor, source: Tensor) -> Tensor:
+    """`x`, with some of its elements replaced by some of the source's."""
+    return Tensor(x.dtype, x.dims, None, spans.hull_of(op, (x, converted(op, source, x.dtype))))
+
+
+def _require_in_range(op: Op, index: Tensor, dim: Dim, result: Shape) -> None:
+    """An index is checked only where an element is moved."""
+    indexing.require_in_range(op, Tensor(index.dtype, result, None, spans.span_of(index)), dim)
+
+
+def _taken(op: Op, x: Tensor, index: Tensor, axis: int) -> Tensor:
+    if op.proves(ge(product(x.shape[:axis] + x.shape[axis + 1 :]), 1)):
+        return indexing.gather(op, x, index, axis)
+    shape = (*x.shape[:axis], *index.shape, *x.shape[axis + 1 :])
+    _require_in_range(op, index, x.shape[axis], shape)
+    return Tensor(x.dtype, shape, None, spans.loosened(x))
+
+
+@rule("embedding")
+def embedding(op: Op, weight: Tensor, indices: Tensor, /) -> Tensor:
+    op.require_rank(weight, 2)
+    return _taken(op, weight, indices, 0)
+
+
+@rule("index_select")
+def index_select(op: Op, x: Tensor, dim: int, index: Tensor, /) -> Tensor:
+    op.require_rank(index, 0, 1)
+    if not x.rank:
+        return Tensor(x.dtype, (), x.data, x.span)
+    return _taken(op, x, views.view(index, (index.size,)), op.axis(dim, x.rank))
+
+
+@rule("take")
+def take(op: Op, x: Tensor, index: Tensor, /) -> Tensor:
+    return _taken(op, views.view(x, (x.size,)), index, 0)
+
+
+@rule("gather")
+def gather(op: Op, x: Tensor, dim: int, index: Tensor, /) -> Tensor:
+    if x.dims is None or x.rank != index.rank or not x.rank:
+        return Tensor(x.dtype, index.dims, None, spans.loosened(x))
+    return indexing.gather_elements(op, x, index, dim)
+
+
+@rule("take_along_dim")
+def take_along_dim(op: Op, x: Tensor, indices: Tensor, /, dim: int | None = None) -> Tensor:
+    if dim is None:
+        return take(op, x, views.view(indices, (indices.size,)))
+    axis = op.axis(dim, len(op.require_rank(indices, x.rank)))
+    shape = broadcast(op, (*x.shape[:axis], 1, *x.shape[axis + 1 :]), indices.shape)
+    return Tensor(x.dtype, shape, None, spans.loosened(x))
+
+
+def _by_axis(op: Op, x: Tensor, indices: Indices, count: Callable[[Tensor], Dim]) -> dict[int, Tensor]:
+    """The index on each indexed axis. A mask stands for the coordinates of its true elements."""
+    found, axis = {}, 0
+    for index in indices:
+        is_mask = index is not None and _is_mask(index)
+        covered = index.rank if index is not None and is_mask else 1
+        if axis + covered > x.rank:
+            op.fail(f"there are too many indices for rank {x.rank}")
+        if index is not None and is_mask:
+            dims = op.require_shape(index.shape, x.shape[axis : axis + covered], "a mask must match the axes it covers")
+            length = count(index)
+            found |= {axis + at: Tensor("int64", (length,), None, Span(0, dim - 1)) for at, dim in enumerate(dims)}
+        elif index is not None:
+            found[axis] = index
+        axis += covered
+    return found
+
+
+def _is_mask(index: Tensor) -> bool:
+    if index.dtype is None or (index.dims == () and index.dtype in ("bool", "uint8")):
+        raise NotKnown
+    return index.dtype in ("bool", "uint8")
+
+
+def _indexed(op: Op, x: Tensor, by_axis: dict[int, Tensor]) -> tuple[Shape, Shape, Shape]:
+    """The dims before, of and after the broadcast indices, which come first unless their axes are adjacent."""
+    axes = list(by_axis)
+    rest = tuple([dim for axis, dim in enumerate(x.shape) if axis not in by_axis])
+    at = axes[0] if axes and axes[-1] - axes[0] == len(axes) - 1 else 0
+    return rest[:at], broadcast(op, (), *[index.shape for index in by_axis.values()]), rest[at:]
+
+
+@rule("index.Tensor", "_unsafe_index", identifies=True)
+def index(op: Op, x: Tensor, indices: Indices, /) -> Tensor:
+    by_axis = _by_axis(op, x, indices, lambda mask: count_nonzero(op, mask))
+    if len(by_axis) == 1:
+        ((axis, only),) = by_axis.items()
+        return _taken(op, x, only, axis)
+    before, block, after = _indexed(op, x, by_axis)
+    shape = (*before, *block, *after)
+    for axis, each in by_axis.items():
+        _require_in_range(op, each, x.shape[axis], shape)
+    return Tensor(x.dtype, shape, None, spans.loosened(x))
+
+
+@rule("index_put", "_unsafe_index_put")
+def index_put(op: Op, x: Tensor, indices: Indices, values: Tensor, /, accumulate: bool = False) -> Tensor:
+    if x.dims is not None and all(each is None or None not in (each.dtype, each.dims) for each in (*indices, values)):
+        # No tensor is as long as a mask's count, so that is given no symbol, and only the dims after it are checked.
+        has_mask = any(each is not None and each.dtype in ("bool", "uint8") for each in indices)
+        by_axis = _by_axis(op, x, indices, lambda mask: 1)
+        before, block, after = _indexed(op, x, by_axis)
+        shape = after if has_mask else (*before, *block, *after)
+        broadcast_to(op, values.shape[max(values.rank - len(shape), 0) :], shape)
+        for axis, each in by_axis.items() if not has_mask else ():
+            _require_in_range(op, each, x.shape[axis], shape)
+    return Tensor(x.dtype, x.dims) if accumulate else overwritten(op, x, values)
+
+
+@rule("scatter", "scatter_add", "scatter_reduce")
+def scatter(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /, reduce: str | None = None) -> Tensor:
+    if x.dims and index.dims is not None and x.rank == index.rank:
+        axis, nothing = op.axis(dim, x.rank), eq(index.size, 0)
+        limits = [(at, length) for at, length in enumerate(x.shape) if at != axis]
+        for at, length in (*limits, *enumerate(source.dims or ())) if len(source.dims or ()) <= x.rank else ():
+            if index.shape[at] != length:
+                why = f"the index cannot be longer than the data or the source on axis {at}"
+                op.require(any_of(nothing, le(index.shape[at], length)), why)
+        _require_in_range(op, index, x.shape[axis], index.shape)
+    picks_one = name_of(op) != "scatter_add" and reduce in (None, "amax", "amin")
+    return overwritten(op, x, source) if picks_one else Tensor(x.dtype, x.dims)
+
+
+@rule("index_add", "index_copy", "index_reduce")
+def index_update(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /) -> Tensor:
+    if x.dims and source.dims and index.dims is not None:
+        axis = axis_of(op, dim, x)
+        shape = (*x.shape[:axis], index.size, *x.shape[axis + 1 :])
+        op.require_shape(source.shape, shape, "the source needs one slice of the data's shape for each index")
+        _require_in_range(op, index, x.shape[axis], shape)
+    return overwritten(op, x, source) if name_of(op) == "index_copy" else Tensor(x.dtype, x.dims)
+
+
+@rule("index_fill")
+def index_fill(op: Op, x: Tensor, dim: int, index: Tensor, value: Tensor, /) -> Tensor:
+    return overwritten(op, x, value)
+
+
+@rule("masked_scatter")
+def masked_scatter(op: Op, x: Tensor, mask: Tensor, source: Tensor, /) -> Tensor:
+    return overwritten(op, x, source)._replace(dims=elementwise.pointwise(op, x, mask).dims)
+
+
+@rule("searchsorted")
+def search_sorted(op: Op, edges: Tensor, x: Tensor, /, out_int32: bool = False) -> Tensor:
+    most = op.require_rank(edges, 1, -1)[-1]
+    return Tensor("int32" if out_int32 else "int64", x.dims, None, Span(0, most))
+
+
+@rule("bucketize")
+def bucketize(op: Op, x: Tensor, edges: Tensor, /, out_int32: bool = False) -> Tensor:
+    return search_sorted(op, edges, x, out_int32)
+
+
+@rule("isin")
+def is_in(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor("bool", x.dims)
+
+
+@rule("embedding_bag", "_embedding_bag", "_embedding_bag_forward_only")
+def embedding_bag(
+    op: Op, weight: Tensor, indices: Tensor, offsets: Tensor, /, mode: int = 0, include_last_offset: bool = False
+) -> list[Tensor]:
+    (_, width), (starts,) = op.require_rank(weight, 2), op.require_rank(offsets, 1)
+    (bags,) = op.require_sizes([starts - include_last_offset])
+    # What is kept for the backward pass depends on which kernel runs.
+    why = "it depends on the kernel that torch picks"
+    dtype = "int32" if indices.dtype == offsets.dtype == "int32" else "int64"
+    owners = Tensor(dtype, (op.unknown_size(why, 0, indices.size, label=1),))
+    counts = Tensor(dtype, (op.unknown_size(why, 0, starts, label=2),))
+    winners = (bags, width) if mode == 2 else (op.unknown_size(why, 0, starts, label=3),)
+    return [Tensor(weight.dtype, (bags, width)), owners, counts, Tensor(dtype, winners)]
+
+
+@rule("embedding_dense_backward")
+def embedding_gradient(op: Op, gradient: Tensor, indices: Tensor, rows: Dim, /) -> Tensor:
+    return Tensor(gradient.dtype, op.require_sizes([rows, op.require_rank(gradient, 1, -1)[-1]]))

@@ -1,0 +1,141 @@
+"""Softmax, normalisation, recurrent layers and losses. Where devices differ, these follow torch's CPU kernels."""
+
+from __future__ import annotations
+
+from symshape.engine import Op
+from symshape.expr import Dim, any_of, eq, ge
+from symshape.frontends.torch.rules.arguments import DType, Tensors
+from symshape.frontends.torch.rules.promotion import result_type
+from symshape.frontends.torch.rules.table import name_of, rule
+from symshape.ir import Shape, Tensor
+from symshape.shapes.blocks import whole_quotient
+from symshape.shapes.broadcast import broadcast
+
+_NO_REDUCTION = 0
+
+
+@rule("softmax", "log_softmax", "_softmax", "_log_softmax", "_safe_softmax")
+def softmax(op: Op, x: Tensor, /, dtype: DType | None = None, half_to_float: bool = False) -> Tensor:
+    return Tensor("float32" if half_to_float else dtype or x.dtype, x.dims)
+
+
+@rule("glu")
+def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
+    axis = op.axis(dim, x.rank)
+    half = whole_quotient(op, x.shape[axis], 2, "the axis is split in half")
+    return Tensor(x.dtype, (*x.shape[:axis], half, *x.shape[axis + 1 :]))
+
+
+@rule("prelu", "_prelu_kernel", "_weight_norm", "renorm")
+def rescaled(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, x.dims)
+
+
+def _statistics_type(x: Tensor, *parameters: Tensor | None) -> str | None:
+    """Half-precision inputs may have float32 parameters, and then float32 statistics."""
+    return next((each.dtype for each in parameters if each is not None), x.dtype)
+
+
+@rule("layer_norm", "native_layer_norm", "rms_norm")
+def layer_norm(
+    op: Op, x: Tensor, normalized: Shape, /, weight: Tensor | None = None, bias: Tensor | None = None
+) -> list[Tensor]:
+    dtype = _statistics_type(x, weight, bias)
+    if x.dims is None:
+        return [Tensor(x.dtype, None), Tensor(dtype, None), Tensor(dtype, None)]
+    kept = len(op.require_rank(x, len(normalized), -1)) - len(normalized)
+    op.require_shape(x.shape[kept:], normalized, "the last dims must be the normalized shape")
+    statistics = Tensor(dtype, (*x.shape[:kept], *[1] * len(normalized)))
+    return [Tensor(x.dtype, x.dims), statistics, statistics]
+
+
+def _channels(op: Op, x: Tensor, *parameters: Tensor | None) -> Dim:
+    channels = op.require_rank(x, 2, -1)[1]
+    for each in parameters:
+        if each is not None and each.dims is not None and each.size != channels:
+            # torch lets an empty batch through unchecked.
+            op.require(any_of(eq(each.size, channels), eq(x.size, 0)), "each channel needs a parameter of its own")
+    return channels
+
+
+@rule("batch_norm", "instance_norm")
+def channel_norm(op: Op, x: Tensor, /, weight: Tensor | None = None, running_mean: Tensor | None = None) -> Tensor:
+    if x.dims is not None:
+        _channels(op, x, weight, running_mean)
+    return Tensor(x.dtype, x.dims)
+
+
+@rule(
+    "native_batch_norm", "_native_batch_norm_legit", "_native_batch_norm_legit_no_training",
+    "_native_batch_norm_legit_functional",
+)  # fmt: skip
+def native_batch_norm(
+    op: Op, x: Tensor, /, weight: Tensor | None = None, running_mean: Tensor | None = None, training: bool = False
+) -> list[Tensor]:
+    channels = _channels(op, x, weight, running_mean)
+    saved = Tensor(_statistics_type(x, weight, running_mean), (channels if training else 0,))
+    updated = [Tensor(running_mean.dtype, running_mean.dims)] * 2 if running_mean else []
+    return [Tensor(x.dtype, x.dims), saved, saved, *updated]
+
+
+@rule("group_norm")
+def group_norm(op: Op, x: Tensor, groups: int, /, weight: Tensor | None = None) -> Tensor:
+    whole_quotient(op, _channels(op, x, weight), groups, "the groups must divide the channels")
+    return Tensor(x.dtype, x.dims)
+
+
+@rule("native_group_norm")
+def native_group_norm(
+    op: Op, x: Tensor, weight: Tensor | None, bias: Tensor | None, /, N: Dim, group: int
+) -> list[Tensor]:
+    statistics = Tensor(_statistics_type(x, weight, bias), op.require_sizes([N, group]))
+    return [Tensor(x.dtype, x.dims), statistics, statistics]
+
+
+@rule("native_layer_norm_backward")
+def layer_norm_gradients(
+    op: Op, gradient: Tensor, x: Tensor, normalized: Shape, /, weight: Tensor | None
+) -> list[Tensor]:
+    return [Tensor(x.dtype, x.dims), *[Tensor(_statistics_type(x, weight), op.require_sizes(normalized))] * 2]
+
+
+@rule("native_group_norm_backward")
+def group_norm_gradients(op: Op, gradient: Tensor, x: Tensor, /, weight: Tensor | None) -> list[Tensor]:
+    return [Tensor(x.dtype, x.dims), *[Tensor(_statistics_type(x, weight), (_channels(op, x),))] * 2]
+
+
+@rule("lstm.input", "gru.input", "rnn_tanh.input", "rnn_relu.input", random=True)
+def recurrent(
+    op: Op, x: Tensor, states: Tensors, parameters: Tensors, /, bidirectional: bool, batch_first: bool
+) -> list[Tensor]:
+    *leading, features = op.require_rank(x, 3)
+    op.require_equal(features, op.require_rank(parameters[0], 2)[1], "the features must match the weights")
+    op.require(ge(leading[batch_first], 1), "the sequence cannot be empty")
+    batch = leading[not batch_first]
+    finals = [Tensor(x.dtype, (layers, batch, width)) for layers, _, width in [op.require_rank(s, 3) for s in states]]
+    return [Tensor(x.dtype, (*leading, states[0].shape[2] * (1 + bidirectional))), *finals]
+
+
+@rule("lstm_cell", "gru_cell", "rnn_tanh_cell", "rnn_relu_cell")
+def recurrent_cell(op: Op, x: Tensor, states: Tensors, weight: Tensor, /) -> list[Tensor]:
+    batch, features = op.require_rank(x, 2)
+    op.require_equal(features, op.require_rank(weight, 2)[1], "the features must match the weights")
+    for state in states:
+        op.require_equal(batch, op.require_rank(state, 2)[0], "the batches must match")
+    return [Tensor(x.dtype, state.dims) for state in states]
+
+
+@rule(
+    "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div", "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+)  # fmt: skip
+def pointwise_loss(op: Op, x: Tensor, target: Tensor, /, reduction: int = 1) -> Tensor:
+    shape = broadcast(op, x.shape, target.shape)
+    dtype = target.dtype if name_of(op).endswith("logits") else result_type(x, target)
+    return Tensor(dtype, shape if reduction == _NO_REDUCTION else ())
+
+
+@rule("cross_entropy_loss", "nll_loss_nd", "nll_loss", "nll_loss2d", "nll_loss_forward", "nll_loss2d_forward")
+def class_loss(op: Op, x: Tensor, /, reduction: int = 1) -> list[Tensor]:
+    each = x.shape[:1] + x.shape[2:] if x.rank > 1 else ()
+    return [Tensor(x.dtype, each if reduction == _NO_REDUCTION else ()), Tensor(x.dtype, ())]

@@ -1,0 +1,170 @@
+"""Python's operators on SymInts, SymFloats and SymBools, the sizes that they start from, and run-time asserts."""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+
+from symshape.engine import Op
+from symshape.engine.control import truth
+from symshape.expr import Dim, within
+from symshape.frontends.torch.rules.arguments import Tensors, number
+from symshape.frontends.torch.rules.elementwise import RELATIONS, combine, compare
+from symshape.frontends.torch.rules.promotion import is_integral, real
+from symshape.frontends.torch.rules.table import name_of, rule
+from symshape.ir import Shape, Tensor
+from symshape.shapes import casts, elementwise, views
+from symshape.shapes.creation import scalar
+
+python_rule = partial(rule, domain="operator")
+torch_rule = partial(rule, domain="torch")
+
+_ARITHMETIC = {
+    "add": elementwise.ADD, "sub": elementwise.SUB, "mul": elementwise.MUL, "pow": elementwise.POW,
+    "floordiv": elementwise.FLOOR_DIV, "mod": elementwise.MOD, "sym_max": elementwise.MAX, "sym_min": elementwise.MIN,
+}  # fmt: skip
+_ROUNDINGS = {"floor": elementwise.FLOOR, "ceil": elementwise.CEIL, "round": elementwise.ROUND}
+_PASSED = scalar(1, "bool")
+
+
+def _type_of(*numbers: Tensor) -> str | None:
+    kinds = {x.dtype for x in numbers}
+    return None if None in kinds else "int64" if all(map(is_integral, kinds)) else "float64"
+
+
+@rule("sym_size.int", "size.int")
+def size(op: Op, x: Tensor, dim: int, /) -> Tensor:
+    return scalar(None if x.dims is None else x.shape[op.axis(dim, x.rank)])
+
+
+@rule("sym_numel", "numel")
+def element_count(op: Op, x: Tensor, /) -> Tensor:
+    return scalar(None if x.dims is None else x.size)
+
+
+@rule("sym_stride.int", "sym_storage_offset", "sym_is_contiguous", random=True)
+def placement(op: Op, x: Tensor, /) -> Tensor:
+    is_test = name_of(op) == "sym_is_contiguous"
+    found = op.symbol("unknown", 0, 1 if is_test else None, "how a tensor lies in memory is not followed", element=True)
+    return scalar(found, "bool" if is_test else "int64")
+
+
+@rule("item", "_local_scalar_dense")
+def item(op: Op, x: Tensor, /) -> Tensor:
+    if x.dims is not None:
+        op.require_equal(x.size, 1, "only a tensor of one element is a number")
+    dtype = x.dtype if x.dtype == "bool" else "complex128" if real(x.dtype) != x.dtype else _type_of(x)
+    return casts.cast(op, views.view(x, ()), dtype)
+
+
+@rule("is_nonzero")
+def is_nonzero(op: Op, x: Tensor, /) -> Tensor:
+    return casts.cast(op, item(op, x), "bool")
+
+
+@python_rule("add", "sub", "mul", "pow", "floordiv", "mod")
+@torch_rule("sym_max", "sym_min")
+def arithmetic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    dtype, name = _type_of(a, b), name_of(op)
+    if name in ("floordiv", "mod") and (nonzero := truth(b)) is not None:
+        op.require(nonzero, "an integer is divided by it")
+    return combine(op, _ARITHMETIC[name], a, b, dtype)
+
+
+@torch_rule("sym_sum")
+def add_all(op: Op, terms: Tensors, /) -> Tensor:
+    return reduce(lambda a, b: combine(op, elementwise.ADD, a, b, _type_of(a, b)), terms, scalar(0))
+
+
+@python_rule("truediv")
+def true_divide(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    if (nonzero := truth(b)) is not None:
+        op.require(nonzero, "a number is divided by it")
+    return combine(op, elementwise.DIV, a, b, "float64")
+
+
+@python_rule("lshift", "rshift")
+def shift(op: Op, a: Tensor, places: Dim, /) -> Tensor:
+    if not isinstance(places, int) or not 0 <= places < 63:
+        return Tensor("int64", ())
+    return combine(
+        op, elementwise.MUL if name_of(op) == "lshift" else elementwise.FLOOR_DIV, a, number(2**places), "int64"
+    )
+
+
+@python_rule("neg", "pos", "abs")
+def signed(op: Op, x: Tensor, /) -> Tensor:
+    x, name = casts.cast(op, x, _type_of(x)), name_of(op)
+    return x if name == "pos" else elementwise.arithmetic(op, elementwise.NEG if name == "neg" else elementwise.ABS, x)
+
+
+@python_rule(*RELATIONS)
+def comparison(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    return compare(op, RELATIONS[name_of(op)], a, b, _type_of(a, b))
+
+
+@python_rule("and_", "or_", "xor")
+def logic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    if a.dtype == b.dtype == "bool":
+        return elementwise.logic(op, name_of(op).rstrip("_"), a, b)
+    return Tensor(_type_of(a, b), ())
+
+
+@python_rule("not_")
+@torch_rule("sym_not")
+def negation(op: Op, x: Tensor, /) -> Tensor:
+    return elementwise.logical_not(op, x)
+
+
+@torch_rule("sym_ite")
+def choice(op: Op, condition: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
+    return elementwise.where(op, condition, a, b)
+
+
+@torch_rule("sym_int")
+@rule("floor", "ceil", "trunc", domain="math")
+@rule("round", domain="builtins")
+def to_integer(op: Op, x: Tensor, digits: object = None, /) -> Tensor:
+    if digits is not None:
+        return Tensor(_type_of(x), ())
+    how = _ROUNDINGS.get(name_of(op))
+    return casts.cast(op, x if how is None else elementwise.arithmetic(op, how, x), "int64")
+
+
+@torch_rule("sym_float", "sym_sqrt", "_sym_sqrt")
+def to_float(op: Op, x: Tensor, /) -> Tensor:
+    x = casts.cast(op, x, "float64")
+    return x if name_of(op) == "sym_float" else elementwise.arithmetic(op, elementwise.SQRT, x)
+
+
+@rule("literal", domain="symshape")
+def literal(op: Op, value: Tensor, /) -> Tensor:
+    return value
+
+
+@rule("mutated", domain="symshape", random=True)
+def mutated(op: Op, x: Tensor, /) -> Tensor:
+    """A value after something else has written to its memory."""
+    return Tensor(x.dtype, x.dims, cases=x.cases)
+
+
+@rule("_assert_scalar", "_assert_async")
+def assertion(op: Op, test: Tensor, /, assert_msg: str = "") -> Tensor:
+    if (holds := truth(test)) is not None:
+        op.require(holds, f"the program asserts it ({assert_msg})" if assert_msg else "the program asserts it")
+    return _PASSED
+
+
+@rule("sym_constrain_range", "sym_constrain_range_for_size")
+def constrain_range(op: Op, value: Dim, /, min: Dim | None = None, max: Dim | None = None) -> Tensor:
+    if min is None and name_of(op) == "sym_constrain_range_for_size":
+        min = 0
+    low, high = (end if isinstance(end, int) and abs(end) < 2**63 - 2 else None for end in (min, max))
+    op.require(within(value, low, high), "the program asserts this range")
+    return _PASSED
+
+
+@rule("_assert_tensor_metadata")
+def assert_type(op: Op, x: Tensor, /, size: Shape | None = None) -> Tensor:
+    if size is not None and x.dims is not None:
+        op.require_shape(x.shape, size, "the program asserts this shape")
+    return _PASSED

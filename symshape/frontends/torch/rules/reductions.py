@@ -1,0 +1,159 @@
+"""Operators that fold, scan or rank a tensor along its axes."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.expr import Dim, all_of, ge, le, maximum, total
+from symshape.frontends.torch.rules.arguments import DType
+from symshape.frontends.torch.rules.promotion import common_type, floating, is_integral, real
+from symshape.frontends.torch.rules.table import axis_of, name_of, rule
+from symshape.ir import Shape, Span, Tensor
+from symshape.shapes import casts, reductions, spans, views
+from symshape.shapes.broadcast import broadcast_to
+
+
+def _axes(op: Op, x: Tensor, dim: Ints | None) -> Ints:
+    """No axes means all of them."""
+    return op.axes(dim, x.rank) if dim and x.rank else tuple(range(x.rank))
+
+
+def _reduced(op: Op, x: Tensor, dim: Ints | None, keepdim: bool) -> Shape | None:
+    if x.dims is None:
+        return None if dim or keepdim else ()
+    return reductions.reduced_shape(x.shape, _axes(op, x, dim), keepdim)
+
+
+def _require_elements(op: Op, x: Tensor, axes: Ints) -> None:
+    op.require(all_of(*[ge(x.shape[axis], 1) for axis in axes]), "an empty axis has no extreme element")
+
+
+def _widened(op: Op, x: Tensor, dtype: str | None) -> Tensor:
+    return casts.cast(op, x, dtype or ("int64" if is_integral(x.dtype) else x.dtype))
+
+
+@rule("sum", "prod", "nansum", identifies=True)
+def sum_(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
+    x, name = _widened(op, x, dtype), name_of(op)
+    if x.dims is None or name == "nansum" or x.dtype == "bool":
+        return Tensor(x.dtype, _reduced(op, x, dim, keepdim))
+    return reductions.reduce(op, x, _axes(op, x, dim), keepdim, name)
+
+
+@rule("sum_to_size", aliases=True)
+def sum_to_size(op: Op, x: Tensor, size: Shape, /) -> Tensor:
+    broadcast_to(op, size, x.shape)
+    return Tensor(None if is_integral(x.dtype) and x.dtype != "int64" else x.dtype, op.require_sizes(size))
+
+
+@rule("mean", "nanmean", "logsumexp")
+def mean(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
+    return Tensor(dtype or floating(x.dtype), _reduced(op, x, dim, keepdim))
+
+
+@rule("var", "std", "norm", "frobenius_norm", "linalg_vector_norm", "linalg_norm")
+def spread(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
+    return Tensor(real(dtype or x.dtype), _reduced(op, x, dim, keepdim))
+
+
+@rule("var_mean", "std_mean")
+def spread_and_mean(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> list[Tensor]:
+    return [spread(op, x, dim, keepdim), mean(op, x, dim, keepdim)]
+
+
+@rule("any", "all")
+def any_or_all(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
+    dtype = x.dtype and ("uint8" if x.dtype == "uint8" else "bool")
+    if dim == ():
+        return Tensor(dtype, x.dims)
+    if x.dtype == "bool" and x.data:
+        return reductions.reduce(op, x, _axes(op, x, dim), keepdim, "max" if name_of(op) == "any" else "min")
+    return Tensor(dtype, _reduced(op, x, dim, keepdim))
+
+
+@rule("amax", "amin", "max", "min", "aminmax")
+def extremum(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> list[Tensor]:
+    """With one axis, `max` and `min` also give positions."""
+    name = name_of(op)
+    if x.dims is None:
+        return [Tensor(x.dtype, _reduced(op, x, dim, keepdim)), Tensor(x.dtype if name == "aminmax" else "int64", None)]
+    axes = _axes(op, x, dim)
+    _require_elements(op, x, axes)
+    if name == "aminmax":
+        return [reductions.reduce(op, x, axes, keepdim, how) for how in ("min", "max")]
+    values = reductions.reduce(op, x, axes, keepdim, name[-3:])
+    return [values, _positions(x, axes, keepdim)]
+
+
+def _positions(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
+    count = Tensor(None, tuple([x.shape[axis] for axis in axes])).size
+    return Tensor("int64", reductions.reduced_shape(x.shape, axes, keepdim), None, Span(0, count - 1))
+
+
+@rule("argmax", "argmin")
+def arg_extremum(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
+    axes = _axes(op, x, dim)
+    _require_elements(op, x, axes)
+    return _positions(x, axes, keepdim)
+
+
+@rule("median.dim", "nanmedian.dim", "mode", "kthvalue")
+def ranked(op: Op, x: Tensor, /, k: Dim = 1, dim: Ints = (-1,), keepdim: bool = False) -> list[Tensor]:
+    axes = _axes(op, x, dim)
+    op.require(all_of(ge(k, 1), *[le(k, x.shape[axis]) for axis in axes]), "the axis must have such an element")
+    positions = _positions(x, axes, keepdim)
+    return [Tensor(x.dtype, positions.dims, None, spans.loosened(x)), positions]
+
+
+@rule("median.default", "nanmedian.default")
+def median(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, ())
+
+
+@rule("trace")
+def trace(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(_widened(op, x, None).dtype, ())
+
+
+@rule("quantile", "nanquantile")
+def quantile(op: Op, x: Tensor, q: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
+    return Tensor(x.dtype, q.shape + reductions.reduced_shape(x.shape, _axes(op, x, dim), keepdim))
+
+
+@rule("cumsum", "cumprod", "logcumsumexp")
+def cumulative(op: Op, x: Tensor, dim: int, /, dtype: DType | None = None) -> Tensor:
+    # In place, the sums stay in the operand's dtype; casting them back gives the same.
+    x = _widened(op, x, dtype)
+    if name_of(op) != "cumsum" or not x.dims or x.dtype == "bool":
+        return Tensor(x.dtype, x.dims)
+    return reductions.cumulative_sum(op, x, dim)
+
+
+@rule("cummax", "cummin")
+def running_extremum(op: Op, x: Tensor, dim: int, /) -> list[Tensor]:
+    last = (x.shape or (1,))[axis_of(op, dim, x)] - 1
+    return [Tensor(x.dtype, x.dims, None, spans.loosened(x)), Tensor("int64", x.dims, None, Span(0, last))]
+
+
+@rule("diff")
+def difference(
+    op: Op, x: Tensor, /, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
+) -> Tensor:
+    axis = op.axis(dim, x.rank)
+    parts = [part for part in (prepend, x, append) if part is not None] if n else [x]
+    length = maximum(total([op.require_rank(part, x.rank)[axis] for part in parts]) - n, 0)
+    return Tensor(common_type(parts), (*x.shape[:axis], length, *x.shape[axis + 1 :]))
+
+
+@rule("topk")
+def top_k(op: Op, x: Tensor, k: Dim, /, dim: int = -1) -> list[Tensor]:
+    if not x.rank:
+        return [Tensor(x.dtype, ()), Tensor("int64", ())]
+    return list(reductions.top_k(op, x, k, dim))
+
+
+@rule("sort", "argsort", "msort")
+def sort(op: Op, x: Tensor, /, dim: int = -1) -> list[Tensor]:
+    axis = 0 if name_of(op) == "msort" else axis_of(op, dim, x)
+    line = views.view(x, x.shape or (1,))
+    results = [views.view(each, x.shape) for each in reductions.top_k(op, line, line.shape[axis], axis)]
+    return results[1:] if name_of(op) == "argsort" else results

@@ -1,0 +1,65 @@
+"""Fourier transforms."""
+
+from __future__ import annotations
+
+from symshape.engine import Ints, Op
+from symshape.expr import Dim, all_of, eq, ge, lt, select
+from symshape.frontends.torch.rules.promotion import complex_of, real
+from symshape.frontends.torch.rules.table import name_of, rule
+from symshape.ir import Shape, Tensor
+from symshape.shapes import fourier
+
+
+@rule(*[f"fft_{kind}{axes}" for kind in ("fft", "ifft", "rfft", "irfft") for axes in ("", "2", "n")])
+def transform(op: Op, x: Tensor, /, n: Shape | None = None, s: Shape | None = None, dim: Ints | None = None) -> Tensor:
+    name, lengths = name_of(op), n or s or ()
+    count = {"t": 1, "2": 2}.get(name[-1], len(lengths) or x.rank)
+    axes, shape = op.axes(range(-count, 0) if dim is None else dim, x.rank), list(x.shape)
+    if "irfft" in name:
+        shape[axes[-1]] = fourier.signal_length(shape[axes[-1]])
+    for axis, length in zip(axes, lengths):
+        shape[axis] = op.simplify(select(eq(length, -1), shape[axis], length))
+    op.require(all_of(*[ge(shape[axis], 1) for axis in axes]), "a signal cannot be empty")
+    if "_rfft" in name:
+        shape[axes[-1]] = fourier.bins(shape[axes[-1]], True)
+    return Tensor(real(complex_of(x.dtype)) if "irfft" in name else complex_of(x.dtype), tuple(shape))
+
+
+@rule("_fft_r2c", "_fft_c2r", "_fft_c2c")
+def raw_transform(op: Op, x: Tensor, dim: Ints, /, onesided: bool = False, last_dim_size: Dim | None = None) -> Tensor:
+    shape = list(x.shape)
+    for axis in op.axes(dim[-1:], x.rank):
+        shape[axis] = fourier.bins(shape[axis], onesided) if last_dim_size is None else last_dim_size
+    return Tensor(complex_of(x.dtype) if last_dim_size is None else real(x.dtype), op.require_sizes(shape))
+
+
+@rule("fft_fftshift", "fft_ifftshift")
+def shift(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, x.dims)
+
+
+@rule("stft")
+def short_time_transform(
+    op: Op,
+    x: Tensor,
+    frame: int,
+    /,
+    hop_length: int | None = None,
+    window: Tensor | None = None,
+    center: bool | None = None,
+    pad_mode: str = "reflect",
+    onesided: bool | None = None,
+    return_complex: bool | None = None,
+) -> Tensor:
+    *batch, length = op.require_rank(x, 1, 2)
+    is_complex = any(each is not None and real(each.dtype) != each.dtype for each in (x, window))
+    if center or (center is None and op.node.operator.name == "stft.center"):
+        op.require(
+            pad_mode != "reflect" or lt(frame // 2, length), "reflect padding cannot be wider than what it copies"
+        )
+        length += frame // 2 * 2
+    count = fourier.frames(op, length, frame, frame // 4 if hop_length is None else hop_length)
+    shape = (*batch, fourier.bins(frame, not is_complex if onesided is None else onesided), count)
+    if is_complex if return_complex is None else return_complex:
+        return Tensor(complex_of(x.dtype), shape)
+    return Tensor(real(x.dtype), (*shape, 2))
