@@ -57,3 +57,20 @@ def test_the_assertion_says_what_went_wrong():
     inputs = {"ids": np.full((1, 4), 5), "mask": np.ones((1, 4), bool), "table": np.ones((5, 2), np.float32)}
     with pytest.raises(AssertionError, match="Gather 'Gather_0' refused its inputs: index 5"):
         testing.assert_sound(ANALYSIS, inputs)
+
+
+@pytest.mark.parametrize(
+    ("operator", "inputs", "attributes"),
+    [
+        ("NonZero", [["A", "B"]], {"output_type": "int32"}),
+        ("UniqueConsecutive", [["A", "B"]], {"return_idx": 1, "return_counts": 1}),
+        ("UniqueConsecutive", [["A", "B"]], {"axis": 1, "return_idx": 1, "allow_empty": 0}),
+        ("ScatterAdd", [["A", "B"], ["K"], ["C", "D"]], {"axis": 1}),
+        ("ScatterElementsMax", [["A", "B"], ["C", "D"], ["E", "F"]], {"axis": -1}),
+    ],
+)
+def test_the_founding_rules_agree_with_their_kernels(operator, inputs, attributes):
+    g = symshape.GraphBuilder()
+    operands = [g.input(f"in{at}", "int64", shape) for at, shape in enumerate(inputs)]
+    g.op(operator, *operands, domain="symshape", **attributes)
+    testing.assert_sound(g)

@@ -82,8 +82,9 @@ class Checker:
             referee.run(feeds, Observer())
         except RefusedError as error:
             return RefusedError(error.node, error.operator, f"{error.reason} (in {referee.name})")
-        except ExecutionError:
-            pass
+        except ExecutionError as error:
+            if (note := f"{referee.name} could not say whether it needs a requirement: {error}") not in self._notes:
+                self._notes.append(note)
         return None
 
     @cached_property

@@ -59,7 +59,7 @@ class Comparison:
             if activation.sizes.knows(claim.condition.symbols):
                 self.claims += 1
                 if not holds(claim.condition, activation.sizes):
-                    kind: Kind = claim.kind if claim.kind in ("requirement", "fact") else "assumption"  # type: ignore[assignment]
+                    kind: Kind = claim.kind if claim.kind in ("requirement", "fact") else "assumption"
                     node, symbols = claim.place.label if claim.place else "", by_age(claim.condition.symbols)
                     found = " and ".join(f"{symbol} is {activation.sizes[symbol.name]}" for symbol in symbols)
                     self._add(kind, node, to_text(claim.condition), found, activation)

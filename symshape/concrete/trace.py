@@ -80,7 +80,7 @@ class Activation:
 
     def __init__(self, frame: Frame, outer: Activation | None) -> None:
         self.frames = [frame]
-        self.sizes: Sizes = Sizes(frame.run, outer and outer.sizes)
+        self.sizes: Sizes = Sizes(frame.run, outer.sizes if outer else None)
         self.values: list[tuple[Frame, str, Any]] = []
         self.children: list[Activation] = []
         self.entries = Counter[Frame]()

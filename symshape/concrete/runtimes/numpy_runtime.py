@@ -217,7 +217,8 @@ class _Run:
             raise NotImplementedError("this version of it is not implemented")
         bodies = {name: Body(body.graph, partial(self._body, body, values)) for name, body in step.bodies.items()}
         results = step.kernel(*arguments, **bodies)
-        return results if isinstance(results, tuple) else (results,)
+        is_several = isinstance(results, tuple) or (isinstance(results, list) and len(step.outputs) > 1)
+        return results if is_several else (results,)
 
     @staticmethod
     def _tell(listener: Callable[..., Any], *arguments: Any) -> Any:

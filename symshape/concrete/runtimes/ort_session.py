@@ -111,7 +111,7 @@ class Session:
         reason = " ".join(_SOURCE_LOCATION.sub("", result.rpartition("Status Message: ")[2]).split())
         if _NO_KERNEL.search(result):
             raise NoKernelError(*blame, reason)
-        raise (RefusedError if status == "failed" and node else ExecutionError)(*blame, reason)
+        raise (RefusedError if status == "crashed" or (status == "failed" and node) else ExecutionError)(*blame, reason)
 
     def _blamed(self, message: str) -> str:
         names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]

@@ -242,6 +242,11 @@ def global_max_pool(x: Array) -> Array:
     return np.asarray(widened(x).max(_spatial_axes(x), keepdims=True, initial=-np.inf), x.dtype)
 
 
+@kernel("GlobalLpPool")
+def global_lp_pool(x: Array, *, p: float = 2) -> Array:
+    return np.asarray((abs(widened(x)) ** p).sum(_spatial_axes(x), keepdims=True) ** (1 / p), x.dtype)
+
+
 @kernel("STFT")
 def stft(
     signal: Array,
