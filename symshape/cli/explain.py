@@ -97,7 +97,7 @@ def _text(arguments: argparse.Namespace, answers: _Answers) -> str:
     else:
         from symshape.explain.summary import every_value, summary
 
-        sections = summary(analysis._findings, audience, with_memory=arguments.op is None)
+        sections = summary(analysis._findings, audience, shapes_only=arguments.op is not None)
         sections += [every_value(analysis._findings, audience)] if audience.everything else []
     return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments))
 

@@ -29,11 +29,11 @@ def graph_of(name: str, operands: list[str], settings: list[str], outputs: int |
     schema = onnx.defs.get_schema(name) if not domain and onnx.defs.has(name) else None
     builder = GraphBuilder()
     values = [_operand(builder, text, each) for text, each in zip(operands, _names("x", len(operands)))]
-    count = outputs if outputs is not None else _output_count(schema, operands, attributes)
-    if count is not None and not 1 <= count <= 1000:
+    count = outputs if outputs is not None else _output_count(name, schema, operands, attributes)
+    if not 1 <= count <= 1000:
         raise SymshapeError(f"an operator has from 1 to 1000 outputs, not {count}")
     try:
-        builder.op(name, *values, outputs=count and _names("y", count), domain=domain or None, **attributes)
+        builder.op(name, *values, outputs=_names("y", count), domain=domain or None, **attributes)
     except LoadError:
         _refuse_unknown_attributes(name, attributes, list(schema.attributes) if schema else list(attributes))
         raise
@@ -83,10 +83,10 @@ def _names(stem: str, count: int) -> list[str]:
     return [stem] if count == 1 else [f"{stem}{at}" for at in range(count)]
 
 
-def _output_count(schema: onnx.defs.OpSchema | None, operands: list[str], attributes: dict[str, Any]) -> int | None:
-    """Optional outputs are shown too. None leaves the count to the builder."""
+def _output_count(name: str, schema: onnx.defs.OpSchema | None, operands: list[str], attributes: dict[str, Any]) -> int:
+    """Optional outputs are shown too."""
     if schema is None:
-        return None
+        return 3 if name == "UniqueConsecutive" else 1
     if schema.name == "Split":
         sizes = _literal(operands[1]) if len(operands) > 1 else None
         parts = len(sizes) if isinstance(sizes, list) else attributes.get("num_outputs")

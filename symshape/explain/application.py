@@ -23,6 +23,8 @@ _SENTINELS = {2**63 - 1: "INT64_MAX", -(2**63): "INT64_MIN", 1 - 2**63: "-INT64_
 
 def application_text(scope: Scope, site: Site, place: Place, sources: list[Site]) -> str:
     frame, node = place
+    if node.operator.bodies:
+        return f"{node_text(place)}, {'from what its bodies give' if frame is site.frame else 'carried into its body'}"
     binding = frame.run.binding(node)
     code = binding and binding.rule.function.__code__
     parameters = code.co_varnames[1 : code.co_argcount] if code else ()
@@ -35,7 +37,7 @@ def application_text(scope: Scope, site: Site, place: Place, sources: list[Site]
             settings += [f"{parameter}={numbers}"] * _says_something(parameter, value.data)
         elif len(own) == 1 and (size := own[0].size) is not None and own[0].at >= 0:
             operands.append(size_text(scope, size))
-        elif name and (own or numbers or not sources or _is_kernel(place, value)):
+        elif name and (at == 0 or own or numbers or not sources or _is_kernel(place, value)):
             operands.append(numbers if numbers and not own else type_text(scope, value))
     settings += _attributes(place)
     of = f" of {listed(operands, _MOST_NUMBERS)}" if operands else ""

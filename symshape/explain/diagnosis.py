@@ -14,8 +14,9 @@ from symshape.explain.document import Section, as_text
 from symshape.explain.escaping import printable
 from symshape.explain.findings import Findings
 from symshape.explain.pins import pin_text
+from symshape.explain.probes import faulty_slots
 from symshape.explain.steps import Narrator
-from symshape.explain.tracing import Site, operand_sites
+from symshape.explain.tracing import Site, operand_sites, site_of
 from symshape.explain.wording import Audience, credit, is_flag, listed, node_text, type_text
 from symshape.expr import Predicate, symbols_of, to_text
 from symshape.solver import Scope
@@ -81,7 +82,7 @@ def _at_every_size(failure: Failure) -> str:
         lines.append(f"it needs {narrator.audience.clipped(to_text(condition))}, {outcome}")
         sites = [site for site in sites if site.symbols & condition.symbols]
     else:
-        sites = _unmatched(sites)
+        sites = [site_of(place, slot) for slot in faulty_slots(place)]
     return _message(narrator, place, lines, sites)
 
 
@@ -107,13 +108,6 @@ def _nearest(free: Run, given: list[Claim], blamed: list[Claim]) -> str:
     if len(nearest) == 1 and len(sizes) == 1:
         return f"the nearest size that runs is {nearest[0]}"
     return f"the nearest sizes that run are {listed(nearest)}" if nearest else ""
-
-
-def _unmatched(sites: list[Site]) -> list[Site]:
-    """Where two numbers disagree, the dims that no other operand has are the likely ones."""
-    dims = [site for site in sites if not site.element and not getattr(site.value, "data", None)]
-    lone = [site for site in dims if all(other.size != site.size for other in dims if other.name != site.name)]
-    return [site for site in lone if site.size != 1 and not site.symbols] if len({s.name for s in dims}) > 1 else []
 
 
 def _message(narrator: Narrator, place: Place, lines: list[str], sites: list[Site]) -> str:

@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
 
 class Section(NamedTuple):
-    """A "table" lines up its rows' texts; a "list" does not; a "warning" is a list that asks for attention."""
+    """A "table" lines up its rows' texts; a "list" does not; a "warning" is a table that asks for attention."""
 
     title: str
     rows: list[Row]
@@ -41,7 +41,7 @@ class _Writer(NamedTuple):
         style = _YELLOW if section.kind == "warning" else _BOLD
         yield from (self._painted(line, style) for line in self._wrapped(printable(section.title), 0, 4))
         widest = _WIDEST_LEAD if self.width is None else min(_WIDEST_LEAD, self.width - _NARROWEST_COLUMN - 4)
-        leads = [len(printable(row.lead)) for row in section.rows if row.text and section.kind == "table"]
+        leads = [len(printable(row.lead)) for row in section.rows if row.text and section.kind != "list"]
         column = max((length for length in leads if length <= widest), default=0)
         for row in section.rows:
             yield from self._row(printable(row.lead), printable(row.text), column)

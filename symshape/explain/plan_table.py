@@ -11,6 +11,7 @@ from symshape.explain.wording import Audience, bytes_text
 
 _MOST_ROWS = 12
 _MOST_ALIVE = 5
+_LONGEST_FORMULA = 200
 _Plan = Mapping[str, Any]
 
 
@@ -50,9 +51,12 @@ def _totals(plan: _Plan, audience: Audience) -> Iterator[Row]:
         yield Row("arena", f"{bytes_text(arena)}, aligned to {plan['alignment']}; {gap}")
     worst = f" with {sizes_text(peak['sizes'])}" if peak["sizes"] and "at" not in plan else ""
     yield Row("peak", missing if peak["bytes"] is None else bytes_text(peak["bytes"]) + worst)
-    if not peak["formula"].isdecimal():
-        partly = ("without the tensors of unknown size",) * is_partial
-        yield Row("formula", audience.clipped(peak["formula"], 4), partly)
+    partly = ("without the tensors of unknown size",) * is_partial
+    if len(peak["formula"]) > _LONGEST_FORMULA and not audience.everything:
+        rest = "at other sizes the peak may lie elsewhere; --all gives the formula for every node"
+        yield Row("at its node", audience.clipped(peak["formula_at_node"], 3), (*partly, rest))
+    elif not peak["formula"].isdecimal():
+        yield Row("formula", peak["formula"], partly)
     outside = [(plan["input_bytes"], "inputs"), (plan["constant_bytes"], "weights and constants")]
     listed = "; ".join(f"{what} {'not bounded' if size is None else bytes_text(size)}" for size, what in outside)
     yield Row("not counted", f"{listed}; kernels' scratch space")

@@ -58,20 +58,29 @@ def deciding_slots(place: Place, names: set[str]) -> list[Slot]:
 
     def required(changed: Slot | None) -> set[str] | None:
         trial = _Trial(place)
-
-        def copied(slot: Slot, size: Dim) -> Dim:
-            twins = {symbol: trial.symbol(symbol.name, 0).expr for symbol in by_age(symbols_of(size))}
-            return substitute(size, twins) + (slot == changed)
-
-        if not trial.succeeds(copied):
+        if not trial.succeeds(lambda slot, size: trial.twin(size) + (slot == changed)):
             return None
         conditions = [claim.condition for claim in trial.run.root.claims if claim.kind == "requirement"]
         return {to_text(each) for each in conditions if any(symbol.name in names for symbol in each.symbols)}
 
     usual = required(None)
-    operands = [place.frame.values[name] for name in place.node.inputs] if usual else []
-    numbers = [slot for at, x in enumerate(operands) for slot, size in _sizes(at, x) if isinstance(size, int)]
-    return [slot for slot in numbers[:_MOST_NUMBERS] if required(slot) not in (None, usual)]
+    return [slot for slot in _numbers(place) if required(slot) not in (None, usual)] if usual else []
+
+
+def faulty_slots(place: Place) -> list[Slot]:
+    """For a node that cannot run: the numbers among its operands any one of which could be changed so that it does."""
+
+    def runs_without(freed: Slot) -> bool:
+        trial = _Trial(place)
+        return trial.succeeds(lambda slot, size: trial.symbol("?", 1).expr if slot == freed else trial.twin(size))
+
+    return [slot for slot in _numbers(place) if runs_without(slot)]
+
+
+def _numbers(place: Place) -> list[Slot]:
+    operands = [place.frame.values[name] for name in place.node.inputs]
+    slots = [slot for at, x in enumerate(operands) for slot, size in _sizes(at, x) if isinstance(size, int)]
+    return slots[:_MOST_NUMBERS]
 
 
 class _Trial:
@@ -85,6 +94,10 @@ class _Trial:
         if name not in self.run.pool.symbols:
             self.run.births[Symbol(self.run.pool, name, least)] = Birth(name)
         return self.run.pool.symbols[name]
+
+    def twin(self, size: Dim) -> Dim:
+        """The size in symbols of this trial's own, of which nothing is known."""
+        return substitute(size, {symbol: self.symbol(symbol.name, 0).expr for symbol in by_age(symbols_of(size))})
 
     def succeeds(self, change: Callable[[Slot, Dim], Dim]) -> bool:
         """Run the node with each size of its operands changed into one of this trial's own."""
@@ -100,7 +113,7 @@ class _Trial:
             run_nodes(self.run.root, [node])
         except SymshapeError:
             return False
-        return True
+        return not self.run.root.notes
 
 
 def _changed(position: int, x: Tensor, change: Callable[[Slot, Dim], Dim]) -> Tensor:

@@ -33,13 +33,13 @@ _FORMATS = {"onnx": "ONNX", "torch": "torch.export", "openvino": "OpenVINO"}
 _VALUES, _SIZES, _CONDITIONS, _NOTES = 6, 8, 6, 4
 
 
-def summary(findings: Findings, audience: Audience, *, with_memory: bool = True) -> list[Section]:
+def summary(findings: Findings, audience: Audience, *, shapes_only: bool = False) -> list[Section]:
     """A heading, and then the sections that have something to say."""
-    writer = _Summary(findings, audience)
-    graph, blamed = findings.run.program.graph, culprits(findings)
+    writer, graph = _Summary(findings, audience), findings.run.program.graph
+    at = f", and at {', '.join(f'{n}={size}' for n, size in audience.sizes.items())}" if audience.sizes else ""
     sections = [
-        Section("Inputs", writer.values([each.name for each in graph.inputs]), "list"),
-        Section("Outputs", writer.values(graph.outputs), "list"),
+        Section(f"Inputs{at}", writer.values([each.name for each in graph.inputs]), "list"),
+        Section(f"Outputs{at}", writer.values(graph.outputs), "list"),
         Section("Input sizes that it accepts", writer.input_sizes()),
         Section("Sizes born in the graph", writer.born_sizes()),
         Section("Requires", writer.requirements()),
@@ -47,9 +47,12 @@ def summary(findings: Findings, audience: Audience, *, with_memory: bool = True)
         Section("Facts", writer.facts()),
         Section("Unknown", writer.notes(("unknown", "internal")), "warning"),
         Section("Warnings", writer.notes(("warning", "info")), "warning"),
-        Section("Unbounded", writer.unbounded(blamed), "warning"),
-        Section("Memory", writer.memory() if with_memory and not blamed else []),
     ]
+    if shapes_only:
+        return [section for section in sections if section.rows]
+    blamed = culprits(findings)
+    sections.append(Section("Unbounded", writer.unbounded(blamed), "warning"))
+    sections.append(Section("Memory", [*([] if blamed else writer.peak()), *writer.peak_at_sizes()]))
     return [Section(heading(findings), []), *[section for section in sections if section.rows]]
 
 
@@ -150,7 +153,7 @@ class _Summary:
             rows.append(Row(listed(unknown, 3), "not known, so not bounded"))
         return self.audience.folded(rows, _NOTES)
 
-    def memory(self) -> list[Row]:
+    def peak(self) -> list[Row]:
         from symshape.memory.peak import peak_of
 
         peak = peak_of(self.findings.run)
@@ -162,6 +165,15 @@ class _Summary:
         details.append(f"that leaves out inputs and weights; {planner} lays out an arena")
         where = f"at most {bytes_text(peak.bytes)}, at {node_text(Place(self.root, peak.node))}"
         return [Row("peak", where, tuple(map(self.audience.clipped, details)))]
+
+    def peak_at_sizes(self) -> list[Row]:
+        if not self.audience.sizes:
+            return []
+        from symshape.memory.plan import Plan
+        from symshape.memory.planner import Planner
+
+        most = Plan(Planner(self.findings.run)).at(self.audience.sizes).peak_bytes
+        return [] if most is None else [Row("peak at those sizes", f"at most {bytes_text(most)}")]
 
     def _born_size(self, symbol: Symbol) -> Row:
         birth, clipped = self.births[symbol], self.audience.clipped

@@ -96,8 +96,7 @@ class Tracer:
             elif origin not in seen:
                 seen.add(origin)
                 stack += [(origin, True), *[(cause, False) for cause in self.causes(origin)]]
-        inputs = [origin for origin in finished if isinstance(origin, Symbol) and origin.kind == "input"]
-        return [*[origin for origin in reversed(finished) if origin not in inputs], *by_age(inputs)]
+        return sorted(list(finished)[::-1], key=_lateness)
 
     def origin(self, site: Site) -> Origin:
         chain: list[Site] = []
@@ -184,6 +183,8 @@ class Tracer:
             return [min(equal, key=lambda each: (each.element != site.element, each.at != site.at))], True
         symbols = site.symbols
         related = [each for each in candidates if each.symbols & symbols]
+        if place.frame is not site.frame and isinstance(size, Expr):
+            return [*_growth(site, size), *[each for each in related if not each.element]], False
         return [each for each in related if each.symbols <= symbols] or related, False
 
     def _probed(self, site: Site, place: Place) -> Dependence | None:
@@ -215,6 +216,18 @@ class Tracer:
 def site_of(place: Place, slot: Slot) -> Site:
     name = place.node.inputs[slot.operand]
     return Site(place.frame.home_of(name), name, slot.element, slot.at)
+
+
+def _growth(site: Site, size: Expr) -> list[Site]:
+    """For a size that a loop carries into its body: the longer one that the body gives back."""
+    results = [each for name in site.frame.graph.outputs for each in sites_of(site.frame, name) if each[2:] == site[2:]]
+    return [each for each in results if isinstance(later := each.size, Expr) and later.terms == size.terms]
+
+
+def _lateness(origin: Origin) -> tuple[int, int]:
+    if isinstance(origin, Symbol):
+        return (2, origin.age) if origin.kind == "input" else (0, 0)
+    return origin.place is None, 0
 
 
 def _same(a: Dim | Real | None, b: Dim | Real) -> bool:

@@ -10,7 +10,7 @@ from symshape.engine.records import Birth, Claim, Place
 from symshape.explain.document import Row
 from symshape.explain.findings import Findings
 from symshape.explain.report import symbol_bounds
-from symshape.expr import Expr, Symbol, Within, by_age, symbols_of, to_text
+from symshape.expr import Dim, Expr, Select, Symbol, Within, by_age, symbols_of, to_text
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in, map_dims
 from symshape.solver import Scope
@@ -103,9 +103,9 @@ def range_text(scope: Scope, symbol: Symbol) -> str:
     if least is not None and least == most:
         return f"{symbol.name} == {least}"
     if high is None:
-        return symbol.name if low is None else f"{symbol.name} >= {to_text(low)}"
+        return symbol.name if low is None else f"{symbol.name} >= {_operand_text(low)}"
     is_tighter = isinstance(high, Expr) and most is not None and scope.most(high) != most
-    chain = " <= ".join(to_text(end) for end in (low, symbol.expr, high) if end is not None)
+    chain = " <= ".join(_operand_text(end) for end in (low, symbol.expr, high) if end is not None)
     if isinstance(high, int) or most is None:
         return chain
     return f"{chain} and {symbol.name} <= {most}" if is_tighter else f"{chain} <= {most}"
@@ -146,6 +146,10 @@ def value_row(findings: Findings, audience: Audience, name: str, frame: Frame, v
         ranges = [range_text(scope, symbol) for symbol in born]
         remarks.append(f"where {audience.clipped(', '.join(ranges))}")
     return Row(lead, "  ".join(remarks))
+
+
+def _operand_text(dim: Dim) -> str:
+    return f"({to_text(dim)})" if isinstance(dim, Expr) and isinstance(dim.atom, Select) else to_text(dim)
 
 
 def _known_elements(findings: Findings, scope: Scope, value: Value) -> str:
