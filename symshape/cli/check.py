@@ -6,7 +6,9 @@ import argparse
 import itertools
 import os
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from symshape.cli import options
 from symshape.concrete import verdict
@@ -14,10 +16,14 @@ from symshape.concrete.admission import sizes_text
 from symshape.concrete.campaign import Campaign, Explorer, Trial
 from symshape.concrete.checker import Checker
 from symshape.concrete.input_files import npz_bytes, read_inputs
+from symshape.concrete.results import Check
 from symshape.concrete.runtimes.interface import ExecutionError
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable, printable_lines
 from symshape.files import write_atomically
+
+# Whether all is well, the verdict in words, and the inputs of the runs that passed.
+_Outcome = tuple[bool, str, Iterable[tuple[Mapping[str, Any], Check]]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="for the sizes and the data")
     add("--runtime", metavar="NAME", help="for ONNX, numpy (the default) or onnxruntime")
     add("--save", metavar="FILE.npz", help="where a violation's inputs go (default: MODEL.violation.npz, here)")
+    add("--plan", action="store_true", help="also run inside the memory plan's arena, and compare the results")
     options.add_common(parser)
 
 
@@ -46,13 +53,21 @@ def run(arguments: argparse.Namespace) -> int:
     except ExecutionError as error:
         ok, text = False, f"NOT CHECKED: {error}"
     else:
-        ok, text = _explore(checker, arguments) if arguments.inputs is None else _replay(checker, arguments.inputs)
+        how = _explore(checker, arguments) if arguments.inputs is None else _replay(checker, arguments.inputs)
+        ok, text, passed = how
+        if ok and arguments.plan:
+            from symshape.memory.trials import plan_verdict
+
+            runs = ((checker._feeds(inputs), check.sizes) for inputs, check in passed)
+            ok, plan_text = plan_verdict(analysis.plan(), checker.runtime, runs, timed=arguments.runs is None)
+            text += f"\n{plan_text}"
     options.emit(arguments, printable_lines(text) + "\n")
     return 0 if ok else 1
 
 
-def _replay(checker: Checker, path: str) -> tuple[bool, str]:
-    check = checker.check(read_inputs(path, checker.run.program.graph.inputs))
+def _replay(checker: Checker, path: str) -> _Outcome:
+    inputs = read_inputs(path, checker.run.program.graph.inputs)
+    check = checker.check(inputs)
     if check.ok:
         lines = [f"ok: {check}", *verdict.symbol_lines(checker, [check])]
     elif check.error is not None:
@@ -61,17 +76,20 @@ def _replay(checker: Checker, path: str) -> tuple[bool, str]:
         lines = ["NOT CHECKED: these inputs are outside the analysis"]
     else:
         lines = [f"FAILED: the run in {checker.runtime.name} contradicts the analysis"]
-    return check.ok, "\n".join([*lines, *verdict.violation_lines(check), *verdict.note_lines(checker, [check])])
+    lines += [*verdict.violation_lines(check), *verdict.note_lines(checker, [check])]
+    return check.ok, "\n".join(lines), [(inputs, check)]
 
 
-def _explore(checker: Checker, arguments: argparse.Namespace) -> tuple[bool, str]:
+def _explore(checker: Checker, arguments: argparse.Namespace) -> _Outcome:
+    explorer = Explorer(checker)
     try:
-        campaign = Explorer(checker).campaign(arguments.runs, arguments.seed, _show_progress)
+        campaign = explorer.campaign(arguments.runs, arguments.seed, _show_progress)
     finally:
         if sys.stderr.isatty():
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     text = verdict.campaign_text(checker, campaign)
-    return campaign.ok, text if campaign.finding is None else f"{text}\n{_save(campaign, arguments)}"
+    passed = ((explorer._inputs(trial), check) for trial, check in campaign.passed)
+    return campaign.ok, text if campaign.finding is None else f"{text}\n{_save(campaign, arguments)}", passed
 
 
 def _show_progress(number: int, total: int, trial: Trial) -> None:

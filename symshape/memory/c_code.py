@@ -10,6 +10,7 @@ from symshape.expr import And, Atom, Condition, Differs, Dim, Extremum, FloorDiv
 
 # The two lowest 64-bit integers stand for "overflowed" and "divided by zero"; see header.h.
 LEAST, MOST = -(2**63) + 2, 2**63 - 1
+_OPEN_ENDS = {LEAST: "INT64_MIN", MOST: "INT64_MAX"}
 _LONGEST_NAME = 48
 _RESERVED = re.compile(
     r"""alignas|alignof|and|and_eq|asm|auto|bitand|bitor|bool|break|case|catch|char|class|co_\w+|compl|complex|concept
@@ -71,20 +72,16 @@ class Statements:
         if isinstance(condition, And | Or):
             return self._folded("all" if isinstance(condition, And) else "any", map(self.condition, condition.parts))
         if isinstance(condition, Differs):
-            value = condition.value
-            return self._call(
-                "any", *[self._within(condition.form, *r) for r in ((None, value - 1), (value + 1, None))]
-            )
+            form, value = condition.form, condition.value
+            return self._call("any", self._within(form, None, value - 1), self._within(form, value + 1, None))
         if isinstance(condition, Within):
             return self._within(condition.form, condition.low, condition.high)
         return str(int(condition is True))
 
     def _within(self, form: Dim, low: int | None, high: int | None) -> str:
         low, high = LEAST if low is None else max(low, LEAST), MOST if high is None else min(high, MOST)
-        ends = (
-            ("1", "0") if low > high else ({LEAST: "INT64_MIN", MOST: "INT64_MAX"}.get(e, str(e)) for e in (low, high))
-        )
-        return self._call("within", self.dim(form), *ends)
+        ends = (1, 0) if low > high else (low, high)
+        return self._call("within", self.dim(form), *[_OPEN_ENDS.get(end, str(end)) for end in ends])
 
     def _atom(self, atom: Atom) -> str:
         if atom not in self._atoms:

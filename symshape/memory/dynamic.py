@@ -9,7 +9,7 @@ from symshape.errors import SymshapeError
 from symshape.expr import Dim, evaluate, symbols_of
 from symshape.memory.liveness import Schedule
 from symshape.memory.sizes import Size
-from symshape.memory.symbols import bound_on_entry, depends_on_data, iteration_of, with_definitions
+from symshape.memory.symbols import bound_on_entry, iteration_of, with_definitions
 from symshape.solver import upper_bound
 
 
@@ -50,7 +50,6 @@ class DynamicSizes:
             if symbol.definition is not None:
                 with suppress(KeyError, ZeroDivisionError):
                     values[symbol.name] = evaluate(symbol.definition, values)
-            elif symbol.name in sizes and place and depends_on_data(symbol):
-                if any(map(iteration_of, place.frame.lineage())):
-                    raise SymshapeError(f"{symbol} changes with each iteration, so no plan is for one size of it")
+            elif symbol.name in sizes and place and any(map(iteration_of, place.frame.lineage())):
+                raise SymshapeError(f"{symbol} changes with each iteration, so no plan is for one size of it")
         return values

@@ -61,9 +61,8 @@ class Envelope:
         columns = {m: [prod(map(point.__getitem__, m)) for point in points] for m in monomials}
 
         def values(terms: Sum) -> list[int]:
-            return [
-                sum(row) for row in zip([0] * len(points), *[[c * v for v in columns[m]] for m, c in terms.items()])
-            ]
+            scaled = [[coefficient * value for value in columns[m]] for m, coefficient in terms.items()]
+            return list(map(sum, zip([0] * len(points), *scaled)))
 
         rows = list(map(values, sums))
         limits = [max(column) * (100 + _TOLERANCE) // 100 for column in zip(*rows)]
@@ -88,7 +87,7 @@ class Envelope:
         return [sums[index] for index in self.undominated(sums)]
 
     def _points(self, formulas: list[Dim]) -> list[_Point]:
-        """Sizes of every magnitude, but for those that leave nearly all tensors empty: no formula need be tight there."""
+        """Sizes of every magnitude, but for those that leave nearly all tensors empty, where tightness is moot."""
         symbols, random = by_age(with_ancestors(symbols_of(*formulas))), Random(0)
 
         def point(choose: Callable[[Symbol, int, int], int]) -> Sizes:

@@ -9,7 +9,7 @@ from symshape.engine.frame import Frame, Run
 from symshape.engine.records import Place
 from symshape.expr import Condition, Dim, Predicate, Symbol, le, substitute, symbols_of
 from symshape.ir import Value
-from symshape.memory.sizes import Unsized, bytes_of, most_bytes
+from symshape.memory.sizes import Unsized, bytes_of, form_of, most_bytes
 from symshape.memory.symbols import bound_on_entry, iteration_of, observed
 from symshape.solver import Scope
 from symshape.solver.region import own_conditions
@@ -119,7 +119,7 @@ class _Timeline:
         self.frame = frame
         self.scope = Scope(frame.run.pool)
         self.added = list(checked)
-        self.seen: set[Dim] = set()
+        self.seen: set[object] = set()
         needs = {condition: observed(condition.symbols) for condition in (*frame.scope.known, *checked)}
         self.waiting = [(symbols[-1].age, c) for c, symbols in needs.items() if pending.isdisjoint(symbols)]
         self.is_final = len(self.waiting) == len(needs)  # With nothing waiting, it knows all that the frame does.
@@ -137,9 +137,10 @@ class _Timeline:
     def shortfalls(self, names: Iterable[str]) -> Iterator[Predicate]:
         for name in names if self.waiting or not self.is_final else ():
             value = self.frame.values[name]
-            size = 0 if value is None else bytes_of(self.frame.scope, value)
-            if not isinstance(size, int | Unsized) and size not in self.seen:
-                self.seen.add(size)
+            if value is None or form_of(value) in self.seen:
+                continue
+            self.seen.add(form_of(value))
+            if not isinstance(size := bytes_of(self.frame.scope, value), int | Unsized):
                 rooms, own = _rooms(self.frame.scope, value, size), _rooms(self.scope, value, size)
                 yield from self.unproved(le(size, room) for room in rooms if room not in own)
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import heappop, heappush
 from itertools import accumulate
 from math import gcd
 from typing import NamedTuple
@@ -32,14 +34,54 @@ def height_of(buffers: Sequence[Buffer], offsets: Sequence[int]) -> int:
 
 def place(buffers: Sequence[Buffer]) -> list[int]:
     """Each offset is a sum of sizes, so sizes that are multiples of an alignment give offsets that are."""
-    floor, packer = floor_of(buffers), _Packer(buffers)
-    # The large buffers decide the height, and there are few of them; the small ones mostly fit in their gaps.
-    by_size = sorted(range(len(buffers)), key=lambda index: (-buffers[index].size, buffers[index].first))
-    large = [index for index in by_size if buffers[index].size * 1000 > floor]
-    small = [index for index in by_size[len(large) :] if buffers[index].size]
-    chosen = [buffers[index] for index in large]
-    offsets = packer.pack(small, dict(zip(large, _search(chosen))))
+    floor = floor_of(buffers)
+    # The large buffers decide the height, and few are alive at once; the small ones mostly fit in their gaps.
+    by_start = sorted(range(len(buffers)), key=lambda index: (buffers[index].first, -buffers[index].size))
+    large = [index for index in by_start if buffers[index].size * 1000 > floor]
+    small = [index for index in by_start if 0 < buffers[index].size * 1000 <= floor]
+    fixed = [buffers[index] for index in large]
+    found = _search(fixed)
+    offsets = dict(zip([*large, *small], [*found, *_filled_in([buffers[index] for index in small], fixed, found)]))
     return [offsets.get(index, 0) for index in range(len(buffers))]
+
+
+def _filled_in(small: list[Buffer], fixed: list[Buffer], offsets: list[int]) -> Iterator[int]:
+    """First fit in order of time, around buffers that are placed. Both lists are sorted by their first step.
+
+    Thousands may be alive at once, so touching ones are kept as one span: `edges` holds where spans start and end.
+    """
+    spans = [(offset, offset + buffer.size) for buffer, offset in zip(fixed, offsets)]
+    starts = [buffer.first for buffer in fixed]
+    edges: list[int] = []
+    expiring: list[tuple[int, int, int]] = []
+    started, alive = 0, list[int]()
+    for first, last, size in small:
+        while expiring and expiring[0][0] < first:
+            _toggle(edges, *heappop(expiring)[1:])
+        alive += range(started, started := bisect_right(starts, first))
+        alive = [index for index in alive if fixed[index].last >= first]
+        later = spans[started : bisect_right(starts, last)]
+        offset = _lowest_gap({*map(spans.__getitem__, alive), *later, *zip(edges[::2], edges[1::2])}, size)
+        _toggle(edges, offset, offset + size)
+        heappush(expiring, (last, offset, offset + size))
+        yield offset
+
+
+def _toggle(edges: list[int], start: int, end: int) -> None:
+    """Take a free span, or free a taken one."""
+    for edge in (start, end):
+        at = bisect_left(edges, edge)
+        edges[at : at + 1] = [] if edges[at : at + 1] == [edge] else [edge, *edges[at : at + 1]]
+
+
+def _lowest_gap(taken: Iterable[tuple[int, int]], size: int) -> int:
+    offset = 0
+    for start, end in sorted(taken):
+        if start - offset >= size:
+            break
+        if end > offset:
+            offset = end
+    return offset
 
 
 def _search(buffers: list[Buffer]) -> list[int]:
@@ -69,23 +111,14 @@ class _Packer:
             self.neighbours[index] += alive
             alive.append(index)
 
-    def pack(self, order: Sequence[int], offsets: dict[int, int]) -> dict[int, int]:
-        """Add each buffer at the lowest offset where it fits."""
-        buffers = self.buffers
-        spans = {index: (offset, offset + buffers[index].size) for index, offset in offsets.items()}
-        for index in order:
-            size, offset = buffers[index].size, 0
-            for start, end in sorted(filter(None, map(spans.get, self.neighbours[index]))):
-                if start - offset >= size:
-                    break
-                if end > offset:
-                    offset = end
-            spans[index] = offset, offset + size
-        return {index: start for index, (start, _) in spans.items()}
-
     def in_order(self, order: Sequence[int]) -> list[int]:
-        offsets = self.pack(order, {})
-        return [offsets[index] for index in range(len(order))]
+        """Each buffer at the lowest offset where it fits."""
+        spans: dict[int, tuple[int, int]] = {}
+        for index in order:
+            size = self.buffers[index].size
+            offset = _lowest_gap(filter(None, map(spans.get, self.neighbours[index])), size)
+            spans[index] = offset, offset + size
+        return [spans[index][0] for index in range(len(order))]
 
     def attempts(self, floor: int) -> Iterator[list[int]]:
         """Several orders; then each again and again, with the buffers that stuck out above the floor moved forward."""

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from symshape.errors import SymshapeError
-from symshape.expr import to_text
+from symshape.expr import to_text, total
 from symshape.memory import document, notes
 from symshape.memory.layout import Layout, least_arena
 from symshape.memory.liveness import Block, Schedule, node_key
@@ -122,6 +122,7 @@ class Plan:
             "bytes": peak.bytes,
             "sizes": self._planner.worst_sizes if self._sizes is None else dict(self._sizes),
             "node": peak.node and peak.node.name,
+            "formula_at_node": to_text(total(self._planner.peak.sizes[block].formula for block, _ in peak.tensors)),
             "tensors": [_part(block, self._planner.peak.sizes[block], size.most) for block, size in peak.tensors],
         }
 

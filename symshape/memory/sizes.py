@@ -64,6 +64,11 @@ def bytes_of(scope: Scope, value: Value) -> Dim | Unsized:
     return _packed(value.size, value.dtype)
 
 
+def form_of(value: Value) -> object:
+    """Values of one form take the same room, whatever their elements."""
+    return value[:2] if isinstance(value, Tensor) and not value.cases else value
+
+
 def most_bytes(scope: Scope, value: Value, size: Dim) -> int | None:
     """A bound on `size`, the value's bytes, over all admitted sizes."""
     if isinstance(size, int):
@@ -137,7 +142,7 @@ class Sizer:
 
     def __call__(self, name: str) -> Size | Unsized:
         values = [frame.values[name] for frame in self._frames]
-        key = tuple([value[:2] if isinstance(value, Tensor) and not value.cases else value for value in values])
+        key = tuple(map(form_of, values))
         size = self._sizes.get(key)
         if size is None:
             size = self._sizes[key] = self._size(values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,7 +30,7 @@ from symshape.concrete.runtimes.interface import (
 from symshape.concrete.runtimes.kernels import PRECONDITIONS, own_kernel
 from symshape.concrete.runtimes.weights import Weights
 
-# place(path, value) gives what later nodes read in place of a node's output: a copy within an arena, say.
+# place(path, value) gives what later nodes read in place of an input or an output: a copy within an arena, say.
 Placement: TypeAlias = Callable[[str, Value], Value]
 _DEEPEST_NESTING = 100
 
@@ -157,6 +158,8 @@ class _Run:
     def graph(self, program: _Program, arguments: Sequence[Value], outer: Mapping[str, Value]) -> list[Value]:
         values = {name: outer[name] for name in program.captures if name in outer} | program.constants
         for declared, argument in zip(program.graph.input, arguments):
+            if self.place is not None:
+                argument = self._tell(self.place, program.prefix + declared.name, argument)
             values[declared.name] = argument
             self._tell(self.observer.value, program.prefix + declared.name, argument)
         for step in program.steps:
@@ -184,7 +187,7 @@ class _Run:
         self._tell(self.observer.enter, program.prefix[:-1])
         results = self.graph(program, arguments, outer)
         self._tell(self.observer.leave, program.prefix[:-1])
-        return results
+        return results if self.place is None else copy.deepcopy(results)  # The next iteration reuses their places.
 
     def _execute(self, step: _Step, values: Mapping[str, Value]) -> Sequence[Value]:
         try:
