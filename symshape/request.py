@@ -35,8 +35,9 @@ def with_input_shapes(program: Program, shapes: Mapping[str, Sequence[object]]) 
             raise SymshapeError(f"the input {name!r} is a {inputs[name].type.kind}, which has no shape")
         inputs[name] = inputs[name]._replace(type=Declared(inputs[name].type.dtype, declared_dims(shape)))
     # What the file declares of other values, and of symbols that are gone, was for the old shapes.
-    before, after = ({dim for each in listed for dim in each.type.dims or ()} for listed in (old.inputs, inputs.values()))
-    kept = tuple(text for text in program.assumptions if parse(text).names.isdisjoint(before - after))
+    gone = {dim for each in old.inputs for dim in each.type.dims or ()}
+    gone -= {dim for each in inputs.values() for dim in each.type.dims or ()}
+    kept = tuple(text for text in program.assumptions if parse(text).names.isdisjoint(gone))
     return program._replace(graph=Graph(list(inputs.values()), old.outputs, old.nodes, old.constants), assumptions=kept)
 
 
