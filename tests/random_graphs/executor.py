@@ -42,7 +42,7 @@ def decode(attribute, referee):
 
 
 class Step:
-    """A node, decoded once. `referee(node, operands)` runs it where the spec is not clear."""
+    """A node, decoded once. `referee(node, operands)` runs it where the kernels here do not."""
 
     def __init__(self, node, referee=None):
         self.node, self.referee = node, referee
@@ -62,8 +62,12 @@ class Step:
         try:
             if self.op in CONTROL_FLOW:
                 results = CONTROL_FLOW[self.op](scope, frames, *operands, **self.attributes)
-            else:
+            elif self.op in KERNELS:
                 results = KERNELS[self.op](*operands, **self.attributes)
+                if len(self.outputs) > 1 and not isinstance(results, tuple):
+                    raise RuntimeDecides
+            else:
+                raise RuntimeDecides
         except RuntimeDecides:
             if self.referee is None or self.op in CONTROL_FLOW:
                 raise

@@ -1,5 +1,6 @@
 """From a seed to a valid model, with inputs to run it on."""
 
+import functools
 import math
 import random
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from onnx import helper
 from .grower import MAX_NODES, Grower, is_tensor
 from .inputs import edge_sizes, witness_sizes
 from .kernels import MAX_ELEMENTS
-from .recipes import FAMILIES
+from .recipes import COMMON, FAMILIES
+from .second_opinion import run_node_in_onnxruntime
 
 
 @dataclass
@@ -26,9 +28,12 @@ def generate(seed, families=None):
     """A model of 3 to 30 nodes, not counting bodies. `families` names the kinds of recipe to draw from."""
     rng = random.Random(seed)
     # A few families at a time meet each other far more often than all of them would.
-    families = families or rng.sample(list(FAMILIES), rng.choice((1, 2, 2, 3, 4, len(FAMILIES))))
+    families = families or rng.sample(COMMON, rng.choice((1, 2, 2, 3, 4, len(COMMON))))
     recipes = [recipe for family in families for recipe in FAMILIES[family]]
     grower = Grower(rng, rng.choice((12, 13, 17, 18, 18, 21, 21)), recipes, witness_sizes(rng))
+    opsets = [helper.make_opsetid("", grower.opset), helper.make_opsetid("symshape", 1)]
+    if "rarer" in families:
+        grower.referee = functools.partial(run_node_in_onnxruntime, opsets)
     with np.errstate(all="ignore"):
         grower.grow(rng.randint(3, MAX_NODES - 8))
 
@@ -37,7 +42,6 @@ def generate(seed, families=None):
         for spec in grower.inputs
     ]
     graph = grower.graph(inputs, [grower.declare(name) for name in choose_outputs(grower)])
-    opsets = [helper.make_opsetid("", grower.opset), helper.make_opsetid("symshape", 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
     input_sets = [{spec.name: scope[spec.name] for spec in grower.inputs} for _, scope in grower.witnesses]

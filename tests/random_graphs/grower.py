@@ -26,7 +26,7 @@ class Grower:
 
     def __init__(self, rng, opset, recipes, witness_sizes):
         self.rng, self.opset, self.recipes = rng, opset, recipes
-        self.root, self.depth = self, 0
+        self.root, self.depth, self.referee = self, 0, None
         self.witnesses = [(sizes, {}) for sizes in witness_sizes]
         self.scopes = [scope for _, scope in self.witnesses]
         self.nodes, self.constants, self.inputs, self.pool = [], [], [], []
@@ -89,7 +89,7 @@ class Grower:
         names = [self.fresh_name("v") for _ in range(outputs or 1)]
         domain, _, op_type = op_type.rpartition(".")
         node = helper.make_node(op_type, inputs, names, f"{op_type}_{names[0]}", domain=domain, **attributes)
-        step, survivors = Step(node), []
+        step, survivors = Step(node, self.root.referee), []
         for scope in self.scopes:
             try:
                 step.run(scope, [])

@@ -1,6 +1,7 @@
 """Cuts a failing case down to a few nodes, and prints it in ONNX's text syntax."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -9,12 +10,12 @@ from onnx import helper, numpy_helper
 from .executor import Step
 from .formulas import formula
 from .inputs import SYMBOLS
-from .trial import Case, examine, executions, input_sizes
+from .trial import examine, executions, input_sizes
 
 
 def reduce_case(case, finding, infer=None):
     """The smallest case found that still has a finding of the same kind, with that finding."""
-    case = Case(case.model, [finding.feeds], case.options)
+    case = replace(case, input_sets=[finding.feeds])
     shrinking = True
     while shrinking:
         shrinking = False
@@ -48,7 +49,7 @@ def keep_only(items, wanted):
 
 def smaller_cases(case):
     for option in case.options:
-        yield Case(copy.deepcopy(case.model), case.input_sets, {k: v for k, v in case.options.items() if k != option})
+        yield replace(copy.deepcopy(case), options={k: v for k, v in case.options.items() if k != option})
     for position, graph in enumerate(graphs_in(case.model.graph)):
         read = {name for node in graph.node for name in Step(node).reads}
         read |= {output.name for output in graph.output if position}
@@ -105,4 +106,4 @@ def tidy(case):
         options["dims"] = {name: bounds for name, bounds in options["dims"].items() if name in symbols}
     if "assume" in options:
         options["assume"] = [text for text in options["assume"] if formula(text).symbols & set(SYMBOLS) <= symbols]
-    return Case(case.model, [feeds], options)
+    return replace(case, input_sets=[feeds], options=options)

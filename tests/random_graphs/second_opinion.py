@@ -16,7 +16,8 @@ class CannotLoad(Exception):
     """onnxruntime lacks a kernel, or its own shape inference refuses the model."""
 
 
-def run_here(serialized, input_sets):
+@functools.lru_cache(maxsize=64)
+def load(serialized):
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -24,9 +25,13 @@ def run_here(serialized, input_sets):
     options.intra_op_num_threads = 1
     options.enable_mem_reuse = options.enable_mem_pattern = False
     try:
-        session = onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(serialized, options, ["CPUExecutionProvider"])
     except Exception as error:
         raise CannotLoad(str(error)) from None
+
+
+def run_here(serialized, input_sets):
+    session = load(serialized)
     names = [output.name for output in session.get_outputs()]
     results = []
     for feeds in input_sets:

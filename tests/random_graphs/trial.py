@@ -4,7 +4,7 @@ import functools
 import random
 import traceback
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import onnx
 
@@ -16,6 +16,7 @@ from .generator import generate
 from .inputs import SYMBOLS
 from .kernels import NoVerdict
 from .oracle import Oracle
+from .queries import wrong_answers
 from .second_opinion import CannotLoad, run_in_onnxruntime, run_node_in_onnxruntime
 
 RELATIONS = ("A <= B", "A == B + 1", "A % 2 == 0", "B % 3 == 1", "A + B <= 9", "A*B <= 20", "A != C", "C >= 2*A")
@@ -23,11 +24,12 @@ RELATIONS = ("A <= B", "A == B + 1", "A % 2 == 0", "B % 3 == 1", "A + B <= 9", "
 
 @dataclass
 class Case:
-    """`options` are keyword arguments of `symshape.infer`."""
+    """`options` are keyword arguments of `symshape.infer`. With `asks`, the slower queries are judged too."""
 
     model: onnx.ModelProto
     input_sets: list[dict]
     options: dict = field(default_factory=dict)
+    asks: bool = False
 
 
 @dataclass
@@ -68,7 +70,8 @@ def random_case(seed, families=None):
         true = [text for text in RELATIONS if formula(text).symbols <= sizes.keys() and formula(text)(sizes)]
         options["assume"] = rng.sample(true, min(2, len(true)))
     case = Case(sample.model, sample.input_sets, options)
-    return with_data_bounds(case, rng) if rng.random() < 0.1 else case
+    case = with_data_bounds(case, rng) if rng.random() < 0.1 else case
+    return replace(case, asks=rng.random() < 0.03)
 
 
 def with_data_bounds(case, rng):
@@ -77,7 +80,8 @@ def with_data_bounds(case, rng):
         oracle = Oracle(symshape.infer(case.model, **case.options).to_dict())
     except Exception:
         return case  # `examine` reports it.
-    verdict = oracle.judge(Frame(Program(case.model.graph).run(case.input_sets[0]).frame.values))
+    _, run = next(executions(case))
+    verdict = oracle.judge(Frame(run.frame.values))
     born = [name for name in verdict.sizes if oracle.report["symbols"][name]["kind"] == "data"]
     if not born or not verdict.admitted:
         return case
@@ -135,7 +139,8 @@ def examine(case, infer=None):
     outcome, runs = Outcome(), list(executions(case))
     try:
         runs = within_data_bounds(case, runs)
-        report = (infer or symshape.infer)(case.model, **case.options).to_dict()
+        analysis = (infer or symshape.infer)(case.model, **case.options)
+        report = analysis.to_dict()
     except symshape.ShapeError as error:
         outcome.findings += [Finding("refusal", str(error), feeds) for feeds, run in runs if not run.failed_at]
         return outcome
@@ -151,10 +156,27 @@ def examine(case, infer=None):
         return outcome
     for feeds, run in runs:
         outcome.tally[judge_run(case, oracle, feeds, run, outcome.findings)] += 1
+    if case.asks and not outcome.findings:
+        outcome.findings += ask(case, analysis, oracle, runs)
     made = [name for node in case.model.graph.node for name in node.output]
     if runs:
         outcome.tally += oracle.precision(n for n in made if not isinstance(runs[0][1].frame.values.get(n), list))
     return outcome
+
+
+def ask(case, analysis, oracle, runs):
+    """What the queries get wrong about one of the runs that succeed."""
+    rng = random.Random(len(runs))
+    for feeds, run in rng.sample(runs, len(runs)):
+        verdict = oracle.judge(run.frame)
+        if not run.failed_at and verdict.admitted and not verdict.violations:
+            sizes = input_sizes(case.model, feeds)
+            try:
+                messages = list(wrong_answers(analysis, oracle, sizes, verdict.sizes, run.frame.values, rng))
+            except Exception:
+                return [Finding("crash", traceback.format_exc(limit=-4), feeds)]
+            return [Finding("query", message, feeds) for message in messages]
+    return []
 
 
 def judge_run(case, oracle, feeds, run, findings):
