@@ -1,16 +1,16 @@
-"""Formulas that leave a body. Inside, a guard or a requirement kept each divisor from being 0; outside, nothing does."""
+"""Formulas that leave a body. Inside, a guard or requirement kept each divisor from being 0; outside, nothing does."""
 
 from __future__ import annotations
 
-from symshape.expr import Atom, Dim, FloorDiv, floordiv, ge, maximum, ne, select
+from symshape.expr import Atom, Condition, Dim, FloorDiv, floordiv, ge, maximum, ne, select
 from symshape.expr.conditions import divisors
 from symshape.expr.evaluation import map_atoms, map_operands
 from symshape.solver import Scope
 
 
-def is_defined(scope: Scope, dim: Dim) -> bool:
+def is_defined(scope: Scope, item: Dim | Condition) -> bool:
     """Whether the formula is proved not to divide by zero."""
-    return all(scope.proves(ne(divisor, 0)) for divisor in divisors(dim))
+    return all(scope.proves(ne(divisor, 0)) for divisor in divisors(item))
 
 
 def portable(scope: Scope, dim: Dim) -> Dim:

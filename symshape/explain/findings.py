@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from symshape.engine.frame import Frame, Run
 from symshape.engine.records import Claim, Note
 from symshape.explain.declared import contradictions
-from symshape.expr import Expr, Predicate, Symbol, by_age, symbols_of
+from symshape.expr import Expr, Predicate, Symbol, Within, all_of, by_age, symbols_of
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in
 from symshape.solver import Scope
@@ -30,13 +30,20 @@ class Findings:
 
     @cached_property
     def assumes(self) -> list[Claim]:
-        claims = (claim for claim in self.run.root.claims if claim.kind in ("user", "model", "assumption"))
-        scope, found = self.run.root.scope, dict[Predicate, Claim]()
-        for claim in claims:
-            # A limit that we listed may follow from what was learned later.
-            if claim.kind != "assumption" or claim.learned or not scope.proves(claim.condition):
-                found.setdefault(claim.condition, claim)
-        return list(found.values())
+        """A limit that we listed is left out if it follows from what was learned later, or from a stricter one."""
+        claims = [claim for claim in self.run.root.claims if claim.kind in ("user", "model", "assumption")]
+        found = {claim.condition: claim for claim in reversed(claims)}
+        strictest: dict[Expr, Predicate] = {}
+        for limit in [c for c, claim in found.items() if claim.kind == "assumption" and not claim.learned]:
+            if self.run.root.scope.proves(limit):
+                del found[limit]
+            elif isinstance(limit, Within) and (other := strictest.setdefault(limit.form, limit)) is not limit:
+                if (both := all_of(limit, other)) is limit:
+                    del found[other]
+                    strictest[limit.form] = limit
+                elif both is other:
+                    del found[limit]
+        return [claim for claim in claims if found.get(claim.condition) is claim]
 
     @cached_property
     def requires(self) -> list[Claim]:

@@ -19,12 +19,10 @@ def read(model: object) -> Program:
     if isinstance(model, str | os.PathLike):
         path = os.fspath(model)
         _refuse_what_is_no_model(path)
-        program: Program = _reader(_BY_SUFFIX.get(os.path.splitext(path)[1].lower(), "onnx"), "read_file")(path)
-        return program
+        return _reader(_BY_SUFFIX.get(os.path.splitext(path)[1].lower(), "onnx"), "read_file")(path)
     for kind in type(model).__mro__:
         if (front_end := _BY_PACKAGE.get(kind.__module__.split(".")[0])) is not None:
-            program = _reader(front_end, "read_object")(model)
-            return program
+            return _reader(front_end, "read_object")(model)
     raise LoadError(
         f"cannot analyse a {type(model).__name__}: pass a path, a GraphBuilder, an onnx.ModelProto, "
         "an onnx_ir.Model, a torch ExportedProgram or an openvino.Model"

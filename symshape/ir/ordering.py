@@ -25,7 +25,7 @@ def arrange(graph: Graph, *, nested: bool = False) -> Graph:
     if graph.captures and not nested:
         name = graph.captures[0]
         reader = next((f"node {node.name!r} reads" for node in graph.nodes if name in node.reads), "an output is")
-        raise LoadError(f"{reader} {name!r}, which nothing defines{suggestion(name, list(defined - {''})[:2000])}")
+        raise LoadError(f"{reader} {name!r}, which nothing defines{suggestion(str(name), list(defined - {''})[:2000])}")
     if "" in graph.outputs:
         raise LoadError("a graph output has no name")
     if not defined.isdisjoint(early):

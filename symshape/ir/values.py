@@ -25,7 +25,7 @@ class NotKnown(Exception):
 
 
 class Real(NamedTuple):
-    """A float computed from sizes: the ratio, rounded once, provided that `valid` holds. The denominator is positive."""
+    """A float computed from sizes: the ratio, rounded once, as long as `valid` holds. The denominator is positive."""
 
     numerator: Dim
     denominator: Dim

@@ -43,7 +43,8 @@ def arange(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
     if isinstance(first, int | Expr) and isinstance(last, int | Expr) and isinstance(step, int | Expr):
         return integer_range(op, first, last, step, dtype)
     if isinstance(first, float | Real) and isinstance(last, float | Real) and isinstance(step, float | Real):
-        if (length := _float_range_length(op, first, last, step, dtype)) is not None:
+        length = _float_range_length(op, first, last, step, dtype)
+        if length is not None:
             return Tensor(dtype, (length,))
     if dtype is None:
         raise NotKnown

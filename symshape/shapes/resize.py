@@ -37,7 +37,7 @@ def scaled(op: Context, dim: Dim, scale: Element, axis: int, dtype: str = "float
 
 
 def fitted(op: Context, dims: list[Dim], wanted: Shape, inside: bool) -> Shape:
-    """Scale all axes alike, so that they just fit `inside` the wanted sizes or else just cover them; halves round up."""
+    """Scale all axes alike, to just fit `inside` the wanted sizes or else just cover them. Halves round up."""
     op.require(all_of(*[ge(dim, 1) for dim in dims]), "an empty axis has no aspect ratio")
     lengths = []
     for axis, dim in enumerate(dims):

@@ -108,7 +108,8 @@ def test_scan_slices_and_stacks_along_its_axes():
 
 
 def test_local_functions_take_attributes_and_nest():
-    functions = """<domain: "local", opset_import: ["": 21]> Twice <along> (a) => (b) { b = Concat<axis: int = @along>(a, a) }
+    functions = """<domain: "local", opset_import: ["": 21]>
+        Twice <along> (a) => (b) { b = Concat<axis: int = @along>(a, a) }
         <domain: "local", opset_import: ["local": 1]> Outer <k> (a) => (b) { b = local.Twice<along: int = @k>(a) }"""
     analysis = infer(
         "(float[N, M] x) => (y, z)", "y = local.Outer<k = 0>(x) z = local.Outer<k = 1>(x)", functions=functions

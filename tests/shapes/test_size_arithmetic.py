@@ -48,6 +48,12 @@ def test_the_limit_of_float_arithmetic_is_listed_but_bounds_nothing():
     assert strict.decide(f"{shape(strict, 'y')[0]} == L//2") is None
 
 
+def test_only_the_strictest_limit_on_a_size_is_listed():
+    body = "a = Resize(x, , four) y = Resize(a, , thrice)"
+    analysis = infer("(float[L] x) => (y) <float[1] four = {4}, float[1] thrice = {3}>", body)
+    assert conditions(analysis, "assumes") == [f"L <= {2**24 // 3}"]
+
+
 def test_broadcasting_is_not_the_maximum():
     analysis = infer("(float[A] a, float[C] c) => (y)", "y = Add(a, c) z = Add(y, a)")
     assert [analysis.concretize({"A": a, "C": c})["y"] for a, c in ((0, 1), (1, 0), (3, 1))] == [(0,), (0,), (3,)]

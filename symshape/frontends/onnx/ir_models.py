@@ -19,11 +19,10 @@ def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, str | None]:
     external = [tensor for _, tensor in stored if isinstance(tensor, onnx_ir.ExternalTensor)]
     try:
         for value, tensor in stored:
-            if tensor is not None and not isinstance(tensor, onnx_ir.ExternalTensor | onnx_ir.StringTensor):
-                if tensor.nbytes > _MOST_BYTES_COPIED:
-                    value.const_value = onnx_ir.ExternalTensor(
-                        "left-out", 0, tensor.nbytes, tensor.dtype, shape=tensor.shape, name=value.name or ""
-                    )
+            if tensor is not None and _is_large_and_in_memory(tensor):
+                value.const_value = onnx_ir.ExternalTensor(
+                    "left-out", 0, tensor.nbytes, tensor.dtype, shape=tensor.shape, name=value.name or ""
+                )
         proto = onnx_ir.serde.serialize_model(model)
     except onnx_ir.serde.SerdeError as error:
         raise LoadError(f"the onnx_ir model cannot be serialized: {error.__cause__ or error}") from None
@@ -31,3 +30,9 @@ def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, str | None]:
         for value, tensor in stored:
             value.const_value = tensor
     return proto, os.fspath(external[0].base_dir) or None if external else None
+
+
+def _is_large_and_in_memory(tensor: onnx_ir.TensorProtocol) -> bool:
+    if isinstance(tensor, onnx_ir.ExternalTensor) or tensor.dtype == onnx_ir.DataType.STRING:
+        return False
+    return tensor.nbytes > _MOST_BYTES_COPIED

@@ -52,11 +52,11 @@ class Reader:
 
     def main_graph(self, proto: GraphProto, ir_version: int) -> Graph:
         # From IR version 4, an initializer that is also an input is only a default.
-        return arrange(self._graph(proto, overridable=ir_version >= 4))
+        return _checked(self._graph(proto, overridable=ir_version >= 4))
 
     def function(self, proto: FunctionProto) -> Graph:
         inputs = [Input(name, Declared(None, None)) for name in proto.input]
-        return arrange(Graph(inputs, proto.output[:], self.nodes(proto.node), {}))
+        return _checked(Graph(inputs, proto.output[:], self.nodes(proto.node), {}))
 
     def nodes(self, protos: Iterable[NodeProto]) -> list[Node]:
         nodes, operators, new, labels = list[Node](), self._operators, tuple.__new__, set[str]()
@@ -108,6 +108,7 @@ class Reader:
         if not outputs:
             raise LoadError(f"{kind} {name!r} has no output")
         attributes = {key: reader._value(value, name) for key, (value, reader) in self.resolved(proto).items()}
+        _require_text(kind, domain, *attributes)
         operator = Operator(kind, domain, self.versions.get(domain, 1), attributes, outputs)
         if (
             kind == "Constant"
@@ -144,7 +145,7 @@ class Reader:
             case 3:
                 return attribute.s.decode(errors="replace")
             case 5:
-                return arrange(self._graph(attribute.g, overridable=False), nested=True)
+                return _checked(self._graph(attribute.g, overridable=False), nested=True)
             case 6:
                 return tuple(attribute.floats[:])
             case 8:
@@ -158,6 +159,21 @@ class Reader:
         raise LoadError(
             f"the attribute {attribute.name!r} of node {node!r} has a type ({attribute.type}) that no operator takes"
         )
+
+
+def _checked(graph: Graph, *, nested: bool = False) -> Graph:
+    _require_text(*graph.constants, *graph.outputs, *[value.name for value in graph.inputs])
+    _require_text(*[node.name for node in graph.nodes], *[name for node in graph.nodes for name in node.outputs])
+    return arrange(graph, nested=nested)
+
+
+def _require_text(*names: str) -> None:
+    # protobuf hands back bytes for a string that is not UTF-8.
+    try:
+        "".join(names)
+    except TypeError:
+        bad = next(name for name in names if not isinstance(name, str))
+        raise LoadError(f"the name {bad!r} is not valid UTF-8; the file may be damaged") from None
 
 
 def _sparse(proto: Any) -> Constant:
