@@ -72,8 +72,8 @@ def _require_what_all_need(op: Op, outcomes: list[_Outcome]) -> None:
     for _, frame, _ in outcomes if len(outcomes) > 1 else ():
         for claim in frame.claims:
             if claim.kind == "requirement" and claim.learned and not frame.has_locals(claim.condition):
-                others = (other.frame for other in outcomes if other.frame is not frame)
-                if all(other.scope.proves(claim.condition) for other in others):
+                others = (other.frame.scope for other in outcomes if other.frame is not frame)
+                if all(scope.proves(claim.condition) and is_defined(scope, claim.condition) for scope in others):
                     op.state("requirement", claim.condition, claim.why, place=claim.place)
 
 

@@ -70,6 +70,18 @@ FINDINGS = {
                 new = ConstantOfShape(longer)
             }>
         }""",
+    "a_requirement_on_a_quotient_stays_in_the_branch_that_divides": """
+        (float[A, B] x) => (float[] y) <int64[1] zero = {0}> {
+            a = Shape<end = 1>(x)
+            b = Shape<start = 1>(x)
+            safe = Greater(b, zero)
+            y = If(safe) <
+                then_branch = t () => (float[] empty) { q = Div(a, b)  minus = Neg(q)  empty = ConstantOfShape(minus) },
+                else_branch = e () => (float[] none) { none = ConstantOfShape(zero) }
+            >
+        }""",
+    "center_crop_pad_runs_with_a_negative_size": """
+        (float[A] x, int64[1] size) => (float[] y) { y = CenterCropPad(x, size) }""",
 }
 
 

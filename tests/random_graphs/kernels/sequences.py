@@ -3,7 +3,7 @@
 import numpy as np
 
 from .layout import cut
-from .table import KERNELS, kernel, need, wrap_axis
+from .table import KERNELS, RuntimeDecides, kernel, need, wrap_axis
 
 KERNELS.update(
     SequenceEmpty=lambda dtype: [],
@@ -32,6 +32,8 @@ def split_to_sequence(x, split=None, axis=0, keepdims=1):
     dim = x.shape[axis]
     if split is None:
         return [np.asarray(x.take([index] if keepdims else index, axis)) for index in range(dim)]
+    if not split.size:
+        raise RuntimeDecides
     if split.ndim:
         return cut(x, split.tolist(), axis)
     need(split > 0)

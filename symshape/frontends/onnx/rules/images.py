@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import ge, le, product
+from symshape.expr import ge, le, maximum, product
 from symshape.frontends.onnx.rules import windows
 from symshape.frontends.onnx.rules.table import delegate, expect, rule, sizes_from
 from symshape.ir import Shape, Tensor
@@ -42,9 +42,14 @@ def columns_to_image(
 
 @rule("CenterCropPad")
 def center_crop_pad(op: Op, x: Tensor, shape: Tensor, *, axes: Ints | None = None) -> Tensor:
-    listed, sizes = op.axes(axes or range(x.rank), x.rank), sizes_from(op, shape)
+    listed = op.axes(axes or range(x.rank), x.rank)
+    sizes = list(op.ints(shape) if shape.data and None not in shape.data else sizes_from(op, shape))
     if len(sizes) != len(listed):
         op.fail(f"it needs {len(listed)} sizes, but has {len(sizes)}")
+    why = "a negative size has no meaning, but onnxruntime crops by it"
+    for at, (axis, size) in enumerate(zip(listed, sizes)):
+        if not op.assume(ge(size, 0), why):
+            sizes[at] = op.unknown_size(why, maximum(size, 0), maximum(size, x.shape[axis]), label=axis)
     return windows.with_dims(x, dict(zip(listed, sizes)))
 
 
