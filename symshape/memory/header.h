@@ -1,9 +1,9 @@
 /* A memory plan, written by symshape. It is C99, and also compiles as C++.
  *
  * 1. Allocate ${P}_ARENA_BYTES, aligned to ${P}_ALIGNMENT.
- * 2. Fill in the input sizes, and refuse the run unless ${p}_admits() returns 1.
+ * 2. Fill in each field of ${p}_sizes that an input gives, and refuse the run unless ${p}_admits() returns 1.
  * 3. Run the nodes in the model's order. A tensor lies at ${p}_blocks[${P}_TENSOR_<name>].offset.
- * 4. At each node that has a guard, stop the run unless the guard returns 1.
+ * 4. At each node that has a guard, fill in the fields that it reads, and stop the run unless the guard returns 1.
  *
  * Inputs, weights and the kernels' own scratch space are not in the arena.
  */

@@ -110,7 +110,11 @@ class Peak:
             if is_crest and (key := frozenset(moment.terms.items())) not in found:
                 found[key] = Moment(moment.step, dict(moment.terms), moment.most)
         crests = sorted(found.values(), key=_weight, reverse=True) or [Moment(0, {}, 0)]
-        return [crests[index] for index in self._envelope.undominated([moment.terms for moment in crests])]
+        crests = [crest._replace(terms=self._envelope.shortened(crest.terms)) for crest in self._undominated(crests)]
+        return self._undominated(crests)
+
+    def _undominated(self, moments: list[Moment]) -> list[Moment]:
+        return [moments[index] for index in self._envelope.undominated([moment.terms for moment in moments])]
 
     @cached_property
     def _worst(self) -> Moment:

@@ -116,14 +116,17 @@ class Plan:
         return self._layout
 
     def _peak_entry(self) -> dict[str, Any]:
-        peak = self._peak
+        peak, general = self._peak, self._planner.peak
+        at_node = (
+            general.formula_at_node if peak is general else total(general.sizes[b].formula for b, _ in peak.tensors)
+        )
         return {
-            "formula": to_text(self._planner.peak.formula),
+            "formula": to_text(general.formula),
             "bytes": peak.bytes,
             "sizes": self._planner.worst_sizes if self._sizes is None else dict(self._sizes),
             "node": peak.node and peak.node.name,
-            "formula_at_node": to_text(total(self._planner.peak.sizes[block].formula for block, _ in peak.tensors)),
-            "tensors": [_part(block, self._planner.peak.sizes[block], size.most) for block, size in peak.tensors],
+            "formula_at_node": to_text(at_node),
+            "tensors": [_part(block, general.sizes[block], size.most) for block, size in peak.tensors],
         }
 
     def _outside(self, names: list[tuple[Schedule, list[str]]]) -> int | None:
