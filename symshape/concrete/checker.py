@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symshape.concrete.comparison import Comparison, Statements
-from symshape.concrete.results import Check, Violation
+from symshape.concrete.results import Check, Sighting, Violation
 from symshape.concrete.runtimes.catalog import open_referee
 from symshape.concrete.runtimes.interface import Array, ExecutionError, Observer, RefusedError, Runtime
 from symshape.concrete.trace import Layout, Trace, numpy_dtype
@@ -68,6 +68,8 @@ class Checker:
         sizes, violations = self._sizes(trace), comparison.violations
         if witness:
             witness.root.settle()
+            erased = self._sizes(witness).items() - sizes.items()
+            comparison.sightings += [Sighting(name, size, None, None) for name, size in erased]
             sizes, violations = sizes | self._sizes(witness), self._broken_assumptions(witness) or violations
         if violations and violations[0].kind == "requirement" and (refusal := self._refusal(feeds)):
             return Check(sizes, violations, refusal, notes=self.notes)

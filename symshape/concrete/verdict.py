@@ -20,7 +20,7 @@ def campaign_text(checker: Checker, campaign: Campaign) -> str:
     lines = [_headline(checker, campaign, checks)]
     if campaign.finding is not None:
         lines += violation_lines(campaign.finding)
-    else:
+    elif checks:
         lines += _sizes_tried(campaign.passed)
         lines += symbol_lines(checker, checks)
     if count := len(campaign.failed_as_required):
