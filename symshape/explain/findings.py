@@ -30,14 +30,12 @@ class Findings:
 
     @cached_property
     def assumes(self) -> list[Claim]:
-        """A limit that we listed is left out if it follows from what was learned later, or from a stricter one."""
+        """Only a stricter limit makes one of ours needless: a later requirement may itself rest on it."""
         claims = [claim for claim in self.run.root.claims if claim.kind in ("user", "model", "assumption")]
         found = {claim.condition: claim for claim in reversed(claims)}
         strictest: dict[Expr, Predicate] = {}
         for limit in [c for c, claim in found.items() if claim.kind == "assumption" and not claim.learned]:
-            if self.run.root.scope.proves(limit):
-                del found[limit]
-            elif isinstance(limit, Within) and (other := strictest.setdefault(limit.form, limit)) is not limit:
+            if isinstance(limit, Within) and (other := strictest.setdefault(limit.form, limit)) is not limit:
                 if (both := all_of(limit, other)) is limit:
                     del found[other]
                     strictest[limit.form] = limit

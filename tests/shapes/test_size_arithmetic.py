@@ -54,6 +54,12 @@ def test_only_the_strictest_limit_on_a_size_is_listed():
     assert conditions(analysis, "assumes") == [f"L <= {2**24 // 3}"]
 
 
+def test_a_requirement_that_rests_on_a_limit_does_not_hide_it():
+    body = "s = Shape(x) narrow = Cast<to = 6>(s) n = Cast<to = 7>(narrow) z = ConstantOfShape(n) y = MatMul(z, w)"
+    analysis = infer("(float[L] x, float[4] w) => (y)", body)  # This also runs at L = 2**32 + 4.
+    assert (conditions(analysis, "assumes"), conditions(analysis, "requires")) == (["L <= 2147483647"], ["L == 4"])
+
+
 def test_broadcasting_is_not_the_maximum():
     analysis = infer("(float[A] a, float[C] c) => (y)", "y = Add(a, c) z = Add(y, a)")
     assert [analysis.concretize({"A": a, "C": c})["y"] for a, c in ((0, 1), (1, 0), (3, 1))] == [(0,), (0,), (3,)]
