@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from symshape.engine.elements import lacks_elements, with_elements
 from symshape.engine.frame import Frame
@@ -47,18 +47,18 @@ class _Declarer:
     def __init__(self, frame: Frame, inputs: Sequence[Input]) -> None:
         self.frame = frame
         self.run = frame.run
-        self.named: dict[str, Symbol] = {
+        self.named: dict[object, Symbol] = {
             birth.declared or symbol.name: symbol
             for symbol, birth in self.run.births.items()
             if birth.input and not birth.element
         }
         self.unnamed: dict[tuple[str, int], Symbol] = {}
         texts = [dim for each in inputs for dim in _dims(each.type) if isinstance(dim, str)]
-        self.plain = {*self.named, *filter(is_symbol_name, texts)}
+        self.plain = {*map(str, self.named), *filter(is_symbol_name, texts)}
 
     def name_dims(self, each: Input) -> None:
         for axis, dim in enumerate(_dims(each.type)):
-            if dim is None and not _in_sequence(each.type):
+            if dim is None:
                 self.unnamed[each.name, axis] = self._symbol(f"{each.name}_{axis}", each.name, axis)
             elif isinstance(dim, str) and dim not in self.named and self._formula(dim) is None:
                 self.named[dim] = self._symbol(dim, each.name, axis, declared=dim)
@@ -71,7 +71,10 @@ class _Declarer:
             return Map(declared.dtype, inner.dtype)
         if declared.kind == "sequence":
             length = self._symbol(f"{name}_length", name, -1).expr
-            dims = [None if dim is None else self._dim(name, axis, dim) for axis, dim in enumerate(inner.dims or ())]
+            # The items of a sequence often differ on a named dim, so a name binds them only if a tensor has it too.
+            dims = [
+                self.named[d].expr if d in self.named else d if isinstance(d, int) else None for d in inner.dims or ()
+            ]
             axes = tuple(Axis(0, None) if dim is None else Axis(dim, dim) for dim in dims)
             return SequenceValue(
                 "map" if inner.kind == "map" else inner.dtype, length, None if inner.dims is None else axes
@@ -119,11 +122,6 @@ class _Declarer:
         return symbol
 
 
-def _dims(declared: Declared) -> Iterator[int | str | None]:
-    yield from declared.dims or ()
-    if declared.inner is not None and declared.kind != "map":
-        yield from _dims(declared.inner)
-
-
-def _in_sequence(declared: Declared) -> bool:
-    return declared.kind == "sequence" or (declared.inner is not None and _in_sequence(declared.inner))
+def _dims(declared: Declared) -> tuple[int | str | None, ...]:
+    """Those of a tensor, even an optional one."""
+    return _dims(declared.inner) if declared.kind == "optional" and declared.inner else declared.dims or ()

@@ -33,6 +33,11 @@ def test_a_dim_name_may_be_a_formula_in_other_dims():
     assert (list(report["symbols"]), report["values"]["x0"]["shape"]) == (["past", "new"], ["past + new"])
 
 
+def test_the_items_of_a_sequence_may_differ_on_a_name_that_no_tensor_has():
+    report = infer("(seq(float[N, M]) items, float[M] x) => (y)", "y = Identity(items)").to_dict()
+    assert report["values"]["y"]["sequence"]["item_shape"] == [None, "M"]
+
+
 def test_a_dim_name_is_never_evaluated(tmp_path):
     report = with_dims([f"open({str(tmp_path / 'made')!r}, 'w')", "9**9**9**9"])
     assert (len(report["symbols"]), list(tmp_path.iterdir())) == (2, [])
