@@ -10,21 +10,78 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar, cast
 
-from symshape.engine import Op
 from symshape.engine.registry import USER_RULES, Rule
 from symshape.errors import SymshapeError
-from symshape.expr import Dim, all_of, any_of, eq, ge, gt, le, lt, maximum, minimum, ne, negate, product, select
+from symshape.expr import (
+    Condition,
+    Dim,
+    all_of,
+    any_of,
+    eq,
+    ge,
+    gt,
+    le,
+    lt,
+    maximum,
+    minimum,
+    ne,
+    negate,
+    product,
+    select,
+)
 from symshape.ir import Tensor
-from symshape.shapes.broadcast import broadcast
+from symshape.shapes.broadcast import broadcast as _broadcast
+from symshape.shapes.context import Context
 
 __all__ = [
-    "Dim", "Op", "Tensor", "all_of", "any_of", "broadcast", "eq", "ge", "gt", "le", "lt", "maximum", "minimum", "ne",
+    "Condition", "Dim", "Op", "Tensor", "all_of", "any_of", "broadcast", "eq", "ge", "gt", "le", "lt", "maximum", "minimum", "ne",
     "negate", "product", "rule", "select",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Op(Protocol):
+    """What a rule may ask of, and tell, the analysis. Each `why` is a phrase that the user will read."""
+
+    @property
+    def outputs(self) -> int:
+        """How many outputs the node has."""
+
+    @property
+    def version(self) -> int:
+        """The version of the node's operator set."""
+
+    def decide(self, condition: Condition) -> bool | None:
+        """True always, False never, None depends or not known."""
+
+    def require(self, condition: Condition, why: str = "") -> None:
+        """The operator fails unless this holds."""
+
+    def require_equal(self, a: Dim, b: Dim, why: str = "") -> Dim:
+        """Require that two dims match, and give the simpler."""
+
+    def require_rank(self, x: Tensor, least: int, most: int | None = None) -> tuple[Dim, ...]:
+        """The shape of `x`, whose rank must be `least`, or from `least` to `most`; -1 sets no limit."""
+
+    def fail(self, why: str) -> NoReturn:
+        """The operator cannot run at any size."""
+
+    def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
+        """A new size that data decides. Give each size of one node a `label`, which ends its name."""
+
+    def axis(self, axis: Dim, rank: int) -> int:
+        """The axis counted from the front; one out of range is an error."""
+
+    def ints(self, x: Tensor) -> tuple[Dim, ...]:
+        """The elements of a small integer operand. One known only at run time is a symbol."""
+
+
+def broadcast(op: Op, *shapes: tuple[Dim, ...]) -> tuple[Dim, ...]:
+    """The shape that these broadcast to, as in numpy; that they do becomes a requirement."""
+    return _broadcast(cast(Context, op), *shapes)
 
 
 def rule(name: str, *, domain: str = "", kernel: Callable[..., Any] | None = None) -> Callable[[_Function], _Function]:
