@@ -39,6 +39,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python flushes standard output once more as it exits, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except MemoryError:
+        print("error: there is not enough memory", file=sys.stderr)
+        return 2
 
 
 def _run(argv: list[str]) -> int:

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from symshape.api import infer
@@ -72,7 +73,7 @@ def parse_sizes(flag: str, text: str) -> dict[str, int]:
 def emit(arguments: argparse.Namespace, text: str) -> None:
     """Write a result to `-o`, or to standard output."""
     if arguments.output in (None, "-"):
-        sys.stdout.write(text)
+        _print(text)
     else:
         model = getattr(arguments, "model", None)
         if model and os.path.exists(arguments.output) and os.path.samefile(arguments.output, model):
@@ -109,6 +110,17 @@ def split_pair(flag: str, text: str, example: str) -> tuple[str, str]:
     if not (equals and name.strip()):
         raise SymshapeError(f"cannot read {flag} {text!r}; write it as {flag} {example}")
     return name.strip(), value.strip()
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python would try again as it exits.
+        raise SymshapeError(f"cannot write to standard output: {error.strerror}") from None
 
 
 def _bounds(text: str) -> list[str]:

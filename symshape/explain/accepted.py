@@ -7,11 +7,11 @@ from math import inf
 from symshape.engine.records import Claim
 from symshape.explain.findings import Findings
 from symshape.explain.wording import listed
-from symshape.expr import Symbol, all_of
+from symshape.expr import Symbol, all_of, to_text
 from symshape.solver.intervals import finite
 from symshape.solver.one_symbol import solutions
-from symshape.solver.restate import admitted_runs
-from symshape.solver.size_sets import SizeSet
+from symshape.solver.restate import admitted_runs, restate
+from symshape.solver.size_sets import SizeSet, TooIntricate
 
 
 def accepted_text(findings: Findings, symbol: Symbol) -> str:
@@ -39,6 +39,22 @@ def accepted_extent(findings: Findings, symbol: Symbol) -> tuple[int | None, int
     if sizes is None or (first := sizes.first()) is None or (last := sizes.last()) is None:
         return findings.frame_of(symbol).scope.extent(symbol.expr)
     return finite(first), finite(last)
+
+
+def own_share_text(findings: Findings, claim: Claim) -> str:
+    """Requirements on one symbol are merged, and may then say more than the node that they are credited to needs."""
+    if len(claim.condition.symbols) != 1:
+        return ""
+    stated = [c for c in findings.run.root.claims if c.kind == "requirement" and c.place == claim.place]
+    own = [c.condition for c in stated if c.condition.symbols == claim.condition.symbols]
+    needed, said = (solutions(each, SizeSet.between(0, inf)) for each in (all_of(*own), claim.condition))
+    try:
+        if not own or needed is None or said is None or not needed & ~said:
+            return ""
+    except TooIntricate:
+        return ""
+    parts = [condition for condition, _ in restate(findings.run.pool, [], own)]
+    return f"by itself the node needs only {to_text(all_of(*parts))}; the rest follows from other conditions"
 
 
 def _solved(findings: Findings, symbol: Symbol) -> SizeSet | None:

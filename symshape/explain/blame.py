@@ -20,24 +20,27 @@ _LONGEST_TRAIL = 12
 
 def culprits(findings: Findings) -> list[Symbol]:
     """Unbounded symbols, oldest first, such that bounding them bounds every dim of every value."""
-    sizes: list[tuple[Scope, Dim]] = []
+    blamed: set[Symbol] = set()
     for frame in findings.frames:
         dims = {dim for value in set(frame.values.values()) if value for dim in dims_in(value) if isinstance(dim, Expr)}
-        sizes += [(frame.scope, dim) for dim in sorted(dims, key=lambda dim: (dim.top.order, dim.fingerprint))]
-    return culprits_of(sizes)
-
-
-def culprits_of(sizes: Iterable[tuple[Scope, Dim]]) -> list[Symbol]:
-    blamed: set[Symbol] = set()
-    for scope, dim in sizes:
-        if not symbols_of(dim) <= blamed and scope.most(dim) is None:
-            blamed.update(_needed(scope, scope.simplify(dim), blamed))
+        for dim in sorted(dims, key=lambda dim: (dim.top.order, dim.fingerprint)):
+            if not dim.symbols <= blamed and frame.scope.most(dim) is None:
+                blamed.update(_needed(frame.scope, frame.scope.simplify(dim), blamed))
     return by_age(blamed)
 
 
+def unknown_symbols(findings: Findings) -> set[Symbol]:
+    """Those that could not be inferred, and the names of formulas in them."""
+    found: set[Symbol] = set()
+    for symbol in findings.run.births:
+        if symbol.kind == "unknown" or not found.isdisjoint(symbols_of(symbol.definition)):
+            found.add(symbol)
+    return found
+
+
 def advice_for(findings: Findings, audience: Audience, symbols: list[Symbol]) -> str:
-    """What to pass to bound the symbols. Few people mean to admit an empty input, so none is suggested."""
-    leasts = [max(accepted_extent(findings, symbol)[0] or 0, int(symbol.kind == "input")) for symbol in symbols]
+    """What to pass to bound the symbols."""
+    leasts = [_least_worth_asking(findings, symbol) for symbol in symbols]
     if audience.command_line:
         return " ".join(f"--dim {symbol.name}={least}..N" for symbol, least in zip(symbols, leasts))
     return "dims={" + ", ".join(f'"{symbol.name}": ({least}, N)' for symbol, least in zip(symbols, leasts)) + "}"
@@ -60,6 +63,14 @@ def unbounded_trail(findings: Findings, symbol: Symbol) -> list[str]:
     operands = [f"{'input ' * (name in inputs)}{name!r}" for name in place.node.inputs if name]
     through = f", through {listed(steps, _LONGEST_TRAIL)}" if steps else ""
     return [f"it comes from {node_text(place)} of {listed(operands, 3)}{through}"] if operands else []
+
+
+def _least_worth_asking(findings: Findings, symbol: Symbol) -> int:
+    """Few people mean to admit an empty input; but a cache that an output extends does start empty."""
+    root = findings.run.root
+    sums = [dim for name in root.graph.outputs for dim in dims_in(root.values[name]) if isinstance(dim, Expr)]
+    is_extended = any(len(dim.terms) > 1 and ((symbol,), 1) in dim.terms for dim in sums)
+    return max(accepted_extent(findings, symbol)[0] or 0, int(symbol.kind == "input" and not is_extended))
 
 
 def _is_unbounded(frame: Frame, name: str) -> bool:

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, TypeAlias
 from symshape.engine.frame import Frame
 from symshape.engine.records import Claim, Place
 from symshape.errors import SymshapeError, suggestion
-from symshape.explain.accepted import accepted_text
+from symshape.explain.accepted import accepted_text, own_share_text
 from symshape.explain.document import Row, Section, as_text
 from symshape.explain.findings import Findings
 from symshape.explain.pins import pin_text
 from symshape.explain.steps import Narrator, Step
 from symshape.explain.tracing import Origin, operand_sites, sites_of
-from symshape.explain.wording import Audience, listed, node_text, range_text, type_text, value_row
-from symshape.expr import Symbol, all_of, parse, to_text
+from symshape.explain.wording import Audience, listed, node_text, operands_text, range_text, value_row
+from symshape.expr import Symbol, parse, to_text
 from symshape.ir import Value
 
 Values: TypeAlias = "Mapping[str, tuple[Frame, Value]]"
@@ -25,6 +25,7 @@ Values: TypeAlias = "Mapping[str, tuple[Frame, Value]]"
 _MOST_SUBJECTS = 10
 _MOST_REQUIREMENTS = 4
 _MOST_COMPUTED = 14
+_MOST_STEPS = 30
 
 
 class Derivation(NamedTuple):
@@ -64,7 +65,8 @@ class Why(str):
 def derive(findings: Findings, audience: Audience, values: Values, subjects: Iterable[str]) -> list[Derivation]:
     """A subject is a value, a symbol, a node, a glob over values, or a requirement."""
     narrator = Narrator(findings, audience)
-    return [found for subject in dict.fromkeys(subjects) for found in _derive(narrator, values, subject)]
+    found = (each for subject in subjects for each in _derive(narrator, values, subject))
+    return list({(each.kind, each.subject): each for each in found}.values())
 
 
 def _derive(narrator: Narrator, values: Values, subject: str) -> list[Derivation]:
@@ -91,9 +93,13 @@ def _derive(narrator: Narrator, values: Values, subject: str) -> list[Derivation
 
 
 def sections_of(derivations: list[Derivation], audience: Audience) -> list[Section]:
-    """Where a glob matches many values, the later ones are only listed."""
+    """The remarks on a step are made once. Where a glob matches many values, the later ones are only listed."""
     shown = len(derivations) if audience.everything else _MOST_SUBJECTS
-    found = [each.section(audience) for each in derivations[:shown]]
+    found, told = [], set[tuple[str, str]]()
+    for each in derivations[:shown]:
+        steps = [step._replace(remarks=()) if step.deed in told else step for step in each.steps]
+        found.append(each._replace(steps=steps).section(audience))
+        told.update(step.deed for step in each.steps)
     if others := [Row(each.headline) for each in derivations[shown:]]:
         found.append(Section("Also", audience.folded(others, 3 * _MOST_SUBJECTS), "list"))
     return found
@@ -140,12 +146,8 @@ def of_symbol(narrator: Narrator, symbol: Symbol) -> list[Derivation]:
 def of_requirement(narrator: Narrator, claim: Claim) -> Derivation:
     place, text, tracer = claim.place, to_text(claim.condition), narrator.tracer
     assert place is not None
-    operands = [type_text(narrator.tidy, place.frame.values[name]) for name in place.node.inputs if name]
-    remarks = [f"needed by {node_text(place)} of {listed(operands)}", *filter(None, [claim.why])]
-    claims = [c for c in narrator.findings.run.root.claims if c.kind == "requirement" and c.place == place]
-    own = all_of(*[c.condition for c in claims if c.condition.symbols & claim.condition.symbols])
-    if own is not True and own is not claim.condition:
-        remarks.append(f"by itself it needs {to_text(own)}; the rest follows from what else is known")
+    remarks = [f"needed by {node_text(place)} of {operands_text(narrator.tidy, place)}", *filter(None, [claim.why])]
+    remarks += filter(None, [own_share_text(narrator.findings, claim)])
     remarks += filter(None, [pin_text(tracer, claim)])
     sites = [site for site in operand_sites(place) if site.symbols & claim.condition.symbols]
     # What a size comes to once the requirement holds would only confuse the reason for it.
@@ -155,18 +157,24 @@ def of_requirement(narrator: Narrator, claim: Claim) -> Derivation:
 
 
 def step_rows(steps: list[Step], audience: Audience) -> list[Row]:
-    """Of a long chain only the ends are shown, and every symbol."""
-    computed = [at for at, step in enumerate(steps) if step.kind == "computed"]
-    is_long = len(computed) > _MOST_COMPUTED + 1 and not audience.everything
-    hidden = computed[_MOST_COMPUTED // 2 : -_MOST_COMPUTED // 2] if is_long else []
-    rows = [
-        Row(audience.clipped(size), audience.clipped(reason, 2), tuple([audience.clipped(each, 2) for each in remarks]))
-        for size, _, reason, remarks, _ in steps
-    ]
+    """Of a long chain only the ends are shown. The symbols in between are the last to go."""
+    hidden: list[int] = []
+    if not audience.everything:
+        hidden = _middle([at for at, step in enumerate(steps) if step.kind == "computed"], _MOST_COMPUTED)
+        hidden += _middle(sorted(set(range(len(steps))).difference(hidden)), _MOST_STEPS)
+    rows = {
+        at: Row(audience.clipped(size), audience.clipped(reason, 2), tuple([audience.clipped(r, 2) for r in remarks]))
+        for at, (size, _, reason, remarks, _) in enumerate(steps)
+    }
+    for at in sorted(hidden)[1:]:
+        del rows[at]
     if hidden:
-        rows[hidden[0]] = audience.omission(len(hidden))
-    skipped = set(hidden[1:])
-    return [row for at, row in enumerate(rows) if at not in skipped]
+        rows[min(hidden)] = audience.omission(len(hidden))
+    return list(rows.values())
+
+
+def _middle(positions: list[int], kept: int) -> list[int]:
+    return positions[kept // 2 : -kept // 2] if len(positions) > kept + 1 else []
 
 
 def _requirements_like(narrator: Narrator, text: str) -> list[Claim]:

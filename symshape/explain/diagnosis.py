@@ -17,10 +17,11 @@ from symshape.explain.pins import pin_text
 from symshape.explain.probes import faulty_slots
 from symshape.explain.steps import Narrator
 from symshape.explain.tracing import Site, operand_sites, site_of
-from symshape.explain.wording import Audience, credit, is_flag, listed, node_text, type_text
-from symshape.expr import Predicate, symbols_of, to_text
+from symshape.explain.wording import Audience, credit, is_flag, listed, node_text, operands_text
+from symshape.expr import Condition, Predicate, all_of, symbols_of, to_text
 from symshape.solver import Scope
 from symshape.solver.queries import clash, nearest_sizes, witness
+from symshape.solver.restate import restate
 
 _MOST_STEPS = 6
 
@@ -60,7 +61,7 @@ def _at_given_sizes(failure: Failure, free: Run) -> str | None:
     verb = f"{'was' if len(texts) == 1 else 'were'} {'given' if is_flag(blamed[0]) else 'assumed'}"
     lines = [
         needed.why,
-        f"it needs {narrator.audience.clipped(to_text(needed.condition))}, but {listed(texts)} {verb}",
+        f"it needs {narrator.audience.clipped(to_text(_broken_part(needed, involved)))}, but {listed(texts)} {verb}",
         *[f"and {to_text(claim.condition)} is {credit(claim)}" for claim in others if claim],
         pin_text(narrator.tracer, needed),
         _nearest(free, given, blamed),
@@ -84,6 +85,15 @@ def _at_every_size(failure: Failure) -> str:
     else:
         sites = [site_of(place, slot) for slot in faulty_slots(place)]
     return _message(narrator, place, lines, sites)
+
+
+def _broken_part(needed: Claim, involved: list[Claim]) -> Condition:
+    """The requirement stated simply, without the parts of it that the other claims can live with."""
+    pool = needed.condition.pool
+    others = [claim.condition for claim in involved if claim is not needed]
+    parts = [condition for condition, _ in restate(pool, [], [needed.condition])]
+    broken = [parts[at - len(others)] for at in clash(pool, [*others, *parts]) if at >= len(others)]
+    return all_of(*broken) if broken else needed.condition
 
 
 def _given_claims(run: Run, free: Run) -> Iterator[Claim]:
@@ -111,8 +121,8 @@ def _nearest(free: Run, given: list[Claim], blamed: list[Claim]) -> str:
 
 
 def _message(narrator: Narrator, place: Place, lines: list[str], sites: list[Site]) -> str:
-    operands = [type_text(narrator.tidy, place.frame.values[name]) for name in place.node.inputs if name]
-    headline = f"{node_text(place)} cannot run" + (f" on {listed(operands, 7)}" if operands else "")
+    operands = operands_text(narrator.tidy, place)
+    headline = f"{node_text(place)} cannot run" + (f" on {operands}" if operands else "")
     message = "\n  ".join(map(printable, [narrator.audience.clipped(headline, 3), *filter(None, lines)]))
     steps = narrator.steps_behind(sites)[:_MOST_STEPS]
     if not steps:

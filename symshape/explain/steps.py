@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 from symshape.engine.records import Claim, Place
 from symshape.explain.accepted import accepted_extent
 from symshape.explain.application import application_text, size_text
-from symshape.explain.blame import advice_for, culprits_of, unbounded_trail
+from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknown_symbols
 from symshape.explain.findings import Findings
 from symshape.explain.pins import constant_text
 from symshape.explain.tracing import Origin, Site, Tracer
@@ -41,6 +42,7 @@ class Narrator:
         self.findings = findings
         self.audience = audience
         self.tracer = Tracer(findings.run)
+        self._bare = Scope(findings.run.pool)  # Knows each symbol's own bounds, and nothing more.
         self._steps: dict[Origin, Step] = {}
 
     @cached_property
@@ -115,7 +117,7 @@ class Narrator:
         if birth.place is None:
             return birth_text(symbol, birth)
         verb = "named" if symbol.kind == "defined" else "born"
-        bounds = f", so {own}" if (own := range_text(Scope(symbol.pool), symbol)) != symbol.name else ""
+        bounds = "" if symbol.lower is None and symbol.upper is None else f", so {range_text(self._bare, symbol)}"
         return f"{verb} at {node_text(birth.place)}: {birth_text(symbol, birth)}{bounds}"
 
     def _symbol(self, symbol: Symbol) -> Step:
@@ -128,10 +130,17 @@ class Narrator:
         remarks = [f"{to_text(all_of(*[c.condition for c in each]))}, {source}" for source, each in by_source.items()]
         if len(remarks) > _MOST_REMARKS + 1 and not audience.everything:
             remarks[_MOST_REMARKS:] = [audience.omission(len(remarks) - _MOST_REMARKS).text]
-        if symbol.kind != "unknown" and symbol in culprits_of([(findings.frame_of(symbol).scope, symbol.expr)]):
-            remarks += unbounded_trail(findings, symbol)
-            remarks.append(f"no upper bound; to give one, pass {advice_for(findings, audience, [symbol])}")
-        return Step(symbol.name, symbol.kind, self._birth(symbol), tuple(remarks), findings.run.births[symbol].place)
+        birth, reason = findings.run.births[symbol], self._birth(symbol)
+        is_open = findings.frame_of(symbol).scope.interval(symbol.expr)[1] == inf
+        remarks += unbounded_trail(findings, symbol) if is_open else []
+        if is_open and symbol in self._culprits:
+            advice = f"no upper bound (pass {advice_for(findings, audience, [symbol])})"
+            reason, remarks = (reason, [*remarks, advice]) if birth.place else (f"{reason}; {advice}", remarks)
+        return Step(symbol.name, symbol.kind, reason, tuple(remarks), birth.place)
+
+    @cached_property
+    def _culprits(self) -> set[Symbol]:
+        return set(culprits(self.findings)) - unknown_symbols(self.findings)
 
     def _simplification(self, site: Site) -> tuple[str, ...]:
         """What the size comes to in the end, and the condition that makes it so."""

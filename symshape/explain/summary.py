@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from symshape.engine.records import Claim, Note, Place
-from symshape.explain.accepted import accepted_text
-from symshape.explain.blame import advice_for, culprits, unbounded_trail
+from symshape.explain.accepted import accepted_text, own_share_text
+from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknown_symbols
 from symshape.explain.document import Row, Section, as_text
 from symshape.explain.escaping import printable
 from symshape.explain.findings import Findings
@@ -24,7 +24,7 @@ from symshape.explain.wording import (
     tightest,
     value_row,
 )
-from symshape.expr import Symbol, all_of, to_text
+from symshape.expr import Symbol, all_of, symbols_of, to_text
 from symshape.ir import Tensor
 from symshape.ir.graph import walk
 
@@ -64,7 +64,8 @@ def heading(findings: Findings) -> str:
     program = findings.run.program
     nodes = sum(1 for _ in walk(program.graph.nodes))
     values = [value for _, _, value in findings.values()]
-    vague = {value for value in set(values) if isinstance(value, Tensor) and _is_vague(value)}
+    symbols = unknown_symbols(findings)
+    vague = {value for value in set(values) if isinstance(value, Tensor) and _is_vague(value, symbols)}
     unknown = sum(value in vague for value in values) if vague else 0
     state = f"{unknown:,} of {len(values):,} shapes not fully known" if unknown else "every shape known"
     kind = _FORMATS.get(program.format, program.format)
@@ -75,10 +76,8 @@ def every_value(findings: Findings, audience: Audience) -> Section:
     return Section("Values", [value_row(findings, audience, *each) for each in findings.values()], "list")
 
 
-def _is_vague(x: Tensor) -> bool:
-    if x.dims is None:
-        return not x.cases
-    return any(symbol.kind == "unknown" for dim in x.dims if not isinstance(dim, int) for symbol in dim.symbols)
+def _is_vague(x: Tensor, unknown: set[Symbol]) -> bool:
+    return not x.cases if x.dims is None else not unknown.isdisjoint(symbols_of(*x.dims))
 
 
 class _Summary:
@@ -110,7 +109,7 @@ class _Summary:
         # What a caller can do something about comes first.
         claims = sorted(self.findings.requires, key=lambda c: any(s.kind != "input" for s in c.condition.symbols))
         shown = claims if self.audience.everything else claims[: _CONDITIONS + 1]
-        rows = [self._claim(claim)._replace(details=self._pin(claim)) for claim in shown]
+        rows = [self._claim(claim)._replace(details=self._remarks(claim)) for claim in shown]
         return self.audience.folded(rows, _CONDITIONS, len(claims))
 
     def assumptions(self) -> list[Row]:
@@ -144,13 +143,14 @@ class _Summary:
 
     def unbounded(self, blamed: list[Symbol]) -> list[Row]:
         sizes = [symbol for symbol in blamed if symbol.kind == "input" and not self.births[symbol].element]
-        rows = [self._culprit(symbol) for symbol in blamed if symbol not in sizes and symbol.kind != "unknown"]
+        unknown = unknown_symbols(self.findings)
+        rows = [self._culprit(symbol) for symbol in blamed if symbol not in sizes and symbol not in unknown]
         if sizes:
             shown = sizes if self.audience.everything else sizes[:_SIZES]
             advice = advice_for(self.findings, self.audience, shown) + " ..." * (len(shown) < len(sizes))
             rows.insert(0, Row(listed([symbol.name for symbol in sizes]), f"no upper bound is given; pass {advice}"))
-        if unknown := [symbol.name for symbol in blamed if symbol.kind == "unknown"]:
-            rows.append(Row(listed(unknown, 3), "not known, so not bounded"))
+        if names := [symbol.name for symbol in blamed if symbol in unknown]:
+            rows.append(Row(listed(names, 3), "not known, so not bounded"))
         return self.audience.folded(rows, _NOTES)
 
     def peak(self) -> list[Row]:
@@ -188,9 +188,9 @@ class _Summary:
         parts = (claim.place and node_text(claim.place), self.audience.clipped(claim.why))
         return Row(self._conditions([claim]), prefix + ": ".join(filter(None, parts)))
 
-    def _pin(self, claim: Claim) -> tuple[str, ...]:
-        text = pin_text(self.tracer, claim)
-        return (text,) if text else ()
+    def _remarks(self, claim: Claim) -> tuple[str, ...]:
+        remarks = (pin_text(self.tracer, claim), self.audience.clipped(own_share_text(self.findings, claim)))
+        return tuple(filter(None, remarks))
 
     def _topic(self, note: Note) -> str:
         """Notes that differ only in the value that they name fold into one."""

@@ -96,7 +96,8 @@ class Tracer:
             elif origin not in seen:
                 seen.add(origin)
                 stack += [(origin, True), *[(cause, False) for cause in self.causes(origin)]]
-        return sorted(list(finished)[::-1], key=_lateness)
+        latest_first = list(reversed(finished))
+        return sorted(latest_first, key=_lateness)
 
     def origin(self, site: Site) -> Origin:
         chain: list[Site] = []
@@ -183,8 +184,9 @@ class Tracer:
             return [min(equal, key=lambda each: (each.element != site.element, each.at != site.at))], True
         symbols = site.symbols
         related = [each for each in candidates if each.symbols & symbols]
-        if place.frame is not site.frame and isinstance(size, Expr):
-            return [*_growth(site, size), *[each for each in related if not each.element]], False
+        if place.node.operator.bodies and isinstance(size, Expr):
+            growth = [] if place.frame is site.frame else _growth(site, size)
+            return [*growth, *[each for each in related if each.element == site.element]], False
         return [each for each in related if each.symbols <= symbols] or related, False
 
     def _probed(self, site: Site, place: Place) -> Dependence | None:

@@ -103,7 +103,7 @@ def range_text(scope: Scope, symbol: Symbol) -> str:
     if least is not None and least == most:
         return f"{symbol.name} == {least}"
     if high is None:
-        return symbol.name if low is None else f"{symbol.name} >= {_operand_text(low)}"
+        return f"{symbol.name} is any integer" if low is None else f"{symbol.name} >= {_operand_text(low)}"
     is_tighter = isinstance(high, Expr) and most is not None and scope.most(high) != most
     chain = " <= ".join(_operand_text(end) for end in (low, symbol.expr, high) if end is not None)
     if isinstance(high, int) or most is None:
@@ -128,6 +128,12 @@ def elements_text(scope: Scope, value: Value, most: int = 8) -> str:
     if set(texts) == {"?"} or "float" in (value.dtype or "float"):
         return ""
     return f"[{', '.join(texts)}]" if value.rank else texts[0]
+
+
+def operands_text(scope: Scope, place: Place) -> str:
+    """`float32[B, 64] and int64[2] = [0, -1]`."""
+    values = [place.frame.values[name] for name in place.node.inputs if name]
+    return listed([" = ".join(filter(None, (type_text(scope, x), elements_text(scope, x)))) for x in values], 7)
 
 
 def value_row(findings: Findings, audience: Audience, name: str, frame: Frame, value: Value) -> Row:
