@@ -11,6 +11,7 @@ from symshape.expr import (
     Expr,
     all_of,
     eq,
+    floordiv,
     ge,
     le,
     maximum,
@@ -154,7 +155,7 @@ def _from_inputs(op: Context, dim: Dim) -> bool:
 
 def _rest_skipping_zeros(x: Tensor, others: Sequence[Dim]) -> Dim:
     old, new = (product(maximum(dim, 1) for dim in dims) for dims in (x.shape, others))
-    return select(all_of(*[ge(dim, 1) for dim in others]), x.size // product(others), old // new)
+    return select(all_of(*[ge(dim, 1) for dim in others]), floordiv(x.size, product(others)), old // new)
 
 
 def _with_rest_beside_zero(op: Context, x: Tensor, entries: Shape) -> Shape | None:
@@ -164,7 +165,7 @@ def _with_rest_beside_zero(op: Context, x: Tensor, entries: Shape) -> Shape | No
     if op.proves(nonzero := ge(given, 1)) or op.proves(ge(x.size, 1)):
         return None
     rest = op.simplify(_rest_skipping_zeros(x, others))
-    is_plain = size_of(rest) <= size_of(op.simplify(x.size // given))
+    is_plain = size_of(rest) <= size_of(op.simplify(floordiv(x.size, given)))
     if not is_plain and _from_inputs(op, given) and op.assume(nonzero, "runtimes differ on a -1 beside a dim of 0"):
         return None
     op.require(eq(rest * given, x.size), _SAME_SIZE)
@@ -190,7 +191,7 @@ def _with_run_time_signs(op: Context, x: Tensor, entries: Shape, zero_copies: bo
             dims.append(size // product(others))
             continue
         known = given[:axis] + given[axis + 1 :]
-        rest = _rest_skipping_zeros(x, known) if skips_zeros and not nonempty else size // product(known)
+        rest = _rest_skipping_zeros(x, known) if skips_zeros and not nonempty else floordiv(size, product(known))
         dim = op.simplify(select(eq(entry, -1), rest, given[axis]))
         why = "a dim of a shape that is known only at run time"
         dims.append(op.define(dim, int(nonempty), size if nonempty else None, why, label=axis))

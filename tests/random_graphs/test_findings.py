@@ -16,6 +16,12 @@ FINDINGS = {
             shape = Concat<axis = 0>(rows, rest)
             y = Reshape<allowzero = 1>(x, shape)
         }""",
+    "a_constant_zero_beside_an_entry_that_may_be_minus_one": """
+        (float[0] x, int64[1] k) => (float[] y, float[] z) <int64[1] zero = {0}, int64[2] fixed = {0, -1}> {
+            shape = Concat<axis = 0>(zero, k)
+            y = Reshape<allowzero = 1>(x, shape)
+            z = Reshape<allowzero = 1>(x, fixed)
+        }""",
     "a_count_in_a_dead_node_does_not_bound_an_input": """
         (bool[A] mask) => (int64[] found) <int64[2] crop = {0, -2}> {
             found = NonZero(mask)
