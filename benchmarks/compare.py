@@ -123,9 +123,7 @@ def main() -> None:
         for name, tool in tools.items():
             times = [cpu_seconds(tool, model, options.patience) for _ in range(options.repeat)]
             best[name] = min(filter(None, times), default=None)
-        cells = (
-            f"{f'{seconds * 1e3:.1f}' if seconds else 'failed':>{len(name) + 4}}" for name, seconds in best.items()
-        )
+        cells = ((f"{s * 1e3:.1f}" if s else "failed").rjust(len(name) + 4) for name, s in best.items())
         label = path.parent.name if path.stem == "model" else path.stem
         print(f"{label[:32]:32}{len(model.graph.node):7}" + "".join(cells))
         if best["symshape"] and (peers := [best[name] for name in PYTHON_PEERS if best.get(name)]):

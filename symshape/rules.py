@@ -36,8 +36,8 @@ from symshape.shapes.broadcast import broadcast as _broadcast
 from symshape.shapes.context import Context
 
 __all__ = [
-    "Condition", "Dim", "Op", "Tensor", "all_of", "any_of", "broadcast", "eq", "ge", "gt", "le", "lt", "maximum", "minimum", "ne",
-    "negate", "product", "rule", "select",
+    "Condition", "Dim", "Op", "Tensor", "all_of", "any_of", "broadcast", "eq", "ge", "gt", "le", "lt", "maximum",
+    "minimum", "ne", "negate", "product", "rule", "select",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

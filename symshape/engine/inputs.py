@@ -71,7 +71,7 @@ class _Declarer:
             return Map(declared.dtype, inner.dtype)
         if declared.kind == "sequence":
             length = self._symbol(f"{name}_length", name, -1).expr
-            # The items of a sequence often differ on a named dim, so a name binds them only if a tensor has it too.
+            # Items often differ on a named dim, so a name binds them only if a tensor has it too.
             dims = [
                 self.named[d].expr if d in self.named else d if isinstance(d, int) else None for d in inner.dims or ()
             ]
