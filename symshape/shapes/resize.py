@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from symshape.expr import Dim, all_of, ceildiv, ge, le, maximum, minimum, ne
+from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, le, maximum, minimum, ne
 from symshape.ir import Element, Real, Shape
 from symshape.shapes import reals
 from symshape.shapes.context import Context
@@ -43,7 +43,11 @@ def fitted(op: Context, dims: list[Dim], wanted: Shape, inside: bool) -> Shape:
     for axis, dim in enumerate(dims):
         candidates = [(2 * dim * size + other) // (2 * other) for size, other in zip(wanted, dims)]
         # The float32 product errs by less than its distance from a half, unless it is exactly one.
-        no_ties = [ne((2 * dim * size + other) % (2 * other), 0) for size, other in zip(wanted, dims)]
+        # A division by a power of two does not err at all.
+        no_ties = [
+            any_of(ne((2 * dim * size + other) % (2 * other), 0), eq(2**20 % other, 0))
+            for size, other in zip(wanted, dims)
+        ]
         safe = all_of(*no_ties, *[le(dim * size, 2**20) for size in wanted])
         length = op.simplify((minimum if inside else maximum)(*candidates))
         if not op.assume(safe, "otherwise floating point decides which way a size rounds", learn=False):

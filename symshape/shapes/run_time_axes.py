@@ -29,6 +29,7 @@ def spread(amounts: Shape, axes: Shape, rank: int) -> Shape:
 
 def set_to_one(op: Context, shape: Shape, axes: Shape) -> Shape:
     rank = len(shape)
+    _require_within(op, axes, rank)
     return tuple(_named(op, select(is_listed(axes, at, rank), 1, dim), (1, dim), at) for at, dim in enumerate(shape))
 
 
@@ -58,8 +59,12 @@ def with_ones(op: Context, shape: Shape, axes: Shape) -> Shape:
     return tuple(dims)
 
 
-def _positions(op: Context, axes: Shape, rank: int) -> Shape:
+def _require_within(op: Context, axes: Shape, rank: int) -> None:
     op.require(all_of(*[within(axis, -rank, rank - 1) for axis in axes]), f"an axis must lie within rank {rank}")
+
+
+def _positions(op: Context, axes: Shape, rank: int) -> Shape:
+    _require_within(op, axes, rank)
     positions = tuple(select(le(axis, -1), axis + rank, axis) for axis in axes)
     distinct = all_of(*[ne(a, b) for a, b in combinations(positions, 2)])
     if not op.assume(distinct, "an axis that is listed twice would change the rank", learn=False):

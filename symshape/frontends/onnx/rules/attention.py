@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim
-from symshape.frontends.onnx.rules.table import rule
+from symshape.expr import Dim, all_of, ge
+from symshape.frontends.onnx.rules.table import needed, operand, rule
 from symshape.ir import Tensor
 from symshape.shapes.attention import Heads, appended, attend, split_heads
 
@@ -26,6 +26,7 @@ def attention(
     query = heads_of(op, q, q_num_heads)
     key, value = (with_past(op, past, heads_of(op, x, kv_num_heads)) for past, x in ((past_key, k), (past_value, v)))
     result = attend(op, query, key, value)
+    op.require(all_of(ge(query.batch, 1), ge(query.length, 1)), "it needs at least one query")
     return [
         Tensor(q.dtype, result.merged if q.rank == 3 else tuple(result)),
         Tensor(k.dtype, tuple(key)),
@@ -42,6 +43,27 @@ def flex_attention(op: Op, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 @rule("RotaryEmbedding", since=23)
 def rotary_embedding(op: Op, x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None = None) -> Tensor:
     return Tensor(x.dtype, x.dims)
+
+
+@rule("LinearAttention")
+def linear_attention(
+    op: Op, *operands: Tensor | None, q_num_heads: int, kv_num_heads: int, v_num_heads: int = 0
+) -> list[Tensor]:
+    q, v, past = needed(op, operands, 0), needed(op, operands, 2), operand(operands, 3)
+    query = split_heads(op, op.require_rank(q, 3), q_num_heads)
+    value = split_heads(op, op.require_rank(v, 3), v_num_heads or kv_num_heads)
+    state, state_dtype = (value.count, query.size, value.size), (past or q).dtype
+    return [
+        Tensor(q.dtype, (query.batch, query.length, (v_num_heads or q_num_heads) * value.size)),
+        Tensor(state_dtype, (query.batch, *state)),
+        Tensor(state_dtype, (query.batch, query.length, *state)),
+    ]
+
+
+@rule("CausalConvWithState")
+def causal_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None, dilation: int = 1) -> list[Tensor]:
+    kept = op.require_sizes([(op.require_rank(w, 3)[2] - 1) * dilation], "the kernel cannot be empty")
+    return [Tensor(x.dtype, x.dims), Tensor(x.dtype, (*op.require_rank(x, 3)[:2], *kept))]
 
 
 def heads_of(op: Op, x: Tensor, count: Dim) -> Heads:

@@ -14,6 +14,7 @@ _REDUCTIONS = {
     "mul": elementwise.MUL,
     "min": elementwise.MIN,
     "max": elementwise.MAX,
+    "mean": elementwise.Arithmetic(lambda op, old, update: None),
 }
 
 

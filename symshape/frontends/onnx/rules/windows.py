@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from symshape.engine import Floats, Ints, Op
-from symshape.expr import Dim, all_of, any_of, eq, ge
+from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, maximum
 from symshape.frontends.onnx.rules.table import rule
 from symshape.ir import Element, NotKnown, Shape, Tensor
 from symshape.shapes import resize, windows
+
+_UNDILATED_PADDING = "with auto_pad=SAME onnxruntime pads as if there were no dilation, and gives less than the spec"
+_NO_NEGATIVE_PADDING = "with auto_pad=SAME and a kernel shorter than the stride, onnxruntime gives less than the spec"
 
 
 @rule("Conv")
@@ -55,6 +58,7 @@ def conv_transpose(
         op.fail(f"output_padding and output_shape need {len(spatial)} entries")
     if output_shape:
         return Tensor(x.dtype, (batch, filters * group, *op.require_sizes(output_shape[-len(spatial) :])))
+    sliding = [_unpadded_if_short(op, window, extra) for window, extra in zip(sliding, extras)]
     lengths = [windows.deconvolved(op, dim, window, extra) for dim, window, extra in zip(spatial, sliding, extras)]
     return Tensor(x.dtype, (batch, filters * group, *lengths))
 
@@ -76,6 +80,8 @@ def pool(
     if ceil_mode and auto_pad == "VALID":
         ceil_mode = op.follows_onnxruntime("with auto_pad=VALID the spec ignores ceil_mode, but onnxruntime obeys it")
     sliding = sliding_windows(op, kernel_shape, strides, dilations, pads, auto_pad)
+    if "SAME" in auto_pad and max(dilations or (1,)) > 1 and op.follows_onnxruntime(_UNDILATED_PADDING):
+        sliding = [_padded_as_if_undilated(dim, window) for dim, window in zip(spatial, sliding)]
     shape = (
         batch,
         channels,
@@ -137,6 +143,18 @@ def sliding_windows(
     return windows.windows(
         op, kernel, strides, dilations, None if auto_pad == "VALID" else pads, same="SAME" in auto_pad
     )
+
+
+def _padded_as_if_undilated(dim: Dim, window: windows.Window) -> windows.Window:
+    padding = (ceildiv(dim, window.stride) - 1) * window.stride + window.kernel - dim
+    return window._replace(before=padding // 2, after=padding - padding // 2, same=False)
+
+
+def _unpadded_if_short(op: Op, window: windows.Window, extra: int) -> windows.Window:
+    shortfall = maximum(window.stride - window.reach - extra, 0)
+    if not window.same or op.proves(eq(shortfall, 0)) or not op.follows_onnxruntime(_NO_NEGATIVE_PADDING):
+        return window
+    return window._replace(before=0, after=maximum(window.reach + extra - window.stride, 0), same=False)
 
 
 def _kernel(op: Op, of_weights: Shape, stated: Ints | None) -> Shape:

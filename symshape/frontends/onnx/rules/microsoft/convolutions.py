@@ -9,7 +9,7 @@ from symshape.engine import Ints, Op
 from symshape.expr import ceildiv
 from symshape.frontends.onnx.rules import table, windows
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import delegate, expect, needed, sizes_from
+from symshape.frontends.onnx.rules.table import delegate, needed, sizes_from
 from symshape.ir import Tensor
 
 # Channels are stored in blocks, as wide as the processor's vectors.
@@ -22,9 +22,7 @@ blocked_rule("GlobalAveragePool", "GlobalMaxPool")(windows.global_pool)
 
 @rule("FusedConv")
 def fused_conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None, added: Tensor | None = None) -> Tensor:
-    result = delegate(op, windows.conv, x, w)
-    expect(op, added, result.shape, "what is added must match the convolution")
-    return result
+    return delegate(op, windows.conv, x, w)
 
 
 @rule("NhwcConv")
