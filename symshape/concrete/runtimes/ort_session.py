@@ -66,7 +66,9 @@ class Server:
             except BaseException:  # An interrupt leaves half a message in the pipe.
                 self._stop()
                 raise
-            if status != "unloadable":
+            if status == "timeout":  # The run may still be going.
+                self._stop()
+            elif status != "unloadable":
                 self._loaded[key] = {name: value for name, value in feeds.items() if _is_weight(value)}
             return status, result
 
