@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import gcd, lcm
 from typing import NamedTuple
 
-from symshape.expr import Atom, Differs, Dim, Expr, FloorDiv, Predicate, Symbol, Within, floordiv, total
+from symshape.expr import (
+    Atom,
+    Differs,
+    Dim,
+    Expr,
+    FloorDiv,
+    Predicate,
+    Symbol,
+    Within,
+    exact_quotient,
+    floordiv,
+    product,
+    total,
+)
 from symshape.expr.evaluation import map_atoms
 from symshape.expr.polynomial import from_terms
 from symshape.solver.intervals import from_ends
@@ -78,29 +91,41 @@ def rise_and_period(dim: Dim) -> tuple[int, int] | None:
     return rise, period
 
 
-def under_congruence(expr: Expr, symbol: Symbol, modulus: int, residue: int) -> Dim:
-    """The one spelling of `expr` given `symbol % modulus == residue`: worked in `symbol // modulus`, then put back."""
-    quotient = floordiv(symbol.expr, modulus)
-    assert isinstance(quotient, Expr)
+def under_congruences(expr: Expr, congruences: Mapping[Symbol, tuple[int, int]]) -> Dim:
+    """The one spelling of `expr` given each `symbol % modulus == residue`: worked in the quotients, then put back."""
+    quotients = {symbol: floordiv(symbol.expr, modulus) for symbol, (modulus, _) in congruences.items()}
 
     def expand(atom: Atom) -> Dim:
-        if atom is symbol:
-            return modulus * quotient + residue
-        if isinstance(atom, FloorDiv) and isinstance(atom.numerator, Expr) and isinstance(atom.denominator, int):
-            return floordiv(map_atoms(atom.numerator, expand), atom.denominator)
+        if isinstance(atom, Symbol) and atom in congruences:
+            return congruences[atom][0] * quotients[atom] + congruences[atom][1]
+        if isinstance(atom, FloorDiv) and isinstance(atom.numerator, Expr):
+            numerator = map_atoms(atom.numerator, expand)
+            if isinstance(atom.denominator, int):
+                return floordiv(numerator, atom.denominator)
+            if (whole := exact_quotient(numerator, map_atoms(atom.denominator, expand))) is not None:
+                return whole
         return atom.expr
 
     expanded = map_atoms(expr, expand)
     if isinstance(expanded, int):
         return expanded
+    symbols = {quotient.top: symbol for symbol, quotient in quotients.items() if isinstance(quotient, Expr)}
     terms: list[Dim] = [expanded.const]
     for monomial, coefficient in expanded.terms:
-        factor: Dim = 1
-        for _ in range(monomial.count(quotient.top)):
-            # g*(x // m) == x // (m/g) - r // (m/g) for g dividing m
-            share = gcd(coefficient, modulus)
-            coefficient //= share
-            factor *= floordiv(symbol.expr, modulus // share) - residue // (modulus // share)
-        rest = tuple(atom for atom in monomial if atom is not quotient.top)
-        terms.append(from_terms(expr.pool, {rest: coefficient}) * factor)
+        factors = sorted([symbols[atom] for atom in monomial if atom in symbols], key=lambda symbol: symbol.age)
+        coefficient, divisors = _shared_out(coefficient, [congruences[symbol][0] for symbol in factors])
+        # g*(x // m) == x // (m/g) - r // (m/g) for g dividing m
+        parts = [floordiv(symbol.expr, k) - congruences[symbol][1] // k for symbol, k in zip(factors, divisors)]
+        rest = tuple(atom for atom in monomial if atom not in symbols)
+        terms.append(from_terms(expr.pool, {rest: coefficient}) * product(parts))
     return total(terms)
+
+
+def _shared_out(coefficient: int, divisors: list[int]) -> tuple[int, list[int]]:
+    """Cancel the coefficient against the divisors, evenly: `16*(H//32)*(W//32)` reads best as `(H//8)*(W//8)`."""
+    while sharing := [at for at, divisor in enumerate(divisors) if gcd(coefficient, divisor) > 1]:
+        at = max(sharing, key=divisors.__getitem__)
+        share = gcd(coefficient, divisors[at])
+        share = 2 if share % 2 == 0 and len(sharing) > 1 else share
+        coefficient, divisors[at] = coefficient // share, divisors[at] // share
+    return coefficient, divisors

@@ -37,7 +37,7 @@ from symshape.expr.division import divide
 from symshape.expr.evaluation import map_atoms
 from symshape.solver.extrema import divided_inside, spread, with_twins_merged
 from symshape.solver.quotients import with_quotients_merged
-from symshape.solver.residues import under_congruence
+from symshape.solver.residues import under_congruences
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
@@ -54,10 +54,8 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
     result = _simplify_atom(scope, atom) if atom else map_atoms(expr, lambda part: scope.simplify(part.expr))
     if isinstance(result, Expr) and len(result.terms) > 1:
         result = min([with_quotients_merged(result), *with_twins_merged(result)], key=size_of)
-    if scope.congruences and isinstance(result, Expr):
-        for symbol in by_age(result.symbols & scope.congruences.keys()):
-            if isinstance(result, Expr):
-                result = under_congruence(result, symbol, *scope.congruences[symbol])
+    if scope.congruences and isinstance(result, Expr) and (tied := result.symbols & scope.congruences.keys()):
+        result = under_congruences(result, {symbol: scope.congruences[symbol] for symbol in by_age(tied)})
     for zero in scope.zeros:
         if isinstance(result, Expr) and zero.top.symbols <= result.symbols:
             result = min(result, divide(result, zero)[1], key=size_of)
