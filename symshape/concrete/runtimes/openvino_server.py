@@ -25,12 +25,11 @@ class _Session:
         self._compiled = core.compile_model(model, "CPU", _SETTINGS)
 
     def run(self, feeds: dict[str, Any], seconds: float) -> dict[str, Any] | None:
-        """None if it ran out of time."""
+        """None if it ran out of time. A node that hangs cannot be cancelled, so the parent then ends this process."""
         # On one thread `infer` swallows errors and hands back stale outputs, which waiting does not.
         self._request = request = self._compiled.create_infer_request()
         request.start_async([feeds[name] for name in self._inputs])
         if not request.wait_for(int(seconds * 1000)):
-            request.cancel()
             return None
         request.wait()
         return {name: request.get_output_tensor(at).data.copy() for at, name in enumerate(self._outputs)}

@@ -64,7 +64,7 @@ def port_shape(port: Element) -> str:
 
 
 def claim(port: Element) -> Declared:
-    """What a port says of its value. One without dims is a scalar or has an unknown rank, so it says nothing of that."""
+    """What a port says of its value. Having no dims may mean a scalar or an unknown rank."""
     texts = [(dim.text or "").strip() for dim in port.findall("dim")]
     dims = tuple([int(text) if text.isdecimal() and len(text) < 20 else None for text in texts])
     return Declared(dtype_named(port.get("precision")), dims or None)

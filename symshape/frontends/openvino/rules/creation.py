@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, ge, maximum
-from symshape.frontends.openvino.rules.table import index_dtype, rule
+from symshape.engine.control import truth
+from symshape.expr import Dim, ge, le
+from symshape.frontends.openvino.rules.table import index_dtype, is_folded, rule
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Real, Span, Tensor, dtypes
-from symshape.shapes import casts, creation, spans
+from symshape.shapes import casts, creation, elementwise, spans
 
 
 @rule("ShapeOf")
@@ -18,14 +19,15 @@ def shape_of(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
 @rule("Range")
 def arange(op: Op, start: Tensor, stop: Tensor, step: Tensor, *, output_type: str = "") -> Tensor:
     """The operands may each have a type of their own."""
-    operands, dtype = (start, stop, step), dtype_named(output_type) or start.dtype
-    if dtype in dtypes.INTEGER_RANGES:
-        if all(map(_is_whole, operands)):
-            return creation.arange(op, *[casts.cast(op, x, dtype) for x in operands])
-        return Tensor(dtype, (_fractional_length(op, start, stop, step),))
-    if all(x.dtype in dtypes.INTEGER_RANGES for x in operands):
-        return Tensor(dtype, creation.arange(op, *operands).dims)
-    return creation.arange(op, *[casts.cast(op, x, dtype) for x in operands])
+    operands, dtype = [start, stop, step], dtype_named(output_type) or start.dtype
+    if all(map(_is_whole, operands)):
+        integers = dtype if dtype in dtypes.INTEGER_RANGES else "int64"
+        result = _directed(op, *[casts.cast(op, x, integers) for x in operands])
+        return result if dtype == integers else Tensor(dtype, result.dims)
+    if dtype not in dtypes.INTEGER_RANGES:
+        return _directed(op, *[casts.cast(op, x, dtype) for x in operands])
+    # For integers from fractions, the spec truncates the operands and the CPU plugin does not.
+    return Tensor(dtype, (op.data_size(0, _most_steps(op, *operands), "the length of a range between fractions"),))
 
 
 @rule("Eye")
@@ -54,9 +56,23 @@ def _is_whole(x: Tensor) -> bool:
     return x.dtype in dtypes.INTEGER_RANGES or (isinstance(element, float) and element.is_integer())
 
 
-def _fractional_length(op: Op, start: Tensor, stop: Tensor, step: Tensor) -> Dim:
-    """For integers from fractions, the spec truncates the operands and the CPU plugin does not."""
-    low, high, least_step = spans.span_of(start).low, spans.span_of(stop).high, spans.span_of(step).low
-    rises = least_step is not None and op.proves(ge(least_step, 1))
-    most = maximum(high - low, 0) if rises and low is not None and high is not None else None
-    return op.data_size(0, most, "the length of a range of integers whose ends may be fractions")
+def _directed(op: Op, start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
+    """A range that leads away from its end is empty by the spec, but at run time the CPU plugin gives `|gap/step|`."""
+    why = "the CPU plugin fills a range that leads away from its end"
+    span = spans.span_of(step)
+    falls = span.high is not None and op.proves(le(span.high, 0))
+    if falls or spans.is_nonnegative(op, span):
+        low, high = (stop, start) if falls else (start, stop)
+        leads_there = truth(elementwise.compare(op, "<=", low, high))
+        if leads_there is not None and op.assume(leads_there, why, learn=False):
+            return creation.arange(op, start, stop, step)
+    if is_folded(op):
+        return creation.arange(op, start, stop, step)
+    return Tensor(start.dtype, (op.data_size(0, _most_steps(op, start, stop, step), f"the length of a range: {why}"),))
+
+
+def _most_steps(op: Op, start: Tensor, stop: Tensor, step: Tensor) -> Dim | None:
+    least_step = spans.absolute(op, spans.span_of(step)).low
+    is_long = step.dtype in dtypes.INTEGER_RANGES or (least_step is not None and op.proves(ge(least_step, 1)))
+    gap = spans.absolute(op, spans.subtract(op, spans.span_of(stop), spans.span_of(start))).high
+    return op.simplify(gap) if is_long and gap is not None else None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, le
-from symshape.frontends.openvino.rules.table import rule
+from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, le, symbols_of
+from symshape.frontends.openvino.rules.table import is_folded, rule
 from symshape.frontends.openvino.rules.ties import tie_broadcast
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Span, Tensor, dtypes
@@ -63,7 +64,9 @@ def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Te
 
 @rule("Divide")
 def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pythondiv: int = True) -> Tensor:
-    how = elementwise.DIV._replace(integers=_python_quotient) if m_pythondiv else elementwise.DIV
+    how = elementwise.DIV
+    if m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
+        how = how._replace(integers=partial(_python_quotient, op))
     return elementwise.arithmetic(op, how, a, _lined_up(op, a, b, auto_broadcast))
 
 
@@ -156,15 +159,17 @@ def _as_element(number: float, whole: int, dtype: str | None) -> int | float | N
     return max(low, min(whole, high))
 
 
-def _python_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
+def _python_quotient(op: Op, _: Context, a: Dim, b: Dim) -> Dim | None:
     """The spec floors, but where the operands come from shapes the CPU plugin truncates."""
     floor = elementwise.FLOOR_DIV.integers(op, a, b)
-    if floor is None or isinstance(floor, int):
-        return floor
+    if floor is None:
+        return None
     alike = any_of(all_of(ge(a, 0), ge(b, 1)), all_of(le(a, 0), le(b, -1)))
     if op.proves(alike) or op.proves(eq(a % b, 0)):
         return floor
+    if is_folded(op):
+        return floor
     why = "OpenVINO may round a negative quotient either way"
-    if not any(map(op.is_element, floor.symbols)) and op.assume(alike, why, learn=False):
+    if not any(map(op.is_element, symbols_of(a, b))) and op.assume(alike, why, learn=False):
         return floor
     return op.unknown_size(why, floor, ceildiv(a, b))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, eq, ge, lt, maximum, minimum, product
+from symshape.expr import Dim, all_of, any_of, eq, ge, lt, product
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
 from symshape.ir import Span, Tensor
 from symshape.shapes import elementwise, indexing, masks, spans, views
@@ -22,7 +22,7 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
         op.fail(f"batch_dims cannot be {batch_dims} with axis {at} and {indices}")
     if batch:
         return Tensor(x.dtype, (*x.shape[:at], *indices.shape[batch:], *x.shape[at + 1 :]))
-    return take(op, x, indices, at, outside_is_zero=True, wraps=op.version >= 8)
+    return take(op, x, indices, at, wraps=op.version >= 8)
 
 
 @rule("GatherElements")
@@ -47,7 +47,7 @@ def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Ten
 
 @rule("ScatterUpdate")
 def scatter_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor) -> Tensor:
-    if not _is_fixed(axis) or not _is_executed(op, x, indices):
+    if not _is_fixed(axis) or not _is_executed(op, x, indices) or not _is_executed(op, x, updates):
         return Tensor(x.dtype, x.dims)
     return indexing.scatter(op, x, indices, updates, axis_of(op, axis, x.rank), None)
 
@@ -109,17 +109,12 @@ def search_sorted(op: Op, sequence: Tensor, values: Tensor, *, output_type: str 
     return Tensor(index_dtype(op, output_type), values.dims, None, Span(0, op.require_rank(sequence, 1, -1)[-1]))
 
 
-def take(op: Op, x: Tensor, indices: Tensor, axis: int, *, outside_is_zero: bool, wraps: bool = True) -> Tensor:
-    """A gather that never fails: an index outside the axis gives zeros, or else anything at all."""
+def take(op: Op, x: Tensor, indices: Tensor, axis: int, *, wraps: bool = True) -> Tensor:
+    """A gather that never fails. Outside the axis the spec gives zeros, but the CPU plugin may leave anything."""
     dim, (low, high, *_) = x.shape[axis], spans.span_of(indices)
     if low is not None and high is not None and op.proves(all_of(ge(low, -dim if wraps else 0), lt(high, dim))):
         return indexing.gather(op, x, indices, axis)
-    shape, span = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), spans.loosened(x)
-    # From an empty axis even the zeros are not written.
-    if span is None or not outside_is_zero or not _has_room(op, dim, indices):
-        return Tensor(x.dtype, shape)
-    ends = [None if end is None else op.simplify(pick(end, 0)) for pick, end in zip((minimum, maximum), span[:2])]
-    return Tensor(x.dtype, shape, None, Span(*ends))
+    return Tensor(x.dtype, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 
 
 def _is_executed(op: Op, x: Tensor, indices: Tensor) -> bool:

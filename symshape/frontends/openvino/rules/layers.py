@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from symshape.engine import Op
+from symshape.expr import Dim, all_of, eq, maximum, minimum, ne, negate
 from symshape.frontends.openvino.rules.table import rule
 from symshape.frontends.openvino.rules.ties import tie_broadcast
 from symshape.ir import Shape, Tensor
 from symshape.shapes import linear
-from symshape.shapes.broadcast import broadcast
 from symshape.shapes.einsum import einsum
 
 _NORMALISATIONS = ("GRN", "GroupNormalization", "LRN", "LogSoftmax", "MVN", "NormalizeL2", "SoftMax", "Softmax")
@@ -15,8 +15,9 @@ _NORMALISATIONS = ("GRN", "GroupNormalization", "LRN", "LogSoftmax", "MVN", "Nor
 
 @rule("MatMul")
 def matmul(op: Op, a: Tensor, b: Tensor, *, transpose_a: int = False, transpose_b: int = False) -> Tensor:
+    tie_broadcast(op, a.shape[:-2], b.shape[:-2])
     left, right = _transposed(a.shape) if transpose_a else a.shape, _transposed(b.shape) if transpose_b else b.shape
-    return Tensor(a.dtype, _product(op, left, right))
+    return Tensor(a.dtype, linear.matmul(op, left, right))
 
 
 @rule("Einsum")
@@ -28,12 +29,22 @@ def einsum_(op: Op, first: Tensor, *others: Tensor, equation: str) -> Tensor:
 def attention(
     op: Op, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, *others: Tensor, causal: int = False
 ) -> Tensor:
-    """OpenVINO runs it as two matrix products, so the mask broadcasts both ways."""
-    scores = _product(op, op.require_rank(query, 2, -1), _transposed(op.require_rank(key, 2, -1)))
+    """The fused kernel checks no size and gives the query's, while the unfused form broadcasts every way."""
+    *leading, width = op.require_rank(query, 2, -1)
+    *key_batch, keys, key_width = op.require_rank(key, 2, -1)
+    *value_batch, values, value_width = op.require_rank(value, 2, -1)
+    op.require_equal(width, key_width, "queries and keys must have one head size")
+    op.assume(eq(keys, values), "it needs a value for each key")
+    shapes = [(*key_batch, 1), (*value_batch, 1)]
     if mask is not None and not causal:
-        tie_broadcast(op, scores, mask.shape)
-        scores = broadcast(op, scores, mask.shape)
-    return Tensor(query.dtype, _product(op, scores, op.require_rank(value, 2, -1)))
+        tie_broadcast(op, (keys,), mask.shape[-1:])
+        shapes.append(mask.shape[:-1])
+    for shape in shapes:
+        tie_broadcast(op, tuple(leading), shape)
+        extra = len(shape) - len(leading)
+        pairs = enumerate(zip([1] * extra + leading, (1,) * -extra + shape))
+        leading = [_stretched_query(op, own, other, axis) for axis, (own, other) in pairs]
+    return Tensor(query.dtype, (*leading, value_width))
 
 
 @rule(*_NORMALISATIONS, "Inverse")
@@ -61,9 +72,13 @@ def cell(op: Op, x: Tensor, hidden: Tensor, *others: Tensor, hidden_size: int) -
     return [Tensor(x.dtype, _state(op, hidden, (op.require_rank(x, 2)[0], hidden_size)))] * 2
 
 
-def _product(op: Op, a: Shape, b: Shape) -> Shape:
-    tie_broadcast(op, a[:-2], b[:-2])
-    return linear.matmul(op, a, b)
+def _stretched_query(op: Op, own: Dim, other: Dim, axis: int) -> Dim:
+    stretches = all_of(eq(own, 1), ne(other, 1))
+    if op.proves(stretches) or own == 1:
+        return other
+    if op.assume(negate(stretches), "the queries are not broadcast against the keys, the values or the mask"):
+        return own
+    return op.unknown_size("the queries may be broadcast", minimum(own, other), maximum(own, other), label=axis)
 
 
 def _state(op: Op, initial: Tensor, shape: Shape) -> Shape:

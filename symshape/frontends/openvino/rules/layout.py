@@ -15,6 +15,8 @@ from symshape.shapes.broadcast import broadcast_to
 def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> Tensor:
     tie_reshape(op, x.dims or (), op.ints(shape))
     entries = tuple([op.simplify(entry) for entry in op.ints(shape)])
+    if x.dims is not None and len(entries) == 1 and not isinstance(entries[0], int):
+        return views.view(x, (x.size,))  # OpenVINO replaces the one computed entry with -1, so it checks nothing.
     signs_known = all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries)
     if x.dims is not None and not op.proves(ge(x.size, 1)):
         if not signs_known:
@@ -88,10 +90,12 @@ def pad(op: Op, x: Tensor, before: Tensor, after: Tensor, value: Tensor | None =
     if pad_mode == "constant":
         filler = value or creation.scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype)
         return movement.pad(op, x, amounts, filler)
-    for axis, pair in amounts.items():
-        dim, widest = x.shape[axis], maximum(*pair)
-        enough = {"edge": ge(dim, 1), "symmetric": ge(dim, widest), "reflect": ge(dim - 1, widest)}.get(pad_mode, True)
-        op.require(any_of(le(widest, 0), enough), f"the axis must be long enough for {pad_mode} padding")
+    widths = [maximum(*amounts.get(axis, (0, 0))) for axis in range(x.rank)]
+    for dim, width in zip(x.shape, widths):
+        # A reflection fails on any empty axis, even one that it leaves alone.
+        unused = all_of(*[le(each, 0) for each in (widths if pad_mode == "reflect" else [width])])
+        enough = {"edge": ge(dim, 1), "symmetric": ge(dim, width), "reflect": ge(dim - 1, width)}.get(pad_mode, True)
+        op.require(any_of(unused, enough), f"the axis must be long enough for {pad_mode} padding")
     return movement.pad(op, x, amounts, None)
 
 

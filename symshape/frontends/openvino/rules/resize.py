@@ -100,7 +100,8 @@ def _by_fraction(op: Op, dim: Dim, scale: float, factor: float) -> Dim | None:
     top, bottom = meant.numerator, meant.denominator
     gap = 1 if op.proves(eq(dim * top % bottom, 0)) else Fraction(1, bottom)
     excess = Fraction(factor) * (1 + Fraction(_FLOAT32_ERROR)) - meant
-    limit = 2 ** min((math.ceil(gap / excess) - 1).bit_length() - 1, 24)  # Rounded down, so that it reads well.
+    limit = min(math.ceil(gap / excess) - 1, 2**24)
+    limit -= limit % 10 ** max(len(str(limit)) - 2, 0)  # Two digits read better.
     holds = le(dim, limit)
     if op.proves(holds) or (limit >= _LEAST_USEFUL_LIMIT and op.assume(holds, f"beyond this, {_WHY}", learn=False)):
         return dim * top // bottom

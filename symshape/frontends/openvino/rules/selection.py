@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, minimum
+from symshape.expr import Dim, ge, minimum
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
 from symshape.ir import NotKnown, Span, Tensor
 from symshape.shapes import selection, views
@@ -19,6 +19,9 @@ def nonzero(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
 def unique(
     op: Op, x: Tensor, axis: Tensor | None = None, *, index_element_type: str = "i64", count_element_type: str = "i64"
 ) -> list[Tensor]:
+    why = "Unique of an empty tensor fails, or leaves the outputs of an earlier run"
+    if x.dims is not None and not op.assume(ge(x.size, 1), why, learn=False):
+        op.note("warning", f"{why}; the shapes follow the spec")
     values, first, inverse, counts = selection.unique(
         op, x, None if axis is None else axis_of(op, axis, x.rank), consecutive=False
     )

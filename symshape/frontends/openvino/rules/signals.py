@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import eq, select
+from symshape.expr import eq, ge, select
 from symshape.frontends.openvino.rules.table import rule
-from symshape.ir import Tensor
+from symshape.ir import NotKnown, Tensor
 from symshape.shapes import fourier
 
 
@@ -22,6 +22,8 @@ def transform(op: Op, x: Tensor, axes: Tensor, signal_size: Tensor | None = None
     for axis, size in zip(listed, sizes):
         dims[axis] = select(eq(size, -1), dims[axis], size)
     if name == "RDFT":
+        if not op.assume(ge(dims[listed[-1]], 1), "the transform of an empty signal is undefined"):
+            raise NotKnown("the signal may be empty, and then its transform is undefined")
         dims[listed[-1]] = fourier.bins(dims[listed[-1]], onesided=True)
     return Tensor(x.dtype, op.require_sizes(dims if name == "IRDFT" else (*dims, 2)))
 

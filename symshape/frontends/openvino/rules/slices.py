@@ -68,7 +68,7 @@ def strided_slice(
             axis += 1
     x = slicing.slice_tensor(op, x, cuts)
     for axis, index in reversed(picks):
-        x = take(op, x, creation.scalar(index), axis, outside_is_zero=False)
+        x = take(op, x, creation.scalar(index), axis)
     return views.unsqueeze(op, x, tuple(added))
 
 

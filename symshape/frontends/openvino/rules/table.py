@@ -17,6 +17,12 @@ def index_dtype(op: Op, name: str) -> str:
     return dtype
 
 
+def is_folded(op: Op) -> bool:
+    """Whether OpenVINO works the node out as it loads the model. That follows the spec, where a plugin may not."""
+    op.repeatable = False  # Equal operands may be stored at one node and computed at another.
+    return op.frame.graph.constants.keys() >= set(op.node.inputs)
+
+
 def axis_of(op: Op, axis: Tensor, rank: int) -> int:
     """An axis that is given as an operand."""
     return op.axis(op.scalar(axis), rank)

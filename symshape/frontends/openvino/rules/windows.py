@@ -116,7 +116,13 @@ def _grouped(op: Op, x: Tensor, w: Tensor) -> Shape:
 
 
 def _convolved(op: Op, dim: Dim, window: windows.Window) -> Dim:
-    return ceildiv(dim, window.stride) if window.same else windows.convolved(op, dim, window)
+    if window.same:
+        return ceildiv(dim, window.stride)
+    if window.stride > 1:
+        return windows.convolved(op, dim, window)
+    length = dim + window.before + window.after - window.reach + 1
+    op.require(ge(length, 0), "the kernel may be at most one longer than the padded input")
+    return length
 
 
 def _pooled(op: Op, dim: Dim, window: windows.Window, rounding_type: str) -> Dim:
