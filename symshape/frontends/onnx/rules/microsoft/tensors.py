@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import maximum, minimum
+from symshape.expr import ge, maximum, minimum
 from symshape.frontends.onnx.rules import images, indexing, layout, matrices, quantized, recurrent
 from symshape.frontends.onnx.rules.microsoft import rule
 from symshape.frontends.onnx.rules.table import needed, operand, sizes_from
-from symshape.ir import Tensor
+from symshape.ir import NotKnown, Tensor
 from symshape.shapes import creation, elementwise, fourier, movement, reductions, selection
 
 rule("QuantizeLinear")(quantized.quantize)
@@ -83,6 +83,8 @@ def murmur_hash(op: Op, x: Tensor, *, positive: int = 1) -> Tensor:
 
 @rule("Tokenizer")
 def tokenizer(op: Op, x: Tensor) -> Tensor:
+    if not op.assume(ge(x.size, 1), why := "an input without strings would give another rank", learn=False):
+        raise NotKnown(why)
     return Tensor("string", (*op.require_rank(x, 1, 2), op.data_size(0, None, "the most tokens in any one string")))
 
 
