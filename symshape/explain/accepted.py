@@ -17,7 +17,7 @@ from symshape.solver.size_sets import SizeSet, TooIntricate
 def accepted_text(findings: Findings, symbol: Symbol) -> str:
     """`1 to 512`, or `8, 16, 24, ... up to 1024`."""
     claims = _claims_on(findings, symbol)
-    least, most = accepted_extent(findings, symbol)
+    least, most = _extent(findings, symbol, claims)
     text = admitted_runs(symbol, [claim.condition for claim in claims])
     if least is not None and least == most:
         text = f"only {most}"
@@ -27,15 +27,19 @@ def accepted_text(findings: Findings, symbol: Symbol) -> str:
         text = "any value" if least is None else f"{least} and up"
     else:
         text = f"up to {most}" if least is None else f"{least} to {most}"
-    if _solved(findings, symbol) is None:
-        return f"{text}, where the requirements hold"
+    if _solved(findings, symbol, claims) is None:
+        return f"{text}, where the conditions on it hold"
     partners = sorted({other.name for claim in claims for other in claim.condition.symbols} - {symbol.name})
     return f"{text}, depending on {listed(partners, 3)}" if partners and least != most else text
 
 
 def accepted_extent(findings: Findings, symbol: Symbol) -> tuple[int | None, int | None]:
-    """The first and the last size that the conditions on this symbol alone admit."""
-    sizes = _solved(findings, symbol)
+    """The first and the last size of any run, even one that skips the nodes that feed no output."""
+    return _extent(findings, symbol, [claim for claim in _claims_on(findings, symbol) if claim.learned])
+
+
+def _extent(findings: Findings, symbol: Symbol, claims: list[Claim]) -> tuple[int | None, int | None]:
+    sizes = _solved(findings, symbol, claims)
     if sizes is None or (first := sizes.first()) is None or (last := sizes.last()) is None:
         return findings.frame_of(symbol).scope.extent(symbol.expr)
     return finite(first), finite(last)
@@ -57,11 +61,13 @@ def own_share_text(findings: Findings, claim: Claim) -> str:
     return f"by itself the node needs only {to_text(all_of(*parts))}; the rest follows from other conditions"
 
 
-def _solved(findings: Findings, symbol: Symbol) -> SizeSet | None:
+def _solved(findings: Findings, symbol: Symbol, claims: list[Claim]) -> SizeSet | None:
     least, most = findings.frame_of(symbol).scope.extent(symbol.expr)
-    own = all_of(*[c.condition for c in _claims_on(findings, symbol) if len(c.condition.symbols) == 1])
+    own = all_of(*[c.condition for c in claims if len(c.condition.symbols) == 1])
     return solutions(own, SizeSet.between(-inf if least is None else least, inf if most is None else most))
 
 
 def _claims_on(findings: Findings, symbol: Symbol) -> list[Claim]:
-    return [c for c in (*findings.assumes, *findings.requires) if c.learned and symbol in c.condition.symbols]
+    """Not the far limits that are only listed, such as where floats stop being exact."""
+    claims = (*[claim for claim in findings.assumes if claim.learned], *findings.requires)
+    return [claim for claim in claims if symbol in claim.condition.symbols]

@@ -16,7 +16,7 @@ _NAMELESS = frozenset("abcwxy")
 # Settings that say nothing when every entry is this.
 _NEUTRAL = {
     **dict.fromkeys(("pads", "padding", "output_padding", "pads_begin", "pads_end"), 0),
-    **dict.fromkeys(("strides", "stride", "steps", "dilations", "dilation"), 1),
+    **dict.fromkeys(("strides", "stride", "steps", "step", "dilations", "dilation", "groups"), 1),
 }
 _SENTINELS = {2**63 - 1: "INT64_MAX", -(2**63): "INT64_MIN", 1 - 2**63: "-INT64_MAX"}
 
@@ -78,13 +78,15 @@ def _says_something(name: str, entries: tuple[object, ...]) -> bool:
 
 
 def _attributes(place: Place) -> Iterator[str]:
-    """Those that the rule reads, unless they are its defaults."""
+    """Those that the rule names, unless they are its defaults; or all, for a rule that names none."""
     binding = place.frame.run.binding(place.node)
-    defaults = (binding and binding.rule.function.__kwdefaults__) or {}
-    for name, value in binding.attributes.items() if binding else ():
-        if isinstance(value, tuple) and all(isinstance(item, int | float) for item in value):
+    defaults = binding and binding.rule.function.__kwdefaults__
+    attributes = binding.attributes if binding and (defaults or binding.attributes) else place.node.operator.attributes
+    for name, value in attributes.items():
+        if type(value) is tuple and any(isinstance(item, int | float) for item in value):
             if _says_something(name, value):
-                shown = [*map(str, value[:_MOST_NUMBERS]), *["..."] * (len(value) > _MOST_NUMBERS)]
-                yield f"{name}=[{', '.join(shown)}]"
-        elif isinstance(value, int | float | str) and value != defaults.get(name):
+                # An entry that is no number is one of the operands.
+                shown = [str(item) if isinstance(item, int | float) else "_" for item in value[:_MOST_NUMBERS]]
+                yield f"{name}=[{', '.join(shown)}{', ...' * (len(value) > _MOST_NUMBERS)}]"
+        elif isinstance(value, int | float | str) and value != (defaults or _NEUTRAL).get(name):
             yield f"{name}={value!r}"

@@ -16,7 +16,7 @@ from symshape.explain.findings import Findings
 from symshape.explain.pins import pin_text
 from symshape.explain.steps import Narrator, Step
 from symshape.explain.tracing import Origin, operand_sites, sites_of
-from symshape.explain.wording import Audience, listed, node_text, operands_text, range_text, value_row
+from symshape.explain.wording import Audience, listed, node_text, operands_text, range_text, source_remarks, value_row
 from symshape.expr import Symbol, parse, to_text
 from symshape.ir import Value
 
@@ -124,7 +124,8 @@ def of_value(narrator: Narrator, path: str, frame: Frame, value: Value) -> Deriv
     steps = narrator.steps(starts_of(narrator, path, frame))
     node = frame.graph.producer(path.removeprefix(frame.path))
     is_told = node is None or any(step.place and step.place.node is node for step in steps)
-    remarks = () if node is None or is_told else (f"made by {node_text(Place(frame, node))}",)
+    place = None if node is None or is_told else Place(frame, node)
+    remarks = (" ".join((f"made by {node_text(place)}", *source_remarks(place))),) if place else ()
     return Derivation(path, "value", f"{lead}  {text}".rstrip(), remarks, steps)
 
 
@@ -147,8 +148,7 @@ def of_requirement(narrator: Narrator, claim: Claim) -> Derivation:
     place, text, tracer = claim.place, to_text(claim.condition), narrator.tracer
     assert place is not None
     remarks = [f"needed by {node_text(place)} of {operands_text(narrator.tidy, place)}", *filter(None, [claim.why])]
-    remarks += filter(None, [own_share_text(narrator.findings, claim)])
-    remarks += filter(None, [pin_text(tracer, claim)])
+    remarks += filter(None, [*source_remarks(place), own_share_text(narrator.findings, claim), pin_text(tracer, claim)])
     sites = [site for site in operand_sites(place) if site.symbols & claim.condition.symbols]
     # What a size comes to once the requirement holds would only confuse the reason for it.
     told = narrator.steps(map(tracer.origin, sites))
@@ -162,9 +162,10 @@ def step_rows(steps: list[Step], audience: Audience) -> list[Row]:
     if not audience.everything:
         hidden = _middle([at for at, step in enumerate(steps) if step.kind == "computed"], _MOST_COMPUTED)
         hidden += _middle(sorted(set(range(len(steps))).difference(hidden)), _MOST_STEPS)
+    clipped = audience.clipped
     rows = {
-        at: Row(audience.clipped(size), audience.clipped(reason, 2), tuple([audience.clipped(r, 2) for r in remarks]))
-        for at, (size, _, reason, remarks, _) in enumerate(steps)
+        at: Row(clipped(step.size), clipped(step.reason, 2), tuple([clipped(each, 2) for each in step.details]))
+        for at, step in enumerate(steps)
     }
     for at in sorted(hidden)[1:]:
         del rows[at]

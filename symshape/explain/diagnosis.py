@@ -17,7 +17,7 @@ from symshape.explain.pins import pin_text
 from symshape.explain.probes import faulty_slots
 from symshape.explain.steps import Narrator
 from symshape.explain.tracing import Site, operand_sites, site_of
-from symshape.explain.wording import Audience, credit, is_flag, listed, node_text, operands_text
+from symshape.explain.wording import Audience, credit, is_flag, listed, node_text, operands_text, source_remarks
 from symshape.expr import Condition, Predicate, all_of, symbols_of, to_text
 from symshape.solver import Scope
 from symshape.solver.queries import clash, nearest_sizes, witness
@@ -51,9 +51,10 @@ def _at_given_sizes(failure: Failure, free: Run) -> str | None:
     claims = [*given, *known]
     involved = [claims[at] for at in clash(free.pool, [claim.condition for claim in claims])]
     blamed = [claim for claim in involved if claim.kind == "user"]
-    *others, needed = [claim for claim in involved if claim.kind == "requirement"] or [None]
-    if not blamed or needed is None or needed.place is None:
+    required = [claim for claim in involved if claim.kind == "requirement"]
+    if not (blamed and required and (place := required[-1].place)):
         return None
+    *others, needed = required
     narrator = Narrator(Findings(free), Audience())
     if not all(narrator.tidy.child().learn(claim.condition) for claim in blamed):
         narrator.tidy = Scope(free.pool)
@@ -62,12 +63,12 @@ def _at_given_sizes(failure: Failure, free: Run) -> str | None:
     lines = [
         needed.why,
         f"it needs {narrator.audience.clipped(to_text(_broken_part(needed, involved)))}, but {listed(texts)} {verb}",
-        *[f"and {to_text(claim.condition)} is {credit(claim)}" for claim in others if claim],
+        *[f"and {to_text(claim.condition)} is {credit(claim)}" for claim in others],
         pin_text(narrator.tracer, needed),
         _nearest(free, given, blamed),
     ]
-    sites = [site for site in operand_sites(needed.place) if site.symbols & needed.condition.symbols]
-    return _message(narrator, needed.place, lines, sites)
+    sites = [site for site in operand_sites(place) if site.symbols & needed.condition.symbols]
+    return _message(narrator, place, lines, sites)
 
 
 def _at_every_size(failure: Failure) -> str:
@@ -123,7 +124,9 @@ def _nearest(free: Run, given: list[Claim], blamed: list[Claim]) -> str:
 def _message(narrator: Narrator, place: Place, lines: list[str], sites: list[Site]) -> str:
     operands = operands_text(narrator.tidy, place)
     headline = f"{node_text(place)} cannot run" + (f" on {operands}" if operands else "")
-    message = "\n  ".join(map(printable, [narrator.audience.clipped(headline, 3), *filter(None, lines)]))
+    message = "\n  ".join(
+        map(printable, [narrator.audience.clipped(headline, 3), *source_remarks(place), *filter(None, lines)])
+    )
     steps = narrator.steps_behind(sites)[:_MOST_STEPS]
     if not steps:
         return message

@@ -14,12 +14,21 @@ from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknow
 from symshape.explain.findings import Findings
 from symshape.explain.pins import constant_text
 from symshape.explain.tracing import Origin, Site, Tracer
-from symshape.explain.wording import Audience, birth_text, credit, node_text, range_text, tightest
-from symshape.expr import Expr, Symbol, all_of, by_age, ge, to_text
+from symshape.explain.wording import (
+    Audience,
+    birth_text,
+    credit,
+    joined_text,
+    node_text,
+    range_text,
+    source_remarks,
+    tightest,
+)
+from symshape.expr import Expr, Symbol, by_age, ge, to_text
 from symshape.solver import Scope
 
 _MOST_REMARKS = 4
-_MOST_CLAIMS_TRIED = 16
+_MOST_CLAIMS_TRIED = 6
 
 
 class Step(NamedTuple):
@@ -28,6 +37,10 @@ class Step(NamedTuple):
     reason: str
     remarks: tuple[str, ...] = ()  # Its bounds and what else is known of it, each with its source.
     place: Place | None = None
+
+    @property
+    def details(self) -> tuple[str, ...]:
+        return *source_remarks(self.place), *self.remarks
 
     @property
     def deed(self) -> tuple[str, str]:
@@ -127,7 +140,7 @@ class Narrator:
             # Of an input size, tell only what relates it to other input sizes.
             if symbol.kind != "input" or all(other.kind == "input" for other in claim.condition.symbols):
                 by_source.setdefault(credit(claim), []).append(claim)
-        remarks = [f"{to_text(all_of(*[c.condition for c in each]))}, {source}" for source, each in by_source.items()]
+        remarks = [f"{joined_text(each)}, {source}" for source, each in by_source.items()]
         if len(remarks) > _MOST_REMARKS + 1 and not audience.everything:
             remarks[_MOST_REMARKS:] = [audience.omission(len(remarks) - _MOST_REMARKS).text]
         birth, reason = findings.run.births[symbol], self._birth(symbol)
@@ -149,7 +162,7 @@ class Narrator:
             return ()
         claims = [claim for symbol in by_age(size.symbols) for claim in self.claims_on(symbol) if claim.learned]
         for claim in claims[:_MOST_CLAIMS_TRIED]:
-            if self.tidy.supposing(claim.condition).equal(size, simple):
+            if self.tidy.supposing(claim.condition).simplify(size) == simple:
                 return (f"that is {to_text(simple)}, since {to_text(claim.condition)}",)
         return (f"that is {to_text(simple)} at the sizes that run",)
 

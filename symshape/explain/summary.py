@@ -18,13 +18,15 @@ from symshape.explain.wording import (
     bytes_text,
     counted,
     credit,
+    joined_text,
     listed,
     node_text,
     range_text,
+    source_remarks,
     tightest,
     value_row,
 )
-from symshape.expr import Symbol, all_of, symbols_of, to_text
+from symshape.expr import Symbol, symbols_of, to_text
 from symshape.ir import Tensor
 from symshape.ir.graph import walk
 
@@ -179,10 +181,14 @@ class _Summary:
         birth, clipped = self.births[symbol], self.audience.clipped
         why = birth_text(symbol, birth)
         where = f"{node_text(birth.place)}: " if birth.place else ""
-        return Row(clipped(range_text(self.findings.frame_of(symbol).scope, symbol)), where + clipped(why))
+        return Row(
+            clipped(range_text(self.findings.frame_of(symbol).scope, symbol)),
+            where + clipped(why),
+            source_remarks(birth.place),
+        )
 
     def _conditions(self, claims: list[Claim]) -> str:
-        return self.audience.clipped(to_text(all_of(*[claim.condition for claim in claims])))
+        return self.audience.clipped(joined_text(claims))
 
     def _claim(self, claim: Claim, prefix: str = "") -> Row:
         parts = (claim.place and node_text(claim.place), self.audience.clipped(claim.why))
@@ -190,7 +196,7 @@ class _Summary:
 
     def _remarks(self, claim: Claim) -> tuple[str, ...]:
         remarks = (pin_text(self.tracer, claim), self.audience.clipped(own_share_text(self.findings, claim)))
-        return tuple(filter(None, remarks))
+        return *source_remarks(claim.place), *filter(None, remarks)
 
     def _topic(self, note: Note) -> str:
         """Notes that differ only in the value that they name fold into one."""
@@ -205,7 +211,9 @@ class _Summary:
         where = f"at {node_text(first.place)}" if first.place else ""
         if len(notes) > 1:
             where += f"{' ' * bool(where)}and {len(notes) - 1:,} more{'' if where else ' like it'}"
-        return Row("", first.message + (f", {where}" if where else ""), (remedy,) if remedy else ())
+        return Row(
+            "", first.message + (f", {where}" if where else ""), (*source_remarks(first.place), *filter(None, [remedy]))
+        )
 
     def _remedy(self, note: Note) -> str:
         if note.kind == "internal":

@@ -10,10 +10,11 @@ from symshape.engine.records import Birth, Claim, Place
 from symshape.explain.document import Row
 from symshape.explain.findings import Findings
 from symshape.explain.report import symbol_bounds
-from symshape.expr import Dim, Expr, Select, Symbol, Within, by_age, symbols_of, to_text
+from symshape.expr import Condition, Dim, Expr, Select, Symbol, Within, all_of, by_age, symbols_of, to_text
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in, map_dims
 from symshape.solver import Scope
+from symshape.solver.restate import restate
 
 Shapes: TypeAlias = "Mapping[str, tuple[int | range, ...] | None]"
 
@@ -57,8 +58,20 @@ def listed(items: Sequence[str], most: int = 6) -> str:
 
 
 def node_text(place: Place) -> str:
-    source = f" ({place.node.source})" if place.node.source else ""
-    return f"{place.node.operator.name} {place.label!r}{source}"
+    return f"{place.node.operator.name} {place.label!r}"
+
+
+def source_remarks(place: Place | None) -> tuple[str, ...]:
+    """The line of the user's program that the node came from, if that is known."""
+    return (f"at {place.node.source}",) if place and place.node.source else ()
+
+
+def joined_text(claims: list[Claim]) -> str:
+    """The conditions as one. A model's own, such as torch's guards, read better restated."""
+    conditions: list[Condition] = [claim.condition for claim in claims]
+    if claims[0].kind == "model":
+        conditions = [condition for condition, _ in restate(claims[0].condition.pool, [], conditions)] or conditions
+    return to_text(all_of(*conditions))
 
 
 def birth_text(symbol: Symbol, birth: Birth) -> str:

@@ -83,3 +83,13 @@ def test_every_symbol_of_a_random_shape_is_accounted_for(seed):
     for derivation in json.loads(json.dumps(analysis.why("*").to_dict()))["why"]:
         dims = report["values"].get(derivation["subject"], {}).get("shape") or ()
         assert {dim for dim in dims if dim in report["symbols"]} <= {step["size"] for step in derivation["steps"]}
+
+
+def test_a_node_shows_its_source_line():
+    analysis = infer(graphs.nonzero())
+    births = analysis._run.births
+    symbol, birth = next((symbol, birth) for symbol, birth in births.items() if birth.place)
+    traced = birth.place._replace(node=birth.place.node._replace(source="net.py:7: x.nonzero()"))
+    births[symbol] = birth._replace(place=traced)
+    assert "at net.py:7: x.nonzero()" in analysis.why("n")
+    assert "at net.py:7: x.nonzero()" in str(analysis)

@@ -21,6 +21,15 @@ def test_accepted_sizes_are_listed(dims, accepted):
     assert f"H  {accepted}" in str(infer(graphs.unet(), dims=dims))
 
 
+def test_accepted_sizes_heed_a_node_that_feeds_no_output():
+    model = graphs.parsed("""
+        g (float[N] x) => (float[?] y) <int64[2] rows = {-1, 3}> {
+            unused = Reshape(x, rows)
+            y = Relu(x)
+        }""")
+    assert "N  0, 3, 6, ..." in str(infer(model))
+
+
 def test_a_merged_requirement_says_how_much_its_node_needs():
     model = graphs.parsed("""
         g (float[1, 1, N] x) => (float[?, ?] y) <float[1, 1, 2] w = {1, 1}, int64[2] rows = {-1, 8}> {

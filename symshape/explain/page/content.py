@@ -102,7 +102,7 @@ class _Values:
                 {
                     "size": step.size,
                     "reason": printable(step.reason),
-                    "remarks": list(map(printable, step.remarks)),
+                    "remarks": list(map(printable, step.details)),
                     "causes": [self._number(cause) for cause in self.narrator.tracer.causes(origin)],
                     "deed": deeds.setdefault(step.deed, len(deeds)),
                     "isInput": step.kind == "input",
