@@ -18,7 +18,7 @@ from symshape.expr import Dim, Expr, size_of
 from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor, Value, dtypes
 from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import map_dims
-from symshape.shapes.masks import Source
+from symshape.shapes.masks import Source, lacks_identity
 
 # Past this size a formula gets a name, which keeps every step cheap however deep the graph.
 LARGEST_FORMULA = 48
@@ -140,7 +140,7 @@ def _identified(op: Op) -> Sequence[Value | None]:
     """The operands, with a source on each tensor whose elements data decides."""
     operands = op.operands
     for at, x in enumerate(op.operands):
-        if isinstance(x, Tensor) and x.content is None and (x.data is None or _depends_on_data(op, x)):
+        if isinstance(x, Tensor) and lacks_identity(x) and (x.data is None or _depends_on_data(op, x)):
             operands = (*operands[:at], Tensor(*x[:4], Source(op.frame, op.node.inputs[at])), *operands[at + 1 :])
     return operands
 

@@ -31,7 +31,8 @@ class Real(NamedTuple):
     denominator: Dim
     valid: Condition
     exact: bool = True  # No rounding took place.
-    drift: int = 0  # Where the ratio is whole, the float may lie just above (1) or below (-1) it.
+    drift: float = 0  # The relative error that a constant factor brought in, in halves of the last place of 1.
+    summed: bool = False  # A sum has rounded it a second time.
 
 
 class Span(NamedTuple):
@@ -99,6 +100,8 @@ class Sequence(NamedTuple):
     length: Dim
     axes: tuple[Axis, ...] | None = None
     items: tuple[Tensor, ...] | None = None
+    first: Tensor | None = None  # The two ends may be known when the items between are not.
+    last: Tensor | None = None
 
     def __str__(self) -> str:
         if self.axes is None:
@@ -144,7 +147,7 @@ def map_dims(value: Value, change: Callable[[Dim], Dim]) -> Value:
             for low, high, total in value.axes
         )
         items = value.items and tuple(map_tensor(item, change) for item in value.items)
-        return Sequence(value.dtype, change(value.length), axes, items)
+        return Sequence(value.dtype, change(value.length), axes, items, value.first, value.last)
     return Optional(map_dims(value.value, change), value.present) if isinstance(value, Optional) else value
 
 

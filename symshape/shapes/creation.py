@@ -7,7 +7,7 @@ import math
 from symshape.expr import Dim, Expr, ceildiv, ge, le, maximum, ne, select
 from symshape.ir import Element, NotKnown, Real, Shape, Span, Tensor, dtypes
 from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
-from symshape.shapes import flat, reals, spans
+from symshape.shapes import flat, masks, reals, spans
 from symshape.shapes.context import Context
 
 
@@ -56,13 +56,19 @@ def arange(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
 
 def integer_range(op: Context, start: Dim, limit: Dim, delta: Dim, dtype: str | None = "int64") -> Tensor:
     op.require(ne(delta, 0), "a step cannot be 0")
-    length = op.simplify(maximum(ceildiv(limit - start, delta), 0))
+    return ramp_of(op, start, delta, ceildiv(limit - start, delta), dtype)
+
+
+def ramp_of(op: Context, start: Dim, step: Dim, count: Dim, dtype: str | None) -> Tensor:
+    """`count` integers from `start`, or none if that is negative."""
+    length = op.simplify(maximum(count, 0))
     if isinstance(length, int) and length <= MOST_ELEMENTS:
-        return vector(tuple([start + i * delta for i in range(length)]), dtype)
+        return vector(tuple([start + i * step for i in range(length)]), dtype)
     # Stated for a range that is not empty, which is all that a span speaks of.
-    last = op.simplify(start + (ceildiv(limit - start, delta) - 1) * delta)
-    rising = True if op.proves(ge(delta, 0)) else False if op.proves(le(delta, 0)) else ge(delta, 0)
-    return Tensor(dtype, (length,), None, Span(select(rising, start, last), select(rising, last, start), True, 1))
+    last = op.simplify(start + (count - 1) * step)
+    rising = True if op.proves(ge(step, 0)) else False if op.proves(le(step, 0)) else ge(step, 0)
+    span = Span(select(rising, start, last), select(rising, last, start), True, 1)
+    return Tensor(dtype, (length,), None, span, masks.Ramp(start, step))
 
 
 def _float_range_length(

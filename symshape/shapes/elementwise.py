@@ -22,6 +22,7 @@ from symshape.expr import (
     maximum,
     minimum,
     ne,
+    product,
     select,
 )
 from symshape.ir import Element, Real, Span, Tensor, dtypes
@@ -71,7 +72,8 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
     span = how.span(op, *map(spans.span_of, operands))
     if how in (ADD, SUB) and all(spans.span_of(x).attained for x in operands) and _meet_in_every_pair(*operands):
         span = span._replace(attained=True)
-    return Tensor(dtype, shape, data, spans.known(span) if how.span in _CLAMPS else spans.fitted(op, span, dtype))
+    ramp = _shifted_ramp(*operands) if how is ADD and dtype == "int64" else None
+    return Tensor(dtype, shape, data, spans.known(span) if how.span in _CLAMPS else spans.fitted(op, span, dtype), ramp)
 
 
 def compare(op: Context, relation: str, a: Tensor, b: Tensor) -> Tensor:
@@ -178,14 +180,23 @@ def _float_extremum(on_floats: Callable[..., float], on_sizes: Callable[..., Dim
 
 
 def _square_root(op: Context, dtype: str, x: float | Real) -> Element:
-    return reals.rounded(math.sqrt(x), dtype) if isinstance(x, float) and x >= 0 else None
+    if isinstance(x, float):
+        return reals.rounded(math.sqrt(x), dtype) if x >= 0 else None
+    # The side of a square grid, from its number of cells.
+    if not (x.exact and x.denominator == 1 and isinstance(cells := op.simplify(x.numerator), Expr)):
+        return None
+    factors, coefficient = cells.terms[0]
+    side = math.isqrt(abs(coefficient)) * product(atom.expr for atom in factors[::2])
+    return Real(side, 1, x.valid) if side * side == cells and op.proves(ge(side, 0)) else None
 
 
 def _float_power(op: Context, dtype: str, base: float | Real, exponent: float | Real) -> Element:
     """Only where the result is exact, because libraries round `pow` differently."""
-    if not (isinstance(base, float) and isinstance(exponent, float) and 0 < base < 2**53 and abs(exponent) <= 16):
+    if isinstance(base, Real):
+        return base if exponent == 1 else reals.multiply(op, base, base, dtype) if exponent == 2 else None
+    if not (isinstance(exponent, float) and 0 < base < 2**32 and abs(exponent) <= 31):
         return None
-    result = reals.rounded(base**exponent, dtype) if base > 2**-53 and (2 * exponent).is_integer() else None
+    result = reals.rounded(base**exponent, dtype) if base > 2**-32 and (2 * exponent).is_integer() else None
     if result is None or not math.isfinite(result):
         return None
     from fractions import Fraction
@@ -229,6 +240,15 @@ def _rows(operands: tuple[Tensor, ...], result: Tensor) -> list[tuple[Any, ...]]
     if len(datas) < len(operands) or result.dims is None or (sizes := flat.small(result.dims)) is None:
         return None
     return list(zip(*[flat.stretch(data, flat.sizes_of(x), sizes) for data, x in zip(datas, operands)]))
+
+
+def _shifted_ramp(a: Tensor, b: Tensor) -> masks.Ramp | None:
+    for x, offset in ((a, b), (b, a)):
+        if isinstance(x.content, masks.Ramp) and offset.data and len(offset.data) == 1:
+            shift = offset.data[0]
+            if isinstance(shift, Expr) or (isinstance(shift, int) and abs(shift) < 2**62):
+                return x.content._replace(start=x.content.start + shift)
+    return None
 
 
 def _meet_in_every_pair(a: Tensor, b: Tensor) -> bool:

@@ -19,6 +19,10 @@ def gather(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
     dim = x.shape[axis]
     require_in_range(op, indices, dim)
     shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    if isinstance(ramp := x.content, masks.Ramp) and x.size == dim and indices.data and flat.small(shape) is not None:
+        picks = [select(ge(i, 0), i, i + dim) if isinstance(i, int | Expr) else None for i in indices.data]
+        data = tuple([None if pick is None else ramp.start + ramp.step * pick for pick in picks])
+        return Tensor(x.dtype, shape, data, spans.loosened(x))
     if (positions := _positions(indices, dim)) is not None:
         if x.data is not None and flat.small(shape) is not None:
             return Tensor(

@@ -96,6 +96,18 @@ class Columns(NamedTuple):
     kind: str = "columns"
 
 
+class Ramp(NamedTuple):
+    """The integers `start`, `start + step`, and so on."""
+
+    start: Dim
+    step: Dim
+    kind: str = "ramp"
+
+
+def lacks_identity(x: Tensor) -> bool:
+    return x.content is None or isinstance(x.content, Columns | Ramp)
+
+
 def mask_of(x: Tensor) -> Mask | None:
     """Where `x` is not zero."""
     if isinstance(x.content, Source):

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import struct
 
-from symshape.expr import Dim, Expr, all_of, ceildiv, ge, select, within
+from symshape.expr import Dim, Expr, all_of, any_of, ceildiv, eq, ge, select, within
 from symshape.ir import Element, Real, dtypes
 from symshape.shapes.context import Context
 
 _FORMATS = {"float16": "e", "float32": "f", "float64": "d"}
 # A constant such as 0.7f is read as 7/10 if a denominator up to this gives the same float.
 _LARGEST_DENOMINATOR = 4096
+# Such a constant may miss whole products; which ones is followed below 2**this.
+_MOST_POWERS = 23
 
 
 def rounded(value: float, dtype: str | None) -> float | None:
@@ -38,7 +40,8 @@ def convert(x: float | Real, source: str | None, dtype: str | None) -> Element:
     if dtype not in _FORMATS or source not in _FORMATS:
         return None
     if dtypes.PRECISION[dtype] >= dtypes.PRECISION[source]:
-        return x
+        # The wider float keeps the narrow one's error, which a later sum must not take for its own.
+        return x if x.exact or dtype == source else x._replace(summed=True)
     return _exact(x.numerator, x.denominator, dtype, x) if x.exact else None
 
 
@@ -47,7 +50,7 @@ def add(a: float | Real, b: float | Real, dtype: str | None) -> Element:
         return rounded(a + b, dtype)
     x, y = _as_exact(a), _as_exact(b)
     if x is None or y is None:
-        return None
+        return _inexact_sum(a, y, dtype) if y is not None else _inexact_sum(b, x, dtype) if x is not None else None
     assert isinstance(x.denominator, int) and isinstance(y.denominator, int)
     common = max(x.denominator, y.denominator)
     numerator = x.numerator * (common // x.denominator) + y.numerator * (common // y.denominator)
@@ -55,7 +58,7 @@ def add(a: float | Real, b: float | Real, dtype: str | None) -> Element:
 
 
 def negate(x: float | Real) -> float | Real:
-    return -x if isinstance(x, float) else x._replace(numerator=-x.numerator, drift=-x.drift)
+    return -x if isinstance(x, float) else x._replace(numerator=-x.numerator)
 
 
 def multiply(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> Element:
@@ -75,8 +78,9 @@ def divide(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> 
     if isinstance(a, float) and isinstance(b, float):
         return rounded(a / b, dtype) if b else None
     x, y = _as_exact(a), _as_exact(b)
-    if x is None or y is None or not op.proves(ge(y.numerator, 1)):
+    if x is None or y is None or not op.proves(ge(y.numerator, 0)) or y.numerator == 0:
         return None
+    y = y._replace(valid=all_of(y.valid, op.scope.simplify_condition(ge(y.numerator, 1))))
     # A correctly rounded n/d lands on a whole number only if it is one, as long as n itself is exact.
     result = _exact(x.numerator * y.denominator, x.denominator * y.numerator, dtype, x, y)
     return result and result._replace(exact=isinstance(result.denominator, int) and result.denominator.bit_count() == 1)
@@ -106,18 +110,41 @@ _ROUNDINGS = {"floor": math.floor, "ceil": math.ceil, "trunc": math.trunc, "roun
 def _whole(op: Context, x: Real, rounding: str) -> Dim | None:
     if x.denominator == 1 and x.exact:
         return x.numerator
-    floor = x.numerator // x.denominator if x.drift >= 0 else None
-    ceil = ceildiv(x.numerator, x.denominator) if x.drift <= 0 else None
+    if x.drift and not op.proves(ge(x.numerator, 0)):
+        return None
+    floor, ceil = x.numerator // x.denominator, ceildiv(x.numerator, x.denominator)
+    if x.drift < 0 and rounding != "ceil":
+        floor = _corrected(op, x, floor)
+    elif x.drift > 0 and rounding == "ceil":
+        ceil = _corrected(op, x, ceil)
     if rounding == "trunc":
-        positive = op.scope.simplify_condition(ge(x.numerator, 0))
-        if isinstance(positive, bool):
-            return floor if positive else ceil
-        return None if floor is None or ceil is None else select(positive, floor, ceil)
+        return select(op.scope.simplify_condition(ge(x.numerator, 0)), floor, ceil)
     if rounding == "round" and x.exact:
         # A half goes to the even neighbour.
         twice, k = 2 * x.numerator, x.denominator
         return (twice + k) // (2 * k) - select(within((twice - k) % (4 * k), 0, 0), 1, 0)
     return floor if rounding == "floor" else ceil if rounding == "ceil" else None
+
+
+def _corrected(op: Context, x: Real, whole: Dim) -> Dim:
+    """Where the ratio is a whole `k`, the float misses it if the error passes half the gap to its neighbour.
+
+    The gap doubles at each power of two, so that happens for the upper part of the numbers between two of them.
+    """
+    most = op.scope.most(whole)
+    powers = [2.0**exponent for exponent in range(-1, _MOST_POWERS) if most is None or 2**exponent <= most]
+    ends = [(math.floor(power / abs(x.drift)) + 1, int(2 * power) - (x.drift > 0)) for power in powers]
+    missed = all_of(eq(x.numerator % x.denominator, 0), any_of(*[within(whole, low, high) for low, high in ends]))
+    return whole + select(op.scope.simplify_condition(missed), 1 if x.drift > 0 else -1, 0)
+
+
+def _inexact_sum(x: float | Real, y: Real, dtype: str | None) -> Real | None:
+    """A rounded quotient plus an exact number. A whole sum had an exact quotient; any other is far from whole."""
+    if not isinstance(x, Real) or x.drift or x.summed or dtype not in _FORMATS:
+        return None
+    left, right, limit = x.numerator * y.denominator, y.numerator * x.denominator, 2 ** (dtypes.PRECISION[dtype] - 3)
+    valid = all_of(x.valid, y.valid, within(left, -limit, limit), within(right, -limit, limit))
+    return Real(left + right, x.denominator * y.denominator, valid, exact=False, summed=True)
 
 
 def _as_exact(x: float | Real) -> Real | None:
@@ -152,7 +179,7 @@ def _times_fraction(x: Real, factor: float, dtype: str | None) -> Real | None:
         return None
     # An error within a quarter of the last place rounds away again whenever the product is whole.
     precision, error = dtypes.PRECISION[dtype], Fraction(factor) / meant - 1
-    drift = 0 if abs(error) * 2 ** (precision + 1) <= 1 else 1 if error > 0 else -1
+    drift = 0 if abs(error) * 2 ** (precision + 1) <= 1 else float(error * 2**precision)
     numerator = x.numerator * meant.numerator
-    valid = all_of(x.valid, within(numerator, None, 2 ** (precision - 2)))
+    valid = all_of(x.valid, within(numerator, None, 2 ** min(precision - 2, _MOST_POWERS - 1 if drift else precision)))
     return Real(numerator, meant.denominator, valid, exact=False, drift=drift)

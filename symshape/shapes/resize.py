@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, le, maximum, minimum, ne
+from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, minimum, ne
 from symshape.ir import Element, Real, Shape
 from symshape.shapes import reals
 from symshape.shapes.context import Context
@@ -23,9 +23,6 @@ def scaled(op: Context, dim: Dim, scale: Element, axis: int, dtype: str = "float
     if isinstance(size, float | Real) and (whole := reals.to_integer(op, size, "floor")) is not None:
         return whole
     why = "floating point may round the scaled size either way"
-    if isinstance(size, Real) and op.assume(size.valid, "beyond this, floating point rounds the size", learn=False):
-        most = size.numerator // size.denominator
-        return op.unknown_size(why, maximum(ceildiv(size.numerator, size.denominator) - 1, 0), most, label=axis)
     if isinstance(scale, float):
         # Two roundings move the product by less than one part in 2**20.
         low, high = (math.floor(scale * (2**20 + error) * 2**10) + error for error in (-1, 1))

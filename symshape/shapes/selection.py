@@ -53,7 +53,11 @@ def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Ten
         most = shape[axis] if condition.dims is None else minimum(shape[axis], condition.size)
         why = f"the true elements of {condition} that lie within the axis"
         count = once(op, condition, ("compress", shape[axis]), lambda: op.data_size(0, op.simplify(most), why))
-    return Tensor(x.dtype, (*shape[:axis], count, *shape[axis + 1 :]), None, spans.loosened(x))
+    data = None
+    if x.data is not None and (picks := _plain_elements(op, condition)) is not None:
+        sizes = flat.sizes_of(Tensor(None, shape))
+        data = flat.take(x.data, sizes, {axis: [at for at, pick in enumerate(picks[: sizes[axis]]) if pick]})
+    return Tensor(x.dtype, (*shape[:axis], count, *shape[axis + 1 :]), data, spans.loosened(x))
 
 
 def unique(op: Context, x: Tensor, axis: int | None, *, consecutive: bool) -> Groups:
@@ -75,6 +79,8 @@ def unique(op: Context, x: Tensor, axis: int | None, *, consecutive: bool) -> Gr
             most = minimum(most, maximum(high - low + 1, 0))
 
     def make() -> Dim:
+        if width == 1 and x.dtype in dtypes.INTEGER_RANGES and (known := _plain_elements(op, x)) is not None:
+            return len(set(known))
         count = op.data_size(op.simplify(minimum(length, 1)), op.simplify(most), why)
         op.fact(implies(eq(width, 0), le(count, 1)), "empty slices are all equal")
         return count

@@ -9,6 +9,7 @@ from symshape.expr import Dim, Expr, ceildiv, ge, le, lt, maximum, minimum, ne, 
 from symshape.ir import Shape, Tensor
 from symshape.shapes import flat, masks, spans
 from symshape.shapes.context import Context
+from symshape.shapes.creation import ramp_of
 from symshape.solver import upper_bound
 
 # Every dim is below 2**63, so only these mean "to the very end". 2**31 - 1 is an ordinary number.
@@ -35,6 +36,9 @@ def slice_tensor(op: Context, x: Tensor, cuts: Iterable[Cut]) -> Tensor:
     shape = tuple(dims)
     if shape == x.shape and all(op.proves(ge(cut.step, 1)) for cut in cuts):
         return x
+    if isinstance(ramp := x.content, masks.Ramp) and x.rank == 1 and cuts[0].step == 1:
+        head = op.simplify(ramp.start + ramp.step * maximum(_position(op, cuts[0].start, x.shape[0]), 0))
+        return ramp_of(op, head, ramp.step, shape[0], x.dtype)
     if len(picks) == len(cuts):
         if x.data is not None:
             return Tensor(x.dtype, shape, flat.take(x.data, flat.sizes_of(x), picks), x.span and x.span.loose())

@@ -11,6 +11,7 @@ from symshape.expr import (
     Expr,
     all_of,
     eq,
+    exact_quotient,
     floordiv,
     ge,
     le,
@@ -133,7 +134,7 @@ def _zero_resolved(op: Context, x: Tensor, entries: Shape, axis: int) -> Dim:
         return entry
     if (
         _from_inputs(op, entry)
-        and case.equal(x.size, 0)
+        and (exact_quotient(op.simplify(x.size), entry) is not None or case.equal(x.size, 0))
         and op.assume(ge(entry, 1), "Reshape would read a computed 0 as 'copy'")
     ):
         return entry

@@ -1,6 +1,7 @@
 import numpy as np
 import onnxruntime
 import pytest
+import sympy
 
 import symshape
 from tests.texts import conditions, infer, model, shape
@@ -36,6 +37,47 @@ def test_a_size_is_followed_exactly(body, formula):
     for length in range(23):
         (y,) = session.run(None, {"x": np.zeros(length, np.float32)})
         assert analysis.concretize({"L": length})["y"] == y.shape
+
+
+@pytest.mark.parametrize("rounding", ["Floor", "Ceil"])
+@pytest.mark.parametrize(
+    ("step", "number"),
+    [*[("Mul", factor) for factor in (0.1, 0.3, 0.6, 0.9, 1.1, 1.3, 1 / 3, 1 / 41, 1 / 300)], ("Div", 3), ("Div", 160)],
+)
+def test_float32_rounding_is_followed_at_every_size(step, number, rounding):
+    plus = "Add(q, half)" if step == "Div" else "Identity(q)"
+    body = "s = Shape(x) " + THROUGH_FLOAT.format(f"q = {step}(f, k) p = {plus} r = {rounding}(p)")
+    constants = f"<float[1] k = {{{np.float32(number)}}}, float[1] half = {{0.5}}>"
+    analysis = infer(f"(float[L] x) => (y) {constants}", body, dims={"L": (0, 20_000)})
+    lengths = np.arange(20_001)
+    floats = lengths.astype(np.float32)
+    exact = floats * np.float32(number) if step == "Mul" else floats / np.float32(number) + np.float32(0.5)
+    formula = sympy.lambdify("L", analysis.shape("y")[0], "math")
+    assert [formula(length) for length in range(20_001)] == getattr(np, rounding.lower())(exact).tolist()
+
+
+def test_an_exact_root_of_a_constant_is_a_size():
+    body = "r = Pow(cells, half) n = Cast<to = 7>(r) y = ConstantOfShape(n)"
+    assert shape(infer("() => (y) <float[1] cells = {196}, float[1] half = {0.5}>", body), "y") == ["14"]
+
+
+def test_the_side_of_a_square_grid_comes_back_from_a_square_root():
+    body = "s = Size(x) f = Cast<to = 1>(s) r = Sqrt(f) n = Cast<to = 7>(r) y = Range(zero, n, one)"
+    assert shape(infer("(float[N, N] x) => (y) <int64 zero = {0}, int64 one = {1}>", body), "y") == ["N"]
+
+
+@pytest.mark.parametrize("last", ["Gather(positions, m1)", "Slice(positions, m1, end)"])
+def test_an_element_of_a_range_is_a_size(last):
+    body = f"""s = Size(x) p = Size(past) steps = Range(zero, s, one) positions = Add(steps, p) last = {last}
+        n = Add(last, i1) y = ConstantOfShape(n)"""
+    constants = CONSTANTS.replace("<", "<int64 zero = {0}, int64 one = {1}, ", 1)
+    analysis = infer(f"(float[L] x, float[P] past) => (y) {constants}", body, dims={"L": (1, 9)})
+    assert shape(analysis, "y") == ["L + P"]
+
+
+def test_flattening_by_a_computed_product_stays_simple():
+    body = "s = Shape<start = 1>(x) p = ReduceProd(s) to = Concat<axis = 0>(m1, p) y = Reshape(x, to)"
+    assert shape(infer(f"(float[A, B, C] x) => (y) {CONSTANTS}", body), "y") == ["A", "B*C"]
 
 
 def test_the_limit_of_float_arithmetic_is_listed_but_bounds_nothing():
