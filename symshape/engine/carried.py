@@ -5,11 +5,13 @@ from __future__ import annotations
 from symshape.engine.frame import Frame
 from symshape.engine.joins import exported
 from symshape.engine.op import Op
-from symshape.expr import Dim, Expr, Symbol, eq, ge, maximum, minimum, select, substitute, symbols_of
+from symshape.engine.recurrences import Recurrence, multiplier, recurrence
+from symshape.expr import Dim, Expr, Symbol, ge, maximum, minimum, symbols_of
 from symshape.ir import UNKNOWN, Axis, Sequence, Tensor, Value
 from symshape.shapes import sequences
 
 _MOST_WIDENINGS = 3
+_MOST_DOUBLINGS = 64
 
 
 class Slot:
@@ -23,11 +25,12 @@ class Slot:
         self.entered: Dim = first
         self.growth: tuple[Dim | None, Dim | None] = (None, None)
         self.limits: tuple[Dim | None, Dim | None] = (None, None)
-        self.left: tuple[Dim, Symbol] | None = None  # What an iteration leaves, if that follows from its number alone.
+        self.recurrence: Recurrence | None = None
+        self.multiplier: int | None = None
 
     def enter(self, op: Op, iteration: Dim, *, bounded: bool) -> Dim:
-        if self.step is not None:
-            self.entered = self.first + self.step * iteration
+        if (bounded or self.step is not None) and (exact := self._exact(op, iteration)) is not None:
+            self.entered = exact
         else:
             low, high = self._bounds(op, iteration) if bounded else (None if self.is_element else 0, None)
             why = "it changes from one iteration to the next"
@@ -39,21 +42,26 @@ class Slot:
         growth = frame.scope.simplify(left - self.entered)
         if self.step is None:
             self.growth, self.limits = exported(frame, growth, growth), exported(frame, left, left)
-            self.left = None if any(map(frame.is_local, symbols_of(left) - {iteration})) else (left, iteration)
+            (entered,) = symbols_of(self.entered)
+            self.recurrence = recurrence(frame, entered, iteration, left)
+            self.multiplier = None if self.is_element else multiplier(frame, entered, left)
         elif not frame.scope.equal(growth, self.step):
             self.step = frame.carried_out(growth) if self.step == 0 and not frame.has_locals(growth) else None
             return False
         return True
 
     def after(self, op: Op, trips: Dim) -> Dim | None:
-        if self.step is not None:
-            return self.first + self.step * trips
-        if self.left is not None:
-            return select(eq(trips, 0), self.first, substitute(self.left[0], {self.left[1]: trips - 1}))
+        if (exact := self._exact(op, trips)) is not None:
+            return exact
         low, high = self._bounds(op, trips)
         if self.is_element:
             return op.symbol("data", low, high, "what the last iteration leaves", self.label, element=True)
         return op.data_size(0 if low is None else low, high, "what the last iteration leaves", label=self.label)
+
+    def _exact(self, op: Op, trips: Dim) -> Dim | None:
+        if self.step is not None:
+            return self.first + self.step * trips
+        return self.recurrence.after(op.scope, self.first, trips) if self.recurrence else None
 
     def _bounds(self, op: Op, trips: Dim) -> tuple[Dim | None, Dim | None]:
         (least_growth, most_growth), (least, most) = self.growth, self.limits
@@ -67,6 +75,10 @@ class Slot:
             lows.append(least if op.proves(ge(trips, 1)) else minimum(self.first, least))
         if most is not None:
             highs.append(most if op.proves(ge(trips, 1)) else maximum(self.first, most))
+        if not highs and self.multiplier and (most_trips := op.scope.most(trips)) is not None:
+            highs += (
+                [(self.first + 1) * self.multiplier ** max(most_trips, 0) - 1] if most_trips <= _MOST_DOUBLINGS else []
+            )
         return op.simplify(maximum(*lows)) if lows else None, op.simplify(minimum(*highs)) if highs else None
 
 

@@ -60,7 +60,8 @@ def insert(op: Context, sequence: Sequence, item: Tensor, position: Dim | None) 
         axes = tuple(
             axis._replace(total=None if s is None else s + dim) for axis, s, dim in zip(axes, sums, item.shape)
         )
-    return Sequence(sequence.dtype or item.dtype, length + 1, axes)
+    ends = (item if position == 0 else None, item if position is None else None)
+    return Sequence(sequence.dtype or item.dtype, length + 1, axes, None, *ends)
 
 
 def erase(op: Context, sequence: Sequence, position: Dim) -> Sequence:
@@ -76,6 +77,10 @@ def item_at(op: Context, sequence: Sequence, position: Dim) -> Tensor:
     _require_position(op, sequence, position)
     if sequence.items is not None and isinstance(position, int):
         return sequence.items[position]
+    if sequence.first is not None and position == 0:
+        return sequence.first
+    if sequence.last is not None and position in (-1, sequence.length - 1):
+        return sequence.last
     return any_item(op, sequence)
 
 
@@ -120,7 +125,8 @@ def chunks(op: Context, x: Tensor, axis: int, size: Dim, *, keepdims: bool = Tru
         return of_items(op, parts if keepdims else [views.squeeze(op, part, (axis,)) for part in parts], x.dtype)
     axes = [Axis(other, other) for other in x.shape]
     axes[axis : axis + 1] = [Axis(last, size, dim)] if keepdims else []
-    return Sequence(x.dtype, count, tuple(axes))
+    ends = [Tensor(x.dtype, (*x.shape[:axis], end, *x.shape[axis + 1 :])) for end in (minimum(size, dim), last)]
+    return Sequence(x.dtype, count, tuple(axes), None, *ends if keepdims else ())
 
 
 def _summed(axis: Axis, length: Dim) -> Dim | None:

@@ -63,11 +63,31 @@ def test_growth_by_data_is_bounded_outside_and_inside_the_body():
     assert analysis.max_shape("Loop_0/body/out") == (43,)
 
 
-def test_doubling_is_not_mistaken_for_fixed_growth():
-    analysis = infer(
-        f"(float[3] x) => (y) {CONSTANTS}", loop("twenty", "x", "again = Identity(go) out = Concat<axis = 0>(acc, acc)")
-    )
-    assert analysis.decide(f"{shape(analysis, 'y')[0]} != {3 * 2**20}") is None
+@pytest.mark.parametrize(
+    ("step", "after"),
+    [
+        ("out = Slice(acc, second, end)", lambda n, t: max(n - t, 0)),
+        ("k = Concat<axis = 0>(acc, x) out = Slice(k, first, five)", lambda n, t: min(n + n * t, 5) if t else n),
+        (
+            "u = Unsqueeze(i, first) k = ConstantOfShape(u) out = Concat<axis = 0>(acc, k)",
+            lambda n, t: n + sum(range(t)),
+        ),
+        ("s = Shape(acc) w = Max(s, five) out = ConstantOfShape(w)", lambda n, t: max(n, 5) if t else n),
+    ],
+)
+def test_a_recurrence_gets_its_closed_form(step, after):
+    constants = CONSTANTS[:-1] + f", int64[1] second = {{1}}, int64[1] five = {{5}}, int64[1] end = {{{2**63 - 1}}}>"
+    body = "t = Size(steps) " + loop("t", "x", f"again = Identity(go) {step}")
+    analysis = infer(f"(float[N] x, float[T] steps) => (y) {constants}", body, dims={"N": (0, 9), "T": (0, 9)})
+    sizes = [(n, t) for n in (0, 1, 3, 8) for t in (0, 1, 2, 7)]
+    assert [analysis.concretize({"N": n, "T": t})["y"] for n, t in sizes] == [(after(n, t),) for n, t in sizes]
+
+
+def test_doubling_is_exact_for_a_fixed_count_and_bounded_for_a_bounded_one():
+    step, signature = "again = Identity(go) out = Concat<axis = 0>(acc, acc)", "(float[3] x, float[T] steps) => (y)"
+    assert shape(infer(f"{signature} {CONSTANTS}", loop("twenty", "x", step)), "y") == [str(3 * 2**20)]
+    analysis = infer(f"{signature} {CONSTANTS}", "t = Size(steps) " + loop("t", "x", step), dims={"T": (0, 4)})
+    assert 3 * 2**4 <= analysis.max_shape("y")[0] < 4 * 2**4
 
 
 def test_a_counter_tested_inside_an_if_bounds_the_trips():
@@ -98,6 +118,20 @@ def test_a_sequence_built_in_a_loop_is_stacked():
 def test_uneven_pieces_join_up_to_the_whole():
     body = "pieces = SplitToSequence(x, twenty) y = ConcatFromSequence<axis = 0>(pieces)"
     assert shape(infer(f"(float[L, 3] x) => (y) {CONSTANTS}", body), "y") == ["L", "3"]
+
+
+def test_the_first_and_last_pieces_are_exact():
+    body = (
+        "pieces = SplitToSequence(x, twenty) back = Neg(one) y = SequenceAt(pieces, zero) z = SequenceAt(pieces, back)"
+    )
+    shapes = infer(f"(float[L] x) => (y, z) {CONSTANTS}", body).concretize({"L": 47})
+    assert (shapes["y"], shapes["z"]) == ((20,), (7,))
+
+
+def test_a_short_sequence_is_mapped_item_by_item():
+    body = """both = SequenceConstruct(x, w) y = SequenceAt(twice, one)
+        twice = SequenceMap<body = b (item) => (out) { out = Concat<axis = 0>(item, item) }>(both)"""
+    assert shape(infer(f"(float[N] x, float[M] w) => (y) {CONSTANTS}", body), "y") == ["2*M"]
 
 
 def test_scan_slices_and_stacks_along_its_axes():

@@ -38,8 +38,10 @@ def loop_(op: Op, *operands: Value | None, body: Graph) -> list[Value]:
         counter = Tensor("int64", _declared_ones(body, 0), (number,))
         going = Tensor("bool", _declared_ones(body, 1), (1,) if condition is not None else None)
         again, *results = run_graph(frame, [counter, going, *state])
-        passed_on = again == frame.values[body.inputs[1].name]
-        test = True if passed_on else truth(again) if isinstance(again, Tensor) else None
+        test = truth(again) if isinstance(again, Tensor) else None
+        # The first iteration is entered with true, so a body that only passes that on never ends the loop.
+        if isinstance(again, Tensor) and again.data and None not in again.data:
+            test = True if again.data == frame.values[body.inputs[1].name].data else test
         return Step(test if counted else None, results[: len(state)], results[len(state) :])
 
     # With no condition the spec ignores the body's, and onnxruntime obeys it.

@@ -6,11 +6,14 @@ from symshape.engine import Op
 from symshape.engine.forward import run_graph
 from symshape.engine.frame import Frame
 from symshape.engine.loops import Step, loop
+from symshape.engine.nesting import open_frame
 from symshape.expr import Dim
 from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import UNKNOWN, Axis, Declared, Graph, NotKnown, Optional, Sequence, Tensor, Value
 from symshape.shapes import creation, sequences, slicing
 from symshape.shapes.sequences import as_sequence
+
+_MOST_MAPPED_APART = 8
 
 
 @rule("SequenceEmpty")
@@ -77,7 +80,30 @@ def sequence_map(op: Op, first: Value, *others: Value, body: Graph) -> list[Sequ
         items = [sequences.any_item(inner, each) if isinstance(each, Sequence) else each for each in (first, *others)]
         return Step(True, (), run_graph(frame, items))
 
-    return loop(op, "body", length, True, (), iterate).emitted or [Sequence(None, 0, None, ())] * op.outputs
+    mapped = loop(op, "body", length, True, (), iterate).emitted or [Sequence(None, 0, None, ())] * op.outputs
+    if all(axis.uniform for each in mapped for axis in each.axes or ()):
+        return mapped
+    results = _item_by_item(op, body, (first, *others), length)
+    return [sequences.of_items(op, column) for column in zip(*results)] if results else mapped
+
+
+def _item_by_item(op: Op, body: Graph, operands: tuple[Value, ...], length: Dim) -> list[list[Tensor]] | None:
+    """What the body gives for each item, from passes that are thrown away; None if that is no formula."""
+    if not isinstance(length, int) or length > _MOST_MAPPED_APART:
+        return None
+    columns = [each.items if isinstance(each, Sequence) else (each,) * length for each in operands]
+    results = []
+    for items in zip(*[column or () for column in columns]):
+        frame = open_frame(op, body, "body", True)
+        try:
+            given = run_graph(frame, items)
+        finally:
+            frame.discard()
+        shapes = [x for x in given if isinstance(x, Tensor) and x.dims is not None and not frame.has_locals(*x.dims)]
+        if len(shapes) < len(given) or any(claim.kind == "assumption" for claim in frame.claims):
+            return None
+        results.append([Tensor(x.dtype, x.dims) for x in shapes])
+    return results
 
 
 @rule("Optional")

@@ -1,0 +1,75 @@
+"""Closed forms for a size that each iteration of a loop computes from the last."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from symshape.engine.frame import Frame
+from symshape.engine.portable import portable
+from symshape.expr import Dim, Expr, Extremum, Symbol, eq, select, size_of, substitute, symbols_of
+from symshape.expr.atoms import extremum
+from symshape.solver import Scope, upper_bound
+
+_MOST_UNROLLED = 64
+_LARGEST_UNROLLED = 48
+
+
+class Recurrence(NamedTuple):
+    """An iteration that is entered with `entered` leaves `left`, which names no other symbol of the body."""
+
+    entered: Symbol
+    iteration: Symbol
+    left: Dim
+    settles: bool  # A second iteration changes nothing.
+
+    def after(self, scope: Scope, first: Dim, trips: Dim) -> Dim | None:
+        trips = scope.simplify(trips)
+        value = self._after_some(first, trips)
+        if value is None and isinstance(trips, int) and trips <= _MOST_UNROLLED:
+            value = self._unrolled(scope, first, trips)
+        return None if value is None else scope.simplify(portable(scope, select(eq(trips, 0), first, value)))
+
+    def _after_some(self, first: Dim, trips: Dim) -> Dim | None:
+        entered, iteration, left, settles = self
+        if entered not in symbols_of(left):
+            return substitute(left, {iteration: trips - 1})
+        growth = left - entered.expr
+        if isinstance(growth, Expr) and entered not in growth.symbols:
+            slope, rest = growth.split(iteration)
+            if iteration not in symbols_of(slope, rest):
+                return first + rest * trips + slope * (trips * (trips - 1) // 2)
+        if iteration in symbols_of(left):
+            return None
+        return substitute(left, {entered: first}) if settles else self._clamped(first, trips)
+
+    def _clamped(self, first: Dim, trips: Dim) -> Dim | None:
+        # min(p + c, k), t times over, is min(p + c*t, k, k + c*(t - 1)); and so with max.
+        left = self.left
+        if not (isinstance(left, Expr) and isinstance(top := left.top, Extremum) and left.terms == top.expr.terms):
+            return None
+        args = [arg + left.const for arg in top.args]
+        steps = [arg - self.entered.expr for arg in args if self.entered in symbols_of(arg)]
+        if len(steps) != 1 or self.entered in symbols_of(steps[0]):
+            return None
+        limits = [arg for arg in args if self.entered not in symbols_of(arg)]
+        return extremum(type(top), [first + steps[0] * trips, *limits, *[k + steps[0] * (trips - 1) for k in limits]])
+
+    def _unrolled(self, scope: Scope, value: Dim, trips: int) -> Dim | None:
+        for number in range(trips):
+            value = scope.simplify(substitute(self.left, {self.entered: value, self.iteration: number}))
+            if size_of(value) > _LARGEST_UNROLLED:
+                return None
+        return value
+
+
+def recurrence(frame: Frame, entered: Symbol, iteration: Symbol, left: Dim) -> Recurrence | None:
+    if any(map(frame.is_local, symbols_of(left) - {entered, iteration})):
+        return None
+    return Recurrence(entered, iteration, left, frame.scope.equal(substitute(left, {entered: left}), left))
+
+
+def multiplier(frame: Frame, entered: Symbol, left: Dim) -> int | None:
+    """A `k` such that an iteration entered with the size `p` leaves at most `k*(p + 1) - 1`."""
+    most = upper_bound(frame.scope, left, lambda symbol: symbol is not entered)
+    slope, rest = most.split(entered) if isinstance(most, Expr) else (0, most)
+    return max(slope, rest + 1, 1) if isinstance(slope, int) and isinstance(rest, int) else None
