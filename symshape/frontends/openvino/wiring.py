@@ -91,8 +91,9 @@ class Wiring:
         for layer in self.layers.values():
             for position, (number, element) in enumerate(layer.outputs.items()):
                 port, names = Port(layer.id, number), _listed(element.get("names"))
-                if layer.type != "Parameter" or not names:
-                    names = as_output.get(port) or names
+                outward = as_output.get(port, [])
+                inward = [name for name in names if name not in outward] if layer.type == "Parameter" else []
+                names = inward or outward or names
                 if names:
                     # Converters add the numbers of a traced graph to the names that its author chose.
                     best = min(names, key=lambda name: (name.isdecimal(), name != layer.name, name))

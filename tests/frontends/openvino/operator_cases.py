@@ -89,8 +89,8 @@ INDEXED = {"index_element_type": "i64", "axis": 0}
 SUPPRESSION = {"box_encoding": "corner", "sort_result_descending": False}
 UNIQUE = {"sorted": True, "index_element_type": "i32", "count_element_type": "i64"}
 PER_CLASS = {
-    "sort_result_type": "none", "output_type": "i64", "nms_top_k": 2, "keep_top_k": 3, "sort_result_across_batch": False,
-    "score_threshold": 0, "background_class": -1, "normalized": True,
+    "sort_result_type": "none", "output_type": "i64", "nms_top_k": 2, "keep_top_k": 3,
+    "sort_result_across_batch": False, "score_threshold": 0, "background_class": -1, "normalized": True,
 }  # fmt: skip
 
 # fmt: off
@@ -101,14 +101,16 @@ CASES = {
     "not equal": case("NotEqual", "?,2", 0.0, gives="x_0, 2", **NUMPY),
     "prelu": case("PReLU", "?,3,?", ones(3), gives="x_0, 3, x_2"),
     "clamp": case("Clamp", "i32:?", min=0.5, max=2.5, gives="x_0"),
-    "fake quantize": case("FakeQuantize", "?,3", ones(1, 3) * 0, ones(1, 3), 0.0, 1.0, levels=256, gives="x_0, 3", **NUMPY),
+    "fake quantize": case("FakeQuantize", "?,3", ones(1, 3) * 0, ones(1, 3), 0.0, 1.0, levels=256,
+                          gives="x_0, 3", **NUMPY),
     "shape in int32": case("ShapeOf-3", "?,?", output_type="i32", gives="2"),
     "range": case("Range-4", 1, length_of("?"), 2, output_type="i32", gives="x_0//2"),
     "falling range": case("Range-4", length_of("?"), 2, -1, output_type="i64", gives="max(x_0 - 2, 0)"),
     "range of floats": case("Range-4", 0, length_of("?"), 1, output_type="f32", gives="x_0"),
     "range from fractions": case("Range-4", 0.5, 3.7, 1.5, output_type="i64", gives="range"),
     "eye": case("Eye-9", length_of("?"), 3, 0, [2], output_type="f32", gives="2, x_0, 3"),
-    "random": case("RandomUniform-8", size_of("?,2"), 0.0, 1.0, output_type="f32", global_seed=1, op_seed=1, gives="x_0, 2"),
+    "random": case("RandomUniform-8", size_of("?,2"), 0.0, 1.0, output_type="f32", global_seed=1, op_seed=1,
+                   gives="x_0, 2"),
 
     "reshape copies": case("Reshape", "?,?,6", [0, 0, -1, 2], special_zero=True, gives="x_0, x_1, 3, 2"),
     "reshape merges": case("Reshape", "?,?,6", [-1, 3], special_zero=False, gives="2*x_0*x_1, 3"),
@@ -217,13 +219,16 @@ CASES = {
     "inverse stft": case("ISTFT-16", "3,?,2", ones(5), 5, 2, center=True, normalized=False, gives="2*x_1 - 1"),
 
     "conv": case("Convolution", "?,1,?", ones(2, 1, 3), **window(2, 1), gives="x_0, 2, x_2//2"),
-    "conv, same": case("Convolution", "1,1,?", ones(2, 1, 3), **window(2, 9, 9, "same_upper"), gives="1, 2, (x_2 + 1)//2"),
-    "conv, valid": case("GroupConvolution", "1,2,?", ones(2, 3, 1, 3), **window(1, 9, 9, "valid"), gives="1, 6, x_2 - 2"),
+    "conv, same": case("Convolution", "1,1,?", ones(2, 1, 3), **window(2, 9, 9, "same_upper"),
+                       gives="1, 2, (x_2 + 1)//2"),
+    "conv, valid": case("GroupConvolution", "1,2,?", ones(2, 3, 1, 3), **window(1, 9, 9, "valid"),
+                        gives="1, 6, x_2 - 2"),
     "deconv": case("ConvolutionBackpropData", "1,1,?", ones(1, 2, 2), **window(2, 1, 1, output_padding=[0]),
                    gives="1, 2, 2*x_2 - 2"),
     "deconv, same": case("GroupConvolutionBackpropData", "1,2,?", ones(2, 1, 3, 3),
                          **window(2, 1, 1, "same_lower", output_padding=[1]), gives="1, 6, 2*x_2 + 2"),
-    **{f"pool, {rounding}": case("MaxPool-14", "?,1,?", **window(2, 1, 1, kernel=[2], rounding_type=rounding), **INDEXED,
+    **{f"pool, {rounding}": case("MaxPool-14", "?,1,?", **window(2, 1, 1, kernel=[2], rounding_type=rounding),
+                                 **INDEXED,
                                  gives=[f"x_0, 1, {length}"] * 2)
        for rounding, length in (("floor", "x_2//2 + 1"), ("ceil", "(x_2 + 3)//2"), ("ceil_torch", "x_2//2 + 1"))},
     "pool, valid and ceil": case("AvgPool", "1,1,?", **window(2, 0, 0, "valid", kernel=[3], rounding_type="ceil"),
@@ -241,7 +246,8 @@ CASES = {
                    pads_end=[0, 0], gives="x_0, 2, 3, 3"),
     "resize by 0.7": case("Interpolate-11", "1,1,?", [0.7], [2], **resizing("scales"), gives="1, 1, (7*x_2)//10"),
     "resize by nearly 1": case("Interpolate-11", "1,1,?", [0.9999999], [2], **resizing("scales"), gives="1, 1, x_2"),
-    "resize by an odd scale": case("Interpolate-11", "1,1,?", [1.2345678], [2], **resizing("scales"), gives="1, 1, interpolate_2"),
+    "resize by an odd scale": case("Interpolate-11", "1,1,?", [1.2345678], [2], **resizing("scales"),
+                                   gives="1, 1, interpolate_2"),
     "resize, padded": case("Interpolate-4", "1,1,?", [9], [2.0], [2], **resizing("scales", (0, 0, 1)),
                            gives="1, 1, 2*x_2 + 4"),
     "resize to sizes": case("Interpolate-4", "1,1,?", size_of("?"), [2.0], [2], **resizing("sizes"), gives="1, 1, y_0"),

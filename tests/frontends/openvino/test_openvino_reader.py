@@ -57,6 +57,14 @@ def test_values_take_the_names_that_a_user_knows(tmp_path):
     assert list(report["symbols"]) == ["input_1_0", "input_1_0_2"]
 
 
+def test_a_value_with_several_names_keeps_the_one_of_its_input_or_output(tmp_path):
+    net = Net()
+    x = net.input("a,x", "?")
+    for value, name in ((x, "a"), (net.op("ReLU", x, name="b,y"), "y")):
+        net.layers[net.result(value)].set("output_names", name)
+    assert symshape.infer(net.save(tmp_path)).to_dict()["outputs"] == ["x", "y"]
+
+
 def test_port_shapes_are_only_claims(tmp_path):
     path = edited(flattening(tmp_path, "2,3"), 'names="y" />', 'names="y"><dim>2</dim><dim>4</dim></port>')
     analysis = symshape.infer(path)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, Symbol, eq, total
-from symshape.ir import Shape, dtypes
+from symshape.ir import Shape
 
 
 def tie_broadcast(op: Op, a: Shape | None, b: Shape | None) -> None:
@@ -40,7 +40,7 @@ def _origins(op: Op, a: Dim, b: Dim) -> list[list[tuple[str, int]]] | None:
     if not first or not second or first & second:
         return None
     inputs = [op.frame.run.root.values[name] for name in first | second]
-    return sides if any(x.dtype in dtypes.INTEGER_RANGES and x.rank == 2 for x in inputs) else None
+    return sides if any(x.dtype in ("bool", "int32", "int64") and x.rank == 2 for x in inputs) else None
 
 
 def _summed_axes(op: Op, dim: Dim) -> list[tuple[str, int]]:
