@@ -22,7 +22,7 @@ from symshape.frontends.onnx import rules
 from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.loading import program_of
 from symshape.frontends.onnx.tensors import DTYPE_CODES, constant
-from symshape.ir import Declared, Input, Operator, Tensor
+from symshape.ir import UNKNOWN, Declared, Input, Operator, Tensor
 from symshape.request import assumptions, declared_dims, dtype_name
 
 
@@ -150,8 +150,9 @@ class GraphBuilder(Reasoner):
         unread = [name for node in root.graph.nodes for name in node.outputs if name and name not in read]
         for name in dict.fromkeys(self._outputs or unread):
             x = root.values[name]
-            dtype, dims = (x.dtype, x.dims and (None,) * x.rank) if isinstance(x, Tensor) else (None, None)
-            model.graph.output.append(_value_info(name, dtype, dims))
+            tensor = x if isinstance(x, Tensor) else UNKNOWN
+            dims = None if tensor.dims is None else [None] * tensor.rank
+            model.graph.output.append(_value_info(name, tensor.dtype, dims))
         return model
 
     def _as_request(self) -> tuple[onnx.ModelProto, list[Formula], bool]:

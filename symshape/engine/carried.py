@@ -75,10 +75,9 @@ class Slot:
             lows.append(least if op.proves(ge(trips, 1)) else minimum(self.first, least))
         if most is not None:
             highs.append(most if op.proves(ge(trips, 1)) else maximum(self.first, most))
-        if not highs and self.multiplier and (most_trips := op.scope.most(trips)) is not None:
-            highs += (
-                [(self.first + 1) * self.multiplier ** max(most_trips, 0) - 1] if most_trips <= _MOST_DOUBLINGS else []
-            )
+        most_trips = None if highs else op.scope.most(trips)
+        if self.multiplier and most_trips is not None and 0 <= most_trips <= _MOST_DOUBLINGS:
+            highs.append((self.first + 1) * self.multiplier**most_trips - 1)
         return op.simplify(maximum(*lows)) if lows else None, op.simplify(minimum(*highs)) if highs else None
 
 

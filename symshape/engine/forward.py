@@ -48,7 +48,7 @@ def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
     value_of = values.__getitem__
     for node in nodes:
         operator, inputs, outputs, _, _ = node
-        key = (operator, *map(value_of, inputs))
+        key: Any = (operator, *map(value_of, inputs))
         results = memo.get(key)
         if results is None:
             if (stored := operator.stored) is not None and not stored.missing:
@@ -74,6 +74,7 @@ def stored_value(frame: Frame, name: str, constant: Constant) -> Tensor:
 def _apply(op: Op) -> tuple[Value, ...]:
     node, run = op.node, op.frame.run
     binding = run.binding(node)
+    results: Sequence[Value]
     if binding is None:
         op.note("unknown", f"there is no rule for the operator {node.operator}")
         results = run.program.fallback(op, op.operands)

@@ -47,9 +47,9 @@ def alternatives(op: Op, arms: Sequence[Arm], *, condition_is_visible: bool = Tr
         try:
             if frame.scope.feasible:
                 outcomes.append(_Outcome(condition, frame, arm.run(frame)))
-        except Failure as failure:
+        except Failure as error:
             frame.discard()
-            failures.append((condition, failure))
+            failures.append((condition, error))
     if not outcomes:
         raise failures[0][1] if failures else Failure(op.place, op.operands, "none of its cases can occur")
     for condition, failure in failures:

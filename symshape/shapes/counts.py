@@ -15,12 +15,12 @@ from symshape.shapes.truth_tables import tabulate, variables
 
 class _Counted(NamedTuple):
     mask: Mask
-    count: Dim
+    number: Dim
 
 
 class _Part(NamedTuple):
     rows: int
-    count: Dim
+    number: Dim
 
 
 def count_nonzero(op: Context, x: Tensor) -> Dim:
@@ -51,10 +51,10 @@ def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
     if table is None:
         return op.data_size(0, size, why)
     possible, (rows, *earlier_rows) = table
-    parts = [_Part(other, counted.count) for other, counted in zip(earlier_rows, earlier)]
+    parts = [_Part(other, counted.number) for other, counted in zip(earlier_rows, earlier)]
     for known in (_Part(0, 0), _Part(possible, size), *parts):
         if known.rows == rows:
-            return known.count
+            return known.number
     if isinstance(mask, Spread):
         count = mask.times * count_mask(op, mask.mask, op.simplify(mask.size), why)
     else:
@@ -75,7 +75,9 @@ def _ledger(op: Context, variable: Hashable) -> list[_Counted]:
 def _counted_with(op: Context, own: set[Hashable]) -> list[_Counted]:
     """The earlier masks that share a variable with this one, and so its size and order; oldest first."""
     found = {id(counted.mask): counted for variable in own for counted in _ledger(op, variable)}
-    return sorted(found.values(), key=lambda counted: counted.count.top.order if isinstance(counted.count, Expr) else 0)
+    return sorted(
+        found.values(), key=lambda counted: counted.number.top.order if isinstance(counted.number, Expr) else 0
+    )
 
 
 def _relate(op: Context, new: _Part, earlier: list[_Part], whole: _Part) -> None:
@@ -88,7 +90,7 @@ def _relate(op: Context, new: _Part, earlier: list[_Part], whole: _Part) -> None
     for part in contained:
         union |= part.rows
     if union == new.rows:
-        op.fact(le(new.count, total([part.count for part in contained])), "the mask is a union of the others")
+        op.fact(le(new.number, total([part.number for part in contained])), "the mask is a union of the others")
 
 
 def _fill(op: Context, container: _Part, candidates: list[_Part]) -> None:
@@ -97,12 +99,12 @@ def _fill(op: Context, container: _Part, candidates: list[_Part]) -> None:
     for part in (candidates[0], *sorted(candidates[1:], key=lambda part: -part.rows.bit_count())):
         if not taken & part.rows:
             taken |= part.rows
-            counts.append(part.count)
+            counts.append(part.number)
     if taken == container.rows:
-        op.fact(eq(total(counts), container.count), "each element is in exactly one of these masks")
+        op.fact(eq(total(counts), container.number), "each element is in exactly one of these masks")
     else:
         why = "no element is in two of these masks" if len(counts) > 1 else "one mask lies within the other"
-        op.fact(le(total(counts), container.count), why)
+        op.fact(le(total(counts), container.number), why)
 
 
 def _inside(part: _Part, container: _Part) -> bool:

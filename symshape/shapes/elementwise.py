@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import reduce
 from typing import Any, NamedTuple
 
 from symshape.expr import (
@@ -55,7 +54,7 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
     is_integer = dtype in dtypes.INTEGER_RANGES
     if shape is None or not (is_integer or all(map(spans.is_informative, operands)) or how.span in _CLAMPS):
         return result
-    data = None
+    data: flat.Data | None = None
     if (rows := _rows(operands, result)) is not None:
         if is_integer:
             data = tuple([None if None in row else fit_integer(op, how.integers(op, *row), dtype) for row in rows])
@@ -154,7 +153,7 @@ def _remainder(quotient: Callable[[Context, Dim, Dim], Dim | None]) -> Callable[
 def _power(op: Context, base: Dim, exponent: Dim) -> Dim | None:
     if not isinstance(exponent, int) or not 0 <= exponent <= (62 if isinstance(base, int) else 3):
         return None
-    result: Dim = reduce(lambda a, b: a * b, [base] * exponent, 1)
+    result = product([base] * exponent)
     # Runtimes take powers in floating point.
     return None if isinstance(result, int) and abs(result) > 2**53 else result
 

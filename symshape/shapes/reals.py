@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Callable
 
 from symshape.expr import Dim, Expr, all_of, any_of, ceildiv, eq, ge, select, within
 from symshape.ir import Element, Real, dtypes
 from symshape.shapes.context import Context
 
+_ROUNDINGS: dict[str, Callable[[float], int]] = {
+    "floor": math.floor, "ceil": math.ceil, "trunc": math.trunc, "round": round,
+}  # fmt: skip
 _FORMATS = {"float16": "e", "float32": "f", "float64": "d"}
 # A constant such as 0.7f is read as 7/10 if a denominator up to this gives the same float.
 _LARGEST_DENOMINATOR = 4096
@@ -102,9 +106,6 @@ def to_integer(op: Context, x: float | Real, rounding: str = "trunc") -> Dim | N
     if whole is None or not op.assume(x.valid, "beyond this, floating point rounds the size", learn=False):
         return None
     return whole
-
-
-_ROUNDINGS = {"floor": math.floor, "ceil": math.ceil, "trunc": math.trunc, "round": round}
 
 
 def _whole(op: Context, x: Real, rounding: str) -> Dim | None:

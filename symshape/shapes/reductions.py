@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 
 from symshape.expr import Dim, Expr, any_of, eq, ge, le, maximum, minimum, product, total
@@ -12,7 +12,12 @@ from symshape.shapes.casts import cast_element, fit_integer
 from symshape.shapes.context import Context
 from symshape.shapes.counts import count_mask, count_nonzero
 
-_ON_SIZES = {"sum": total, "prod": product, "max": lambda dims: maximum(*dims), "min": lambda dims: minimum(*dims)}
+_ON_SIZES: dict[str, Callable[[list[Dim]], Dim]] = {
+    "sum": total,
+    "prod": product,
+    "max": lambda dims: maximum(*dims),
+    "min": lambda dims: minimum(*dims),
+}
 
 
 def reduced_shape(shape: Shape, axes: Iterable[int], keepdims: bool) -> Shape:
@@ -106,10 +111,10 @@ def _sums_of(op: Context, x: Tensor, terms: Span) -> Span | None:
     each = spans.span_of(x)
     most = terms.high
     assert most is not None and terms.low is not None
-    ends = [
+    low, high = [
         None if end is None else pick(end * terms.low, end * most) for pick, end in zip((minimum, maximum), each[:2])
     ]
-    span = spans.fitted(op, Span(*ends), x.dtype)
+    span = spans.fitted(op, Span(low, high), x.dtype)
     # A partial sum beyond a float's exact range would round, whichever end it passed.
     exact = x.dtype in dtypes.INTEGER_RANGES or (span is not None and (None not in span[:2] or span.low == 0))
     return span if exact else None

@@ -46,8 +46,8 @@ def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Ten
     shape, axis = ((x.size,), 0) if axis is None else (x.shape, op.axis(axis, x.rank))
     if condition.dims is not None and op.proves(le(condition.size, shape[axis])):
         count = count_nonzero(op, condition)
-    elif condition.dims is not None and isinstance(shape[axis], int) and condition.data is not None:
-        kept = condition.data[: shape[axis]]
+    elif condition.dims is not None and isinstance(length := shape[axis], int) and condition.data is not None:
+        kept = condition.data[:length]
         count = count_nonzero(op, Tensor(condition.dtype, (len(kept),), kept))
     else:
         most = shape[axis] if condition.dims is None else minimum(shape[axis], condition.size)

@@ -26,7 +26,10 @@ def span_of(x: Tensor) -> Span:
         return x.span
     # The limits of a wide integer are true bounds, but to size memory from them would be no help.
     limits = dtypes.INTEGER_RANGES.get(x.dtype)
-    return _OPEN if limits is None else Span(*[end if abs(end) < 2**16 else None for end in limits])
+    if limits is None:
+        return _OPEN
+    least, most = (end if abs(end) < 2**16 else None for end in limits)
+    return Span(least, most)
 
 
 def is_informative(x: Tensor) -> bool:

@@ -21,7 +21,12 @@ def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, str | None]:
         for value, tensor in stored:
             if tensor is not None and _is_large_and_in_memory(tensor):
                 value.const_value = onnx_ir.ExternalTensor(
-                    "left-out", 0, tensor.nbytes, tensor.dtype, shape=tensor.shape, name=value.name or ""
+                    "left-out",
+                    0,
+                    tensor.nbytes,
+                    tensor.dtype,
+                    shape=onnx_ir.Shape(tensor.shape.numpy()),
+                    name=value.name or "",
                 )
         proto = onnx_ir.serde.serialize_model(model)
     except onnx_ir.serde.SerdeError as error:
