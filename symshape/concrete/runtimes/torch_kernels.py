@@ -61,6 +61,8 @@ def kernel_for(operator: Operator, *, allows_custom: bool) -> Callable[[Sequence
             )
 
         arguments = {key: map_leaves(value, filled) for key, value in attributes.items()}
+        if "embedding_bag" in operator.name:
+            _check_bags(arguments["offsets"])
         if not isinstance(function, torch._ops.OpOverload):
             return function(*arguments.values())
         return function(**(arguments | {"pin_memory": False} if arguments.get("pin_memory") else arguments))
@@ -102,6 +104,12 @@ def _on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
         return result
 
     return apply
+
+
+def _check_bags(offsets: Any) -> None:
+    """torch's kernel trusts its offsets, and crashes on these."""
+    if not offsets.numel() or (offsets.diff() < 0).any():
+        raise ValueError("there must be at least one bag, and the offsets cannot fall")
 
 
 def _grouped_product(rows: Any, weights: Any, ends: Any) -> Any:

@@ -32,7 +32,7 @@ from symshape.frontends.torch.listing import Listing
 from symshape.ir import Graph, Node
 from symshape.ir.graph import walk
 
-_MOST_TRIPS = 100_000
+_MOST_TRIPS = 10_000
 _MOST_MADE_UP_ELEMENTS = 2**31
 
 

@@ -19,16 +19,16 @@ __all__ = ["read_file", "read_object"]
 
 def read_file(path: str) -> Program:
     with closing(Archive(path)) as archive:
-        return _program(serialized.read_listing(archive), path)
+        return program_of(serialized.read_listing(archive), path)
 
 
 def read_object(program: object) -> Program:
     from symshape.frontends.torch import live
 
-    return _program(live.read_listing(program), None)
+    return program_of(live.read_listing(program), None)
 
 
-def _program(listing: Listing, path: str | None) -> Program:
+def program_of(listing: Listing, path: str | None) -> Program:
     body, lowering, sizes = listing.body, Lowering(), InputSizes(listing)
     # What the export fixed is no output.
     body.outputs[:] = [output for output in leaves(tuple(body.outputs)) if isinstance(output, Ref)]

@@ -81,6 +81,8 @@ class _Reader:
     def body(self, module: Any) -> Body:
         body, folded = Body([], [], [], {}), set[Any]()
         for node in module.graph.nodes:
+            if node.op != "get_attr" and node.users and "val" not in node.meta:
+                raise LoadError(f"node {node.name!r} has no meta['val'], which an ExportedProgram must record")
             value = node.meta.get("val")
             if (record := self._record(value)) is not None:
                 body.records[node.name] = record
@@ -113,12 +115,12 @@ class _Reader:
         if not isinstance(value, tuple | list):
             if (record := self._record(value)) is not None:
                 body.records[name] = record
-            return [name if value is not None or (node is not None and node.users) else ""]
+            return ["" if value is None else name]
         readers, names = _readers(node) if node is not None else {}, []
         for at, item in enumerate(value):
             folded.add(reader := readers.get(at))
             own = reader.name if reader else f"{name}_unused_{at}"
-            names += [""] if item is None else self._outputs(reader, own, item, body, folded)
+            names += self._outputs(reader, own, item, body, folded)
         return names
 
     def _argument(self, value: Any) -> Any:
@@ -127,7 +129,7 @@ class _Reader:
                 held = operator.attrgetter(value.target)(value.graph.owning_module)
                 return self.body(held) if isinstance(held, torch.fx.GraphModule) else Tag("object", value.name)
             known = value.meta.get("val")
-            if value.op != "placeholder" or isinstance(
+            if (value.op != "placeholder" and known is not None) or isinstance(
                 known, torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool
             ):
                 return Ref(value.name)

@@ -20,7 +20,8 @@ _WRAPPERS = {
     "wrap_with_set_grad_enabled": 0, "wrap_with_autocast": 0, "wrap": 0, "tag_activation_checkpoint": 0,
     "strict_mode": 0, "invoke_subgraph": 1,
 }  # fmt: skip
-_DEEPEST_NESTING = 40
+# A loop's test is inlined twice, so each level may double the nodes.
+_DEEPEST_NESTING = 16
 
 
 class Lowering:
@@ -105,7 +106,7 @@ class GraphWriter:
         written = tensors_in(written_arguments(call, rules.find(operator) is not None))
         replaced = tensors_in(replaced_arguments(call))
         operator.has_effect |= returns_nothing or bool(written)
-        shared = replaced or (tensors_in(rules.viewed_arguments(operator)))
+        shared = replaced + tensors_in(rules.viewed_arguments(operator))
         self._append(Node(operator, inputs, outputs, call.name, call.source), shared)
         for name in written:
             self.memory.write(name, len(self.nodes), next(filter(None, outputs)))

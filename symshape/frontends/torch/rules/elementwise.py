@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Op
+from symshape.expr import ge, gt
 from symshape.frontends.torch.rules.arguments import DType, number
 from symshape.frontends.torch.rules.promotion import (
     complex_of,
@@ -19,7 +20,7 @@ from symshape.shapes import casts, elementwise, movement, spans
 from symshape.shapes.broadcast import broadcast_to
 
 _KEEP_DTYPE = (
-    "_conj", "celu", "conj_physical", "elu", "frac", "gelu", "hardshrink", "hardsigmoid", "hardswish", "leaky_relu",
+    "celu", "elu", "frac", "gelu", "hardshrink", "hardsigmoid", "hardswish", "leaky_relu",
     "log_sigmoid", "mish", "nan_to_num", "round.decimals", "selu", "sgn", "silu", "softplus", "softshrink", "threshold",
 )  # fmt: skip
 _GIVE_FLOATS = (
@@ -54,8 +55,19 @@ def combine(op: Op, how: elementwise.Arithmetic, a: Tensor, b: Tensor, dtype: st
 def compare(op: Op, relation: str, a: Tensor, b: Tensor, dtype: str | None) -> Tensor:
     if dtype is None or "complex" in dtype:
         return elementwise.pointwise(op, a, b, dtype="bool")
-    result = elementwise.compare(op, relation.replace("!", "="), converted(op, a, dtype), converted(op, b, dtype))
-    return elementwise.logical_not(op, result) if relation == "!=" else result
+    a, b = converted(op, a, dtype), converted(op, b, dtype)
+    result = elementwise.compare(op, relation.replace("!", "="), a, b)
+    if relation == "!=":
+        return elementwise.logical_not(op, result)
+    # torch asserts that indices are in range by comparing them, which their spans may settle.
+    if a.span is not None and is_integral(dtype) and _never(op, relation, spans.span_of(a), spans.span_of(b)):
+        return result._replace(span=Span(0, 0))
+    return result
+
+
+def _never(op: Op, relation: str, a: Span, b: Span) -> bool:
+    low, high = (a.low, b.high) if "<" in relation else (b.low, a.high)
+    return low is not None and high is not None and op.proves(gt(low, high) if "=" in relation else ge(low, high))
 
 
 def _broadcast(op: Op, dtype: str | None, *operands: Tensor) -> Tensor:

@@ -147,7 +147,7 @@ def index_update(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /) 
         axis = axis_of(op, dim, x)
         shape = (*x.shape[:axis], index.size, *x.shape[axis + 1 :])
         op.require_shape(source.shape, shape, "the source needs one slice of the data's shape for each index")
-        _require_in_range(op, index, x.shape[axis], shape)
+        _require_in_range(op, index, x.shape[axis], (*shape, x.shape[axis]))
     return overwritten(op, x, source) if name_of(op) == "index_copy" else Tensor(x.dtype, x.dims)
 
 

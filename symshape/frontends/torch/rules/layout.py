@@ -6,7 +6,7 @@ from symshape.engine import Ints, Op
 from symshape.expr import Dim, all_of, eq, ge, le, maximum, minimum, select
 from symshape.frontends.torch.rules.arguments import DType, Tensors, number
 from symshape.frontends.torch.rules.promotion import common_type, complex_of, converted, real
-from symshape.frontends.torch.rules.table import axis_of, name_of, rule
+from symshape.frontends.torch.rules.table import assume_filled, axis_of, name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor, dtypes
 from symshape.shapes import blocks, flat, masks, movement, spans, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
@@ -29,7 +29,7 @@ def same(op: Op, x: Tensor, /) -> Tensor:
     return x
 
 
-@rule("conj", aliases=True)
+@rule("conj", "_conj", "conj_physical", aliases=True)
 def conjugate(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
@@ -251,6 +251,8 @@ def diag(op: Op, x: Tensor, offset: int = 0, /) -> Tensor:
 @rule("pixel_shuffle", "pixel_unshuffle")
 def pixel_shuffle(op: Op, x: Tensor, factor: int, /) -> Tensor:
     move = blocks.depth_to_space if name_of(op) == "pixel_shuffle" else blocks.space_to_depth
+    if move is blocks.space_to_depth:
+        assume_filled(op, "torch gives an empty image back as it is", x)
     return Tensor(x.dtype, move(op, op.require_rank(x, 3, -1), factor), None, x.span)
 
 

@@ -31,12 +31,12 @@ def _type_of(*numbers: Tensor) -> str | None:
     return None if None in kinds else "int64" if all(map(is_integral, kinds)) else "float64"
 
 
-@rule("sym_size.int", "size.int")
+@rule("sym_size.int")
 def size(op: Op, x: Tensor, dim: int, /) -> Tensor:
     return scalar(None if x.dims is None else x.shape[op.axis(dim, x.rank)])
 
 
-@rule("sym_numel", "numel")
+@rule("sym_numel")
 def element_count(op: Op, x: Tensor, /) -> Tensor:
     return scalar(None if x.dims is None else x.size)
 

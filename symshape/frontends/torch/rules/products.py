@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Condition, all_of, any_of, eq, negate
+from symshape.expr import Condition, all_of, any_of, eq
 from symshape.frontends.torch.rules.arguments import DType, Tensors
 from symshape.frontends.torch.rules.promotion import common_type, floating, result_type
-from symshape.frontends.torch.rules.table import name_of, rule
-from symshape.ir import NotKnown, Shape, Tensor
+from symshape.frontends.torch.rules.table import assume_filled, name_of, rule
+from symshape.ir import Shape, Tensor
 from symshape.shapes import einsum, linear, reductions
 from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.broadcast import broadcast, broadcast_dim, broadcast_to
@@ -105,12 +105,9 @@ def attention(
         k, v = ((*shape[:-3], q[-3], *shape[-2:]) for shape in (k, v))
     # torch returns early for empty operands, and checks nothing.
     is_empty = any_of(eq(query.size, 0), eq(key.size, 0), eq(value.size, 0))
-    if q[:-2] == k[:-2] == v[:-2] or op.assume(
-        negate(is_empty), "torch does not broadcast empty operands", learn=False
-    ):
-        batch = broadcast(op, q[:-2], k[:-2], v[:-2])
-    else:
-        raise NotKnown("torch does not broadcast empty operands")
+    if not q[:-2] == k[:-2] == v[:-2]:
+        assume_filled(op, "torch does not broadcast empty operands", query, key, value)
+    batch = broadcast(op, q[:-2], k[:-2], v[:-2])
     _require_unless(op, is_empty, all_of(eq(q[-1], k[-1]), eq(k[-2], v[-2])), "keys must match queries and values")
     for dim, wanted in zip(reversed(attn_mask.dims or ()) if attn_mask else (), (k[-2], q[-2], *batch[::-1])):
         _require_unless(op, is_empty, any_of(eq(dim, wanted), eq(dim, 1)), "the mask must broadcast to the scores")

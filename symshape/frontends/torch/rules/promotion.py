@@ -12,6 +12,7 @@ from symshape.shapes import casts
 
 _BOOL, _INTEGER, _FLOAT, _COMPLEX = range(4)
 _DEFAULTS = ("bool", "int64", "float32", "complex64")
+_COMPLEX_OF = {"float16": "complex32", "float32": "complex64", "float64": "complex128"}
 
 
 def is_integral(dtype: str | None) -> bool:
@@ -27,7 +28,7 @@ def real(dtype: str | None) -> str | None:
 
 
 def complex_of(dtype: str | None) -> str | None:
-    return {"float32": "complex64", "float64": "complex128"}.get(real(floating(dtype)) or "")
+    return None if dtype == "float16" else _COMPLEX_OF.get(real(floating(dtype)) or "")
 
 
 def result_type(*operands: Tensor | None) -> str | None:
@@ -44,7 +45,8 @@ def result_type(*operands: Tensor | None) -> str | None:
     tensors = [x for x in given if not isinstance(x, Number)]
     if any(x.dims is None for x in tensors) and len({x.dtype for x in tensors}) > 1:
         return None
-    return reduce(_with_weaker, [reduce(_promoted, rank) for rank in ranks if rank]) if given else None
+    dtype = reduce(_with_stronger, [reduce(_promoted, rank) for rank in ranks if rank][::-1]) if given else None
+    return None if dtype == "complex32" else dtype
 
 
 def common_type(parts: Iterable[Tensor]) -> str | None:
@@ -80,7 +82,7 @@ def _promoted(a: str, b: str) -> str:
     )
 
 
-def _with_weaker(strong: str, weak: str) -> str:
+def _with_stronger(weak: str, strong: str) -> str:
     if _kind(weak) <= _kind(strong):
         return strong
-    return (complex_of(strong) or "complex64") if _kind(strong) == _FLOAT else weak
+    return _COMPLEX_OF.get(strong, "complex64") if _kind(strong) == _FLOAT else weak

@@ -67,7 +67,8 @@ def any_or_all(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = Fa
         return Tensor(dtype, x.dims)
     if x.dtype == "bool" and x.data:
         return reductions.reduce(op, x, _axes(op, x, dim), keepdim, "max" if name_of(op) == "any" else "min")
-    return Tensor(dtype, _reduced(op, x, dim, keepdim))
+    is_false = name_of(op) == "any" and spans.span_of(x)[:2] == (0, 0) and x.dtype == "bool"
+    return Tensor(dtype, _reduced(op, x, dim, keepdim), None, Span(0, 0) if is_false else None)
 
 
 @rule("amax", "amin", "max", "min", "aminmax")

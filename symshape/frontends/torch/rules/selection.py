@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, Expr, any_of, eq, ge, maximum, minimum
+from symshape.expr import Dim, Expr, any_of, eq, ge, maximum, minimum, select
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Span, Tensor
 from symshape.shapes import casts, masks, movement, reductions, selection, spans, views
@@ -48,7 +48,7 @@ def unique(
     op: Op, x: Tensor, /, dim: int | None = None, return_inverse: bool = False, return_counts: bool = False
 ) -> list[Tensor]:
     consecutive = "consecutive" in name_of(op)
-    if dim is None or (name_of(op) == "unique_consecutive" and x.dims == ()):
+    if dim is None or (name_of(op) == "unique_consecutive" and dim == 0 and x.rank == 1):
         groups, nothing = selection.unique(op, x, None, consecutive=consecutive), vector(())
         inverse = groups.inverse if x.dims is None else views.view(groups.inverse, x.shape)
         return [groups.values, inverse if return_inverse else nothing, groups.counts if return_counts else nothing]
@@ -78,7 +78,7 @@ def repeat_interleave(
 def _repeated_length(op: Op, length: Dim, repeats: Tensor, given: Dim | None) -> Dim:
     op.require(any_of(eq(repeats.size, length), eq(repeats.size, 1)), "it needs one count, or one for each slice")
     if given is not None:
-        return op.require_sizes([given])[0]
+        return op.require_sizes([op.simplify(select(eq(length, 0), 0, given))])[0]
     if repeats.size == 1 and repeats.data:
         total = length * op.scalar(repeats)
         return op.require_sizes([total], "a count cannot be negative")[0]
@@ -127,6 +127,14 @@ def one_hot(op: Op, x: Tensor, /, num_classes: Dim = -1) -> Tensor:
     if isinstance(num_classes, int) and num_classes <= _MOST_CLASSES and isinstance(x.content, masks.Source):
         content = masks.one_hot(x, tuple(range(num_classes)), x.rank, shape)
     return Tensor("int64", shape, None, Span(0, 1), content)
+
+
+@rule("nms", domain="torchvision")
+def suppress(op: Op, boxes: Tensor, scores: Tensor, /) -> Tensor:
+    (count,) = op.require_rank(scores, 1)
+    op.require_shape(boxes.shape, (count, 4), "each score needs a box of four coordinates")
+    kept = op.data_size(op.simplify(minimum(count, 1)), count, "the boxes kept")
+    return Tensor("int64", (kept,), None, Span(0, count - 1, repeats=1))
 
 
 @rule("histc")

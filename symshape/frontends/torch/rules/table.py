@@ -11,9 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from symshape.engine import Op, Rule
 from symshape.errors import LoadError
+from symshape.expr import all_of, ge
 from symshape.frontends.torch.aliasing import RELABELLING, out_arguments, out_of_place
 from symshape.frontends.torch.rules.arguments import WrongKind, converter
-from symshape.ir import Tensor, Value
+from symshape.ir import NotKnown, Tensor, Value
 from symshape.shapes import casts, views
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -58,6 +59,12 @@ def name_of(op: Op) -> str:
 def axis_of(op: Op, dim: int, x: Tensor) -> int:
     """torch lets a scalar pass for a vector where an axis is named."""
     return op.axis(dim, max(x.rank, 1))
+
+
+def assume_filled(op: Op, quirk: str, *operands: Tensor) -> None:
+    """For a kernel that does something else with empty operands. Under `strict`, the result is unknown."""
+    if not op.assume(all_of(*[ge(dim, 1) for x in operands for dim in x.shape]), quirk, learn=False):
+        raise NotKnown(quirk)
 
 
 def _adapted(function: Callable[..., Any]) -> Callable[..., Sequence[Tensor]]:

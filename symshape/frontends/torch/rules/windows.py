@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeVar
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, all_of, eq, ge, select
+from symshape.expr import Dim, all_of, any_of, eq, ge, select
 from symshape.frontends.torch.rules.arguments import Scales
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor
@@ -65,7 +65,7 @@ def convolution(
     if transposed or "transpose" in name_of(op):
         op.require_equal(channels, filters, why)
         extras, filters = _per_axis(op, output_padding, len(kernel)), inputs * groups
-        lengths = [windows.deconvolved(op, *each) for each in zip(spatial, sliding, extras)]
+        lengths = [windows.deconvolved(op, *each, least=0) for each in zip(spatial, sliding, extras)]
     else:
         op.require_equal(channels, inputs * groups, why)
         lengths = [windows.convolved(op, dim, window) for dim, window in zip(spatial, sliding)]
@@ -101,16 +101,13 @@ def pool(
     return [Tensor(x.dtype, (*leading, *lengths)), Tensor("int64", (*leading, *lengths))]
 
 
-@rule(
-    *[
-        form.format(n)
-        for form in ("adaptive_avg_pool{}d", "_adaptive_avg_pool{}d", "adaptive_max_pool{}d")
-        for n in _RANKS
-    ]
-)
+@rule("_adaptive_avg_pool2d", "_adaptive_avg_pool3d")
+@rule(*[f"adaptive_{kind}_pool{n}d" for kind in ("avg", "max") for n in _RANKS])
 def adaptive_pool(op: Op, x: Tensor, size: Shape, /) -> list[Tensor]:
     rank = _spatial_rank(op)
     shape = op.require_rank(x, rank, -1)[:-rank] + op.require_sizes(_per_axis(op, size, rank))
+    is_mean = name_of(op).startswith("adaptive_avg") and all_of(*[eq(dim, 1) for dim in size])
+    op.require(any_of(is_mean, all_of(*[ge(dim, 1) for dim in x.shape[-rank:]])), "the image cannot be empty")
     return [Tensor(x.dtype, shape), Tensor("int64", shape)]
 
 

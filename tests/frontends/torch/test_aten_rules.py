@@ -1,0 +1,78 @@
+import inspect
+
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from symshape.frontends.torch import rules  # noqa: E402
+from symshape.frontends.torch.aliasing import replaced_arguments  # noqa: E402
+from symshape.frontends.torch.rules.arguments import Number  # noqa: E402
+from symshape.frontends.torch.rules.promotion import result_type  # noqa: E402
+from symshape.frontends.torch.rules.table import ENTRIES  # noqa: E402
+from symshape.ir import Operator, Tensor  # noqa: E402
+from tests.frontends.torch.aten_calls import Sample  # noqa: E402
+from tests.frontends.torch.aten_cases import CASES  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+# How these tensors lie in memory, which kernel runs, or how a float rounds, is not followed.
+MAY_BE_UNKNOWN = ("sym_stride", "sym_storage_offset", "sym_is_contiguous", "embedding_bag", "upsample_nearest2d")
+
+
+def overloads(name):
+    packet, _, overload = name.partition(".")
+    packet = getattr(torch.ops.aten, packet)
+    return [getattr(packet, each) for each in ([overload] if overload else packet.overloads())]
+
+
+@pytest.mark.parametrize("case", CASES, ids=repr)
+def test_rule_agrees_with_torch_at_every_size(case):
+    sample = Sample(case)
+    report = sample.analysis.to_dict()
+    assert not report["notes"]
+    assert all(
+        value["dtype"] and (value["shape"] is not None or "cases" in value) for value in report["values"].values()
+    )
+    unknown = [name for name, symbol in report["symbols"].items() if symbol["kind"] == "unknown"]
+    assert not unknown or any(name in case.name for name in MAY_BE_UNKNOWN)
+
+    ran = [check for _, check in sample.checks(24) if check.error is None]
+    assert any(check.ok for check in ran)
+    assert not [violation for check in ran for violation in check.violations if violation.kind != "assumption"]
+
+    for result, argument in sample.shared:
+        call = next(call for call in sample.body.calls if result in call.outputs)
+        viewed = rules.viewed_arguments(sample.program.graph.producer(result).operator)
+        assert argument in (*viewed, *replaced_arguments(call))
+
+
+def test_every_core_aten_operator_has_a_rule():
+    names = [name.removeprefix("aten::") for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::")]
+    core = [name for name in names if torch.Tag.core in overloads(name if "." in name else f"{name}.default")[0].tags]
+    assert len(core) > 150
+    assert [name for name in core if rules.find(Operator(name, "aten", 0, {}, 1)) is None] == []
+
+
+def test_rules_name_only_operators_and_arguments_that_torch_has():
+    offered = {}
+    for key, entry in ENTRIES.items():
+        if key.startswith("aten."):
+            schemas = [each._schema for each in overloads(key.removeprefix("aten."))]
+            offered.setdefault(entry.function, set()).update(a.name for schema in schemas for a in schema.arguments)
+    for function, arguments in offered.items():
+        parameters = inspect.signature(function).parameters.values()
+        assert {each.name for each in parameters if each.kind != each.POSITIONAL_ONLY} <= arguments, function
+
+
+def test_promotion_is_torchs():
+    names = "bool uint8 int8 int32 int64 float16 bfloat16 float32 float64 complex64 complex128".split()  # noqa: SIM905
+    tensors = [
+        (Tensor(name, shape), torch.zeros(shape, dtype=getattr(torch, name))) for name in names for shape in ((), (2,))
+    ]
+    numbers = [
+        (Number(name, ()), x) for name, x in (("bool", True), ("int64", 1), ("float64", 1.0), ("complex128", 1j))
+    ]
+    for ours, theirs in tensors:
+        for other, their_other in tensors + numbers:
+            expected = str(torch.result_type(theirs, their_other)).removeprefix("torch.")
+            assert result_type(ours, other) == (None if expected == "complex32" else expected), (ours, other)

@@ -1,0 +1,217 @@
+import numpy as np
+import pytest
+
+import symshape
+
+torch = pytest.importorskip("torch")
+
+from torch._higher_order_ops.scan import scan  # noqa: E402
+from torch.export import Dim  # noqa: E402
+
+from symshape.engine.registry import USER_RULES  # noqa: E402
+from symshape.rules import Tensor, rule  # noqa: E402
+
+N = Dim("N", max=100)
+
+
+def export(forward, *examples, shapes=None, **options):
+    """Without `shapes`, each input's first axis is N."""
+    module = type("Module", (torch.nn.Module,), {"forward": staticmethod(forward)})()
+    return torch.export.export(module, examples, dynamic_shapes=shapes or [{0: N}] * len(examples), **options)
+
+
+def output_shapes(analysis):
+    report = analysis.to_dict()
+    return [report["values"][name]["shape"] for name in report["outputs"]]
+
+
+def assert_checks(analysis, *arrays):
+    for array in arrays:
+        check = analysis.check({"x": array})
+        assert check.ok, check
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+@pytest.fixture(params=["live", "saved"])
+def infer(request, tmp_path):
+    def through_file(program, **options):
+        torch.export.save(program, tmp_path / "program.pt2")
+        return symshape.infer(tmp_path / "program.pt2", **options)
+
+    return symshape.infer if request.param == "live" else through_file
+
+
+def test_unique_consecutive_is_bounded_by_its_input():
+    analysis = symshape.infer(export(lambda x: torch.unique_consecutive(x), torch.ones(5), shapes=[{0: Dim("N")}]))
+    assert output_shapes(analysis) == [["u"]]
+    assert [str(end) for end in analysis.bounds("u")] == ["Min(1, N)", "N"]
+    assert analysis.check({"x": floats(1, 1, 2, 1)}).sizes == {"N": 4, "u": 3}
+    assert_checks(analysis, floats(), floats(1))
+
+
+def test_run_lengths_expand_to_the_whole_input():
+    def forward(x):
+        values, counts = torch.unique_consecutive(x, return_counts=True)
+        return values.repeat_interleave(counts)
+
+    assert output_shapes(symshape.infer(export(forward, torch.ones(5)))) == [["N"]]
+
+
+def test_masks_are_related_whichever_operator_counts_them():
+    def forward(x):
+        keep = x > 0
+        return x[keep], x.masked_select(~keep), keep.nonzero(), torch.zeros(keep.sum().item())
+
+    analysis = symshape.infer(export(forward, torch.ones(5)))
+    (kept,), (dropped,), found, counted = output_shapes(analysis)
+    assert found == [kept, "1"] and counted == [kept]
+    assert analysis.decide(f"{kept} + {dropped} == N")
+    assert_checks(analysis, floats(1, np.nan, -1))
+
+
+def test_number_is_rounded_to_the_tensors_dtype_before_it_is_compared():
+    # Both constants are 1.0 in float16, so the masks overlap there.
+    analysis = symshape.infer(export(lambda x: (x[x <= 0.9999], x[x >= 1.0001]), torch.ones(5, dtype=torch.float16)))
+    (low,), (high,) = output_shapes(analysis)
+    assert analysis.decide(f"{low} + {high} <= N") is not True
+    assert_checks(analysis, np.ones(3, np.float16))
+
+
+def test_assert_becomes_a_requirement_that_bounds(infer):
+    def forward(x):
+        count = x.sum().item()
+        torch._check(count >= 0)
+        torch._check(count <= 10)
+        return torch.zeros(count)
+
+    analysis = infer(export(forward, torch.ones(5, dtype=torch.int64)))
+    assert analysis.max_shape("zeros") == (10,)
+    refused = analysis.check({"x": np.full(3, 9)})
+    assert refused.error is not None and refused.violations[0].kind == "requirement"
+
+
+def test_ranges_guards_and_derived_dims_become_assumptions(infer):
+    def forward(x, y, pair, count: int):
+        return x + y[1:], pair["left"] * (2 if pair["left"].shape[0] % 3 == 0 else 1), torch.zeros(count + 1)
+
+    half = Dim("half", min=2, max=10)
+    shapes = [{0: 2 * half}, {0: 2 * half + 1}, {"left": {0: Dim.AUTO}}, Dim.DYNAMIC]
+    analysis = infer(export(forward, torch.ones(8), torch.ones(9), {"left": torch.ones(6)}, 5, shapes=shapes))
+    for claim in ("4 <= x_0 <= 20", "x_0 % 2 == 0", "y_0 == x_0 + 1", "pair_left_0 >= 2", "pair_left_0 % 3 == 0"):
+        assert analysis.decide(claim), claim
+    assert analysis.to_dict()["requires"] == []
+    assert output_shapes(analysis)[2] == ["count + 1"]
+    assert analysis.check({"x": floats(*[0] * 4), "y": floats(*[0] * 5), "pair_left": floats(0, 0, 0), "count": 2}).ok
+
+
+def test_arithmetic_on_sizes_is_followed():
+    def forward(x):
+        n = x.shape[0]
+        sizes = torch.sym_max(n - 3, 0), torch.sym_int(n * 1.5), torch.sym_sum([n, n, 1]), n**2 % 7
+        return [x.new_zeros(size) for size in sizes]
+
+    analysis = symshape.infer(export(forward, torch.ones(9), prefer_deferred_runtime_asserts_over_guards=True))
+    for (size,), expected in zip(output_shapes(analysis), ["max(N - 3, 0)", "3*N//2", "2*N + 1", "N*N % 7"]):
+        assert analysis.decide(f"{size} == {expected}")
+    assert_checks(analysis, floats(*range(10)))
+
+
+def test_write_through_a_view_leaves_nothing_stale(infer):
+    def forward(x):
+        sizes = torch.zeros(2, dtype=torch.int64)
+        sizes[1] += 3
+        before = (x > 0).nonzero()
+        x.view(-1)[0] = 1.0
+        count = sizes[1].item()
+        torch._check(count >= 0)
+        return before, (x > 0).nonzero(), torch.zeros(count)
+
+    analysis = infer(export(forward, torch.ones(5)))
+    before, after, _ = output_shapes(analysis)
+    assert before != after
+    given = floats(-1, 2)
+    assert_checks(analysis, given)
+    assert given[0] == -1
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("decomposed", [False, True])
+def test_buffer_that_a_run_changes_is_no_constant(infer, decomposed):
+    class Cache(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("length", torch.tensor(2))
+            self.register_buffer("step", torch.tensor(3))
+
+        def forward(self, x):
+            self.length.add_(x.shape[0])
+            return torch.zeros(self.length.item()), torch.zeros(self.step.item())
+
+    module = Cache()
+    program = torch.export.export(module, (torch.ones(5),), dynamic_shapes=[{0: N}])
+    analysis = infer(program.run_decompositions() if decomposed else program)
+    changing, fixed = (analysis.max_shape(name) for name in analysis.to_dict()["outputs"][-2:])
+    assert (changing, fixed) == ((None,), (3,))
+    length = int(module.length)
+    assert_checks(analysis, floats(1), floats(1, 2))
+    assert int(module.length) == length
+
+
+@pytest.fixture(scope="module")
+def with_control_flow():
+    def forward(x):
+        picked = torch.cond(x.shape[0] > 4, lambda x: x[:2].clone(), lambda x: x + 1, (x,))
+        trips, _ = torch.while_loop(lambda i, y: i < x.shape[0], lambda i, y: (i + 1, y * 2), (torch.tensor(0), x))
+        _, sums = scan(lambda total, row: (total + row, total - row), torch.zeros(3), x)
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+            gram = x @ x.T
+        return picked, torch.zeros(trips.item()), sums, gram, 3, None
+
+    return export(forward, torch.ones(6, 3), shapes=[{0: Dim.AUTO}])
+
+
+def test_branches_loops_and_wrapped_regions(infer, with_control_flow):
+    analysis = infer(with_control_flow)
+    picked, *others = output_shapes(analysis)
+    assert analysis.decide(f"({picked[0]}) == (2 if x_0 > 4 else x_0)")
+    assert others == [["x_0"], ["x_0", "3"], ["x_0", "x_0"]]
+    assert analysis.dtype(analysis.to_dict()["outputs"][-1]) == "bfloat16"
+    assert analysis.to_dict()["notes"] == []
+    assert_checks(analysis, np.ones((3, 3), np.float32), np.ones((7, 3), np.float32))
+
+
+@pytest.fixture(scope="module")
+def with_custom_operator():
+    @torch.library.custom_op("symshape_tests::twice", mutates_args=())
+    def twice(x: torch.Tensor) -> torch.Tensor:
+        return torch.cat((x, x))
+
+    twice.register_fake(lambda x: x.new_empty(2 * x.shape[0]))
+    return export(lambda x: twice(x) + 1, torch.ones(5))
+
+
+def test_operator_with_no_rule_falls_back_on_torchs_record(infer, with_custom_operator):
+    analysis = infer(with_custom_operator)
+    assert analysis.max_shape("add") == (200,)
+    assert any("fallback" in note["message"] and note["node"] == "twice" for note in analysis.to_dict()["notes"])
+    assert infer(with_custom_operator, shapes={"x": [3]}).shape("add") is None
+
+
+def test_custom_operator_runs_from_a_file_only_with_a_kernel(with_custom_operator, tmp_path, monkeypatch):
+    assert_checks(symshape.infer(with_custom_operator), floats(1, 2))
+    torch.export.save(with_custom_operator, path := tmp_path / "program.pt2")
+    assert "has no kernel" in str(symshape.infer(path).check({"x": floats(1, 2)}))
+
+    monkeypatch.setattr(USER_RULES, "rules", {})
+    rule("twice", domain="symshape_tests", kernel=lambda x: np.tile(x, 2))(lambda op, x: Tensor(x.dtype, (2 * x.size,)))
+    analysis = symshape.infer(path)
+    assert analysis.to_dict()["notes"] == []
+    assert_checks(analysis, floats(1, 2))
+
+
+def test_module_that_was_not_exported_is_refused():
+    with pytest.raises(symshape.LoadError, match=r"torch\.export\.export"):
+        symshape.infer(torch.nn.ReLU())
