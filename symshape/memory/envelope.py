@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 from symshape.expr import Atom, Dim, Expr, FloorDiv, Symbol, by_age, evaluate, maximum, product, size_of, symbols_of
 from symshape.expr.polynomial import Monomial, all_terms, from_terms
+from symshape.memory.symbols import bound_on_entry
 from symshape.solver import Scope
 from symshape.solver.region import Sizes, with_ancestors
 
@@ -26,18 +27,25 @@ _TOLERANCE = 2
 _SAMPLES = 128
 _FAR = 2**16  # Samples stay below this.
 _MOST_MERGED = 48
+# Counted in terms compared. Only a model with hundreds of sizes born from data comes near it.
+_EFFORT = 400_000
 
 
 class Envelope:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._rates: dict[tuple[Monomial, Monomial], tuple[int, int] | None] = {}
+        self._effort = _EFFORT
+        self._on_entry: dict[Monomial, Dim | None] = {}
         self._signs: dict[Monomial, bool] = {}
 
-    def undominated(self, sums: Sequence[Sum]) -> list[int]:
-        """The indices of those that no other is shown to cover. It is quickest with the largest first."""
+    def undominated(self, sums: Sequence[Sum]) -> list[int] | None:
+        """The indices of those that no other is shown to cover; None if that is too much work."""
         kept: list[int] = []
+        self._effort = _EFFORT
         for index, terms in enumerate(sums):
+            if self._effort < 0:
+                return None
             cover = next((other for other in kept if self._covers(sums[other], terms)), None)
             if cover is None:
                 kept = [*[other for other in kept if not self._covers(terms, sums[other])], index]
@@ -48,12 +56,12 @@ class Envelope:
 
     def formula(self, sums: Sequence[Sum], ceiling: int | None) -> Dim:
         """Their maximum, or a little more where that is much shorter; but never above the ceiling that they share."""
-        if len(sums) > _READABLE and (points := self._points([self.dim(terms) for terms in sums])):
+        if _READABLE < len(sums) <= _MOST_MERGED and (points := self._points([self.dim(terms) for terms in sums])):
             sums = self._merged(list(sums), points, ceiling)
         return maximum(*map(self.dim, sums))
 
     def shortened(self, terms: Sum) -> Sum:
-        """The same sum, shorter by what is known to be equal: `n + m` becomes `B*S` if they count a mask's two sides."""
+        """The same sum, shorter by a known equality: `n + m` becomes `B*S` if they count a mask's two sides."""
         dim = self.dim(terms)
         for atom in dim.atoms() if isinstance(dim, Expr) else ():
             relations = self.scope.relations.get(atom, ())
@@ -61,6 +69,17 @@ class Envelope:
                 if isinstance(dim, Expr) and zero.split(atom)[0] == 1:
                     dim = min(dim, dim - dim.split(atom)[0] * zero, key=size_of)
         return dict(all_terms(dim))
+
+    def on_entry(self, terms: Sum) -> Sum:
+        """A sum that is never below this one, in which what data decides has given way to its bound."""
+        raised: dict[Monomial, int] = {}
+        for monomial, coefficient in terms.items():
+            if monomial not in self._on_entry:
+                self._on_entry[monomial] = bound_on_entry(self.scope, self.dim({monomial: 1}))
+            bound = self._on_entry[monomial] if coefficient > 0 else None
+            for part, times in ((monomial, 1),) if bound is None else all_terms(bound):
+                raised[part] = raised.get(part, 0) + coefficient * times
+        return raised
 
     def dim(self, terms: Sum) -> Dim:
         return from_terms(self.scope.pool, terms)
@@ -77,9 +96,10 @@ class Envelope:
         rows = list(map(values, sums))
         limits = [max(column) * (100 + _TOLERANCE) // 100 for column in zip(*rows)]
         kept: list[tuple[Sum, list[int]]] = []
+        self._effort = _EFFORT
         for terms, row in zip(sums, rows):
             options = []
-            for at, (host, host_row) in enumerate(kept[:_MOST_MERGED]):
+            for at, (host, host_row) in enumerate(kept):
                 for base, base_row, other in ((host, host_row, terms), (terms, row, host)):
                     if (extra := self._shortfall(base, other)) is not None:
                         raised = [a + b for a, b in zip(base_row, values(extra))]
@@ -94,7 +114,7 @@ class Envelope:
             else:
                 kept.append((terms, row))
         sums = [terms for terms, _ in kept]
-        return [sums[index] for index in self.undominated(sums)]
+        return [sums[index] for index in self.undominated(sums) or range(len(sums))]
 
     def _points(self, formulas: list[Dim]) -> list[_Point]:
         """Sizes of every magnitude, but for those that leave nearly all tensors empty, where tightness is moot."""
@@ -144,6 +164,9 @@ class Envelope:
                 return None
             if coefficient < 0:
                 debts.append(monomial)
+        self._effort -= len(excess) * (len(debts) + 1)
+        if self._effort < 0:
+            return None
         unpaid = {}
         for owed in sorted(debts, key=len, reverse=True):
             debt = -excess[owed]
@@ -168,7 +191,7 @@ class Envelope:
         return self._rates[small, large]
 
     def _find_rate(self, small: Monomial, large: Monomial) -> tuple[int, int] | None:
-        scope, spare, left = self.scope, list(large), []
+        scope, spare, left = self.scope, list(large), list[Atom]()
         for atom in small:
             (spare.remove if atom in spare else left.append)(atom)
         cost = 1

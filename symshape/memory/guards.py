@@ -8,13 +8,15 @@ from typing import NamedTuple
 from symshape.engine.frame import Frame, Run
 from symshape.engine.records import Place
 from symshape.expr import Condition, Dim, Predicate, Symbol, le, substitute, symbols_of
-from symshape.ir import Value
+from symshape.ir import Node, Value
 from symshape.memory.sizes import Unsized, bytes_of, form_of, most_bytes
 from symshape.memory.symbols import bound_on_entry, iteration_of, observed
 from symshape.solver import Scope
 from symshape.solver.region import own_conditions
 
 _REASONS = {"user": "you assumed it", "model": "the model states it", "assumption": "symshape assumed it"}
+# For a frame and a node's id, the age of the last symbol born at or within it. The id of None stands for the inputs.
+_Ages = dict[tuple[Frame, int], int]
 
 
 class Guard(NamedTuple):
@@ -31,9 +33,9 @@ def guards_of(runs: Iterable[Run]) -> list[Guard]:
     found: dict[tuple[str, str | None, bool], Guard] = {}
     for run in runs:
         stated = list(_stated(run))
-        implied = _implied(run.root, [], set()) if any(guard.node for guard in stated) else ()
+        implied = _implied(run.root, _youngest(run), [], set()) if any(guard.node for guard in stated) else ()
         for guard in (*stated, *implied):
-            found.setdefault((str(guard.condition), *guard[2:]), guard)
+            found.setdefault((str(guard.condition), guard.node, guard.each_iteration), guard)
     return list(found.values())
 
 
@@ -63,7 +65,18 @@ def _at(place: Place, condition: Predicate, reason: str) -> Guard:
     return Guard(condition, reason, place.label)
 
 
-def _implied(frame: Frame, checked: Sequence[Predicate], pending: set[Symbol]) -> Iterator[Guard]:
+def _youngest(run: Run) -> _Ages:
+    ages: _Ages = {}
+    for symbol, (_, place, *_) in run.births.items():
+        if place is None:
+            ages[run.root, id(None)] = symbol.age
+        for each in [place, *[frame.owner for frame in place.frame.lineage()]] if place else ():
+            if each is not None:
+                ages[each.frame, id(each.node)] = symbol.age
+    return ages
+
+
+def _implied(frame: Frame, youngest: _Ages, checked: Sequence[Predicate], pending: set[Symbol]) -> Iterator[Guard]:
     """Guards for sizes whose bounds rest on a condition that can only be checked after they are written.
 
     `n == m` and `m <= 10` bound `n`, but a tensor of `n` may be written before `m` is born. And a loop's trip count is
@@ -72,7 +85,7 @@ def _implied(frame: Frame, checked: Sequence[Predicate], pending: set[Symbol]) -
     iteration, owner = iteration_of(frame), frame.owner
     if iteration and owner:
         pending = pending | {s for s in symbols_of(iteration.upper) if frame.run.births[s].place == owner}
-    timeline = _Timeline(frame, checked, pending)
+    timeline = _Timeline(frame, youngest, checked, pending)
     if iteration and owner and pending:
         for condition in timeline.unproved(_iteration_limits(frame, owner, iteration)):
             yield Guard(condition, "one more iteration must fit", owner.label, True)
@@ -85,8 +98,8 @@ def _implied(frame: Frame, checked: Sequence[Predicate], pending: set[Symbol]) -
             yield Guard(condition, "what it carries must fit", owner.label, True)
     for node in frame.graph.nodes:
         for child in children.get(id(node), ()):
-            yield from _implied(child, timeline.added, pending)
-        timeline.pass_node(id(node))
+            yield from _implied(child, youngest, timeline.added, pending)
+        timeline.pass_node(node)
         for condition in timeline.shortfalls(node.outputs):
             reason = f"the outputs of {frame.path}{node.name} must fit"
             yield _at(Place(frame, node), condition, reason) if owner else _at_birth(frame.run, condition, reason)
@@ -115,7 +128,7 @@ def _rooms(scope: Scope, value: Value, size: Dim) -> list[Dim]:
 class _Timeline:
     """What has been checked, or is true anyway, as the nodes of one graph go by."""
 
-    def __init__(self, frame: Frame, checked: Sequence[Predicate], pending: set[Symbol]) -> None:
+    def __init__(self, frame: Frame, youngest: _Ages, checked: Sequence[Predicate], pending: set[Symbol]) -> None:
         self.frame = frame
         self.scope = Scope(frame.run.pool)
         self.added = list(checked)
@@ -123,16 +136,12 @@ class _Timeline:
         needs = {condition: observed(condition.symbols) for condition in (*frame.scope.known, *checked)}
         self.waiting = [(symbols[-1].age, c) for c, symbols in needs.items() if pending.isdisjoint(symbols)]
         self.is_final = len(self.waiting) == len(needs)  # With nothing waiting, it knows all that the frame does.
-        self.youngest: dict[int, int] = {}
-        for symbol, birth in frame.run.births.items():
-            places = [birth.place, *[each.owner for each in birth.place.frame.lineage()]] if birth.place else []
-            self.youngest |= {id(place.node): symbol.age for place in places if place and place.frame is frame}
-        entered = max([symbol.age for symbol, birth in frame.run.births.items() if not birth.place], default=-1)
-        self._advance(self.youngest.get(id(frame.owner.node), frame.first_age - 1) if frame.owner else entered)
+        self.youngest = youngest
+        self._advance(youngest.get((frame, id(frame.owner and frame.owner.node)), frame.first_age - 1))
 
-    def pass_node(self, node: int) -> None:
-        if node in self.youngest:
-            self._advance(self.youngest[node])
+    def pass_node(self, node: Node) -> None:
+        if (age := self.youngest.get((self.frame, id(node)))) is not None:
+            self._advance(age)
 
     def shortfalls(self, names: Iterable[str]) -> Iterator[Predicate]:
         for name in names if self.waiting or not self.is_final else ():

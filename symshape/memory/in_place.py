@@ -16,13 +16,13 @@ _ELEMENTWISE = frozenset(
     minimum mish mul multiply neg negative not or pow power prelu reciprocal relu round rsqrt selu sigmoid sign
     silu sin sinh softplus softsign sqrt sub subtract swish tan tanh where xor""".split()  # noqa: SIM905
 )
-_STANDARD_DOMAINS = ("", "aten", "openvino")
+_STANDARD_DOMAINS = ("", "aten")
 
 
 def overwritable_operands(frames: Sequence[Frame], node: Node) -> list[str]:
     """The operands that are laid out as the result is, in every reading of the graph."""
     operator = node.operator
-    name = operator.name.removeprefix("aten.").partition(".")[0].replace("_", "").lower()
+    name = operator.name.partition(".")[0].replace("_", "").lower()
     if name not in _ELEMENTWISE or operator.domain not in _STANDARD_DOMAINS or USER_RULES.find(operator):
         return []
     if len(node.outputs) != 1:

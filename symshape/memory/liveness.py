@@ -81,7 +81,7 @@ class _Scheduler:
         self.frame, self.graph, self.path = schedule.frame, schedule.frame.graph, schedule.frame.path
         self.size_of = Sizer(run, schedule.scope, schedule.frames)
         self.inputs = [each.name for each in self.graph.inputs if self.frame.values[each.name] is not None]
-        self.varying = {*self.inputs, *(outer.varying.intersection(self.graph.captures) if outer else ())}
+        self.varying: set[str] = {*self.inputs, *(outer.varying.intersection(self.graph.captures) if outer else ())}
         self.holder: dict[str, Block] = {}  # The block behind each value, views included.
         self.state: set[Block] = set()
         self.last_read = {name: step for step, node in enumerate(self.graph.nodes) for name in node.reads}
@@ -124,7 +124,7 @@ class _Scheduler:
         self.varying.update(outputs)
         if node.operator.bodies:
             self._add_workspace(step, node)
-        if binding and binding.rule.view and node.inputs and node.outputs[0] and self._add_view(node):
+        if binding and binding.rule.view and any(node.inputs[:1]) and node.outputs[0] and self._add_view(node):
             del outputs[0]
         elif self.in_place and self._overwrite(step, node):
             return

@@ -69,7 +69,7 @@ def _unbounded(schedule: Schedule) -> Iterator[Remark]:
 
 def _causes(scope: Scope, size: Dim) -> set[Symbol]:
     """The oldest symbols whose bounds would bound the size."""
-    causes, seen, pending = set(), set(), [size]
+    causes, seen, pending = set[Symbol](), set[Symbol](), [size]
     while pending:
         dim = pending.pop()
         for atom in dim.atoms() if isinstance(dim, Expr) else ():

@@ -8,12 +8,19 @@ from math import inf
 from typing import NamedTuple
 
 from symshape.engine.frame import Run
-from symshape.expr import Dim, maximum
+from symshape.expr import Dim, maximum, minimum
 from symshape.expr.polynomial import Monomial, all_terms
 from symshape.ir import Node
 from symshape.memory.envelope import Envelope, Sum
 from symshape.memory.liveness import Block, Schedule, schedule_of
 from symshape.memory.sizes import Size, greatest, seen_from_outside
+from symshape.memory.symbols import depends_on_data
+
+# A step beyond these limits keeps the sum of its blocks' own bounds.
+_MOST_BOUNDED = 64
+_LONGEST_BOUNDED = 200
+# A formula with more sizes born from data is unreadable.
+_MOST_COUNTS = 32
 
 
 class Moment(NamedTuple):
@@ -34,7 +41,15 @@ class Peak:
     @cached_property
     def formula(self) -> Dim:
         """Never below the bytes alive at any step. It leaves out the values in `Schedule.unsized`."""
-        return self._envelope.formula([moment.terms for moment in self._contenders], self._worst.most)
+        envelope, most = self._envelope, self._worst.most
+        moments = self._contenders or self._crests
+        symbols = {symbol for moment in moments for term in moment.terms for atom in term for symbol in atom.symbols}
+        if self._contenders and sum(map(depends_on_data, symbols)) <= _MOST_COUNTS:
+            return envelope.formula([moment.terms for moment in moments], most)
+        # Steps that differ only in which count they hold come together once each count is at its bound.
+        coarse = _distinct(moment._replace(terms=envelope.on_entry(moment.terms)) for moment in moments)
+        formula = envelope.formula([moment.terms for moment in self._undominated(coarse) or coarse], most)
+        return formula if most is None or self.schedule.scope.at_most(formula, most) else minimum(formula, most)
 
     @property
     def bytes(self) -> int | None:
@@ -103,35 +118,44 @@ class Peak:
                 rising = False
 
     @cached_property
-    def _contenders(self) -> list[Moment]:
+    def _crests(self) -> list[Moment]:
         """The steps that could be the peak, largest first."""
-        found: dict[frozenset[tuple[Monomial, int]], Moment] = {}
-        for moment, is_crest in self._sweep():
-            if is_crest and (key := frozenset(moment.terms.items())) not in found:
-                found[key] = Moment(moment.step, dict(moment.terms), moment.most)
-        crests = sorted(found.values(), key=_weight, reverse=True) or [Moment(0, {}, 0)]
-        crests = [crest._replace(terms=self._envelope.shortened(crest.terms)) for crest in self._undominated(crests)]
-        return self._undominated(crests)
+        crests = [Moment(m.step, dict(m.terms), m.most) for m, is_crest in self._sweep() if is_crest]
+        return sorted(_distinct(crests), key=_weight, reverse=True) or [Moment(0, {}, 0)]
 
-    def _undominated(self, moments: list[Moment]) -> list[Moment]:
-        return [moments[index] for index in self._envelope.undominated([moment.terms for moment in moments])]
+    @cached_property
+    def _contenders(self) -> list[Moment] | None:
+        """The crests that no other covers. None if there are too many to compare."""
+        kept = self._undominated(self._crests)
+        return kept and self._undominated([m._replace(terms=self._envelope.shortened(m.terms)) for m in kept])
+
+    def _undominated(self, moments: list[Moment]) -> list[Moment] | None:
+        indices = self._envelope.undominated([moment.terms for moment in moments])
+        return None if indices is None else [moments[index] for index in indices]
 
     @cached_property
     def _worst(self) -> Moment:
         """Adding first and bounding afterwards lets `n + (B*S - n)` count as `B*S`."""
-        worst = None
-        for moment in self._contenders:
-            if worst is not None and _or_inf(moment.most) <= _or_inf(worst.most):
+        bounded: list[Moment] = []
+        for moment in self._contenders or self._crests:
+            if bounded and _or_inf(moment.most) <= max(_or_inf(each.most) for each in bounded):
                 break
-            most = min(moment.most, self.schedule.scope.most(self._envelope.dim(moment.terms)), key=_or_inf)
-            if worst is None or _or_inf(most) > _or_inf(worst.most):
-                worst = moment._replace(most=most)
-        assert worst is not None
-        return worst
+            if len(bounded) < _MOST_BOUNDED and len(moment.terms) < _LONGEST_BOUNDED:
+                most = self.schedule.scope.most(self._envelope.dim(moment.terms))
+                moment = moment._replace(most=min(moment.most, most, key=_or_inf))
+            bounded.append(moment)
+        return max(bounded, key=lambda moment: _or_inf(moment.most))
 
 
 def peak_of(run: Run) -> Peak:
     return Peak(schedule_of(run))
+
+
+def _distinct(moments: Iterable[Moment]) -> list[Moment]:
+    found: dict[frozenset[tuple[Monomial, int]], Moment] = {}
+    for moment in moments:
+        found.setdefault(frozenset(moment.terms.items()), moment)
+    return list(found.values())
 
 
 def _or_inf(bound: int | None) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from typing import Any
 
@@ -26,7 +26,7 @@ class Plan:
         self._planner = planner
         self._sizes = sizes
         self._maximized: dict[str, int] = {}
-        self._size_of = worst_case if sizes is None else cache(planner.dynamic.at(sizes))
+        self._size_of: Callable[[Size], Any] = worst_case if sizes is None else cache(planner.dynamic.at(sizes))
         self._layout = planner.layout if sizes is None else planner.layout_at(self._size_of)
 
     @property

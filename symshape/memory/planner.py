@@ -18,6 +18,8 @@ from symshape.memory.liveness import schedule_of
 from symshape.memory.peak import Peak
 from symshape.memory.sizes import Size
 
+_MOST_SEARCHED = 32
+
 
 class Planner:
     """What the plans for one run share. Each part is worked out when it is first asked for."""
@@ -63,7 +65,9 @@ class Planner:
         region = region_of(self.schedule.scope, formula.symbols)
         # A corner of the region usually reaches the bound, which spares loading a solver.
         corners = (sizes for sizes in Sampler(region).samples(8) if holds(eq(formula, most), sizes))
-        sizes = next(corners, None) or optimum(region, formula).sizes
+        sizes = next(corners, None)
+        if sizes is None and len(region.symbols) <= _MOST_SEARCHED:
+            sizes = optimum(region, formula).sizes
         shown = [s.name for s in region.symbols if s in formula.symbols or s.kind == "input"]
         return sizes and {name: sizes[name] for name in shown}
 

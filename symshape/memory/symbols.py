@@ -36,7 +36,11 @@ def bound_on_entry(scope: Scope, size: Dim) -> Dim | None:
 
 def iteration_of(frame: Frame) -> Symbol | None:
     """The symbol that numbers the iterations, if the frame is the body of a loop."""
-    for symbol, (_, place, *_) in frame.run.births.items():
-        if symbol.age == frame.first_age and place and place.frame is frame and frame.owner and frame.role:
-            return symbol if place.node is frame.owner.node and symbol.lower == 0 else None
+    owner, inputs = frame.owner, frame.graph.inputs
+    if not (owner and frame.role and inputs):
+        return None
+    for symbol, birth in frame.run.births.items():
+        if symbol.age == frame.first_age:
+            place = birth.place
+            return symbol if place and place.frame is frame and place.node is owner.node and symbol.lower == 0 else None
     return None

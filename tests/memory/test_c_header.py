@@ -119,7 +119,8 @@ def test_the_arithmetic_is_pythons(tmp_path):
     code = c_code.Statements("symshape", {"B": "B", "S": "S"})
     results = [*map(code.dim, dims), *map(code.condition, conditions)]
     prints = "".join(f'printf("%" PRId64 " ", {result});' for result in results)
-    main = f"int main(void) {{ symshape_sizes s, *sizes = &s; while ({reading('BS')}) {{ {''.join(code.lines)} {prints} }} }}"
+    loop = f"while ({reading('BS')}) {{ {''.join(code.lines)} {prints} }}"
+    main = f"int main(void) {{ symshape_sizes s, *sizes = &s; {loop} }}"
     points = [{"B": a, "S": b} for a in range(-5, 6) for b in range(-3, 4)]
     header = infer(*CHAIN, dims={"B": (0, 2), "S": (0, 2)}).plan().to_c()
     found = run_c(tmp_path, header, main, "".join(f"{p['B']} {p['S']}\n" for p in points))

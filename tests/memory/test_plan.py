@@ -26,6 +26,13 @@ def test_a_mask_and_its_complement_take_one_tensor_at_the_peak():
     assert (document["tensors"]["a"]["size"], document["tensors"]["b"]["size"]) == (400, 400)
 
 
+def test_hundreds_of_counts_give_way_to_their_bound_in_the_formula():
+    body = " ".join(f"v{i + 1} = Add(v{i}, v0) z{i} = NonZero(v{i + 1})" for i in range(200))
+    graph = f"(float[N] v0) => ({', '.join(f'z{i}' for i in range(200))})", body
+    peak = planned(graph, dims={"N": (0, 10)})["peak"]
+    assert (peak["formula"], peak["bytes"]) == ("1604*N", 16040)
+
+
 def test_a_size_is_bounded_over_the_whole_range():
     body = "n = Shape(x) rest = Sub(whole, n) y = ConstantOfShape(rest)"
     document = planned(("(float[N] x) => (y) <int64[1] whole = {100}>", body), dims={"N": (10, 90)})

@@ -10,7 +10,7 @@ from tests.random_graphs.trial import input_sizes
 
 
 def capped(sample):
-    """Each input size is capped at the largest that occurs, so runs fill their rooms; then so are those left unbounded."""
+    """Input sizes are capped at the largest that occur, so that runs fill their rooms; other sizes as needed."""
     seen = [input_sizes(sample.model, feeds) for feeds in sample.input_sets]
     dims = {name: (0, max(sizes[name] for sizes in seen)) for name in seen[0]}
     for _ in range(8):
