@@ -7,6 +7,7 @@ import struct
 from collections.abc import Callable
 
 from symshape.expr import Dim, Expr, all_of, any_of, ceildiv, eq, ge, select, within
+from symshape.expr.polynomial import all_terms
 from symshape.ir import Element, Real, dtypes
 from symshape.shapes.context import Context
 
@@ -181,6 +182,7 @@ def _times_fraction(x: Real, factor: float, dtype: str | None) -> Real | None:
     # An error within a quarter of the last place rounds away again whenever the product is whole.
     precision, error = dtypes.PRECISION[dtype], Fraction(factor) / meant - 1
     drift = 0 if abs(error) * 2 ** (precision + 1) <= 1 else float(error * 2**precision)
-    numerator = x.numerator * meant.numerator
+    shared = math.gcd(meant.denominator, *[c for _, c in all_terms(x.numerator)])
+    numerator = x.numerator // shared * meant.numerator
     valid = all_of(x.valid, within(numerator, None, 2 ** min(precision - 2, _MOST_POWERS - 1 if drift else precision)))
-    return Real(numerator, meant.denominator, valid, exact=False, drift=drift)
+    return Real(numerator, meant.denominator // shared, valid, exact=False, drift=drift)
