@@ -30,6 +30,7 @@ def env_with(*facts):
         "H % 2 == 1; H*H % 8 == 1",
         "H == k*m; H % m == 0",
         "H % k == 0; k % m == 0; H % m == 0",
+        "H % (k*m) == 0; H % k != 1",
         "H % k == 0; H//(H//k) == k",
         "(x % (k*m))//k == x//k % m",
         "(x % m)*(y % m) % m == x*y % m",

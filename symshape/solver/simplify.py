@@ -32,7 +32,7 @@ from symshape.expr import (
 )
 from symshape.expr.atoms import extremum
 from symshape.expr.cases import replace_atom
-from symshape.expr.conditions import Junction, divisors, junction
+from symshape.expr.conditions import Junction, atoms_within, divisors, junction
 from symshape.expr.division import divide
 from symshape.expr.evaluation import map_atoms
 from symshape.solver.extrema import divided_inside, spread, with_twins_merged
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 
 # Comparing every pair of arguments is quadratic.
 _MOST_ARGUMENTS_COMPARED = 12
+_LONGEST_UNTANGLED = 10
 
 
 def simplify_expr(scope: Scope, expr: Expr) -> Dim:
@@ -63,9 +64,18 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
     return low if low == high and isinstance(low, int) else result
 
 
+def is_tangled(condition: Predicate) -> bool:
+    """Long, and with several conditionals. Simplifying it would multiply their cases, again with each new fact."""
+    if condition.size <= _LONGEST_UNTANGLED or isinstance(condition, And):
+        return False
+    return sum(isinstance(atom, Select) for atom in atoms_within(condition)) > 1
+
+
 def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:
     if condition in scope.clauses:
         return True
+    if is_tangled(condition):
+        return condition
     if isinstance(condition, Junction):
         result = junction(type(condition), map(scope.simplify_condition, condition.parts))
         if isinstance(result, Or) and (_is_subsumed(scope, result) or _holds_by_bounds(scope, result)):

@@ -83,7 +83,7 @@ class _Splitter:
                 yield [_replaced(case, symbol, value)]
         atoms = sorted(atoms_within(*case), key=lambda atom: (atom.size, atom.order))
         quotients = [atom for atom in atoms if isinstance(atom, FloorDiv) and scope.at_least(atom.denominator, 1)]
-        for atom in quotients:
+        for atom in sorted(quotients, key=lambda atom: eq(atom.numerator, atom.denominator * atom.expr) not in case):
             if atom in atoms_within(*zeros) and unit_solutions(atom.numerator):
                 yield [self._named(case, atom)]
         for choice in atoms:
