@@ -34,6 +34,7 @@ _BLAMED_NODE = re.compile(r"(?:with name|friendly_name) '(.*?)'|Operation name: 
 _SOURCE_LOCATION = re.compile(r"(?:Caught exception: )?(?:Exception from|Check '.*?' failed at) \S+:\d+:", re.DOTALL)
 # OpenVINO hands narrower types to numpy as bytes, or as some other type of the same width.
 _SHOWN = re.compile(r"bool|float(16|32|64)|u?int(8|16|32|64)|string")
+_SATURATED = "the CPU plugin holds int64 in 32 bits, so values that reach those limits were not compared"
 
 _SERVER = Server("OpenVINO", "openvino_server.py")
 _KEYS = itertools.count()
@@ -74,7 +75,10 @@ class OpenVinoRuntime:
             raise self._error(status, result)
         for name, layer in self._shown.items():
             values[name] = result[layer]
-            observer.value(name, values[name])
+            if not _is_saturated(values[name]):
+                observer.value(name, values[name])
+            elif _SATURATED not in self.notes:
+                self.notes.append(_SATURATED)
         return {name: values[name] for name in self._graph.outputs if name in values}
 
     def _new_session(self) -> None:
@@ -90,6 +94,11 @@ class OpenVinoRuntime:
         if status == "unloadable" and _NO_KERNEL.search(message):
             return NoKernelError(*blame, reason)
         return (RefusedError if status == "failed" else ExecutionError)(*blame, reason)
+
+
+def _is_saturated(value: Value) -> bool:
+    """As with the end of a slice that means "to the very end"."""
+    return bool(value.dtype == np.int64 and value.size and (value.max() == 2**31 - 1 or value.min() == -(2**31)))
 
 
 def _weights_path(net: Element, files: Files) -> str | None:

@@ -99,9 +99,15 @@ def pad(op: Op, x: Tensor, before: Tensor, after: Tensor, value: Tensor | None =
     return movement.pad(op, x, amounts, None)
 
 
-@rule("Roll", "Reverse", "ReverseSequence", "ShuffleChannels")
+@rule("Roll", "Reverse", "ShuffleChannels")
 def reorder(op: Op, x: Tensor, *how: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims, None, spans.loosened(x))
+
+
+@rule("ReverseSequence")
+def reverse_sequence(op: Op, x: Tensor, lengths: Tensor, *, batch_axis: int = 0) -> Tensor:
+    op.require_shape(lengths.shape, (x.shape[op.axis(batch_axis, x.rank)],), "it needs one length for each sequence")
+    return reorder(op, x)
 
 
 @rule("DepthToSpace", "SpaceToDepth")

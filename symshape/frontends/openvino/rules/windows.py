@@ -66,8 +66,10 @@ def adaptive_pool(op: Op, x: Tensor, size: Tensor, *, index_element_type: str = 
 def region_pool(
     op: Op, x: Tensor, regions: Tensor, images: Tensor | None = None, *, pooled_h: int, pooled_w: int
 ) -> Tensor:
-    dims = (op.require_rank(regions, 2)[0], op.require_rank(x, 4)[1], pooled_h, pooled_w)
-    return Tensor(x.dtype, op.require_sizes(dims))
+    count = op.require_rank(regions, 2)[0]
+    if images is not None:
+        (count,) = op.require_shape((count,), images.shape, "each region needs the index of its image")
+    return Tensor(x.dtype, op.require_sizes((count, op.require_rank(x, 4)[1], pooled_h, pooled_w)))
 
 
 @rule("GridSample")
