@@ -37,6 +37,7 @@ LONGEST_TEXT = 20_000
 LARGEST_FORMULA = 20_000
 _MOST_BITS = 1024
 _MOST_PARTS = 200
+_DEEPEST = 100  # The solver recurses into a formula, several frames for each level.
 _LARGEST_POWER = 16
 
 _OPERATORS: dict[type, str] = {
@@ -198,12 +199,16 @@ def _is_condition(tree: Tree) -> bool:
 
 
 def _names(tree: Tree) -> list[str]:
-    nodes = [tree]
-    for node in nodes:
-        if isinstance(node, tuple):
-            nodes += node[1:]
-            if len(nodes) > 2 * LARGEST_FORMULA:  # Each chained comparison doubles its middle operands.
-                raise _Unreadable("it is too large")
+    nodes, level = [tree], [tree]
+    for _ in range(_DEEPEST):
+        level = [operand for node in level if isinstance(node, tuple) for operand in node[1:]]
+        if not level:
+            break
+        nodes += level
+        if len(nodes) > 2 * LARGEST_FORMULA:  # Each chained comparison doubles its middle operands.
+            raise _Unreadable("it is too large")
+    else:
+        raise _Unreadable("it is nested too deeply")
     return [node for node in nodes if isinstance(node, str)]
 
 
