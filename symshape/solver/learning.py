@@ -28,7 +28,7 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
         else:
             follow_ups = _file(scope, current, substituting)
             scope.forget_failures()
-            if isinstance(current, Within):
+            if isinstance(current, Within) and current not in scope.clauses:
                 consequences = _consequences(scope, current)[:allowance]
                 allowance -= len(consequences)
                 follow_ups += consequences + _shortened_clauses(scope, current)

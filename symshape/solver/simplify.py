@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 # Comparing every pair of arguments is quadratic.
 _MOST_ARGUMENTS_COMPARED = 12
-_LONGEST_UNTANGLED = 10
+_LONGEST_UNTANGLED = 16
 
 
 def simplify_expr(scope: Scope, expr: Expr) -> Dim:
