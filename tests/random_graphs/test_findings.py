@@ -60,9 +60,12 @@ FINDINGS = {
             y = ConstantOfShape(sum)
         }""",
     "a_formula_named_in_a_branch_claims_nothing_when_it_is_skipped": """
-        (float[A] x, int64[1] k, bool c) => (float[] y) {
+        (float[A] x, int64[1] k, bool c) => (float[] y) <int64[1] two = {2}> {
             y = If(c) <
-                then_branch = t () => (float[] square) { shape = Concat<axis = 0>(k, k) square = Reshape(x, shape) },
+                then_branch = t () => (float[] square) {
+                    pairs = Concat<axis = 0>(k, two)  paired = Reshape(x, pairs)
+                    shape = Concat<axis = 0>(k, k)  square = Reshape(paired, shape)
+                },
                 else_branch = e () => (float[] same) { same = Identity(x) }
             >
         }""",
@@ -94,4 +97,4 @@ FINDINGS = {
 @pytest.mark.parametrize("strict", [False, True])
 @pytest.mark.parametrize("name", FINDINGS)
 def test_finding_stays_fixed(name, strict):
-    assert_sound(written_case(FINDINGS[name], strict=strict))
+    assert_sound(written_case(FINDINGS[name], repeats=12, strict=strict))
