@@ -41,10 +41,10 @@ class InputSizes:
                     self._named[key] = respell(wish if is_symbol_name(wish) else f"{name}_{axis}", self._taken)
                     self._taken.add(self._named[key])
         for name, own in self._numbers.items():
-            if isinstance(text := self._records[name].formula, str):
-                self._conditions.append(f"{own} == {self._named.setdefault(self._key(text), own)}")
-            elif text is not None:
-                self._conditions.append(f"{own} == {text}")
+            if isinstance(formula := self._records[name].formula, str):
+                self._conditions.append(f"{own} == {self._named.setdefault(self._key(formula), own)}")
+            elif formula is not None:
+                self._conditions.append(f"{own} == {formula}")
 
     def _declared(self, record: Recorded) -> Declared:
         dims = [dim if isinstance(dim, int) else self._named[self._key(dim)] for dim in record.dims]

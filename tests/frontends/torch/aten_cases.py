@@ -44,7 +44,9 @@ on("div.Tensor_mode", F("A"), 2, rounding_mode="floor")
 on("pow.Tensor_Scalar __lshift__.Scalar ge.Scalar", constant(4), 2)
 for relation in ("lt", "le", "eq", "ge", "gt"):
     for limit in (-1, 0, 2, 3):
-        on("any.default", call(f"{relation}.Scalar", call("clamp.default", I("A", 3), 0, 2), limit))
+        test = call(f"{relation}.Scalar", call("clamp.default", I("A", 3), 0, 2), limit)
+        on("any.default", test)
+        on("any.default", call("logical_not", test))
 on("pow.Scalar", 2.0, I("A"))
 on("gt.Scalar add.Tensor", call("_to_copy", constant(3), dtype=torch.uint8), -1)
 on("lerp.Tensor addcmul", F("A,1"), F("B"), F("C,1"))

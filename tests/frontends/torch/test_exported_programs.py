@@ -72,6 +72,17 @@ def test_masks_are_related_whichever_operator_counts_them():
     assert_checks(analysis, floats(1, np.nan, -1))
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_top_two_routing_sends_each_token_twice():
+    def forward(x):
+        routes = torch.nn.functional.one_hot(x.topk(2).indices, 4).permute(2, 1, 0)
+        return torch.cat([torch.where(route)[1] for route in routes])
+
+    analysis = symshape.infer(export(forward, torch.ones(5, 4)).run_decompositions())
+    assert analysis.decide(f"{output_shapes(analysis)[0][0]} == 2*N")
+    assert analysis.to_dict()["requires"] == []
+
+
 def test_number_is_rounded_to_the_tensors_dtype_before_it_is_compared():
     # Both constants are 1.0 in float16, so the masks overlap there.
     analysis = symshape.infer(export(lambda x: (x[x <= 0.9999], x[x >= 1.0001]), torch.ones(5, dtype=torch.float16)))

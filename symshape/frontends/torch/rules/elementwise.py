@@ -42,6 +42,7 @@ _BINARY = {
 _ON_BOOLEANS = {elementwise.ADD: "or", elementwise.MAX: "or", elementwise.MUL: "and", elementwise.MIN: "and"}
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SPELT_OUT = {"not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _LOGIC = ("and", "or", "xor")
 
 
@@ -60,8 +61,9 @@ def compare(op: Op, relation: str, a: Tensor, b: Tensor, dtype: str | None) -> T
     if relation == "!=":
         return elementwise.logical_not(op, result)
     # torch asserts that indices are in range by comparing them, which their spans may settle.
-    if a.span is not None and is_integral(dtype) and _never(op, relation, spans.span_of(a), spans.span_of(b)):
-        return result._replace(span=Span(0, 0))
+    for test, value in ((relation, 0), (_OPPOSITES.get(relation), 1)) if a.span and is_integral(dtype) else ():
+        if test is not None and _never(op, test, spans.span_of(a), spans.span_of(b)):
+            return result._replace(span=Span(value, value))
     return result
 
 
@@ -195,7 +197,9 @@ def bitwise(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
 def invert(op: Op, x: Tensor, /) -> Tensor:
     if name_of(op) == "bitwise_not" and x.dtype != "bool":
         return Tensor(x.dtype, x.dims)
-    return elementwise.logical_not(op, casts.cast(op, x, "bool"))
+    result = elementwise.logical_not(op, casts.cast(op, x, "bool"))
+    is_always_true = x.dtype == "bool" and spans.span_of(x).low == 1
+    return result._replace(span=Span(0, 0)) if is_always_true else result
 
 
 @rule("where")

@@ -70,7 +70,7 @@ def take_along_dim(op: Op, x: Tensor, indices: Tensor, /, dim: int | None = None
 
 def _by_axis(op: Op, x: Tensor, indices: Indices, count: Callable[[Tensor], Dim]) -> dict[int, Tensor]:
     """The index on each indexed axis. A mask stands for the coordinates of its true elements."""
-    found, axis = {}, 0
+    found, axis = dict[int, Tensor](), 0
     for index in indices:
         is_mask = index is not None and _is_mask(index)
         covered = index.rank if index is not None and is_mask else 1

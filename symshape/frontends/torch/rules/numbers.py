@@ -150,7 +150,9 @@ def mutated(op: Op, x: Tensor, /) -> Tensor:
 @rule("_assert_scalar", "_assert_async")
 def assertion(op: Op, test: Tensor, /, assert_msg: str = "") -> Tensor:
     if (holds := truth(test)) is not None:
-        op.require(holds, f"the program asserts it ({assert_msg})" if assert_msg else "the program asserts it")
+        # torch's own message only restates the condition, in symbols that the user never sees.
+        is_users = assert_msg and not assert_msg.startswith("Runtime assertion failed")
+        op.require(holds, f"the program asserts it ({assert_msg})" if is_users else "the program asserts it")
     return _PASSED
 
 

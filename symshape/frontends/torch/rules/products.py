@@ -54,8 +54,8 @@ def bilinear(op: Op, a: Tensor, b: Tensor, weight: Tensor, /) -> Tensor:
     return Tensor(a.dtype, (*batch, features))
 
 
-@rule("_grouped_mm")
-@rule("grouped_mm_fallback", domain="transformers")
+@rule("_grouped_mm", random=True)
+@rule("grouped_mm_fallback", domain="transformers", random=True)
 def grouped_product(
     op: Op, a: Tensor, b: Tensor, /, offs: Tensor | None = None, out_dtype: DType | None = None
 ) -> Tensor:
