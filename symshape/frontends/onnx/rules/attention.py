@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, ge
-from symshape.frontends.onnx.rules.table import needed, operand, rule
+from symshape.expr import Dim, all_of, ge, le
+from symshape.frontends.onnx.rules.table import expect, needed, operand, rule
 from symshape.ir import Tensor
 from symshape.shapes.attention import Heads, appended, attend, split_heads
+from symshape.shapes.broadcast import broadcast_to
 
 
 @rule("Attention", since=23)
@@ -27,6 +28,9 @@ def attention(
     key, value = (with_past(op, past, heads_of(op, x, kv_num_heads)) for past, x in ((past_key, k), (past_value, v)))
     result = attend(op, query, key, value)
     op.require(all_of(ge(query.batch, 1), ge(query.length, 1)), "it needs at least one query")
+    if mask is not None and mask.dims:
+        broadcast_to(op, mask.dims[:-1], result[:3])
+        op.require(le(mask.dims[-1], key.length), "the mask cannot be longer than the keys")
     return [
         Tensor(q.dtype, result.merged if q.rank == 3 else tuple(result)),
         Tensor(k.dtype, tuple(key)),
@@ -42,6 +46,9 @@ def flex_attention(op: Op, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 @rule("RotaryEmbedding", since=23)
 def rotary_embedding(op: Op, x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None = None) -> Tensor:
+    if x.dims is not None:
+        shape = op.require_rank(x, 3, 4)
+        expect(op, positions, (shape[0], shape[-2]), "each token needs a position")
     return Tensor(x.dtype, x.dims)
 
 

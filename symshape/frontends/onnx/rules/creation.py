@@ -56,5 +56,8 @@ def constant_of_shape(op: Op, dims: Tensor, *, value: Constant | None = None) ->
 
 
 @rule("Range")
-def arange(op: Op, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
+def arange(op: Op, start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1) -> Tensor:
+    if start.dtype in ("float16", "bfloat16") and stash_type == 1:
+        widened = (Tensor("float32", x.dims, x.data, x.span) for x in (start, limit, delta))
+        return Tensor(start.dtype, creation.arange(op, *widened).dims)
     return creation.arange(op, start, limit, delta)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.expr import ge, le, maximum, product
 from symshape.frontends.onnx.rules import windows
-from symshape.frontends.onnx.rules.table import delegate, expect, rule, sizes_from
+from symshape.frontends.onnx.rules.table import expect, rule, sizes_from
 from symshape.ir import Shape, Tensor
 from symshape.shapes import blocks, spans
 from symshape.shapes.windows import deconvolved
@@ -111,7 +111,10 @@ def max_unpool(
 def deformable_conv(
     op: Op, x: Tensor, w: Tensor, offsets: Tensor, bias: Tensor | None = None, mask: Tensor | None = None
 ) -> Tensor:
-    return delegate(op, windows.conv, x, w)
+    """There is an offset for each position of the output, so the offsets give its size."""
+    batch, _, *spatial = op.require_rank(offsets, len(op.require_rank(x, 3, -1)))
+    batch = op.require_equal(x.shape[0], batch, "each image needs its offsets")
+    return Tensor(x.dtype, (batch, op.require_rank(w, x.rank)[0], *spatial))
 
 
 @rule("ImageDecoder")

@@ -126,11 +126,13 @@ class Node:
         """A function from feeds to outputs, or to None where the runtime refuses them."""
         session = ReferenceEvaluator(model) if self.reference else Session(model, {"node": self.name})
 
+        refusals = Exception if self.reference else ExecutionError
+
         def run(feeds):
             try:
                 with warnings.catch_warnings(action="ignore"):
                     return session.run(None, feeds) if self.reference else session.run(feeds)
-            except Exception if self.reference else ExecutionError as error:
+            except refusals as error:
                 self.last_refusal = error
                 return None
 

@@ -31,7 +31,8 @@ def support_vectors(classes, probabilities):
 
 
 NODES = [
-    *[ml("ArrayFeatureExtractor", f"{x} {indices}") for x in ("[F]", "l[B,F]", "[A,B,F]") for indices in ("l[K]", "l[K,2]")],
+    *[ml("ArrayFeatureExtractor", f"{x} {indices}") for x in ("[F]", "l[B,F]", "[A,B,F]")
+      for indices in ("l[K]", "l[K,2]")],
     ml("Binarizer", "[B,F]"),
     ml("Imputer", "[B,F]", imputed_value_floats=[0.0]),
     ml("Normalizer", "l[B,F]", norm="L1"),

@@ -21,8 +21,10 @@ LAYERS = [
     Node("LSTM", "[B,S,3] [1,8,3] [1,8,2]", outputs=2, hidden_size=2, layout=1, reference=True),
     Node("Attention", "[B,4,S,2] [B,2,T,2] [B,2,T,3] - [B,2,P,2] [B,2,P,3]", outputs=4, version=23),
     Node("Attention", "[B,S,8] [B,T,4] [B,T,6] b[S,T]", version=24, q_num_heads=4, kv_num_heads=2),
+    Node("Attention", "[B,2,S,2] [B,2,T,2] [B,2,T,2] [C,1,S,T]", version=23),
+    Node("Attention", "[B,2,S,2] [B,2,T,2] [B,2,T,2] [S,T]", version=24),
     Node("ai.onnx.preview:FlexAttention", "[B,4,S,2] [B,2,T,2] [B,2,T,3]", reference=True),
-    Node("RotaryEmbedding", "[B,2,S,4] [16,2] [16,2] l[B,S]", version=23),
+    Node("RotaryEmbedding", "[B,2,S,4] [16,2] [16,2] l[C,T]", version=23),
     Node("RMSNormalization", "[B,S,D] [4]", version=23),
     Node("LayerNormalization", "[B,S,4] [4]", outputs=3, version=17),
     Node("LayerNormalization", "[B,S,4] [S,4]", outputs=3, version=13, axis=1),
@@ -147,6 +149,8 @@ AT_RUN_TIME = [
     Node("ReduceSum", "[A,B] l[N]", bounded=True),
     Node("Squeeze", "[A,1,C]", Fed("X-3")),
     Node("Unsqueeze", "[A,B]", Fed("X-3")),
+    Node("Unsqueeze", "[A,B]", Fed("X%2", "Y%2-2")),
+    Node("ReduceMin", "[A,B,C,2]", Fed("X%2-2", "Y%2"), keepdims=0),
     Node("Pad", "[A,B]", ints(1, 2), "-", Fed("X%4-2")),
     Node("Slice", "[A,B]", ints(1), ints(3), Fed("X%2"), bounded=True),
     Node("OneHot", "l[A,B]", Fed("D", scalar=True), floats(0, 1), axis=1),
@@ -154,6 +158,7 @@ AT_RUN_TIME = [
     Node("Compress", "[A,B] b[C]", bounded=True),
 ]
 ELEMENTS = [
+    Node("Range", np.float16(1), np.float16(3000), np.float16(0.7), version=27, reference=True),
     Node("Sum", floats(1, 2), floats(3), floats(4, 5)),
     Node("Pow", Fed("A", "B"), floats(2)),
     Node("Pow", ints(2, -3), ints(3, dtype="int32")),

@@ -207,13 +207,13 @@ def _multi_head(
     value = key if v is None else heads_of(op, v, count)
     op.require_equal(query.batch, key.batch, "queries and keys must have one batch size")
     op.require_shape(key[:3], value[:3], "it needs a value for each key")
-    if past_key is not None and past_value is not None and past_length is not None:
-        caches = [past_key.dims, past_value.dims]
-        total = size_from(op, past_length, "past") + key.length
+    if past_key is not None and past_length is not None:
+        total, capacity = size_from(op, past_length, "past") + key.length, op.require_rank(past_key, 4)[2]
+        key, value = key._replace(length=capacity), value._replace(length=capacity)
     else:
         key, value = with_past(op, past_key, key), with_past(op, past_value, value)
-        caches, total = [tuple(key), tuple(value)], key.length
-    shapes = [query._replace(size=value.size).merged, *caches, (*query[:3], total)]
+        total = key.length
+    shapes = [query._replace(size=value.size).merged, tuple(key), tuple(value), (*query[:3], total)]
     return [Tensor(q.dtype, shape) for shape in shapes]
 
 

@@ -1,0 +1,41 @@
+"""Size arithmetic is followed through the less usual operators, and through functions."""
+
+import onnx.parser
+import pytest
+
+import symshape
+
+
+def shape_after(nodes, functions=""):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["": 21, "local": 1]>
+        g (float[N] x, float[2] scores) => (y) <int64[1] two = {{2}}, float half = {{0.5}}, float square = {{2.0}}> {{
+            n = Shape(x)
+            real = Cast<to = 1>(n)
+            {nodes}
+        }}
+        {functions}""")
+    report = symshape.infer(model).to_dict()
+    return report["values"]["y"]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "formula"),
+    [
+        ("r = Sum(real, real, square)", "2*N + 2"),
+        ("r = Pow(n, square)", "N*N"),
+        ("r = Pow(real, two)", "N*N"),
+        ("four = Pow(square, two)  r = Mul(real, four)", "4*N"),
+        ("twice = Reciprocal(half)  r = Mul(real, twice)", "2*N"),
+        ('u = Cast<to = 13>(n)  by = Cast<to = 13>(two)  r = BitShift<direction = "RIGHT">(u, by)', "N//4"),
+    ],
+)
+def test_a_computed_size_is_exact(nodes, formula):
+    (found,) = shape_after(f"{nodes}  size = Cast<to = 7>(r)  y = ConstantOfShape(size)")["shape"]
+    assert [eval(found, {"N": n}) for n in range(9)] == [eval(formula, {"N": n}) for n in range(9)]
+
+
+def test_a_size_that_data_decides_inside_a_function_keeps_its_rank_and_bound():
+    function = """<domain: "local", opset_import: ["": 21]>
+        Fill (scores) => (filled) { best = ArgMax(scores)  filled = ConstantOfShape(best) }"""
+    assert shape_after("y = local.Fill(scores)", function)["max_shape"] == [1]
