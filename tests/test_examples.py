@@ -10,6 +10,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "nonzero": "bounds: (0, B*S) which is (0, 4096)",
     "unique_consecutive": "one run: {'T': 5, 'u': 4}",
+    "plan_memory": "peak: 513*batch*seq",
     "compiler_front_end": "guard on entry: rows % 16 == 0\nthe rule agrees with its kernel: True",
 }
 
