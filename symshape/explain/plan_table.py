@@ -48,7 +48,9 @@ def _totals(plan: _Plan, audience: Audience) -> Iterator[Row]:
         yield Row("arena", missing)
     else:
         gap = "at the lower bound" if arena == floor else f"{(arena - floor) / floor:.2%} above the lower bound"
-        yield Row("arena", f"{bytes_text(arena)}, aligned to {plan['alignment']}; {gap}")
+        apart = floor > 1.1 * peak["bytes"] + plan["alignment"] * len(peak["tensors"])
+        why = ("each tensor has room for its own worst case, though they cannot all reach it together",) * apart
+        yield Row("arena", f"{bytes_text(arena)}, aligned to {plan['alignment']}; {gap}", why)
     worst = f" with {sizes_text(peak['sizes'])}" if peak["sizes"] and "at" not in plan else ""
     yield Row("peak", missing if peak["bytes"] is None else bytes_text(peak["bytes"]) + worst)
     partly = ("without the tensors of unknown size",) * is_partial

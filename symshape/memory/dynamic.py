@@ -26,7 +26,7 @@ class DynamicSizes:
 
     def at(self, sizes: Mapping[str, int]) -> Callable[[Size], int | None]:
         """Never above `Size.most`. A size that data decides takes the most that it can be at these inputs."""
-        values = self._with_defined(sizes)
+        values = self.with_defined(sizes)
 
         def size_of(size: Size) -> int | None:
             formula: Dim | None = size.formula
@@ -43,7 +43,8 @@ class DynamicSizes:
 
         return size_of
 
-    def _with_defined(self, sizes: Mapping[str, int]) -> dict[str, int]:
+    def with_defined(self, sizes: Mapping[str, int]) -> dict[str, int]:
+        """The sizes, and the value of each name for a formula in them."""
         values = dict(sizes)
         for symbol in with_definitions(self._run.pool.symbols.values()):
             place = self._run.births[symbol].place

@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 from symshape.engine.frame import Frame, Run
 from symshape.engine.records import Place
-from symshape.expr import Condition, Dim, Predicate, Symbol, le, substitute, symbols_of
+from symshape.expr import Condition, Dim, Predicate, Symbol, Within, le, substitute_condition, symbols_of, within
 from symshape.ir import Node, Value
 from symshape.memory.sizes import Unsized, bytes_of, form_of, most_bytes
 from symshape.memory.symbols import bound_on_entry, iteration_of, observed
 from symshape.solver import Scope
-from symshape.solver.region import own_conditions
+from symshape.solver.region import conjuncts, own_conditions
 
 _REASONS = {"user": "you assumed it", "model": "the model states it", "assumption": "symshape assumed it"}
-# For a frame and a node's id, the age of the last symbol born at or within it. The id of None stands for the inputs.
-_Ages = dict[tuple[Frame, int], int]
 
 
 class Guard(NamedTuple):
@@ -33,7 +31,7 @@ def guards_of(runs: Iterable[Run]) -> list[Guard]:
     found: dict[tuple[str, str | None, bool], Guard] = {}
     for run in runs:
         stated = list(_stated(run))
-        implied = _implied(run.root, _youngest(run), [], set()) if any(guard.node for guard in stated) else ()
+        implied = _implied(run.root, _Clock(run), [], set()) if any(guard.node for guard in stated) else ()
         for guard in (*stated, *implied):
             found.setdefault((str(guard.condition), guard.node, guard.each_iteration), guard)
     return list(found.values())
@@ -65,18 +63,36 @@ def _at(place: Place, condition: Predicate, reason: str) -> Guard:
     return Guard(condition, reason, place.label)
 
 
-def _youngest(run: Run) -> _Ages:
-    ages: _Ages = {}
-    for symbol, (_, place, *_) in run.births.items():
-        if place is None:
-            ages[run.root, id(None)] = symbol.age
-        for each in [place, *[frame.owner for frame in place.frame.lineage()]] if place else ():
-            if each is not None:
-                ages[each.frame, id(each.node)] = symbol.age
-    return ages
+class _Clock:
+    """Time in a run, counted in the ages of the symbols that have been born."""
+
+    def __init__(self, run: Run) -> None:
+        self._after: dict[tuple[Frame, int], int] = {}
+        for symbol, (_, place, *_) in run.births.items():
+            if place is None:
+                self._after[run.root, id(None)] = symbol.age
+            for each in [place, *[frame.owner for frame in place.frame.lineage()]] if place else ():
+                if each is not None:
+                    self._after[each.frame, id(each.node)] = symbol.age
+        # A fact is stated as simply as earlier conditions allow: with `m == 0` assumed, `n + m == N` reads `n == N`.
+        self._facts: dict[Predicate, int] = {}
+        for frame in run.root.family():
+            rests_on = -1
+            for claim in frame.claims:
+                if claim.kind == "fact":
+                    self._facts[claim.condition] = max(rests_on, self._facts.get(claim.condition, -1))
+                else:
+                    rests_on = max(rests_on, observed(claim.condition.symbols)[-1].age)
+
+    def after(self, frame: Frame, node: Node | None) -> int | None:
+        """None if nothing is born at or within the node. The frame's owner stands for its inputs."""
+        return self._after.get((frame, id(node)))
+
+    def when_sure(self, condition: Predicate) -> int:
+        return max(observed(condition.symbols)[-1].age, self._facts.get(condition, -1))
 
 
-def _implied(frame: Frame, youngest: _Ages, checked: Sequence[Predicate], pending: set[Symbol]) -> Iterator[Guard]:
+def _implied(frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending: set[Symbol]) -> Iterator[Guard]:
     """Guards for sizes whose bounds rest on a condition that can only be checked after they are written.
 
     `n == m` and `m <= 10` bound `n`, but a tensor of `n` may be written before `m` is born. And a loop's trip count is
@@ -85,7 +101,7 @@ def _implied(frame: Frame, youngest: _Ages, checked: Sequence[Predicate], pendin
     iteration, owner = iteration_of(frame), frame.owner
     if iteration and owner:
         pending = pending | {s for s in symbols_of(iteration.upper) if frame.run.births[s].place == owner}
-    timeline = _Timeline(frame, youngest, checked, pending)
+    timeline = _Timeline(frame, clock, checked, pending)
     if iteration and owner and pending:
         for condition in timeline.unproved(_iteration_limits(frame, owner, iteration)):
             yield Guard(condition, "one more iteration must fit", owner.label, True)
@@ -98,7 +114,7 @@ def _implied(frame: Frame, youngest: _Ages, checked: Sequence[Predicate], pendin
             yield Guard(condition, "what it carries must fit", owner.label, True)
     for node in frame.graph.nodes:
         for child in children.get(id(node), ()):
-            yield from _implied(child, youngest, timeline.added, pending)
+            yield from _implied(child, clock, timeline.added, pending)
         timeline.pass_node(node)
         for condition in timeline.shortfalls(node.outputs):
             reason = f"the outputs of {frame.path}{node.name} must fit"
@@ -106,18 +122,24 @@ def _implied(frame: Frame, youngest: _Ages, checked: Sequence[Predicate], pendin
 
 
 def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator[Condition]:
+    """What is taken to hold of all the trips, said of those so far wherever that follows."""
     if (most := frame.scope.most(iteration.expr)) is not None:
         yield le(iteration.expr, most)
     trips = {symbol for symbol in symbols_of(iteration.upper) if frame.run.births[symbol].place == owner}
-    outer = owner.frame
+    outer, limits = owner.frame, list[Condition]()
+    for known in conjuncts(frame.scope.known):
+        if isinstance(known, Within):
+            limits += [within(known.form, known.low, None), within(known.form, None, known.high)]
+        else:
+            limits.append(known)
     for name in filter(None, owner.node.outputs):
-        size = bytes_of(outer.scope, outer.values[name])
-        if not isinstance(size, Unsized) and not trips.isdisjoint(symbols_of(size)):
-            so_far = substitute(size, dict.fromkeys(trips, iteration.expr + 1))
-            for room in _rooms(outer.scope, outer.values[name], size):
-                limit = le(so_far, room)
-                if all(symbol.age <= iteration.age for symbol in symbols_of(limit)) and frame.scope.proves(limit):
-                    yield limit
+        if not isinstance(size := bytes_of(outer.scope, outer.values[name]), Unsized):
+            limits += [le(size, room) for room in _rooms(outer.scope, outer.values[name], size)]
+    for limit in limits:
+        if not trips.isdisjoint(symbols_of(limit)):
+            so_far = substitute_condition(limit, dict.fromkeys(trips, iteration.expr + 1))
+            if all(symbol.age <= iteration.age for symbol in symbols_of(so_far)) and frame.scope.proves(so_far):
+                yield so_far
 
 
 def _rooms(scope: Scope, value: Value, size: Dim) -> list[Dim]:
@@ -128,19 +150,20 @@ def _rooms(scope: Scope, value: Value, size: Dim) -> list[Dim]:
 class _Timeline:
     """What has been checked, or is true anyway, as the nodes of one graph go by."""
 
-    def __init__(self, frame: Frame, youngest: _Ages, checked: Sequence[Predicate], pending: set[Symbol]) -> None:
+    def __init__(self, frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending: set[Symbol]) -> None:
         self.frame = frame
         self.scope = Scope(frame.run.pool)
         self.added = list(checked)
         self.seen: set[object] = set()
-        needs = {condition: observed(condition.symbols) for condition in (*frame.scope.known, *checked)}
-        self.waiting = [(symbols[-1].age, c) for c, symbols in needs.items() if pending.isdisjoint(symbols)]
-        self.is_final = len(self.waiting) == len(needs)  # With nothing waiting, it knows all that the frame does.
-        self.youngest = youngest
-        self._advance(youngest.get((frame, id(frame.owner and frame.owner.node)), frame.first_age - 1))
+        self.clock = clock
+        known = [*frame.scope.known, *checked]
+        self.waiting = [(clock.when_sure(c), c) for c in known if pending.isdisjoint(observed(c.symbols))]
+        self.is_final = len(self.waiting) == len(known)  # With nothing waiting, it knows all that the frame does.
+        entered = clock.after(frame, frame.owner and frame.owner.node)
+        self._advance(frame.first_age - 1 if entered is None else entered)
 
     def pass_node(self, node: Node) -> None:
-        if (age := self.youngest.get((self.frame, id(node)))) is not None:
+        if (age := self.clock.after(self.frame, node)) is not None:
             self._advance(age)
 
     def shortfalls(self, names: Iterable[str]) -> Iterator[Predicate]:

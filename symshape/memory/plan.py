@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from typing import Any
 
-from symshape.errors import SymshapeError
-from symshape.expr import to_text, total
+from symshape.errors import ShapeError, SymshapeError
+from symshape.expr import holds, to_text, total
 from symshape.memory import document, notes
 from symshape.memory.layout import Layout, least_arena
 from symshape.memory.liveness import Block, Schedule, node_key
@@ -48,9 +48,14 @@ class Plan:
 
     def at(self, sizes: Mapping[Any, int]) -> Plan:
         """The plan for these input sizes, which never takes more than this one. Raises `ShapeError` if not admitted."""
-        from symshape.concrete.admission import admit
+        from symshape.concrete.admission import admit, sizes_text
 
-        plan = Plan(self._planner, admit(self._planner.run, sizes))
+        given = admit(self._planner.run, sizes)
+        values = self._planner.dynamic.with_defined(given)
+        for condition, reason, *_ in self._planner.guards:
+            if all(symbol.name in values for symbol in condition.symbols) and not holds(condition, values):
+                raise ShapeError(f"the sizes {sizes_text(given)} break {condition}, which the plan rests on: {reason}")
+        plan = Plan(self._planner, given)
         plan._maximized = self._maximized
         return plan
 

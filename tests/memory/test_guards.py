@@ -1,4 +1,4 @@
-from tests.memory.plans import CHAIN, MASKED, WHILE, planned, value_of
+from tests.memory.plans import CHAIN, CONSTANTS, MASKED, WHILE, planned, value_of
 
 TWO_COUNTS = (
     "(float[N] x, bool[N] m, float[K] w, bool[K] p) => (y)",
@@ -49,6 +49,14 @@ def test_a_size_that_only_a_later_count_bounds_is_guarded_before_it_is_written()
     assert [n for n in range(20) if all(value_of(each, N=1000, K=4, n=n) for each in early)] == [0, 1, 2, 3, 4]
 
 
+def test_a_fact_that_rests_on_a_later_bound_is_not_taken_for_granted():
+    body = "[early] a = Compress(x, m) other = Not(m) [late] b = Compress(x, other)"
+    graph = "(float[N] x, bool[N] m) => (a, b)", body
+    document = planned(graph, assume=["N <= 10", "n1 == 7"])
+    assert document["tensors"]["a"]["size"] == 12
+    assert ("early", "n <= 3", False) in guards(document)
+
+
 def test_an_input_that_only_data_bounds_is_checked_on_entry():
     graph = "(float[N] x, float[K] w, bool[K] p) => (y)", "r = Relu(x) b = Compress(w, p) y = MatMul(r, b)"
     document = planned(graph, dims={"K": (0, 10)})
@@ -66,6 +74,17 @@ def test_a_bound_that_ties_the_trips_to_a_size_keeps_every_iteration_within_it()
     for n in range(1, 101):
         passed = [i for i in range(200) if all(eval(code, {"N": n, "loop_i": i}) for code in each_iteration)]
         assert passed == list(range(100 // n))
+
+
+def test_a_bound_on_the_trips_by_an_input_is_guarded_before_each_iteration():
+    graph = (
+        f"(float[N] x, float limit) => (y) {CONSTANTS}",
+        """y = Loop("", yes, x) <body = b (int64 i, bool go, acc) => (again, out) {
+               out = Add(acc, x) total = ReduceSum<keepdims = 0>(out) again = Less(total, limit) }>""",
+    )
+    document = planned(graph, dims={"N": (1, 100)}, assume=["loop_trips == N"])
+    each_iteration = [condition for _, condition, each in guards(document) if each]
+    assert [i for i in range(200) if all(value_of(each, N=3, loop_i=i) for each in each_iteration)] == [0, 1, 2]
 
 
 def test_a_model_without_data_symbols_needs_no_guard():
