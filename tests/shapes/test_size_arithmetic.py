@@ -108,6 +108,17 @@ def test_broadcasting_is_not_the_maximum():
     assert shape(analysis, "z") == shape(analysis, "y")
 
 
+def test_many_sizes_broadcast_to_one_name_that_stays_exact():
+    inputs = ", ".join(f"float[N{at}] x{at}" for at in range(12))
+    sums = " ".join(f"s{at} = Add(s{at - 1}, x{at})" for at in range(1, 12))
+    analysis = infer(f"({inputs}) => (y)", f"s0 = Relu(x0) {sums} y = Add(x3, s11)")
+    assert shape(analysis, "y") == shape(analysis, "s11")
+    ones = {f"N{at}": 1 for at in range(12)}
+    assert [analysis.concretize(ones | {"N4": size, "N9": size})["y"] for size in (0, 1, 7)] == [(0,), (1,), (7,)]
+    with pytest.raises(symshape.ShapeError):
+        analysis.concretize(ones | {"N4": 2, "N9": 3})
+
+
 def test_a_clamped_table_limits_the_sequence():
     body = "s = Shape(x) rows = Slice(table, i0, s) y = Add(x, rows)"
     analysis = infer(f"(float[L] x, float[512] table) => (y) {CONSTANTS}", body)
