@@ -48,8 +48,8 @@ def _file(scope: Scope, condition: Predicate, substituting: bool) -> list[Condit
     if not isinstance(form.atom, Symbol):
         for relation in _relations_of(condition):
             _file_relation(scope, relation)
-    if isinstance(low, int) and low == high and substituting:
-        follow_ups += _file_equality(scope, form - low)
+    if isinstance(low, int) and low == high:
+        follow_ups += _file_equality(scope, form - low, substituting)
     return follow_ups
 
 
@@ -102,9 +102,9 @@ def _file_relation(scope: Scope, relation: Expr) -> None:
             scope.ranges[atom.expr] = meet(scope.ranges.get(atom.expr, EVERYTHING), narrowed)
 
 
-def _file_equality(scope: Scope, zero: Dim) -> list[Condition]:
+def _file_equality(scope: Scope, zero: Dim, substituting: bool) -> list[Condition]:
     assert isinstance(zero, Expr)
-    solution = _solve(zero)
+    solution = _solve(zero) if substituting else None
     if solution is None:
         scope.zeros = (*scope.zeros, zero)
         return []

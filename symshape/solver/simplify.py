@@ -59,7 +59,7 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
         result = under_congruences(result, {symbol: scope.congruences[symbol] for symbol in by_age(tied)})
     for zero in scope.zeros:
         if isinstance(result, Expr) and zero.top.symbols <= result.symbols:
-            result = min(result, divide(result, zero)[1], key=size_of)
+            result = min(result, divide(result, zero)[1], key=_awkwardness)
     low, high = scope.interval(result)
     return low if low == high and isinstance(low, int) else result
 
@@ -69,6 +69,11 @@ def is_tangled(condition: Predicate) -> bool:
     if condition.size <= _LONGEST_UNTANGLED or isinstance(condition, And):
         return False
     return sum(isinstance(atom, Select) for atom in atoms_within(condition)) > 1
+
+
+def _awkwardness(dim: Dim) -> tuple[bool, int]:
+    """A formula in the inputs beats any that data decides; then the shorter wins."""
+    return isinstance(dim, Expr) and any(symbol.kind != "input" for symbol in dim.symbols), size_of(dim)
 
 
 def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:

@@ -49,6 +49,11 @@ def test_a_sum_and_a_compress_count_the_same_mask():
     assert shape(analysis, "steps") == shape(analysis, "kept") == shape(analysis, "found")[1:]
 
 
+def test_a_mask_and_its_complement_join_up_to_the_whole():
+    body = "w2 = Not(m) a = NonZero(m) b = NonZero(w2) y = Concat<axis = 1>(a, b)"
+    assert shape(infer(f"{INPUTS} => (y) {CONSTANTS}", body), "y") == ["2", "B*S"]
+
+
 def test_experts_share_the_tokens():
     body = "e = ArgMax<axis = 1>(logits) a = Equal(e, i0) b = Equal(e, i1) c = Equal(e, i2)"
     analysis, counts = counted(body, "a", "b", "c")
