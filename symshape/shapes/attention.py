@@ -12,14 +12,14 @@ from symshape.shapes.context import Context
 
 class Heads(NamedTuple):
     batch: Dim
-    count: Dim
+    heads: Dim
     length: Dim
     size: Dim
 
     @property
     def merged(self) -> Shape:
         """As `[batch, sequence, hidden]`."""
-        return (self.batch, self.length, self.count * self.size)
+        return (self.batch, self.length, self.heads * self.size)
 
 
 def split_heads(op: Context, shape: Shape, count: Dim) -> Heads:
@@ -38,6 +38,6 @@ def attend(op: Context, query: Heads, key: Heads, value: Heads) -> Heads:
     """Several query heads may share one head of keys and values."""
     op.require_shape(key[:3], value[:3], "it needs a value for each key")
     op.require_equal(query.size, key.size, "queries and keys must have one head size")
-    whole_quotient(op, query.count, key.count, "the query heads must be a multiple of the key heads")
+    whole_quotient(op, query.heads, key.heads, "the query heads must be a multiple of the key heads")
     batch = op.require_equal(query.batch, key.batch, "queries and keys must have one batch size")
     return query._replace(batch=batch, size=value.size)

@@ -59,7 +59,7 @@ def linear_attention(
     q, v, past = needed(op, operands, 0), needed(op, operands, 2), operand(operands, 3)
     query = split_heads(op, op.require_rank(q, 3), q_num_heads)
     value = split_heads(op, op.require_rank(v, 3), v_num_heads or kv_num_heads)
-    state, state_dtype = (value.count, query.size, value.size), (past or q).dtype
+    state, state_dtype = (value.heads, query.size, value.size), (past or q).dtype
     return [
         Tensor(q.dtype, (query.batch, query.length, (v_num_heads or q_num_heads) * value.size)),
         Tensor(state_dtype, (query.batch, *state)),

@@ -8,7 +8,7 @@ from symshape.engine.forward import run_graph
 from symshape.engine.frame import Frame
 from symshape.engine.loops import Step, loop, stacked
 from symshape.errors import LoadError
-from symshape.expr import Dim
+from symshape.expr import Dim, all_of, eq
 from symshape.frontends.onnx.rules.table import rule
 from symshape.ir import UNKNOWN, Graph, NotKnown, Tensor, Value
 from symshape.shapes import spans
@@ -74,8 +74,7 @@ def scan(
     ]
 
     def iterate(frame: Frame, number: Dim, state: list[Value]) -> Step:
-        results = run_graph(frame, [*state, *slices])
-        return Step(True, results[: len(state)], results[len(state) :])
+        return scan_step(Op(frame, op.node, op.operands), state, slices)
 
     looped = loop(op, "body", length, True, carried, iterate)
     emitted = range(op.outputs - len(carried))
@@ -83,6 +82,19 @@ def scan(
         *looped.carried,
         *[stacked(op, looped, at, scan_output_axes[at] if scan_output_axes else 0) for at in emitted],
     ]
+
+
+def scan_step(inner: Op, state: list[Value], slices: list[Tensor]) -> Step:
+    """One iteration, in the frame of `inner`. The spec has a state keep its shape, and onnxruntime relies on that."""
+    results = run_graph(inner.frame, [*state, *slices])
+    for at, (before, after) in enumerate(zip(state, results)):
+        if not isinstance(before, Tensor) or not isinstance(after, Tensor) or after.data is not None:
+            continue
+        if before.dims is not None and after.dims is not None and before.rank == after.rank:
+            same = all_of(*map(eq, before.dims, after.dims))
+            if inner.assume(same, "the state of a Scan keeps its shape", learn=False):
+                results[at] = Tensor(after.dtype, before.dims, None, after.span)
+    return Step(True, results[: len(state)], results[len(state) :])
 
 
 def _declared_ones(body: Graph, position: int) -> tuple[int, ...]:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.engine.forward import run_graph
 from symshape.engine.frame import Frame
 from symshape.engine.loops import Step, loop, stacked
 from symshape.expr import Dim
-from symshape.frontends.onnx.rules import elementwise, layout
+from symshape.frontends.onnx.rules import control, elementwise, layout
 from symshape.frontends.onnx.rules.table import dtype_of, needed, rule
 from symshape.ir import Graph, NotKnown, Tensor, Value
 from symshape.shapes import reductions
@@ -50,8 +49,7 @@ def batched_scan(op: Op, *operands: Tensor | None, body: Graph, num_scan_inputs:
     slices = [Tensor(x.dtype, x.shape[2:]) for x in tensors[count:]]
 
     def iterate(frame: Frame, number: Dim, state: list[Value]) -> Step:
-        results = run_graph(frame, [*state, *slices])
-        return Step(True, results[:count], results[count:])
+        return control.scan_step(Op(frame, op.node, op.operands), state, slices)
 
     looped = loop(op, "body", length, True, [Tensor(x.dtype, x.shape[1:]) for x in tensors[:count]], iterate)
     results = [*looped.carried, *[stacked(op, looped, at) for at in range(op.outputs - count)]]

@@ -39,3 +39,15 @@ def test_a_size_that_data_decides_inside_a_function_keeps_its_rank_and_bound():
     function = """<domain: "local", opset_import: ["": 21]>
         Fill (scores) => (filled) { best = ArgMax(scores)  filled = ConstantOfShape(best) }"""
     assert shape_after("y = local.Fill(scores)", function)["max_shape"] == [1]
+
+
+def test_the_state_of_a_scan_is_assumed_to_keep_its_shape():
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["": 21]>
+        g (float[A] first, float[T, B] items) => (last) {
+            last = Scan<num_scan_inputs = 1, body = step (a, b) => (c) { c = Add(a, b) }>(first, items)
+        }""")
+    report = symshape.infer(model).to_dict()
+    assert report["values"]["last"]["shape"] == ["A"]
+    assert [claim["reason"] for claim in report["assumes"]] == ["the state of a Scan keeps its shape"]
+    assert not symshape.infer(model, strict=True).to_dict()["assumes"]

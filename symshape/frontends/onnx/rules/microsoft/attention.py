@@ -189,7 +189,7 @@ def _value_width(op: Op, x: Tensor, weights: Tensor, widths: Ints) -> Dim:
 def _grouped_queries(op: Op, q: Tensor, k: Tensor | None, heads: int, kv_heads: int) -> Heads:
     """Without `k`, the keys and values are packed in after the queries."""
     whole_quotient(op, heads, kv_heads, "the query heads must be a multiple of the key heads")
-    return split_heads(op, op.require_rank(q, 3), heads + 2 * kv_heads * (k is None))._replace(count=heads)
+    return split_heads(op, op.require_rank(q, 3), heads + 2 * kv_heads * (k is None))._replace(heads=heads)
 
 
 def _multi_head(
@@ -220,6 +220,6 @@ def _multi_head(
 def _unpacked(op: Op, x: Tensor, count: int, parts: int) -> Heads:
     """One of the parts of a tensor that packs keys and values, and perhaps queries."""
     if x.rank == 3:
-        return split_heads(op, x.shape, parts * count)._replace(count=count)
+        return split_heads(op, x.shape, parts * count)._replace(heads=count)
     batch, length, _, _, size = op.require_rank(x, 5)
     return Heads(batch, count, length, size)
