@@ -84,8 +84,16 @@ def _largest_fitting(run: Run, alignment: int, in_place: bool, budget: int, symb
         return planner.layout is not None and planner.layout.arena <= budget
 
     low, top = _admitted_range(run, symbol)
+    untried = ""
+    try:
+        capped(low)
+    except ShapeError:
+        raise
+    except SymshapeError as error:
+        # A size of 1 can fold a reduction away, and with it a symbol that the user has bounded.
+        low, untried = min(low + 1, top), f" ({low} could not be tried, since then {error})"
     if not fits(low):
-        hold_to(Plan(capped(low)), budget, f" even with {symbol} <= {low}")
+        hold_to(Plan(capped(low)), budget, f" even with {symbol} <= {low}{untried}")
     high = min(2 * low + 1, top)
     while low < top and fits(high):
         low, high = high, min(high * high + 1, top)

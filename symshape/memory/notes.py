@@ -33,6 +33,16 @@ def warnings(schedule: Schedule) -> Iterator[Remark]:
         yield Remark("warning", f"strings and maps have no fixed size: keep {listed(apart)} outside the arena", apart)
     if huge := [name for graph in graphs for name in _huge(graph)]:
         yield Remark("warning", f"{listed(huge)} can reach 2**31 elements, too many for a 32-bit index", huge)
+    root = schedule.frame
+    for claim in root.claims:
+        if (
+            claim.kind == "requirement"
+            and claim.place
+            and not claim.learned
+            and root.scope.decide(claim.condition) is False
+        ):
+            advice = "the plan's checks refuse any run that reaches it; if it feeds no output, remove it"
+            yield Remark("warning", f"{claim.place.label!r} needs {claim.condition}, which never holds, so {advice}")
     calls = (
         child.owner.node for graph in graphs for child in graph.frame.children if child.owner and child.in_function
     )

@@ -72,7 +72,7 @@ def form_of(value: Value) -> object:
 def most_bytes(scope: Scope, value: Value, size: Dim) -> int | None:
     """A bound on `size`, the value's bytes, over all admitted sizes."""
     if isinstance(size, int):
-        return size
+        return max(size, 0)  # A node that cannot run may have a negative dim, if it feeds no output.
     bounds = [scope.most(size)]
     if isinstance(value, Tensor) and value.dims is not None and (scope.clauses or scope.relations):
         # Only a tensor with elements takes room, and many a requirement is of the form "it is empty, or else ...".
@@ -154,7 +154,8 @@ class Sizer:
             formula = bytes_of(frame.scope, value)
             if isinstance(formula, Unsized):
                 return formula
-            sizes.append(Size(frame.scope.simplify(formula), most_bytes(frame.scope, value, formula), frame.scope))
+            most = most_bytes(frame.scope, value, formula)
+            sizes.append(Size(0 if most == 0 else frame.scope.simplify(formula), most, frame.scope))
         if len(sizes) == 1 and self._frames[0].run is self._run:
             return sizes[0]
         return self._room_for_all(sizes)

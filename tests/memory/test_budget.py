@@ -54,6 +54,12 @@ def test_the_largest_size_that_fits_is_one_that_is_admitted(assume, budget, larg
     assert plan.at({"B": largest, "S": largest if "S == B" in assume else 10}).arena_bytes == plan.arena_bytes
 
 
+def test_maximizing_passes_over_a_size_at_which_a_bounded_symbol_is_folded_away():
+    graph = "(float[B] x) => (y)", "k = Cast<to = 7>(x) longest = ReduceMax(k) y = ConstantOfShape(longest)"
+    plan = infer(*graph, assume=["reducemax <= 2", "B >= 1"]).plan(1, budget=808, maximize="B")
+    assert plan.to_dict()["maximized"] == {"B": 100}
+
+
 def test_a_size_born_from_data_can_be_maximized_and_is_then_guarded():
     document = infer(*MASKED).plan(1, budget=120, maximize="n").to_dict()
     assert (document["maximized"], document["guards"][0]["condition"]) == ({"n": 10}, "n <= 10")

@@ -27,6 +27,13 @@ def test_what_a_dead_node_needs_is_checked_since_the_plan_runs_it():
     assert document["tensors"]["y"]["size"] == 36
 
 
+def test_a_dead_node_that_can_never_run_takes_no_room_and_is_warned_of():
+    graph = "(float[1, 1, N] x, float[1, 1, 1] w) => (y)", "dead = ConvTranspose<strides = [3]>(x, w) y = Relu(w)"
+    document = planned(graph, dims={"N": 0})
+    assert (document["arena_bytes"], document["peak"]["formula"]) == (4, "4")
+    assert "'ConvTranspose_0' needs N >= 1, which never holds" in document["notes"][0]["message"]
+
+
 def test_our_own_assumptions_are_checked():
     body = "n = Shape<end = 1>(x) k = Shape<start = 1>(x) turned = Concat<axis = 0>(k, n) y = Reshape(x, turned)"
     graph = "(float[N, K] x) => (y)", body
