@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 from symshape.engine.binding import Binding, bind
@@ -11,7 +11,7 @@ from symshape.engine.portable import portable
 from symshape.engine.records import Birth, Claim, Note, Place
 from symshape.engine.registry import USER_RULES, Program
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
-from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, symbols_of
+from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition, symbols_of
 from symshape.ir import Graph, Node, Operator, Value
 from symshape.solver import Scope
 
@@ -20,7 +20,13 @@ DEEPEST_NESTING = 64
 
 class Run:
     def __init__(
-        self, program: Program, assumptions: Iterable[Formula] = (), *, strict: bool = False, onnxruntime: bool = False
+        self,
+        program: Program,
+        assumptions: Iterable[Formula] = (),
+        *,
+        strict: bool = False,
+        onnxruntime: bool = False,
+        aliases: Mapping[str, Formula | None] | None = None,
     ) -> None:
         self.program = program
         self.assumptions = list(assumptions)
@@ -34,6 +40,7 @@ class Run:
         self.identities: dict[Hashable, Hashable] = {}
         self.root = Frame(self, program.graph, Scope(self.pool))
         self._bindings: dict[Operator, Binding | None] = {}
+        self._aliases = aliases or {}
         self._applied: set[Formula] = set()
         self._assumptions_on: dict[str, list[Formula]] = {}
         for formula in self.assumptions:
@@ -50,16 +57,35 @@ class Run:
 
     def apply_assumptions(self, frame: Frame, names: Iterable[str]) -> None:
         """Take up those of the user's assumptions that the birth of these symbols completes."""
+        names = [*names, *self._define_aliases()]
         for formula in dict.fromkeys(formula for name in names for formula in self._assumptions_on.get(name, ())):
             if formula.names <= self.pool.symbols.keys():
                 self._applied.add(formula)
                 frame.take_as_given("user", formula)
 
+    def names_never_born(self) -> set[str]:
+        unused = (formula for formula in self.assumptions if formula not in self._applied)
+        return {name for formula in unused for name in formula.names - self.pool.symbols.keys() - self._aliases.keys()}
+
     def refuse_unused_assumptions(self) -> None:
-        for formula in self.assumptions:
-            for name in sorted(formula.names - self.pool.symbols.keys()) if formula not in self._applied else ():
-                known = [symbol.name for symbol in self.pool.symbols.values() if not self.births[symbol].element]
-                raise SymshapeError(f"there is no symbol {name!r} (in {formula.text!r}){suggestion(name, known)}")
+        for name in sorted(self.names_never_born()):
+            text = next(formula.text for formula in self.assumptions if name in formula.names)
+            known = [symbol.name for symbol in self.pool.symbols.values() if not self.births[symbol].element]
+            raise SymshapeError(f"there is no symbol {name!r} (in {text!r}){suggestion(name, known)}")
+
+    def without_aliases(self, condition: Condition) -> Condition:
+        symbols = [self.pool.symbols[name] for name in self._aliases.keys() & self.pool.symbols.keys()]
+        return substitute_condition(condition, {s: s.definition for s in symbols if s.definition is not None})
+
+    def _define_aliases(self) -> Iterator[str]:
+        symbols = self.pool.symbols
+        for name, formula in self._aliases.items():
+            if formula is not None and name not in symbols and formula.names <= symbols.keys():
+                dim = formula.dim(symbols)
+                self.births[Symbol(self.pool, name, dim, dim, "defined", dim)] = Birth(
+                    "its name under other assumptions"
+                )
+                yield name
 
 
 class _Nested(dict[str, Any]):
@@ -142,7 +168,7 @@ class Frame:
             symbols.popitem()
 
     def take_as_given(self, kind: Any, formula: Formula) -> None:
-        condition = formula.condition(self.run.pool.symbols)
+        condition = self.run.without_aliases(formula.condition(self.run.pool.symbols))
         if isinstance(condition, Predicate):
             self.claims.append(Claim(kind, condition, formula.text))
         if not self.scope.learn(condition):

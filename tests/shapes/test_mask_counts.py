@@ -74,6 +74,15 @@ def test_unique_is_bounded_by_the_element_range():
     assert analysis.max_shape("u") == (3,)
 
 
+def test_a_name_still_bounds_its_size_where_no_symbol_is_needed():
+    signature = "(int64[B] lengths) => (y) <int64 zero = {0}, int64 one = {1}>"
+    body = "longest = ReduceMax<keepdims = 0>(lengths) y = Range(zero, longest, one)"
+    for batch in ((1, 4), 1):
+        analysis = infer(signature, body, dims={"B": batch, "reducemax": (0, 50)})
+        assert (analysis.max_shape("y"), analysis.interval("reducemax")) == ((50,), (0, 50))
+    assert counted("", "m", dims={"B": 0, "n": (0, 9)})[1] == ["(0)"]
+
+
 def test_a_count_keeps_its_name_under_other_assumptions():
     assert counted("", "m", "logits")[1] == ["(n)", "(n1)"]
     assert counted("", "m", "logits", dims={"B": 0})[1] == ["(0)", "(n1)"]
