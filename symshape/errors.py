@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class SymshapeError(Exception):
@@ -28,3 +28,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if not names:
         return ""
     return f"; there are {', '.join(map(repr, names[:8]))}{', ...' if len(names) > 8 else ''}"
+
+
+def listed(items: Sequence[str], most: int = 6) -> str:
+    """`a, b and c`."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from symshape.errors import ShapeError
+from symshape.errors import ShapeError, listed
 from symshape.expr import Condition, Predicate
 from symshape.ir import Node, Value
 
@@ -67,8 +67,9 @@ class Failure(ShapeError):
     def __init__(self, place: Place, operands: Sequence[Value | None], why: str, condition: Condition = False) -> None:
         self.place, self.operands, self.why, self.condition = place, operands, why, condition
         shown = [str(operand) for operand in operands if operand is not None]
-        listed = " and ".join(filter(None, (", ".join(shown[:-1][:6]), *shown[-1:])))
-        self.headline = f"{place.node.operator.name} {place.label!r} cannot run" + (f" on {listed}" if shown else "")
+        self.headline = f"{place.node.operator.name} {place.label!r} cannot run" + (
+            f" on {listed(shown)}" if shown else ""
+        )
         needs = "" if isinstance(condition, bool) else f"it needs {condition}, which never holds"
         super().__init__(f"{self.headline}\n  {': '.join(filter(None, (why, needs))) or 'its requirement never holds'}")
 

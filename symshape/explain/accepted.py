@@ -5,8 +5,8 @@ from __future__ import annotations
 from math import inf
 
 from symshape.engine.records import Claim
+from symshape.errors import listed
 from symshape.explain.findings import Findings
-from symshape.explain.wording import listed
 from symshape.expr import Symbol, all_of, to_text
 from symshape.solver.intervals import finite
 from symshape.solver.one_symbol import solutions

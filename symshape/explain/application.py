@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symshape.engine.records import Place
+from symshape.errors import listed
 from symshape.explain.tracing import Site
-from symshape.explain.wording import listed, node_text, type_text
+from symshape.explain.wording import node_text, type_text
 from symshape.expr import Dim, to_text
 from symshape.ir import Element, Real, Tensor, Value
 from symshape.solver import Scope

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from symshape.engine.frame import Frame
 from symshape.engine.records import Place
+from symshape.errors import listed
 from symshape.explain.accepted import accepted_extent
 from symshape.explain.findings import Findings
-from symshape.explain.wording import Audience, listed, node_text
-from symshape.expr import Dim, Expr, Symbol, by_age, symbols_of
+from symshape.explain.wording import Audience, node_text
+from symshape.expr import Expr, Symbol, by_age, symbols_of
 from symshape.ir import Tensor
 from symshape.ir.values import dims_in
 from symshape.shapes.spans import span_of
-from symshape.solver import Scope, upper_bound
+from symshape.solver.blame import needed_bounds
 
 _LONGEST_TRAIL = 12
 
@@ -25,7 +24,7 @@ def culprits(findings: Findings) -> list[Symbol]:
         dims = {dim for value in set(frame.values.values()) if value for dim in dims_in(value) if isinstance(dim, Expr)}
         for dim in sorted(dims, key=lambda dim: (dim.top.order, dim.fingerprint)):
             if not dim.symbols <= blamed and frame.scope.most(dim) is None:
-                blamed.update(_needed(frame.scope, frame.scope.simplify(dim), blamed))
+                blamed.update(needed_bounds(frame.scope, frame.scope.simplify(dim), blamed))
     return by_age(blamed)
 
 
@@ -84,28 +83,3 @@ def _is_unbounded(frame: Frame, name: str) -> bool:
 def _is_view(place: Place) -> bool:
     binding = place.frame.run.binding(place.node)
     return binding is not None and binding.rule.view
-
-
-def _needed(scope: Scope, dim: Dim, bounded: set[Symbol]) -> list[Symbol]:
-    def suffice(more: list[Symbol]) -> bool:
-        return upper_bound(scope, dim, lambda symbol: symbol not in bounded and symbol not in more) is not None
-
-    if suffice([]):
-        return []
-    needed = [s for s in ancestors(symbols_of(dim)) if s not in bounded and None in scope.extent(s.expr)]
-    # The youngest go first: `n <= B*S` is B's and S's fault, not n's.
-    for symbol in needed[::-1]:
-        others = [other for other in needed if other is not symbol]
-        if suffice(others):
-            needed = others
-    return needed
-
-
-def ancestors(symbols: Iterable[Symbol]) -> list[Symbol]:
-    """The symbols, and all that their bounds and definitions rest on; oldest first."""
-    found, waiting = set[Symbol](), list(symbols)
-    while waiting:
-        if (symbol := waiting.pop()) not in found:
-            found.add(symbol)
-            waiting += symbols_of(symbol.lower, symbol.upper, symbol.definition)
-    return by_age(found)

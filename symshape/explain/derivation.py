@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from symshape.engine.frame import Frame
 from symshape.engine.records import Claim, Place
-from symshape.errors import SymshapeError, suggestion
+from symshape.errors import SymshapeError, listed, suggestion
 from symshape.explain.accepted import accepted_text, own_share_text
 from symshape.explain.document import Row, Section, as_text
 from symshape.explain.findings import Findings
 from symshape.explain.pins import pin_text
 from symshape.explain.steps import Narrator, Step
 from symshape.explain.tracing import Origin, operand_sites, sites_of
-from symshape.explain.wording import Audience, listed, node_text, operands_text, range_text, source_remarks, value_row
+from symshape.explain.wording import Audience, node_text, operands_text, range_text, source_remarks, value_row
 from symshape.expr import Symbol, parse, to_text
 from symshape.ir import Value
 

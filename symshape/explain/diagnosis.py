@@ -8,7 +8,7 @@ from symshape.concrete.admission import sizes_text
 from symshape.engine.frame import Run
 from symshape.engine.inference import infer_program
 from symshape.engine.records import Claim, Failure, Place
-from symshape.errors import SymshapeError
+from symshape.errors import SymshapeError, listed
 from symshape.explain.derivation import step_rows
 from symshape.explain.document import Section, as_text
 from symshape.explain.escaping import printable
@@ -17,7 +17,7 @@ from symshape.explain.pins import pin_text
 from symshape.explain.probes import faulty_slots
 from symshape.explain.steps import Narrator
 from symshape.explain.tracing import Site, operand_sites, site_of
-from symshape.explain.wording import Audience, credit, is_flag, listed, node_text, operands_text, source_remarks
+from symshape.explain.wording import Audience, credit, is_flag, node_text, operands_text, source_remarks
 from symshape.expr import Condition, Predicate, all_of, symbols_of, to_text
 from symshape.solver import Scope
 from symshape.solver.queries import clash, nearest_sizes, witness

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from symshape.engine.records import Claim
+from symshape.errors import listed
 from symshape.explain.probes import deciding_slots
 from symshape.explain.tracing import Origin, Site, Tracer, operand_sites, site_of
-from symshape.explain.wording import elements_text, listed
+from symshape.explain.wording import elements_text
 from symshape.expr import Within
 from symshape.expr.presentation import as_remainder
 

@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 from symshape.concrete.admission import sizes_text
 from symshape.engine.frame import Run
-from symshape.explain.blame import ancestors
+from symshape.errors import listed
 from symshape.explain.document import Row, Section
-from symshape.explain.wording import listed
-from symshape.expr import Condition, negate, parse
+from symshape.expr import Condition, by_age, negate, parse
 from symshape.solver.queries import decide_thoroughly, witness
+from symshape.solver.region import with_ancestors
 
 
 class Proof(NamedTuple):
@@ -32,7 +32,7 @@ class Proof(NamedTuple):
 def prove(run: Run, claim: str) -> Proof:
     formula, scope = parse(claim), run.root.scope
     condition = formula.condition(run.pool.symbols)
-    involved = ancestors([run.pool.symbols[name] for name in formula.names])
+    involved = by_age(with_ancestors([run.pool.symbols[name] for name in formula.names]))
 
     def sizes_where(wanted: Condition) -> dict[str, int] | None:
         sizes = witness(scope, wanted)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from symshape.engine.records import Claim, Note, Place
+from symshape.errors import listed
 from symshape.explain.accepted import accepted_text, own_share_text
 from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknown_symbols
 from symshape.explain.document import Row, Section, as_text
@@ -19,7 +20,6 @@ from symshape.explain.wording import (
     counted,
     credit,
     joined_text,
-    listed,
     node_text,
     range_text,
     source_remarks,

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from symshape.engine.frame import Frame
 from symshape.engine.records import Birth, Claim, Place
+from symshape.errors import listed
 from symshape.explain.document import Row
 from symshape.explain.findings import Findings
 from symshape.explain.report import symbol_bounds
@@ -48,13 +49,6 @@ class Audience(NamedTuple):
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(items: Sequence[str], most: int = 6) -> str:
-    """`a, b and c`."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
 def node_text(place: Place) -> str:

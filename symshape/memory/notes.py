@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from math import inf
 from typing import NamedTuple
 
 from symshape.engine.frame import Frame, Run
-from symshape.expr import Dim, Expr, Symbol, by_age
+from symshape.errors import listed
+from symshape.expr import Dim, Symbol, by_age
 from symshape.ir import Tensor
 from symshape.memory.liveness import Schedule
-from symshape.solver import Scope
+from symshape.solver.blame import needed_bounds
 
 _MOST_NAMED = 3
 _INT32_LIMIT = 2**31
@@ -30,9 +30,9 @@ def obstacles(schedule: Schedule) -> list[Remark]:
 def warnings(schedule: Schedule) -> Iterator[Remark]:
     graphs = list(schedule.family())
     if apart := [name for graph in graphs for name, gap in graph.unsized.items() if gap.apart]:
-        yield Remark("warning", f"strings and maps have no fixed size: keep {listed(apart)} outside the arena", apart)
+        yield Remark("warning", f"strings and maps have no fixed size: keep {quoted(apart)} outside the arena", apart)
     if huge := [name for graph in graphs for name in _huge(graph)]:
-        yield Remark("warning", f"{listed(huge)} can reach 2**31 elements, too many for a 32-bit index", huge)
+        yield Remark("warning", f"{quoted(huge)} can reach 2**31 elements, too many for a 32-bit index", huge)
     root = schedule.frame
     for claim in root.claims:
         if (
@@ -48,23 +48,22 @@ def warnings(schedule: Schedule) -> Iterator[Remark]:
     )
     if functions := list({repr(n.operator): 0 for n in calls if n.operator.domain and not n.operator.bodies}):
         advice = "inline the model's functions to plan what is inside them"
-        yield Remark("warning", f"a call of {listed(functions)} counts as one kernel; {advice}")
+        yield Remark("warning", f"a call of {quoted(functions)} counts as one kernel; {advice}")
 
 
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(map(repr, names[:_MOST_NAMED])) + more
+def quoted(names: Sequence[str]) -> str:
+    return listed([repr(name) for name in names], _MOST_NAMED + 1)
 
 
 def _unbounded(schedule: Schedule) -> Iterator[Remark]:
     victims: dict[Symbol, list[str]] = {}
     unexplained = []
     for graph in schedule.family():
-        causes: dict[Dim, set[Symbol]] = {}
+        causes: dict[Dim, list[Symbol]] = {}
         for block in graph.blocks:
             if block.size is not None and block.size.most is None:
                 if block.size.formula not in causes:
-                    causes[block.size.formula] = _causes(graph.scope, block.size.formula)
+                    causes[block.size.formula] = needed_bounds(graph.scope, graph.scope.simplify(block.size.formula))
                 for symbol in causes[block.size.formula]:
                     victims.setdefault(symbol, []).append(block.name)
                 if not causes[block.size.formula]:
@@ -73,24 +72,8 @@ def _unbounded(schedule: Schedule) -> Iterator[Remark]:
         yield Remark("unbounded", _remedy(schedule.frame.run, symbol, victims[symbol]), victims[symbol])
     if unexplained:
         yield Remark(
-            "unbounded", f"no bound was found for {listed(unexplained)}; fix more sizes with --dim", unexplained
+            "unbounded", f"no bound was found for {quoted(unexplained)}; fix more sizes with --dim", unexplained
         )
-
-
-def _causes(scope: Scope, size: Dim) -> set[Symbol]:
-    """The oldest symbols whose bounds would bound the size."""
-    causes, seen, pending = set[Symbol](), set[Symbol](), [size]
-    while pending:
-        dim = pending.pop()
-        for atom in dim.atoms() if isinstance(dim, Expr) else ():
-            for symbol in atom.symbols - seen if inf in map(abs, scope.interval(atom.expr)) else ():
-                seen.add(symbol)
-                if None in scope.extent(symbol.expr):
-                    if isinstance(symbol.upper, Expr) and scope.most(symbol.upper) is None:
-                        pending.append(scope.simplify(symbol.upper))
-                    else:
-                        causes.add(symbol)
-    return causes
 
 
 def _remedy(run: Run, symbol: Symbol, victims: list[str]) -> str:
@@ -98,7 +81,7 @@ def _remedy(run: Run, symbol: Symbol, victims: list[str]) -> str:
     where = f" at {birth.place.label!r}" if birth.place else ""
     flag = f"--dim {symbol}={int(symbol.kind == 'input' and not birth.element)}..N"
     rule = ", or give the operator a rule with --rules" if symbol.kind == "unknown" and birth.place else ""
-    return f"nothing bounds {symbol} ({birth.why}{where}), which sizes {listed(victims)}; bound it with {flag}{rule}"
+    return f"nothing bounds {symbol} ({birth.why}{where}), which sizes {quoted(victims)}; bound it with {flag}{rule}"
 
 
 def _unknown(schedule: Schedule) -> Iterator[Remark]:
@@ -109,7 +92,7 @@ def _unknown(schedule: Schedule) -> Iterator[Remark]:
         if first := next((note for note in notes if note.kind in ("unknown", "internal")), None):
             reason = f"at {first.place.label!r}, {first.message}" if first.place else first.message
         remedy = "give an input's shape with --shape, or an operator's rule with --rules"
-        yield Remark("unknown", f"the size of {listed(names)} is not known ({reason}); {remedy}", names)
+        yield Remark("unknown", f"the size of {quoted(names)} is not known ({reason}); {remedy}", names)
 
 
 def _huge(graph: Schedule) -> Iterator[str]:
