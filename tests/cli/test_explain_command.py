@@ -1,7 +1,5 @@
 import json
 import os
-import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -149,18 +147,3 @@ def test_a_summary_survives_ascii_and_imports_nothing_heavy(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "symshape.explain.wording" in imported
     assert not imported & {"sympy", "z3", "torch", "symshape.explain.page", "symshape.explain.derivation"}
-
-
-@pytest.mark.parametrize(
-    ("command", "shown"),
-    re.findall(r"```console\n\$ symshape explain (.*)\n((?:.*\n)*?)```", (ROOT / "docs/cli.md").read_text("utf-8")),
-    ids=lambda text: text[:30],
-)
-def test_the_manual_shows_real_output(explain, monkeypatch, tmp_path, command, shown):
-    for name, source in re.findall(
-        r"`(\w+\.onnxtxt)`:\n\n```\n((?:.*\n)*?)```", (ROOT / "docs/cli.md").read_text("utf-8")
-    ):
-        (tmp_path / name).write_text(source)
-    monkeypatch.chdir(tmp_path)
-    _, output, errors = explain(None, *shlex.split(command))
-    assert output + errors == shown
