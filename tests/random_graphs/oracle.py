@@ -122,9 +122,11 @@ class Oracle:
         known = {*sizes, name}
         checks = [c.formula for c in self.conditions if name in c.formula.symbols and c.formula.symbols <= known]
         trial, fitting, admitted = dict(sizes), [], []
+        # A remainder or a clamp may take the same value again far away; a plain polynomial does not.
+        is_plain = any(set(claim.text).isdisjoint("%/(") and " if " not in claim.text for claim, _ in claims)
         for size in SEARCHED:
             trial[name] = size
-            if size == 40 and admitted:
+            if size == 40 and admitted and is_plain:
                 break
             if all(claim(trial) == seen for claim, seen in claims):
                 fitting.append(size)

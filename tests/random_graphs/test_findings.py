@@ -89,6 +89,11 @@ FINDINGS = {
                 else_branch = e () => (float[] none) { none = ConstantOfShape(zero) }
             >
         }""",
+    "split_to_sequence_with_no_sizes_cuts_pieces_of_one": """
+        (float[A] x, int64[B] sizes) => (int64 count) {
+            pieces = SplitToSequence(x, sizes)
+            count = SequenceLength(pieces)
+        }""",
     "center_crop_pad_runs_with_a_negative_size": """
         (float[A] x, int64[1] size) => (float[] y) { y = CenterCropPad(x, size) }""",
 }

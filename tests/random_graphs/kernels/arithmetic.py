@@ -60,7 +60,7 @@ KERNELS.update(
 def divide(a, b):
     if a.dtype.kind == "f":
         return a / b
-    if not b.all():
+    if not b.all() or ((a == np.iinfo(a.dtype).min) & (b == -1)).any():
         raise NoVerdict
     return (a - np.fmod(a, b)) // b
 

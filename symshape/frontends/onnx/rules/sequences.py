@@ -7,7 +7,7 @@ from symshape.engine.forward import run_graph
 from symshape.engine.frame import Frame
 from symshape.engine.loops import Step, loop
 from symshape.engine.nesting import open_frame
-from symshape.expr import Dim
+from symshape.expr import Dim, eq, select
 from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import UNKNOWN, Axis, Declared, Graph, NotKnown, Optional, Sequence, Tensor, Value
 from symshape.shapes import creation, sequences, slicing
@@ -60,10 +60,11 @@ def split_to_sequence(op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: i
         return sequences.chunks(op, x, axis, 1, keepdims=bool(keepdims))
     if sizes.rank == 0:
         return sequences.chunks(op, x, axis, op.scalar(sizes))
-    if sizes.data is not None and None not in sizes.data:
+    if sizes.data and None not in sizes.data:
         return sequences.of_items(op, slicing.split(op, x, axis, op.ints(sizes)), x.dtype)
     axes = tuple(Axis(0, dim, dim) if at == axis else Axis(dim, dim) for at, dim in enumerate(x.shape))
-    return Sequence(x.dtype, sizes.size, axes)
+    # Given no sizes at all, onnxruntime cuts pieces of 1.
+    return Sequence(x.dtype, op.simplify(select(eq(sizes.size, 0), x.shape[axis], sizes.size)), axes)
 
 
 @rule("SequenceMap")
