@@ -75,10 +75,6 @@ class Peak:
         alive = [(block, size) for block, size in self.sizes.items() if block.first <= self.step <= block.last]
         return sorted(alive, key=lambda pair: -_or_inf(pair[1].most))
 
-    def live_bytes(self) -> list[Dim]:
-        """The bytes alive at each step."""
-        return [self._envelope.dim(moment.terms) for moment, _ in self._sweep()]
-
     def _workspace(self, block: Block) -> Size:
         sizes = []
         for body in block.bodies:

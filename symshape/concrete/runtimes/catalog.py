@@ -48,7 +48,7 @@ def _in_torch(program: Program) -> Runtime:
     try:
         from symshape.concrete.runtimes.torch_runtime import TorchRuntime
     except ImportError as error:
-        raise SymshapeError(f"running this program needs torch ({error}): pip install 'symshape[torch]'") from None
+        raise SymshapeError(f"running this program needs torch ({error}): pip install torch") from None
 
     return TorchRuntime(program)
 
