@@ -10,7 +10,8 @@ from symshape.ir import Shape, Span, Tensor, dtypes
 from symshape.shapes import flat, masks, spans
 from symshape.shapes.context import Context
 from symshape.shapes.counts import count_nonzero
-from symshape.shapes.creation import vector
+from symshape.shapes.creation import ramp_of, vector
+from symshape.shapes.views import view
 
 
 class Groups(NamedTuple):
@@ -36,6 +37,9 @@ def nonzero(op: Context, x: Tensor, dtype: str = "int64") -> Tensor:
         return Tensor(
             dtype, shape, tuple([at // step % size for step, size in zip(flat.strides(sizes), sizes) for at in found])
         )
+    if x.rank == 1 and count == op.simplify(x.size):
+        # Exporters spell arange as the positions of a vector of ones.
+        return view(ramp_of(op, 0, 1, count, dtype), shape)
     return Tensor(
         dtype, shape, None, Span(0, op.simplify(maximum(0, *x.shape) - 1), repeats=1 if x.rank == 1 else None)
     )

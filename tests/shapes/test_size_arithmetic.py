@@ -131,6 +131,12 @@ def test_positions_from_a_range_must_lie_in_their_table():
     assert conditions(analysis, "requires") == ["L <= 64"]
 
 
+def test_positions_spelled_as_the_nonzeros_of_ones_must_lie_in_their_table():
+    body = "s = Shape(x) ones = ConstantOfShape<value = int64[1] {1}>(s) at = NonZero(ones) y = Gather(table, at)"
+    analysis = infer("(float[L] x, float[64, 8] table) => (y)", body)
+    assert (shape(analysis, "y"), conditions(analysis, "requires")) == (["1", "L", "8"], ["L <= 64"])
+
+
 def test_a_computed_zero_in_reshape_copies_the_inputs_dim():
     body = "s = Shape(w) to = Concat<axis = 0>(s, m1) y = Reshape(x, to)"
     analysis = infer(f"(float[N, 12] x, float[M] w) => (y) {CONSTANTS}", body)
