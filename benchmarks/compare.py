@@ -8,6 +8,7 @@ best of `--repeat` counts. The file's own `value_info` is removed first, so that
 """
 
 import argparse
+import gc
 import logging
 import multiprocessing
 import os
@@ -119,6 +120,7 @@ def main() -> None:
     for path in options.models:
         model = onnx.load(path, load_external_data=False)
         del model.graph.value_info[:]
+        gc.freeze()  # Otherwise each child's collector would scan all that was imported.
         best = {}
         for name, tool in tools.items():
             times = [cpu_seconds(tool, model, options.patience) for _ in range(options.repeat)]
