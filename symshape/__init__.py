@@ -25,6 +25,8 @@ _HOMES = {"Analysis": "analysis", "GraphBuilder": "builder", "ShapeEnv": "env", 
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("passes", "rules", "testing"):
+        return import_module(f"symshape.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'symshape' has no attribute {name!r}")
     globals()[name] = found = getattr(import_module(f"symshape.{_HOMES[name]}"), name)
