@@ -68,8 +68,9 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
         or not (is_integer or how.span_holds_for_floats)
     ):
         return Tensor(dtype, shape, data)
-    span = how.span(op, *map(spans.span_of, operands))
-    if how in (ADD, SUB) and all(spans.span_of(x).attained for x in operands) and _meet_in_every_pair(*operands):
+    given = [spans.span_of(x) for x in operands]
+    span = how.span(op, *given)
+    if how in (ADD, SUB) and all(each.attained for each in given) and _meet_in_every_pair(*operands):
         span = span._replace(attained=True)
     ramp = _shifted_ramp(*operands) if how is ADD and dtype == "int64" else None
     return Tensor(dtype, shape, data, spans.known(span) if how.span in _CLAMPS else spans.fitted(op, span, dtype), ramp)
@@ -263,7 +264,7 @@ def _compare(op: Context, relation: str, a: Element, b: Element) -> Dim | None:
     if isinstance(a, int | Expr) and isinstance(b, int | Expr):
         return _bit(op, _RELATIONS[relation](a, b))
     if isinstance(a, float) and isinstance(b, float):
-        return int(("=" in relation and a == b) or ("<" in relation and a < b) or (">" in relation and a > b))
+        return int(masks.relation_holds(a, relation, b))
     if isinstance(a, float | Real) and isinstance(b, float | Real):
         gap = reals.add(a, reals.negate(b), "float64")
         if isinstance(gap, Real) and (scaled := reals.to_integer(op, gap._replace(denominator=1))) is not None:

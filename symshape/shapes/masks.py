@@ -139,7 +139,7 @@ def compared(op: Context, relation: str, a: Tensor, b: Tensor, shape: Shape) -> 
         if isinstance(a.content, Source):
             return _test(a, relation, constants[0])
         if (mask := zeros_and_ones(a)) is not None:
-            at_zero, at_one = (_holds(bit, relation, constants[0]) for bit in (0, 1))
+            at_zero, at_one = (relation_holds(bit, relation, constants[0]) for bit in (0, 1))
             return None if at_zero == at_one else mask if at_one else negated(mask)
     if relation == "==" and b.data and len(constants) == len(b.data) and b.size in b.shape and not _is_float(a):
         axis = len(shape) - b.rank + b.shape.index(b.size)
@@ -238,5 +238,6 @@ def _is_float(x: Tensor) -> bool:
     return x.dtype is None or not ("int" in x.dtype or x.dtype == "bool")
 
 
-def _holds(a: int, relation: str, b: int | float) -> bool:
+def relation_holds(a: float, relation: str, b: float) -> bool:
+    """On numbers. NaN stands in no relation."""
     return ("=" in relation and a == b) or ("<" in relation and a < b) or (">" in relation and a > b)
