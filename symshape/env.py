@@ -7,8 +7,7 @@ from typing import Any
 from symshape.errors import ShapeError, SymshapeError
 from symshape.expr import Condition, Dim, Expr, Pool, Symbol, all_of, le, minimum, negate, parse, substitute, to_text
 from symshape.expr.names import is_symbol_name
-from symshape.solver import Scope, upper_bound
-from symshape.solver.projection import negated
+from symshape.solver import Scope, negated, upper_bound
 
 # The thorough queries and sympy are imported where they are used, because inference needs neither.
 
@@ -23,19 +22,19 @@ class Reasoner:
 
         A claim does not hold where it divides by zero.
         """
-        from symshape.solver.queries import decide_thoroughly
+        from symshape.solver.search import decide_thoroughly
 
         return decide_thoroughly(self._scope, self._condition(claim))
 
     def counterexample(self, claim: object) -> dict[str, int] | None:
         """Small admitted sizes, one for every symbol, at which the claim fails; None if none are found."""
-        from symshape.solver.queries import witness
+        from symshape.solver.search import witness
 
         return witness(self._scope, negate(self._condition(claim)))
 
     def interval(self, expr: object) -> tuple[int | None, int | None]:
         """The least and the greatest value over all admitted sizes; None where it is unbounded."""
-        from symshape.solver.queries import tight_extent
+        from symshape.solver.search import tight_extent
 
         return tight_extent(*self._where_defined(expr))
 
@@ -49,7 +48,7 @@ class Reasoner:
 
     def maximize(self, expr: object) -> dict[str, int] | None:
         """Admitted sizes at which the expression is greatest; None if it is unbounded, or none are found."""
-        from symshape.solver.queries import maximizer
+        from symshape.solver.search import maximizer
 
         return maximizer(*self._where_defined(expr))
 
@@ -122,7 +121,7 @@ class ShapeEnv(Reasoner):
         return parse(bound).dim_and_domain(self._scope.pool.symbols)
 
     def _assume(self, text: str, condition: Condition) -> None:
-        from symshape.solver.queries import is_possible
+        from symshape.solver.search import is_possible
 
         scope = self._scope.child()
         if not (scope.learn(condition) and is_possible(scope, condition)):
@@ -131,7 +130,7 @@ class ShapeEnv(Reasoner):
         self._assumed.append((text, condition))
 
     def _clash_message(self, text: str, condition: Condition) -> str:
-        from symshape.solver.queries import clash_with_bounds
+        from symshape.solver.search import clash_with_bounds
 
         indices, symbols = clash_with_bounds(self._scope.pool, [*(known for _, known in self._assumed), condition])
         others = [_range_text(symbol.name, symbol.lower, symbol.upper) for symbol in symbols]
@@ -146,7 +145,7 @@ def _range_text(name: str, low: Dim | None, high: Dim | None) -> str:
 
 
 def _bound_in_inputs(scope: Scope, dim: Dim) -> Dim | None:
-    from symshape.solver.queries import tight_most
+    from symshape.solver.search import tight_most
 
     while isinstance(dim, Expr) and (named := {s: s.definition for s in dim.symbols if s.definition is not None}):
         dim = substitute(dim, named)

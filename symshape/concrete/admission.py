@@ -12,9 +12,8 @@ from symshape.engine.records import Claim
 from symshape.errors import ShapeError, SymshapeError, suggestion
 from symshape.expr import Condition, Dim, Symbol, all_of, eq, holds, substitute, substitute_condition, symbols_of
 from symshape.ir import Optional, Tensor, Value
-from symshape.solver import Scope
-from symshape.solver.queries import clash, is_possible, nearest_sizes, tight_extent
-from symshape.solver.region import own_conditions
+from symshape.solver import Scope, own_conditions
+from symshape.solver.search import clash, is_possible, nearest_sizes, tight_extent
 
 _NO_BOUND = 2**63
 _MOST_LISTED = 8

@@ -23,9 +23,8 @@ from symshape.expr import (
     within,
 )
 from symshape.ir import Input, Tensor
-from symshape.solver import Scope
-from symshape.solver.queries import witness
-from symshape.solver.region import conjuncts
+from symshape.solver import Scope, conjuncts
+from symshape.solver.search import witness
 
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
 _MOST_AIMED = 8  # How many symbols, requirements and branches get sizes of their own.

@@ -175,7 +175,7 @@ class Frame:
             raise ShapeError(self._clash(formula))
 
     def _clash(self, formula: Formula) -> str:
-        from symshape.solver.queries import clash
+        from symshape.solver.search import clash
 
         claims = [claim for frame in reversed(list(self.lineage())) for claim in frame.claims if claim.learned]
         involved = [claims[index] for index in clash(self.run.pool, [claim.condition for claim in claims])]

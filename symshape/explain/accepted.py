@@ -8,10 +8,7 @@ from symshape.engine.records import Claim
 from symshape.errors import listed
 from symshape.explain.findings import Findings
 from symshape.expr import Symbol, all_of, to_text
-from symshape.solver.intervals import finite
-from symshape.solver.one_symbol import solutions
-from symshape.solver.restate import admitted_runs, restate
-from symshape.solver.size_sets import SizeSet, TooIntricate
+from symshape.solver import SizeSet, TooIntricate, admitted_runs, finite, restate, solutions
 
 
 def accepted_text(findings: Findings, symbol: Symbol) -> str:

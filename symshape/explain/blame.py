@@ -12,7 +12,7 @@ from symshape.expr import Expr, Symbol, by_age, symbols_of
 from symshape.ir import Tensor
 from symshape.ir.values import dims_in
 from symshape.shapes.spans import span_of
-from symshape.solver.blame import needed_bounds
+from symshape.solver import needed_bounds
 
 _LONGEST_TRAIL = 12
 

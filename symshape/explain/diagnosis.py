@@ -19,9 +19,8 @@ from symshape.explain.steps import Narrator
 from symshape.explain.tracing import Site, operand_sites, site_of
 from symshape.explain.wording import Audience, credit, is_flag, node_text, operands_text, source_remarks
 from symshape.expr import Condition, Predicate, all_of, symbols_of, to_text
-from symshape.solver import Scope
-from symshape.solver.queries import clash, nearest_sizes, witness
-from symshape.solver.restate import restate
+from symshape.solver import Scope, restate
+from symshape.solver.search import clash, nearest_sizes, witness
 
 _MOST_STEPS = 6
 

@@ -11,8 +11,7 @@ from symshape.explain.declared import contradictions
 from symshape.expr import Expr, Predicate, Symbol, Within, all_of, by_age, symbols_of
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in
-from symshape.solver import Scope
-from symshape.solver.restate import restate
+from symshape.solver import Scope, restate
 
 
 class Findings:

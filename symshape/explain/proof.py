@@ -9,8 +9,8 @@ from symshape.engine.frame import Run
 from symshape.errors import listed
 from symshape.explain.document import Row, Section
 from symshape.expr import Condition, by_age, negate, parse
-from symshape.solver.queries import decide_thoroughly, witness
-from symshape.solver.region import with_ancestors
+from symshape.solver import with_ancestors
+from symshape.solver.search import decide_thoroughly, witness
 
 
 class Proof(NamedTuple):

@@ -14,8 +14,7 @@ from symshape.explain.report import symbol_bounds
 from symshape.expr import Condition, Dim, Expr, Select, Symbol, Within, all_of, by_age, symbols_of, to_text
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in, map_dims
-from symshape.solver import Scope
-from symshape.solver.restate import restate
+from symshape.solver import Scope, restate
 
 Shapes: TypeAlias = "Mapping[str, tuple[int | range, ...] | None]"
 

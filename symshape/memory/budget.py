@@ -70,7 +70,7 @@ def _symbol(run: Run, name: str) -> Symbol:
 
 def _largest_fitting(run: Run, alignment: int, in_place: bool, budget: int, symbol: Symbol) -> Plan:
     """The plan for all sizes up to the largest that fits. A cap admits fewer sizes, so it never needs more room."""
-    from symshape.solver.queries import tight_most
+    from symshape.solver.search import tight_most
 
     @cache
     def capped(cap: int) -> Planner:
@@ -119,7 +119,7 @@ def _largest_fitting(run: Run, alignment: int, in_place: bool, budget: int, symb
 
 def _admitted_range(run: Run, symbol: Symbol) -> tuple[int, int]:
     """From the least admitted size that is worth having, which 0 is not, to the greatest."""
-    from symshape.solver.queries import tight_extent
+    from symshape.solver.search import tight_extent
 
     scope = _home(run, symbol).scope
     positive = scope.child()

@@ -15,8 +15,7 @@ from typing import TypeAlias
 from symshape.expr import Atom, Dim, Expr, FloorDiv, Symbol, by_age, evaluate, maximum, product, size_of, symbols_of
 from symshape.expr.polynomial import Monomial, all_terms, from_terms
 from symshape.memory.symbols import bound_on_entry
-from symshape.solver import Scope
-from symshape.solver.region import Sizes, with_ancestors
+from symshape.solver import Scope, Sizes, with_ancestors
 
 Sum: TypeAlias = "Mapping[Monomial, int]"
 _Point: TypeAlias = "dict[Atom, int]"

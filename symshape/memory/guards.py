@@ -11,8 +11,7 @@ from symshape.expr import Condition, Dim, Predicate, Symbol, Within, le, substit
 from symshape.ir import Node, Value
 from symshape.memory.sizes import Unsized, bytes_of, form_of, most_bytes
 from symshape.memory.symbols import bound_on_entry, iteration_of, observed
-from symshape.solver import Scope
-from symshape.solver.region import conjuncts, own_conditions
+from symshape.solver import Scope, conjuncts, own_conditions
 
 _REASONS = {"user": "you assumed it", "model": "the model states it", "assumption": "symshape assumed it"}
 

@@ -10,7 +10,7 @@ from symshape.errors import listed
 from symshape.expr import Dim, Symbol, by_age
 from symshape.ir import Tensor
 from symshape.memory.liveness import Schedule
-from symshape.solver.blame import needed_bounds
+from symshape.solver import needed_bounds
 
 _MOST_NAMED = 3
 _INT32_LIMIT = 2**31

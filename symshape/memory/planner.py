@@ -55,9 +55,8 @@ class Planner:
     @cached_property
     def worst_sizes(self) -> dict[str, int] | None:
         """Admitted sizes at which the most is alive at the peak's node, if any were found."""
-        from symshape.solver.optimum import optimum
-        from symshape.solver.region import region_of
-        from symshape.solver.sampling import Sampler
+        from symshape.solver import region_of
+        from symshape.solver.search import Sampler, optimum
 
         formula, most = self.peak.formula_at_node, self.peak.bytes
         if most is None or isinstance(formula, int):

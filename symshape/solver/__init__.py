@@ -1,6 +1,18 @@
-"""Reasoning about bounded symbols."""
+"""Reasoning about bounded symbols.
 
-from symshape.solver.projection import lower_bound, upper_bound
+Everything here is quick enough for inference. The queries that sample sizes or call z3 are in `solver.search`.
+"""
+
+from symshape.solver.bounds.blame import needed_bounds
+from symshape.solver.bounds.projection import lower_bound, negated, upper_bound
+from symshape.solver.intervals import finite
+from symshape.solver.region import Sizes, conjuncts, own_conditions, region_of, with_ancestors
+from symshape.solver.requirements.one_symbol import solutions
+from symshape.solver.requirements.restate import admitted_runs, restate
+from symshape.solver.requirements.size_sets import SizeSet, TooIntricate
 from symshape.solver.scope import Scope
 
-__all__ = ["Scope", "lower_bound", "upper_bound"]
+__all__ = [
+    "Scope", "SizeSet", "Sizes", "TooIntricate", "admitted_runs", "conjuncts", "finite", "lower_bound", "needed_bounds",
+    "negated", "own_conditions", "region_of", "restate", "solutions", "upper_bound", "with_ancestors",
+]  # fmt: skip

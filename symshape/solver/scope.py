@@ -6,11 +6,11 @@ from math import inf
 
 from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
 from symshape.solver.intervals import Interval, finite
-from symshape.solver.learning import absorb
-from symshape.solver.prover import BOUND_STEPS, PROOF_STEPS, Search
-from symshape.solver.ranges import interval_of, is_exact
-from symshape.solver.residues import Residues
-from symshape.solver.simplify import simplify_expr, simplify_predicate
+from symshape.solver.proving.learning import absorb
+from symshape.solver.proving.prover import BOUND_STEPS, PROOF_STEPS, Search
+from symshape.solver.proving.ranges import interval_of, is_exact
+from symshape.solver.simplifying.residues import Residues
+from symshape.solver.simplifying.simplify import simplify_expr, simplify_predicate
 
 # Case splits nest this deep at most; each level multiplies the work.
 _DEEPEST_SUPPOSITION = len(PROOF_STEPS) - 1

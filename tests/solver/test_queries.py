@@ -2,9 +2,9 @@ import pytest
 
 from symshape.expr import Pool, Symbol, ge, parse
 from symshape.solver import Scope
-from symshape.solver.queries import clash, decide_thoroughly, maximizer, nearest_sizes, tight_extent, witness
 from symshape.solver.region import region_of
-from symshape.solver.splitting import is_empty
+from symshape.solver.search import clash, decide_thoroughly, maximizer, nearest_sizes, tight_extent, witness
+from symshape.solver.search.splitting import is_empty
 from tests.expr.formula_texts import python_value
 from tests.solver.small_worlds import World
 

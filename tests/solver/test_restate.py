@@ -5,8 +5,8 @@ import pytest
 from symshape.expr import Pool, Symbol, all_of, holds, negate, parse, to_text
 from symshape.solver import Scope
 from symshape.solver.region import region_of
-from symshape.solver.restate import admitted_runs, restate
-from symshape.solver.smt import Smt
+from symshape.solver.requirements.restate import admitted_runs, restate
+from symshape.solver.search.smt import Smt
 from tests.expr.formula_texts import condition_text, python_value
 from tests.solver.small_worlds import World
 

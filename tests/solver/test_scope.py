@@ -6,7 +6,7 @@ import pytest
 from symshape.expr import Pool, Symbol, eq, evaluate, holds, le, ne, negate, parse, to_text, total
 from symshape.solver import Scope, lower_bound, upper_bound
 from symshape.solver.region import region_of
-from symshape.solver.smt import Smt
+from symshape.solver.search.smt import Smt
 from tests.expr.formula_texts import python_value
 from tests.solver.small_worlds import World
 
@@ -152,6 +152,6 @@ def test_a_symbol_never_comes_to_be_bounded_by_itself():
 
 
 def test_inference_needs_neither_z3_nor_sampling_nor_sympy():
-    heavy = "{'z3', 'sympy', 'symshape.solver.sampling'}"
-    code = f"import sys, symshape.env, symshape.solver.restate; print({heavy} & set(sys.modules))"
+    heavy = "{'z3', 'sympy', 'symshape.solver.search'}"
+    code = f"import sys, symshape.env; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -21,7 +21,7 @@ from symshape.memory.liveness import Block, Schedule
 from symshape.memory.notes import obstacles
 from symshape.memory.planner import Planner
 from symshape.memory.sizes import Size, Unsized, bytes_of
-from symshape.solver.queries import nearest_sizes
+from symshape.solver.search import nearest_sizes
 
 # Where a size has no bound, its control starts near this.
 _FIRST_SIZE = 32

@@ -1,4 +1,4 @@
-"""Explicit queries, which may sample and call z3. Inference asks `Scope` alone, and does not import this."""
+"""The questions that a search answers: is it always true, at which sizes, how large, and what contradicts."""
 
 from __future__ import annotations
 
@@ -16,17 +16,11 @@ from symshape.expr import (
     substitute_condition,
     symbols_of,
 )
-from symshape.solver.finder import Finder
-from symshape.solver.nearest import nearest_sizes
-from symshape.solver.optimum import optimum
 from symshape.solver.region import Sizes, fixed_at, independent_regions, own_conditions, region_of
-from symshape.solver.sampling import Sampler, extend, glance
 from symshape.solver.scope import Scope
-
-__all__ = [
-    "clash", "clash_with_bounds", "decide_thoroughly", "is_possible", "maximizer", "nearest_sizes", "tight_extent",
-    "tight_most", "witness",
-]  # fmt: skip
+from symshape.solver.search.finder import Finder
+from symshape.solver.search.optimum import optimum
+from symshape.solver.search.sampling import Sampler, extend, glance
 
 
 def decide_thoroughly(scope: Scope, condition: Condition) -> bool | None:

@@ -31,7 +31,7 @@ from symshape.expr.cases import cases_of, replace_atom
 from symshape.expr.conditions import atoms_within
 from symshape.expr.evaluation import map_forms
 from symshape.solver.intervals import finite
-from symshape.solver.learning import unit_solutions
+from symshape.solver.proving.learning import unit_solutions
 from symshape.solver.region import Region, conjuncts
 from symshape.solver.scope import Scope
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from itertools import combinations, islice
 
 from symshape.expr import Condition, Symbol, all_of, ge, holds, le, maximum, symbols_of, total
-from symshape.solver.finder import Finder
-from symshape.solver.optimum import optimum
 from symshape.solver.region import Region, Sizes, fixed_at, independent_regions
 from symshape.solver.scope import Scope
+from symshape.solver.search.finder import Finder
+from symshape.solver.search.optimum import optimum
 
 _MOST_SUBSETS_SEEN = 5000
 _MOST_SUBSETS_TRIED = 12

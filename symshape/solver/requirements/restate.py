@@ -10,10 +10,10 @@ from typing import TypeAlias
 
 from symshape.expr import Condition, Or, Pool, Predicate, Symbol, all_of, any_of, ge, le, ne, symbols_of, within
 from symshape.solver.intervals import End, finite
-from symshape.solver.one_symbol import solutions
 from symshape.solver.region import conjuncts
+from symshape.solver.requirements.one_symbol import solutions
+from symshape.solver.requirements.size_sets import Pattern, SizeSet, TooIntricate
 from symshape.solver.scope import Scope
-from symshape.solver.size_sets import Pattern, SizeSet, TooIntricate
 
 # A condition, and the index of the requirement that it is credited to.
 Statement: TypeAlias = "tuple[Condition, int]"

@@ -7,8 +7,8 @@ from math import inf
 from symshape.expr import And, Condition, Differs, Symbol, Within, negate, within
 from symshape.expr.cases import cases_of, first_choice, replace_atom
 from symshape.expr.conditions import Junction
-from symshape.solver.residues import LONGEST_PERIOD, rise_and_period, values_at
-from symshape.solver.size_sets import Pattern, SizeSet, TooIntricate
+from symshape.solver.requirements.size_sets import Pattern, SizeSet, TooIntricate
+from symshape.solver.simplifying.residues import LONGEST_PERIOD, rise_and_period, values_at
 
 _MOST_CASES = 400
 

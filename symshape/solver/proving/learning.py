@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from symshape.expr import And, Condition, Dim, Expr, Predicate, Symbol, Within, all_of, ge, le, within
 from symshape.solver.intervals import EVERYTHING, ceil_over, finite, floor_over, from_ends, meet
-from symshape.solver.residues import ANY_RESIDUE, restrict
-from symshape.solver.simplify import is_tangled
+from symshape.solver.simplifying.residues import ANY_RESIDUE, restrict
+from symshape.solver.simplifying.simplify import is_tangled
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope

@@ -35,9 +35,9 @@ from symshape.expr.cases import replace_atom
 from symshape.expr.conditions import Junction, atoms_within, divisors, junction
 from symshape.expr.division import divide
 from symshape.expr.evaluation import map_atoms
-from symshape.solver.extrema import divided_inside, spread, with_twins_merged
-from symshape.solver.quotients import with_quotients_merged
-from symshape.solver.residues import under_congruences
+from symshape.solver.simplifying.extrema import divided_inside, spread, with_twins_merged
+from symshape.solver.simplifying.quotients import with_quotients_merged
+from symshape.solver.simplifying.residues import under_congruences
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 
 from symshape.expr import Dim, Symbol, by_age, symbols_of
-from symshape.solver.projection import upper_bound
+from symshape.solver.bounds.projection import upper_bound
 from symshape.solver.region import with_ancestors
 from symshape.solver.scope import Scope
 

@@ -6,7 +6,7 @@ from math import gcd
 
 from symshape.expr import Atom, Dim, Expr, FloorDiv, Symbol, by_age, floordiv, size_of, total
 from symshape.expr.polynomial import Monomial, from_terms
-from symshape.solver.residues import rise_and_period, values_at
+from symshape.solver.simplifying.residues import rise_and_period, values_at
 
 _LONGEST_PERIOD = 256
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from symshape.expr import Dim, evaluate, ge
-from symshape.solver.finder import Finder
 from symshape.solver.region import Region, Sizes
-from symshape.solver.sampling import HUGE, Sampler
+from symshape.solver.search.finder import Finder
+from symshape.solver.search.sampling import HUGE, Sampler
 
 # A formula that gets this large is reported as unbounded, unless elimination bounds it.
 _UNBOUNDED = 2**64

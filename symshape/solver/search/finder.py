@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from symshape.expr import Condition
 from symshape.solver.region import Region, Sizes
-from symshape.solver.sampling import sample
-from symshape.solver.splitting import is_empty
+from symshape.solver.search.sampling import sample
+from symshape.solver.search.splitting import is_empty
 
 if TYPE_CHECKING:
-    from symshape.solver.smt import Smt
+    from symshape.solver.search.smt import Smt
 
 _FIRST_TRIES = 6
 _MORE_TRIES = 60
@@ -38,7 +38,7 @@ class Finder:
         if self._smt is None:
             if is_empty(region, _FIRST_SPLITS):
                 return False
-            from symshape.solver.smt import Smt
+            from symshape.solver.search.smt import Smt
 
             self._smt = Smt(self.region)
         found = self._smt.find(condition)

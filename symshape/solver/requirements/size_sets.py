@@ -8,7 +8,7 @@ from math import inf, lcm
 from typing import NamedTuple
 
 from symshape.solver.intervals import End
-from symshape.solver.residues import LONGEST_PERIOD
+from symshape.solver.simplifying.residues import LONGEST_PERIOD
 
 
 class TooIntricate(Exception):

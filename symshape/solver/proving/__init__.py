@@ -1,0 +1,1 @@
+"""How a scope stores conditions, and proves and bounds formulas from them."""

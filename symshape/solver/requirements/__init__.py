@@ -1,0 +1,1 @@
+"""Restating what a model requires of its sizes, for people to read."""

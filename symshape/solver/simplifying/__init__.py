@@ -1,0 +1,1 @@
+"""Rewriting formulas and conditions with what a scope knows."""
