@@ -170,7 +170,7 @@ class GraphBuilder(Reasoner):
             for each, length in zip(lists, lengths):
                 del each[length:]
             while len(pool.symbols) > symbols:
-                del self._run.births[pool.symbols.popitem()[1]]
+                del self._run.origins[pool.symbols.popitem()[1]]
             self._scope = root.scope = scope
             root.memo.clear()
             root.memory.clear()

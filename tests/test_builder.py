@@ -79,7 +79,7 @@ def test_misuse_is_named(g, misuse, message):
         misuse(g)
 
 
-def test_a_users_rule_can_require_and_give_birth(g, own_rules):
+def test_a_users_rule_can_require_and_create_a_symbol(g, own_rules):
     @symshape.rule("Pairs", domain="my.ops", kernel=lambda x, *, width: x.reshape(-1, width)[x.ravel()[::width] > 0])
     def pairs(op: Op, x: Tensor, *, width: int) -> Tensor:
         op.require(eq(x.size % width, 0), "the elements must fill whole rows")

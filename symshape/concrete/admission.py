@@ -40,11 +40,11 @@ def admit(run: Run, sizes: Mapping[Any, Any], requires: Iterable[Claim] | None =
             lines.append(f"the nearest sizes that run are {' and '.join(map(sizes_text, nearest))}")
         raise ShapeError("\n  ".join(lines))
     scope, missing = scope_at(run.root, given), []
-    for symbol, birth in run.births.items():
-        if birth.input and not birth.element and symbol.name not in given:
+    for symbol, origin in run.origins.items():
+        if origin.input and not origin.element and symbol.name not in given:
             low, high = tight_extent(scope, symbol.expr)
             if low is None or low != high:
-                missing.append(f"{symbol.name} ({birth.why})")
+                missing.append(f"{symbol.name} ({origin.why})")
             else:
                 given[symbol.name] = low
     if missing:
@@ -100,12 +100,12 @@ def _by_symbol(run: Run, sizes: Mapping[str, int]) -> dict[Symbol, int]:
 def _by_name(run: Run, sizes: Mapping[Any, Any]) -> dict[str, int]:
     if not isinstance(sizes, Mapping):
         raise SymshapeError(f"sizes map each symbol to an integer, as in {{'B': 2}}; got a {type(sizes).__name__}")
-    declared = {birth.declared: symbol.name for symbol, birth in run.births.items() if birth.declared}
+    declared = {origin.declared: symbol.name for symbol, origin in run.origins.items() if origin.declared}
     given = {}
     for key, size in sizes.items():
         name = str(key) if str(key) in run.pool.symbols else declared.get(str(key))
         if name is None:
-            dims_first = sorted(run.pool.symbols.values(), key=lambda symbol: run.births[symbol].element)
+            dims_first = sorted(run.pool.symbols.values(), key=lambda symbol: run.origins[symbol].element)
             raise SymshapeError(f"there is no symbol {str(key)!r}{suggestion(str(key), map(str, dims_first))}")
         try:
             given[name] = operator.index(size)
@@ -126,7 +126,7 @@ def _objections(run: Run, given: Mapping[str, int], requires: Iterable[Claim] | 
             return True
 
     bounds = [(symbol, bound) for symbol in known for bound in own_conditions(symbol) if is_broken(bound)]
-    reasons = [f"they break the fact {bound}: {symbol} is {run.births[symbol].why}" for symbol, bound in bounds]
+    reasons = [f"they break the fact {bound}: {symbol} is {run.origins[symbol].why}" for symbol, bound in bounds]
     claims = run.root.claims
     reported = claims if requires is None else [*(claim for claim in claims if claim.kind != "requirement"), *requires]
     broken = [claim for claim in reported if is_broken(claim.condition)]

@@ -92,7 +92,7 @@ class Comparison:
         if symbol.name not in activation.sizes or symbol.name in activation.judged:
             return
         activation.judged.add(symbol.name)
-        size, place = activation.sizes[symbol.name], self.statements.run.births[symbol].place
+        size, place = activation.sizes[symbol.name], self.statements.run.origins[symbol].place
         is_listed = symbol.name in self.statements.listed
         least, most = self.statements.extent(activation.frames[0], symbol.expr) if is_listed else (None, None)
         for low, high in ((symbol.lower, symbol.upper), (symbol.definition, symbol.definition), (least, most)):

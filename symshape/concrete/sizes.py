@@ -130,7 +130,7 @@ class SizeChooser:
             if (sizes := self._region([*self._admitting, eq(symbol.expr, 0)]).near(self.ones())) is not None:
                 yield sizes
         for symbol in self._symbols[:_MOST_AIMED]:
-            for size in (0, 1, -1) if self._run.births[symbol].element else (0, 1):
+            for size in (0, 1, -1) if self._run.origins[symbol].element else (0, 1):
                 yield from self._where(*self._admitting, eq(symbol.expr, size))
 
     def into_branches(self) -> Iterator[dict[str, int]]:

@@ -154,9 +154,9 @@ class Layout:
         frames = [f for f in run.root.family() if f.owner and f.path != f.owner.frame.path]
         repeats = Counter(frame.path for frame in frames)
         self.bodies = {frame.path[:-1]: frame for frame in frames if repeats[frame.path] == 1}
-        live = [(symbol, run.births[symbol]) for symbol in run.pool.symbols.values()]
-        self.iterations = {birth.place.frame: s for s, birth in live if birth.place and birth.why == ITERATION}
-        self.trips = {birth.place.label: s for s, birth in live if birth.place and birth.why == TRIPS}
+        live = [(symbol, run.origins[symbol]) for symbol in run.pool.symbols.values()]
+        self.iterations = {origin.place.frame: s for s, origin in live if origin.place and origin.why == ITERATION}
+        self.trips = {origin.place.label: s for s, origin in live if origin.place and origin.why == TRIPS}
 
 
 class Trace(Observer):

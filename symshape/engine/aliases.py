@@ -30,8 +30,8 @@ def aliases(free: Run, run: Run, names: set[str]) -> dict[str, Formula | None]:
 
 
 def _places(run: Run, symbol: Symbol) -> Iterator[tuple[str, str, str, int]]:
-    """Where the symbol stands alone, as a dim or an element of an output of the node that gave birth to it."""
-    place = run.births[symbol].place
+    """Where the symbol stands alone, as a dim or an element of an output of the node that created it."""
+    place = run.origins[symbol].place
     for name in place.node.outputs if place and place.frame.reported else ():
         assert place is not None
         if isinstance(value := place.frame.values.get(name), Tensor):

@@ -8,7 +8,7 @@ from typing import Any
 from symshape.engine.binding import Binding, bind
 from symshape.engine.naming import Namer
 from symshape.engine.portable import portable
-from symshape.engine.records import Birth, Claim, Note, Place
+from symshape.engine.records import Claim, Note, Place, SymbolOrigin
 from symshape.engine.registry import USER_RULES, Program
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
 from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition, symbols_of
@@ -35,7 +35,7 @@ class Run:
         self.meets_onnxruntime_edge = False
         self.dead_nodes_may_fail = False  # A node that feeds no output has a requirement.
         self.pool = Pool()
-        self.births: dict[Symbol, Birth] = {}
+        self.origins: dict[Symbol, SymbolOrigin] = {}
         self.namer = Namer(program.graph)
         self.identities: dict[Hashable, Hashable] = {}
         self.root = Frame(self, program.graph, Scope(self.pool))
@@ -56,7 +56,7 @@ class Run:
         return self._bindings[operator]
 
     def apply_assumptions(self, frame: Frame, names: Iterable[str]) -> None:
-        """Take up those of the user's assumptions that the birth of these symbols completes."""
+        """Take up those of the user's assumptions that the creation of these symbols completes."""
         names = [*names, *self._define_aliases()]
         for formula in dict.fromkeys(formula for name in names for formula in self._assumptions_on.get(name, ())):
             if formula.names <= self.pool.symbols.keys():
@@ -70,7 +70,7 @@ class Run:
     def refuse_unused_assumptions(self) -> None:
         for name in sorted(self.names_never_born()):
             text = next(formula.text for formula in self.assumptions if name in formula.names)
-            known = [symbol.name for symbol in self.pool.symbols.values() if not self.births[symbol].element]
+            known = [symbol.name for symbol in self.pool.symbols.values() if not self.origins[symbol].element]
             raise SymshapeError(f"there is no symbol {name!r} (in {text!r}){suggestion(name, known)}")
 
     def without_aliases(self, condition: Condition) -> Condition:
@@ -82,7 +82,7 @@ class Run:
         for name, formula in self._aliases.items():
             if formula is not None and name not in symbols and formula.names <= symbols.keys():
                 dim = formula.dim(symbols)
-                self.births[Symbol(self.pool, name, dim, dim, "defined", dim)] = Birth(
+                self.origins[Symbol(self.pool, name, dim, dim, "defined", dim)] = SymbolOrigin(
                     "its name under other assumptions"
                 )
                 yield name
@@ -111,7 +111,7 @@ class Frame:
         self.in_function: bool = parent.in_function if parent else False
         self.dead = False  # It shares a scope with its parent, but may not run at all.
         self.depth: int = parent.depth + 1 if parent else 0
-        self.first_age = run.pool.births  # Symbols from this age on were born inside.
+        self.first_age = run.pool.next_age  # Symbols from this age on were born inside.
         self.inherited = len(scope.known)
         self.values: dict[str, Any] = _Nested(parent.values) if parent else {"": None}
         self.shares_scope = shared = parent is not None and parent.scope is scope

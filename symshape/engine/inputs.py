@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from symshape.engine.elements import lacks_elements, with_elements
 from symshape.engine.frame import Frame
-from symshape.engine.records import Birth, Note
+from symshape.engine.records import Note, SymbolOrigin
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Formula, Pool, Symbol, parse
 from symshape.expr.names import is_symbol_name, respell
@@ -36,8 +36,8 @@ def element_symbols(frame: Frame, name: str, x: Tensor, kind: str, reason: str =
         pool = frame.run.pool
         symbol = Symbol(pool, respell(name if at is None else f"{name}_{at}", pool.symbols), lower, upper, kind)
         what = f"{'the value' if at is None else f'element {at}'} of {'input ' * (kind == 'input')}{name!r}"
-        origin = (name, at or 0) if kind == "input" else None
-        frame.run.births[symbol] = Birth(f"{what}: {reason}" if reason else what, None, True, origin)
+        position = (name, at or 0) if kind == "input" else None
+        frame.run.origins[symbol] = SymbolOrigin(f"{what}: {reason}" if reason else what, None, True, position)
         return symbol.expr
 
     return with_elements(x, make) if lacks_elements(x) else x
@@ -48,9 +48,9 @@ class _Declarer:
         self.frame = frame
         self.run = frame.run
         self.named: dict[object, Symbol] = {
-            birth.declared or symbol.name: symbol
-            for symbol, birth in self.run.births.items()
-            if birth.input and not birth.element
+            origin.declared or symbol.name: symbol
+            for symbol, origin in self.run.origins.items()
+            if origin.input and not origin.element
         }
         self.unnamed: dict[tuple[str, int], Symbol] = {}
         texts = [dim for each in inputs for dim in _dims(each.type) if isinstance(dim, str)]
@@ -118,7 +118,9 @@ class _Declarer:
         spelled = respell(wish, pool.symbols if declared in self.plain else pool.symbols.keys() | self.plain)
         symbol = Symbol(pool, spelled)
         why = f"the length of input {name!r}" if axis < 0 else f"axis {axis} of input {name!r}"
-        self.run.births[symbol] = Birth(why, None, False, (name, axis), None if declared == spelled else declared)
+        self.run.origins[symbol] = SymbolOrigin(
+            why, None, False, (name, axis), None if declared == spelled else declared
+        )
         return symbol
 
 

@@ -135,7 +135,7 @@ def _run_pass(
     try:
         number = inner.symbol("data", 0, None if limit is None else limit - 1, ITERATION, "i", element=True)
         (iteration,) = number.symbols
-        frame.run.births[iteration] = frame.run.births[iteration]._replace(counter=True)
+        frame.run.origins[iteration] = frame.run.origins[iteration]._replace(counter=True)
         return _Pass(
             frame, iteration, iterate(frame, number, [s.enter(inner, number, bounded=bounded) for s in states])
         )

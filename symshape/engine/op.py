@@ -8,7 +8,7 @@ from typing import Any, Literal, NoReturn
 from symshape.engine.frame import Frame
 from symshape.engine.identity import identity
 from symshape.engine.portable import portable
-from symshape.engine.records import Birth, Claim, Failure, Note, Place
+from symshape.engine.records import Claim, Failure, Note, Place, SymbolOrigin
 from symshape.expr import Condition, Dim, Expr, Extremum, Select, Symbol, Within, all_of, ge, negate
 from symshape.expr.names import respell
 from symshape.ir import Node, Tensor, Value
@@ -139,13 +139,13 @@ class Op(Context):
         stem = run.namer.stem(node)
         name = respell(stem if label == "" else f"{stem}_{label}", run.pool.symbols)
         symbol = Symbol(run.pool, name, lower, upper, kind, definition)
-        run.births[symbol] = Birth(why, self.place, element)
+        run.origins[symbol] = SymbolOrigin(why, self.place, element)
         run.apply_assumptions(self.frame, (name,))
         return symbol.expr
 
     def is_element(self, symbol: Symbol) -> bool:
-        birth = self.frame.run.births[symbol]
-        return birth.element and not birth.counter
+        origin = self.frame.run.origins[symbol]
+        return origin.element and not origin.counter
 
     def identity(self, source: Hashable) -> Hashable:
         assert isinstance(source, Source) and isinstance(source.place, Frame)

@@ -30,7 +30,7 @@ class Place(NamedTuple):
         return owner.label if owner and owner.node is self.node else self.frame.path + self.node.name
 
 
-class Birth(NamedTuple):
+class SymbolOrigin(NamedTuple):
     why: str
     place: Place | None = None  # None for a symbol of a graph input.
     element: bool = False  # It stands for an element, so it is found in some value's `data`.

@@ -31,7 +31,7 @@ def culprits(findings: Findings) -> list[Symbol]:
 def unknown_symbols(findings: Findings) -> set[Symbol]:
     """Those that could not be inferred, and the names of formulas in them."""
     found: set[Symbol] = set()
-    for symbol in findings.run.births:
+    for symbol in findings.run.origins:
         if symbol.kind == "unknown" or not found.isdisjoint(symbols_of(symbol.definition)):
             found.add(symbol)
     return found
@@ -47,10 +47,10 @@ def advice_for(findings: Findings, audience: Audience, symbols: list[Symbol]) ->
 
 def unbounded_trail(findings: Findings, symbol: Symbol) -> list[str]:
     """For an element that nothing bounds: the way back, through operands with no bound, to where that began."""
-    birth = findings.run.births[symbol]
-    if birth.place is None or not birth.element:
+    origin = findings.run.origins[symbol]
+    if origin.place is None or not origin.element:
         return []
-    trail, place = [birth.place], birth.place
+    trail, place = [origin.place], origin.place
     while len(trail) < _LONGEST_TRAIL:
         names = [name for name in dict.fromkeys(place.node.inputs) if _is_unbounded(place.frame, name)]
         home = place.frame.home_of(names[0]) if len(names) == 1 else None

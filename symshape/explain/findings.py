@@ -73,25 +73,25 @@ class Findings:
 
     @cached_property
     def symbols(self) -> list[Symbol]:
-        """In order of birth: each dim of an input, each count, and whatever a shape, a condition or a symbol uses."""
-        births = self.run.births
-        used = {symbol for symbol, birth in births.items() if birth.input and not birth.element}
-        if len(used) < len(births):
+        """Oldest first: each dim of an input, each count, and whatever a shape, a condition or a symbol uses."""
+        origins = self.run.origins
+        used = {symbol for symbol, origin in origins.items() if origin.input and not origin.element}
+        if len(used) < len(origins):
             for frame in self.frames:
                 values = set(frame.values.values())
                 dims = {dim for value in values if value for dim in _sizes_in(value)}
                 elements = {e for x in values if isinstance(x, Tensor) for e in x.data or () if isinstance(e, Expr)}
-                used.update(s for s in symbols_of(*elements) if not births[s].element and s.definition is None)
+                used.update(s for s in symbols_of(*elements) if not origins[s].element and s.definition is None)
                 used.update(symbols_of(*dims, *map(frame.scope.simplify, dims)))
             used.update(symbols_of(*[claim.condition for claim in (*self.assumes, *self.requires)]))
-            for symbol in reversed(births):
+            for symbol in reversed(origins):
                 if symbol in used:
                     used.update(symbols_of(symbol.lower, symbol.upper, symbol.definition))
         return by_age(used)
 
     def frame_of(self, symbol: Symbol) -> Frame:
         """The frame whose scope knows most about the symbol, of what is true whenever a reader can tell its size."""
-        place = self.run.births[symbol].place
+        place = self.run.origins[symbol].place
         frame = place.frame if place else self.run.root
         while symbol.definition is not None and frame.owner and frame.shows_outside(symbol.expr):
             frame = frame.owner.frame

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from symshape.engine.forward import run_nodes
 from symshape.engine.frame import Run
-from symshape.engine.records import Birth, Place
+from symshape.engine.records import Place, SymbolOrigin
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Expr, Symbol, by_age, substitute, symbols_of, to_text
 from symshape.ir import Graph, Real, Tensor
@@ -92,7 +92,7 @@ class _Trial:
 
     def symbol(self, name: str, least: int) -> Symbol:
         if name not in self.run.pool.symbols:
-            self.run.births[Symbol(self.run.pool, name, least)] = Birth(name)
+            self.run.origins[Symbol(self.run.pool, name, least)] = SymbolOrigin(name)
         return self.run.pool.symbols[name]
 
     def twin(self, size: Dim) -> Dim:

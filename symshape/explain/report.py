@@ -45,14 +45,14 @@ def symbol_bounds(scope: Scope, symbol: Symbol) -> tuple[Dim | None, Dim | None]
 
 
 def _symbol(findings: Findings, symbol: Symbol) -> dict[str, Any]:
-    birth, scope = findings.run.births[symbol], findings.frame_of(symbol).scope
+    origin, scope = findings.run.origins[symbol], findings.frame_of(symbol).scope
     low, high = (None if end is None else to_text(end) for end in symbol_bounds(scope, symbol))
-    entry = {"kind": symbol.kind, "lower": low, "upper": high, "max": scope.most(symbol.expr), **_node(birth.place)}
-    entry["reason"] = birth.why
+    entry = {"kind": symbol.kind, "lower": low, "upper": high, "max": scope.most(symbol.expr), **_node(origin.place)}
+    entry["reason"] = origin.why
     if symbol.definition is not None:
         entry["equals"] = to_text(symbol.definition)
-    if birth.declared is not None:
-        entry["declared"] = birth.declared
+    if origin.declared is not None:
+        entry["declared"] = origin.declared
     return entry
 
 

@@ -16,10 +16,10 @@ from symshape.explain.pins import constant_text
 from symshape.explain.tracing import Origin, Site, Tracer
 from symshape.explain.wording import (
     Audience,
-    birth_text,
     credit,
     joined_text,
     node_text,
+    origin_text,
     range_text,
     source_remarks,
     tightest,
@@ -62,8 +62,8 @@ class Narrator:
     def tidy(self) -> Scope:
         """Knows only how small each input size can be: that clears a formula of `max(H//2, 1)`, and hides no cause."""
         scope = Scope(self.findings.run.pool)
-        for symbol, birth in self.findings.run.births.items():
-            if birth.input and not birth.element and (least := accepted_extent(self.findings, symbol)[0]):
+        for symbol, origin in self.findings.run.origins.items():
+            if origin.input and not origin.element and (least := accepted_extent(self.findings, symbol)[0]):
                 scope.learn(ge(symbol.expr, least))
         return scope
 
@@ -77,7 +77,9 @@ class Narrator:
     def steps_behind(self, sites: list[Site]) -> list[Step]:
         """The steps that made these sizes, with no word on bounds. This works on a run that failed, too."""
         origins = self.tracer.trace(map(self.tracer.origin, sites))
-        born = [Step(s.name, s.kind, self._birth(s)) for s in origins if isinstance(s, Symbol) and s.kind != "input"]
+        born = [
+            Step(s.name, s.kind, self._symbol_text(s)) for s in origins if isinstance(s, Symbol) and s.kind != "input"
+        ]
         return _without_twins([*[self._site(origin) for origin in origins if isinstance(origin, Site)], *born])
 
     def step(self, origin: Origin) -> Step:
@@ -125,13 +127,13 @@ class Narrator:
             return Step(text, "constant", f"{part} of constant {name!r}")
         return Step(text, "input", f"{part} of input {name!r}, as declared")
 
-    def _birth(self, symbol: Symbol) -> str:
-        birth = self.findings.run.births[symbol]
-        if birth.place is None:
-            return birth_text(symbol, birth)
+    def _symbol_text(self, symbol: Symbol) -> str:
+        origin = self.findings.run.origins[symbol]
+        if origin.place is None:
+            return origin_text(symbol, origin)
         verb = "named" if symbol.kind == "defined" else "born"
         bounds = "" if symbol.lower is None and symbol.upper is None else f", so {range_text(self._bare, symbol)}"
-        return f"{verb} at {node_text(birth.place)}: {birth_text(symbol, birth)}{bounds}"
+        return f"{verb} at {node_text(origin.place)}: {origin_text(symbol, origin)}{bounds}"
 
     def _symbol(self, symbol: Symbol) -> Step:
         findings, audience = self.findings, self.audience
@@ -143,13 +145,13 @@ class Narrator:
         remarks = [f"{joined_text(each)}, {source}" for source, each in by_source.items()]
         if len(remarks) > _MOST_REMARKS + 1 and not audience.everything:
             remarks[_MOST_REMARKS:] = [audience.omission(len(remarks) - _MOST_REMARKS).text]
-        birth, reason = findings.run.births[symbol], self._birth(symbol)
+        origin, reason = findings.run.origins[symbol], self._symbol_text(symbol)
         is_open = findings.frame_of(symbol).scope.interval(symbol.expr)[1] == inf
         remarks += unbounded_trail(findings, symbol) if is_open else []
         if is_open and symbol in self._culprits:
             advice = f"no upper bound (pass {advice_for(findings, audience, [symbol])})"
-            reason, remarks = (reason, [*remarks, advice]) if birth.place else (f"{reason}; {advice}", remarks)
-        return Step(symbol.name, symbol.kind, reason, tuple(remarks), birth.place)
+            reason, remarks = (reason, [*remarks, advice]) if origin.place else (f"{reason}; {advice}", remarks)
+        return Step(symbol.name, symbol.kind, reason, tuple(remarks), origin.place)
 
     @cached_property
     def _culprits(self) -> set[Symbol]:

@@ -15,12 +15,12 @@ from symshape.explain.pins import pin_text
 from symshape.explain.tracing import Tracer
 from symshape.explain.wording import (
     Audience,
-    birth_text,
     bytes_text,
     counted,
     credit,
     joined_text,
     node_text,
+    origin_text,
     range_text,
     source_remarks,
     tightest,
@@ -86,7 +86,7 @@ class _Summary:
     def __init__(self, findings: Findings, audience: Audience) -> None:
         self.findings = findings
         self.audience = audience
-        self.births = findings.run.births
+        self.origins = findings.run.origins
         self.root = findings.run.root
         self.tracer = Tracer(findings.run)
 
@@ -98,7 +98,7 @@ class _Summary:
     def input_sizes(self) -> list[Row]:
         symbols = [symbol for symbol in self.findings.symbols if symbol.kind == "input"]
         shown = symbols if self.audience.everything else symbols[: _SIZES + 1]
-        rows = [Row(s.name, f"{accepted_text(self.findings, s)}  ({birth_text(s, self.births[s])})") for s in shown]
+        rows = [Row(s.name, f"{accepted_text(self.findings, s)}  ({origin_text(s, self.origins[s])})") for s in shown]
         return self.audience.folded(rows, _SIZES, len(symbols))
 
     def born_sizes(self) -> list[Row]:
@@ -144,7 +144,7 @@ class _Summary:
         return self.audience.folded(rows, _SIZES if any(remedies) else _NOTES)
 
     def unbounded(self, blamed: list[Symbol]) -> list[Row]:
-        sizes = [symbol for symbol in blamed if symbol.kind == "input" and not self.births[symbol].element]
+        sizes = [symbol for symbol in blamed if symbol.kind == "input" and not self.origins[symbol].element]
         unknown = unknown_symbols(self.findings)
         rows = [self._culprit(symbol) for symbol in blamed if symbol not in sizes and symbol not in unknown]
         if sizes:
@@ -178,13 +178,13 @@ class _Summary:
         return [] if most is None else [Row("peak at those sizes", f"at most {bytes_text(most)}")]
 
     def _born_size(self, symbol: Symbol) -> Row:
-        birth, clipped = self.births[symbol], self.audience.clipped
-        why = birth_text(symbol, birth)
-        where = f"{node_text(birth.place)}: " if birth.place else ""
+        origin, clipped = self.origins[symbol], self.audience.clipped
+        why = origin_text(symbol, origin)
+        where = f"{node_text(origin.place)}: " if origin.place else ""
         return Row(
             clipped(range_text(self.findings.frame_of(symbol).scope, symbol)),
             where + clipped(why),
-            source_remarks(birth.place),
+            source_remarks(origin.place),
         )
 
     def _conditions(self, claims: list[Claim]) -> str:
@@ -223,7 +223,9 @@ class _Summary:
         return "put that file beside the model" if note.message.startswith("the elements of '") else ""
 
     def _culprit(self, symbol: Symbol) -> Row:
-        birth = self.births[symbol]
-        where = f", at {node_text(birth.place)}" if birth.place else ""
+        origin = self.origins[symbol]
+        where = f", at {node_text(origin.place)}" if origin.place else ""
         advice = f"pass {advice_for(self.findings, self.audience, [symbol])}"
-        return Row(symbol.name, f"nothing bounds {birth.why}{where}", (*unbounded_trail(self.findings, symbol), advice))
+        return Row(
+            symbol.name, f"nothing bounds {origin.why}{where}", (*unbounded_trail(self.findings, symbol), advice)
+        )

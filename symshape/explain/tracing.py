@@ -124,7 +124,7 @@ class Tracer:
             if isinstance(size := origin.size, Expr):
                 symbols |= symbols_of(origin.frame.scope.simplify(size))
         else:
-            symbols, place = symbols_of(origin.lower, origin.upper, origin.definition), self.run.births[origin].place
+            symbols, place = symbols_of(origin.lower, origin.upper, origin.definition), self.run.origins[origin].place
             sites = [] if place is None else operand_sites(place)
             sources = _unknown(sites) if origin.kind == "unknown" else [s for s in sites if s.symbols & symbols]
         found = [self.origin(site) for site in sources if not self.is_stored(site)]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from symshape.engine.frame import Frame
-from symshape.engine.records import Birth, Claim, Place
+from symshape.engine.records import Claim, Place, SymbolOrigin
 from symshape.errors import listed
 from symshape.explain.document import Row
 from symshape.explain.findings import Findings
@@ -67,11 +67,11 @@ def joined_text(claims: list[Claim]) -> str:
     return to_text(all_of(*conditions))
 
 
-def birth_text(symbol: Symbol, birth: Birth) -> str:
+def origin_text(symbol: Symbol, origin: SymbolOrigin) -> str:
     """What the symbol stands for."""
     if symbol.definition is not None:
-        return f"{birth.why}, {to_text(symbol.definition)}"
-    return birth.why + (f", declared as {birth.declared!r}" if birth.declared else "")
+        return f"{origin.why}, {to_text(symbol.definition)}"
+    return origin.why + (f", declared as {origin.declared!r}" if origin.declared else "")
 
 
 def credit(claim: Claim) -> str:
@@ -168,7 +168,7 @@ def _known_elements(findings: Findings, scope: Scope, value: Value) -> str:
     """Not those that merely stand for themselves."""
     elements = value.data or () if isinstance(value, Tensor) else ()
     symbols = symbols_of(*[element for element in elements if isinstance(element, Expr)])
-    return "" if any(findings.run.births[symbol].element for symbol in symbols) else elements_text(scope, value)
+    return "" if any(findings.run.origins[symbol].element for symbol in symbols) else elements_text(scope, value)
 
 
 def ends_of(sizes: range) -> tuple[int, int | None]:

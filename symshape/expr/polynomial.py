@@ -19,15 +19,15 @@ _age = attrgetter("age")
 
 
 class Pool:
-    """The symbols of one analysis, in order of birth, and everything built from them."""
+    """The symbols of one analysis, in order of creation, and everything built from them."""
 
-    __slots__ = ("births", "interned", "symbols", "texts")
+    __slots__ = ("interned", "next_age", "symbols", "texts")
 
     def __init__(self) -> None:
         self.symbols: dict[str, Symbol] = {}
         self.interned: dict[Any, Any] = {}
         self.texts: dict[Hashable, str] = {}
-        self.births = 0
+        self.next_age = 0
 
 
 class Atom:
@@ -67,8 +67,8 @@ class Symbol(Atom):
         self.upper = upper
         self.kind = kind
         self.definition = definition
-        self.age: int = pool.births
-        pool.births += 1
+        self.age: int = pool.next_age
+        pool.next_age += 1
         pool.symbols[name] = self
         super().__init__(pool, frozenset((self,)), 1, self.age)
 

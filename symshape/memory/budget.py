@@ -60,10 +60,10 @@ def hold_to(plan: Plan, budget: int, when: str = "") -> None:
 
 
 def _symbol(run: Run, name: str) -> Symbol:
-    declared = {birth.declared: symbol for symbol, birth in run.births.items() if birth.declared}
+    declared = {origin.declared: symbol for symbol, origin in run.origins.items() if origin.declared}
     symbol = run.pool.symbols.get(name) or declared.get(name)
     if symbol is None:
-        dims_first = sorted(run.pool.symbols.values(), key=lambda symbol: run.births[symbol].element)
+        dims_first = sorted(run.pool.symbols.values(), key=lambda symbol: run.origins[symbol].element)
         raise SymshapeError(f"there is no symbol {name!r} to maximize{suggestion(name, map(str, dims_first))}")
     return symbol
 
@@ -129,5 +129,5 @@ def _admitted_range(run: Run, symbol: Symbol) -> tuple[int, int]:
 
 
 def _home(run: Run, symbol: Symbol) -> Frame:
-    place = run.births[symbol].place
+    place = run.origins[symbol].place
     return place.frame if place else run.root

@@ -47,7 +47,7 @@ class DynamicSizes:
         """The sizes, and the value of each name for a formula in them."""
         values = dict(sizes)
         for symbol in with_definitions(self._run.pool.symbols.values()):
-            place = self._run.births[symbol].place
+            place = self._run.origins[symbol].place
             if symbol.definition is not None:
                 with suppress(KeyError, ZeroDivisionError):
                     values[symbol.name] = evaluate(symbol.definition, values)

@@ -38,18 +38,18 @@ def guards_of(runs: Iterable[Run]) -> list[Guard]:
 
 def _stated(run: Run) -> Iterator[Guard]:
     used = set(observed(symbols_of(*[claim.condition for claim in run.root.claims])))
-    for symbol, birth in run.births.items():
-        for condition in own_conditions(symbol) if birth.input and (symbol in used or not birth.element) else ():
+    for symbol, origin in run.origins.items():
+        for condition in own_conditions(symbol) if origin.input and (symbol in used or not origin.element) else ():
             if isinstance(condition, Predicate):
-                yield Guard(condition, f"it is {birth.why}")
+                yield Guard(condition, f"it is {origin.why}")
     for claim in run.root.claims:
         if claim.kind != "fact":
             reason = _REASONS.get(claim.kind) or f"{claim.place.label if claim.place else 'the model'} needs it"
-            yield _at_birth(run, claim.condition, reason)
+            yield _at_origin(run, claim.condition, reason)
 
 
-def _at_birth(run: Run, condition: Predicate, reason: str) -> Guard:
-    place = run.births[observed(condition.symbols)[-1]].place
+def _at_origin(run: Run, condition: Predicate, reason: str) -> Guard:
+    place = run.origins[observed(condition.symbols)[-1]].place
     return Guard(condition, reason) if place is None else _at(place, condition, reason)
 
 
@@ -67,7 +67,7 @@ class _Clock:
 
     def __init__(self, run: Run) -> None:
         self._after: dict[tuple[Frame, int], int] = {}
-        for symbol, (_, place, *_) in run.births.items():
+        for symbol, (_, place, *_) in run.origins.items():
             if place is None:
                 self._after[run.root, id(None)] = symbol.age
             for each in [place, *[frame.owner for frame in place.frame.lineage()]] if place else ():
@@ -99,7 +99,7 @@ def _implied(frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending:
     """
     iteration, owner = iteration_of(frame), frame.owner
     if iteration and owner:
-        pending = pending | {s for s in symbols_of(iteration.upper) if frame.run.births[s].place == owner}
+        pending = pending | {s for s in symbols_of(iteration.upper) if frame.run.origins[s].place == owner}
     timeline = _Timeline(frame, clock, checked, pending)
     if iteration and owner and pending:
         for condition in timeline.unproved(_iteration_limits(frame, owner, iteration)):
@@ -117,14 +117,14 @@ def _implied(frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending:
         timeline.pass_node(node)
         for condition in timeline.shortfalls(node.outputs):
             reason = f"the outputs of {frame.path}{node.name} must fit"
-            yield _at(Place(frame, node), condition, reason) if owner else _at_birth(frame.run, condition, reason)
+            yield _at(Place(frame, node), condition, reason) if owner else _at_origin(frame.run, condition, reason)
 
 
 def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator[Condition]:
     """What is taken to hold of all the trips, said of those so far wherever that follows."""
     if (most := frame.scope.most(iteration.expr)) is not None:
         yield le(iteration.expr, most)
-    trips = {symbol for symbol in symbols_of(iteration.upper) if frame.run.births[symbol].place == owner}
+    trips = {symbol for symbol in symbols_of(iteration.upper) if frame.run.origins[symbol].place == owner}
     outer, limits = owner.frame, list[Condition]()
     for known in conjuncts(frame.scope.known):
         if isinstance(known, Within):

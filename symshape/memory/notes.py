@@ -77,11 +77,11 @@ def _unbounded(schedule: Schedule) -> Iterator[Remark]:
 
 
 def _remedy(run: Run, symbol: Symbol, victims: list[str]) -> str:
-    birth = run.births[symbol]
-    where = f" at {birth.place.label!r}" if birth.place else ""
-    flag = f"--dim {symbol}={int(symbol.kind == 'input' and not birth.element)}..N"
-    rule = ", or give the operator a rule with --rules" if symbol.kind == "unknown" and birth.place else ""
-    return f"nothing bounds {symbol} ({birth.why}{where}), which sizes {quoted(victims)}; bound it with {flag}{rule}"
+    origin = run.origins[symbol]
+    where = f" at {origin.place.label!r}" if origin.place else ""
+    flag = f"--dim {symbol}={int(symbol.kind == 'input' and not origin.element)}..N"
+    rule = ", or give the operator a rule with --rules" if symbol.kind == "unknown" and origin.place else ""
+    return f"nothing bounds {symbol} ({origin.why}{where}), which sizes {quoted(victims)}; bound it with {flag}{rule}"
 
 
 def _unknown(schedule: Schedule) -> Iterator[Remark]:

@@ -39,8 +39,8 @@ def iteration_of(frame: Frame) -> Symbol | None:
     owner, inputs = frame.owner, frame.graph.inputs
     if not (owner and frame.role and inputs):
         return None
-    for symbol, birth in frame.run.births.items():
+    for symbol, origin in frame.run.origins.items():
         if symbol.age == frame.first_age:
-            place = birth.place
+            place = origin.place
             return symbol if place and place.frame is frame and place.node is owner.node and symbol.lower == 0 else None
     return None

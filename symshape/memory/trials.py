@@ -57,7 +57,7 @@ def _plans_for(plan: Plan, static: dict[str, Any], sizes: Mapping[str, int]) -> 
         yield static
     dynamic = Plan(plan._planner, {symbol.name: size for symbol, size in seen.items() if symbol.kind == "input"})
     if dynamic.arena_bytes is None:
-        places = {symbol: run.births[symbol].place for symbol in seen}
+        places = {symbol: run.origins[symbol].place for symbol in seen}
         outer = {s.name: seen[s] for s, place in places.items() if place is None or place.frame is run.root}
         dynamic = Plan(plan._planner, outer)
     if dynamic.arena_bytes is not None:

@@ -87,9 +87,9 @@ def test_every_symbol_of_a_random_shape_is_accounted_for(seed):
 
 def test_a_node_shows_its_source_line():
     analysis = infer(graphs.nonzero())
-    births = analysis._run.births
-    symbol, birth = next((symbol, birth) for symbol, birth in births.items() if birth.place)
-    traced = birth.place._replace(node=birth.place.node._replace(source="net.py:7: x.nonzero()"))
-    births[symbol] = birth._replace(place=traced)
+    origins = analysis._run.origins
+    symbol, origin = next((symbol, origin) for symbol, origin in origins.items() if origin.place)
+    traced = origin.place._replace(node=origin.place.node._replace(source="net.py:7: x.nonzero()"))
+    origins[symbol] = origin._replace(place=traced)
     assert "at net.py:7: x.nonzero()" in analysis.why("n")
     assert "at net.py:7: x.nonzero()" in str(analysis)

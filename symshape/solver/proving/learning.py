@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from symshape.expr import And, Condition, Dim, Expr, Predicate, Symbol, Within, all_of, ge, le, within
 from symshape.solver.intervals import EVERYTHING, ceil_over, finite, floor_over, from_ends, meet
 from symshape.solver.simplifying.residues import ANY_RESIDUE, restrict
-from symshape.solver.simplifying.simplify import is_tangled
+from symshape.solver.simplifying.simplify import has_too_many_cases
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
@@ -38,7 +38,7 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
 def _file(scope: Scope, condition: Predicate, substituting: bool) -> list[Condition]:
     """File one condition, and return those that must be filed after it."""
     follow_ups = _file_residues(scope, condition) if len(condition.symbols) == 1 else []
-    if not isinstance(condition, Within) or is_tangled(condition):
+    if not isinstance(condition, Within) or has_too_many_cases(condition):
         scope.clauses[condition] = None
         return follow_ups
     form = condition.form

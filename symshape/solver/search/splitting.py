@@ -110,7 +110,7 @@ class _Splitter:
         return definition + _replaced(case, atom, quotient)
 
     def _fresh(self) -> Expr:
-        return Symbol(self.pool, f"s{self.pool.births}", None).expr
+        return Symbol(self.pool, f"s{self.pool.next_age}", None).expr
 
 
 def _replaced(case: _Case, atom: Atom, value: Dim) -> _Case:

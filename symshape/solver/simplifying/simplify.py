@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 # Comparing every pair of arguments is quadratic.
 _MOST_ARGUMENTS_COMPARED = 12
-_LONGEST_UNTANGLED = 16
+_LONGEST_SPLIT = 16
 
 
 def simplify_expr(scope: Scope, expr: Expr) -> Dim:
@@ -64,9 +64,9 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
     return low if low == high and isinstance(low, int) else result
 
 
-def is_tangled(condition: Predicate) -> bool:
+def has_too_many_cases(condition: Predicate) -> bool:
     """Long, and with several conditionals. Simplifying it would multiply their cases, again with each new fact."""
-    if condition.size <= _LONGEST_UNTANGLED or isinstance(condition, And):
+    if condition.size <= _LONGEST_SPLIT or isinstance(condition, And):
         return False
     return sum(isinstance(atom, Select) for atom in atoms_within(condition)) > 1
 
@@ -79,7 +79,7 @@ def _awkwardness(dim: Dim) -> tuple[bool, int]:
 def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:
     if condition in scope.clauses:
         return True
-    if is_tangled(condition):
+    if has_too_many_cases(condition):
         return condition
     if isinstance(condition, Junction):
         result = junction(type(condition), map(scope.simplify_condition, condition.parts))

@@ -45,6 +45,6 @@ def _origins(op: Op, a: Dim, b: Dim) -> list[list[tuple[str, int]]] | None:
 
 def _summed_axes(op: Op, dim: Dim) -> list[tuple[str, int]]:
     symbols: frozenset[Symbol] = dim.symbols if isinstance(dim, Expr) else frozenset()
-    births = [op.frame.run.births[symbol] for symbol in symbols]
-    axes = [birth.input for birth in births if birth.input and not birth.element]
+    origins = [op.frame.run.origins[symbol] for symbol in symbols]
+    axes = [origin.input for origin in origins if origin.input and not origin.element]
     return axes if len(axes) == len(symbols) and dim == total([symbol.expr for symbol in symbols]) else []
