@@ -75,7 +75,7 @@ def _replay(checker: Checker, path: str) -> _Outcome:
     elif check.violations[0].kind == "assumption":
         lines = ["NOT CHECKED: these inputs are outside the analysis"]
     else:
-        lines = [f"FAILED: the run in {checker.runtime.name} contradicts the analysis"]
+        lines = [verdict.failure_headline(checker)]
     lines += [*verdict.violation_lines(check), *verdict.note_lines(checker, [check])]
     return check.ok, "\n".join(lines), [(inputs, check)]
 
@@ -89,7 +89,9 @@ def _explore(checker: Checker, arguments: argparse.Namespace) -> _Outcome:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     text = verdict.campaign_text(checker, campaign)
     passed = ((explorer._inputs(trial), check) for trial, check in campaign.passed)
-    return campaign.ok, text if campaign.finding is None else f"{text}\n{_save(campaign, arguments)}", passed
+    if campaign.finding is not None and not checker.crashed_rules:
+        text += f"\n{_save(campaign, arguments)}"
+    return campaign.ok, text, passed
 
 
 def _show_progress(number: int, total: int, trial: Trial) -> None:

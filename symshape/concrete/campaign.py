@@ -79,6 +79,8 @@ class Explorer:
     ) -> Campaign:
         """Stops at the first violation. Without `runs`, it also stops when time is up, after one run at least."""
         result, time_up, total = Campaign(), time.monotonic() + _DEFAULT_SECONDS, runs or _DEFAULT_RUNS
+        if self.checker.crashed_rules:
+            return Campaign(finding=Check({}, self.checker.crashed_rules))
         for number, trial in enumerate(itertools.islice(self._trials(Random(seed)), total), 1):
             if progress is not None:
                 progress(number, total, trial)

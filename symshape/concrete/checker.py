@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -9,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from symshape.concrete.comparison import Comparison, Statements
-from symshape.concrete.results import Check, Sighting, Violation
-from symshape.concrete.runtimes.catalog import open_referee
-from symshape.concrete.runtimes.interface import Array, ExecutionError, Observer, RefusedError, Runtime
+from symshape.concrete.results import Check, Observation, Violation
+from symshape.concrete.runtimes.catalog import open_interpreter, open_referee
+from symshape.concrete.runtimes.interface import Array, ExecutionError, Observer, RefusedError, Runtime, UndefinedError
 from symshape.concrete.trace import Layout, Trace, numpy_dtype
 from symshape.engine.frame import Run
 from symshape.engine.inference import infer_program
@@ -35,6 +36,12 @@ class Checker:
         self.statements = Statements(run, symbols, requires)
         self._layout = Layout(run)
         self._unassuming = _without_assumptions_on_data(run)
+        self.crashed_rules = [
+            Violation("internal", note.place.label if note.place else "", "it should be inferred", note.message, {})
+            for frame in run.root.family()
+            for note in frame.notes
+            if note.kind == "internal"
+        ]
 
     @property
     def notes(self) -> list[str]:
@@ -43,6 +50,8 @@ class Checker:
     def check(self, inputs: Mapping[Any, Any], deadline: float | None = None) -> Check:
         """Raises OutOfTime past the `deadline`, a time on the monotonic clock."""
         feeds = self._feeds(inputs)
+        if self.crashed_rules:
+            return Check({}, self.crashed_rules)
         comparison, trace = Comparison(self.statements), Trace(self._layout)
         for each in self.run.program.graph.inputs:
             if each.name in feeds:
@@ -69,12 +78,26 @@ class Checker:
         if witness:
             witness.root.settle()
             erased = self._sizes(witness).items() - sizes.items()
-            comparison.sightings += [Sighting(name, size, None, None) for name, size in erased]
+            comparison.observations += [Observation(name, size, None, None) for name, size in erased]
             sizes, violations = sizes | self._sizes(witness), self._broken_assumptions(witness) or violations
+        if violations and violations[0].kind != "assumption" and (undefined := self._undefined(trace, feeds)):
+            return Check(sizes, [], undefined, notes=self.notes)
         if violations and violations[0].kind == "requirement" and (refusal := self._refusal(feeds)):
             return Check(sizes, violations, refusal, notes=self.notes)
         counts = comparison.claims, comparison.unchecked
-        return Check(sizes, violations, None, *counts, self.notes, comparison.sightings)
+        return Check(sizes, violations, None, *counts, self.notes, comparison.observations)
+
+    def _undefined(self, trace: Trace, feeds: Mapping[str, Any]) -> UndefinedError | None:
+        """The run's first undefined result. The promise counts it as an error, so such a run contradicts nothing."""
+        with contextlib.suppress(ExecutionError):
+            if (interpreter := self._interpreter) is not None:
+                trace = Trace(self._layout)
+                interpreter.run(feeds, trace)
+        return trace.first_undefined
+
+    @cached_property
+    def _interpreter(self) -> Runtime | None:
+        return open_interpreter(self.run.program, self.runtime)
 
     def _refusal(self, feeds: Mapping[str, Any]) -> RefusedError | None:
         """A requirement is false only if the format's usual runtime also runs without it: onnx.reference is laxer."""
@@ -167,6 +190,10 @@ class _Both(Observer):
     def leave(self, body: str) -> None:
         for observer in self._observers:
             observer.leave(body)
+
+    def undefined(self, error: UndefinedError) -> None:
+        for observer in self._observers:
+            observer.undefined(error)
 
     def empty_stack(self, path: str, guess: Array) -> Array:
         return self._observers[-1].empty_stack(path, guess)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from symshape.concrete.results import Kind, Sighting, Violation
+from symshape.concrete.results import Kind, Observation, Violation
 from symshape.concrete.trace import Activation, Seen, Sizes
 from symshape.engine.frame import Frame, Run
 from symshape.engine.records import Claim
@@ -35,7 +35,7 @@ class Comparison:
     def __init__(self, statements: Statements) -> None:
         self.statements = statements
         self.claims = self.unchecked = 0
-        self.sightings: list[Sighting] = []
+        self.observations: list[Observation] = []
         self._found: dict[tuple[str, str], Violation] = {}
 
     @property
@@ -102,7 +102,7 @@ class Comparison:
         if is_listed and symbol.kind in ("data", "unknown"):
             lows = [end for end in (activation.sizes.of(symbol.lower), least) if end is not None]
             highs = [end for end in (activation.sizes.of(symbol.upper), most) if end is not None]
-            self.sightings.append(Sighting(symbol.name, size, max(lows, default=None), min(highs, default=None)))
+            self.observations.append(Observation(symbol.name, size, max(lows, default=None), min(highs, default=None)))
 
     def _value_faults(
         self, activation: Activation, frame: Frame | None, claimed: Value, seen: Any

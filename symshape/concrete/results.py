@@ -8,12 +8,12 @@ from typing import Literal, TypeAlias
 from symshape.concrete.admission import sizes_text
 from symshape.errors import SymshapeError
 
-Kind: TypeAlias = Literal["assumption", "requirement", "fact"]
+Kind: TypeAlias = Literal["assumption", "requirement", "fact", "internal"]
 
 
 @dataclass(frozen=True)
 class Violation:
-    """A claim that a run contradicts. `node` is empty for a claim on the inputs."""
+    """A claim that a run contradicts, or a built-in rule that crashed. `node` is empty for a claim on the inputs."""
 
     kind: Kind
     node: str
@@ -28,7 +28,7 @@ class Violation:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
     """A data symbol in one run: its value, and its bounds there."""
 
     name: str
@@ -47,7 +47,7 @@ class Check:
     claims: int = 0  # How many were compared.
     unchecked: int = 0  # How many dims have a symbol whose value the run did not show.
     notes: list[str] = field(default_factory=list)
-    _sightings: list[Sighting] = field(default_factory=list, repr=False)
+    _observations: list[Observation] = field(default_factory=list, repr=False)
 
     @property
     def ok(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symshape.concrete.runtimes.interface import Array, Observer
+from symshape.concrete.runtimes.interface import Array, Observer, UndefinedError
 from symshape.engine.frame import Frame, Run
 from symshape.engine.records import ITERATION, TRIPS
 from symshape.expr import Dim, Expr, Symbol, evaluate, holds
@@ -163,6 +163,7 @@ class Trace(Observer):
     def __init__(self, layout: Layout, deadline: float | None = None) -> None:
         self.layout = layout
         self.root = Activation(layout.run.root, None)
+        self.first_undefined: UndefinedError | None = None
         self._deadline = deadline
         self._stack: list[tuple[Activation, Frame | None]] = [(self.root, layout.run.root)]
 
@@ -192,6 +193,9 @@ class Trace(Observer):
 
     def leave(self, body: str) -> None:
         self._stack.pop()
+
+    def undefined(self, error: UndefinedError) -> None:
+        self.first_undefined = self.first_undefined or error
 
     def empty_stack(self, path: str, guess: Array) -> Array:
         """Only its being empty is held against the claim."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from symshape.concrete.admission import sizes_text
 from symshape.concrete.campaign import Attempt, Campaign
 from symshape.concrete.checker import Checker
-from symshape.concrete.results import Check, Sighting
+from symshape.concrete.results import Check, Observation
 from symshape.expr import to_text
 
 _MOST_LISTED = 5
@@ -35,6 +35,12 @@ def campaign_text(checker: Checker, campaign: Campaign) -> str:
     return "\n".join([*lines, *note_lines(checker, checks)])
 
 
+def failure_headline(checker: Checker) -> str:
+    if checker.crashed_rules:
+        return "FAILED: a built-in rule crashed; if its node is valid, this is a bug in symshape"
+    return f"FAILED: a run in {checker.runtime.name} contradicts the analysis"
+
+
 def violation_lines(check: Check) -> Iterator[str]:
     yield from (f"  {violation}" for violation in check.violations[:_MOST_LISTED])
     if len(check.violations) > _MOST_LISTED:
@@ -43,14 +49,14 @@ def violation_lines(check: Check) -> Iterator[str]:
 
 def symbol_lines(checker: Checker, checks: Sequence[Check]) -> Iterator[str]:
     """The range seen for each data symbol, against its bounds."""
-    seen: dict[str, list[Sighting]] = defaultdict(list)
-    for sighting in (sighting for check in checks for sighting in check._sightings):
-        seen[sighting.name].append(sighting)
+    seen: dict[str, list[Observation]] = defaultdict(list)
+    for observation in (observation for check in checks for observation in check._observations):
+        seen[observation.name].append(observation)
     rows = [("data symbol", "seen", "bounds", "reached")]
     for name in checker.statements.listed:
         symbol = checker.run.pool.symbols.get(name)
         if symbol is not None and symbol.kind in ("data", "unknown"):
-            values = [sighting.value for sighting in seen[name]]
+            values = [observation.value for observation in seen[name]]
             bounds = " to ".join("any" if end is None else to_text(end) for end in (symbol.lower, symbol.upper))
             rows.append((name, f"{min(values)}..{max(values)}" if values else "never", bounds, _reached(seen[name])))
     shown = rows[: _MOST_SYMBOLS + 1] if len(rows) > 1 else []
@@ -72,7 +78,7 @@ def _headline(checker: Checker, campaign: Campaign, checks: Sequence[Check]) -> 
     claims = _count(sum(check.claims for check in checks), "claim")
     held = f"{claims} held in {_count(len(checks), 'run')} in {checker.runtime.name}"
     if campaign.finding is not None:
-        return f"FAILED: a run in {checker.runtime.name} contradicts the analysis"
+        return failure_headline(checker)
     if campaign.is_inconclusive:
         return f"NOT CHECKED: {f'only {held}' if checks else 'no run within the analysis could execute'}"
     return f"ok: {held}" + (f"; {len(campaign.not_executed)} more could not execute" if campaign.not_executed else "")
@@ -87,9 +93,9 @@ def _sizes_tried(attempts: Sequence[Attempt]) -> Iterator[str]:
         yield f"  sizes: {', '.join(ranges)}"
 
 
-def _reached(sightings: Sequence[Sighting]) -> str:
+def _reached(observations: Sequence[Observation]) -> str:
     """Where the bounds meet, as they do on an empty input, reaching them shows nothing."""
-    telling = [sighting for sighting in sightings if sighting.lower != sighting.upper] or sightings
+    telling = [observation for observation in observations if observation.lower != observation.upper] or observations
     lower, upper = any(s.value == s.lower for s in telling), any(s.value == s.upper for s in telling)
     return "both" if lower and upper else "lower" if lower else "upper" if upper else "neither"
 

@@ -31,6 +31,11 @@ def open_referee(program: Program, runtime: Runtime) -> Runtime | None:
     return _onnx_in_onnxruntime(program)
 
 
+def open_interpreter(program: Program, runtime: Runtime) -> Runtime | None:
+    """A runtime that shows the undefined results which `runtime` keeps to itself, if there is one."""
+    return onnx_in_numpy(program) if runtime.name == "onnxruntime" else None
+
+
 def onnx_in_numpy(program: Program) -> NumpyRuntime:
     from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime
 

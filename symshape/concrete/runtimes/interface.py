@@ -32,6 +32,9 @@ class Observer:
         """What a loop with no trips stacks at `path`. No trip showed its dtype or other dims, so they are a guess."""
         return guess
 
+    def undefined(self, error: UndefinedError) -> None:
+        """A node gave a result that its format does not define. The run goes on, since nothing may depend on it."""
+
 
 class Runtime(Protocol):
     """A model that is ready to run many times."""
@@ -68,6 +71,12 @@ class RefusedError(ExecutionError):
     """The operator is implemented, and these inputs are not valid for it."""
 
     verdict = "refused its inputs"
+
+
+class UndefinedError(ExecutionError):
+    """A node gave a result that its format does not define, such as infinity cast to an integer."""
+
+    verdict = "has no defined result"
 
 
 class TooCostlyError(ExecutionError):

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import onnx
 
-from symshape.concrete.runtimes import onnx_graphs
+from symshape.concrete.runtimes import onnx_graphs, undefined
 from symshape.concrete.runtimes.borrowed import BorrowedKernel
 from symshape.concrete.runtimes.control_flow import CONTROL_FLOW, Body, EmptyStack
 from symshape.concrete.runtimes.interface import (
@@ -25,6 +25,7 @@ from symshape.concrete.runtimes.interface import (
     Observer,
     RefusedError,
     TooCostlyError,
+    UndefinedError,
     Value,
 )
 from symshape.concrete.runtimes.kernels import PRECONDITIONS, own_kernel
@@ -210,6 +211,8 @@ class _Run:
         if any(step.outputs[len(results) :]):
             reason = f"its kernel gave {len(results)} of {len(step.outputs)} outputs"
             raise ExecutionError(step.label, step.operator, reason)
+        if (screen := undefined.IN_ONNX.get(step.operator)) and (why := screen(arguments, np.asarray(results[0]))):
+            self._tell(self.observer.undefined, UndefinedError(step.label, step.operator, why))
         return results
 
     def _apply(self, step: _Step, arguments: list[Value], values: Mapping[str, Value]) -> Sequence[Value]:

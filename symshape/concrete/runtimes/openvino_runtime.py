@@ -12,12 +12,14 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
+from symshape.concrete.runtimes import undefined
 from symshape.concrete.runtimes.interface import (
     ExecutionError,
     NoKernelError,
     Observer,
     RefusedError,
     TooCostlyError,
+    UndefinedError,
     Value,
 )
 from symshape.concrete.runtimes.ort_session import Server
@@ -27,7 +29,7 @@ from symshape.frontends.openvino import document
 from symshape.frontends.openvino.loading import Files
 from symshape.frontends.openvino.tensors import dtype_named, port_shape
 from symshape.frontends.openvino.wiring import Layer, Port, Wiring
-from symshape.ir import Graph
+from symshape.ir import Graph, Node
 
 _NO_KERNEL = re.compile(r"Cannot create|doesn't support|[Uu]nsupported|not (?:supported|implemented)")
 _BLAMED_NODE = re.compile(r"(?:with name|friendly_name) '(.*?)'|Operation name: (\S+)")
@@ -79,6 +81,9 @@ class OpenVinoRuntime:
                 observer.value(name, values[name])
             elif _SATURATED not in self.notes:
                 self.notes.append(_SATURATED)
+        for node in self._graph.nodes:
+            if why := _undefined_result(node, values):
+                observer.undefined(UndefinedError(node.name, node.operator.name, why))
         return {name: values[name] for name in self._graph.outputs if name in values}
 
     def _new_session(self) -> None:
@@ -94,6 +99,14 @@ class OpenVinoRuntime:
         if status == "unloadable" and _NO_KERNEL.search(message):
             return NoKernelError(*blame, reason)
         return (RefusedError if status == "failed" else ExecutionError)(*blame, reason)
+
+
+def _undefined_result(node: Node, values: Mapping[str, Value]) -> str | None:
+    if node.operator.name in ("Convert", "ConvertLike") and {node.inputs[0], *node.outputs} <= values.keys():
+        return undefined.in_cast(values[node.inputs[0]], values[node.outputs[0]].dtype)
+    if node.operator.name in ("Divide", "Mod", "FloorMod") and node.inputs[1] in values:
+        return undefined.in_division(values[node.inputs[1]])
+    return None
 
 
 def _is_saturated(value: Value) -> bool:

@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from symshape.concrete.runtimes import undefined
 from symshape.concrete.runtimes.interface import (
     ExecutionError,
     NoKernelError,
     Observer,
     RefusedError,
     TooCostlyError,
+    UndefinedError,
     Value,
 )
 from symshape.concrete.runtimes.torch_kernels import (
@@ -103,7 +105,20 @@ class TorchRuntime:
         results = flattened(_guarded(node, label, kernel, operands))
         if len(results) < len(node.outputs):
             raise RefusedError(label, repr(node.operator), f"it gave {len(results)} of {len(node.outputs)} results")
+        if why := _undefined_cast(node, operands, results):
+            observer.undefined(UndefinedError(label, repr(node.operator), why))
         return results
+
+
+def _undefined_cast(node: Node, operands: list[Any], results: list[Any]) -> str | None:
+    """Besides the conversions, an operator such as `sum` casts its operand to the `dtype` that it is given."""
+    name = node.operator.name.partition(".")[0]
+    ignores_elements = name.endswith("_like") or name.startswith("new_")
+    converts = name in ("to", "type_as", "copy", "copy_") or node.operator.attributes.get("dtype")
+    if ignores_elements or not converts or not results or not torch.is_tensor(results[0]):
+        return None
+    dtype = to_numpy(results[0]).dtype
+    return next(filter(None, (undefined.in_cast(to_numpy(x), dtype) for x in operands if torch.is_tensor(x))), None)
 
 
 def _guarded(node: Node, label: str, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -19,6 +19,13 @@ def div(a: Array, b: Array) -> Array:
     return truncated_quotient(a, b) if a.dtype.kind in "iu" else np.asarray(a / b, a.dtype)
 
 
+@kernel("Mod")
+def mod(a: Array, b: Array, *, fmod: int = 0) -> Array:
+    need(a.dtype == b.dtype, "the operands differ in dtype")
+    need(a.dtype.kind not in "iu" or b.all() or not a.size, "integer division by zero")
+    return np.asarray(np.fmod(a, b) if fmod else np.mod(a, b), a.dtype)
+
+
 @kernel("Erf")
 def erf(x: Array) -> Array:
     if x.dtype == np.float64:
