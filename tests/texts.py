@@ -15,8 +15,15 @@ def model(signature, body, opset=21, functions=""):
 
 def infer(signature, body, opset=21, functions="", **options):
     analysis = symshape.infer(model(signature, body, opset, functions), **options)
-    assert [note for note in analysis.to_dict()["notes"] if note["kind"] == "internal"] == []
+    checked_report(analysis)
     return analysis
+
+
+def checked_report(analysis):
+    """The report, which must show that no rule crashed."""
+    report = analysis.to_dict()
+    assert [note for note in report["notes"] if note["kind"] == "internal"] == []
+    return report
 
 
 def shape(analysis, name):

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 import symshape
-from tests.texts import model
+from tests.texts import checked_report, model
 
 SEED_MODEL = model(
     """(float[B, 2, "h.w"] x, bool flag, int64[1] stop) => (y, float[1] z, w)
@@ -38,7 +38,7 @@ def test_a_mutated_file_gives_a_report_or_a_symshape_error(tmp_path, name, conte
     for _ in range(rounds):
         (tmp_path / name).write_bytes(mutated(content, rng))
         try:
-            json.dumps(symshape.infer(tmp_path / name).to_dict())
+            json.dumps(checked_report(symshape.infer(tmp_path / name)))
             reports += 1
         except symshape.SymshapeError:
             pass

@@ -13,6 +13,7 @@ from symshape.cli import main
 from tests.frontends.openvino.ir_text import Net, conditions, shape_text
 from tests.frontends.openvino.operator_cases import CASES
 from tests.frontends.openvino.test_openvino_control import MODELS
+from tests.texts import checked_report
 
 
 def flattening(folder, shape="1..8,2..,..5,?,3", version=11):
@@ -174,7 +175,7 @@ def test_only_our_errors_come_out_of_mutated_files(seed, tmp_path):
             weights = tmp_path / "model.bin"
             weights.write_bytes(bytes(rng.choice((byte, byte, byte, 0, 255, 3)) for byte in weights.read_bytes()))
         try:
-            symshape.infer(path).to_dict()
+            checked_report(symshape.infer(path))
             outcomes.add("read")
         except symshape.SymshapeError:
             outcomes.add("refused")

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import symshape
+from tests.texts import checked_report
 
 N = {"as_expr": {"expr_str": "Symbol('s7', positive=True, integer=True)"}}
 COUNT = {"as_expr": {"expr_str": "Symbol('u0', integer=True)"}}
@@ -197,7 +198,7 @@ def test_damaged_file_gives_a_report_or_our_own_error(path):
             raw[-chance.randrange(1, 300)] = chance.randrange(256)
             path.write_bytes(raw)
         try:
-            json.dumps(symshape.infer(path).to_dict())
+            json.dumps(checked_report(symshape.infer(path)))
             outcomes.add("read")
         except symshape.SymshapeError:
             outcomes.add("refused")
