@@ -13,6 +13,7 @@ from symshape.engine.joins import Arm, alternatives
 from symshape.engine.op import Op
 from symshape.engine.records import Note
 from symshape.engine.registry import USER_RULES
+from symshape.engine.unknowns import note_unknown_results
 from symshape.errors import LoadError, SymshapeError
 from symshape.expr import Dim, Expr, size_of
 from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor, Value, dtypes
@@ -81,6 +82,7 @@ def _apply(op: Op) -> tuple[Value, ...]:
     else:
         binding.check_operands(node)
         results = _by_cases(op, binding)
+        note_unknown_results(op, results)
     if len(node.outputs) == 1:
         return (_finish(op, results[0], node.outputs[0], ""),)
     return tuple([_finish(op, value, name, at) for at, (name, value) in enumerate(zip(node.outputs, results))])

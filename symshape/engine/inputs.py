@@ -75,6 +75,9 @@ class _Declarer:
             dims = [
                 self.named[d].expr if d in self.named else d if isinstance(d, int) else None for d in inner.dims or ()
             ]
+            if inner.kind != "map" and (inner.dims is None or inner.dtype is None):
+                missing = "shape" if inner.dims is None else "dtype"
+                self.frame.notes.append(Note("unknown", f"input {name!r} declares no {missing} for its items"))
             axes = tuple(Axis(0, None) if dim is None else Axis(dim, dim) for dim in dims)
             return SequenceValue(
                 "map" if inner.kind == "map" else inner.dtype, length, None if inner.dims is None else axes
@@ -82,6 +85,8 @@ class _Declarer:
         if declared.dims is None:
             self.frame.notes.append(Note("unknown", f"input {name!r} declares no shape; give one with --shape"))
             return Tensor(declared.dtype, None)
+        if declared.dtype is None:
+            self.frame.notes.append(Note("unknown", f"input {name!r} declares no dtype"))
         return Tensor(declared.dtype, tuple([self._dim(name, axis, dim) for axis, dim in enumerate(declared.dims)]))
 
     def _dim(self, name: str, axis: int, dim: int | str | None) -> Dim:

@@ -11,14 +11,14 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from symshape.concrete.runtimes.interface import Array
+from symshape.concrete.runtimes.interface import Array, Value
 
 
 def in_cast(x: Array, dtype: np.dtype[Any]) -> str | None:
     """A float becomes an integer by dropping its fraction, and what is left has to fit."""
     if "float" not in x.dtype.name or "int" not in dtype.name or not x.size:
         return None
-    limits = ml_dtypes.iinfo(dtype)
+    limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
     with np.errstate(all="ignore"):
         wide = x.astype(np.float64)
     for end in (float(wide.min()), float(wide.max())):
@@ -41,7 +41,7 @@ def in_power(base: Array, exponent: Array) -> str | None:
 
 
 # For each ONNX operator that may give an undefined result without failing: a function of its operands and result.
-IN_ONNX: dict[str, Callable[[list[Array], Array], str | None]] = {
+IN_ONNX: dict[str, Callable[[list[Value], Array], str | None]] = {
     "Cast": lambda operands, result: in_cast(operands[0], result.dtype),
     "CastLike": lambda operands, result: in_cast(operands[0], result.dtype),
     "OneHot": lambda operands, result: in_cast(operands[0], np.dtype(np.int64)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, any_of, eq, ge, implies, le, maximum, minimum
-from symshape.frontends.onnx.rules.table import rule, sizes_from
+from symshape.frontends.onnx.rules.table import rule, sizes_from, vector
 from symshape.ir import Shape, Tensor
 from symshape.shapes import casts, creation, movement, run_time_axes, slicing, views
 
@@ -12,7 +12,7 @@ from symshape.shapes import casts, creation, movement, run_time_axes, slicing, v
 @rule("Reshape", since=5, view=True)
 def reshape(op: Op, x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     # The spec forbids a -1 beside a literal 0, but onnxruntime runs it.
-    return views.reshape(op, x, op.ints(shape), zero_copies=not allowzero, skips_zeros=bool(allowzero))
+    return views.reshape(op, x, op.ints(vector(op, shape)), zero_copies=not allowzero, skips_zeros=bool(allowzero))
 
 
 @rule("Flatten", view=True)
@@ -30,7 +30,7 @@ def squeeze_by_attribute(op: Op, x: Tensor, *, axes: Ints | None = None) -> Tens
 
 @rule("Squeeze", since=13, view=True)
 def squeeze(op: Op, x: Tensor, axes: Tensor | None = None) -> Tensor:
-    listed = () if axes is None else op.ints(axes)
+    listed = () if axes is None else op.ints(vector(op, axes, or_scalar=True))
     if not run_time_axes.are_constant(listed):
         for at, dim in enumerate(x.shape):
             op.require(implies(run_time_axes.is_listed(listed, at, x.rank), eq(dim, 1)), "a squeezed axis must be 1")
@@ -45,7 +45,7 @@ def unsqueeze_by_attribute(op: Op, x: Tensor, *, axes: Ints) -> Tensor:
 
 @rule("Unsqueeze", since=13, view=True)
 def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
-    if not run_time_axes.are_constant(listed := op.ints(axes)):
+    if not run_time_axes.are_constant(listed := op.ints(vector(op, axes, or_scalar=True))):
         return Tensor(x.dtype, run_time_axes.with_ones(op, x.shape, listed), None, x.span)
     return views.unsqueeze(op, x, listed)
 
@@ -67,7 +67,7 @@ def expand(op: Op, x: Tensor, shape: Tensor) -> Tensor:
 
 @rule("Tile", since=6, identifies=True)
 def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
-    return movement.tile(op, x, sizes_from(op, repeats))
+    return movement.tile(op, x, sizes_from(op, vector(op, repeats)))
 
 
 @rule("Slice")
@@ -83,7 +83,9 @@ def slice_(
     if listed is not None and not run_time_axes.are_constant(listed):
         why = "the axes to slice are known only at run time"
         return Tensor(x.dtype, tuple(op.data_size(0, dim, why, label=at) for at, dim in enumerate(x.shape)))
-    return _slice(op, x, op.ints(starts), op.ints(ends), listed, None if steps is None else op.ints(steps))
+    return _slice(
+        op, x, op.ints(vector(op, starts)), op.ints(vector(op, ends)), listed, None if steps is None else op.ints(steps)
+    )
 
 
 @rule("Split", since=2)
@@ -95,7 +97,8 @@ def split_by_attribute(op: Op, x: Tensor, *, axis: int = 0, split: Ints | None =
 def split(
     op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: int = 0, num_outputs: int | None = None
 ) -> list[Tensor]:
-    return _split(op, x, axis, None if sizes is None else op.ints(sizes), uneven=num_outputs is not None)
+    listed = None if sizes is None else op.ints(vector(op, sizes, or_scalar=True))
+    return _split(op, x, axis, listed, uneven=num_outputs is not None)
 
 
 @rule("Pad", since=2)

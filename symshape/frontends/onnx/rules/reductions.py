@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import maximum, minimum
-from symshape.frontends.onnx.rules.table import rule
+from symshape.frontends.onnx.rules.table import rule, vector
 from symshape.ir import Shape, Tensor
 from symshape.shapes import reductions, run_time_axes
 
@@ -27,7 +27,7 @@ def reduce(
         why = "the axes to reduce are known only at run time"
         dims = [op.data_size(minimum(dim, 1), maximum(dim, 1), why, label=at) for at, dim in enumerate(x.shape)]
         return Tensor(x.dtype, tuple(dims))
-    listed = () if axes is None else op.ints(axes)
+    listed = () if axes is None else op.ints(vector(op, axes, or_scalar=True))
     return Tensor(x.dtype, x.dims) if noop_with_empty_axes and not listed else _reduce(op, x, listed, keepdims)
 
 
@@ -58,7 +58,7 @@ def top_k(op: Op, x: Tensor, k: Tensor, *, axis: int = -1) -> tuple[Tensor, Tens
     count = (
         op.data_size(0, x.shape[op.axis(axis, x.rank)], "k is known only at run time")
         if k.data is None
-        else op.scalar(k)
+        else op.scalar(vector(op, k, or_scalar=True))
     )
     return reductions.top_k(op, x, count, axis)
 

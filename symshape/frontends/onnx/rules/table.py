@@ -31,6 +31,13 @@ def expect(op: Op, x: Tensor | None, shape: Shape, why: str) -> None:
         op.require_shape(x.dims, shape, why)
 
 
+def vector(op: Op, x: Tensor, *, or_scalar: bool = False) -> Tensor:
+    """An operand that lists numbers, which onnxruntime refuses at any other rank."""
+    if x.dims is not None and x.rank not in (1, 0 if or_scalar else 1):
+        op.fail(f"{x} must be a vector")
+    return x
+
+
 def sizes_from(op: Op, x: Tensor, label: str = "size") -> Shape:
     """The sizes that an operand lists. Inside a function a run-time element has no symbol, so it gets one here."""
     if (x.data is not None and None not in x.data) or x.dims is None or (counts := flat.small(x.dims)) is None:
