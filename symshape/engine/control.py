@@ -41,8 +41,12 @@ def branch(
 
 def call(op: Op, body: Graph, inputs: Sequence[Value]) -> list[Value]:
     """Infer through a function's body. Its values are not reported."""
+    repeatable = op.repeatable
     frame = open_frame(op, body, "", None)
     frame.path, frame.reported, frame.in_function = f"{op.place.label}/", False, True
     results = run_graph(frame, inputs)
     close_frame(op, frame)
+    # A function sees only its operands, so a call that left no trace is like any rule that did not use its frame.
+    made_symbols = frame.run.pool.next_age > frame.first_age
+    op.repeatable = repeatable and not (made_symbols or frame.claims or any(each.notes for each in frame.family()))
     return results

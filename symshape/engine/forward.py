@@ -13,6 +13,7 @@ from symshape.engine.joins import Arm, alternatives
 from symshape.engine.op import Op
 from symshape.engine.records import Note
 from symshape.engine.registry import USER_RULES
+from symshape.engine.sharing import is_shareable, without_operand_elements
 from symshape.engine.unknowns import note_unknown_results
 from symshape.errors import LoadError, SymshapeError
 from symshape.expr import Dim, Expr, size_of
@@ -56,8 +57,8 @@ def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
                 results = memo[key] = (stored.tensor,)
             else:
                 op = Op(frame, node, key[1:])
-                results = _apply(op)
-                if op.repeatable:
+                results = _apply(op, frame)
+                if is_shareable(op, results):
                     memo[key] = results
         if len(outputs) == 1:
             values[outputs[0]] = results[0]
@@ -72,8 +73,8 @@ def stored_value(frame: Frame, name: str, constant: Constant) -> Tensor:
     return element_symbols(frame, name, constant.tensor, "unknown", constant.missing)
 
 
-def _apply(op: Op) -> tuple[Value, ...]:
-    node, run = op.node, op.frame.run
+def _apply(op: Op, frame: Frame) -> tuple[Value, ...]:
+    node, run = op.node, frame.run
     binding = run.binding(node)
     results: Sequence[Value]
     if binding is None:
@@ -81,37 +82,37 @@ def _apply(op: Op) -> tuple[Value, ...]:
         results = run.program.fallback(op, op.operands)
     else:
         binding.check_operands(node)
-        results = _by_cases(op, binding)
+        results = _by_cases(op, frame, binding)
         note_unknown_results(op, results)
     if len(node.outputs) == 1:
         return (_finish(op, results[0], node.outputs[0], ""),)
     return tuple([_finish(op, value, name, at) for at, (name, value) in enumerate(zip(node.outputs, results))])
 
 
-def _by_cases(op: Op, binding: Binding) -> Sequence[Value]:
+def _by_cases(op: Op, frame: Frame, binding: Binding) -> Sequence[Value]:
     """Where an operand's rank depends on a condition, apply the rule in each case."""
     if op.node.operator.bodies:
-        op.repeatable = False
-        return _call(op, binding)
+        return _call(op, op.frame, binding)  # A body reads values that are not among the operands.
     for operand in op.operands:
         if isinstance(operand, Tensor) and operand.cases:
             break
     else:
-        return _call(op, binding)
+        return _call(op, frame, binding)
 
     def arm(case: Tensor) -> Any:
-        def apply(frame: Frame) -> Sequence[Value]:
-            frame.reported = False
-            return _by_cases(Op(frame, op.node, [case if each is operand else each for each in op.operands]), binding)
+        def apply(inner: Frame) -> Sequence[Value]:
+            inner.reported = False
+            operands = [case if each is operand else each for each in op.operands]
+            return _by_cases(Op(inner, op.node, operands), inner, binding)
 
         return apply
 
     return alternatives(op, [Arm(condition, op.frame.graph, arm(case)) for condition, case in operand.cases])
 
 
-def _call(op: Op, binding: Binding) -> Sequence[Value]:
+def _call(op: Op, frame: Frame, binding: Binding) -> Sequence[Value]:
     rule, node = binding.rule, op.node
-    operands = _identified(op) if rule.identifies else op.operands
+    operands = _identified(op, frame) if rule.identifies else op.operands
     try:
         result = rule.function(op, *operands, **binding.attributes)
         results = (result,) if isinstance(result, _KINDS) else _checked_list(result, op.outputs)
@@ -128,8 +129,8 @@ def _call(op: Op, binding: Binding) -> Sequence[Value]:
         return [UNKNOWN] * op.outputs
     if len(results) < op.outputs:
         raise LoadError(f"{node.operator} {node.name!r} has {op.outputs} outputs, but gives {len(results)}")
-    if operands is not op.operands and any(isinstance(value, Tensor) and value.content for value in results):
-        op.repeatable = False
+    if USER_RULES.rules and USER_RULES.find(node.operator) is rule:
+        return [without_operand_elements(value, operands) for value in results]
     return results
 
 
@@ -139,12 +140,12 @@ def _checked_list(results: Any, count: int) -> Sequence[Value]:
     return results
 
 
-def _identified(op: Op) -> Sequence[Value | None]:
+def _identified(op: Op, frame: Frame) -> Sequence[Value | None]:
     """The operands, with a source on each tensor whose elements data decides."""
     operands = op.operands
     for at, x in enumerate(op.operands):
         if isinstance(x, Tensor) and lacks_identity(x) and (x.data is None or _depends_on_data(op, x)):
-            operands = (*operands[:at], Tensor(*x[:4], Source(op.frame, op.node.inputs[at])), *operands[at + 1 :])
+            operands = (*operands[:at], Tensor(*x[:4], Source(frame, op.node.inputs[at])), *operands[at + 1 :])
     return operands
 
 
@@ -153,7 +154,7 @@ def _depends_on_data(op: Op, x: Tensor) -> bool:
 
 
 def _finish(op: Op, value: Value, name: str, label: object) -> Value:
-    simplify = op.frame.scope.simplify
+    simplify = op.scope.simplify
     if isinstance(value, Tensor):
         # Most results are made of their operands' dims, and need nothing done.
         for dim in (*value.dims, *value.data) if value.dims and value.data else value.dims or value.data or ():
@@ -173,7 +174,6 @@ def _finish(op: Op, value: Value, name: str, label: object) -> Value:
 def _with_symbols(op: Op, value: Value, name: str, label: object) -> Value:
     if not (isinstance(value, Tensor) and lacks_elements(value)):
         return value
-    op.repeatable = False
     if not op.frame.reported or not name:
         return value  # No reader could find the element there.
 

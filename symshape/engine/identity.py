@@ -24,7 +24,7 @@ def _viewed(frame: Frame, name: str) -> tuple[Frame, str]:
     while True:
         frame = frame if name in frame.values else frame.home_of(name)
         node = frame.graph.producer(name)
-        binding = node and node.inputs and frame.run.binding(node)
+        binding = node and node.inputs and node.inputs[0] and frame.run.binding(node)
         if not (node and binding and binding.rule.view):
             return frame, name
         name = node.inputs[0]

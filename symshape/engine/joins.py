@@ -36,7 +36,6 @@ class _Outcome(NamedTuple):
 
 def alternatives(op: Op, arms: Sequence[Arm], *, condition_is_visible: bool = True) -> list[Value]:
     """An arm that cannot run is no error: it makes its condition's being false a requirement."""
-    op.repeatable = False
     outcomes: list[_Outcome] = []
     failures: list[tuple[Condition, Failure]] = []
     for arm in arms:
@@ -172,7 +171,7 @@ class _Joiner:
         dims = [element for element in elements if isinstance(element, int | Expr)]
         if len(dims) == len(elements):
             return self._exact(dims)
-        return elements[0] if isinstance(elements[0], float) and len(set(elements)) == 1 else None
+        return elements[0] if isinstance(elements[0], float) and len(set(map(repr, elements))) == 1 else None
 
     def _flag(self, elements: list[Element], label: str) -> Dim:
         """A boolean that some arms fix, as when `a and b` is an If; a loop's exit test depends on knowing which."""

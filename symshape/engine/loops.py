@@ -69,7 +69,6 @@ def loop(
     may_ignore_exit: bool = False,
 ) -> Looped:
     """Run the body `role` at most `limit` times, and not at all unless `starts`, which is None if not known."""
-    op.repeatable = False
     limit = None if limit is None else op.simplify(maximum(limit, 0))
     runs = all_of(starts is None or starts, limit is None or ge(limit, 1))
     states = [Carried(value, position) for position, value in enumerate(carried)]

@@ -26,8 +26,6 @@ def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> Fram
 
 def close_frame(op: Op, frame: Frame, guard: Condition = True) -> None:
     """Keep the frame. What its body needs is needed only if it runs, so conditions leave it as implications."""
-    if frame.claims or frame.notes or frame.run.pool.next_age > frame.first_age:
-        op.repeatable = False
     op.frame.children.append(frame)
     for claim in frame.claims:
         hand_up(op, frame, claim, guard)

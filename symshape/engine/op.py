@@ -18,17 +18,25 @@ from symshape.solver import Scope
 
 
 class Op(Context):
-    __slots__ = ("frame", "node", "operands", "repeatable")
+    """It stays `repeatable` only while the rule reads nothing but its operator, its operands and the scope."""
+
+    __slots__ = ("_frame", "node", "operands", "repeatable")
 
     def __init__(self, frame: Frame, node: Node, operands: Sequence[Value | None]) -> None:
-        self.frame = frame
+        self._frame = frame
         self.node = node
         self.operands = operands
-        self.repeatable = True  # Another node with equal operands may take this one's result.
+        self.repeatable = True  # See `sharing`.
+
+    @property
+    def frame(self) -> Frame:
+        """The way to all that surrounds the node. What is found there need not hold for another node."""
+        self.repeatable = False
+        return self._frame
 
     @property
     def scope(self) -> Scope:
-        return self.frame.scope
+        return self._frame.scope
 
     @property
     def outputs(self) -> int:
@@ -45,26 +53,30 @@ class Op(Context):
         return Place(self.frame, self.node)
 
     @property
+    def _place(self) -> Place:
+        return Place(self._frame, self.node)
+
+    @property
     def is_dead(self) -> bool:
         """Whether the node feeds no output, so that a runtime may delete it."""
-        return self.frame.dead or not self.frame.graph.feeds_output(self.node)
+        return self._frame.dead or not self._frame.graph.feeds_output(self.node)
 
     @property
     def is_doubtful(self) -> bool:
         """Whether the node's shapes may be nonsense on a run that succeeds, so that no other node may build on them."""
-        return self.frame.run.dead_nodes_may_fail and self.is_dead
+        return self._frame.run.dead_nodes_may_fail and self.is_dead
 
     def require(self, condition: Condition, why: str = "") -> None:
         if condition is not True:
             self.state("requirement", condition, why)
 
     def fail(self, why: str) -> NoReturn:
-        raise Failure(self.place, self.operands, why)
+        raise Failure(self._place, self.operands, why)
 
     def assume(self, condition: Condition, why: str, *, learn: bool = True) -> bool:
         if (answer := self.decide(condition)) is not None:
             return answer
-        if self.frame.run.strict:
+        if self._frame.run.strict:
             return False
         self.state("assumption", condition, why, learn=learn)
         return True
@@ -88,17 +100,16 @@ class Op(Context):
         if simple is True or (kind == "fact" and self.is_doubtful):
             return
         if learn and kind != "fact" and self.is_dead:
-            learn = self.repeatable = False
+            learn = False
             self.frame.run.dead_nodes_may_fail = True
         if simple is False and not learn and not isinstance(condition, bool):
             simple = condition
         if isinstance(simple, bool) or (learn and not self.scope.learn(simple, substituting=kind != "fact")):
-            raise Failure(place or self.place, self.operands, why, condition)
-        self.frame.claims.append(Claim(kind, simple, why, place or self.place, learn))
+            raise Failure(place or self._place, self.operands, why, condition)
+        self._frame.claims.append(Claim(kind, simple, why, place or self._place, learn))
 
     def note(self, kind: Literal["unknown", "warning", "info", "internal"], message: str) -> None:
-        self.repeatable = False
-        self.frame.notes.append(Note(kind, message, self.place))
+        self.frame.notes.append(Note(kind, message, self._place))
 
     def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         if upper is not None and self.scope.equal(lower, upper):
@@ -111,8 +122,8 @@ class Op(Context):
     def define(self, dim: Dim, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         if isinstance(dim, int) or isinstance(dim.atom, Symbol):
             return dim
-        root = self.frame.run.root
-        if self.scope is not root.scope and self.frame.shows_outside(dim):
+        root = self._frame.run.root
+        if self.scope is not root.scope and self._frame.shows_outside(dim):
             # A reader works the name out even if the body is skipped, when bounds that hold only here would be false.
             if lower is not dim:
                 self.fact(all_of(ge(dim, lower), upper is None or ge(upper, dim)), why)
@@ -133,18 +144,17 @@ class Op(Context):
         element: bool = False,
     ) -> Expr:
         run = self.frame.run
-        self.repeatable = False
         # A function's nodes serve every call, so the calling node names what is born in them.
         node = next(place.node for place in self._places() if not place.frame.in_function)
         stem = run.namer.stem(node)
         name = respell(stem if label == "" else f"{stem}_{label}", run.pool.symbols)
         symbol = Symbol(run.pool, name, lower, upper, kind, definition)
-        run.origins[symbol] = SymbolOrigin(why, self.place, element)
-        run.apply_assumptions(self.frame, (name,))
+        run.origins[symbol] = SymbolOrigin(why, self._place, element)
+        run.apply_assumptions(self._frame, (name,))
         return symbol.expr
 
     def is_element(self, symbol: Symbol) -> bool:
-        origin = self.frame.run.origins[symbol]
+        origin = self._frame.run.origins[symbol]
         return origin.element and not origin.counter
 
     def identity(self, source: Hashable) -> Hashable:
@@ -162,23 +172,22 @@ class Op(Context):
         return stored.read() if stored and stored.read and stored.tensor.dtype == x.dtype else None
 
     def remembered(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        self.repeatable = False
+        memory = self.frame.memory
         if self.is_doubtful:
             return make()
-        memory = self.frame.memory
         if key not in memory:
-            found = next((frame.memory[key] for frame in self.frame.lineage() if key in frame.memory), None)
+            found = next((frame.memory[key] for frame in self._frame.lineage() if key in frame.memory), None)
             # A body gets its own copy of a list, so that what it adds does not outlive it.
             memory[key] = make() if found is None else list(found) if isinstance(found, list) else found
         return memory[key]
 
     def follows_onnxruntime(self, why: str) -> bool:
-        self.frame.run.meets_onnxruntime_edge = True
+        self._frame.run.meets_onnxruntime_edge = True
         self.note("warning", f"{why}; the shape follows the spec, and a memory plan has room for both")
-        return self.frame.run.onnxruntime
+        return self._frame.run.onnxruntime
 
     def _places(self) -> list[Place]:
-        return [self.place, *[frame.owner for frame in self.frame.lineage() if frame.owner]]
+        return [self._place, *[frame.owner for frame in self._frame.lineage() if frame.owner]]
 
 
 def _without_impossible_cases(scope: Scope, condition: Within) -> Condition:

@@ -137,6 +137,18 @@ def dims_in(value: Value) -> Iterator[Dim]:
         yield from dims_in(value.value)
 
 
+def tensors_in(value: Value | None) -> Iterator[Tensor]:
+    """Every tensor that the value describes one by one."""
+    if isinstance(value, Tensor):
+        yield value
+        yield from (case for _, case in value.cases or ())
+    elif isinstance(value, Sequence):
+        for item in (*(value.items or ()), value.first, value.last):
+            yield from tensors_in(item)
+    elif isinstance(value, Optional):
+        yield from tensors_in(value.value)
+
+
 def map_dims(value: Value, change: Callable[[Dim], Dim]) -> Value:
     """The value with each size and each integer element respelled."""
     if isinstance(value, Tensor):

@@ -10,7 +10,7 @@ from collections.abc import Hashable
 from typing import NamedTuple, TypeAlias
 
 from symshape.expr import Dim
-from symshape.ir import Shape, Span, Tensor
+from symshape.ir import Real, Shape, Span, Tensor
 from symshape.shapes.context import Context
 from symshape.shapes.spans import span_of
 
@@ -147,7 +147,7 @@ def compared(op: Context, relation: str, a: Tensor, b: Tensor, shape: Shape) -> 
         if lined_up[axis] == 1 and isinstance(a.content, Source):
             return one_hot(a, tuple(map(int, constants)), axis, shape)
     left, right = (x.content if isinstance(x.content, Source) else x.data for x in (a, b))
-    if left is None or right is None or None in (*(a.data or ()), *(b.data or ())):
+    if left is None or right is None or any(e is None or isinstance(e, Real) for x in (a, b) for e in x.data or ()):
         return None
     return Pair((left, a.shape), relation, (right, b.shape), _is_float(a))
 
@@ -163,7 +163,7 @@ def picked(x: Tensor, axis: int, position: int) -> Mask | None:
         return None
     mask = hot.test._replace(constant=hot.classes[position])
     order = [source for at, source in enumerate(hot.order) if at != axis and hot.shape[source] != 1]
-    return mask if order == sorted(order) else Spread(mask, hot.size, 1, (hot.shape, hot.order))
+    return mask if order == sorted(order) else Spread(mask, hot.size, 1, (hot.shape, hot.order, axis))
 
 
 def permuted(x: Tensor, order: tuple[int, ...]) -> Hashable:

@@ -19,7 +19,6 @@ def index_dtype(op: Op, name: str) -> str:
 
 def is_folded(op: Op) -> bool:
     """Whether OpenVINO works the node out as it loads the model. That follows the spec, where a plugin may not."""
-    op.repeatable = False  # Equal operands may be stored at one node and computed at another.
     return op.frame.graph.constants.keys() >= set(op.node.inputs)
 
 

@@ -1,0 +1,45 @@
+"""When a node's results may serve another node with the same operator and equal operands.
+
+Equal operands are equal descriptions, not equal tensors: two `float32[N]` inputs compare equal. So results may be
+shared only if they follow from the descriptions alone. No rule has to say so. A rule can learn more, or make a symbol,
+only through its `Op`, which then stops being `repeatable`; and the results themselves are inspected here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from symshape.engine.op import Op
+from symshape.ir import Tensor, Value
+from symshape.ir.values import tensors_in
+from symshape.shapes.masks import Source
+
+
+def is_shareable(op: Op, results: Sequence[Value]) -> bool:
+    if not op.repeatable:
+        return False
+    for result in results:
+        for x in (result,) if type(result) is Tensor and not result.cases else tensors_in(result):
+            if x.content is not None and not set(_sources_in(op.operands)).issuperset(_sources_in([x.content])):
+                return False
+            # 0.0 == -0.0, so operands that compare equal may give zeros of different signs.
+            if x.data and 0 in x.data and any(type(element) is float for element in x.data):
+                return False
+    return True
+
+
+def without_operand_elements(result: Value, operands: Sequence[Value | None]) -> Value:
+    """A user's rule that returns an operand means its dtype and shape: the operator may well change the elements."""
+    if not isinstance(result, Tensor):
+        return result
+    is_copied = any(result.data is x.data for operand in operands for x in tensors_in(operand))
+    return Tensor(result.dtype, result.dims, None if is_copied else result.data)
+
+
+def _sources_in(parts: Iterable[object]) -> Iterator[Source]:
+    """Values and their contents are nested tuples, so this finds a source wherever a rule has put it."""
+    for part in parts:
+        if isinstance(part, Source):
+            yield part
+        elif isinstance(part, tuple):
+            yield from _sources_in(part)
