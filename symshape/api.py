@@ -9,6 +9,7 @@ from symshape.analysis import Analysis
 from symshape.engine.collector import collector_paused
 from symshape.engine.inference import infer_program
 from symshape.engine.records import Failure
+from symshape.expr import Formula
 from symshape.frontends.detection import read
 from symshape.request import assumptions, with_input_shapes
 
@@ -31,13 +32,14 @@ def infer(
 
     Raises `LoadError` if the model cannot be read, and `ShapeError` if it cannot run.
     """
-    given = assumptions(dims, assume)
+    own: list[Formula] = []
     if hasattr(model, "_as_request"):
         model, own, own_strict = model._as_request()
-        given, strict = own + given, strict or own_strict
+        strict = strict or own_strict
     program = read(model)
     if shapes:
         program = with_input_shapes(program, shapes)
+    given = own + assumptions(dims, assume, program)
     try:
         return Analysis(infer_program(program, given, strict=strict))
     except Failure as failure:

@@ -245,6 +245,11 @@ def _attribute(name: str, value: Any) -> onnx.AttributeProto:
         value = DTYPE_CODES[dtype_name(value)]
     elif name == "output_type":
         value = getattr(value, "__name__", None) or str(value)
+    elif name == "value_float":
+        value = float(value)
+    elif name in ("value_floats", "value_strings"):  # Their type, not their name, gives a Constant its dtype.
+        kind = onnx.AttributeProto.FLOATS if name == "value_floats" else onnx.AttributeProto.STRINGS
+        return onnx.helper.make_attribute(name, value, attr_type=kind)
     is_empty = isinstance(value, list | tuple) and not value
     return onnx.helper.make_attribute(name, value, attr_type=onnx.AttributeProto.INTS if is_empty else None)
 

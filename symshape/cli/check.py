@@ -29,7 +29,7 @@ _Outcome = tuple[bool, str, Iterable[tuple[Mapping[str, Any], Check]]]
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL")
-    add("--inputs", metavar="FILE.npz", help="run once, on these inputs; a test_data_set_0 folder also works")
+    add("--inputs", action=options.Once, metavar="FILE.npz", help="run once, on these or a test_data_set_0 folder")
     add("--runs", type=int, metavar="N", help="make N runs (default: up to 64, as time allows)")
     add("--seed", type=int, default=0, metavar="N", help="for the sizes and the data")
     add("--runtime", metavar="NAME", help="for ONNX, numpy (the default) or onnxruntime")
@@ -43,10 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
         raise SymshapeError("--runs must be at least 1")
     if arguments.runs is not None and arguments.inputs is not None:
         raise SymshapeError("--inputs makes one run, so it cannot go with --runs")
-    for flag, target in (("--save", arguments.save), ("-o", arguments.output)):
-        for source in (arguments.model, arguments.inputs):
-            if target and source and os.path.realpath(target) == os.path.realpath(source):
-                raise SymshapeError(f"{flag} {target} would overwrite a file that the check reads")
     analysis = options.analyse(arguments)
     try:
         checker = analysis._checker(arguments.runtime)

@@ -6,7 +6,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from symshape.cli import options
+from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
 from symshape.explain.wording import Audience, ends_of
 
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     analysis = _analyse(arguments)
     audience = Audience(command_line=True, everything=arguments.all)
     if arguments.at:
-        sizes = options.parse_sizes("--at", ",".join(arguments.at))
+        sizes = syntax.sizes("--at", arguments.at)
         audience = audience._replace(sizes=sizes, shapes=analysis.concretize(sizes))
     derivations = analysis._derivations(arguments.values, audience) if arguments.values else []
     answers = _Answers(analysis, audience, derivations, [_prove(analysis, claim) for claim in arguments.prove])

@@ -6,13 +6,15 @@ import ast
 import re
 from typing import Any
 
+import numpy as np
 import onnx
 
 from symshape.builder import GraphBuilder
-from symshape.cli.options import split_list, split_pair
+from symshape.cli import syntax
 from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, SymshapeError, suggestion
 from symshape.frontends.onnx.rules.table import RULES
+from symshape.request import declared_dims, refuse_unclear_dims
 
 _TYPE = re.compile(r"(?P<dtype>[A-Za-z]\w*) *(?:\[(?P<dims>[^=]*)\])? *(?:=(?P<elements>.+))?")
 _LEFT_OUT = ("_", "", "None", "none")
@@ -22,8 +24,8 @@ _EXAMPLES = "write a type such as 'float32[B,3]', a constant such as '[0,-1]' or
 
 def graph_of(name: str, operands: list[str], settings: list[str], outputs: int | None) -> GraphBuilder:
     domain, _, name = name.rpartition(".")
-    pairs = (split_pair("--attr", text, "axis=1") for text in settings)
-    attributes = {key: _attribute(text) for key, text in pairs}
+    domain = "" if domain == "ai.onnx" else domain
+    attributes = {key: _attribute(text) for key, text in syntax.settings("--attr", settings, "axis=1").items()}
     if taken := sorted(attributes.keys() & {"op_type", "outputs", "domain", "name", "self"}):
         raise SymshapeError(f"{name} has no attribute {taken[0]!r}")
     schema = onnx.defs.get_schema(name) if not domain and onnx.defs.has(name) else None
@@ -57,11 +59,17 @@ def _operand(builder: GraphBuilder, text: str, name: str) -> object:
     if (match := _TYPE.fullmatch(text)) is None:
         raise SymshapeError(f"cannot read the operand {text!r}; {_EXAMPLES}")
     if match["elements"] is None:
-        dims = (match["dims"] or "").strip()
-        return builder.input(name, match["dtype"], None if dims == "..." else split_list(dims))
+        dims = declared_dims(syntax.shape(match["dims"] or ""))
+        earlier = [dim for each in builder._run.root.graph.inputs for dim in each.type.dims or ()]
+        refuse_unclear_dims(dims, [*earlier, *(dims or ())])
+        return builder.input(name, match["dtype"], dims)
     if (elements := _literal(match["elements"])) is None or match["dims"] is not None:
         raise SymshapeError(f"cannot read the constant {text!r}; {_EXAMPLES}")
-    return builder.constant(elements, match["dtype"], name=name)
+    constant = builder.constant(elements, match["dtype"], name=name)
+    stored = onnx.numpy_helper.to_array(builder._model.graph.initializer[-1])
+    if stored.dtype.kind in "iub" and not np.array_equal(stored, elements):
+        raise SymshapeError(f"{match['dtype']} cannot hold {match['elements'].strip()}")
+    return constant
 
 
 def _attribute(text: str) -> Any:

@@ -4,22 +4,31 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
 import shutil
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from symshape.api import infer
+from symshape.cli import syntax
 from symshape.errors import SymshapeError
 from symshape.expr import parse
-from symshape.files import write_atomically
-from symshape.request import bound_conditions
+from symshape.files import files_at, is_same_file, write_atomically
 
 if TYPE_CHECKING:
     from symshape.analysis import Analysis
+    from symshape.engine import Program
 
 _NARROWEST = 20
+
+
+class Once(argparse.Action):
+    """For a flag that people repeat to give several values, of which argparse would keep only the last."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        if getattr(namespace, self.dest) not in (None, values):
+            raise SymshapeError(f"{option_string} can be given only once")
+        setattr(namespace, self.dest, values)
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -38,15 +47,32 @@ def analyse(arguments: argparse.Namespace) -> Analysis:
 
 
 def infer_as_asked(arguments: argparse.Namespace, model: object) -> Analysis:
-    shapes = {
-        name: split_list(dims.strip("[]() "))
-        for name, dims in (split_pair("--shape", s, "x=B,3,H,W") for s in arguments.shape)
+    """Every command comes through here before it writes, so this is where its outputs are checked."""
+    shapes: dict[str, Any] = {
+        name: syntax.shape(dims) for name, dims in syntax.settings("--shape", arguments.shape, "x=B,3,H,W").items()
     }
     # Each assumption carries the text of its flag, which is how messages and explanations then name it.
-    flags = [(f"--dim {part}", each) for text in arguments.dim for part in split_list(text) for each in _bounds(part)]
-    flags += [(f"--assume '{text.strip()}'", text) for text in arguments.assume]
-    assume = [parse(condition)._replace(text=flag) for flag, condition in flags]
-    return infer(model, assume=assume, strict=arguments.strict, shapes=shapes)
+    assume = [bound for text in arguments.dim for bound in syntax.bounds(text)]
+    assume += [parse(text)._replace(text=f"--assume '{text.strip()}'") for text in arguments.assume]
+    analysis = infer(model, assume=assume, strict=arguments.strict, shapes=shapes)
+    _refuse_to_overwrite(arguments, analysis._run.program)
+    return analysis
+
+
+def _refuse_to_overwrite(arguments: argparse.Namespace, program: Program) -> None:
+    output = None if arguments.output == "-" else arguments.output
+    targets = {flag: path for flag, path in (("-o", output), ("--save", getattr(arguments, "save", None))) if path}
+    if not targets:
+        return
+    if len(targets) == 2 and is_same_file(*targets.values()):
+        raise SymshapeError("-o and --save name the same file")
+    used = [(program.path, "the model"), *[(path, "a file of the model's data") for path in program.data_files()]]
+    for flag, paths in (("--rules", arguments.rules), ("--inputs", [getattr(arguments, "inputs", None)])):
+        used += [(file, f"a file that {flag} reads") for path in paths if path for file in files_at(path)]
+    for flag, target in targets.items():
+        for path, what in used:
+            if path and is_same_file(target, path):
+                raise SymshapeError(f"{flag} {target} would overwrite {what}")
 
 
 def load_rules(arguments: argparse.Namespace) -> None:
@@ -61,23 +87,11 @@ def load_rules(arguments: argparse.Namespace) -> None:
             raise SymshapeError(f"cannot load the rules in {path!r}: {type(error).__name__}: {error}") from None
 
 
-def parse_sizes(flag: str, text: str) -> dict[str, int]:
-    """`B=2,S=7`."""
-    pairs = [split_pair(flag, part, "B=2,S=7") for part in split_list(text)]
-    for name, size in pairs:
-        if not re.fullmatch(r"[-+]?[0-9]+(_[0-9]+)*", size) or len(size) > 100:
-            raise SymshapeError(f"{flag}: the size of {name} must be a whole number, not {size!r}")
-    return {name: int(size) for name, size in pairs}
-
-
 def emit(arguments: argparse.Namespace, text: str) -> None:
     """Write a result to `-o`, or to standard output."""
     if arguments.output in (None, "-"):
         _print(text)
     else:
-        model = getattr(arguments, "model", None)
-        if model and os.path.exists(arguments.output) and os.path.samefile(arguments.output, model):
-            raise SymshapeError(f"-o {arguments.output} would overwrite the model")
         write_atomically(arguments.output, text.encode(errors="backslashreplace"))
 
 
@@ -93,25 +107,6 @@ def wants_colour(arguments: argparse.Namespace) -> bool:
     return arguments.output in (None, "-") and sys.stdout.isatty() and not is_refused
 
 
-def split_list(text: str) -> list[str]:
-    """At commas that are not inside parentheses."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character == "(") - (character == ")")
-        if character == "," and depth == 0:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts if part.strip()]
-
-
-def split_pair(flag: str, text: str, example: str) -> tuple[str, str]:
-    name, equals, value = text.rpartition("=")
-    if not (equals and name.strip()):
-        raise SymshapeError(f"cannot read {flag} {text!r}; write it as {flag} {example}")
-    return name.strip(), value.strip()
-
-
 def _print(text: str) -> None:
     try:
         print(text, end="", flush=True)
@@ -121,11 +116,3 @@ def _print(text: str) -> None:
         with suppress(OSError):
             sys.stdout.close()  # Or Python would try again as it exits.
         raise SymshapeError(f"cannot write to standard output: {error.strerror}") from None
-
-
-def _bounds(text: str) -> list[str]:
-    name, value = split_pair("--dim", text, "batch=1..8")
-    low, dots, high = (part.strip() for part in value.partition(".."))
-    if not (low or high) or re.fullmatch(r"\d+ *[-:] *\d+", value):
-        raise SymshapeError(f"cannot read --dim {text!r}; write it as --dim {name}=1..8 or --dim {name}=8")
-    return bound_conditions(name, (low or None, high or None) if dots else low)

@@ -6,7 +6,7 @@ import argparse
 import json
 import sys
 
-from symshape.cli import options
+from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable
 from symshape.memory.budget import hold_to, parse_bytes
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL")
     add("--budget", metavar="BYTES", help="exit 1 unless the arena fits: 64MiB, 64MB, 1.5GiB or plain bytes")
-    add("--maximize", metavar="SYMBOL", help="find the largest size of this symbol that fits the budget")
+    add("--maximize", action=options.Once, metavar="SYMBOL", help="find its largest size that fits the budget")
     add("--at", action="append", default=[], metavar="SIZES", help="the plan for these input sizes: B=2,S=7")
     add("--alignment", type=int, default=64, metavar="BYTES", help="of every offset; a power of two (default: 64)")
     add("--in-place", action="store_true", help="let an elementwise operator overwrite an operand")
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise SymshapeError("--maximize needs a --budget, such as --budget 64MiB")
     if arguments.prefix is not None and view != "c":
         raise SymshapeError("--prefix is for --format c")
-    sizes = options.parse_sizes("--at", ",".join(arguments.at))
+    sizes = syntax.sizes("--at", arguments.at)
     plan = options.analyse(arguments).plan(
         arguments.alignment,
         in_place=arguments.in_place,

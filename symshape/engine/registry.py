@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from symshape.ir import UNKNOWN, Graph, Operator, Value
@@ -81,3 +81,4 @@ class Program(NamedTuple):
     assumptions: tuple[str, ...] = ()  # Conditions on input sizes that the file itself states.
     source: Any = None  # The front end's own object, for a runtime to execute.
     path: str | None = None
+    data_files: Callable[[], Iterable[str]] = tuple  # The other files that the model names, whether they exist or not.

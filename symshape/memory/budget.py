@@ -26,6 +26,8 @@ def parse_bytes(budget: int | str) -> int:
     if len(text) > 40 or not (match := _AMOUNT.fullmatch(text)):
         raise SymshapeError(f"cannot read the budget {budget!r}; write it as 64MiB, 64MB, 1.5GiB or a number of bytes")
     number, prefix, binary = match.groups()
+    if isinstance(budget, str) and not prefix and number.partition(".")[2] not in ("", "0"):
+        raise SymshapeError(f"the budget {budget!r} is not a whole number of bytes; give a unit, as in 1.5GiB")
     scale: int = (1024 if binary else 1000) ** (_PREFIXES.index(prefix.lower()) + 1) if prefix else 1
     return int(Fraction(number) * scale)
 

@@ -6,6 +6,7 @@ from symshape.concrete.runtimes.interface import ExecutionError, NoKernelError, 
 from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime
 from symshape.concrete.runtimes.ort_runtime import OnnxRuntime
 from symshape.errors import LoadError
+from symshape.files import DataFolder
 
 BOTH = pytest.mark.parametrize("runtime", [NumpyRuntime, OnnxRuntime])
 X = {"x": np.float32([1, 0, 2])}
@@ -158,7 +159,7 @@ def test_weights_are_read_from_the_models_folder_or_made_up(runtime, location, i
     (tmp_path / "model").mkdir()
     for folder in (tmp_path, tmp_path / "model"):
         np.full(4, 7, np.float32).tofile(folder / "w.bin")
-    loaded = runtime(with_external_weights(location=location), tmp_path / "model")
+    loaded = runtime(with_external_weights(location=location), DataFolder.of(str(tmp_path / "model" / "m.onnx")))
     assert (loaded.run({})["y"] == 7).all() == is_read
     assert ("weights that are missing were made up" in loaded.notes) != is_read
 
@@ -166,4 +167,4 @@ def test_weights_are_read_from_the_models_folder_or_made_up(runtime, location, i
 def test_a_truncated_weights_file_is_an_error(tmp_path):
     (tmp_path / "w.bin").write_bytes(b"abc")
     with pytest.raises(LoadError, match="does not hold 16 bytes"):
-        NumpyRuntime(with_external_weights(location="w.bin", length="16"), tmp_path)
+        NumpyRuntime(with_external_weights(location="w.bin", length="16"), DataFolder.of(str(tmp_path / "m.onnx")))

@@ -60,6 +60,8 @@ class BorrowedKernel:
         from onnx.reference import ReferenceEvaluator
 
         opsets = self._opsets
+        if self._node.op_type == "LayerNormalization" and opsets[""] < 17 and values[0].dtype != values[1].dtype:
+            return None  # Only onnxruntime's own, earlier operator takes two types.
         if self._node.op_type in ("QuantizeLinear", "DequantizeLinear"):
             opsets = {**opsets, "": max(opsets[""], 19)}  # It lacks the older versions, of which 19 is a superset.
         try:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from symshape.concrete.runtimes.interface import Runtime
 from symshape.engine.registry import USER_RULES, Program
 from symshape.errors import SymshapeError, suggestion
+from symshape.files import DataFolder
 
 if TYPE_CHECKING:
     from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime
@@ -64,8 +64,8 @@ def _in_openvino(program: Program) -> Runtime:
     return OpenVinoRuntime(program)
 
 
-def _folder(program: Program) -> Path | None:
-    return None if program.path is None else Path(program.path).parent
+def _folder(program: Program) -> DataFolder | None:
+    return None if program.path is None else DataFolder.of(program.path)
 
 
 # Each entry imports its runtime when it is called, since most need a package that may be missing.

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,6 +29,7 @@ from symshape.concrete.runtimes.interface import (
 )
 from symshape.concrete.runtimes.kernels import PRECONDITIONS, own_kernel
 from symshape.concrete.runtimes.weights import Weights
+from symshape.files import DataFolder
 
 # place(path, value) gives what later nodes read in place of an input or an output: a copy within an arena, say.
 Placement: TypeAlias = Callable[[str, Value], Value]
@@ -69,7 +69,7 @@ class NumpyRuntime:
     def __init__(
         self,
         model: onnx.ModelProto,
-        folder: Path | None = None,
+        folder: DataFolder | None = None,
         *,
         kernels: Mapping[tuple[str, str], Kernel] | None = None,
         seed: int = 0,

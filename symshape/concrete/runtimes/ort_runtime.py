@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import onnx
 from onnx import numpy_helper
@@ -13,6 +12,7 @@ from symshape.concrete.runtimes.interface import Observer, Value
 from symshape.concrete.runtimes.ort_session import Session, onnxruntime_installed
 from symshape.concrete.runtimes.weights import Weights
 from symshape.errors import SymshapeError
+from symshape.files import DataFolder
 
 _NEWEST_IR_VERSION = 10  # Newer ones add only types, and an older onnxruntime refuses them by number.
 
@@ -20,7 +20,7 @@ _NEWEST_IR_VERSION = 10  # Newer ones add only types, and an older onnxruntime r
 class OnnxRuntime:
     name = "onnxruntime"
 
-    def __init__(self, model: onnx.ModelProto, folder: Path | None = None, *, seed: int = 0) -> None:
+    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None = None, *, seed: int = 0) -> None:
         if not onnxruntime_installed():
             raise SymshapeError("onnxruntime is not installed; run `pip install onnxruntime`")
         self.notes: list[str] = []

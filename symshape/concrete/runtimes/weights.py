@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import zlib
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from onnx import numpy_helper
 from symshape.concrete.runtimes.interface import Array
 from symshape.concrete.runtimes.onnx_graphs import nested_graphs
 from symshape.errors import LoadError
+from symshape.files import DataFolder
 
 # Repeating one pool is far quicker than drawing each weight; a prime length keeps the rows of a matrix apart.
 _POOL_LENGTH = 262139
@@ -25,7 +27,7 @@ _SCALING_OPERATORS = {"Mul", "Div", "Pow", "Sqrt", "Reciprocal", "Log"}
 class Weights:
     """Reads the tensors of one model. External data is looked for in `folder`, and never outside it."""
 
-    def __init__(self, model: onnx.ModelProto, folder: Path | None, seed: int, notes: list[str]) -> None:
+    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None, seed: int, notes: list[str]) -> None:
         self._model, self._folder, self._seed, self._notes = model, folder, seed, notes
         self._made_up_bytes = 0
 
@@ -66,9 +68,10 @@ class Weights:
         if self._folder is None:
             return None
         entries = {entry.key: entry.value for entry in tensor.external_data}
-        location, folder = entries.get("location", ""), self._folder.resolve()
-        path = (folder / location).resolve()
-        if not path.is_relative_to(folder):
+        location = os.fsdecode(entries.get("location", ""))
+        try:
+            path = Path(self._folder.file(location))
+        except LoadError:
             self._note(f"the weights file {location!r} lies outside the model's folder, and was not read")
             return None
         if not path.is_file():

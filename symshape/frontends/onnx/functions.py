@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from symshape.engine import Op, Rule
 from symshape.engine.control import call
 from symshape.errors import LoadError
+from symshape.files import DataFolder
 from symshape.frontends.onnx import rules, schemas
 from symshape.frontends.onnx.reader import Reader, opset_versions
 from symshape.ir import Graph, Operator, Value
@@ -17,10 +18,13 @@ if TYPE_CHECKING:
 
 
 class Dialect:
-    def __init__(self, model: ModelProto, folder: str | None) -> None:
+    def __init__(self, model: ModelProto, folder: DataFolder | None) -> None:
         self._protos: dict[Operator, tuple[NodeProto, Reader]] = {}
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self.reader = Reader(opset_versions(model.opset_import), folder, self._protos)
+        for function in model.functions:
+            if schemas.redefines_operator(function, self.reader.versions):
+                raise LoadError(f"the local function {function.name!r} has the name of a standard operator")
 
     def find_rule(self, operator: Operator) -> Rule | None:
         node, reader = self._protos[operator]

@@ -8,12 +8,13 @@ import onnx
 import onnx_ir
 
 from symshape.errors import LoadError
+from symshape.files import DataFolder
 
 # A larger initializer is left out, as if its external data were missing.
 _MOST_BYTES_COPIED = 1 << 22
 
 
-def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, str | None]:
+def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, DataFolder | None]:
     """The proto, and the folder of its external data if it has any."""
     stored = [(value, value.const_value) for graph in model.graphs() for value in graph.initializers.values()]
     external = [tensor for _, tensor in stored if isinstance(tensor, onnx_ir.ExternalTensor)]
@@ -34,7 +35,8 @@ def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, str | None]:
     finally:
         for value, tensor in stored:
             value.const_value = tensor
-    return proto, os.fspath(external[0].base_dir) or None if external else None
+    folder = os.path.realpath(external[0].base_dir) if external and os.fspath(external[0].base_dir) else None
+    return proto, None if folder is None else DataFolder(folder, folder)
 
 
 def _is_large_and_in_memory(tensor: onnx_ir.TensorProtocol) -> bool:

@@ -6,13 +6,15 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from symshape.engine import Program
 from symshape.errors import LoadError
+from symshape.files import DataFolder
 from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.schemas import outputs_by_schema
+from symshape.frontends.onnx.tensors import locations
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -44,8 +46,7 @@ def read_object(model: Any) -> Program:
     if type(model).__module__.startswith("onnx_ir") and hasattr(model, "ir_version"):
         from symshape.frontends.onnx.ir_models import without_weights
 
-        proto, folder = without_weights(model)
-        return program_of(proto, Dialect(proto, folder))
+        return _read(*without_weights(model))
     if type(model).__name__ != "ModelProto":
         raise LoadError(f"cannot analyse a {type(model).__name__}; pass the whole model")
     return _program(model, None)
@@ -103,7 +104,28 @@ def _parse_text(path: str, content: bytes) -> ModelProto:
 def _program(model: ModelProto, path: str | None) -> Program:
     if not model.HasField("graph"):
         raise LoadError("the model has no graph")
-    return program_of(model, Dialect(model, None if path is None else os.path.dirname(os.path.abspath(path))), path)
+    folder = None if path is None else DataFolder.of(path)
+    program = _read(model, folder, path)
+    return program if folder is None else program._replace(data_files=partial(_data_files, model, folder))
+
+
+def _read(model: ModelProto, folder: DataFolder | None, path: str | None = None) -> Program:
+    try:
+        return program_of(model, Dialect(model, folder), path)
+    except LoadError:
+        from symshape.frontends.onnx.repairs import repaired
+
+        model = repaired(model)
+    return program_of(model, Dialect(model, folder), path)
+
+
+def _data_files(model: ModelProto, folder: DataFolder) -> set[str]:
+    names = [entry.value for entry in locations(model)]
+    # onnxruntime keeps a subgraph that it has compiled in a file, or else in the attribute itself.
+    for node in (node for node in model.graph.node if node.op_type == "EPContext"):
+        if any(each.name == "embed_mode" and not each.i for each in node.attribute):
+            names += [os.fsdecode(each.s) for each in node.attribute if each.name == "ep_cache_context"]
+    return {os.path.join(start, os.fsdecode(name)) for name in names for start in folder}
 
 
 def program_of(model: ModelProto, dialect: Dialect, path: str | None = None) -> Program:

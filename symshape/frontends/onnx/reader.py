@@ -7,6 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING, Any
 
 from symshape.errors import LoadError
+from symshape.files import DataFolder
 from symshape.frontends.onnx.tensors import DTYPES, constant, declared
 from symshape.ir import Constant, Declared, Graph, Input, Node, Operator, Tensor
 from symshape.ir.ordering import arrange
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
 
 # The newest operator sets that the rules were written for. A later one may change any operator.
 NEWEST_OPSETS = {"": 29, "ai.onnx.ml": 5, "symshape": 1}
+
+# The attribute of Constant that holds a value of each `AttributeProto.type`.
+CONSTANT_ATTRIBUTES = {
+    1: "value_float", 2: "value_int", 3: "value_string", 4: "value", 6: "value_floats", 7: "value_ints",
+    8: "value_strings", 11: "sparse_value",
+}  # fmt: skip
 
 # Their attributes can hold weights, which a cache key would copy.
 _HEAVY = frozenset(("Constant", "If", "Loop", "Scan", "SequenceMap"))
@@ -40,14 +47,14 @@ class Reader:
     def __init__(
         self,
         versions: dict[str, int],
-        folder: str | None,
+        folder: DataFolder | None,
         protos: dict[Operator, tuple[NodeProto, Reader]],
         arguments: Mapping[str, tuple[AttributeProto, Reader]] | None = None,
     ) -> None:
         self.versions = versions
         self.folder = folder
         self.protos = protos  # A node for each operator, should it turn out to call a function.
-        self.arguments = arguments or {}
+        self.arguments = arguments
         self._operators: dict[Hashable, Operator] = {}
 
     def main_graph(self, proto: GraphProto, ir_version: int) -> Graph:
@@ -107,7 +114,12 @@ class Reader:
             raise LoadError(f"{kind} {name!r} is in the domain {domain or 'ai.onnx'!r}, which has no opset")
         if not outputs:
             raise LoadError(f"{kind} {name!r} has no output")
-        attributes = {key: reader._value(value, name) for key, (value, reader) in self.resolved(proto).items()}
+        resolved = self.resolved(proto)
+        attributes = {key: reader._value(value, name) for key, (value, reader) in resolved.items()}
+        if kind == "Constant" and not domain and self.arguments is None and resolved:
+            expected = CONSTANT_ATTRIBUTES.get(proto.attribute[0].type)
+            if len(proto.attribute) > 1 or expected not in resolved:
+                raise LoadError(f"Constant {name!r} must have one attribute, {expected or 'its value'}")
         _require_text(kind, domain, *attributes)
         operator = Operator(kind, domain, self.versions.get(domain, 1), attributes, outputs)
         if (
@@ -128,6 +140,8 @@ class Reader:
         for attribute in proto.attribute[:]:
             if not attribute.ref_attr_name:
                 found[attribute.name] = (attribute, self)
+            elif self.arguments is None:
+                raise LoadError(f"the attribute {attribute.name!r} refers to a function's, but is in no function")
             elif attribute.ref_attr_name in self.arguments:
                 found[attribute.name] = self.arguments[attribute.ref_attr_name]
         return found

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from onnx import AttributeProto, FunctionProto, NodeProto
 
 
+def redefines_operator(function: FunctionProto, versions: Mapping[str, int]) -> bool:
+    """Whether a local function has a standard operator's name. ONNX and onnxruntime then take the operator."""
+    if function.domain not in ("", "ai.onnx.ml") or function.domain not in versions:
+        return False
+    return _schema(Operator(function.name, function.domain, versions[function.domain], {}, 1)) is not None
+
+
 def has_function(operator: Operator) -> bool:
     schema = _schema(operator)
     return schema is not None and bool(schema.has_function or schema.has_context_dependent_function)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 import struct
+from collections.abc import Iterable, Iterator
 from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
 
 from symshape.errors import LoadError
+from symshape.files import DataFolder
 from symshape.ir import Constant, Declared, Tensor
 from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
 
 if TYPE_CHECKING:
-    from onnx import TensorProto, TypeProto
+    from onnx import AttributeProto, GraphProto, ModelProto, StringStringEntryProto, TensorProto, TypeProto
 
 # By `TensorProto.DataType`.
 DTYPES: dict[int, str] = dict(enumerate((
@@ -42,7 +44,7 @@ class _Absent(Exception):
     """Why a tensor's bytes cannot be had."""
 
 
-def constant(proto: TensorProto, folder: str | None) -> Constant:
+def constant(proto: TensorProto, folder: DataFolder | None) -> Constant:
     dtype, dims = DTYPES.get(proto.data_type), tuple(proto.dims[:])
     count = prod(dims)
     if dims and min(dims) < 0:
@@ -68,13 +70,31 @@ def declared(proto: TypeProto) -> Declared:
     return Declared(DTYPES.get(tensor.elem_type), dims)
 
 
-def external_path(folder: str, location: str) -> str:
-    """The file that holds external data. It must lie in the model's folder, links resolved."""
-    root = os.path.realpath(folder)
-    path = "" if "\0" in location else os.path.realpath(os.path.join(root, location))
-    if not path or os.path.isabs(location) or os.path.commonpath([root, path]) != root:
-        raise LoadError(f"the external data path {location!r} leaves the model's folder")
-    return path
+def nested_graphs(graphs: Iterable[GraphProto]) -> Iterator[GraphProto]:
+    """These graphs, and the bodies within them."""
+    waiting = list(graphs)
+    while waiting:
+        yield (graph := waiting.pop())
+        waiting += _bodies(attribute for node in graph.node for attribute in node.attribute)
+
+
+def _bodies(attributes: Iterable[AttributeProto]) -> list[GraphProto]:
+    return [body for each in attributes for body in ([each.g] if each.HasField("g") else each.graphs)]
+
+
+def locations(model: ModelProto) -> list[StringStringEntryProto]:
+    """Every entry that names a file of external data."""
+    attributes = [each for f in model.functions for node in f.node for each in node.attribute]
+    attributes += [each for f in model.functions for each in f.attribute_proto]
+    training = [graph for each in model.training_info for graph in (each.initialization, each.algorithm)]
+    graphs = list(nested_graphs([model.graph, *training, *_bodies(attributes)]))
+    attributes += [each for graph in graphs for node in graph.node for each in node.attribute]
+    sparse = [tensor for graph in graphs for tensor in graph.sparse_initializer]
+    sparse += [tensor for each in attributes for tensor in (each.sparse_tensor, *each.sparse_tensors)]
+    tensors = [tensor for graph in graphs for tensor in graph.initializer]
+    tensors += [tensor for each in attributes for tensor in (each.t, *each.tensors)]
+    tensors += [part for tensor in sparse for part in (tensor.values, tensor.indices)]
+    return [entry for tensor in tensors for entry in tensor.external_data if entry.key == "location"]
 
 
 def _declared_dim(dim: Any) -> int | str | None:
@@ -84,7 +104,7 @@ def _declared_dim(dim: Any) -> int | str | None:
     return None if name in ("", "?", "-1", "None", "*") else name
 
 
-def _read_for_folding(proto: TensorProto, folder: str | None) -> tuple[Any, ...] | None:
+def _read_for_folding(proto: TensorProto, folder: DataFolder | None) -> tuple[Any, ...] | None:
     dtype, count = DTYPES.get(proto.data_type), prod(proto.dims)
     if dtype is None or count > MOST_FOLDED:
         return None
@@ -100,7 +120,7 @@ def _read_for_folding(proto: TensorProto, folder: str | None) -> tuple[Any, ...]
         return None
 
 
-def _elements(proto: TensorProto, dtype: str, count: int, folder: str | None) -> tuple[Any, ...]:
+def _elements(proto: TensorProto, dtype: str, count: int, folder: DataFolder | None) -> tuple[Any, ...]:
     code, field = _STORAGE[dtype]
     length = count * struct.calcsize("<" + code)
     raw = _external_bytes(proto, length, folder) if proto.data_location == _EXTERNAL else proto.raw_data
@@ -112,13 +132,13 @@ def _elements(proto: TensorProto, dtype: str, count: int, folder: str | None) ->
     return tuple([int(element != 0) for element in elements]) if dtype == "bool" else elements
 
 
-def _external_bytes(proto: TensorProto, length: int, folder: str | None) -> bytes:
+def _external_bytes(proto: TensorProto, length: int, folder: DataFolder | None) -> bytes:
     entries = {entry.key: entry.value for entry in proto.external_data}
-    location = str(entries.get("location", ""))
+    location = os.fsdecode(entries.get("location", ""))
     if folder is None:
         raise _Absent(f"they are in the external file {location!r}; pass the model's path, so that it can be found")
     try:
-        with open(external_path(folder, location), "rb") as file:
+        with open(folder.file(location), "rb") as file:
             file.seek(int(entries.get("offset", 0)))
             return file.read(length)
     except LoadError as error:

@@ -36,7 +36,10 @@ def read_file(path: str) -> Program:
         raise LoadError(f"{path!r} has no Result layer, so it computes nothing")
     inputs = {each: reader.input_layers[each.name] for each in graph.inputs}
     files = Files(xml, weights.path, inputs, {name: port for port, name in wiring.names.items()})
-    return Program("openvino", graph, rules.find, assumptions=tuple(reader.ranges), source=files, path=path)
+    program = Program("openvino", graph, rules.find, assumptions=tuple(reader.ranges), source=files, path=path)
+    # Opened by its real name, a linked model takes the weights beside that.
+    bins = weights.path, os.path.splitext(os.path.realpath(path))[0] + ".bin"
+    return program._replace(data_files=lambda: bins)
 
 
 def read_object(model: Any) -> Program:

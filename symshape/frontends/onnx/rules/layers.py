@@ -49,7 +49,9 @@ def layer_normalization(
         if weight is not None and weight.dims is not None:
             broadcast_to(op, weight.dims, x.shape)
     moments = reductions.reduced_shape(x.shape, range(op.axis(axis, x.rank), x.rank), keepdims=True)
-    return [Tensor(x.dtype, x.shape), *[Tensor(dtype_of(op, stash_type), moments)] * 2]
+    # Before opset 17 the operator is onnxruntime's own, and its result has the type of the scale.
+    dtype = x.dtype if op.version >= 17 else scale.dtype
+    return [Tensor(dtype, x.shape), *[Tensor(stash_dtype(op, stash_type), moments)] * 2]
 
 
 @rule("RMSNormalization")
@@ -62,6 +64,11 @@ def rms_normalization(op: Op, x: Tensor, scale: Tensor) -> Tensor:
 @rule("GroupNormalization")
 def group_normalization(op: Op, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
+
+
+def stash_dtype(op: Op, stash_type: int) -> str | None:
+    """The type of a normalisation's mean and deviation. If the node gives neither, any number will do."""
+    return dtype_of(op, stash_type) if any(op.node.outputs[1:]) else None
 
 
 def _require_one_per_channel(op: Op, x: Tensor, *vectors: Tensor) -> None:

@@ -6,8 +6,8 @@ from symshape.engine import Ints, Op
 from symshape.engine.frame import Frame
 from symshape.engine.loops import Step, loop, stacked
 from symshape.expr import Dim
-from symshape.frontends.onnx.rules import control, elementwise, layout
-from symshape.frontends.onnx.rules.table import dtype_of, needed, rule
+from symshape.frontends.onnx.rules import control, elementwise, layers, layout
+from symshape.frontends.onnx.rules.table import needed, rule
 from symshape.ir import Graph, NotKnown, Tensor, Value
 from symshape.shapes import reductions
 
@@ -21,7 +21,7 @@ def simplified_layer_normalization(
     op: Op, x: Tensor, scale: Tensor, *, axis: int = -1, stash_type: int = 1
 ) -> list[Tensor]:
     moments = reductions.reduced_shape(x.shape, range(op.axis(axis, x.rank), x.rank), keepdims=True)
-    return [Tensor(scale.dtype, x.shape), Tensor(dtype_of(op, stash_type), moments)]
+    return [Tensor(scale.dtype, x.shape), Tensor(layers.stash_dtype(op, stash_type), moments)]
 
 
 @rule("Crop")
