@@ -13,7 +13,7 @@ from symshape.engine.registry import USER_RULES, Program
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
 from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition, symbols_of
 from symshape.ir import Graph, Node, Operator, Value
-from symshape.solver import Scope
+from symshape.solver import Scope, learning_order
 
 DEEPEST_NESTING = 64
 
@@ -58,10 +58,12 @@ class Run:
     def apply_assumptions(self, frame: Frame, names: Iterable[str]) -> None:
         """Take up those of the user's assumptions that the creation of these symbols completes."""
         names = [*names, *self._define_aliases()]
-        for formula in dict.fromkeys(formula for name in names for formula in self._assumptions_on.get(name, ())):
-            if formula.names <= self.pool.symbols.keys():
-                self._applied.add(formula)
-                frame.take_as_given("user", formula)
+        symbols = self.pool.symbols
+        touched = dict.fromkeys(formula for name in names for formula in self._assumptions_on.get(name, ()))
+        ready = [formula for formula in touched if formula.names <= symbols.keys()]
+        for formula in sorted(ready, key=lambda formula: learning_order(formula.condition(symbols))):
+            self._applied.add(formula)
+            frame.take_as_given("user", formula)
 
     def names_never_born(self) -> set[str]:
         unused = (formula for formula in self.assumptions if formula not in self._applied)

@@ -12,7 +12,7 @@ from math import prod
 from random import Random
 from typing import TypeAlias
 
-from symshape.expr import Atom, Dim, Expr, FloorDiv, Symbol, by_age, evaluate, maximum, product, size_of, symbols_of
+from symshape.expr import Atom, Dim, Expr, FloorDiv, Symbol, by_age, evaluate, maximum, product, symbols_of
 from symshape.expr.polynomial import Monomial, all_terms, from_terms
 from symshape.memory.symbols import bound_on_entry
 from symshape.solver import Scope, Sizes, with_ancestors
@@ -58,16 +58,6 @@ class Envelope:
         if _READABLE < len(sums) <= _MOST_MERGED and (points := self._points([self.dim(terms) for terms in sums])):
             sums = self._merged(list(sums), points, ceiling)
         return maximum(*map(self.dim, sums))
-
-    def shortened(self, terms: Sum) -> Sum:
-        """The same sum, shorter by a known equality: `n + m` becomes `B*S` if they count a mask's two sides."""
-        dim = self.dim(terms)
-        for atom in dim.atoms() if isinstance(dim, Expr) else ():
-            relations = self.scope.relations.get(atom, ())
-            for zero in (relation for relation in relations if -relation in relations):
-                if isinstance(dim, Expr) and zero.split(atom)[0] == 1:
-                    dim = min(dim, dim - dim.split(atom)[0] * zero, key=size_of)
-        return dict(all_terms(dim))
 
     def on_entry(self, terms: Sum) -> Sum:
         """A sum that is never below this one, in which what data decides has given way to its bound."""

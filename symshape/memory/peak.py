@@ -123,7 +123,9 @@ class Peak:
     def _contenders(self) -> list[Moment] | None:
         """The crests that no other covers. None if there are too many to compare."""
         kept = self._undominated(self._crests)
-        return kept and self._undominated([m._replace(terms=self._envelope.shortened(m.terms)) for m in kept])
+        # A known equality may shorten a sum: `n + m` is `B*S` if they count a mask's two sides.
+        sums = [all_terms(self.schedule.scope.simplify(self._envelope.dim(moment.terms))) for moment in kept or ()]
+        return kept and self._undominated([moment._replace(terms=dict(terms)) for moment, terms in zip(kept, sums)])
 
     def _undominated(self, moments: list[Moment]) -> list[Moment] | None:
         indices = self._envelope.undominated([moment.terms for moment in moments])

@@ -6,6 +6,7 @@ Everything here is quick enough for inference. The queries that sample sizes or 
 from symshape.solver.bounds.blame import needed_bounds
 from symshape.solver.bounds.projection import lower_bound, negated, upper_bound
 from symshape.solver.intervals import finite
+from symshape.solver.proving.learning import learning_order
 from symshape.solver.region import Sizes, conjuncts, own_conditions, region_of, with_ancestors
 from symshape.solver.requirements.one_symbol import solutions
 from symshape.solver.requirements.restate import admitted_runs, restate
@@ -13,6 +14,7 @@ from symshape.solver.requirements.size_sets import SizeSet, TooIntricate
 from symshape.solver.scope import Scope
 
 __all__ = [
-    "Scope", "SizeSet", "Sizes", "TooIntricate", "admitted_runs", "conjuncts", "finite", "lower_bound", "needed_bounds",
-    "negated", "own_conditions", "region_of", "restate", "solutions", "upper_bound", "with_ancestors",
+    "Scope", "SizeSet", "Sizes", "TooIntricate", "admitted_runs", "conjuncts", "finite", "learning_order",
+    "lower_bound", "needed_bounds", "negated", "own_conditions", "region_of", "restate", "solutions", "upper_bound",
+    "with_ancestors",
 ]  # fmt: skip

@@ -29,6 +29,7 @@ class Scope:
         self.feasible = True  # False once the conditions are seen to contradict each other.
         self.ranges: dict[Expr, Interval] = {}
         self.relations: dict[Atom, tuple[Expr, ...]] = {}  # Never negative; listed under each of their atoms.
+        self.watchers: dict[Symbol, tuple[Expr, ...]] = {}  # The relations to propagate when its range narrows.
         self.clauses: dict[Predicate, None] = {}  # Disjunctions and disequalities.
         self.replacements: dict[Symbol, Dim] = {}
         self.zeros: tuple[Expr, ...] = ()  # Equalities that solve for no symbol.
@@ -48,7 +49,8 @@ class Scope:
         child.known, child.feasible, child.zeros = list(self.known), self.feasible, self.zeros
         child.ranges, child.relations, child.clauses = dict(self.ranges), dict(self.relations), dict(self.clauses)
         child.replacements, child.residues = dict(self.replacements), dict(self.residues)
-        child.congruences, child.suppositions = dict(self.congruences), self.suppositions
+        child.congruences, child.watchers = dict(self.congruences), dict(self.watchers)
+        child.suppositions = self.suppositions
         return child
 
     def bare(self) -> Scope:
@@ -78,7 +80,7 @@ class Scope:
             self.known.append(condition)
         return self.feasible
 
-    def forget_failures(self) -> None:
+    def clear_caches(self) -> None:
         """New knowledge may simplify anything further, and prove what could not be proved."""
         self.intervals, self._simplified, self._conditions, self._extents, self._cases = {}, {}, {}, {}, {}
         self._proofs = {}

@@ -4,40 +4,73 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from symshape.expr import And, Condition, Dim, Expr, Predicate, Symbol, Within, all_of, ge, le, within
-from symshape.solver.intervals import EVERYTHING, ceil_over, finite, floor_over, from_ends, meet
+from symshape.expr import And, Condition, Dim, Expr, Predicate, Symbol, Within, all_of, ge, le, symbols_of, within
+from symshape.solver.intervals import EVERYTHING, finite, from_ends, meet
+from symshape.solver.proving.propagation import narrowed_ranges
 from symshape.solver.simplifying.residues import ANY_RESIDUE, restrict
 from symshape.solver.simplifying.simplify import has_too_many_cases
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
 
-# Eliminating symbols pair by pair can multiply the relations.
+# Eliminating symbols pair by pair can multiply the relations, and two relations can narrow each other for ever.
 _MOST_CONSEQUENCES = 150
 
 
 def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
-    """Add a condition to the scope's tables, and draw the conclusions that are cheap."""
+    """Add a condition to the scope's tables, with the consequences that are cheap to draw."""
     pending, allowance = [condition], _MOST_CONSEQUENCES
     while pending and scope.feasible:
-        current = scope.simplify_condition(pending.pop())
+        current = _to_store(scope, pending.pop())
         if isinstance(current, bool):
             scope.feasible = current
         elif isinstance(current, And):
             pending += current.parts
         else:
-            follow_ups = _file(scope, current, substituting)
-            scope.forget_failures()
+            follow_ups = _store(scope, current, substituting)
+            scope.clear_caches()
             if isinstance(current, Within) and current not in scope.clauses:
-                consequences = _consequences(scope, current)[:allowance]
+                consequences = [*_propagated(scope, current), *_consequences(scope, current)][:allowance]
                 allowance -= len(consequences)
                 follow_ups += consequences + _shortened_clauses(scope, current)
             pending += reversed(follow_ups)
 
 
-def _file(scope: Scope, condition: Predicate, substituting: bool) -> list[Condition]:
-    """File one condition, and return those that must be filed after it."""
-    follow_ups = _file_residues(scope, condition) if len(condition.symbols) == 1 else []
+def learning_order(condition: Condition) -> tuple[int, ...]:
+    """A sort key that puts any set of conditions in one order, so that the order they were given in cannot matter.
+
+    The ranges of single symbols come first, as they were given: they only intersect. Equalities come last. Each
+    replaces a symbol by a formula, which then inherits the range that all the other conditions gave the symbol.
+    """
+    if isinstance(condition, bool) or (isinstance(condition, Within) and isinstance(condition.form.atom, Symbol)):
+        return (0,)
+    parts = condition.parts if isinstance(condition, And) else (condition,)
+    equates = any(isinstance(part, Within) and part.low == part.high and len(part.symbols) > 1 for part in parts)
+    return 1 + equates, len(condition.symbols), condition.size, condition.fingerprint
+
+
+def _to_store(scope: Scope, condition: Condition) -> Condition:
+    """The condition, simplified. A range is kept even if the prover can show it, unless intervals alone can.
+
+    The prover shows `S <= 512` from `B*S <= 512` and `B >= 1` when it is asked, but may not come upon it in a longer
+    proof. Dropping the range would then lose a bound that the scope has without `B*S <= 512`.
+    """
+    if isinstance(condition, And):
+        return condition
+    simplified = scope.simplify_condition(condition)
+    if not isinstance(condition, Within) or simplified is False or simplified is condition:
+        return simplified
+    plain = within(scope.simplify(condition.form), condition.low, condition.high)
+    if isinstance(plain, Within) and (simplified is True or getattr(simplified, "form", None) is plain.form):
+        known = scope.interval(plain.form)
+        if meet(known, from_ends(plain.low, plain.high)) != known:
+            return all_of(simplified, plain)
+    return simplified
+
+
+def _store(scope: Scope, condition: Predicate, substituting: bool) -> list[Condition]:
+    """Store one condition, and return those that must be stored after it."""
+    follow_ups = _store_residues(scope, condition) if len(condition.symbols) == 1 else []
     if not isinstance(condition, Within) or has_too_many_cases(condition):
         scope.clauses[condition] = None
         return follow_ups
@@ -47,9 +80,9 @@ def _file(scope: Scope, condition: Predicate, substituting: bool) -> list[Condit
         return [False]
     if not isinstance(form.atom, Symbol):
         for relation in _relations_of(condition):
-            _file_relation(scope, relation)
+            _store_relation(scope, relation)
     if isinstance(low, int) and low == high:
-        follow_ups += _file_equality(scope, form - low, substituting)
+        follow_ups += _store_equality(scope, form - low, substituting)
     return follow_ups
 
 
@@ -84,25 +117,26 @@ def _consequences(scope: Scope, news: Within) -> list[Condition]:
     return [ge(dim, 0) for dim in found if scope.interval(dim)[0] < 0]
 
 
-def _file_relation(scope: Scope, relation: Expr) -> None:
-    """`relation >= 0`, which also narrows each symbol that it is linear in."""
+def _store_relation(scope: Scope, relation: Expr) -> None:
+    """Store `relation >= 0` under each atom that the prover may cancel with it."""
     # Where there is a leading slope, the older atoms hear of it through `_consequences`.
     for atom in (relation.top,) if _leading_slope(relation) else relation.atoms():
         if len(relation.symbols) > 1 or atom is relation.top:
             scope.relations[atom] = (*scope.relations.get(atom, ()), relation)
-        if isinstance(atom, Symbol):
-            slope, rest = relation.split(atom)
-            least_slope, most_slope = scope.interval(slope)
-            most = scope.interval(rest)[1]
-            narrowed = EVERYTHING
-            if isinstance(slope, int) and slope > 0:
-                narrowed = (ceil_over(-most, slope), narrowed[1])
-            elif isinstance(most_slope, int) and most_slope < 0 and (most >= 0 or least_slope == most_slope):
-                narrowed = (narrowed[0], floor_over(most, -most_slope))
-            scope.ranges[atom.expr] = meet(scope.ranges.get(atom.expr, EVERYTHING), narrowed)
+    for symbol in relation.symbols.union(*[symbols_of(each.lower, each.upper) for each in relation.symbols]):
+        scope.watchers[symbol] = (*scope.watchers.get(symbol, ()), relation)
 
 
-def _file_equality(scope: Scope, zero: Dim, substituting: bool) -> list[Condition]:
+def _propagated(scope: Scope, news: Within) -> list[Condition]:
+    """The ranges that narrow because of a new relation, or because of a symbol's new range."""
+    relations = [] if isinstance(news.form.atom, Symbol) else _relations_of(news)
+    if len(news.symbols) == 1 and news.symbols.isdisjoint(scope.replacements):
+        (symbol,) = news.symbols
+        relations += scope.watchers.get(symbol, ())
+    return [bound for relation in relations for bound in narrowed_ranges(scope, relation)]
+
+
+def _store_equality(scope: Scope, zero: Dim, substituting: bool) -> list[Condition]:
     assert isinstance(zero, Expr)
     solution = _solve(zero) if substituting else None
     if solution is None:
@@ -150,7 +184,7 @@ def _bounds_between(symbol: Symbol, value: Expr) -> bool:
     return any(isinstance(other.lower, Expr) or isinstance(other.upper, Expr) for other in between)
 
 
-def _file_residues(scope: Scope, condition: Predicate) -> list[Condition]:
+def _store_residues(scope: Scope, condition: Predicate) -> list[Condition]:
     (symbol,) = condition.symbols
     residues = restrict(scope.residues.get(symbol, ANY_RESIDUE), condition)
     if residues is None:
@@ -162,13 +196,16 @@ def _file_residues(scope: Scope, condition: Predicate) -> list[Condition]:
     if congruence[0] == 1 or congruence == scope.congruences.get(symbol):
         return []
     scope.congruences[symbol] = congruence
-    scope.forget_failures()
+    scope.clear_caches()
     low, high = scope.interval(symbol.expr)
     return [low <= high, *_mentioning(scope, symbol)]
 
 
 def _mentioning(scope: Scope, symbol: Symbol) -> list[Condition]:
-    return [known for known in scope.known if symbol in known.symbols]
+    """What is known of the symbol, as it was given and as it is stored, to be simplified and stored again."""
+    ranges = [(form, ends) for form, ends in scope.ranges.items() if symbol in form.symbols and form is not symbol.expr]
+    stored = [within(form, finite(low), finite(high)) for form, (low, high) in ranges]
+    return list(dict.fromkeys([*[known for known in scope.known if symbol in known.symbols], *stored]))
 
 
 def _shortened_clauses(scope: Scope, news: Predicate) -> list[Condition]:

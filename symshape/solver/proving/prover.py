@@ -112,7 +112,12 @@ class Search:
         return [relation for relation in found if isinstance(relation, Expr)]
 
     def _subtract(self, scope: Scope, expr: Expr, sign: int, relation: Expr, goal: End, detours: int) -> End:
-        """Bound `expr` by taking away the multiple of `relation` that cancels its highest atom."""
+        """Bound `expr` by subtracting the multiple of `relation` that cancels its highest atom.
+
+        Let `expr = s*x + ...` and `relation = w*x + ...`, which is never negative. For any `m >= 0`,
+        `expr >= expr - m*relation`, and with `m = s/w` the right side has no `x`. For example `B*S*h - n*h`, less `h`
+        times the relation `B*S - n`, is 0. To stay in integers, `expr` is first scaled by the common factor of `w`.
+        """
         slope, weight = expr.split(expr.top)[0], relation.split(expr.top)[0]
         if isinstance(weight, int) and weight * sign <= 0:
             return -inf
@@ -122,13 +127,17 @@ class Search:
         else:
             scale = gcd(*[c for _, c in all_terms(weight)])
             multiple = exact_quotient(slope * scale, weight)
+            if multiple is None and goal == inf:
+                # Cancel the leading term only: `-B*S`, less the relation `24 - B*S - S`, is `S - 24`.
+                scale = abs(weight.terms[0][1])
+                multiple = exact_quotient(_leading_term(slope) * scale, _leading_term(weight))
         if multiple is not None:
             if self.least(scope, multiple, 0) < 0:
                 return -inf
             scaled_goal = plus(times(plus(goal, -1), scale), 1)
             return ceil_over(self.least(scope, expr * scale - multiple * relation, scaled_goal, detours), scale)
         if isinstance(goal, int) and sign and self.least(scope, weight * sign, 1) >= 1:
-            # w*(p - goal + 1) >= 1 with w >= 1 gives p >= goal
+            # Where `w` does not divide `s`, multiply through by it: `w*(expr - goal + 1) >= 1` gives `expr >= goal`.
             reduced = (weight * (expr - goal + 1) - slope * relation) * sign
             return goal if self.least(scope, reduced, 1, detours) >= 1 else -inf
         return -inf
@@ -137,6 +146,10 @@ class Search:
         if isinstance(dim, int):
             return 1 if dim >= 0 else -1
         return 1 if self.least(scope, dim, 0) >= 0 else -1 if self.least(scope, -dim, 0) >= 0 else 0
+
+
+def _leading_term(dim: Dim) -> Dim:
+    return dim if isinstance(dim, int) else from_terms(dim.pool, dict(dim.terms[:1]))
 
 
 def _formula_and_number(scope: Scope, symbol: Symbol, sign: int) -> tuple[Expr | None, int | None]:
