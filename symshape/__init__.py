@@ -14,14 +14,31 @@ from symshape.errors import LoadError, ShapeError, SymshapeError
 if TYPE_CHECKING:
     from symshape.analysis import Analysis
     from symshape.api import infer
-    from symshape.builder import GraphBuilder
+    from symshape.builder import GraphBuilder, GraphValue
     from symshape.env import ShapeEnv
     from symshape.rules import rule
 
 __version__ = "0.1.0"
-__all__ = ["Analysis", "GraphBuilder", "LoadError", "ShapeEnv", "ShapeError", "SymshapeError", "infer", "rule"]
+__all__ = [
+    "Analysis",
+    "GraphBuilder",
+    "GraphValue",
+    "LoadError",
+    "ShapeEnv",
+    "ShapeError",
+    "SymshapeError",
+    "infer",
+    "rule",
+]
 
-_HOMES = {"Analysis": "analysis", "GraphBuilder": "builder", "ShapeEnv": "env", "infer": "api", "rule": "rules"}
+_HOMES = {
+    "Analysis": "analysis",
+    "GraphBuilder": "builder",
+    "GraphValue": "builder",
+    "ShapeEnv": "env",
+    "infer": "api",
+    "rule": "rules",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ EXPECTED = {
     "nonzero": "bounds: (0, B*S) which is (0, 4096)",
     "unique_consecutive": "one run: {'T': 5, 'u': 4}",
     "plan_memory": "peak: 513*batch*seq",
-    "compiler_front_end": "guard on entry: rows % 16 == 0\nthe rule agrees with its kernel: True",
+    "compiler_front_end": "one token: (n + past, 16), 65600 bytes, no tail loop\na run agrees: True",
 }
 
 

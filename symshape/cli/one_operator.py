@@ -39,7 +39,7 @@ def graph_of(name: str, operands: list[str], settings: list[str], outputs: int |
     except LoadError:
         _refuse_unknown_attributes(name, attributes, list(schema.attributes) if schema else list(attributes))
         raise
-    run = builder._run
+    run = builder._draft.inference.run
     if (binding := run.binding(run.program.graph.nodes[0])) is None:
         raise SymshapeError(f"there is no rule for the operator {name!r}{suggestion(name, _operator_names())}")
     if schema is not None or not domain:
@@ -55,18 +55,18 @@ def _operand(builder: GraphBuilder, text: str, name: str) -> object:
     if text in _LEFT_OUT:
         return None
     if (elements := _literal(text)) is not None:
-        return builder.constant(elements, name=name)
+        return builder.constant(elements, name=name) if isinstance(elements, str) else elements
     if (match := _TYPE.fullmatch(text)) is None:
         raise SymshapeError(f"cannot read the operand {text!r}; {_EXAMPLES}")
     if match["elements"] is None:
         dims = declared_dims(syntax.shape(match["dims"] or ""))
-        earlier = [dim for each in builder._run.root.graph.inputs for dim in each.type.dims or ()]
+        earlier = [dim for each in builder._draft.inference.run.root.graph.inputs for dim in each.type.dims or ()]
         refuse_unclear_dims(dims, [*earlier, *(dims or ())])
         return builder.input(name, match["dtype"], dims)
     if (elements := _literal(match["elements"])) is None or match["dims"] is not None:
         raise SymshapeError(f"cannot read the constant {text!r}; {_EXAMPLES}")
     constant = builder.constant(elements, match["dtype"], name=name)
-    stored = onnx.numpy_helper.to_array(builder._model.graph.initializer[-1])
+    stored = onnx.numpy_helper.to_array(builder.to_onnx().graph.initializer[-1])
     if stored.dtype.kind in "iub" and not np.array_equal(stored, elements):
         raise SymshapeError(f"{match['dtype']} cannot hold {match['elements'].strip()}")
     return constant

@@ -1,0 +1,93 @@
+"""From what a user passes as an operand to a value of the graph."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Sequence
+from contextlib import suppress
+from numbers import Number
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symshape.builder.draft import Draft, GraphValue
+from symshape.builder.dtypes import as_array, dtype_of, exact_array, operand_dtypes, type_name, widest
+from symshape.builder.sizes import Sizes
+from symshape.errors import SymshapeError
+from symshape.expr import Formula, parse
+
+
+class Numbers(NamedTuple):
+    """Python's numbers or strings, which have no dtype yet."""
+
+    array: NDArray[Any]
+    natural: str  # The dtype that they take if nothing asks for another.
+
+
+class Dims(NamedTuple):
+    """Formulas and values of one element, which have no dtype yet."""
+
+    entries: list[Formula | GraphValue]
+    shape: tuple[int, ...]
+    natural: str
+
+
+Operand: TypeAlias = "GraphValue | Numbers | Dims"
+
+
+def read_operand(draft: Draft, given: object) -> Operand:
+    """Text is a value's name if it can be, and otherwise a formula."""
+    if isinstance(given, str) and given not in draft.values:
+        with suppress(SymshapeError):
+            if parse(given).names <= draft.inference.scope.pool.symbols.keys():
+                return _dims(draft, np.array(given, object))
+    if isinstance(given, GraphValue | str):
+        return draft.find(given)
+    if not isinstance(given, Sequence | int | float | complex) and hasattr(given, "__array__"):
+        return draft.constant(as_array(given))
+    if isinstance(given, np.generic):  # numpy's float64 is a Python float too.
+        return draft.constant(as_array(given))
+    entries = np.array(given, object)
+    if all(isinstance(each, str | bytes) for each in entries.flat) and entries.size:
+        return Numbers(entries, "string")
+    if not all(isinstance(each, Number | np.generic | np.ndarray | Sequence) for each in entries.flat):
+        return _dims(draft, entries)
+    if any(isinstance(each, str) for each in entries.flat):
+        return _dims(draft, entries)
+    plain = [int(each) if getattr(each, "is_Integer", False) else each for each in entries.flat]
+    with np.errstate(all="ignore"):
+        natural = dtype_of(as_array(plain))
+    return Numbers(np.array(plain).reshape(entries.shape), natural)
+
+
+def as_value(draft: Draft, operand: Operand, dtype: str | None = None) -> GraphValue:
+    """The operand in this dtype, or its natural one. A value keeps the dtype that it has."""
+    if isinstance(operand, GraphValue):
+        return operand
+    dtype = dtype or operand.natural
+    if isinstance(operand, Numbers) and operand.natural == "string" != dtype:
+        operand = _dims(draft, operand.array)
+    if isinstance(operand, Numbers):
+        return draft.constant(exact_array(operand.array, dtype))
+    if widest([dtype, operand.natural]) != dtype or "(" in dtype:
+        raise SymshapeError(f"a formula or list of {operand.natural} would lose its value as {dtype}, which is needed")
+    return Sizes(draft).tensor(operand.entries, operand.shape, dtype)
+
+
+def operands_for(draft: Draft, op_type: str, domain: str, given: Sequence[object]) -> list[GraphValue | None]:
+    """The operands as values of the dtypes that the operator takes."""
+    operands = [None if each is None else read_operand(draft, each) for each in given]
+    fixed = [type_name(each._value) if isinstance(each, GraphValue) else None for each in operands]
+    natural = [each.natural if isinstance(each, Numbers | Dims) else None for each in operands]
+    dtypes = operand_dtypes(op_type, domain, draft.opset, fixed, natural)
+    return [None if each is None else as_value(draft, each, dtype) for each, dtype in zip(operands, dtypes)]
+
+
+def _dims(draft: Draft, given: NDArray[Any]) -> Dims:
+    try:
+        entries = [draft.find(each) if isinstance(each, GraphValue) else parse(each) for each in given.flat]
+    except SymshapeError as error:
+        raise SymshapeError(f"cannot use {reprlib.repr(given.tolist())} as an operand: {error}") from None
+    kinds = [x.dtype if isinstance(x, GraphValue) else "bool" if x.is_condition else "int64" for x in entries]
+    return Dims(entries, given.shape, widest([kind or "int64" for kind in kinds]))
