@@ -1,6 +1,5 @@
 """From a seed to a valid model, with inputs to run it on."""
 
-import functools
 import math
 import random
 from dataclasses import dataclass
@@ -9,11 +8,10 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from .executor import MAX_ELEMENTS, Executor, small_tensors
 from .grower import MAX_NODES, Grower, is_tensor
 from .inputs import edge_sizes, witness_sizes
-from .kernels import MAX_ELEMENTS
 from .recipes import COMMON, FAMILIES
-from .second_opinion import run_node_in_onnxruntime
 
 
 @dataclass
@@ -30,11 +28,10 @@ def generate(seed, families=None):
     # A few families at a time meet each other far more often than all of them would.
     families = families or rng.sample(COMMON, rng.choice((1, 2, 2, 3, 4, len(COMMON))))
     recipes = [recipe for family in families for recipe in FAMILIES[family]]
-    grower = Grower(rng, rng.choice((12, 13, 17, 18, 18, 21, 21)), recipes, witness_sizes(rng))
-    opsets = [helper.make_opsetid("", grower.opset), helper.make_opsetid("symshape", 1)]
-    if "rarer" in families:
-        grower.referee = functools.partial(run_node_in_onnxruntime, opsets)
-    with np.errstate(all="ignore"):
+    opset = rng.choice((12, 13, 17, 18, 18, 21, 21))
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("symshape", 1)]
+    grower = Grower(rng, opset, recipes, witness_sizes(rng), Executor(opsets, has_referee="rarer" in families))
+    with small_tensors():
         grower.grow(rng.randint(3, MAX_NODES - 8))
 
     inputs = [

@@ -6,9 +6,9 @@ from collections import ChainMap
 import numpy as np
 from onnx import helper, numpy_helper
 
-from .executor import Step
+from symshape.concrete.runtimes.interface import ExecutionError
+
 from .inputs import SYMBOLS, InputSpec
-from .kernels import NoVerdict, RunFailed
 
 FLOAT, INT64, INT32, BOOL = map(np.dtype, ("float32", "int64", "int32", "bool"))
 INTEGERS = (INT64, INT32)
@@ -24,9 +24,9 @@ class Rejected(Exception):
 class Grower:
     """One graph or body. A value is its name; `grower[name]` is its array at the first witness."""
 
-    def __init__(self, rng, opset, recipes, witness_sizes):
+    def __init__(self, rng, opset, recipes, witness_sizes, executor):
         self.rng, self.opset, self.recipes = rng, opset, recipes
-        self.root, self.depth, self.referee = self, 0, None
+        self.root, self.depth, self.executor = self, 0, executor
         self.witnesses = [(sizes, {}) for sizes in witness_sizes]
         self.scopes = [scope for _, scope in self.witnesses]
         self.nodes, self.constants, self.inputs, self.pool = [], [], [], []
@@ -37,7 +37,7 @@ class Grower:
 
     def body(self, scopes):
         """A grower for a body that sees this graph's values at the witnesses `scopes`."""
-        child = Grower(self.rng, self.opset, self.recipes, [])
+        child = Grower(self.rng, self.opset, self.recipes, [], self.executor)
         child.root, child.depth, child.numbers = self.root, self.depth + 1, self.numbers
         child.scopes = [ChainMap({}, scope) for scope in scopes]
         child.pool = list(self.pool)
@@ -89,12 +89,12 @@ class Grower:
         names = [self.fresh_name("v") for _ in range(outputs or 1)]
         domain, _, op_type = op_type.rpartition(".")
         node = helper.make_node(op_type, inputs, names, f"{op_type}_{names[0]}", domain=domain, **attributes)
-        step, survivors = Step(node, self.root.referee), []
+        step, survivors = self.executor.prepare(node), []
         for scope in self.scopes:
             try:
-                step.run(scope, [])
+                self.executor.execute(step, scope)
                 survivors.append(scope)
-            except (RunFailed, NoVerdict):
+            except ExecutionError:
                 if not survivors:
                     raise Rejected from None
         self.scopes = survivors

@@ -62,6 +62,8 @@ class Oracle:
             for case in self.entries.get(name, {}).get("cases", ()):
                 if (condition := formula(case["condition"])).symbols <= sizes.keys() and condition(sizes):
                     self.compare(name, case, value, violations, equations)
+        if any(self.overflows(claim, seen, sizes) for kind, _, claim, seen in equations if kind == "data"):
+            return Verdict(False, [], sizes)
         for kind, name, claim, seen in equations:
             if claim.symbols <= sizes.keys() and claim(sizes) != seen:
                 violations.append(Violation(kind, f"{name}: {claim.text} is not {seen} at {sizes}"))
@@ -78,6 +80,11 @@ class Oracle:
                 return verdict
             violations += verdict.violations
         return Verdict(True, violations, sizes)
+
+    def overflows(self, claim, seen, sizes):
+        """The promise takes arithmetic on sizes not to overflow int64."""
+        exact = claim(sizes) if claim.symbols and claim.symbols <= sizes.keys() else None
+        return exact is not None and not -(2**63) <= exact < 2**63 and (exact - seen) % 2**64 == 0
 
     def compare(self, name, entry, value, violations, equations):
         """Check what needs no symbol, and list each formula with the number that it must equal."""

@@ -7,7 +7,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from .executor import Step
+from symshape.concrete.runtimes.onnx_graphs import nested_graphs, reads
+
 from .formulas import formula
 from .inputs import SYMBOLS
 from .trial import examine, executions, input_sizes
@@ -33,14 +34,6 @@ def describe(case, finding):
     return f"{finding.kind}: {finding.message}\noptions: {case.options}\n{onnx.printer.to_text(case.model)}\n{feeds}"
 
 
-def graphs_in(graph):
-    yield graph
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                yield from graphs_in(attribute.g)
-
-
 def keep_only(items, wanted):
     for index in reversed(range(len(items))):
         if not wanted(items[index]):
@@ -50,8 +43,8 @@ def keep_only(items, wanted):
 def smaller_cases(case):
     for option in case.options:
         yield replace(copy.deepcopy(case), options={k: v for k, v in case.options.items() if k != option})
-    for position, graph in enumerate(graphs_in(case.model.graph)):
-        read = {name for node in graph.node for name in Step(node).reads}
+    for position, graph in enumerate(nested_graphs(case.model.graph)):
+        read = {name for node in graph.node for name in reads(node)}
         read |= {output.name for output in graph.output if position}
         for index, node in reversed(list(enumerate(graph.node))):
             if read.isdisjoint(node.output) and (position or len(graph.node) > 1):
@@ -66,13 +59,13 @@ def smaller_cases(case):
 def without_node(case, position, index):
     """Drop a node that nothing reads. If it gave an output of the model, its operands become outputs."""
     smaller = copy.deepcopy(case)
-    graph = list(graphs_in(smaller.model.graph))[position]
+    graph = list(nested_graphs(smaller.model.graph))[position]
     node = graph.node.pop(index)
     listed = {output.name for output in graph.output}
     if not listed.isdisjoint(node.output):
         keep_only(graph.output, lambda output: output.name not in node.output)
         made = {name for other in graph.node for name in other.output}
-        graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(Step(node).reads & made - listed))
+        graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(reads(node) & made - listed))
     return smaller
 
 
@@ -95,7 +88,7 @@ def with_node_given(case, index, values, form):
 
 def tidy(case):
     """Drop the inputs, constants and options that nothing uses."""
-    graphs = list(graphs_in(case.model.graph))
+    graphs = list(nested_graphs(case.model.graph))
     used = {name for graph in graphs for node in graph.node for name in node.input}
     for graph in graphs:
         keep_only(graph.initializer, lambda tensor: tensor.name in used)

@@ -9,7 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 import onnx
 from onnx import helper
 
-from .kernels import NoVerdict, RunFailed
+from symshape.concrete.runtimes.interface import NoKernelError, RefusedError
 
 
 class CannotLoad(Exception):
@@ -79,8 +79,8 @@ def run_node_in_onnxruntime(opsets, node, operands):
     model = helper.make_model(helper.make_graph([node], "node", inputs, []), opset_imports=opsets, ir_version=10)
     try:
         (values,) = run_in_onnxruntime(model, [feeds])
-    except CannotLoad:
-        raise NoVerdict from None
+    except CannotLoad as error:
+        raise NoKernelError("", "", str(error)) from None
     if isinstance(values, str):
-        raise RunFailed
+        raise RefusedError("", "", values)
     return tuple(values[name] for name in node.output)

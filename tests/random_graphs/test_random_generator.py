@@ -3,9 +3,9 @@
 import numpy as np
 import onnx
 
+from symshape.concrete.runtimes.onnx_graphs import nested_graphs
 from tests.random_graphs import generate
 from tests.random_graphs.executor import Program
-from tests.random_graphs.reducer import graphs_in
 from tests.random_graphs.second_opinion import CannotLoad, run_in_onnxruntime
 from tests.random_graphs.trial import Case, executions, input_sizes
 
@@ -21,11 +21,11 @@ def test_graphs_are_valid_and_run_on_their_first_inputs():
     for seed in range(150):
         sample = generate(seed)
         assert 3 <= len(sample.model.graph.node) <= 30
-        assert Program(sample.model.graph).run(sample.input_sets[0]).failed_at is None
+        assert Program(sample.model).run(sample.input_sets[0]).failed_at is None
         for output in sample.model.graph.output:  # The checker wants a shape, which the generator leaves unsaid.
             output.type.tensor_type.shape.SetInParent()
         onnx.checker.check_model(sample.model)
-        operators |= {node.op_type for graph in graphs_in(sample.model.graph) for node in graph.node}
+        operators |= {node.op_type for graph in nested_graphs(sample.model.graph) for node in graph.node}
         sizes |= {size for feeds in sample.input_sets for size in input_sizes(sample.model, feeds).values()}
     assert {"If", "Loop", "Scan", "NonZero", "Reshape", "Slice", "Conv", "UniqueConsecutive"} <= operators
     assert {0, 1, 2} <= sizes

@@ -1,6 +1,5 @@
 """One trial: infer a model, run it on its input sets, and collect whatever contradicts the report."""
 
-import functools
 import random
 import traceback
 from collections import Counter
@@ -9,15 +8,15 @@ from dataclasses import dataclass, field, replace
 import onnx
 
 import symshape
+from symshape.concrete.runtimes.interface import ExecutionError
 
 from .executor import Frame, Program
 from .formulas import formula
 from .generator import generate
 from .inputs import SYMBOLS
-from .kernels import NoVerdict
 from .oracle import Oracle
 from .queries import wrong_answers
-from .second_opinion import CannotLoad, run_in_onnxruntime, run_node_in_onnxruntime
+from .second_opinion import CannotLoad, run_in_onnxruntime
 
 RELATIONS = ("A <= B", "A == B + 1", "A % 2 == 0", "B % 3 == 1", "A + B <= 9", "A*B <= 20", "A != C", "C >= 2*A")
 
@@ -117,12 +116,12 @@ def within_data_bounds(case, runs):
 
 
 def executions(case):
-    program = Program(case.model.graph, functools.partial(run_node_in_onnxruntime, case.model.opset_import))
+    program = Program(case.model)
     for feeds in case.input_sets:
         if within_options(case.options, input_sizes(case.model, feeds)):
             try:
                 yield feeds, program.run(feeds)
-            except NoVerdict:
+            except ExecutionError:
                 continue
 
 

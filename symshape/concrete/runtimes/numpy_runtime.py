@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import copy
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from random import Random
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,7 +38,9 @@ _DEEPEST_NESTING = 100
 
 
 @dataclass
-class _Step:
+class Step:
+    """A node that is ready to run."""
+
     label: str
     operator: str
     inputs: list[str]
@@ -52,9 +55,11 @@ class _Step:
 class _Program:
     graph: onnx.GraphProto
     prefix: str
+    inputs: list[str]
+    outputs: list[str]
     constants: dict[str, Array]
     captures: set[str]
-    steps: list[_Step]
+    steps: list[Step]
 
 
 class _ObserverError(BaseException):
@@ -77,8 +82,10 @@ class NumpyRuntime:
         self.notes: list[str] = []
         self._kernels = kernels or {}
         self._weights = Weights(model, folder, seed, self.notes)
-        self._functions = {(onnx_graphs.domain_of(f), f.name, f.overload): f for f in model.functions}
-        self._program = self._compile(model.graph, "", onnx_graphs.opset_versions(model.opset_import), 0)
+        self.random = Random()
+        self._opsets = onnx_graphs.opset_versions(model.opset_import)
+        self.functions = {(onnx_graphs.domain_of(f), f.name, f.overload): f for f in model.functions}
+        self._program = self._compile(model.graph, "", self._opsets, 0)
 
     def run(
         self, inputs: Mapping[str, Value], observer: Observer | None = None, place: Placement | None = None
@@ -89,13 +96,32 @@ class NumpyRuntime:
             if declared.name not in given and not declared.type.HasField("optional_type"):
                 raise ExecutionError("", "", f"the input {declared.name!r} was not given")
         arguments = [given.get(declared.name) for declared in program.graph.input]
+        self.random.seed(0)  # Saved inputs have to replay.
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 results = _Run(observer or Observer(), place).graph(program, arguments, {})
         except _ObserverError as carried:
             raise carried.args[0] from None
-        return {declared.name: result for declared, result in zip(program.graph.output, results)}
+        return dict(zip(program.outputs, results))
+
+    def prepare(self, node: onnx.NodeProto) -> Step:
+        """A node for `run_step`. It may call this model's functions, and need not be in its graph."""
+        return self._step(node, node.name, self._opsets, 0)
+
+    def run_step(self, step: Step, values: MutableMapping[str, Value], observer: Observer) -> None:
+        """Run one node on `values`, and add its outputs to them."""
+        try:
+            _Run(observer, None).step(step, values, "")
+        except _ObserverError as carried:
+            raise carried.args[0] from None
+
+    def kernel_for(self, node: onnx.NodeProto, attributes: Mapping[str, Any], opsets: Mapping[str, int]) -> Kernel:
+        """What runs a node that has no body and no kernel of the user's."""
+        domain, precondition = onnx_graphs.domain_of(node), PRECONDITIONS.get(onnx_graphs.operator_name(node))
+        own = own_kernel(domain, node.op_type, opsets.get(domain, 1), attributes, len(node.output), self.random)
+        borrowed = BorrowedKernel(node, opsets, self.notes)
+        return partial(_own_or_borrowed, own, precondition and partial(precondition, **attributes), borrowed)
 
     def _compile(self, graph: onnx.GraphProto, prefix: str, opsets: Mapping[str, int], depth: int) -> _Program:
         if depth > _DEEPEST_NESTING:
@@ -106,19 +132,23 @@ class NumpyRuntime:
         labels, needs = onnx_graphs.node_labels(nodes), [onnx_graphs.reads(node) for node in nodes]
         order = onnx_graphs.execution_order(nodes, needs)
         steps = [self._step(nodes[index], prefix + labels[index], opsets, depth) for index in order]
-        needed_later = {output.name for output in graph.output}
+        inputs, outputs = [each.name for each in graph.input], [each.name for each in graph.output]
+        needed_later = set(outputs)
         for index, step in zip(reversed(order), reversed(steps)):
             step.last_uses = list(needs[index] - needed_later)
             needed_later |= needs[index]
-        return _Program(graph, prefix, constants, onnx_graphs.captures(graph) if depth else set(), steps)
+        made = {name for step in steps for name in step.outputs}
+        return _Program(
+            graph, prefix, inputs, outputs, constants, needed_later.difference(inputs, constants, made), steps
+        )
 
-    def _step(self, node: onnx.NodeProto, label: str, opsets: Mapping[str, int], depth: int) -> _Step:
+    def _step(self, node: onnx.NodeProto, label: str, opsets: Mapping[str, int], depth: int) -> Step:
         domain, bodies = onnx_graphs.domain_of(node), onnx_graphs.bodies(node)
-        step = _Step(label, onnx_graphs.operator_name(node), list(node.input), list(node.output))
+        step = Step(label, onnx_graphs.operator_name(node), list(node.input), list(node.output))
         while step.inputs and not step.inputs[-1]:
             step.inputs.pop()
         kernel = self._kernels.get((domain, node.op_type))
-        function = self._functions.get((domain, node.op_type, node.overload))
+        function = self.functions.get((domain, node.op_type, node.overload))
         if kernel is None and function is not None:
             inner = {**opsets, **onnx_graphs.opset_versions(function.opset_import)}
             graph = onnx_graphs.called_graph(function, node)
@@ -134,11 +164,7 @@ class NumpyRuntime:
             for name, body in bodies.items():
                 step.bodies[name] = self._compile(body, f"{label}/{name}/", opsets, depth + 1)
         else:
-            own = own_kernel(domain, node.op_type, opset, attributes, len(node.output))
-            precondition = (
-                partial(PRECONDITIONS[step.operator], **attributes) if step.operator in PRECONDITIONS else None
-            )
-            step.kernel = partial(_own_or_borrowed, own, precondition, BorrowedKernel(node, opsets, self.notes))
+            step.kernel = self.kernel_for(node, attributes, opsets)
         return step
 
 
@@ -158,21 +184,24 @@ class _Run:
 
     def graph(self, program: _Program, arguments: Sequence[Value], outer: Mapping[str, Value]) -> list[Value]:
         values = {name: outer[name] for name in program.captures if name in outer} | program.constants
-        for declared, argument in zip(program.graph.input, arguments):
+        for name, argument in zip(program.inputs, arguments):
             if self.place is not None:
-                argument = self._tell(self.place, program.prefix + declared.name, argument)
-            values[declared.name] = argument
-            self._tell(self.observer.value, program.prefix + declared.name, argument)
+                argument = self._tell(self.place, program.prefix + name, argument)
+            values[name] = argument
+            self._tell(self.observer.value, program.prefix + name, argument)
         for step in program.steps:
-            for name, result in zip(step.outputs, self._execute(step, values)):
-                if name:
-                    values[name] = self._produced(program.prefix + name, result)
+            self.step(step, values, program.prefix)
             for name in step.last_uses:
                 values.pop(name, None)
-        for output in program.graph.output:
-            if output.name not in values:
-                raise ExecutionError("", "", f"nothing produces the output {program.prefix + output.name!r}")
-        return [values[output.name] for output in program.graph.output]
+        for name in program.outputs:
+            if name not in values:
+                raise ExecutionError("", "", f"nothing produces the output {program.prefix + name!r}")
+        return [values[name] for name in program.outputs]
+
+    def step(self, step: Step, values: MutableMapping[str, Value], prefix: str) -> None:
+        for name, result in zip(step.outputs, self._execute(step, values)):
+            if name:
+                values[name] = self._produced(prefix + name, result)
 
     def _produced(self, path: str, result: Value) -> Value:
         if isinstance(result, EmptyStack):
@@ -190,7 +219,7 @@ class _Run:
         self._tell(self.observer.leave, program.prefix[:-1])
         return results if self.place is None else copy.deepcopy(results)  # The next iteration reuses their places.
 
-    def _execute(self, step: _Step, values: Mapping[str, Value]) -> Sequence[Value]:
+    def _execute(self, step: Step, values: Mapping[str, Value]) -> Sequence[Value]:
         try:
             arguments = [values[name] if name else None for name in step.inputs]
         except KeyError as error:
@@ -215,9 +244,9 @@ class _Run:
             self._tell(self.observer.undefined, UndefinedError(step.label, step.operator, why))
         return results
 
-    def _apply(self, step: _Step, arguments: list[Value], values: Mapping[str, Value]) -> Sequence[Value]:
+    def _apply(self, step: Step, arguments: list[Value], values: Mapping[str, Value]) -> Sequence[Value]:
         if step.function is not None:
-            omitted = [None] * (len(step.function.graph.input) - len(arguments))
+            omitted = [None] * (len(step.function.inputs) - len(arguments))
             return self._body(step.function, {}, arguments + omitted)
         if step.kernel is None:
             raise NotImplementedError("this version of it is not implemented")

@@ -16,7 +16,7 @@ from symshape.concrete.runtimes.interface import Array, Value
 
 def in_cast(x: Array, dtype: np.dtype[Any]) -> str | None:
     """A float becomes an integer by dropping its fraction, and what is left has to fit."""
-    if "float" not in x.dtype.name or "int" not in dtype.name or not x.size:
+    if x.dtype.kind in "biu" or "float" not in x.dtype.name or "int" not in dtype.name or not x.size:
         return None
     limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
     with np.errstate(all="ignore"):

@@ -1,16 +1,19 @@
-"""Our numpy kernels: our own operators, and those that onnx.reference lacks, runs slowly or lets off lightly."""
+"""Our numpy kernels: the common operators, and those that onnx.reference lacks, runs slowly or does not check."""
 
 from symshape.concrete.runtimes.kernels import (  # noqa: F401 (each fills the table)
     arithmetic,
-    founding,
+    custom_domain,
+    elementwise,
     indexing,
     layout,
+    randomness,
     recurrent,
+    reductions,
     resize,
     sequences,
     windows,
 )
 from symshape.concrete.runtimes.kernels.preconditions import PRECONDITIONS
-from symshape.concrete.runtimes.kernels.table import own_kernel
+from symshape.concrete.runtimes.kernels.table import MOST_ELEMENTS, own_kernel
 
-__all__ = ["PRECONDITIONS", "own_kernel"]
+__all__ = ["MOST_ELEMENTS", "PRECONDITIONS", "own_kernel"]

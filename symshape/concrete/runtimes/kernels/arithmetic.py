@@ -9,21 +9,7 @@ from typing import Any
 import numpy as np
 
 from symshape.concrete.runtimes.interface import Array
-from symshape.concrete.runtimes.kernels.founding import truncated_quotient
-from symshape.concrete.runtimes.kernels.table import affordable, axis_of, kernel, need, widened
-
-
-@kernel("Div", since=7)
-def div(a: Array, b: Array) -> Array:
-    need(a.dtype == b.dtype, "the operands differ in dtype")
-    return truncated_quotient(a, b) if a.dtype.kind in "iu" else np.asarray(a / b, a.dtype)
-
-
-@kernel("Mod")
-def mod(a: Array, b: Array, *, fmod: int = 0) -> Array:
-    need(a.dtype == b.dtype, "the operands differ in dtype")
-    need(a.dtype.kind not in "iu" or b.all() or not a.size, "integer division by zero")
-    return np.asarray(np.fmod(a, b) if fmod else np.mod(a, b), a.dtype)
+from symshape.concrete.runtimes.kernels.table import affordable, axis_of, kernel, need, need_native, widened
 
 
 @kernel("Erf")
@@ -77,6 +63,12 @@ def gemm(
 @kernel("Gemm", since=29)
 def batched_gemm(*inputs: Array, **attributes: Any) -> Array:
     raise NotImplementedError("onnx.reference has the form that takes any rank")
+
+
+@kernel("Einsum")
+def einsum(*operands: Array, equation: str) -> Array:
+    need_native(operands[0].dtype)
+    return np.asarray(np.einsum(equation, *operands, optimize=sum(x.size for x in operands) > 4096))
 
 
 def _softmax(logarithmic: bool, flattens: bool, x: Array, *, axis: int | None = None) -> Array:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from symshape.concrete.runtimes.interface import Array
-from symshape.concrete.runtimes.kernels.founding import combined, flat_positions, picked_elements, scatter_elements
+from symshape.concrete.runtimes.kernels.custom_domain import combined, flat_positions, picked_elements, scatter_elements
 from symshape.concrete.runtimes.kernels.table import affordable, axis_of, kernel, need, scalar, wrapped
 
 _COMBINERS = {"none": "Update", "add": "Add", "mul": "Mul", "min": "Min", "max": "Max"}

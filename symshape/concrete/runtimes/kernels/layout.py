@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,16 @@ def constant(**attributes: Any) -> Array:
 @kernel("Identity")
 def identity(x: Value = None) -> Value:
     return x
+
+
+@kernel("Size")
+def size(x: Array) -> Array:
+    return np.array(x.size, np.int64)
+
+
+@kernel("Transpose")
+def transpose(x: Array, *, perm: Sequence[int] = ()) -> Array:
+    return x.transpose(perm or None)
 
 
 @kernel("ConstantOfShape")
@@ -125,6 +136,34 @@ def slice_(x: Array, starts: Ints, ends: Ints, axes: Ints | None = None, steps: 
         # Python clamps as ONNX does, but for a start before the front, which ONNX moves onto the first element.
         index[axis] = slice(max(start, -x.shape[axis]), end, step)
     return x[tuple(index)]
+
+
+@kernel("Trilu")
+def triangle(x: Array, k: Array | None = None, *, upper: int = 1) -> Array:
+    need(x.ndim >= 2, "the input's rank is below 2")
+    rows, columns = np.indices(x.shape[-2:], sparse=True)
+    diagonal = 0 if k is None else scalar(k)
+    is_kept = columns - rows >= diagonal if upper else columns - rows <= diagonal
+    return np.where(is_kept, x, np.array("" if x.dtype.kind == "O" else 0, x.dtype))
+
+
+@kernel("DepthToSpace")
+def depth_to_space(x: Array, *, blocksize: int, mode: str = "DCR") -> Array:
+    need(x.ndim == 4 and x.shape[1] % blocksize**2 == 0, "the channels do not fill whole blocks")
+    batch, channels, height, width = len(x), x.shape[1] // blocksize**2, *x.shape[2:]
+    if mode == "DCR":
+        blocks = x.reshape(batch, blocksize, blocksize, channels, height, width).transpose(0, 3, 4, 1, 5, 2)
+    else:
+        blocks = x.reshape(batch, channels, blocksize, blocksize, height, width).transpose(0, 1, 4, 2, 5, 3)
+    return blocks.reshape(batch, channels, height * blocksize, width * blocksize)
+
+
+@kernel("SpaceToDepth")
+def space_to_depth(x: Array, *, blocksize: int) -> Array:
+    need(x.ndim == 4 and x.shape[2] % blocksize == x.shape[3] % blocksize == 0, "the image is not in whole blocks")
+    batch, channels, height, width = len(x), x.shape[1], x.shape[2] // blocksize, x.shape[3] // blocksize
+    blocks = x.reshape(batch, channels, height, blocksize, width, blocksize).transpose(0, 3, 5, 1, 2, 4)
+    return blocks.reshape(batch, channels * blocksize**2, height, width)
 
 
 @kernel("Pad", since=2)

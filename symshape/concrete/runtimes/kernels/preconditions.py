@@ -26,14 +26,6 @@ def _instance_normalization(x: Array, scale: Array, bias: Array, **_: Any) -> No
     need(x.ndim >= 3 and scale.shape == bias.shape == x.shape[1:2], "it needs one scale and one bias a channel")
 
 
-def _depth_to_space(x: Array, *, blocksize: int, **_: Any) -> None:
-    need(x.ndim == 4 and x.shape[1] % blocksize**2 == 0, "the channels do not fill whole blocks")
-
-
-def _space_to_depth(x: Array, *, blocksize: int, **_: Any) -> None:
-    need(x.ndim == 4 and x.shape[2] % blocksize == x.shape[3] % blocksize == 0, "the image is not in whole blocks")
-
-
 def _roi_align(x: Array, rois: Array, batch_indices: Array, **_: Any) -> None:
     need(batch_indices.ndim == 1 and rois.shape == (len(batch_indices), 4), "each region needs 4 numbers and an index")
 
@@ -48,22 +40,14 @@ def _no_negative_size(*operands: Array, **_: Any) -> None:
     need((operands[-1] >= 0).all(), "a size is negative")
 
 
-def _least_rank(rank: int) -> Callable[..., None]:
-    return lambda x, *_, **__: need(x.ndim >= rank, f"the input's rank is below {rank}")
-
-
 PRECONDITIONS: dict[str, Callable[..., object]] = {
     "ai.onnx.ml.ArrayFeatureExtractor": lambda x, indices: need(indices.size, "there are no indices"),
     **dict.fromkeys(("AffineGrid", "BlackmanWindow", "HammingWindow", "HannWindow"), _no_negative_size),
-    "CumSum": _least_rank(1),
-    "DepthToSpace": _depth_to_space,
     "InstanceNormalization": _instance_normalization,
     "LayerNormalization": _normalization,
-    "LpNormalization": _least_rank(1),
+    "LpNormalization": lambda x, **_: need(x.ndim, "the input is a scalar"),
     "PRelu": lambda x, slope, **_: np.broadcast_shapes(x.shape, slope.shape),
     "QLinearMatMul": _qlinear_matmul,
     "RoiAlign": _roi_align,
     "RMSNormalization": _normalization,
-    "SpaceToDepth": _space_to_depth,
-    "Trilu": _least_rank(2),
 }

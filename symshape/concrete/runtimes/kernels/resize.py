@@ -108,6 +108,8 @@ def resize(
     if 0 in shape:
         return np.zeros(shape, x.dtype)
     crops = sampler.coordinate_transformation_mode == "tf_crop_and_resize"
+    if shape == x.shape and not crops:
+        return x  # As onnxruntime does, even where a scale is not 1.
     regions = roi.reshape(2, len(resized)).T.tolist() if crops and roi is not None else [(0, 1)] * len(resized)
     y = x if sampler.mode == "nearest" and not crops else widened(x)
     for axis, count, factor, (start, end) in zip(resized, counts, factors.tolist(), regions):

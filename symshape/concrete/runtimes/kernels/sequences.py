@@ -12,6 +12,17 @@ from symshape.concrete.runtimes.kernels.layout import pieces
 from symshape.concrete.runtimes.kernels.table import axis_of, ints, kernel, need, scalar
 
 
+@kernel("SequenceEmpty")
+@kernel("SequenceConstruct")
+def sequence_construct(*tensors: Array, dtype: int = 1) -> list[Array]:
+    return list(tensors)
+
+
+@kernel("SequenceLength")
+def sequence_length(sequence: list[Array]) -> Array:
+    return np.array(len(sequence), np.int64)
+
+
 @kernel("SequenceInsert")
 def sequence_insert(sequence: list[Array], tensor: Array, position: Array | None = None) -> list[Array]:
     at = len(sequence) if position is None else scalar(position)
@@ -35,8 +46,10 @@ def sequence_erase(sequence: list[Array], position: Array | None = None) -> list
 @kernel("SplitToSequence")
 def split_to_sequence(x: Array, split: Array | None = None, *, axis: int = 0, keepdims: int = 1) -> list[Array]:
     length = x.shape[axis_of(axis, x.ndim)]
-    if split is None:
-        return [piece if keepdims else piece.squeeze(axis) for piece in pieces(x, [1] * length, axis)]
+    if split is None or not split.size:  # onnxruntime reads an empty list as no list.
+        return [
+            piece if keepdims or split is not None else piece.squeeze(axis) for piece in pieces(x, [1] * length, axis)
+        ]
     if split.ndim:
         return pieces(x, ints(split), axis)
     chunk = scalar(split)

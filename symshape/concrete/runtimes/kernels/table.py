@@ -6,7 +6,9 @@ import inspect
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import partial
+from random import Random
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,7 +18,8 @@ from symshape.concrete.runtimes.interface import Array, Kernel
 # A list of integers, which is an attribute in older opsets and an input in newer ones.
 Ints: TypeAlias = Array | Sequence[int]
 
-_MOST_ELEMENTS = 1 << 28
+# The largest tensor that a kernel will allocate.
+MOST_ELEMENTS = ContextVar("MOST_ELEMENTS", default=1 << 28)
 _KernelT = TypeVar("_KernelT", bound=Kernel)
 _TABLE: dict[tuple[str, str], dict[int, tuple[Kernel, set[str]]]] = defaultdict(dict)
 
@@ -24,6 +27,7 @@ _TABLE: dict[tuple[str, str], dict[int, tuple[Kernel, set[str]]]] = defaultdict(
 def kernel(op_type: str, *, domain: str = "", since: int = 1) -> Callable[[_KernelT], _KernelT]:
     """Registers a kernel. One with a parameter `output_count` is told how many outputs its node has.
 
+    One with a parameter `random` is given the run's source of random numbers.
     A kernel that raises NotImplementedError leaves its node to onnx.reference or onnxruntime.
     """
 
@@ -34,7 +38,9 @@ def kernel(op_type: str, *, domain: str = "", since: int = 1) -> Callable[[_Kern
     return register
 
 
-def own_kernel(domain: str, op_type: str, opset: int, attributes: Mapping[str, Any], outputs: int) -> Kernel | None:
+def own_kernel(
+    domain: str, op_type: str, opset: int, attributes: Mapping[str, Any], outputs: int, random: Random | None = None
+) -> Kernel | None:
     """Our kernel with `attributes` bound; None if there is none, or if ONNX has an attribute that it lacks."""
     versions = _TABLE.get((domain, op_type), {})
     since = max((version for version in versions if version <= opset), default=None)
@@ -43,7 +49,8 @@ def own_kernel(domain: str, op_type: str, opset: int, attributes: Mapping[str, A
     function, parameters = versions[since]
     if domain != "symshape" and "attributes" not in parameters and not parameters.issuperset(attributes):
         return None
-    return partial(function, **attributes, **({"output_count": outputs} if "output_count" in parameters else {}))
+    offered = {"output_count": outputs, "random": random}
+    return partial(function, **attributes, **{name: offered[name] for name in parameters.intersection(offered)})
 
 
 def need(condition: object, otherwise: str) -> None:
@@ -51,17 +58,24 @@ def need(condition: object, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
+def need_native(*dtypes: np.dtype[Any]) -> None:
+    """Strings and the narrow types of `ml_dtypes` are left to onnx.reference."""
+    for dtype in dtypes:
+        if dtype.kind not in "biuf" or dtype.isbuiltin == 2:
+            raise NotImplementedError(f"the dtype {dtype}")
+
+
 def affordable(shape: Iterable[int]) -> tuple[int, ...]:
     """`shape`, which a kernel is about to allocate."""
     dims = tuple(map(int, shape))
     need(min(dims, default=0) >= 0, f"the shape {list(dims)} has a negative dim")
-    if math.prod(dims) > _MOST_ELEMENTS:
+    if math.prod(dims) > MOST_ELEMENTS.get():
         raise MemoryError(f"a tensor of shape {list(dims)} is too large to execute")
     return dims
 
 
 def ints(values: Ints) -> list[int]:
-    return [int(value) for value in np.ravel(values)]
+    return [int(value) for value in np.asarray(values).ravel().tolist()]
 
 
 def scalar(value: Any) -> Any:

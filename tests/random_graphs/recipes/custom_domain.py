@@ -1,11 +1,12 @@
 """The operators of the `symshape` domain."""
 
 from ..grower import INT64, NUMBERS
-from ..kernels.indexing import COMBINERS
 from .layout import slice_of
 from .masks import mask
 from .numbers import dim
 from .ranges import carry
+
+COMBINERS = ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max")
 
 
 def nonzero(g):

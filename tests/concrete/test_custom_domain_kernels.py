@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from symshape.concrete.runtimes.interface import UndefinedError
 from symshape.concrete.runtimes.kernels import own_kernel
 
 
@@ -97,5 +98,5 @@ def test_shape_slices_as_python_does():
     ],
 )
 def test_a_broken_constraint_is_refused(op_type, arrays, attributes, reason):
-    with pytest.raises(ValueError, match=reason):
+    with pytest.raises((ValueError, UndefinedError), match=reason):
         run(op_type, *arrays, **attributes)

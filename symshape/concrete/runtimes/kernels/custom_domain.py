@@ -1,4 +1,4 @@
-"""NonZero, UniqueConsecutive, the Scatter operators and Shape."""
+"""The operators of the `symshape` domain: NonZero, UniqueConsecutive, the Scatter operators and Shape."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from symshape.concrete.runtimes.interface import Array
+from symshape.concrete.runtimes import undefined
+from symshape.concrete.runtimes.interface import Array, UndefinedError
 from symshape.concrete.runtimes.kernels.table import axis_of, kernel, need, scalar, wrapped
 
 _NO_AXIS = 1000
@@ -49,8 +50,13 @@ def unique_consecutive(
     return source.take(starts, axis), idx if return_idx else switched_off, counts if return_counts else switched_off
 
 
+def need_divisor(b: Array) -> None:
+    if why := undefined.in_division(b):
+        raise UndefinedError("", "", why)
+
+
 def truncated_quotient(a: Array, b: Array) -> Array:
-    need(b.all() or not a.size, "integer division by zero")
+    need_divisor(b)
     return np.asarray((a - np.fmod(a, b)) // b)
 
 
