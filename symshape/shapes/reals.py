@@ -53,7 +53,7 @@ def convert(x: float | Real, source: str | None, dtype: str | None) -> Element:
 def add(a: float | Real, b: float | Real, dtype: str | None) -> Element:
     if isinstance(a, float) and isinstance(b, float):
         return rounded(a + b, dtype)
-    x, y = _as_exact(a), _as_exact(b)
+    x, y = as_exact(a), as_exact(b)
     if x is None or y is None:
         return _inexact_sum(a, y, dtype) if y is not None else _inexact_sum(b, x, dtype) if x is not None else None
     assert isinstance(x.denominator, int) and isinstance(y.denominator, int)
@@ -71,7 +71,7 @@ def multiply(op: Context, a: float | Real, b: float | Real, dtype: str | None) -
         return rounded(a * b, dtype)
     if isinstance(a, float):
         a, b = b, a
-    x, y = _as_exact(a), _as_exact(b)
+    x, y = as_exact(a), as_exact(b)
     if x is not None and y is not None:
         return _exact(x.numerator * y.numerator, x.denominator * y.denominator, dtype, x, y)
     if x is not None and isinstance(b, float) and b > 0 and x.denominator == 1 and op.proves(ge(x.numerator, 0)):
@@ -82,7 +82,7 @@ def multiply(op: Context, a: float | Real, b: float | Real, dtype: str | None) -
 def divide(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> Element:
     if isinstance(a, float) and isinstance(b, float):
         return rounded(a / b, dtype) if b else None
-    x, y = _as_exact(a), _as_exact(b)
+    x, y = as_exact(a), as_exact(b)
     if x is None or y is None or not op.proves(ge(y.numerator, 0)) or y.numerator == 0:
         return None
     y = y._replace(valid=all_of(y.valid, op.scope.simplify_condition(ge(y.numerator, 1))))
@@ -149,7 +149,7 @@ def _inexact_sum(x: float | Real, y: Real, dtype: str | None) -> Real | None:
     return Real(left + right, x.denominator * y.denominator, valid, exact=False, summed=True)
 
 
-def _as_exact(x: float | Real) -> Real | None:
+def as_exact(x: float | Real) -> Real | None:
     if isinstance(x, Real):
         return x if x.exact else None
     if not math.isfinite(x):

@@ -10,12 +10,18 @@ from xml.parsers import expat
 from symshape.errors import LoadError
 
 _VERSIONS = ("10", "11")
-_INTEGER = re.compile(r"-?[0-9]{1,20}")
-_NUMBER = re.compile(r"-?(?:[0-9]+\.?[0-9]*(?:e[-+]?[0-9]+)?|inf|nan)")
+_INTEGER = re.compile(r"[-+]?[0-9]{1,20}")
+_NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|inf|nan)")
 # One entry of these looks like a plain number, and none like an empty string.
 _LISTS = frozenset({
     "axes", "begin_mask", "dilations", "ellipsis_mask", "end_mask", "keep_top_k", "kernel", "new_axis_mask",
-    "output_padding", "pads_begin", "pads_end", "rates", "shrink_axis_mask", "sizes", "strides",
+    "output_padding", "output_roi", "output_size", "pads_begin", "pads_end", "rates",
+    "shrink_axis_mask", "sizes", "strides",
+})  # fmt: skip
+# OpenVINO reads any other text in these as false, even a 2, which its writer can hardly have meant.
+_FLAGS = frozenset({
+    "allow_axis_skip", "causal", "center", "exclusive", "keep_dims", "m_pythondiv", "reverse", "special_zero",
+    "transpose_a", "transpose_b", "transpose_frames", "use_init_val",
 })  # fmt: skip
 # OpenVINO reads these in any case.
 _CHOICES = frozenset({"auto_broadcast", "auto_pad", "direction", "mode", "pad_mode", "reduction", "rounding_type",
@@ -44,7 +50,7 @@ def parse(path: str) -> Element:
     net = builder.close()
     if net.tag.lower() != "net":
         raise LoadError(f"{path!r} is not OpenVINO IR: its root element is {net.tag[:40]!r}, not 'net'")
-    if (version := net.get("version", "")) not in _VERSIONS:
+    if (version := net.get("version", "").strip()) not in _VERSIONS:
         raise LoadError(f"{path!r} has IR version {version[:20]!r}; versions 10 and 11 are read, so convert it again")
     return net
 
@@ -65,6 +71,8 @@ def attribute(key: str, text: str) -> Any:
         return text.lower()
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
+    if key in _FLAGS and text not in ("0", "1"):
+        return text
     items = [item.strip() for item in text.split(",")] if text.strip() else []
     if not all(map(_NUMBER.fullmatch, items)) or not (items or key in _LISTS):
         return text

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable
 from typing import Any
 
 from symshape.engine.frame import DEEPEST_NESTING
 from symshape.errors import LoadError
 from symshape.expr.names import respell
-from symshape.frontends.openvino import tensors
+from symshape.frontends.openvino import rules, tensors
 from symshape.frontends.openvino.document import attribute
 from symshape.frontends.openvino.port_maps import child, port_map
 from symshape.frontends.openvino.wiring import Layer, Port, Wiring
 from symshape.ir import Constant, Declared, Graph, Input, Node, Operator
 from symshape.ir.ordering import arrange
 
-_OPSET = re.compile(r"opset([0-9]{1,4})")
 _ONE_LOOP_BODY = {"body": "port_map"}
 _BODIES = {
     "If": {"then_body": "then_port_map", "else_body": "else_port_map"},
@@ -89,20 +87,19 @@ class Reader:
         return symbol
 
     def _operator(self, layer: Layer, outputs: int, depth: int) -> Operator:
-        opset = layer.element.get("version", "opset1")
-        key = (layer.type, opset, outputs, *layer.data.items())
+        domain = layer.element.get("version", "") if layer.opset is None else ""
+        key = (layer.type, domain, layer.opset, outputs, *layer.data.items())
         if key in self._operators:
             return self._operators[key]
-        standard = _OPSET.fullmatch(opset)
         attributes: dict[str, Any] = {name: attribute(name, text) for name, text in layer.data.items()}
-        bodies = _BODIES.get(layer.type, {}) if standard else {}
+        bodies = _BODIES.get(layer.type, {}) if layer.opset is not None else {}
         for role, tag in bodies.items():
             body = Wiring(child(layer, role))
             attributes[role], attributes[tag] = self.graph(body, depth + 1), port_map(layer, tag, body)
             if layer.type == "If":
                 attributes[role].outputs = [attributes[role].outputs[each.result] for each in attributes[tag].yields]
-        domain, version = ("", int(standard[1])) if standard else (opset, 1)
-        operator = Operator(layer.type, domain, version, attributes, outputs)
+        kind = layer.type if layer.opset is None else rules.spelling(layer.type)
+        operator = Operator(kind, domain, layer.opset or 1, attributes, outputs)
         if not bodies:
             self._operators[key] = operator
         return operator

@@ -29,7 +29,7 @@ _STRUCT_CODES: dict[str | None, str] = {
 }  # fmt: skip
 _MOST_FOLDED = 1 << 16
 _NO_LIMIT = 2**63 - 1
-_DIM = re.compile(r"([0-9]{1,19})|([0-9]{0,19})\.\.([0-9]{0,19})|\?|-1")
+_DIM = re.compile(r"([0-9]{1,19})|(?:-1(?=\.\.[0-9])|([0-9]{0,19}))\.\.([0-9]{0,19})|\?|-1|[0-9]{0,19}\.\.-1")
 
 
 class Extent(NamedTuple):

@@ -10,6 +10,12 @@ from symshape.errors import LoadError
 from symshape.frontends.openvino.document import integer
 
 _UNESCAPED_COMMA = re.compile(r"(?<!\\),")
+_OPSET = re.compile(r"opset([0-9]{1,4})")
+# OpenVINO reads the type of a standard layer in any case. These are the types that the reader itself acts on.
+_SPELLINGS = {
+    kind.lower(): kind
+    for kind in ("Assign", "Const", "Constant", "If", "Loop", "Parameter", "ReadValue", "Result", "TensorIterator")
+}
 
 
 class Port(NamedTuple):
@@ -20,6 +26,7 @@ class Port(NamedTuple):
 class Layer(NamedTuple):
     id: int
     type: str
+    opset: int | None  # None for an extension.
     name: str  # Unique in its graph.
     element: Element
     data: Element  # Holds the attributes.
@@ -62,6 +69,8 @@ class Wiring:
             number, kind, data = integer(element, "id"), element.get("type"), element.find("data")
             if not kind or number in self.layers:
                 raise LoadError(f"layer {number} {'is defined twice' if kind else 'has no type'}")
+            standard = _OPSET.fullmatch(element.get("version", "opset1"))
+            kind, opset = (_SPELLINGS.get(kind.lower(), kind), int(standard[1])) if standard else (kind, None)
             name = names.take(element.get("name") or f"{kind}_{number}")
             inputs = [integer(port, "id") for port in _ports(element, "input")]
             ports = _ports(element, "output")
@@ -69,7 +78,7 @@ class Wiring:
             if len(outputs) < len(ports) or len(set(inputs)) < len(inputs):
                 raise LoadError(f"two ports of the layer {name!r} have one id")
             data = Element("data") if data is None else data
-            self.layers[number] = Layer(number, kind, name, element, data, inputs, outputs)
+            self.layers[number] = Layer(number, kind, opset, name, element, data, inputs, outputs)
 
     def _join(self, edge: Element) -> None:
         start, end = (Port(integer(edge, f"{side}-layer"), integer(edge, f"{side}-port")) for side in ("from", "to"))

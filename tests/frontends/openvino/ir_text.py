@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-TYPES = {"float32": "f32", "float16": "f16", "int64": "i64", "int32": "i32", "uint8": "u8", "bool": "boolean"}
+TYPES = {"float64": "f64", "float32": "f32", "float16": "f16", "int64": "i64", "int32": "i32", "bool": "boolean"}
 
 
 class Out(NamedTuple):
@@ -31,7 +31,7 @@ class Net:
 
     def constant(self, value):
         array = np.asarray(value, None if np.size(value) or hasattr(value, "dtype") else np.int64)
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        array = array.astype(np.float32) if array.dtype == np.float64 and not hasattr(value, "dtype") else array
         offset = len(self.weights)
         self.weights += array.tobytes() + bytes(-array.nbytes % 8)
         shape, dtype = ",".join(map(str, array.shape)), TYPES[array.dtype.name]

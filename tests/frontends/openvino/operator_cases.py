@@ -17,14 +17,17 @@ class Case(NamedTuple):
     shapes: list
 
     def save(self, folder):
-        """An input is `?,3` for floats, or `i32:?,3`. A tuple is a node that makes the operand."""
+        """An input is `?,3` for floats, or `i32:?,3`. A tuple is a node, with any attributes last."""
         net, names = Net(), iter(NAMES)
 
         def operand(each):
             if isinstance(each, str):
                 dtype, _, shape = each.rpartition(":")
                 return net.input(next(names), shape, dtype or "f32")
-            return net.op(each[0], *map(operand, each[1:])) if isinstance(each, tuple) else each
+            if not isinstance(each, tuple):
+                return each
+            kind, *operands, attributes = each if isinstance(each[-1], dict) else (*each, {})
+            return net.op(kind, *map(operand, operands), **attributes)
 
         outputs = net.op(
             self.kind, *map(operand, self.operands), name="out", outputs=len(self.shapes), **self.attributes
@@ -138,6 +141,8 @@ CASES = {
                            gives="2*x_0, 1, x_2//2 + 1, 2"),
     "batch to space": case("BatchToSpace-2", "?,1,?,2", [1, 1, 2, 1], [0, 0, 1, 0], [0, 0, 0, 0],
                            gives="x_0//2, 1, 2*x_2 - 1, 2"),
+    **{f"{move} with a block in the batch": case(f"{move}-2", "8,1,?,2", [2, 1, 1, 2], [0] * 4, [0] * 4, gives=shape)
+       for move, shape in (("SpaceToBatch", "32, 1, x_2, 1"), ("BatchToSpace", "2, 1, x_2, 4"))},
 
     "slice": case("Slice-8", "?,?", [1], [END], [2], [1], gives="x_0, x_1//2"),
     "slice to the int32 end": case("Slice-8", "?", [0], [2**31 - 1], [1], gives="x_0"),
@@ -193,6 +198,10 @@ CASES = {
        for opset in (1, 3, 4, 5, 9)},
     "nms by class": case("MulticlassNms-9", "1,?,4", "1,2,?", iou_threshold=0.5, nms_eta=1, **PER_CLASS,
                          gives=["multiclassnms, 6", "multiclassnms, 1", "1"]),
+    "nms by class and image": case("MulticlassNms-9", "2,?,4", "2,?", np.int32([1, 0, 0]), iou_threshold=0.5, nms_eta=1,
+                                   **PER_CLASS, gives=["multiclassnms, 6", "multiclassnms, 1", "3"]),
+    "nms with a negative limit": case("NonMaxSuppression-9", "1,3,4", "1,2,3", ("Negative", length_of("?")), 0.5, 0.0,
+                                      gives="k, 3"),
     "matrix nms": case("MatrixNms-8", "1,?,4", "1,2,?", decay_function="linear", gaussian_sigma=2, post_threshold=0,
                        **PER_CLASS, gives=["matrixnms, 6", "matrixnms, 1", "1"]),
     "ctc": case("CTCGreedyDecoderSeqLen-6", "2,?,3", [1, 1], merge_repeated=True, classes_index_type="i32",
@@ -240,6 +249,8 @@ CASES = {
     "adaptive pool": case("AdaptiveAvgPool-8", "?,1,?", [2], gives="x_0, 1, 2"),
     "roi align": case("ROIAlign-9", "1,2,?,3", "?,4", [0, 0], pooled_h=2, pooled_w=1, sampling_ratio=1,
                       spatial_scale=1, mode="avg", aligned_mode="asymmetric", gives="2, 2, 2, 1"),
+    "roi pooling": case("ROIPooling-2", "1,2,?,3", ones(1, 5) * 0, output_size=[2, 3], spatial_scale=1, method="max",
+                        gives="1, 2, 2, 3"),
     "grid sample": case("GridSample-9", "?,1,2,2", "?,?,3,2", align_corners=False, mode="nearest", padding_mode="zeros",
                         gives="x_0, 1, y_1, 3"),
     "patches": case("ExtractImagePatches-3", "1,2,?,3", sizes=[2, 2], strides=[2, 1], rates=[1, 1], auto_pad="valid",
@@ -252,6 +263,8 @@ CASES = {
                                    gives="1, 1, interpolate_2"),
     "resize, padded": case("Interpolate-4", "1,1,?", [9], [2.0], [2], **resizing("scales", (0, 0, 1)),
                            gives="1, 1, 2*x_2 + 4"),
+    "resize 1, padded": case("Interpolate", "1,2,?,3", [4, 4], axes=[2, 3], mode="nearest", pads_begin=[0, 1, 0, 0],
+                             pads_end=[0] * 4, gives="1, 3, 4, 4"),
     "resize to sizes": case("Interpolate-4", "1,1,?", size_of("?"), [2.0], [2], **resizing("sizes"), gives="1, 1, y_0"),
 }
 # fmt: on

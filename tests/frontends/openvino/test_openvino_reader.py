@@ -38,10 +38,19 @@ def test_ranges_become_bounds(version, tmp_path):
     assert {entry["by"] for entry in analysis.to_dict()["assumes"]} == {"model"}
 
 
-@pytest.mark.parametrize(("shape", "read"), [("", ""), ("...", None), ("-1, 4..4", "x_0, 4"), ("[2,?]", "2, x_1")])
+@pytest.mark.parametrize(
+    ("shape", "read"),
+    [("", ""), ("...", None), ("-1, 4..4", "x_0, 4"), ("[2,?]", "2, x_1"), ("-1..9,2..-1", "x_0, x_1")],
+)
 def test_parameter_shapes(shape, read, tmp_path):
     net = Net()
     assert shape_text(symshape.infer(net.save(tmp_path, net.input("x", shape))), "x") == read
+
+
+@pytest.mark.parametrize("kind", ["Parameter", "Const", "Reshape", "Result"])
+def test_a_type_is_read_in_any_case(kind, tmp_path):
+    path = edited(flattening(tmp_path), f'type="{kind}"', f'type="{kind.upper()}"')
+    assert shape_text(symshape.infer(path), "y") == "x_0, 3*x_1*x_2*x_3"
 
 
 def test_a_new_shape_drops_the_old_ranges(tmp_path):
@@ -131,6 +140,7 @@ def test_encodings_and_line_ends(encoding, tmp_path):
         ('to-layer="2" to-port="1"', 'to-layer="2" to-port="0"', "two edges"),
         ('<edge from-layer="0"', '<gone from-layer="0"', "no edge leads to port 0"),
         ('special_zero="true"', 'special_zero="maybe"', "must be an integer"),
+        ('special_zero="true"', 'special_zero="2"', "must be an integer"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(old, new, message, tmp_path):

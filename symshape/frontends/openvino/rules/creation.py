@@ -5,6 +5,7 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.engine.control import truth
 from symshape.expr import Dim, ge, le
+from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import index_dtype, is_folded, rule
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Real, Span, Tensor, dtypes
@@ -19,13 +20,15 @@ def shape_of(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
 @rule("Range")
 def arange(op: Op, start: Tensor, stop: Tensor, step: Tensor, *, output_type: str = "") -> Tensor:
     """The operands may each have a type of their own."""
-    operands, dtype = [start, stop, step], dtype_named(output_type) or start.dtype
+    operands = [numerics.without_sentinels(op, numerics.without_rounded(x)) for x in (start, stop, step)]
+    dtype = dtype_named(output_type) or start.dtype
     if all(map(_is_whole, operands)):
         integers = dtype if dtype in dtypes.INTEGER_RANGES else "int64"
-        result = _directed(op, *[casts.cast(op, x, integers) for x in operands])
+        result = _directed(op, *[numerics.convert(op, x, integers) for x in operands])
         return result if dtype == integers else Tensor(dtype, result.dims)
     if dtype not in dtypes.INTEGER_RANGES:
-        return _directed(op, *[casts.cast(op, x, dtype) for x in operands])
+        run_as = dtype if dtype == "float32" or is_folded(op) else "float32"
+        return _directed(op, *[casts.cast(op, x, run_as) for x in operands])._replace(dtype=dtype)
     # For integers from fractions, the spec truncates the operands and the CPU plugin does not.
     return Tensor(dtype, (op.data_size(0, _most_steps(op, *operands), "the length of a range between fractions"),))
 

@@ -7,11 +7,12 @@ from functools import partial
 
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, le, symbols_of
-from symshape.frontends.openvino.rules.table import is_folded, rule
+from symshape.frontends.openvino.rules import numerics
+from symshape.frontends.openvino.rules.table import is_folded, rule, with_parameters
 from symshape.frontends.openvino.rules.ties import tie_broadcast
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Span, Tensor, dtypes
-from symshape.shapes import casts, elementwise, reals, spans
+from symshape.shapes import elementwise, reals, spans
 from symshape.shapes.context import Context
 from symshape.shapes.creation import scalar
 
@@ -21,7 +22,7 @@ _UNARY = {
 }  # fmt: skip
 _BINARY = {
     "Add": elementwise.ADD, "Subtract": elementwise.SUB, "Multiply": elementwise.MUL, "Power": elementwise.POW,
-    "Minimum": elementwise.MIN, "Maximum": elementwise.MAX, "Mod": elementwise.FMOD, "FloorMod": elementwise.MOD,
+    "Minimum": elementwise.MIN, "Maximum": elementwise.MAX,
 }  # fmt: skip
 _RELATIONS = {"Equal": "==", "NotEqual": "==", "Less": "<", "LessEqual": "<=", "Greater": ">", "GreaterEqual": ">="}
 _LOGIC = {
@@ -29,8 +30,8 @@ _LOGIC = {
     **{f"{kind}{name}": name.lower() for kind in ("Logical", "Bitwise") for name in ("And", "Or", "Xor")},
 }
 _KEEP_SHAPE_AND_DTYPE = (
-    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Elu", "Erf", "ErfInv", "Exp", "FakeConvert",
-    "Gelu", "HSigmoid", "HSwish", "HardSigmoid", "Log", "Mish", "PReLU", "PRelu", "Selu", "Sin", "Sinh", "SoftPlus",
+    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Elu", "Erf", "ErfInv", "Exp",
+    "Gelu", "HSigmoid", "HSwish", "HardSigmoid", "Log", "Mish", "Selu", "Sin", "Sinh", "SoftPlus",
     "SoftSign", "Swish", "Tan", "Tanh",
 )  # fmt: skip
 
@@ -47,19 +48,29 @@ def identity(op: Op, x: Tensor) -> Tensor:
 
 @rule(*_UNARY)
 def unary(op: Op, x: Tensor) -> Tensor:
-    return elementwise.arithmetic(op, _UNARY[op.node.operator.name], x)
+    name = op.node.operator.name
+    result = numerics.arithmetic(op, _UNARY[name], x)
+    return numerics.in_float32(op, result) if name in ("Floor", "Ceiling") else result
 
 
 @rule("Round")
 def round_(op: Op, x: Tensor, *, mode: str = "half_to_even") -> Tensor:
     if mode == "half_to_even":
-        return elementwise.arithmetic(op, elementwise.ROUND, x)
+        return numerics.in_float32(op, elementwise.arithmetic(op, elementwise.ROUND, x))
     return Tensor(x.dtype, x.dims, None, spans.loosened(x))
 
 
 @rule(*_BINARY)
 def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
-    return elementwise.arithmetic(op, _BINARY[op.node.operator.name], a, _lined_up(op, a, b, auto_broadcast))
+    how = _BINARY[op.node.operator.name]
+    result = numerics.arithmetic(op, how, a, _lined_up(op, a, b, auto_broadcast))
+    return numerics.in_float32(op, result) if how is elementwise.POW else result
+
+
+@rule("Mod", "FloorMod")
+def remainder(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
+    how = elementwise.FMOD if op.node.operator.name == "Mod" else elementwise.MOD
+    return numerics.quotient(op, how, a, _lined_up(op, a, b, auto_broadcast))
 
 
 @rule("Divide")
@@ -67,18 +78,34 @@ def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pyt
     how = elementwise.DIV
     if m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
         how = how._replace(integers=partial(_python_quotient, op))
-    return elementwise.arithmetic(op, how, a, _lined_up(op, a, b, auto_broadcast))
+    return numerics.quotient(op, how, a, _lined_up(op, a, b, auto_broadcast))
 
 
-@rule("SquaredDifference", "BitwiseLeftShift", "BitwiseRightShift", "FakeQuantize")
-def pointwise(op: Op, first: Tensor, *others: Tensor, auto_broadcast: str = "numpy") -> Tensor:
-    lined_up = [_lined_up(op, first, other, auto_broadcast) for other in others]
-    return elementwise.pointwise(op, first, *lined_up, dtype=first.dtype)
+@rule("SquaredDifference", "BitwiseLeftShift", "BitwiseRightShift")
+def pointwise(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
+    return elementwise.pointwise(op, a, _lined_up(op, a, b, auto_broadcast))
+
+
+@rule("FakeQuantize", "FakeConvert")
+def quantize(op: Op, x: Tensor, *limits: Tensor) -> Tensor:
+    return with_parameters(op, x, *[each.dims for each in limits])
+
+
+@rule("PReLU", "PRelu")
+def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
+    """A vector of slopes goes with the channels, or else, if they are static and do not match, with the last axis."""
+    if x.dims is None or slope.dims is None or slope.rank != 1 or x.rank < 2:
+        return with_parameters(op, x, slope.dims)
+    channels, slopes = op.simplify(x.shape[1]), op.simplify(slope.size)
+    per_channel = (slopes, *(1,) * (x.rank - 2))
+    may_be_last = isinstance(channels, int) and channels != slopes
+    return with_parameters(op, x, per_channel, *[slope.dims] * may_be_last)
 
 
 @rule(*_RELATIONS, identifies=True)
 def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     name = op.node.operator.name
+    a, b = numerics.without_rounded(a), numerics.without_rounded(b)
     result = elementwise.compare(op, _RELATIONS[name], a, _lined_up(op, a, b, auto_broadcast))
     return elementwise.logical_not(op, result) if name == "NotEqual" else result
 
@@ -109,11 +136,11 @@ def sigmoid(op: Op, x: Tensor) -> Tensor:
 @rule("ReLU", "Relu")
 def relu(op: Op, x: Tensor) -> Tensor:
     follows_elements = x.dtype in dtypes.INTEGER_RANGES or spans.is_informative(x)
-    return clamp(op, x, min=0, max=math.inf) if follows_elements else Tensor(x.dtype, x.dims)
+    return numerics.in_float32(op, clamp(op, x, max=math.inf)) if follows_elements else Tensor(x.dtype, x.dims)
 
 
 @rule("Clamp")
-def clamp(op: Op, x: Tensor, *, min: float, max: float) -> Tensor:
+def clamp(op: Op, x: Tensor, *, min: float = 0, max: float = 0) -> Tensor:
     # A limit that no size reaches is a converter's way to say that there is none. Integers round the limits inward.
     low, high = (
         None if not abs(end) < 2**62 else scalar(_as_element(end, inward(end), x.dtype), x.dtype)
@@ -136,12 +163,12 @@ def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: s
 @rule("Convert", identifies=True)
 def convert(op: Op, x: Tensor, *, destination_type: str) -> Tensor:
     dtype = dtype_named(destination_type)
-    return Tensor(None, x.dims) if dtype is None else casts.cast(op, x, dtype)
+    return Tensor(None, x.dims) if dtype is None else numerics.convert(op, x, dtype)
 
 
 @rule("ConvertLike", identifies=True)
 def convert_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
-    return Tensor(None, x.dims) if like.dtype is None else casts.cast(op, x, like.dtype)
+    return Tensor(None, x.dims) if like.dtype is None else numerics.convert(op, x, like.dtype)
 
 
 def _lined_up(op: Op, a: Tensor, b: Tensor, auto_broadcast: str) -> Tensor:

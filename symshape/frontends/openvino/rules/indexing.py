@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, lt, product
+from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
 from symshape.ir import Span, Tensor
 from symshape.shapes import elementwise, indexing, masks, spans, views
@@ -26,7 +27,7 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
 
 
 @rule("GatherElements")
-def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int) -> Tensor:
+def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     if not _is_executed(op, x, indices):
         return Tensor(x.dtype, indices.dims)
     return indexing.gather_elements(op, x, indices, axis)
@@ -60,7 +61,9 @@ def scatter_elements_update(
     if not _is_fixed(axis) or not _is_executed(op, x, indices):
         return Tensor(x.dtype, x.dims)
     result = indexing.scatter_elements(op, x, indices, updates, axis_of(op, axis, x.rank), combiner)
-    return result if use_init_val or combiner is None else Tensor(x.dtype, x.dims)
+    if combiner is None:
+        return result
+    return numerics.in_int32(op, result) if use_init_val else Tensor(x.dtype, x.dims)
 
 
 @rule("ScatterNDUpdate")
@@ -70,11 +73,12 @@ def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, re
         return Tensor(x.dtype, x.dims)
     if updates.dims == (1,) and indices.dims == (x.rank,):
         updates = views.view(updates, ())
-    return indexing.scatter_nd(op, x, indices, updates, combiner)
+    result = indexing.scatter_nd(op, x, indices, updates, combiner)
+    return result if combiner is None else numerics.in_int32(op, result)
 
 
 @rule("OneHot", identifies=True)
-def one_hot(op: Op, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int) -> Tensor:
+def one_hot(op: Op, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int = 0) -> Tensor:
     at, (classes,) = op.axis(axis, indices.rank + 1), op.require_sizes([op.scalar(depth)])
     shape = (*indices.shape[:at], classes, *indices.shape[at:])
     is_mask = (on.data, off.data) == ((1,), (0,)) and isinstance(indices.content, masks.Source)

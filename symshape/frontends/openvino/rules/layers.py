@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, eq, maximum, minimum, ne, negate
-from symshape.frontends.openvino.rules.table import rule
+from symshape.expr import Dim, all_of, eq, ne
+from symshape.frontends.openvino.rules.table import rule, stretched_dim, with_parameters
 from symshape.frontends.openvino.rules.ties import tie_broadcast
 from symshape.ir import Shape, Tensor
 from symshape.shapes import linear
 from symshape.shapes.einsum import einsum
 
-_NORMALISATIONS = ("GRN", "GroupNormalization", "LRN", "LogSoftmax", "MVN", "NormalizeL2", "SoftMax", "Softmax")
+_NORMALISATIONS = ("GRN", "LRN", "LogSoftmax", "MVN", "NormalizeL2", "SoftMax", "Softmax")
 
 
 @rule("MatMul")
@@ -48,18 +48,27 @@ def attention(
 
 
 @rule(*_NORMALISATIONS, "Inverse")
-@rule("BatchNormInference", since=5)
 def same_type(op: Op, x: Tensor, *parameters: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
+@rule("GroupNormalization")
+@rule("BatchNormInference", since=5)
+def per_channel(op: Op, x: Tensor, *parameters: Tensor) -> Tensor:
+    if x.dims is None:
+        return Tensor(x.dtype, None)
+    return with_parameters(op, x, *[each.dims and (*each.dims, *(1,) * (x.rank - 2)) for each in parameters])
+
+
 @rule("BatchNormInference")
 def batch_norm_with_data_third(op: Op, gamma: Tensor, beta: Tensor, x: Tensor, mean: Tensor, var: Tensor) -> Tensor:
-    return Tensor(x.dtype, x.dims)
+    return per_channel(op, x, gamma, beta, mean, var)
 
 
 @rule("LSTMSequence", "GRUSequence", "RNNSequence")
-def recurrent(op: Op, x: Tensor, hidden: Tensor, *others: Tensor, hidden_size: int, direction: str) -> list[Tensor]:
+def recurrent(
+    op: Op, x: Tensor, hidden: Tensor, *others: Tensor, hidden_size: int, direction: str = "forward"
+) -> list[Tensor]:
     """Every step's output, then the last hidden state and cell state."""
     batch, steps, _ = op.require_rank(x, 3)
     ways = 2 if direction == "bidirectional" else 1
@@ -73,12 +82,9 @@ def cell(op: Op, x: Tensor, hidden: Tensor, *others: Tensor, hidden_size: int) -
 
 
 def _stretched_query(op: Op, own: Dim, other: Dim, axis: int) -> Dim:
-    stretches = all_of(eq(own, 1), ne(other, 1))
-    if op.proves(stretches) or own == 1:
+    if own == 1 or op.proves(all_of(eq(own, 1), ne(other, 1))):
         return other
-    if op.assume(negate(stretches), "the queries are not broadcast against the keys, the values or the mask"):
-        return own
-    return op.unknown_size("the queries may be broadcast", minimum(own, other), maximum(own, other), label=axis)
+    return stretched_dim(op, own, other, "the queries are not broadcast against the keys, the values or the mask", axis)
 
 
 def _state(op: Op, initial: Tensor, shape: Shape) -> Shape:

@@ -55,15 +55,33 @@ def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
 
 @rule("Transpose", identifies=True)
 def transpose(op: Op, x: Tensor, order: Tensor) -> Tensor:
-    return movement.transpose(op, x, op.axes(op.ints(order), x.rank) or range(x.rank - 1, -1, -1))
+    """OpenVINO makes a Reshape of one that moves only axes of 1, and there an empty dim reads as "copy the old one"."""
+    axes = op.axes(op.ints(order), x.rank) or range(x.rank - 1, -1, -1)
+    result = movement.transpose(op, x, axes)
+    long_axes = [axis for axis in axes if x.shape[axis] != 1]
+    moved = [at for at, axis in enumerate(axes) if axis != at and not isinstance(x.shape[axis], int)]
+    if len(moved) < 2 or long_axes != sorted(long_axes):
+        return result
+    why = "the CPU plugin gives a moved axis another length if it is empty"
+    if op.assume(all_of(*[ge(result.shape[at], 1) for at in moved]), why, learn=False):
+        return result
+    dims = list(result.shape)
+    for at in moved:
+        dims[at] = op.unknown_size(why, dims[at], maximum(dims[at], x.shape[at]), label=at)
+    return Tensor(x.dtype, tuple(dims))
 
 
 @rule("Concat")
-def concat(op: Op, first: Tensor, *others: Tensor, axis: int) -> Tensor:
+def concat(op: Op, first: Tensor, *others: Tensor, axis: int = 0) -> Tensor:
     return movement.concat(op, (first, *others), axis)
 
 
 @rule("Broadcast", identifies=True)
+def broadcast_1(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, mode: str = "none") -> Tensor:
+    return broadcast(op, x, shape, axes, mode=mode)
+
+
+@rule("Broadcast", since=3, identifies=True)
 def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, mode: str = "numpy") -> Tensor:
     if mode in ("numpy", "bidirectional"):
         tie_broadcast(op, x.dims, op.ints(shape))
@@ -83,7 +101,9 @@ def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
 
 
 @rule("Pad")
-def pad(op: Op, x: Tensor, before: Tensor, after: Tensor, value: Tensor | None = None, *, pad_mode: str) -> Tensor:
+def pad(
+    op: Op, x: Tensor, before: Tensor, after: Tensor, value: Tensor | None = None, *, pad_mode: str = "constant"
+) -> Tensor:
     if not len(op.ints(before)) == len(op.ints(after)) == x.rank:
         op.fail(f"it needs {x.rank} pads at each end, one for each axis")
     amounts = {axis: pair for axis, pair in enumerate(zip(op.ints(before), op.ints(after))) if pair != (0, 0)}
@@ -111,7 +131,7 @@ def reverse_sequence(op: Op, x: Tensor, lengths: Tensor, *, batch_axis: int = 0)
 
 
 @rule("DepthToSpace", "SpaceToDepth")
-def between_depth_and_space(op: Op, x: Tensor, *, block_size: int = 1) -> Tensor:
+def between_depth_and_space(op: Op, x: Tensor, *, block_size: int) -> Tensor:
     move = blocks.depth_to_space if op.node.operator.name == "DepthToSpace" else blocks.space_to_depth
     return Tensor(x.dtype, move(op, op.require_rank(x, 3, -1), block_size, x.rank - 2))
 
@@ -121,13 +141,13 @@ def space_to_batch(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tens
     why = "the padded axis must be made of whole blocks"
     axes = _blocked_axes(op, x, block, before, after)
     dims = [blocks.whole_quotient(op, dim + extra, size, why) for dim, size, extra in axes]
-    return Tensor(x.dtype, (x.shape[0] * product(size for _, size, _ in axes), *dims))
+    return Tensor(x.dtype, (x.shape[0] * product(op.ints(block)), *dims))
 
 
 @rule("BatchToSpace")
 def batch_to_space(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tensor) -> Tensor:
     axes = _blocked_axes(op, x, block, before, after)
-    batch = blocks.whole_quotient(op, x.shape[0], product(size for _, size, _ in axes), "the batch must make blocks")
+    batch = blocks.whole_quotient(op, x.shape[0], product(op.ints(block)), "the batch must make blocks")
     return Tensor(x.dtype, (batch, *op.require_sizes(dim * size - crop for dim, size, crop in axes)))
 
 

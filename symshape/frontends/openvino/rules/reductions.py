@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import any_of, ge, le
+from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import index_dtype, rule
 from symshape.ir import Tensor
 from symshape.shapes import reductions
@@ -19,17 +20,19 @@ _FOLLOWED = {
 def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor:
     """No axes means no reduction."""
     listed = op.ints(axes) if x.rank else ()
-    return reductions.reduce(op, x, listed, bool(keep_dims), _FOLLOWED.get(op.node.operator.name, ""))
+    how = _FOLLOWED.get(op.node.operator.name, "")
+    result = reductions.reduce(op, numerics.without_sentinels(op, x), listed, bool(keep_dims), how)
+    return numerics.in_int32(op, result) if how == "prod" else numerics.in_float32(op, result)
 
 
 @rule("CumSum")
 def cumulative_sum(op: Op, x: Tensor, axis: Tensor | None = None, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
     at = 0 if axis is None else op.scalar(axis)
-    return reductions.cumulative_sum(op, x, at, exclusive=bool(exclusive), reverse=bool(reverse))
+    return numerics.in_int32(op, reductions.cumulative_sum(op, x, at, exclusive=bool(exclusive), reverse=bool(reverse)))
 
 
 @rule("TopK")
-def top_k(op: Op, x: Tensor, k: Tensor, *, axis: int, index_element_type: str = "i32") -> list[Tensor]:
+def top_k(op: Op, x: Tensor, k: Tensor, *, axis: int = 0, index_element_type: str = "i32") -> list[Tensor]:
     at, count, dtype = op.axis(axis, x.rank), op.scalar(k), index_dtype(op, index_element_type)
     # OpenVINO skips a node whose data is empty, so only otherwise does it fail on too large a k.
     if op.assume(any_of(le(count, x.shape[at]), ge(x.size, 1)), "the top k of an empty tensor are undefined"):

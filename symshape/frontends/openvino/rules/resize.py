@@ -8,7 +8,7 @@ from symshape.engine import Ints, Op
 from symshape.expr import Dim, eq, ge, le, maximum
 from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import Element, Real, Shape, Tensor
-from symshape.shapes import reals
+from symshape.shapes import creation, reals
 
 _NUDGE = 1e-6
 _FLOAT32_ERROR = 2.0**-24
@@ -18,8 +18,10 @@ _WHY = "floating point may round the scaled size either way"
 
 
 @rule("Interpolate")
-def to_sizes(op: Op, x: Tensor, sizes: Tensor, *, axes: Ints) -> Tensor:
-    return _resized(op, x, x.shape, axes, sizes, "sizes")
+def to_sizes(
+    op: Op, x: Tensor, sizes: Tensor, *, axes: Ints = (), pads_begin: Ints = (), pads_end: Ints = ()
+) -> Tensor:
+    return interpolate(op, x, sizes, creation.vector(axes), pads_begin=pads_begin, pads_end=pads_end)
 
 
 @rule("Interpolate", since=4)
@@ -30,7 +32,7 @@ def with_sizes_and_scales(
     scales: Tensor,
     axes: Tensor | None = None,
     *,
-    shape_calculation_mode: str,
+    shape_calculation_mode: str = "sizes",
     pads_begin: Ints = (),
     pads_end: Ints = (),
 ) -> Tensor:
@@ -47,7 +49,7 @@ def interpolate(
     target: Tensor,
     axes: Tensor | None = None,
     *,
-    shape_calculation_mode: str,
+    shape_calculation_mode: str = "sizes",
     pads_begin: Ints = (),
     pads_end: Ints = (),
 ) -> Tensor:

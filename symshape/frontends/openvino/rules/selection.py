@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, ge, minimum
+from symshape.expr import Dim, ge, minimum, select
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
 from symshape.ir import NotKnown, Span, Tensor
 from symshape.shapes import selection, views
@@ -41,15 +41,28 @@ def non_max_suppression(
         batch, count, coordinates = op.require_rank(boxes, 3)
         upright = (batch, count, coordinates - (op.node.operator.name == "NMSRotated"))
         limit = 0 if most is None else op.scalar(most) if most.data and "int" in (most.dtype or "") else None
+        if limit is not None and not op.proves(ge(limit, 0)):
+            limit = select(ge(limit, 0), limit, count)  # The CPU plugin reads a negative limit as a huge one.
         rows = selection.suppression_count(op, upright, op.require_rank(scores, 3), limit)
     return [Tensor(dtype, (rows, 3)), Tensor("float32", (rows, 3)), Tensor(dtype, (1,), None, Span(0, rows))]
 
 
 @rule("MulticlassNms", "MatrixNms")
 def per_class_suppression(
-    op: Op, boxes: Tensor, scores: Tensor, *, nms_top_k: int = -1, keep_top_k: Ints = (-1,), output_type: str = "i64"
+    op: Op,
+    boxes: Tensor,
+    scores: Tensor,
+    boxes_per_image: Tensor | None = None,
+    *,
+    nms_top_k: int = -1,
+    keep_top_k: Ints = (-1,),
+    output_type: str = "i64",
 ) -> list[Tensor]:
-    batch, classes, count = op.require_rank(scores, 3)
+    """With `boxes_per_image`, the boxes of all images lie along one axis, and each class has its own."""
+    if boxes_per_image is None:
+        batch, classes, count = op.require_rank(scores, 3)
+    else:
+        (batch,), (classes, count) = op.require_rank(boxes_per_image, 1), op.require_rank(scores, 2)
     most = batch * _capped(classes * _capped(count, nms_top_k), keep_top_k[0])
     rows, dtype = op.data_size(0, op.simplify(most), "the boxes kept"), index_dtype(op, output_type)
     return [Tensor(boxes.dtype, (rows, 6)), Tensor(dtype, (rows, 1)), Tensor(dtype, (batch,))]

@@ -29,7 +29,9 @@ def transform(op: Op, x: Tensor, axes: Tensor, signal_size: Tensor | None = None
 
 
 @rule("STFT")
-def stft(op: Op, signal: Tensor, window: Tensor, size: Tensor, step: Tensor, *, transpose_frames: int) -> Tensor:
+def stft(
+    op: Op, signal: Tensor, window: Tensor, size: Tensor, step: Tensor, *, transpose_frames: int = False
+) -> Tensor:
     *batch, length = op.require_rank(signal, 1, 2)
     frames, bins = fourier.frames(op, length, op.scalar(size), op.scalar(step)), fourier.bins(op.scalar(size), True)
     return Tensor(signal.dtype, (*batch, *((bins, frames) if transpose_frames else (frames, bins)), 2))
@@ -37,7 +39,7 @@ def stft(op: Op, signal: Tensor, window: Tensor, size: Tensor, step: Tensor, *, 
 
 @rule("ISTFT")
 def inverse_stft(
-    op: Op, x: Tensor, window: Tensor, size: Tensor, step: Tensor, length: Tensor | None = None, *, center: int
+    op: Op, x: Tensor, window: Tensor, size: Tensor, step: Tensor, length: Tensor | None = None, *, center: int = False
 ) -> Tensor:
     *batch, _, frames, _ = op.require_rank(x, 3, 4)
     overhang = op.scalar(size) % 2 if center else op.scalar(size)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
 from symshape.engine import Op, RuleTable
+from symshape.expr import Dim, any_of, eq, maximum, minimum, ne
 from symshape.frontends.openvino.tensors import dtype_named
-from symshape.ir import Tensor
+from symshape.ir import Node, NotKnown, Shape, Tensor
 
 RULES = RuleTable()
 rule = RULES.register
+_MOST_ANCESTORS = 64
 
 
 def index_dtype(op: Op, name: str) -> str:
@@ -17,9 +21,46 @@ def index_dtype(op: Op, name: str) -> str:
     return dtype
 
 
+def ancestors(op: Op, follows: Callable[[Node], bool]) -> Iterator[Node | None]:
+    """The nodes that make the operands, and behind each that it `follows`, those that make its own.
+
+    None stands for an input of the graph, or for whatever lies too far back. Constants are left out.
+    """
+    graph, names = op.frame.graph, list(op.node.inputs)
+    for name in names:
+        if name not in graph.constants:
+            node = graph.producer(name) if len(names) < _MOST_ANCESTORS else None
+            yield node
+            if node is not None and node.inputs and follows(node):
+                names += [each for each in node.inputs if each not in names]
+
+
 def is_folded(op: Op) -> bool:
-    """Whether OpenVINO works the node out as it loads the model. That follows the spec, where a plugin may not."""
-    return op.frame.graph.constants.keys() >= set(op.node.inputs)
+    """Whether OpenVINO computes the node from constants as it loads the model, which follows the spec."""
+    return all(
+        node is not None and not node.operator.bodies and node.operator.name not in ("RandomUniform", "Multinomial")
+        for node in ancestors(op, lambda node: True)
+    )
+
+
+def stretched_dim(op: Op, own: Dim, other: Dim, why: str, axis: int) -> Dim:
+    """A dim that the spec keeps, but that the CPU plugin may broadcast to another operand's if it is 1."""
+    if other == 1 or own == other or op.assume(any_of(ne(own, 1), eq(other, 1)), why):
+        return own
+    return op.unknown_size(f"it is not known that {why}", minimum(own, other), maximum(own, other), label=axis)
+
+
+def with_parameters(op: Op, x: Tensor, *parameters: Shape | None) -> Tensor:
+    """The data's type, for an operator whose parameters should only broadcast to the data."""
+    dims = x.dims
+    for shape in parameters:
+        if dims is None or shape is None:
+            return Tensor(x.dtype, None)
+        if len(shape) > max(len(dims), 1):
+            raise NotKnown("a parameter has more axes than the data")
+        pairs = enumerate(zip(dims, (1,) * (len(dims) - len(shape)) + shape))
+        dims = tuple([stretched_dim(op, *pair, "the data is not broadcast to a parameter", at) for at, pair in pairs])
+    return Tensor(x.dtype, dims)
 
 
 def axis_of(op: Op, axis: Tensor, rank: int) -> int:

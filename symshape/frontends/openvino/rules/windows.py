@@ -64,12 +64,24 @@ def adaptive_pool(op: Op, x: Tensor, size: Tensor, *, index_element_type: str = 
 
 @rule("ROIAlign", "ROIAlignRotated", "ROIPooling")
 def region_pool(
-    op: Op, x: Tensor, regions: Tensor, images: Tensor | None = None, *, pooled_h: int, pooled_w: int
+    op: Op,
+    x: Tensor,
+    regions: Tensor,
+    images: Tensor | None = None,
+    *,
+    pooled_h: int = 0,
+    pooled_w: int = 0,
+    output_size: Ints = (0, 0),
+    output_roi: Ints = (0, 0),
 ) -> Tensor:
+    """ROIPooling has two more ways to give its size; the last that is given counts."""
+    older = output_roi if any(output_roi) else output_size
+    height, width = (new or old for new, old in zip((pooled_h, pooled_w), (*older, 0, 0)))
+    op.require(all_of(ge(height, 1), ge(width, 1)), "the pooled size must be positive")
     count = op.require_rank(regions, 2)[0]
     if images is not None:
         (count,) = op.require_shape((count,), images.shape, "each region needs the index of its image")
-    return Tensor(x.dtype, op.require_sizes((count, op.require_rank(x, 4)[1], pooled_h, pooled_w)))
+    return Tensor(x.dtype, (count, op.require_rank(x, 4)[1], height, width))
 
 
 @rule("GridSample")
@@ -80,7 +92,7 @@ def grid_sample(op: Op, x: Tensor, grid: Tensor) -> Tensor:
 
 
 @rule("ExtractImagePatches")
-def image_patches(op: Op, x: Tensor, *, sizes: Ints, strides: Ints, rates: Ints, auto_pad: str) -> Tensor:
+def image_patches(op: Op, x: Tensor, *, sizes: Ints, strides: Ints, rates: Ints, auto_pad: str = "explicit") -> Tensor:
     batch, channels, *spatial = op.require_rank(x, len(sizes) + 2)
     lengths = [
         ceildiv(dim, w.stride) if w.same else maximum((dim - w.reach) // w.stride + 1, 0)

@@ -1,0 +1,225 @@
+"""Arithmetic on sizes as the CPU plugin does it, which is not always as the spec says.
+
+The plugin holds every integer wider than 8 bits in an i32, and takes some integer operations through f32. It runs f64
+as f32, divides floats by multiplying with the reciprocal, and regroups chains of float operations. What OpenVINO folds
+while it loads a model follows the spec. So an element is kept only where both agree: a limit under which they do is
+listed as an assumption, and a rounding that may go either way gets a symbol that covers both.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+
+from symshape.engine import Op
+from symshape.expr import Dim, Expr, all_of, ceildiv, ge, maximum, minimum, ne, within
+from symshape.frontends.openvino.rules.table import ancestors, is_folded
+from symshape.ir import Element, Real, Span, Tensor, dtypes
+from symshape.shapes import casts, elementwise, reals, spans
+from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
+
+_INT32 = dtypes.INTEGER_RANGES["int32"]
+_EXACT_IN_FLOAT32 = (-(2**24), 2**24)
+# Up to this numerator, an error of a few last places cannot carry a fraction across a whole number.
+_LARGEST_NUMERATOR = 2**20
+_FUSED = ("Add", "Subtract", "Multiply", "Divide", "Power")
+
+
+def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
+    """For an operation that the plugin does on integers as integers. `in_float32` is for the others."""
+    dtype = operands[0].dtype
+    follows_elements = all(x.data is not None for x in operands)
+    if dtype not in dtypes.INTEGER_RANGES:
+        if follows_elements and how.floats is not None and not _is_constant(op, *operands):
+            how = how._replace(floats=partial(_float_step, how))
+        return elementwise.arithmetic(op, how, *operands)
+    if how in (elementwise.MIN, elementwise.MAX) or _is_constant(op, *operands):
+        return elementwise.arithmetic(op, how, *operands)
+    if follows_elements:
+        operands = tuple([without_sentinels(op, x)._replace(dtype="int64") for x in operands])
+    return in_int32(op, elementwise.arithmetic(op, how, *operands)._replace(dtype=dtype))
+
+
+def in_int32(op: Op, x: Tensor) -> Tensor:
+    """What is known of a computed integer, as far as neither its type nor the plugin's 32 bits overflow."""
+    if x.dtype not in dtypes.INTEGER_RANGES:
+        return x
+    low, high = dtypes.INTEGER_RANGES[x.dtype]
+    if x.span is not None and None in x.span[:2]:
+        x = x._replace(span=None, content=None)  # An end that is open may have wrapped.
+    limits = max(low, _INT32[0]), min(high, _INT32[1])
+    return _limited(op, x, limits, "the CPU plugin computes it in 32 bits" if high > _INT32[1] else "it must not wrap")
+
+
+def in_float32(op: Op, x: Tensor) -> Tensor:
+    """What is known of an integer that passes through f32."""
+    if x.dtype not in dtypes.INTEGER_RANGES:
+        return x
+    return _limited(op, x, _EXACT_IN_FLOAT32, "beyond this, the CPU plugin rounds the integer to float32")
+
+
+def quotient(op: Op, how: Arithmetic, a: Tensor, b: Tensor) -> Tensor:
+    """A quotient or a remainder. Of a dividend that f32 rounds, not even the remainder's range holds."""
+    if a.dtype in dtypes.INTEGER_RANGES and not _is_constant(op, a, b):
+        a = in_float32(op, a)
+        if None in spans.span_of(a)[:2]:
+            return elementwise.pointwise(op, a, b)
+    return arithmetic(op, how, a, b)
+
+
+def without_sentinels(op: Op, x: Tensor) -> Tensor:
+    """The plugin saturates a constant such as INT64_MAX, so what is computed from it is not known."""
+    if any(isinstance(e, int) and not _INT32[0] <= e <= _INT32[1] for e in x.data or ()) and not is_folded(op):
+        return Tensor(x.dtype, x.dims)
+    return x
+
+
+def without_rounded(x: Tensor) -> Tensor:
+    """For a comparison, which an error in the last place may turn."""
+    if any(isinstance(element, Real) and not element.exact for element in x.data or ()):
+        return x._replace(data=None)
+    return x
+
+
+def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
+    """An integer that does not fit is wrapped, saturated or left as it is, depending on where it is used."""
+    if x.dtype == dtype or x.data is None:
+        return casts.cast(op, x, dtype)
+    if x.dtype == "bool" and (made := _size_made_boolean(op)) is not None:
+        # OpenVINO takes the two conversions for none, and hands on the size itself.
+        most = None if made.high is None else maximum(made.high, 1)
+        return Tensor(dtype, x.dims, None, Span(None if made.low is None else minimum(made.low, 0), most))
+    result = casts.cast(op, x._replace(data=None, span=spans.loosened(x)), dtype)
+    data = tuple([_converted(op, element, x.dtype, dtype) for element in x.data])
+    return result._replace(data=data, span=result.span if None in data else None)
+
+
+def _converted(op: Op, element: Element, source: str | None, dtype: str | None) -> Element:
+    if dtype == "bool" or element is None:
+        return casts.cast_element(op, element, source, dtype)
+    if dtype not in dtypes.INTEGER_RANGES:
+        # The plugin may skip a conversion between floats, so one that rounds a constant is followed only if folded.
+        run_as = "float32" if dtype == "float64" else dtype
+        result = casts.cast_element(op, element, "float32" if source == "float64" else source, run_as)
+        if not isinstance(element, int | float) or result == element:
+            return result
+        return casts.cast_element(op, element, source, dtype) if is_folded(op) else None
+    if not isinstance(element, int | Expr):
+        is_doubtful = isinstance(element, Real) and element.summed
+        element = _either_way(op, element, "trunc") if is_doubtful else reals.to_integer(op, element)
+        if element is None or (isinstance(element, int) and not _INT32[0] <= element <= _INT32[1]):
+            return None
+    low, high = dtypes.INTEGER_RANGES[dtype]
+    if dtype == "int64" or _fits(op, element, (low, high), f"the size is converted to {dtype}"):
+        return element
+    why = f"OpenVINO may wrap, saturate or keep an integer that {dtype} cannot hold"
+    if isinstance(element, Expr) and any(map(op.is_element, element.symbols)) and dtypes.BITS[dtype] in (8, 32):
+        return None
+    if dtype == "int32":
+        return op.unknown_size(why, low, high)
+    return op.unknown_size(why, op.simplify(minimum(element, low)), op.simplify(maximum(element, high)))
+
+
+def _size_made_boolean(op: Op) -> Span | None:
+    """The span of the sizes, if the boolean operand was converted from sizes and has only been moved since."""
+    values = op.frame.values
+    found = [
+        x
+        for node in ancestors(op, lambda node: getattr(values[node.inputs[0]], "dtype", None) == "bool")
+        if node is not None and node.operator.name in ("Convert", "ConvertLike")
+        if isinstance(x := values[node.inputs[0]], Tensor) and x.data and x.dtype != "bool"
+        if not all(isinstance(e, Expr) and any(map(op.is_element, e.symbols)) for e in x.data)
+    ]
+    return spans.hull([spans.span_of(x) for x in found]) if found and not is_folded(op) else None
+
+
+def _limited(op: Op, x: Tensor, limits: tuple[int, int], why: str) -> Tensor:
+    known = [each for each in (*(x.data or ()), *(x.span or ())[:2]) if isinstance(each, int | Expr)]
+    if all(_fits(op, each, limits, why) for each in known) or is_folded(op):
+        return x
+    # Only 8 bits are stored as such, so any other type's own range is no bound either.
+    return Tensor(x.dtype, x.dims, None, None if dtypes.BITS[x.dtype] in (8, 32, 64) else Span(None, None))
+
+
+def _fits(op: Op, value: Dim, limits: tuple[int, int], why: str) -> bool:
+    """Sizes are assumed to, unless hardly any would. Data may well not, as in a hash, so it has to be proved."""
+    low, high = limits
+    if isinstance(value, int) or any(map(op.is_element, value.symbols)):
+        return op.proves(within(value, low, high))
+    if high >= _INT32[1] and _is_plain_sum(value):
+        return low < 0 or op.assume(ge(value, 0), why, learn=False)
+    largest = max(abs(value.const), *[abs(c) for _, c in value.terms])
+    fits = within(value, low, high)
+    return op.assume(fits, why, learn=False) if 4 * largest < high else op.proves(fits)
+
+
+def _is_plain_sum(value: Expr) -> bool:
+    """Such as `past + new + 1`. Like a size itself, it is taken to fit in 32 bits."""
+    return abs(value.const) <= 2**24 and all(len(factors) == 1 and abs(c) <= 2**6 for factors, c in value.terms)
+
+
+def _is_constant(op: Op, *operands: Tensor) -> bool:
+    return all(x.data and all(isinstance(e, int | float) for e in x.data) for x in operands) and is_folded(op)
+
+
+def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) -> Element:
+    """One operation on floats. A result that may be off by a few last places is marked as `summed`."""
+    first, run_as = elements[0], "float32" if dtype == "float64" else dtype
+    if how in (FLOOR, CEIL) and isinstance(first, Real) and first.summed:
+        whole = _either_way(op, first, "floor" if how is FLOOR else "ceil")
+        return None if whole is None else _settled(Real(whole, 1, True))
+    given = [reals.rounded(e, run_as) if isinstance(e, float) else e for e in elements]
+    if how in (ADD, SUB, MUL, DIV):
+        # A number that we know may still be computed at run time, so it is followed as a size is.
+        given = [(isinstance(e, float) and reals.as_exact(e)) or e for e in given]
+        if not any(isinstance(e, Real) for e in given):
+            return None
+    result = how.floats(op, run_as, *given) if how.floats else None
+    if not isinstance(result, Real) or result.exact or how not in (ADD, SUB, MUL, DIV):
+        return _settled(result)
+    if dtype == "float16":
+        return None
+    if dtype == "float32" and not _may_be_fused(op):
+        if how is MUL:
+            return result
+        divisor = elements[-1]
+        if how is DIV and isinstance(divisor, float) and divisor.is_integer() and divisor <= 4096:
+            product = reals.multiply(op, given[0] or first, reals.rounded(1 / divisor, dtype) or 0.0, dtype)
+            if isinstance(product, Real) and not product.drift:
+                return product  # The reciprocal is so close that it rounds as the division does.
+    return result._replace(drift=0, summed=True)
+
+
+def _may_be_fused(op: Op) -> bool:
+    """Whether an operand comes from float arithmetic that OpenVINO may merge with this node's."""
+
+    def is_float(name: str) -> bool:
+        return getattr(op.frame.values[name], "dtype", None) not in dtypes.INTEGER_RANGES
+
+    found = ancestors(op, lambda node: node.operator.name not in ("Floor", "Ceiling") and is_float(node.inputs[0]))
+    return any(node is None or (node.operator.name in _FUSED and is_float(node.outputs[0])) for node in found)
+
+
+def _either_way(op: Op, x: Real, rounding: str) -> Dim | None:
+    """A ratio that is whole may come out just below or above, so it rounds to either of two numbers."""
+    top, bottom, why = x.numerator, x.denominator, "the CPU plugin may miss a whole quotient by the last place"
+    small = all_of(x.valid, within(top, -_LARGEST_NUMERATOR, _LARGEST_NUMERATOR))
+    if isinstance(top, Expr) and abs(top.const) > _LARGEST_NUMERATOR:
+        return None
+    if not op.assume(small, "beyond this, floating point rounds the size", learn=False):
+        return None
+    floor, ceil = top // bottom, ceildiv(top, bottom)
+    low, high = ceil if rounding == "ceil" else ceil - 1, floor if rounding == "floor" else floor + 1
+    if rounding == "trunc" and op.proves(ge(top, 0)):
+        low, high = maximum(low, 0), floor
+        rounding = "floor"
+    if rounding != "trunc" and op.proves(ne(top % bottom, 0)):
+        return floor if rounding == "floor" else ceil
+    low, high = op.simplify(low), op.simplify(high)
+    return low if low == high else op.unknown_size(why, low, high)
+
+
+def _settled(x: Element) -> Element:
+    """An exact ratio of two numbers, as a plain float."""
+    if isinstance(x, Real) and x.exact and isinstance(x.numerator, int) and isinstance(x.denominator, int):
+        return x.numerator / x.denominator if x.valid is True else None
+    return x

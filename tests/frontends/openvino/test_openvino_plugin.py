@@ -1,0 +1,81 @@
+"""Where the CPU plugin departs from the spec, the answer covers both or lists an assumption."""
+
+import numpy as np
+import pytest
+
+import symshape
+from tests.frontends.openvino.ir_text import conditions, shape_text
+from tests.frontends.openvino.operator_cases import END, case, ones, size_of
+
+N = size_of("?")
+
+
+def to(dtype, x):
+    return ("Convert", x, {"destination_type": dtype})
+
+
+def zeros(size):
+    return case("Broadcast-3", 0.0, to("i64", size), gives="")
+
+
+def over(x, divisor):
+    return ("Divide", x, float(divisor))
+
+
+FLOAT = to("f32", N)
+# The node, an input's length, and what the plugin and the spec make the output's length there.
+COVERED = {
+    "reciprocal, up": (zeros(("Ceiling", over(FLOAT, 7))), 21, 4, 3),
+    "reciprocal, down": (zeros(("Floor", over(FLOAT, 41))), 41, 0, 1),
+    "reciprocal, truncated": (zeros(over(FLOAT, 41)), 41, 0, 1),
+    "reciprocal of a sum": (zeros(("Ceiling", over(("Add", FLOAT, 1.0), 7))), 20, 4, 3),
+    "f64 as f32": (zeros(("Multiply", to("f64", N), np.float64(0.7))), 90, 63, 62),
+    "through a boolean": (zeros(to("boolean", N)), 300, 300, 1),
+    "saturated end": (case("Slice-8", "?", np.int32([1]), to("i32", [END]), np.int32([1]), gives=""), 5, 4, 3),
+}
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+@pytest.mark.parametrize("name", COVERED)
+def test_both_results_are_covered(name, fixed, tmp_path):
+    """Fixing a size in the analysis does not make the plugin fold it."""
+    node, length, *results = COVERED[name]
+    analysis = symshape.infer(node.save(tmp_path), dims={"x_0": length} if fixed else {})
+    (dim,) = analysis.concretize({} if fixed else {"x_0": length})["out"]
+    assert set(results) <= set(dim if isinstance(dim, range) else [dim])
+
+
+@pytest.mark.parametrize("name", COVERED)
+def test_the_plugin_gives_one_of_them(name, tmp_path):
+    openvino = pytest.importorskip("openvino")
+    node, length, *results = COVERED[name]
+    compiled = openvino.Core().compile_model(node.save(tmp_path), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    assert len(compiled([ones(length)])[0]) in results
+
+
+@pytest.mark.parametrize(
+    ("node", "shape", "assumes"),
+    [
+        (zeros(over(FLOAT, 4)), "x_0//4", ["x_0 <= 16777216"]),
+        (zeros(over(FLOAT, 5)), "x_0//5", ["x_0 <= 4194304"]),
+        (zeros(("Ceiling", over([21.0], 7))), "3", []),
+        (zeros(to("u8", N)), "x_0", ["x_0 <= 255"]),
+        (zeros(("Add", N, [1])), "x_0 + 1", []),
+        (zeros(("Multiply", N, [2**20])), "1048576*x_0", ["x_0 <= 2047"]),
+        (zeros(("Divide", N, [3])), "x_0//3", ["x_0 <= 16777216"]),
+        (zeros(("Subtract", ("Add", N, [2**40]), [2**40])), "subtract", []),
+        (case("PReLU", "?,?,2", ones(3), gives=""), "x_0, x_1, 2", ["x_1 != 1"]),
+        (case("PReLU", "2,2,?", ones(3), gives=""), "2, 2, x_2", ["x_2 != 1"]),
+        (case("FakeQuantize", "2,?", ones(1, 3), 1.0, 0.0, 1.0, gives=""), "2, x_1", ["x_1 != 1"]),
+        (case("BatchNormInference-5", "2,?,?", *[ones(3)] * 4, gives=""), "2, x_1, x_2", ["x_1 != 1"]),
+        (case("Transpose", "1,?,?", [1, 2, 0], gives=""), "x_1, x_2, 1", ["x_1 >= 1 and x_2 >= 1"]),
+    ],
+)
+def test_a_formula_is_kept_where_they_agree(node, shape, assumes, tmp_path):
+    analysis = symshape.infer(node.save(tmp_path))
+    assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == (shape, assumes)
+
+
+def test_a_rounded_quotient_decides_no_comparison(tmp_path):
+    node = zeros(("Select", ("Equal", over(FLOAT, 41), 1.0), [5], [6]))
+    assert symshape.infer(node.save(tmp_path), dims={"x_0": 41}).concretize({})["out"] == (range(5, 7),)
