@@ -15,21 +15,17 @@ if TYPE_CHECKING:
     from symshape.analysis import Analysis
     from symshape.api import infer
     from symshape.builder import GraphBuilder, GraphValue
+    from symshape.concrete.results import Check
     from symshape.env import ShapeEnv
+    from symshape.info import Claim, Note, SymbolInfo, ValueInfo
+    from symshape.plan import Plan
     from symshape.rules import rule
 
 __version__ = "0.1.0"
 __all__ = [
-    "Analysis",
-    "GraphBuilder",
-    "GraphValue",
-    "LoadError",
-    "ShapeEnv",
-    "ShapeError",
-    "SymshapeError",
-    "infer",
-    "rule",
-]
+    "Analysis", "Check", "Claim", "GraphBuilder", "GraphValue", "LoadError", "Note", "Plan", "ShapeEnv", "ShapeError",
+    "SymbolInfo", "SymshapeError", "ValueInfo", "infer", "rule",
+]  # fmt: skip
 
 _HOMES = {
     "Analysis": "analysis",
@@ -38,6 +34,9 @@ _HOMES = {
     "ShapeEnv": "env",
     "infer": "api",
     "rule": "rules",
+    "Check": "concrete.results",
+    "Plan": "plan",
+    **dict.fromkeys(("Claim", "Note", "SymbolInfo", "ValueInfo"), "info"),
 }
 
 

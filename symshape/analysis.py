@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from symshape.engine.frame import Frame, Run
+from symshape.driver import result_of
+from symshape.engine.collector import collector_paused
 from symshape.env import Reasoner
-from symshape.errors import SymshapeError, suggestion
-from symshape.explain.findings import Findings
+from symshape.errors import SymshapeError
 from symshape.explain.report import report
-from symshape.ir import Tensor, Value
+from symshape.ir import Tensor
+from symshape.request import assumptions
+from symshape.result import Frame, Result, settled
 
 if TYPE_CHECKING:
     from symshape.concrete.checker import Checker
     from symshape.concrete.results import Check
-    from symshape.explain.derivation import Derivation, Why
-    from symshape.explain.wording import Audience
-    from symshape.memory.plan import Plan
+    from symshape.explain.derivation import Why
+    from symshape.info import Claim, Note, SymbolInfo, ValueInfo
+    from symshape.plan import Plan
 
 # Whatever needs numpy or sympy is imported where it is used, so that inference alone stays quick to start.
 
@@ -29,10 +32,56 @@ class Analysis(Reasoner):
     A value is named as in the model; one inside a body by its path, such as `If_0/then_branch/name`.
     """
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._scope = run.root.scope
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        self._scope = result.root.scope
         self._checkers: dict[str | None, Checker] = {}
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError("an Analysis cannot be changed; `assuming` gives a new one")
+        super().__setattr__(name, value)
+
+    @property
+    def values(self) -> Mapping[str, ValueInfo]:
+        """Every input, stored constant and node output, by name."""
+        from symshape.info import Values
+
+        return Values(self._result)
+
+    @cached_property
+    def symbols(self) -> Mapping[str, SymbolInfo]:
+        """By name, oldest first."""
+        from symshape.info import symbol_info
+
+        return MappingProxyType({symbol.name: symbol_info(self._result, symbol) for symbol in self._result.symbols})
+
+    @property
+    def requires(self) -> tuple[Claim, ...]:
+        """The model fails unless these hold."""
+        return _claims(self._result.requires)
+
+    @property
+    def assumes(self) -> tuple[Claim, ...]:
+        """The answers cover only the runs on which these hold: yours, the file's and ours."""
+        return _claims(self._result.assumes)
+
+    @property
+    def facts(self) -> tuple[Claim, ...]:
+        """What is always true of the symbols, beyond their bounds."""
+        return _claims(self._result.facts)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """Why something is unknown, and other remarks."""
+        from symshape.info import note_info
+
+        return tuple(map(note_info, self._result.notes))
+
+    def assuming(self, *conditions: object) -> Analysis:
+        """A new analysis of the same model, under these conditions too."""
+        request = self._result.request
+        return Analysis(result_of(request._replace(assumptions=(*request.assumptions, *assumptions(None, conditions)))))
 
     def shape(self, name: str) -> tuple[Any, ...] | None:
         """The dims as sympy expressions; None if the rank is not known."""
@@ -57,11 +106,15 @@ class Analysis(Reasoner):
         """
         from symshape.concrete.admission import admit, shapes_at
 
-        return shapes_at(self._run, admit(self._run, sizes, self._findings.requires))
+        return shapes_at(self._result, admit(self._result, sizes))
 
     def check(self, inputs: Mapping[Any, Any], *, runtime: str | None = None) -> Check:
         """Execute the model on `inputs`, and compare every value: see `.ok`, `.sizes`, `.violations` and `.error`."""
-        return self._checker(runtime).check(inputs)
+        from symshape.concrete.checker import Checker
+
+        if runtime not in self._checkers:
+            self._checkers[runtime] = Checker(self._result, runtime)
+        return self._checkers[runtime].check(inputs)
 
     def plan(
         self, alignment: int = 64, *, in_place: bool = False, budget: int | str | None = None, maximize: object = None
@@ -72,34 +125,36 @@ class Analysis(Reasoner):
         "64MiB", it raises `ShapeError` unless the arena fits; `maximize` names a symbol to cap as high as fits.
         """
         from symshape.memory.budget import plan_within
+        from symshape.plan import Plan
 
-        return plan_within(self._run, alignment, in_place, budget, maximize)
+        return Plan(plan_within(self._result, alignment, in_place, budget, maximize))
 
     def why(self, subject: object, *others: object) -> Why:
         """How a value, symbol or requirement came to be: text, with the same as data in `.to_dict()`.
 
         A subject is a value's name, a glob over names, a symbol, a node's name, or a requirement such as `H % 8 == 0`.
         """
-        from symshape.explain.derivation import Why
+        from symshape.explain.derivation import Why, derive
         from symshape.explain.wording import Audience
 
         subjects = [str(getattr(each, "name", each)) for each in (subject, *others)]
-        return Why._of(self._derivations(subjects, Audience()))
+        return Why._of(derive(self._result, Audience(), subjects))
 
+    @collector_paused()
     def to_dict(self) -> dict[str, Any]:
         """The report, ready for `json.dump`."""
-        return report(self._findings)
+        return report(self._result)
 
     def __str__(self) -> str:
         """The summary that `symshape explain` prints."""
         from symshape.explain.summary import summary_text
 
-        return summary_text(self._findings)
+        return summary_text(self._result)
 
     def __repr__(self) -> str:
         from symshape.explain.summary import heading
 
-        return f"<Analysis of {heading(self._findings)}>"
+        return f"<Analysis of {heading(self._result)}>"
 
     def _repr_html_(self) -> str:
         import html
@@ -109,44 +164,23 @@ class Analysis(Reasoner):
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
 
-    def _derivations(self, subjects: Iterable[str], audience: Audience) -> list[Derivation]:
-        from symshape.explain.derivation import derive
-
-        return derive(self._findings, audience, self._values, subjects)
-
-    @cached_property
-    def _findings(self) -> Findings:
-        return Findings(self._run)
-
-    @cached_property
-    def _values(self) -> dict[str, tuple[Frame, Value]]:
-        root = self._run.root
-        stored = {name: (root, root.values[name]) for name in root.graph.constants}
-        return stored | {name: (frame, value) for name, frame, value in self._findings.values()}
-
-    def _checker(self, runtime: str | None) -> Checker:
-        from symshape.concrete.checker import Checker
-        from symshape.concrete.runtimes.catalog import open_runtime
-
-        if runtime not in self._checkers:
-            opened, findings = open_runtime(self._run.program, runtime), self._findings
-            self._checkers[runtime] = Checker(self._run, opened, findings.symbols, findings.requires)
-        return self._checkers[runtime]
-
-    def _value(self, name: str) -> tuple[Frame, Value]:
-        name = getattr(name, "name", name)
-        if name not in self._values:
-            raise SymshapeError(f"there is no value {name!r}{suggestion(str(name), self._values)}")
-        return self._values[name]
-
     def _tensor(self, name: str) -> tuple[Frame, Tensor]:
-        frame, value = self._value(name)
+        frame, value = self._result.value(getattr(name, "name", name))
         return frame, tensor_in(frame, name, value)
 
 
-def tensor_in(frame: Frame, name: str, value: Value) -> Tensor:
-    """The value as a tensor, with its rank settled if what was learned since has done that."""
+def result_behind(analysis: Analysis) -> Result:
+    """For symshape's own modules that take an `Analysis` from the user."""
+    return analysis._result
+
+
+def tensor_in(frame: Frame, name: str, value: object) -> Tensor:
     if not isinstance(value, Tensor):
         raise SymshapeError(f"{name!r} is not a tensor but a {value}")
-    possible = [case for condition, case in value.cases or () if frame.scope.decide(condition) is not False]
-    return possible[0] if len(possible) == 1 else value
+    return settled(frame.scope, value)
+
+
+def _claims(claims: Iterable[Any]) -> tuple[Claim, ...]:
+    from symshape.info import claim_info
+
+    return tuple(map(claim_info, claims))

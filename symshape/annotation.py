@@ -8,34 +8,32 @@ from typing import Any
 
 import onnx
 
-from symshape.engine.frame import Frame, Run
-from symshape.engine.inference import infer_program
 from symshape.errors import SymshapeError
-from symshape.explain.findings import Findings
 from symshape.explain.report import report
 from symshape.expr import parse, to_text
 from symshape.frontends.onnx.tensors import DTYPE_CODES
 from symshape.ir import Tensor
+from symshape.result import Frame, Result
 
 METADATA_KEY = "symshape"
 
 
-def annotate(run: Run, *, keep_declared: bool = True) -> onnx.ModelProto:
+def annotate(result: Result, *, keep_declared: bool = True) -> onnx.ModelProto:
     """Fill in the types and shapes of the run's own `ModelProto`, in place.
 
     Where we know nothing, what the file declares stays, unless the input shapes were replaced (`keep_declared`).
     """
-    if run.program.format != "onnx":
+    if result.program.format != "onnx":
         raise SymshapeError("only an ONNX model can be annotated")
-    model: onnx.ModelProto = run.program.source
-    found = report(Findings(run))
+    model: onnx.ModelProto = result.program.source
+    found = report(result)
     values = found.pop("values")
-    if run.meets_onnxruntime_edge:
+    if result.second_reading:
         # onnxruntime trusts these shapes, so they must not contradict what it will compute.
-        other = report(Findings(infer_program(run.program, run.assumptions, strict=run.strict, onnxruntime=True)))
+        other = report(result.second_reading)
         values = {name: _agreed(entry, other["values"].get(name)) for name, entry in values.items()}
     writer = _Writer(found["symbols"], keep_declared)
-    for frame, graph in graphs(run.root, model.graph):
+    for frame, graph in graphs(result.root, model.graph):
         writer.write_graph(frame, graph, values)
     conditions = {key: found[key] for key in ("format", "symbols", "assumes", "requires", "facts")}
     entry = next((each for each in model.metadata_props if each.key == METADATA_KEY), None)
@@ -54,9 +52,9 @@ def graphs(frame: Frame, graph: onnx.GraphProto) -> Iterator[tuple[Frame, onnx.G
         yield from graphs(child, next(attribute.g for attribute in attributes if attribute.name == child.role))
 
 
-def sort_nodes(run: Run) -> None:
+def sort_nodes(result: Result) -> None:
     """Put the model's nodes in an order that can run, which `onnx.checker` insists on."""
-    for frame, graph in list(graphs(run.root, run.program.source.graph)):
+    for frame, graph in list(graphs(result.root, result.program.source.graph)):
         position = {tuple(node.outputs): index for index, node in enumerate(frame.graph.nodes)}
         if any(position[tuple(node.output)] != index for index, node in enumerate(graph.node)):
             graph.node.sort(key=lambda node, position=position: position[tuple(node.output)])  # type: ignore[misc]

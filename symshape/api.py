@@ -6,15 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from symshape.analysis import Analysis
-from symshape.engine.collector import collector_paused
-from symshape.engine.inference import infer_program
-from symshape.engine.records import Failure
-from symshape.expr import Formula
-from symshape.frontends.detection import read
-from symshape.request import assumptions, with_input_shapes
+from symshape.driver import request_for, result_of
 
 
-@collector_paused()
 def infer(
     model: object,
     *,
@@ -27,23 +21,10 @@ def infer(
 
     `model` is a path, a `GraphBuilder`, an `onnx.ModelProto`, an `onnx_ir.Model`, a torch `ExportedProgram` or an
     `openvino.Model`. `dims` maps a symbol to a size or an inclusive `(lower, upper)`, and `assume` lists conditions;
-    both may name a symbol that is born inside the graph. `strict` makes no assumption of our own. `shapes` replaces
-    the declared shapes of inputs, as in `{"x": ["B", 3, "H", "W"]}`.
+    both may name a symbol that is born inside the graph, and a key of `dims` may also be a value and an axis, such as
+    `("idx", 1)`. `strict` makes no assumption of our own. `shapes` replaces the declared
+    shapes of inputs, as in `{"x": ["B", 3, "H", "W"]}`.
 
     Raises `LoadError` if the model cannot be read, and `ShapeError` if it cannot run.
     """
-    own: list[Formula] = []
-    if hasattr(model, "_as_request"):
-        model, own, own_strict = model._as_request()
-        strict = strict or own_strict
-    program = read(model)
-    if shapes:
-        program = with_input_shapes(program, shapes)
-    given = own + assumptions(dims, assume, program)
-    try:
-        return Analysis(infer_program(program, given, strict=strict))
-    except Failure as failure:
-        from symshape.explain.diagnosis import diagnosis
-
-        failure.args = (diagnosis(failure),)
-        raise
+    return Analysis(result_of(request_for(model, dims, assume, strict, shapes)))

@@ -9,7 +9,7 @@ import onnx
 import onnx_ir
 
 from symshape.annotation import METADATA_KEY, annotate
-from symshape.api import infer
+from symshape.driver import request_for, result_of
 
 __all__ = ["AnnotateShapesPass"]
 
@@ -26,7 +26,7 @@ class AnnotateShapesPass(onnx_ir.passes.InPlacePass):
         self._strict = strict
 
     def call(self, model: onnx_ir.Model) -> onnx_ir.passes.PassResult:
-        annotated = annotate(infer(model, dims=self._dims, assume=self._assume, strict=self._strict)._run)
+        annotated = annotate(result_of(request_for(model, self._dims, self._assume, self._strict)))
         conditions = next(entry.value for entry in annotated.metadata_props if entry.key == METADATA_KEY)
         modified = _copy_types(annotated.graph, model.graph) or model.metadata_props.get(METADATA_KEY) != conditions
         model.metadata_props[METADATA_KEY] = conditions

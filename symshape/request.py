@@ -13,10 +13,13 @@ from symshape.engine.inputs import declare_inputs
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Formula, parse
 from symshape.expr.names import is_symbol_name, respell
+from symshape.expr.parser import AXIS
 from symshape.ir import Declared, Graph, dtypes
+from symshape.result import Request
 
 # Words joined as exporters join them: `p2o.Dim.0`, `onnx::Gather_3`, `batch-size`.
 _JOINED_WORDS = re.compile(r"/?\w+(?:(?:[-./ ]|::?)\w+)*")
+_VALUE_AXIS = re.compile(r"(.+)\[ *(-?[0-9]{1,9}) *\]", re.DOTALL)
 _NO_NAME = frozenset(("", "-1", "?", "*", "_", "None", "none", "null", "NULL"))
 # Each could be a name, or could mean "any size". The difference shows only when it is used twice.
 _VAGUE_NAMES = frozenset(("any", "auto", "dyn", "dynamic", "nan", "nil", "unk", "unknown", "var", "variable"))
@@ -37,13 +40,13 @@ def assumptions(
     """With the program, a key of `dims` may be spelled as the file declares it."""
     if not isinstance(dims, Mapping | None):
         raise SymshapeError(f"dims maps a symbol to a size or to (lower, upper); got {type(dims).__name__}")
-    given: list[object] = [Bound(str(name), ends) for name, ends in (dims or {}).items()]
+    given: list[object] = [Bound(_key_text(name), ends) for name, ends in (dims or {}).items()]
     given += assume if isinstance(assume, Iterable) and not isinstance(assume, str | Mapping) else [assume]
     axes = _input_axes(program) if program and any(isinstance(each, Bound) for each in given) else {}
     formulas = []
     for each in given:
         if isinstance(each, Bound):
-            formulas += [parse(text)._replace(text=each.label or text) for text in _conditions(each, axes)]
+            formulas += _conditions(each, axes)
         else:
             formulas.append(each if isinstance(each, Formula) else parse(each))
     for formula in formulas:
@@ -54,26 +57,39 @@ def assumptions(
 
 def _input_axes(program: Program) -> dict[str, str]:
     """The symbol of each input dim, by its own name and by the name in the file."""
-    run = Run(program)
+    run = Run(Request(program))
     declare_inputs(run.root, program.graph.inputs)
     axes = [(symbol.name, origin) for symbol, origin in run.origins.items() if not origin.element]
     return {key: name for name, origin in axes for key in (name, origin.declared or name)}
 
 
-def _conditions(bound: Bound, axes: Mapping[str, str]) -> list[str]:
-    key, ends, _ = bound
-    if not (key in axes or is_symbol_name(key) or _JOINED_WORDS.fullmatch(key)):
+def _key_text(key: object) -> str:
+    if not isinstance(key, tuple):
+        return str(key)
+    if len(key) != 2 or not _VALUE_AXIS.fullmatch(text := f"{getattr(key[0], 'name', key[0])}[{key[1]}]"):
+        raise SymshapeError(f"a key of dims is a symbol, or a value and an axis such as ('idx', 1); got {key!r}")
+    return text
+
+
+def _conditions(bound: Bound, axes: Mapping[str, str]) -> list[Formula]:
+    key, ends, label = bound
+    on_axis = None if key in axes else _VALUE_AXIS.fullmatch(key)
+    if not (on_axis or key in axes or is_symbol_name(key) or _JOINED_WORDS.fullmatch(key)):
         raise SymshapeError(f"{key!r} is not the name of a symbol; to bound a formula, assume a condition on it")
-    name = axes.get(key) or respell(key, ())
+    name = key if on_axis else axes.get(key) or respell(key, ())
     if not isinstance(ends, tuple | list):
         limits = {"==": _end(name, ends)}
     elif len(ends) == 2:
         limits = {relation: _end(name, end) for relation, end in zip((">=", "<="), ends) if end is not None}
     else:
         raise SymshapeError(f"the bounds of {name!r} must be a size or (lower, upper), not {ends!r}")
-    if key in axes and limits.get("==", limits.get("<=")) in ("-1", "(-1)"):
+    if (on_axis or key in axes) and limits.get("==", limits.get("<=")) in ("-1", "(-1)"):
         raise SymshapeError(f"-1 cannot bound the dim {key!r}; where there is no bound, leave it out")
-    return [f"{name} {relation} {end}" for relation, end in limits.items()]
+    subject, axis = (AXIS, (on_axis[1], int(on_axis[2]))) if on_axis else (name, None)
+    return [
+        parse(f"{subject} {relation} {end}")._replace(text=label or f"{name} {relation} {end}", axis=axis)
+        for relation, end in limits.items()
+    ]
 
 
 def _end(name: str, end: Any) -> str:

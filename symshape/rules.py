@@ -12,7 +12,7 @@ import types
 from collections.abc import Callable
 from typing import Any, NoReturn, Protocol, TypeVar, cast
 
-from symshape.engine.registry import USER_RULES, Rule
+from symshape.engine.registry import USER_RULES
 from symshape.errors import SymshapeError
 from symshape.expr import (
     Condition,
@@ -31,7 +31,7 @@ from symshape.expr import (
     product,
     select,
 )
-from symshape.ir import Tensor
+from symshape.ir import Rule, Tensor
 from symshape.shapes.broadcast import broadcast as _broadcast
 from symshape.shapes.context import Context
 

@@ -12,9 +12,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from symshape.analysis import Analysis
+from symshape.analysis import Analysis, result_behind
 from symshape.api import infer
 from symshape.concrete.campaign import Explorer
+from symshape.concrete.checker import Checker
 from symshape.concrete.inputs import STYLES, InputMaker
 from symshape.concrete.sizes import SizeChooser
 from symshape.concrete.verdict import campaign_text
@@ -41,7 +42,7 @@ def assert_sound(
     __tracebackhide__ = True  # pytest then points at the caller.
     if runs is not None and runs < 1:
         raise SymshapeError("runs must be at least 1")
-    checker = _analysis(model)._checker(runtime)
+    checker = Checker(result_behind(_analysis(model)), runtime)
     if inputs is not None:
         if not (check := checker.check(inputs)).ok:
             raise AssertionError(str(check))
@@ -57,8 +58,8 @@ def sizes(model: object, *, spread: int = 16) -> SearchStrategy[dict[str, int]]:
     strategies, analysis = _strategies(), _analysis(model)
     if spread < 0:
         raise SymshapeError("spread cannot be negative")
-    findings = analysis._findings
-    chooser = SizeChooser(analysis._run, map(str, findings.symbols), findings.requires)
+    result = result_behind(analysis)
+    chooser = SizeChooser(result, map(str, result.symbols), result.requires)
     targets = {name: strategies.integers(least, least + spread) for name, least in chooser.smallest.items()}
     found: SearchStrategy[dict[str, int]] = strategies.fixed_dictionaries(targets).map(chooser.near)
     return found
@@ -67,7 +68,7 @@ def sizes(model: object, *, spread: int = 16) -> SearchStrategy[dict[str, int]]:
 def inputs(model: object, *, spread: int = 16) -> SearchStrategy[dict[str, Any]]:
     """numpy inputs at admitted sizes: indices lie within their tables, and masks run from all false to all true."""
     strategies, analysis = _strategies(), _analysis(model)
-    maker = InputMaker(analysis._run)
+    maker = InputMaker(result_behind(analysis))
     styles = strategies.lists(strategies.sampled_from(STYLES), min_size=1, max_size=max(len(maker.names), 1))
     found: SearchStrategy[dict[str, Any]] = strategies.builds(
         maker.make, sizes(analysis, spread=spread), styles, strategies.integers(0, 2**16)

@@ -36,7 +36,7 @@ def test_threads_each_get_their_own_answer():
 def test_nothing_outlives_its_analysis():
     analysis = symshape.infer(reshaper(3))
     analysis.to_dict(), analysis.shape("y"), analysis.decide("n <= 5")
-    run = weakref.ref(analysis._run)
+    run = weakref.ref(analysis._result)
     del analysis
     gc.collect()
     assert run() is None

@@ -24,6 +24,7 @@ from symshape.frontends.onnx import rules
 from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.loading import program_of
 from symshape.frontends.onnx.tensors import constant
+from symshape.result import Request
 from symshape.solver import Scope
 
 
@@ -53,7 +54,7 @@ class Inference:
         model = model_of(GraphProto(), opset, ["ai.onnx.ml"])
         dialect = Dialect(model, None)
         self._reader = dialect.reader
-        self.run = Run(program_of(model, dialect), assumptions, strict=strict)
+        self.run = Run(Request(program_of(model, dialect), tuple(assumptions), strict))
         self._frame = self.run.root
         self._levels: list[_Level] = []
         # Symbols are named by their node's place in the file, so this lists the nodes in that order, open bodies too.

@@ -20,14 +20,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.output in (None, "-"):
         raise SymshapeError("say where to write the annotated model, with -o FILE")
-    analysis = options.analyse(arguments)
-    remarks = [note.message for note in analysis._findings.notes if note.kind in ("unknown", "internal")]
-    stale = sum(note.kind == "warning" and note.place is None for note in analysis._findings.notes)
-    model = annotate(analysis._run, keep_declared=not arguments.shape)
-    sort_nodes(analysis._run)
+    result = options.analyse(arguments)
+    remarks = [note.message for note in result.notes if note.kind in ("unknown", "internal")]
+    stale = sum(note.code == "declared_differs" for note in result.notes)
+    model = annotate(result, keep_declared=not arguments.shape)
+    sort_nodes(result)
     remarks += [f"the external data {each!r} is missing" for each in save(model, arguments.output, arguments.model)]
     remarks += [f"{stale} declared shapes contradicted ours, and were replaced"] * bool(stale)
-    if conditions := [str(claim.condition) for claim in analysis._findings.assumes if claim.learned]:
+    if conditions := [str(claim.condition) for claim in result.assumes if claim.learned]:
         remarks.append(f"the shapes hold only if {' and '.join(conditions)}")
     for remark in list(dict.fromkeys(remarks))[-10:]:
         print(f"note: {printable(remark)}", file=sys.stderr)

@@ -43,26 +43,30 @@ def run(arguments: argparse.Namespace) -> int:
         raise SymshapeError("--runs must be at least 1")
     if arguments.runs is not None and arguments.inputs is not None:
         raise SymshapeError("--inputs makes one run, so it cannot go with --runs")
-    analysis = options.analyse(arguments)
+    result = options.analyse(arguments)
     try:
-        checker = analysis._checker(arguments.runtime)
+        checker = Checker(result, arguments.runtime)
     except ExecutionError as error:
         ok, text = False, f"NOT CHECKED: {error}"
     else:
         how = _explore(checker, arguments) if arguments.inputs is None else _replay(checker, arguments.inputs)
         ok, text, passed = how
         if ok and arguments.plan:
+            from symshape.memory.plan import ArenaPlan
+            from symshape.memory.planner import Planner
             from symshape.memory.trials import plan_verdict
 
-            runs = ((checker._feeds(inputs), check.sizes) for inputs, check in passed)
-            ok, plan_text = plan_verdict(analysis.plan(), checker.runtime, runs, timed=arguments.runs is None)
+            runs = ((checker.feeds(inputs), check.sizes) for inputs, check in passed)
+            ok, plan_text = plan_verdict(
+                ArenaPlan(Planner(result)), checker.runtime, runs, timed=arguments.runs is None
+            )
             text += f"\n{plan_text}"
     options.emit(arguments, printable_lines(text) + "\n")
     return 0 if ok else 1
 
 
 def _replay(checker: Checker, path: str) -> _Outcome:
-    inputs = read_inputs(path, checker.run.program.graph.inputs)
+    inputs = read_inputs(path, checker.result.program.graph.inputs)
     check = checker.check(inputs)
     if check.ok:
         lines = [f"ok: {check}", *verdict.symbol_lines(checker, [check])]
@@ -84,7 +88,7 @@ def _explore(checker: Checker, arguments: argparse.Namespace) -> _Outcome:
         if sys.stderr.isatty():
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
     text = verdict.campaign_text(checker, campaign)
-    passed = ((explorer._inputs(trial), check) for trial, check in campaign.passed)
+    passed = ((explorer.inputs(trial), check) for trial, check in campaign.passed)
     if campaign.finding is not None and not checker.crashed_rules:
         text += f"\n{_save(campaign, arguments)}"
     return campaign.ok, text, passed

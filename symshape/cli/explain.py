@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
+from symshape.explain.report import report as report_of
 from symshape.explain.wording import Audience, ends_of
 
 if TYPE_CHECKING:
-    from symshape.analysis import Analysis
     from symshape.explain.derivation import Derivation
     from symshape.explain.proof import Proof
+    from symshape.result import Result
 
 # Each view is imported where it is used: the plain summary should cost little more than reading the model.
 
@@ -27,7 +28,7 @@ _EXAMPLES = """examples:
 
 
 class _Answers(NamedTuple):
-    analysis: Analysis
+    result: Result
     audience: Audience
     derivations: list[Derivation]
     proofs: list[Proof]
@@ -53,18 +54,20 @@ def run(arguments: argparse.Namespace) -> int:
     view = arguments.format or (suffix if suffix in ("json", "html") else "text")
     if view == "html" and arguments.prove:
         raise SymshapeError("--prove answers as text or JSON, not as HTML")
-    analysis = _analyse(arguments)
+    result = _analyse(arguments)
     audience = Audience(command_line=True, everything=arguments.all)
     if arguments.at:
+        from symshape.concrete.admission import admit, shapes_at
+
         sizes = syntax.sizes("--at", arguments.at)
-        audience = audience._replace(sizes=sizes, shapes=analysis.concretize(sizes))
-    derivations = analysis._derivations(arguments.values, audience) if arguments.values else []
-    answers = _Answers(analysis, audience, derivations, [_prove(analysis, claim) for claim in arguments.prove])
+        audience = audience._replace(sizes=sizes, shapes=shapes_at(result, admit(result, sizes)))
+    derivations = _derive(result, audience, arguments.values) if arguments.values else []
+    answers = _Answers(result, audience, derivations, [_prove(result, claim) for claim in arguments.prove])
     options.emit(arguments, {"text": _text, "json": _json, "html": _html}[view](arguments, answers) + "\n")
     return int(any(proof.verdict != "always" for proof in answers.proofs))
 
 
-def _analyse(arguments: argparse.Namespace) -> Analysis:
+def _analyse(arguments: argparse.Namespace) -> Result:
     if arguments.op is None:
         if arguments.model is None:
             raise SymshapeError("give a MODEL, or one operator as in --op NonZero 'float32[B,S]'")
@@ -80,16 +83,22 @@ def _analyse(arguments: argparse.Namespace) -> Analysis:
     return options.infer_as_asked(arguments, graph)
 
 
-def _prove(analysis: Analysis, claim: str) -> Proof:
+def _derive(result: Result, audience: Audience, subjects: list[str]) -> list[Derivation]:
+    from symshape.explain.derivation import derive
+
+    return derive(result, audience, subjects)
+
+
+def _prove(result: Result, claim: str) -> Proof:
     from symshape.explain.proof import prove
 
-    return prove(analysis._run, claim)
+    return prove(result, claim)
 
 
 def _text(arguments: argparse.Namespace, answers: _Answers) -> str:
     from symshape.explain.document import as_text
 
-    analysis, audience, derivations, proofs = answers
+    result, audience, derivations, proofs = answers
     if derivations or proofs:
         from symshape.explain.derivation import sections_of
 
@@ -97,14 +106,14 @@ def _text(arguments: argparse.Namespace, answers: _Answers) -> str:
     else:
         from symshape.explain.summary import every_value, summary
 
-        sections = summary(analysis._findings, audience, shapes_only=arguments.op is not None)
-        sections += [every_value(analysis._findings, audience)] if audience.everything else []
+        sections = summary(result, audience, shapes_only=arguments.op is not None)
+        sections += [every_value(result, audience)] if audience.everything else []
     return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments))
 
 
 def _json(arguments: argparse.Namespace, answers: _Answers) -> str:
-    analysis, audience, derivations, proofs = answers
-    report = analysis.to_dict()
+    result, audience, derivations, proofs = answers
+    report = report_of(result)
     if audience.shapes is not None:
         shapes = {name: shape and list(map(_json_size, shape)) for name, shape in audience.shapes.items()}
         report["at"] = {"sizes": audience.sizes, "shapes": shapes}
@@ -123,4 +132,4 @@ def _html(arguments: argparse.Namespace, answers: _Answers) -> str:
     from symshape.explain.page import page
 
     opened = [each.subject for each in answers.derivations if each.kind == "value"]
-    return page(answers.analysis._findings, answers.audience, opened)
+    return page(answers.result, answers.audience, opened)

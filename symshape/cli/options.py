@@ -9,15 +9,15 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from symshape.api import infer
 from symshape.cli import syntax
+from symshape.driver import request_for, result_of
 from symshape.errors import SymshapeError
 from symshape.expr import parse
 from symshape.files import files_at, is_same_file, write_atomically
 
 if TYPE_CHECKING:
-    from symshape.analysis import Analysis
-    from symshape.engine import Program
+    from symshape.ir import Program
+    from symshape.result import Result
 
 _NARROWEST = 20
 
@@ -41,12 +41,12 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", help="write the result here instead of to standard output")
 
 
-def analyse(arguments: argparse.Namespace) -> Analysis:
+def analyse(arguments: argparse.Namespace) -> Result:
     load_rules(arguments)
     return infer_as_asked(arguments, arguments.model)
 
 
-def infer_as_asked(arguments: argparse.Namespace, model: object) -> Analysis:
+def infer_as_asked(arguments: argparse.Namespace, model: object) -> Result:
     """Every command comes through here before it writes, so this is where its outputs are checked."""
     shapes: dict[str, Any] = {
         name: syntax.shape(dims) for name, dims in syntax.settings("--shape", arguments.shape, "x=B,3,H,W").items()
@@ -54,9 +54,9 @@ def infer_as_asked(arguments: argparse.Namespace, model: object) -> Analysis:
     # Each assumption carries the text of its flag, which is how messages and explanations then name it.
     assume = [bound for text in arguments.dim for bound in syntax.bounds(text)]
     assume += [parse(text)._replace(text=f"--assume '{text.strip()}'") for text in arguments.assume]
-    analysis = infer(model, assume=assume, strict=arguments.strict, shapes=shapes)
-    _refuse_to_overwrite(arguments, analysis._run.program)
-    return analysis
+    request = request_for(model, None, assume, arguments.strict, shapes)._replace(command_line=True)
+    _refuse_to_overwrite(arguments, request.program)
+    return result_of(request)
 
 
 def _refuse_to_overwrite(arguments: argparse.Namespace, program: Program) -> None:

@@ -9,8 +9,8 @@ import sys
 from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable
-from symshape.memory.budget import hold_to, parse_bytes
-from symshape.memory.plan import Plan
+from symshape.memory.budget import hold_to, parse_bytes, plan_within
+from symshape.memory.plan import ArenaPlan
 
 _EXAMPLES = """examples:
   symshape plan model.onnx --dim batch=1..8 --dim seq=1..512
@@ -43,19 +43,15 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.prefix is not None and view != "c":
         raise SymshapeError("--prefix is for --format c")
     sizes = syntax.sizes("--at", arguments.at)
-    plan = options.analyse(arguments).plan(
-        arguments.alignment,
-        in_place=arguments.in_place,
-        budget=None if arguments.maximize is None else budget,
-        maximize=arguments.maximize,
-    )
+    limit = None if arguments.maximize is None else budget
+    plan = plan_within(options.analyse(arguments), arguments.alignment, arguments.in_place, limit, arguments.maximize)
     if arguments.at:
         plan = plan.at(sizes)
     if budget is not None and view in ("csv", "c"):
         hold_to(plan, budget)  # A build must not pick up a plan that does not fit.
     options.emit(arguments, _rendered(plan, view, arguments))
     if view != "text" or arguments.output not in (None, "-"):
-        for note in plan._remarks:
+        for note in plan.remarks:
             print(f"warning: {printable(note.message)}", file=sys.stderr)
     if budget is not None:
         sys.stdout.flush()
@@ -63,17 +59,17 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _rendered(plan: Plan, view: str, arguments: argparse.Namespace) -> str:
+def _rendered(plan: ArenaPlan, view: str, arguments: argparse.Namespace) -> str:
     if view == "json":
         return json.dumps(plan.to_dict()) + "\n"
     if view == "csv":
         return plan.to_csv()
     if view == "c":
-        return plan.to_c() if arguments.prefix is None else plan.to_c(arguments.prefix)
+        return plan.to_c("symshape" if arguments.prefix is None else arguments.prefix)
     from symshape.explain.document import as_text
     from symshape.explain.plan_table import plan_sections
     from symshape.explain.wording import Audience
 
-    lifetimes = {name: (block.first, block.last) for name, block in plan._planner.schedule.homes.items()}
+    lifetimes = {name: (block.first, block.last) for name, block in plan.planner.schedule.homes.items()}
     sections = plan_sections(plan.to_dict(), lifetimes, Audience(command_line=True, everything=arguments.all))
     return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments)) + "\n"

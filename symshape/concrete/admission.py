@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache, partial
 from typing import Any
 
-from symshape.engine.frame import Frame, Run
-from symshape.engine.records import Claim
-from symshape.errors import ShapeError, SymshapeError, suggestion
+from symshape.errors import ShapeError, SymshapeError
 from symshape.expr import Condition, Dim, Symbol, all_of, eq, holds, substitute, substitute_condition, symbols_of
 from symshape.ir import Optional, Tensor, Value
+from symshape.result import Claim, Frame, Result, settled
 from symshape.solver import Scope, own_conditions
 from symshape.solver.search import clash, is_possible, nearest_sizes, tight_extent
 
@@ -26,21 +25,21 @@ _KINDS = {
 }
 
 
-def admit(run: Run, sizes: Mapping[Any, Any], requires: Iterable[Claim] | None = None) -> dict[str, int]:
+def admit(result: Result, sizes: Mapping[Any, Any]) -> dict[str, int]:
     """The sizes by name, with the input dims that follow from them.
 
-    Raises ShapeError if they break a condition. `requires` are the requirements as reported, which read better.
+    Raises ShapeError if they break a condition.
     """
-    given = _by_name(run, sizes)
-    if reasons := _objections(run, given, requires):
+    given = _by_name(result, sizes)
+    if reasons := _objections(result, given):
         lines = [f"the sizes {sizes_text(given)} are not admitted", *reasons[:_MOST_LISTED]]
         if len(reasons) > _MOST_LISTED:
             lines.append(f"and {len(reasons) - _MOST_LISTED} more")
-        if nearest := nearest_sizes(_with_every_condition(run), given):
+        if nearest := nearest_sizes(_with_every_condition(result), given):
             lines.append(f"the nearest sizes that run are {' and '.join(map(sizes_text, nearest))}")
         raise ShapeError("\n  ".join(lines))
-    scope, missing = scope_at(run.root, given), []
-    for symbol, origin in run.origins.items():
+    scope, missing = scope_at(result.root, given), []
+    for symbol, origin in result.origins.items():
         if origin.input and not origin.element and symbol.name not in given:
             low, high = tight_extent(scope, symbol.expr)
             if low is None or low != high:
@@ -55,17 +54,17 @@ def admit(run: Run, sizes: Mapping[Any, Any], requires: Iterable[Claim] | None =
 def scope_at(frame: Frame, sizes: Mapping[str, int]) -> Scope:
     """What is known in the frame at these sizes. It is not feasible if the frame's body cannot run at them."""
     scope = frame.scope.child()
-    for symbol, size in _by_symbol(frame.run, sizes).items():
+    for symbol, size in _by_symbol(frame.result, sizes).items():
         scope.learn(eq(symbol.expr, size))
     return scope
 
 
-def shapes_at(run: Run, sizes: Mapping[str, int]) -> dict[str, tuple[int | range, ...] | None]:
+def shapes_at(result: Result, sizes: Mapping[str, int]) -> dict[str, tuple[int | range, ...] | None]:
     """Each tensor's shape at admitted sizes. Bodies that cannot run at them are left out."""
     shapes: dict[str, tuple[int | range, ...] | None] = {}
-    known = _by_symbol(run, sizes)
-    for frame in run.root.family():
-        if frame.reported and (scope := scope_at(frame, sizes)).feasible:
+    known = _by_symbol(result, sizes)
+    for frame in result.frames:
+        if (scope := scope_at(frame, sizes)).feasible:
             extent = cache(partial(_extent, scope, known))
             for name, value in frame.values.items():
                 if name not in frame.graph.constants and (tensor := _tensor_in(scope, value)) is not None:
@@ -80,10 +79,7 @@ def sizes_text(sizes: Mapping[str, int]) -> str:
 def _tensor_in(scope: Scope, value: Value | None) -> Tensor | None:
     if isinstance(value, Optional):
         return _tensor_in(scope, value.value)
-    if not isinstance(value, Tensor):
-        return None
-    possible = [case for condition, case in value.cases or () if scope.decide(condition) is not False]
-    return possible[0] if len(possible) == 1 else value
+    return settled(scope, value) if isinstance(value, Tensor) else None
 
 
 def _extent(scope: Scope, known: Mapping[Symbol, int], dim: Dim) -> int | range:
@@ -93,20 +89,16 @@ def _extent(scope: Scope, known: Mapping[Symbol, int], dim: Dim) -> int | range:
     return range(max(low or 0, 0), _NO_BOUND if high is None else high + 1)
 
 
-def _by_symbol(run: Run, sizes: Mapping[str, int]) -> dict[Symbol, int]:
-    return {symbol: sizes[name] for name, symbol in run.pool.symbols.items() if name in sizes}
+def _by_symbol(result: Result, sizes: Mapping[str, int]) -> dict[Symbol, int]:
+    return {symbol: sizes[name] for name, symbol in result.pool.symbols.items() if name in sizes}
 
 
-def _by_name(run: Run, sizes: Mapping[Any, Any]) -> dict[str, int]:
+def _by_name(result: Result, sizes: Mapping[Any, Any]) -> dict[str, int]:
     if not isinstance(sizes, Mapping):
         raise SymshapeError(f"sizes map each symbol to an integer, as in {{'B': 2}}; got a {type(sizes).__name__}")
-    declared = {origin.declared: symbol.name for symbol, origin in run.origins.items() if origin.declared}
     given = {}
     for key, size in sizes.items():
-        name = str(key) if str(key) in run.pool.symbols else declared.get(str(key))
-        if name is None:
-            dims_first = sorted(run.pool.symbols.values(), key=lambda symbol: run.origins[symbol].element)
-            raise SymshapeError(f"there is no symbol {str(key)!r}{suggestion(str(key), map(str, dims_first))}")
+        name = result.symbol(str(key)).name
         try:
             given[name] = operator.index(size)
         except TypeError:
@@ -114,8 +106,8 @@ def _by_name(run: Run, sizes: Mapping[Any, Any]) -> dict[str, int]:
     return given
 
 
-def _objections(run: Run, given: Mapping[str, int], requires: Iterable[Claim] | None) -> list[str]:
-    known = _by_symbol(run, given)
+def _objections(result: Result, given: Mapping[str, int]) -> list[str]:
+    known = _by_symbol(result, given)
 
     def is_broken(condition: Condition) -> bool:
         if symbols_of(condition) <= known.keys():
@@ -126,18 +118,20 @@ def _objections(run: Run, given: Mapping[str, int], requires: Iterable[Claim] | 
             return True
 
     bounds = [(symbol, bound) for symbol in known for bound in own_conditions(symbol) if is_broken(bound)]
-    reasons = [f"they break the fact {bound}: {symbol} is {run.origins[symbol].why}" for symbol, bound in bounds]
-    claims = run.root.claims
-    reported = claims if requires is None else [*(claim for claim in claims if claim.kind != "requirement"), *requires]
-    broken = [claim for claim in reported if is_broken(claim.condition)]
+    reasons = [f"they break the fact {bound}: {symbol} is {result.origins[symbol].why}" for symbol, bound in bounds]
+    claims = result.root.claims
+    broken = [claim for claim in claims if is_broken(claim.condition)]
+    # The requirements as reported read better than as first stated.
+    if restated := broken and [claim for claim in result.requires if is_broken(claim.condition)]:
+        broken = [*[claim for claim in broken if claim.kind != "requirement"], *restated]
     if reasons or broken:
         return list(dict.fromkeys([*reasons, *(f"they break {_claim_text(claim)}" for claim in broken)]))
     # No one condition is broken, but together they may leave no size for a symbol that was not given.
     fixed = all_of(*[eq(symbol.expr, size) for symbol, size in known.items()])
     learned = [claim for claim in claims if claim.learned]
-    if scope_at(run.root, given).feasible and is_possible(run.root.scope, fixed):
+    if scope_at(result.root, given).feasible and is_possible(result.root.scope, fixed):
         return []
-    involved = clash(run.pool, [fixed, *[claim.condition for claim in learned]])
+    involved = clash(result.pool, [fixed, *[claim.condition for claim in learned]])
     reasons = [f"they leave no way to meet {_claim_text(learned[index - 1])}" for index in involved if index]
     return reasons or ["they leave no size for a symbol that was not given"]
 
@@ -149,10 +143,10 @@ def _claim_text(claim: Claim) -> str:
     return f"{text} at {claim.place.node.operator.name} {claim.place.label!r}" + (f": {claim.why}" if claim.why else "")
 
 
-def _with_every_condition(run: Run) -> Scope:
+def _with_every_condition(result: Result) -> Scope:
     """The root scope leaves out what dead nodes need, and assumptions that no shape rests on."""
-    scope = run.root.scope.child()
-    for claim in run.root.claims:
+    scope = result.root.scope.child()
+    for claim in result.root.claims:
         if not claim.learned and all(symbol.kind == "input" for symbol in claim.condition.symbols):
             scope.learn(claim.condition)
     return scope

@@ -71,8 +71,8 @@ def _is_filled(attempt: Attempt) -> bool:
 class Explorer:
     def __init__(self, checker: Checker) -> None:
         self.checker = checker
-        self.chooser = SizeChooser(checker.run, checker.statements.listed, checker.statements.requires)
-        self.maker = InputMaker(checker.run)
+        self.chooser = SizeChooser(checker.result, checker.statements.listed, checker.statements.requires)
+        self.maker = InputMaker(checker.result)
 
     def campaign(
         self, runs: int | None = None, seed: int = 0, progress: Callable[[int, int, Trial], None] | None = None
@@ -91,7 +91,7 @@ class Explorer:
                 break
             if self._is_finding(attempt.check):
                 shrunk = self._shrunk(attempt)
-                result.finding, result.finding_inputs = shrunk.check, self._inputs(shrunk.trial)
+                result.finding, result.finding_inputs = shrunk.check, self.inputs(shrunk.trial)
                 break
             _file(result, attempt)
         return result
@@ -114,14 +114,14 @@ class Explorer:
         while True:
             yield trial(chooser.scattered(random), *random.sample(STYLES, len(STYLES)))
 
-    def _inputs(self, trial: Trial) -> dict[str, Any]:
+    def inputs(self, trial: Trial) -> dict[str, Any]:
         return self.maker.make(trial.sizes, trial.styles, trial.seed)
 
     def _attempt(self, trial: Trial, deadline: float | None) -> Attempt:
         if deadline is not None and time.monotonic() > deadline:
             raise OutOfTime
         try:
-            return Attempt(trial, self.checker.check(self._inputs(trial), deadline))
+            return Attempt(trial, self.checker.check(self.inputs(trial), deadline))
         except ExecutionError as error:
             return Attempt(trial, Check(trial.sizes, [], error))
 
@@ -141,7 +141,7 @@ class Explorer:
         if check.error is not None or not check.violations or check.violations[0].kind == "assumption":
             return False
         # onnxruntime skips its check of Concat on an empty input. The requirement is kept all the same.
-        claims = self.checker.run.root.claims
+        claims = self.checker.result.root.claims
         concats = {claim.place.label for claim in claims if claim.place and claim.place.node.operator.name == "Concat"}
         is_known = any(violation.kind == "requirement" and violation.node in concats for violation in check.violations)
         return not (is_known and self.checker.runtime.name == "onnxruntime")

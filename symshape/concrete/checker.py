@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -11,35 +11,31 @@ import numpy as np
 
 from symshape.concrete.comparison import Comparison, Statements
 from symshape.concrete.results import Check, Observation, Violation
-from symshape.concrete.runtimes.catalog import open_interpreter, open_referee
+from symshape.concrete.runtimes.catalog import open_interpreter, open_referee, open_runtime
 from symshape.concrete.runtimes.interface import Array, ExecutionError, Observer, RefusedError, Runtime, UndefinedError
 from symshape.concrete.trace import Layout, Trace, numpy_dtype
-from symshape.engine.frame import Run
-from symshape.engine.inference import infer_program
-from symshape.engine.records import Claim
 from symshape.errors import SymshapeError, suggestion
-from symshape.expr import Predicate, Symbol
+from symshape.expr import Predicate
 from symshape.ir import Declared
+from symshape.result import Claim, Result
 
 
 class Checker:
-    """`symbols` and `requires` are the ones that the analysis reports."""
-
-    def __init__(self, run: Run, runtime: Runtime, symbols: Iterable[Symbol], requires: Sequence[Claim]) -> None:
-        self.runtime = runtime
+    def __init__(self, result: Result, runtime: str | None = None) -> None:
+        """`runtime` is the name of one that runs the model's format; by default, the first."""
+        self.runtime = open_runtime(result.program, runtime)
         self._notes = []
-        if runtime.name == "onnxruntime" and run.meets_onnxruntime_edge:
-            run = infer_program(run.program, run.assumptions, strict=run.strict, onnxruntime=True)
-            requires = ()
-            self._notes.append("where onnxruntime departs from the spec, the shapes were inferred again to follow it")
-        self.run = run
-        self.statements = Statements(run, symbols, requires)
-        self._layout = Layout(run)
-        self._unassuming = _without_assumptions_on_data(run)
+        symbols, requires = result.symbols, result.requires
+        if (name := self.runtime.name) == result.program.runtime_with_own_reading and result.second_reading:
+            result, requires = result.second_reading, ()
+            self._notes.append(f"where {name} departs from the spec, the shapes were inferred again to follow it")
+        self.result = result
+        self.statements = Statements(result, symbols, requires)
+        self._layout = Layout(result)
+        self._unassuming = _without_assumptions_on_data(result)
         self.crashed_rules = [
             Violation("internal", note.place.label if note.place else "", "it should be inferred", note.message, {})
-            for frame in run.root.family()
-            for note in frame.notes
+            for note in result.notes
             if note.kind == "internal"
         ]
 
@@ -49,11 +45,11 @@ class Checker:
 
     def check(self, inputs: Mapping[Any, Any], deadline: float | None = None) -> Check:
         """Raises OutOfTime past the `deadline`, a time on the monotonic clock."""
-        feeds = self._feeds(inputs)
+        feeds = self.feeds(inputs)
         if self.crashed_rules:
             return Check({}, self.crashed_rules)
         comparison, trace = Comparison(self.statements), Trace(self._layout)
-        for each in self.run.program.graph.inputs:
+        for each in self.result.program.graph.inputs:
             if each.name in feeds:
                 trace.value(each.name, feeds[each.name])
         trace.root.settle()
@@ -97,7 +93,7 @@ class Checker:
 
     @cached_property
     def _interpreter(self) -> Runtime | None:
-        return open_interpreter(self.run.program, self.runtime)
+        return open_interpreter(self.result.program, self.runtime)
 
     def _refusal(self, feeds: Mapping[str, Any]) -> RefusedError | None:
         """A requirement is false only if the format's usual runtime also runs without it: onnx.reference is laxer."""
@@ -114,28 +110,28 @@ class Checker:
 
     @cached_property
     def _referee(self) -> Runtime | None:
-        return open_referee(self.run.program, self.runtime)
+        return open_referee(self.result.program, self.runtime)
 
     def _given(self) -> list[Claim]:
-        return [claim for claim in self.run.root.claims if claim.kind in ("user", "model", "assumption")]
+        return [claim for claim in self.result.root.claims if claim.kind in ("user", "model", "assumption")]
 
     def _sizes(self, trace: Trace) -> dict[str, int]:
         return {name: trace.root.sizes[name] for name in self.statements.listed if name in trace.root.sizes}
 
     def _broken_assumptions(self, witness: Trace) -> list[Violation]:
-        run = witness.layout.run
-        formulas = [formula for formula in self.run.assumptions if formula.names <= run.pool.symbols.keys()]
-        conditions = [formula.condition(run.pool.symbols) for formula in formulas]
+        result = witness.layout.result
+        formulas = [formula for formula in self.result.given if formula.names <= result.pool.symbols.keys()]
+        conditions = [formula.condition(result.pool.symbols) for formula in formulas]
         claims = [Claim("user", condition) for condition in conditions if isinstance(condition, Predicate)]
         comparison = Comparison(self.statements)
         for activation in witness.root.family():
             comparison.conditions(activation, claims)
         return comparison.violations
 
-    def _feeds(self, inputs: Mapping[Any, Any]) -> dict[str, Any]:
+    def feeds(self, inputs: Mapping[Any, Any]) -> dict[str, Any]:
         if not isinstance(inputs, Mapping):
             raise SymshapeError(f"inputs map each input's name to an array; got a {type(inputs).__name__}")
-        declared = {each.name: each for each in self.run.program.graph.inputs}
+        declared = {each.name: each for each in self.result.program.graph.inputs}
         feeds = {}
         for key, value in inputs.items():
             name = getattr(key, "name", key)
@@ -147,7 +143,7 @@ class Checker:
                 raise SymshapeError(f"the value given for the input {name!r} is not usable: {error}") from None
         for name, each in declared.items():
             if name not in feeds and each.default is None and each.type.kind != "optional":
-                raise SymshapeError(f"no value was given for the input {name!r}, a {self.run.root.values[name]}")
+                raise SymshapeError(f"no value was given for the input {name!r}, a {self.result.root.values[name]}")
         return feeds
 
 
@@ -166,13 +162,11 @@ def _as_value(value: Any, declared: Declared) -> Any:
     return array.astype(str).astype(object) if array.dtype.kind in "SU" else array
 
 
-def _without_assumptions_on_data(run: Run) -> Layout | None:
+def _without_assumptions_on_data(result: Result) -> Layout | None:
     """An assumption such as `n == 4` erases its symbol from the shapes, so only another analysis can show it broken."""
-    inputs = {name for name, symbol in run.pool.symbols.items() if symbol.kind == "input"}
-    kept = [formula for formula in run.assumptions if formula.names <= inputs]
-    if len(kept) == len(run.assumptions):
-        return None
-    return Layout(infer_program(run.program, kept, strict=run.strict, onnxruntime=run.onnxruntime))
+    inputs = {name for name, symbol in result.pool.symbols.items() if symbol.kind == "input"}
+    kept = tuple([formula for formula in result.given if formula.names <= inputs])
+    return None if len(kept) == len(result.given) else Layout(result.rerun(assumptions=kept))
 
 
 class _Both(Observer):

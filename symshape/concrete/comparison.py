@@ -8,12 +8,11 @@ from typing import Any
 
 from symshape.concrete.results import Kind, Observation, Violation
 from symshape.concrete.trace import Activation, Seen, Sizes
-from symshape.engine.frame import Frame, Run
-from symshape.engine.records import Claim
 from symshape.expr import Dim, Expr, Symbol, by_age, holds, symbols_of, to_text
 from symshape.ir import Map, Optional, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import dims_in
+from symshape.result import Claim, Frame, Result
 
 _MOST_VIOLATIONS = 100
 
@@ -21,8 +20,8 @@ _MOST_VIOLATIONS = 100
 class Statements:
     """What a user is told beyond the rules' own results: simpler formulas, and numeric bounds. Kept between runs."""
 
-    def __init__(self, run: Run, symbols: Iterable[Symbol], requires: Sequence[Claim]) -> None:
-        self.run = run
+    def __init__(self, result: Result, symbols: Iterable[Symbol], requires: Sequence[Claim]) -> None:
+        self.result = result
         self.listed = dict.fromkeys(symbol.name for symbol in symbols)
         self.requires = requires
         self.simplified = cache(lambda frame, dim: frame.scope.simplify(dim))
@@ -69,7 +68,7 @@ class Comparison:
         self._activation(root)
 
     def _activation(self, activation: Activation) -> None:
-        run = self.statements.run
+        result = self.statements.result
         # A body's faults come first, since they are the likelier cause of what follows it.
         for child in activation.children:
             self._activation(child)
@@ -84,7 +83,7 @@ class Comparison:
                 self._add("fact", label, f"{frame.path + name!r} {claim}", found, activation, claimed)
                 break
         for name in list(activation.sizes):
-            self._symbol(activation, run.pool.symbols[name])
+            self._symbol(activation, result.pool.symbols[name])
         for frame in activation.frames:
             self.conditions(activation, frame.claims)
 
@@ -92,7 +91,7 @@ class Comparison:
         if symbol.name not in activation.sizes or symbol.name in activation.judged:
             return
         activation.judged.add(symbol.name)
-        size, place = activation.sizes[symbol.name], self.statements.run.origins[symbol].place
+        size, place = activation.sizes[symbol.name], self.statements.result.origins[symbol].place
         is_listed = symbol.name in self.statements.listed
         least, most = self.statements.extent(activation.frames[0], symbol.expr) if is_listed else (None, None)
         for low, high in ((symbol.lower, symbol.upper), (symbol.definition, symbol.definition), (least, most)):
@@ -199,7 +198,7 @@ class Comparison:
             used = {symbol.name for symbol in symbols_of(*dims_in(value))} if value else set()
             shown = {
                 name: size
-                for name, symbol in self.statements.run.pool.symbols.items()
+                for name, symbol in self.statements.result.pool.symbols.items()
                 if (name in used or (symbol.kind == "input" and name in self.statements.listed))
                 and (size := activation.sizes.of(symbol.expr)) is not None
             }

@@ -12,11 +12,12 @@ import numpy as np
 from symshape.concrete.runtimes.interface import Array, TooCostlyError
 from symshape.concrete.sizes import keeps_default
 from symshape.concrete.trace import Sizes, numpy_dtype
-from symshape.engine.frame import Frame, Run
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Expr
 from symshape.ir import Map, Node, Optional, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
+from symshape.result import Frame, Result
+from symshape.result.advice import way_to_give
 
 # "ones" and "zeros" are masks that are all true and all false; "distinct" repeats as little as it can.
 STYLES = ("random", "ones", "zeros", "distinct", "sparse", "large", "negative", "unit")
@@ -39,22 +40,22 @@ _INDEXERS = ("scatter", "gather", "index")
 
 
 class InputMaker:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self.names = [each.name for each in run.program.graph.inputs if not keeps_default(each)]
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        self.names = [each.name for each in result.program.graph.inputs if not keeps_default(each)]
         readers: dict[str, list[tuple[Frame, Node]]] = defaultdict(list)
-        for frame in run.root.family():
-            for node in frame.graph.nodes if frame.reported else ():
+        for frame in result.frames:
+            for node in frame.graph.nodes:
                 for name in node.inputs:
                     readers[name].append((frame, node))
         self._tables = {name: list(_tables_indexed_by(name, readers)) for name in self.names}
 
     def make(self, sizes: Mapping[str, int], styles: Sequence[str], seed: int) -> dict[str, Any]:
         """`styles` are dealt to the inputs in turn."""
-        bound, rng = Sizes(self._run, None), np.random.default_rng(seed)
+        bound, rng = Sizes(self._result, None), np.random.default_rng(seed)
         bound.update(sizes)
         return {
-            name: self._value(name, self._run.root.values[name], bound, styles[at % len(styles)], rng)
+            name: self._value(name, self._result.root.values[name], bound, styles[at % len(styles)], rng)
             for at, name in enumerate(self.names)
         }
 
@@ -65,12 +66,16 @@ class InputMaker:
             return {"a" if value.key == "string" else 0: 1.0}
         if isinstance(value, SequenceValue):
             if value.axes is None:
-                raise SymshapeError(f"the items of the input {name!r} declare no shape; give a value with --inputs")
+                way = way_to_give(self._result.request, "inputs")
+                raise SymshapeError(f"the items of the input {name!r} declare no shape; give a value with {way}")
             free = int(rng.integers(1, 4))
             item = Tensor(value.dtype, tuple(axis.low if axis.uniform else free for axis in value.axes))
             return [self._value(name, item, sizes, style, rng) for _ in range(sizes.of(value.length) or 0)]
         if value.dims is None or value.dtype is None:
-            raise SymshapeError(f"the input {name!r} is {value}; give its shape with --shape, or a value with --inputs")
+            shapes, inputs = (way_to_give(self._result.request, what) for what in ("shapes", "inputs"))
+            raise SymshapeError(
+                f"the input {name!r} is {value}; give its shape with {shapes}, or a value with {inputs}"
+            )
         shape = tuple(sizes.of(dim) or 0 for dim in value.dims)
         if math.prod(shape) > _MOST_ELEMENTS:
             raise TooCostlyError("", "", f"the input {name!r} would have the shape {list(shape)}")
@@ -97,7 +102,7 @@ class InputMaker:
     def _is_setting(self, value: Tensor) -> bool:
         """A few floats beside a larger input are a speed, a scale or a threshold, and may decide how long a run is."""
         is_few = isinstance(value.size, int) and value.size <= _MOST_SETTINGS
-        others = (self._run.root.values[name] for name in self.names)
+        others = (self._result.root.values[name] for name in self.names)
         return is_few and any(isinstance(x, Tensor) and x.dims and not isinstance(x.size, int) for x in others)
 
 

@@ -6,8 +6,6 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 
-from symshape.engine.frame import Run
-from symshape.engine.records import Claim
 from symshape.errors import ShapeError
 from symshape.expr import (
     Condition,
@@ -23,6 +21,7 @@ from symshape.expr import (
     within,
 )
 from symshape.ir import Input, Tensor
+from symshape.result import Claim, Result
 from symshape.solver import Scope, conjuncts
 from symshape.solver.search import witness
 
@@ -41,8 +40,8 @@ def keeps_default(each: Input) -> bool:
 class _Region:
     """The sizes that meet some conditions."""
 
-    def __init__(self, run: Run, symbols: Sequence[Symbol], conditions: Iterable[Condition]) -> None:
-        self._symbols, self._scope = symbols, Scope(run.pool)
+    def __init__(self, result: Result, symbols: Sequence[Symbol], conditions: Iterable[Condition]) -> None:
+        self._symbols, self._scope = symbols, Scope(result.pool)
         self._due: dict[Symbol | None, list[Condition]] = {symbol: [] for symbol in (None, *symbols)}
         for condition in conjuncts(conditions):
             self._scope.learn(condition)
@@ -93,15 +92,15 @@ class _Region:
 class SizeChooser:
     """Its symbols are the inputs' dims, and those elements of inputs that a shape or a condition uses."""
 
-    def __init__(self, run: Run, listed: Iterable[str], requires: Iterable[Claim]) -> None:
-        self._run = run
-        self._symbols = [s for name in listed if (s := run.pool.symbols.get(name)) and s.kind == "input"]
-        assumed = self._on_inputs(claim.condition for claim in run.root.claims if claim.kind != "requirement")
+    def __init__(self, result: Result, listed: Iterable[str], requires: Iterable[Claim]) -> None:
+        self._result = result
+        self._symbols = [s for name in listed if (s := result.pool.symbols.get(name)) and s.kind == "input"]
+        assumed = self._on_inputs(claim.condition for claim in result.root.claims if claim.kind != "requirement")
         bounds = [ge(symbol.expr, symbol.lower) for symbol in self._symbols if symbol.lower is not None]
         self._assumed = [*bounds, *assumed, *self._defaults()]
         self._required = self._on_inputs(claim.condition for claim in requires)
         # A requirement on a data symbol, such as n >= 1, may call for inputs that are not empty.
-        floors = [ge(s.expr, least) for s in self._symbols if (least := run.root.scope.least(s.expr)) is not None]
+        floors = [ge(s.expr, least) for s in self._symbols if (least := result.root.scope.least(s.expr)) is not None]
         self._admitting = [*self._assumed, *self._required, *floors]
         self._admitted = self._region(self._admitting)
         smallest = self._admitted.near({})
@@ -130,13 +129,13 @@ class SizeChooser:
             if (sizes := self._region([*self._admitting, eq(symbol.expr, 0)]).near(self.ones())) is not None:
                 yield sizes
         for symbol in self._symbols[:_MOST_AIMED]:
-            for size in (0, 1, -1) if self._run.origins[symbol].element else (0, 1):
+            for size in (0, 1, -1) if self._result.origins[symbol].element else (0, 1):
                 yield from self._where(*self._admitting, eq(symbol.expr, size))
 
     def into_branches(self) -> Iterator[dict[str, int]]:
         """Sizes for each body whose running depends on the inputs' sizes."""
         aims: dict[Condition, None] = {}
-        for frame in self._run.root.family():
+        for frame in self._result.root.family():
             guarded = [outer for outer in frame.lineage() if outer.owner and not outer.shares_scope]
             guards = [guard for outer in guarded for guard in outer.scope.known[outer.inherited :][:1]]
             if frame.reported and (on_inputs := self._on_inputs(guards)):
@@ -167,7 +166,7 @@ class SizeChooser:
             yield sizes
 
     def _region(self, conditions: Iterable[Condition]) -> _Region:
-        return _Region(self._run, self._symbols, conditions)
+        return _Region(self._result, self._symbols, conditions)
 
     def _on_inputs(self, conditions: Iterable[Condition]) -> list[Condition]:
         found = []
@@ -179,8 +178,8 @@ class SizeChooser:
 
     def _defaults(self) -> list[Condition]:
         pairs: list[tuple[object, object]] = []
-        for each in self._run.program.graph.inputs:
-            value = self._run.root.values[each.name]
+        for each in self._result.program.graph.inputs:
+            value = self._result.root.values[each.name]
             if each.default and keeps_default(each) and isinstance(value, Tensor):
                 pairs += zip(value.data or (), each.default.tensor.data or ())
         return self._on_inputs(eq(e, stored) for e, stored in pairs if isinstance(e, Expr) and isinstance(stored, int))

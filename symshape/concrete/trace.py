@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symshape.concrete.runtimes.interface import Array, Observer, UndefinedError
-from symshape.engine.frame import Frame, Run
-from symshape.engine.records import ITERATION, TRIPS
 from symshape.expr import Dim, Expr, Symbol, evaluate, holds
 from symshape.ir import Optional, Sequence, Tensor, Value
 from symshape.ir.values import MOST_ELEMENTS
+from symshape.result import Frame, Result
 
 
 class OutOfTime(Exception):
@@ -51,8 +50,8 @@ def summary(value: Any) -> Any:
 class Sizes(dict[str, int]):
     """The symbols bound in one activation. Behind them are definitions, and the enclosing activation's symbols."""
 
-    def __init__(self, run: Run, outer: Sizes | None) -> None:
-        self._symbols, self._outer = run.pool.symbols, outer
+    def __init__(self, result: Result, outer: Sizes | None) -> None:
+        self._symbols, self._outer = result.pool.symbols, outer
 
     def __missing__(self, name: str) -> int:
         definition = getattr(self._symbols.get(name), "definition", None)
@@ -80,7 +79,7 @@ class Activation:
 
     def __init__(self, frame: Frame, outer: Activation | None) -> None:
         self.frames = [frame]
-        self.sizes: Sizes = Sizes(frame.run, outer.sizes if outer else None)
+        self.sizes: Sizes = Sizes(frame.result, outer.sizes if outer else None)
         self.values: list[tuple[Frame, str, Any]] = []
         self.children: list[Activation] = []
         self.entries = Counter[Frame]()
@@ -148,24 +147,24 @@ class Activation:
 class Layout:
     """Where in an analysis a runtime's bodies belong."""
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, result: Result) -> None:
+        self.result = result
         # A frame with its parent's path is a case split, and two calls may share a name: no body matches those.
-        frames = [f for f in run.root.family() if f.owner and f.path != f.owner.frame.path]
+        frames = [f for f in result.root.family() if f.owner and f.path != f.owner.frame.path]
         repeats = Counter(frame.path for frame in frames)
         self.bodies = {frame.path[:-1]: frame for frame in frames if repeats[frame.path] == 1}
-        live = [(symbol, run.origins[symbol]) for symbol in run.pool.symbols.values()]
-        self.iterations = {origin.place.frame: s for s, origin in live if origin.place and origin.why == ITERATION}
-        self.trips = {origin.place.label: s for s, origin in live if origin.place and origin.why == TRIPS}
+        live = [(symbol, result.origins[symbol]) for symbol in result.pool.symbols.values()]
+        self.iterations = {origin.place.frame: s for s, origin in live if origin.place and origin.counts == "iteration"}
+        self.trips = {origin.place.label: s for s, origin in live if origin.place and origin.counts == "trips"}
 
 
 class Trace(Observer):
     def __init__(self, layout: Layout, deadline: float | None = None) -> None:
         self.layout = layout
-        self.root = Activation(layout.run.root, None)
+        self.root = Activation(layout.result.root, None)
         self.first_undefined: UndefinedError | None = None
         self._deadline = deadline
-        self._stack: list[tuple[Activation, Frame | None]] = [(self.root, layout.run.root)]
+        self._stack: list[tuple[Activation, Frame | None]] = [(self.root, layout.result.root)]
 
     def value(self, path: str, value: Any) -> None:
         if self._deadline is not None and time.monotonic() > self._deadline:
@@ -203,8 +202,8 @@ class Trace(Observer):
         claimed = frame and frame.values.get(path[len(frame.path) :])
         if frame is None or not isinstance(claimed, Tensor) or claimed.dims is None:
             return guess
-        least = Sizes(frame.run, activation.sizes)
-        for symbol in frame.run.pool.symbols.values():
+        least = Sizes(frame.result, activation.sizes)
+        for symbol in frame.result.pool.symbols.values():
             if least.of(symbol.expr) is None:
                 least[symbol.name] = least.of(symbol.lower) or 0
         shape = [max(least.of(dim) or 0, 0) for dim in claimed.dims]

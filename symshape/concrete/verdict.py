@@ -54,7 +54,7 @@ def symbol_lines(checker: Checker, checks: Sequence[Check]) -> Iterator[str]:
         seen[observation.name].append(observation)
     rows = [("data symbol", "seen", "bounds", "reached")]
     for name in checker.statements.listed:
-        symbol = checker.run.pool.symbols.get(name)
+        symbol = checker.result.pool.symbols.get(name)
         if symbol is not None and symbol.kind in ("data", "unknown"):
             values = [observation.value for observation in seen[name]]
             bounds = " to ".join("any" if end is None else to_text(end) for end in (symbol.lower, symbol.upper))
@@ -69,7 +69,7 @@ def symbol_lines(checker: Checker, checks: Sequence[Check]) -> Iterator[str]:
 def note_lines(checker: Checker, checks: Sequence[Check]) -> Iterator[str]:
     if unchecked := sum(check.unchecked for check in checks):
         yield f"note: {_count(unchecked, 'dim')} could not be compared, since no value showed a symbol in them"
-    if any(note.kind in ("unknown", "internal") for frame in checker.run.root.family() for note in frame.notes):
+    if any(note.kind in ("unknown", "internal") for frame in checker.result.root.family() for note in frame.notes):
         yield "note: some shapes are unknown, and so were not checked; `symshape explain` says why"
     yield from (f"note: {note}" for note in checker.notes)
 

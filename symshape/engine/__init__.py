@@ -1,6 +1,7 @@
 """The forward pass: applies a front end's rules to a graph, and keeps what they find."""
 
 from symshape.engine.op import Op
-from symshape.engine.registry import Floats, Ints, Program, Rule, RuleTable, Strings
+from symshape.engine.registry import Floats, Ints, RuleTable, Strings
+from symshape.ir import Program, Rule
 
 __all__ = ["Floats", "Ints", "Op", "Program", "Rule", "RuleTable", "Strings"]

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from symshape.engine.registry import Rule
 from symshape.errors import LoadError
-from symshape.ir import Constant, Graph, Node
+from symshape.ir import Constant, Graph, Node, Rule
 
 _TAKES_ARGS, _TAKES_KWARGS = 0x04, 0x08
 

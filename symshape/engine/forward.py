@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from symshape.engine.axis_bounds import apply_axis_bounds
 from symshape.engine.binding import Binding
 from symshape.engine.elements import lacks_elements, with_elements
 from symshape.engine.frame import Frame
 from symshape.engine.inputs import element_symbols
 from symshape.engine.joins import Arm, alternatives
 from symshape.engine.op import Op
-from symshape.engine.records import Note
 from symshape.engine.registry import USER_RULES
 from symshape.engine.sharing import is_shareable, without_operand_elements
 from symshape.engine.unknowns import note_unknown_results
@@ -20,6 +20,7 @@ from symshape.expr import Dim, Expr, size_of
 from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor, Value, dtypes
 from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import map_dims
+from symshape.result import Note
 from symshape.shapes.masks import Source, lacks_identity
 
 # Past this size a formula gets a name, which keeps every step cheap however deep the graph.
@@ -41,13 +42,15 @@ def run_graph(frame: Frame, inputs: Sequence[Value] = ()) -> list[Value]:
             values[declared.name] = _with_symbols(op, value, declared.name, f"in{position}")
     for name, constant in graph.constants.items():
         values[name] = stored_value(frame, name, constant) if constant.missing else constant.tensor
+    if frame.run.axis_bounds:
+        apply_axis_bounds(frame, [*graph.constants, *[each.name for each in graph.inputs if frame.owner]])
     run_nodes(frame, graph.nodes)
     return [values[name] for name in graph.outputs]
 
 
 def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
-    values, memo = frame.values, frame.memo
-    value_of = values.__getitem__
+    values, memo, tracer = frame.values, frame.memo, frame.run.tracer
+    value_of, axis_bounds = values.__getitem__, frame.run.axis_bounds
     for node in nodes:
         operator, inputs, outputs, _, _ = node
         key: Any = (operator, *map(value_of, inputs))
@@ -57,7 +60,7 @@ def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
                 results = memo[key] = (stored.tensor,)
             else:
                 op = Op(frame, node, key[1:])
-                results = _apply(op, frame)
+                results = tracer.apply(op, frame, _apply) if tracer else _apply(op, frame)
                 if is_shareable(op, results):
                     memo[key] = results
         if len(outputs) == 1:
@@ -65,11 +68,14 @@ def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
         else:
             values.update(zip(outputs, results))
             values[""] = None
+        if axis_bounds:
+            apply_axis_bounds(frame, outputs)
 
 
 def stored_value(frame: Frame, name: str, constant: Constant) -> Tensor:
     """A small integer constant whose bytes are not there: each element is a size that we cannot tell."""
-    frame.notes.append(Note("unknown", f"the elements of {name!r} are not known: {constant.missing}"))
+    message = f"the elements of {name!r} are not known: {constant.missing}"
+    frame.notes.append(Note("missing_data", message, None, constant.missing))
     return element_symbols(frame, name, constant.tensor, "unknown", constant.missing)
 
 
@@ -78,7 +84,7 @@ def _apply(op: Op, frame: Frame) -> tuple[Value, ...]:
     binding = run.binding(node)
     results: Sequence[Value]
     if binding is None:
-        op.note("unknown", f"there is no rule for the operator {node.operator}")
+        op.note("no_rule", f"there is no rule for the operator {node.operator}")
         results = run.program.fallback(op, op.operands)
     else:
         binding.check_operands(node)
@@ -118,14 +124,14 @@ def _call(op: Op, frame: Frame, binding: Binding) -> Sequence[Value]:
         results = (result,) if isinstance(result, _KINDS) else _checked_list(result, op.outputs)
     except NotKnown as gap:
         if reason := str(gap):
-            op.note("unknown", reason)
+            op.note("not_inferred", reason)
         return op.frame.run.program.fallback(op, op.operands)
     except (SymshapeError, MemoryError):
         raise
     except Exception as error:
         if USER_RULES.find(node.operator) is rule:
             raise SymshapeError(f"the rule for {node.operator} broke at {node.name!r}: {error!r}") from error
-        op.note("internal", f"its rule broke down ({error!r}); the node may be malformed")
+        op.note("rule_broke", f"its rule broke down ({error!r}); the node may be malformed")
         return [UNKNOWN] * op.outputs
     if len(results) < op.outputs:
         raise LoadError(f"{node.operator} {node.name!r} has {op.outputs} outputs, but gives {len(results)}")

@@ -3,44 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
+from symshape import result
 from symshape.engine.binding import Binding, bind
 from symshape.engine.naming import Namer
 from symshape.engine.portable import portable
-from symshape.engine.records import Claim, Note, Place, SymbolOrigin
-from symshape.engine.registry import USER_RULES, Program
+from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
-from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition, symbols_of
+from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition
 from symshape.ir import Graph, Node, Operator, Value
+from symshape.result import Claim, Note, Place, Request, SymbolOrigin
 from symshape.solver import Scope, learning_order
+
+if TYPE_CHECKING:
+    from symshape.engine.tracing import Tracer
 
 DEEPEST_NESTING = 64
 
 
 class Run:
     def __init__(
-        self,
-        program: Program,
-        assumptions: Iterable[Formula] = (),
-        *,
-        strict: bool = False,
-        onnxruntime: bool = False,
-        aliases: Mapping[str, Formula | None] | None = None,
+        self, request: Request, aliases: Mapping[str, Formula | None] | None = None, tracer: Tracer | None = None
     ) -> None:
-        self.program = program
-        self.assumptions = list(assumptions)
-        self.strict = strict
-        self.onnxruntime = onnxruntime  # Where onnxruntime gives more than the spec, follow it.
-        self.meets_onnxruntime_edge = False
+        self.request = request
+        self.program = program = request.program
+        self.assumptions = [formula for formula in request.assumptions if formula.axis is None]
+        self.strict = request.strict
+        self.tracer = tracer
+        self.given = {formula: formula for formula in self.assumptions}
+        self.runtime_differs = False
         self.dead_nodes_may_fail = False  # A node that feeds no output has a requirement.
         self.pool = Pool()
         self.origins: dict[Symbol, SymbolOrigin] = {}
         self.namer = Namer(program.graph)
         self.identities: dict[Hashable, Hashable] = {}
         self.root = Frame(self, program.graph, Scope(self.pool))
-        self._bindings: dict[Operator, Binding | None] = {}
+        self.bindings: dict[Operator, Binding | None] = {}
         self._aliases = aliases or {}
+        self.axis_bounds: dict[str, list[Formula]] = {}
+        for formula in request.assumptions:
+            if formula.axis is not None:
+                self.axis_bounds.setdefault(formula.axis[0], []).append(formula)
         self._applied: set[Formula] = set()
         self._assumptions_on: dict[str, list[Formula]] = {}
         for formula in self.assumptions:
@@ -50,10 +54,10 @@ class Run:
     def binding(self, node: Node) -> Binding | None:
         """The node's rule with its attributes, or None if there is no rule."""
         operator = node.operator
-        if operator not in self._bindings:
+        if operator not in self.bindings:
             rule = USER_RULES.find(operator) or self.program.find_rule(operator)
-            self._bindings[operator] = rule and bind(rule, node)
-        return self._bindings[operator]
+            self.bindings[operator] = rule and bind(rule, node)
+        return self.bindings[operator]
 
     def apply_assumptions(self, frame: Frame, names: Iterable[str]) -> None:
         """Take up those of the user's assumptions that the creation of these symbols completes."""
@@ -100,68 +104,38 @@ class _Nested(dict[str, Any]):
         return self.outer[name]
 
 
-class Frame:
+class Frame(result.Frame):
+    """A frame that is still being inferred."""
+
+    __setattr__ = object.__setattr__  # type: ignore[assignment]
+
     def __init__(self, run: Run, graph: Graph, scope: Scope, owner: Place | None = None) -> None:
-        parent = owner and owner.frame
+        parent = owner and cast(Frame, owner.frame)
         self.run = run
         self.graph = graph
         self.scope = scope
-        self.owner = owner  # The node whose body this is.
-        self.role = ""  # The attribute that holds the body.
+        self.owner = owner
+        self.role = ""
         self.path: str = parent.path if parent else ""
-        self.reported: bool = parent.reported if parent else True  # Not so the inside of a function.
+        self.reported: bool = parent.reported if parent else True
         self.in_function: bool = parent.in_function if parent else False
         self.dead = False  # It shares a scope with its parent, but may not run at all.
         self.depth: int = parent.depth + 1 if parent else 0
-        self.first_age = run.pool.next_age  # Symbols from this age on were born inside.
+        self.first_age = run.pool.next_age
         self.inherited = len(scope.known)
         self.values: dict[str, Any] = _Nested(parent.values) if parent else {"": None}
         self.shares_scope = shared = parent is not None and parent.scope is scope
         self.memo: dict[Hashable, tuple[Value, ...]] = parent.memo if parent and shared else {}
         self.memory: dict[Hashable, Any] = parent.memory if parent and shared else {}
-        self.claims: list[Claim] = []  # A body's are handed up when it ends, so the root has them all.
+        self.claims: list[Claim] = []
         self.notes: list[Note] = []
         self.children: list[Frame] = []
         if self.depth > DEEPEST_NESTING:
             raise LoadError(f"bodies and functions nest more than {DEEPEST_NESTING} deep, or a function calls itself")
 
-    def is_local(self, symbol: Symbol) -> bool:
-        return symbol.age >= self.first_age
-
-    def has_locals(self, *items: Dim | Condition | None) -> bool:
-        return any(map(self.is_local, symbols_of(*items)))
-
-    def shows_outside(self, item: Dim | Condition) -> bool:
-        """Whether a reader can work it out on a run that skips this body: its locals are only names for formulas."""
-        pending = set(filter(self.is_local, symbols_of(item)))
-        seen = set(pending)
-        while pending:
-            if (definition := pending.pop().definition) is None:
-                return False
-            fresh = set(filter(self.is_local, symbols_of(definition))) - seen
-            seen |= fresh
-            pending |= fresh
-        return True
-
     def carried_out(self, dim: Dim) -> Dim:
         """A formula from this body, made safe to evaluate on a run that skips it."""
         return portable(self.owner.frame.scope, dim) if self.owner else dim
-
-    def lineage(self) -> Iterator[Frame]:
-        """This frame, then each that encloses it."""
-        frame: Frame | None = self
-        while frame is not None:
-            yield frame
-            frame = frame.owner and frame.owner.frame
-
-    def family(self) -> Iterator[Frame]:
-        """This frame and all within it, parents first."""
-        yield self
-        for child in self.children:
-            yield from child.family()
-
-    def home_of(self, name: str) -> Frame:
-        return next(frame for frame in self.lineage() if name in frame.values)
 
     def discard(self) -> None:
         """Free the names of the symbols born in a trial pass."""

@@ -1,27 +1,52 @@
-"""One whole inference, from a program and the user's assumptions."""
+"""One whole inference, from a request to its result."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from symshape.engine.aliases import aliases
+from symshape.engine.axis_bounds import refuse_unused_axis_bounds
 from symshape.engine.forward import run_graph
 from symshape.engine.frame import Run
+from symshape.engine.freezing import Freezer
 from symshape.engine.inputs import declare_inputs
 from symshape.engine.nesting import settle
-from symshape.engine.registry import Program
-from symshape.expr import Formula, parse
+from symshape.expr import parse
+from symshape.result import Failure, Request, Result
+
+if TYPE_CHECKING:
+    from symshape.engine.tracing import Tracer
+    from symshape.result.provenance import Applications
 
 
-def infer_program(
-    program: Program, assumptions: Iterable[Formula] = (), *, strict: bool = False, onnxruntime: bool = False
-) -> Run:
-    run = _inferred(Run(program, assumptions, strict=strict, onnxruntime=onnxruntime))
-    missing = run.names_never_born()
-    if missing and (found := aliases(_inferred(Run(program, strict=strict)), run, missing)):
-        run = _inferred(Run(program, run.assumptions, strict=strict, onnxruntime=onnxruntime, aliases=found))
-    run.refuse_unused_assumptions()
+def infer_request(request: Request) -> Result:
+    """A `Failure` that it raises has its place in the result of what was inferred until then."""
+    try:
+        run = _completed(request, None)
+    except Failure as failure:
+        failure.place = Freezer(failure.place.frame.run, infer_request, _trace).place(failure.place)  # type: ignore[attr-defined]
+        raise
     settle(run.root)
+    return Freezer(run, infer_request, _trace).result
+
+
+def _trace(request: Request) -> Applications:
+    from symshape.engine.tracing import Tracer
+
+    tracer = Tracer()
+    try:
+        return tracer.applications(list(_completed(request, tracer).root.family()))
+    except Failure as failure:
+        return tracer.applications([each for frame in failure.place.frame.lineage() for each in frame.family()])
+
+
+def _completed(request: Request, tracer: Tracer | None) -> Run:
+    run = _inferred(Run(request, tracer=tracer))
+    missing = run.names_never_born()
+    if missing and (found := aliases(_inferred(Run(request._replace(assumptions=()))), run, missing)):
+        run = _inferred(Run(request, found, tracer))
+    run.refuse_unused_assumptions()
+    refuse_unused_axis_bounds(run)
     return run
 
 

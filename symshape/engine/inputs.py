@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from symshape.engine.axis_bounds import apply_axis_bounds
 from symshape.engine.elements import lacks_elements, with_elements
 from symshape.engine.frame import Frame
-from symshape.engine.records import Note, SymbolOrigin
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Formula, Pool, Symbol, parse
 from symshape.expr.names import is_symbol_name, respell
 from symshape.ir import Axis, Declared, Input, Map, Optional, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
+from symshape.result import Note, SymbolOrigin
+from symshape.result.advice import way_to_give
 
 
 def declare_inputs(frame: Frame, inputs: Sequence[Input]) -> None:
@@ -27,6 +29,7 @@ def declare_inputs(frame: Frame, inputs: Sequence[Input]) -> None:
         if isinstance(value := frame.values[each.name], Tensor):
             frame.values[each.name] = element_symbols(frame, each.name, value, "input")
     run.apply_assumptions(frame, ["", *list(run.pool.symbols)[before:]])
+    apply_axis_bounds(frame, [each.name for each in inputs])
 
 
 def element_symbols(frame: Frame, name: str, x: Tensor, kind: str, reason: str = "") -> Tensor:
@@ -77,16 +80,17 @@ class _Declarer:
             ]
             if inner.kind != "map" and (inner.dims is None or inner.dtype is None):
                 missing = "shape" if inner.dims is None else "dtype"
-                self.frame.notes.append(Note("unknown", f"input {name!r} declares no {missing} for its items"))
+                self.frame.notes.append(Note("no_input_type", f"input {name!r} declares no {missing} for its items"))
             axes = tuple(Axis(0, None) if dim is None else Axis(dim, dim) for dim in dims)
             return SequenceValue(
                 "map" if inner.kind == "map" else inner.dtype, length, None if inner.dims is None else axes
             )
         if declared.dims is None:
-            self.frame.notes.append(Note("unknown", f"input {name!r} declares no shape; give one with --shape"))
+            way = way_to_give(self.run.request, "shapes")
+            self.frame.notes.append(Note("no_input_type", f"input {name!r} declares no shape; give one with {way}"))
             return Tensor(declared.dtype, None)
         if declared.dtype is None:
-            self.frame.notes.append(Note("unknown", f"input {name!r} declares no dtype"))
+            self.frame.notes.append(Note("no_input_type", f"input {name!r} declares no dtype"))
         return Tensor(declared.dtype, tuple([self._dim(name, axis, dim) for axis, dim in enumerate(declared.dims)]))
 
     def _dim(self, name: str, axis: int, dim: int | str | None) -> Dim:
@@ -98,8 +102,9 @@ class _Declarer:
             return self.named[dim].expr
         size = formula.dim(self.run.pool.symbols)
         if not isinstance(size, int):
-            message = f"axis {axis} of input {name!r} is taken to be {size}, as declared; --shape can say otherwise"
-            self.frame.notes.append(Note("info", message))
+            way = way_to_give(self.run.request, "shapes")
+            message = f"axis {axis} of input {name!r} is taken to be {size}, as declared; {way} can say otherwise"
+            self.frame.notes.append(Note("declared_formula", message))
         if not self.frame.scope.at_least(size, 0):
             self.frame.take_as_given("model", parse(f"({dim}) >= 0"))
         return size

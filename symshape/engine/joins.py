@@ -9,10 +9,10 @@ from symshape.engine.frame import Frame
 from symshape.engine.nesting import close_frame, open_frame
 from symshape.engine.op import Op
 from symshape.engine.portable import is_defined
-from symshape.engine.records import Failure
 from symshape.expr import Condition, Dim, Expr, all_of, eq, implies, maximum, negate, select, size_of
 from symshape.ir import UNKNOWN, Axis, Element, Graph, Optional, Span, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
+from symshape.result import Failure
 from symshape.shapes import spans
 from symshape.solver import lower_bound, upper_bound
 
@@ -103,7 +103,7 @@ class _Joiner:
         if None in ranks or len(ranks) > 1:
             cases = self._cases(tensors)
             if cases is None and all(x.dims is not None or x.cases for x in tensors):
-                self.op.note("unknown", f"the rank of output {label} differs from case to case")
+                self.op.note("not_inferred", f"the rank of output {label} differs from case to case")
             return Tensor(dtype, None, cases=cases)
         columns = zip(*[x.shape for x in tensors])
         shape = tuple([self._dim(list(dims), f"{label}_{axis}") for axis, dims in enumerate(columns)])

@@ -10,7 +10,6 @@ from symshape.engine.frame import Frame
 from symshape.engine.joins import exported
 from symshape.engine.nesting import hand_up, open_frame
 from symshape.engine.op import Op
-from symshape.engine.records import ITERATION, TRIPS, Failure
 from symshape.expr import (
     Condition,
     Dim,
@@ -27,6 +26,7 @@ from symshape.expr import (
 )
 from symshape.ir import UNKNOWN, Axis, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
+from symshape.result import Failure
 from symshape.solver import upper_bound
 
 # Each level of nesting multiplies the passes, so loops nested deeper than this get one pass and carry unknown shapes.
@@ -91,7 +91,7 @@ def loop(
 def stacked(op: Op, looped: Looped, position: int, axis: int = 0) -> Tensor:
     """What the iterations emitted, stacked along a new axis."""
     if looped.emitted is None:
-        op.note("unknown", "the loop never runs, and runtimes differ on the shape of what it would have emitted")
+        op.note("not_inferred", "the loop never runs, and runtimes differ on the shape of what it would have emitted")
         return UNKNOWN
     items = looped.emitted[position]
     if items.axes is None:
@@ -120,7 +120,7 @@ def _find_invariants(
         survived = [s.survives(op, trial.frame, trial.iteration, left) for s, left in zip(states, trial.step.carried)]
         if all(survived):
             return trial
-    op.note("unknown", "no invariant was found for what the loop carries")
+    op.note("not_inferred", "no invariant was found for what the loop carries")
     for state in states:
         state.give_up()
     return None
@@ -132,9 +132,11 @@ def _run_pass(
     frame = open_frame(op, op.node.operator.bodies[role], role, guard)
     inner = Op(frame, op.node, op.operands)
     try:
-        number = inner.symbol("data", 0, None if limit is None else limit - 1, ITERATION, "i", element=True)
+        number = inner.symbol(
+            "data", 0, None if limit is None else limit - 1, "the iteration's number", "i", element=True
+        )
         (iteration,) = number.symbols
-        frame.run.origins[iteration] = frame.run.origins[iteration]._replace(counter=True)
+        frame.run.origins[iteration] = frame.run.origins[iteration]._replace(counts="iteration")
         return _Pass(
             frame, iteration, iterate(frame, number, [s.enter(inner, number, bounded=bounded) for s in states])
         )
@@ -160,7 +162,11 @@ def _count_trips(
     if exact and most is not None and starts is not None:
         return op.simplify(select(starts, most, 0))
     least = 0 if starts is None else op.simplify(select(starts, 1 if limit is None else minimum(limit, 1), 0))
-    return op.data_size(least, None if most is None else op.simplify(most), TRIPS, label="trips")
+    origins, age = op.frame.run.origins, op.frame.run.pool.next_age
+    most = None if most is None else op.simplify(most)
+    trips = op.data_size(least, most, "how many times the body runs", label="trips")
+    origins.update({s: origins[s]._replace(counts="trips") for s in symbols_of(trips) if s.age == age})
+    return trips
 
 
 def _keep(op: Op, final: _Pass, trips: Dim) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from symshape.engine.frame import Frame
 from symshape.engine.op import Op
-from symshape.engine.records import Claim
 from symshape.expr import Condition, implies
 from symshape.ir import Graph
+from symshape.result import Claim
 
 
 def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> Frame:

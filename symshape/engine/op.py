@@ -8,10 +8,10 @@ from typing import Any, Literal, NoReturn
 from symshape.engine.frame import Frame
 from symshape.engine.identity import identity
 from symshape.engine.portable import portable
-from symshape.engine.records import Claim, Failure, Note, Place, SymbolOrigin
 from symshape.expr import Condition, Dim, Expr, Extremum, Select, Symbol, Within, all_of, ge, negate
 from symshape.expr.names import respell
 from symshape.ir import Node, Tensor, Value
+from symshape.result import Claim, Failure, Note, Place, SymbolOrigin
 from symshape.shapes.context import Context
 from symshape.shapes.masks import Source
 from symshape.solver import Scope
@@ -68,6 +68,8 @@ class Op(Context):
 
     def require(self, condition: Condition, why: str = "") -> None:
         if condition is not True:
+            if self._frame.run.tracer:
+                self._frame.run.tracer.require(condition)
             self.state("requirement", condition, why)
 
     def fail(self, why: str) -> NoReturn:
@@ -108,8 +110,8 @@ class Op(Context):
             raise Failure(place or self._place, self.operands, why, condition)
         self._frame.claims.append(Claim(kind, simple, why, place or self._place, learn))
 
-    def note(self, kind: Literal["unknown", "warning", "info", "internal"], message: str) -> None:
-        self.frame.notes.append(Note(kind, message, self._place))
+    def note(self, code: str, message: str, cause: str = "") -> None:
+        self.frame.notes.append(Note(code, message, self._place, cause))
 
     def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         if upper is not None and self.scope.equal(lower, upper):
@@ -155,7 +157,7 @@ class Op(Context):
 
     def is_element(self, symbol: Symbol) -> bool:
         origin = self._frame.run.origins[symbol]
-        return origin.element and not origin.counter
+        return origin.element and not origin.counts
 
     def identity(self, source: Hashable) -> Hashable:
         assert isinstance(source, Source) and isinstance(source.place, Frame)
@@ -181,10 +183,10 @@ class Op(Context):
             memory[key] = make() if found is None else list(found) if isinstance(found, list) else found
         return memory[key]
 
-    def follows_onnxruntime(self, why: str) -> bool:
-        self._frame.run.meets_onnxruntime_edge = True
-        self.note("warning", f"{why}; the shape follows the spec, and a memory plan has room for both")
-        return self._frame.run.onnxruntime
+    def follows_runtime(self, why: str) -> bool:
+        self._frame.run.runtime_differs = True
+        self.note("runtime_differs", f"{why}; the shape follows the spec, and a memory plan has room for both")
+        return self._frame.run.request.follows_runtime
 
     def _places(self) -> list[Place]:
         return [self._place, *[frame.owner for frame in self._frame.lineage() if frame.owner]]

@@ -27,7 +27,7 @@ def note_unknown_results(op: Op, results: Sequence[Value]) -> None:
         if name and (part := unknown_part(value)):
             if not any(unknown_part(op.frame.values[read]) for read in op.node.reads) and not _has_note(op):
                 given = ", ".join(str(operand) for operand in op.operands if operand is not None) or "its attributes"
-                op.note("unknown", f"the {part} of {name!r} does not follow from what is known of {given}")
+                op.note("not_inferred", f"the {part} of {name!r} does not follow from what is known of {given}")
             return
 
 

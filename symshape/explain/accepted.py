@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from math import inf
 
-from symshape.engine.records import Claim
 from symshape.errors import listed
-from symshape.explain.findings import Findings
 from symshape.expr import Symbol, all_of, to_text
+from symshape.result import Claim, Result
 from symshape.solver import SizeSet, TooIntricate, admitted_runs, finite, restate, solutions
 
 
-def accepted_text(findings: Findings, symbol: Symbol) -> str:
+def accepted_text(result: Result, symbol: Symbol) -> str:
     """`1 to 512`, or `8, 16, 24, ... up to 1024`."""
-    claims = _claims_on(findings, symbol)
-    least, most = _extent(findings, symbol, claims)
+    claims = _claims_on(result, symbol)
+    least, most = _extent(result, symbol, claims)
     text = admitted_runs(symbol, [claim.condition for claim in claims])
     if least is not None and least == most:
         text = f"only {most}"
@@ -24,29 +23,29 @@ def accepted_text(findings: Findings, symbol: Symbol) -> str:
         text = "any value" if least is None else f"{least} and up"
     else:
         text = f"up to {most}" if least is None else f"{least} to {most}"
-    if _solved(findings, symbol, claims) is None:
+    if _solved(result, symbol, claims) is None:
         return f"{text}, where the conditions on it hold"
     partners = sorted({other.name for claim in claims for other in claim.condition.symbols} - {symbol.name})
     return f"{text}, depending on {listed(partners, 3)}" if partners and least != most else text
 
 
-def accepted_extent(findings: Findings, symbol: Symbol) -> tuple[int | None, int | None]:
+def accepted_extent(result: Result, symbol: Symbol) -> tuple[int | None, int | None]:
     """The first and the last size of any run, even one that skips the nodes that feed no output."""
-    return _extent(findings, symbol, [claim for claim in _claims_on(findings, symbol) if claim.learned])
+    return _extent(result, symbol, [claim for claim in _claims_on(result, symbol) if claim.learned])
 
 
-def _extent(findings: Findings, symbol: Symbol, claims: list[Claim]) -> tuple[int | None, int | None]:
-    sizes = _solved(findings, symbol, claims)
+def _extent(result: Result, symbol: Symbol, claims: list[Claim]) -> tuple[int | None, int | None]:
+    sizes = _solved(result, symbol, claims)
     if sizes is None or (first := sizes.first()) is None or (last := sizes.last()) is None:
-        return findings.frame_of(symbol).scope.extent(symbol.expr)
+        return result.frame_of(symbol).scope.extent(symbol.expr)
     return finite(first), finite(last)
 
 
-def own_share_text(findings: Findings, claim: Claim) -> str:
+def own_share_text(result: Result, claim: Claim) -> str:
     """Requirements on one symbol are merged, and may then say more than the node that they are credited to needs."""
     if len(claim.condition.symbols) != 1:
         return ""
-    stated = [c for c in findings.run.root.claims if c.kind == "requirement" and c.place == claim.place]
+    stated = [c for c in result.root.claims if c.kind == "requirement" and c.place == claim.place]
     own = [c.condition for c in stated if c.condition.symbols == claim.condition.symbols]
     needed, said = (solutions(each, SizeSet.between(0, inf)) for each in (all_of(*own), claim.condition))
     try:
@@ -54,17 +53,17 @@ def own_share_text(findings: Findings, claim: Claim) -> str:
             return ""
     except TooIntricate:
         return ""
-    parts = [condition for condition, _ in restate(findings.run.pool, [], own)]
+    parts = [condition for condition, _ in restate(result.pool, [], own)]
     return f"by itself the node needs only {to_text(all_of(*parts))}; the rest follows from other conditions"
 
 
-def _solved(findings: Findings, symbol: Symbol, claims: list[Claim]) -> SizeSet | None:
-    least, most = findings.frame_of(symbol).scope.extent(symbol.expr)
+def _solved(result: Result, symbol: Symbol, claims: list[Claim]) -> SizeSet | None:
+    least, most = result.frame_of(symbol).scope.extent(symbol.expr)
     own = all_of(*[c.condition for c in claims if len(c.condition.symbols) == 1])
     return solutions(own, SizeSet.between(-inf if least is None else least, inf if most is None else most))
 
 
-def _claims_on(findings: Findings, symbol: Symbol) -> list[Claim]:
+def _claims_on(result: Result, symbol: Symbol) -> list[Claim]:
     """Not the far limits that are only listed, such as where floats stop being exact."""
-    claims = (*[claim for claim in findings.assumes if claim.learned], *findings.requires)
+    claims = (*[claim for claim in result.assumes if claim.learned], *result.requires)
     return [claim for claim in claims if symbol in claim.condition.symbols]

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from symshape.engine.frame import Frame
-from symshape.engine.records import Place
 from symshape.errors import listed
 from symshape.explain.accepted import accepted_extent
-from symshape.explain.findings import Findings
-from symshape.explain.wording import Audience, node_text
+from symshape.explain.wording import node_text
 from symshape.expr import Expr, Symbol, by_age, symbols_of
 from symshape.ir import Tensor
 from symshape.ir.values import dims_in
+from symshape.result import Frame, Place, Result
+from symshape.result.advice import way_to_bound
 from symshape.shapes.spans import span_of
 from symshape.solver import needed_bounds
 
 _LONGEST_TRAIL = 12
 
 
-def culprits(findings: Findings) -> list[Symbol]:
+def culprits(result: Result) -> list[Symbol]:
     """Unbounded symbols, oldest first, such that bounding them bounds every dim of every value."""
     blamed: set[Symbol] = set()
-    for frame in findings.frames:
+    for frame in result.frames:
         dims = {dim for value in set(frame.values.values()) if value for dim in dims_in(value) if isinstance(dim, Expr)}
         for dim in sorted(dims, key=lambda dim: (dim.top.order, dim.fingerprint)):
             if not dim.symbols <= blamed and frame.scope.most(dim) is None:
@@ -28,26 +27,23 @@ def culprits(findings: Findings) -> list[Symbol]:
     return by_age(blamed)
 
 
-def unknown_symbols(findings: Findings) -> set[Symbol]:
+def unknown_symbols(result: Result) -> set[Symbol]:
     """Those that could not be inferred, and the names of formulas in them."""
     found: set[Symbol] = set()
-    for symbol in findings.run.origins:
+    for symbol in result.origins:
         if symbol.kind == "unknown" or not found.isdisjoint(symbols_of(symbol.definition)):
             found.add(symbol)
     return found
 
 
-def advice_for(findings: Findings, audience: Audience, symbols: list[Symbol]) -> str:
+def advice_for(result: Result, symbols: list[Symbol]) -> str:
     """What to pass to bound the symbols."""
-    leasts = [_least_worth_asking(findings, symbol) for symbol in symbols]
-    if audience.command_line:
-        return " ".join(f"--dim {symbol.name}={least}..N" for symbol, least in zip(symbols, leasts))
-    return "dims={" + ", ".join(f'"{symbol.name}": ({least}, N)' for symbol, least in zip(symbols, leasts)) + "}"
+    return way_to_bound(result.request, {symbol: _least_worth_asking(result, symbol) for symbol in symbols})
 
 
-def unbounded_trail(findings: Findings, symbol: Symbol) -> list[str]:
+def unbounded_trail(result: Result, symbol: Symbol) -> list[str]:
     """For an element that nothing bounds: the way back, through operands with no bound, to where that began."""
-    origin = findings.run.origins[symbol]
+    origin = result.origins[symbol]
     if origin.place is None or not origin.element:
         return []
     trail, place = [origin.place], origin.place
@@ -58,18 +54,18 @@ def unbounded_trail(findings: Findings, symbol: Symbol) -> list[str]:
             break
         trail.append(place := Place(home, node))
     steps = [each.node.operator.name for each in reversed(trail[:-1]) if not _is_view(each)]
-    inputs = {each.name for each in findings.run.program.graph.inputs}
+    inputs = {each.name for each in result.program.graph.inputs}
     operands = [f"{'input ' * (name in inputs)}{name!r}" for name in place.node.inputs if name]
     through = f", through {listed(steps, _LONGEST_TRAIL)}" if steps else ""
     return [f"it comes from {node_text(place)} of {listed(operands, 3)}{through}"] if operands else []
 
 
-def _least_worth_asking(findings: Findings, symbol: Symbol) -> int:
+def _least_worth_asking(result: Result, symbol: Symbol) -> int:
     """Few people mean to admit an empty input; but a cache that an output extends does start empty."""
-    root = findings.run.root
+    root = result.root
     sums = [dim for name in root.graph.outputs for dim in dims_in(root.values[name]) if isinstance(dim, Expr)]
     is_extended = any(len(dim.terms) > 1 and ((symbol,), 1) in dim.terms for dim in sums)
-    return max(accepted_extent(findings, symbol)[0] or 0, int(symbol.kind == "input" and not is_extended))
+    return max(accepted_extent(result, symbol)[0] or 0, int(symbol.kind == "input" and not is_extended))
 
 
 def _is_unbounded(frame: Frame, name: str) -> bool:
@@ -81,5 +77,5 @@ def _is_unbounded(frame: Frame, name: str) -> bool:
 
 
 def _is_view(place: Place) -> bool:
-    binding = place.frame.run.binding(place.node)
-    return binding is not None and binding.rule.view
+    rule = place.frame.rule(place.node)
+    return rule is not None and rule.view

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from copy import deepcopy
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-from symshape.engine.frame import Frame
-from symshape.engine.records import Claim, Place
 from symshape.errors import SymshapeError, listed, suggestion
 from symshape.explain.accepted import accepted_text, own_share_text
+from symshape.explain.constants import limit_text
 from symshape.explain.document import Row, Section, as_text
-from symshape.explain.findings import Findings
-from symshape.explain.pins import pin_text
 from symshape.explain.steps import Narrator, Step
-from symshape.explain.tracing import Origin, operand_sites, sites_of
 from symshape.explain.wording import Audience, node_text, operands_text, range_text, source_remarks, value_row
 from symshape.expr import Symbol, parse, to_text
 from symshape.ir import Value
-
-Values: TypeAlias = "Mapping[str, tuple[Frame, Value]]"
+from symshape.result import Claim, Frame, Place, Result
+from symshape.result.provenance import Cause, operand_sites, sites_of
 
 _MOST_SUBJECTS = 10
 _MOST_REQUIREMENTS = 4
@@ -62,25 +58,25 @@ class Why(str):
         return str(self)
 
 
-def derive(findings: Findings, audience: Audience, values: Values, subjects: Iterable[str]) -> list[Derivation]:
+def derive(result: Result, audience: Audience, subjects: Iterable[str]) -> list[Derivation]:
     """A subject is a value, a symbol, a node, a glob over values, or a requirement."""
-    narrator = Narrator(findings, audience)
-    found = (each for subject in subjects for each in _derive(narrator, values, subject))
+    narrator = Narrator(result, audience)
+    found = (each for subject in subjects for each in _derive(narrator, subject))
     return list({(each.kind, each.subject): each for each in found}.values())
 
 
-def _derive(narrator: Narrator, values: Values, subject: str) -> list[Derivation]:
-    findings = narrator.findings
-    symbols = {symbol.name: symbol for symbol in findings.symbols}
+def _derive(narrator: Narrator, subject: str) -> list[Derivation]:
+    result, values = narrator.result, narrator.result.by_path
+    symbols = {symbol.name: symbol for symbol in result.symbols}
     found = [of_value(narrator, subject, *values[subject])] if subject in values else []
     if subject in symbols:
         found += of_symbol(narrator, symbols[subject])
     if found:
         return found
-    nodes = {frame.path + node.name: Place(frame, node) for frame in findings.frames for node in frame.graph.nodes}
+    nodes = {frame.path + node.name: Place(frame, node) for frame in result.frames for node in frame.graph.nodes}
     if (place := nodes.get(subject)) is not None:
         names = [place.frame.path + name for name in place.node.outputs if name]
-        claims = [claim for claim in findings.requires if claim.place == place]
+        claims = [claim for claim in result.requires if claim.place == place]
     else:
         names = [name for name in values if fnmatchcase(name, subject)]
         claims = [] if names else _requirements_like(narrator, subject)
@@ -97,30 +93,30 @@ def sections_of(derivations: list[Derivation], audience: Audience) -> list[Secti
     shown = len(derivations) if audience.everything else _MOST_SUBJECTS
     found, told = [], set[tuple[str, str]]()
     for each in derivations[:shown]:
-        steps = [step._replace(remarks=()) if step.deed in told else step for step in each.steps]
+        steps = [step._replace(remarks=()) if step.action in told else step for step in each.steps]
         found.append(each._replace(steps=steps).section(audience))
-        told.update(step.deed for step in each.steps)
+        told.update(step.action for step in each.steps)
     if others := [Row(each.headline) for each in derivations[shown:]]:
         found.append(Section("Also", audience.folded(others, 3 * _MOST_SUBJECTS), "list"))
     return found
 
 
-def starts_of(narrator: Narrator, path: str, frame: Frame) -> list[Origin]:
+def starts_of(narrator: Narrator, path: str, frame: Frame) -> list[Cause]:
     """The origins of a value's sizes that vary; or, if none does, of its numbers."""
     sites = sites_of(frame, path.removeprefix(frame.path))
     varying = [site for site in sites if not isinstance(site.size, int)]
     is_fixed = all(isinstance(site.size, int) for site in sites if not site.element)
     # An element that stands for itself is no size unless something uses it as one.
-    varying = [site for site in varying if not site.element or site.symbols.issubset(narrator.listed)]
+    varying = [site for site in varying if not site.element or site.symbols.issubset(narrator.result.listed)]
     numbers = [site for site in sites if is_fixed and isinstance(site.size, int) and site.size != 1]
-    elements = [site for site in numbers if site.element and not narrator.tracer.is_stored(site)]
+    elements = [site for site in numbers if site.element and not narrator.provenance.is_stored(site)]
     return list(
-        dict.fromkeys(map(narrator.tracer.origin, varying or elements or [s for s in numbers if not s.element]))
+        dict.fromkeys(map(narrator.provenance.cause, varying or elements or [s for s in numbers if not s.element]))
     )
 
 
 def of_value(narrator: Narrator, path: str, frame: Frame, value: Value) -> Derivation:
-    lead, text, _ = value_row(narrator.findings, narrator.audience, path, frame, value)
+    lead, text, _ = value_row(narrator.result, narrator.audience, path, frame, value)
     steps = narrator.steps(starts_of(narrator, path, frame))
     node = frame.graph.producer(path.removeprefix(frame.path))
     is_told = node is None or any(step.place and step.place.node is node for step in steps)
@@ -131,11 +127,11 @@ def of_value(narrator: Narrator, path: str, frame: Frame, value: Value) -> Deriv
 
 def of_symbol(narrator: Narrator, symbol: Symbol) -> list[Derivation]:
     """The symbol's own derivation, and then one for each requirement on it."""
-    findings = narrator.findings
+    result = narrator.result
     if symbol.kind == "input":
-        headline = f"{symbol.name}: the model accepts {accepted_text(findings, symbol)}"
+        headline = f"{symbol.name}: the model accepts {accepted_text(result, symbol)}"
     else:
-        headline = f"{symbol.name}: {range_text(findings.frame_of(symbol).scope, symbol)}"
+        headline = f"{symbol.name}: {range_text(result.frame_of(symbol).scope, symbol)}"
     claims = [claim for claim in narrator.claims_on(symbol) if claim.kind == "requirement"]
     claims = claims if narrator.audience.everything else claims[:_MOST_REQUIREMENTS]
     own = Derivation(symbol.name, "symbol", headline, (), narrator.steps([symbol]))
@@ -145,13 +141,15 @@ def of_symbol(narrator: Narrator, symbol: Symbol) -> list[Derivation]:
 
 
 def of_requirement(narrator: Narrator, claim: Claim) -> Derivation:
-    place, text, tracer = claim.place, to_text(claim.condition), narrator.tracer
+    place, text, provenance = claim.place, to_text(claim.condition), narrator.provenance
     assert place is not None
     remarks = [f"needed by {node_text(place)} of {operands_text(narrator.tidy, place)}", *filter(None, [claim.why])]
-    remarks += filter(None, [*source_remarks(place), own_share_text(narrator.findings, claim), pin_text(tracer, claim)])
+    remarks += filter(
+        None, [*source_remarks(place), own_share_text(narrator.result, claim), limit_text(provenance, claim)]
+    )
     sites = [site for site in operand_sites(place) if site.symbols & claim.condition.symbols]
     # What a size comes to once the requirement holds would only confuse the reason for it.
-    told = narrator.steps(map(tracer.origin, sites))
+    told = narrator.steps(map(provenance.cause, sites))
     steps = [step._replace(remarks=()) if step.kind == "computed" else step for step in told]
     return Derivation(text, "requirement", f"requires {narrator.audience.clipped(text)}", tuple(remarks), steps)
 
@@ -180,13 +178,13 @@ def _middle(positions: list[int], kept: int) -> list[int]:
 
 def _requirements_like(narrator: Narrator, text: str) -> list[Claim]:
     try:
-        condition = parse(text).condition(narrator.findings.run.pool.symbols)
+        condition = parse(text).condition(narrator.result.pool.symbols)
     except SymshapeError:
         return []
-    claims = (*narrator.findings.requires, *narrator.findings.run.root.claims)
+    claims = (*narrator.result.requires, *narrator.result.root.claims)
     found = [claim for claim in claims if claim.kind == "requirement" and claim.condition is condition]
     if not found:
-        required = listed([repr(to_text(claim.condition)) for claim in narrator.findings.requires], 4)
+        required = listed([repr(to_text(claim.condition)) for claim in narrator.result.requires], 4)
         raise SymshapeError(f"{text!r} is not a requirement of the model, which requires {required or 'nothing'}")
     return found[:1]
 

@@ -5,20 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symshape.concrete.admission import sizes_text
-from symshape.engine.frame import Run
-from symshape.engine.inference import infer_program
-from symshape.engine.records import Claim, Failure, Place
 from symshape.errors import SymshapeError, listed
+from symshape.explain.constants import limit_text
 from symshape.explain.derivation import step_rows
 from symshape.explain.document import Section, as_text
 from symshape.explain.escaping import printable
-from symshape.explain.findings import Findings
-from symshape.explain.pins import pin_text
-from symshape.explain.probes import faulty_slots
 from symshape.explain.steps import Narrator
-from symshape.explain.tracing import Site, operand_sites, site_of
-from symshape.explain.wording import Audience, credit, is_flag, node_text, operands_text, source_remarks
+from symshape.explain.wording import Audience, credit, node_text, operands_text, source_remarks
 from symshape.expr import Condition, Predicate, all_of, symbols_of, to_text
+from symshape.result import Claim, Failure, Place, Result
+from symshape.result.provenance import Site, operand_sites
 from symshape.solver import Scope, restate
 from symshape.solver.search import clash, nearest_sizes, witness
 
@@ -31,10 +27,10 @@ def diagnosis(failure: Failure) -> str:
     Fixed sizes have become numbers by the time a node fails, so the graph is inferred again without the user's
     assumptions, which shows the condition in their own symbols.
     """
-    run = failure.place.frame.run
-    if run.assumptions:
+    result = failure.place.frame.result
+    if result.request.assumptions:
         try:
-            free = infer_program(run.program, strict=run.strict)
+            free = result.rerun(assumptions=())
         except Failure as other:
             return _at_every_size(other)
         except SymshapeError:
@@ -44,8 +40,8 @@ def diagnosis(failure: Failure) -> str:
     return _at_every_size(failure)
 
 
-def _at_given_sizes(failure: Failure, free: Run) -> str | None:
-    given = list(_given_claims(failure.place.frame.run, free))
+def _at_given_sizes(failure: Failure, free: Result) -> str | None:
+    given = list(_given_claims(failure.place.frame.result, free))
     known = [claim for claim in free.root.claims if claim.learned and claim.kind != "assumption"]
     claims = [*given, *known]
     involved = [claims[at] for at in clash(free.pool, [claim.condition for claim in claims])]
@@ -54,16 +50,16 @@ def _at_given_sizes(failure: Failure, free: Run) -> str | None:
     if not (blamed and required and (place := required[-1].place)):
         return None
     *others, needed = required
-    narrator = Narrator(Findings(free), Audience())
+    narrator = Narrator(free, Audience())
     if not all(narrator.tidy.child().learn(claim.condition) for claim in blamed):
         narrator.tidy = Scope(free.pool)
     texts = list(dict.fromkeys(claim.why for claim in blamed))
-    verb = f"{'was' if len(texts) == 1 else 'were'} {'given' if is_flag(blamed[0]) else 'assumed'}"
+    verb = f"{'was' if len(texts) == 1 else 'were'} {'given' if free.request.command_line else 'assumed'}"
     lines = [
         needed.why,
         f"it needs {narrator.audience.clipped(to_text(_broken_part(needed, involved)))}, but {listed(texts)} {verb}",
-        *[f"and {to_text(claim.condition)} is {credit(claim)}" for claim in others],
-        pin_text(narrator.tracer, needed),
+        *[f"and {to_text(claim.condition)} is {credit(free, claim)}" for claim in others],
+        limit_text(narrator.provenance, needed),
         _nearest(free, given, blamed),
     ]
     sites = [site for site in operand_sites(place) if site.symbols & needed.condition.symbols]
@@ -72,18 +68,18 @@ def _at_given_sizes(failure: Failure, free: Run) -> str | None:
 
 def _at_every_size(failure: Failure) -> str:
     place, condition = failure.place, failure.condition
-    run = place.frame.run
-    narrator = Narrator(Findings(run), Audience())
+    result = place.frame.result
+    narrator = Narrator(result, Audience())
     lines, sites = [failure.why], operand_sites(place)
     if isinstance(condition, Predicate):
         earlier = [claim for frame in place.frame.lineage() for claim in frame.claims if claim.learned]
-        found = clash(run.pool, [condition, *[claim.condition for claim in earlier]])
-        against = [f"{to_text(earlier[at - 1].condition)} ({credit(earlier[at - 1])})" for at in found if at]
+        found = clash(result.pool, [condition, *[claim.condition for claim in earlier]])
+        against = [f"{to_text(earlier[at - 1].condition)} ({credit(result, earlier[at - 1])})" for at in found if at]
         outcome = f"but that clashes with {listed(against)}" if against else "which never holds"
         lines.append(f"it needs {narrator.audience.clipped(to_text(condition))}, {outcome}")
         sites = [site for site in sites if site.symbols & condition.symbols]
     else:
-        sites = [site_of(place, slot) for slot in faulty_slots(place)]
+        sites = operand_sites(place, result.provenance.application(place).clashing)
     return _message(narrator, place, lines, sites)
 
 
@@ -96,15 +92,15 @@ def _broken_part(needed: Claim, involved: list[Claim]) -> Condition:
     return all_of(*broken) if broken else needed.condition
 
 
-def _given_claims(run: Run, free: Run) -> Iterator[Claim]:
+def _given_claims(result: Result, free: Result) -> Iterator[Claim]:
     """The user's assumptions, in the symbols of the run that was made without them."""
-    for formula in run.assumptions:
+    for formula in result.given:
         condition = formula.names <= free.pool.symbols.keys() and formula.condition(free.pool.symbols)
         if isinstance(condition, Predicate):
             yield Claim("user", condition, formula.text)
 
 
-def _nearest(free: Run, given: list[Claim], blamed: list[Claim]) -> str:
+def _nearest(free: Result, given: list[Claim], blamed: list[Claim]) -> str:
     """The sizes that run, nearest to the least that the assumptions to blame allow."""
     names = {symbol.name for symbol in symbols_of(*[claim.condition for claim in blamed])}
     wanted, running = Scope(free.pool), free.root.scope.child()

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, Literal, NamedTuple
 
 from symshape.concrete.admission import sizes_text
-from symshape.engine.frame import Run
 from symshape.errors import listed
 from symshape.explain.document import Row, Section
 from symshape.expr import Condition, by_age, negate, parse
+from symshape.result import Result
 from symshape.solver import with_ancestors
 from symshape.solver.search import decide_thoroughly, witness
 
@@ -29,10 +29,10 @@ class Proof(NamedTuple):
         return Section(f"{self.claim}: {self.verdict}", rows + [Row("", self.reason)] * bool(self.reason))
 
 
-def prove(run: Run, claim: str) -> Proof:
-    formula, scope = parse(claim), run.root.scope
-    condition = formula.condition(run.pool.symbols)
-    involved = by_age(with_ancestors([run.pool.symbols[name] for name in formula.names]))
+def prove(result: Result, claim: str) -> Proof:
+    formula, scope = parse(claim), result.root.scope
+    condition = formula.condition(result.pool.symbols)
+    involved = by_age(with_ancestors([result.pool.symbols[name] for name in formula.names]))
 
     def sizes_where(wanted: Condition) -> dict[str, int] | None:
         sizes = witness(scope, wanted)

@@ -4,48 +4,32 @@ from __future__ import annotations
 
 from typing import Any
 
-from symshape.engine.collector import collector_paused
-from symshape.engine.frame import Frame
-from symshape.engine.records import Claim, Place
-from symshape.explain.findings import Findings
 from symshape.expr import Dim, Expr, Symbol, to_text
 from symshape.ir import Map, Optional, Sequence, Shape, Tensor, Value
-from symshape.solver import Scope
+from symshape.result import Claim, Frame, Place, Result, possible_cases
+from symshape.result.reported import reported_element, symbol_bounds
 
 FORMAT = 1
 _BY = {"user": "user", "model": "model", "assumption": "symshape"}
 
 
-@collector_paused()
-def report(findings: Findings) -> dict[str, Any]:
-    graph = findings.run.program.graph
+def report(result: Result) -> dict[str, Any]:
+    graph = result.program.graph
     return {
         "format": FORMAT,
         "inputs": [value.name for value in graph.inputs],
         "outputs": list(graph.outputs),
-        "symbols": {symbol.name: _symbol(findings, symbol) for symbol in findings.symbols},
-        "assumes": [_claim(claim) | {"by": _BY[claim.kind]} for claim in findings.assumes],
-        "requires": [_claim(claim) for claim in findings.requires],
-        "facts": [_claim(claim) for claim in findings.facts],
-        "values": _values(findings),
-        "notes": [{"kind": note.kind, "message": note.message, **_node(note.place)} for note in findings.notes],
+        "symbols": {symbol.name: _symbol(result, symbol) for symbol in result.symbols},
+        "assumes": [_claim(claim) | {"by": _BY[claim.kind]} for claim in result.assumes],
+        "requires": [_claim(claim) for claim in result.requires],
+        "facts": [_claim(claim) for claim in result.facts],
+        "values": _values(result),
+        "notes": [{"kind": n.kind, "code": n.code, "message": n.message, **_node(n.place)} for n in result.notes],
     }
 
 
-def symbol_bounds(scope: Scope, symbol: Symbol) -> tuple[Dim | None, Dim | None]:
-    """Its own bounds where they are formulas, and otherwise the best numbers known."""
-    formulas = symbol.lower is not symbol.definition
-    low, high = (
-        scope.simplify(end) if formulas and isinstance(end, Expr) else None for end in (symbol.lower, symbol.upper)
-    )
-    return (
-        low if isinstance(low, Expr) and symbol not in low.symbols else scope.least(symbol.expr),
-        high if isinstance(high, Expr) and symbol not in high.symbols else scope.most(symbol.expr),
-    )
-
-
-def _symbol(findings: Findings, symbol: Symbol) -> dict[str, Any]:
-    origin, scope = findings.run.origins[symbol], findings.frame_of(symbol).scope
+def _symbol(result: Result, symbol: Symbol) -> dict[str, Any]:
+    origin, scope = result.origins[symbol], result.frame_of(symbol).scope
     low, high = (None if end is None else to_text(end) for end in symbol_bounds(scope, symbol))
     entry = {"kind": symbol.kind, "lower": low, "upper": high, "max": scope.most(symbol.expr), **_node(origin.place)}
     entry["reason"] = origin.why
@@ -65,10 +49,10 @@ def _node(place: Place | None) -> dict[str, str]:
     return {} if place is None else {"node": place.label}
 
 
-def _values(findings: Findings) -> dict[str, Any]:
+def _values(result: Result) -> dict[str, Any]:
     entries: dict[str, Any] = {}
-    listed = frozenset(findings.symbols)
-    for frame in findings.frames:
+    listed = result.listed
+    for frame in result.frames:
         describer, path, constants = _Describer(frame, listed), frame.path, frame.graph.constants
         described: dict[Value, dict[str, Any]] = {}
         for name, value in frame.values.items():
@@ -83,7 +67,7 @@ def _values(findings: Findings) -> dict[str, Any]:
                 own["shape"], own["max_shape"] = shape.copy(), entry["max_shape"].copy()
                 if "data" in entry:
                     own["data"] = entry["data"].copy()
-    root = findings.run.root
+    root = result.root
     as_declared = _Describer(root, listed, simplified=False)
     for name in root.graph.outputs:
         entries.setdefault(name, as_declared.entry(root.values[name]))
@@ -112,8 +96,7 @@ class _Describer:
     def _tensor(self, x: Tensor) -> dict[str, Any]:
         if x.dims is None:
             entry: dict[str, Any] = {"dtype": x.dtype, "shape": None, "max_shape": None}
-            cases = [(self.scope.simplify_condition(condition), case) for condition, case in x.cases or ()]
-            cases = [(condition, case) for condition, case in cases if condition is not False]
+            cases = possible_cases(self.scope, x)
             if len(cases) == 1:
                 return self._tensor(cases[0][1])
             if cases:
@@ -146,7 +129,5 @@ class _Describer:
         return self.dims[dim]
 
     def _element(self, element: Expr) -> str | None:
-        # A symbol stays where it was born, even if a requirement has fixed it since: a reader binds it there.
-        is_listed = isinstance(element.atom, Symbol) and element.top in self.listed and element.top.kind != "input"
-        shown = element if is_listed or not self.simplified else self.scope.simplify(element)
-        return to_text(shown) if isinstance(shown, int) or shown.symbols <= self.listed else None
+        shown = reported_element(self.scope, element, self.listed, simplified=self.simplified)
+        return None if shown is None else to_text(shown)

@@ -7,13 +7,10 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from symshape.engine.records import Claim, Place
 from symshape.explain.accepted import accepted_extent
-from symshape.explain.application import application_text, size_text
 from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknown_symbols
-from symshape.explain.findings import Findings
-from symshape.explain.pins import constant_text
-from symshape.explain.tracing import Origin, Site, Tracer
+from symshape.explain.constants import constant_text
+from symshape.explain.operands import application_text, size_text
 from symshape.explain.wording import (
     Audience,
     credit,
@@ -25,6 +22,8 @@ from symshape.explain.wording import (
     tightest,
 )
 from symshape.expr import Expr, Symbol, by_age, ge, to_text
+from symshape.result import Claim, Place, Result
+from symshape.result.provenance import Cause, Site
 from symshape.solver import Scope
 
 _MOST_REMARKS = 4
@@ -43,7 +42,7 @@ class Step(NamedTuple):
         return *source_remarks(self.place), *self.remarks
 
     @property
-    def deed(self) -> tuple[str, str]:
+    def action(self) -> tuple[str, str]:
         """Equal for nodes that do the same to the same size, as those on parallel branches do."""
         if self.place is None or self.kind not in ("computed", "constant"):
             return self.size, self.reason
@@ -51,38 +50,34 @@ class Step(NamedTuple):
 
 
 class Narrator:
-    def __init__(self, findings: Findings, audience: Audience) -> None:
-        self.findings = findings
+    def __init__(self, result: Result, audience: Audience) -> None:
+        self.result = result
         self.audience = audience
-        self.tracer = Tracer(findings.run)
-        self._bare = Scope(findings.run.pool)  # Knows each symbol's own bounds, and nothing more.
-        self._steps: dict[Origin, Step] = {}
+        self.provenance = result.provenance
+        self._bare = Scope(result.pool)  # Knows each symbol's own bounds, and nothing more.
+        self._steps: dict[Cause, Step] = {}
 
     @cached_property
     def tidy(self) -> Scope:
         """Knows only how small each input size can be: that clears a formula of `max(H//2, 1)`, and hides no cause."""
-        scope = Scope(self.findings.run.pool)
-        for symbol, origin in self.findings.run.origins.items():
-            if origin.input and not origin.element and (least := accepted_extent(self.findings, symbol)[0]):
+        scope = Scope(self.result.pool)
+        for symbol, origin in self.result.origins.items():
+            if origin.input and not origin.element and (least := accepted_extent(self.result, symbol)[0]):
                 scope.learn(ge(symbol.expr, least))
         return scope
 
-    @cached_property
-    def listed(self) -> frozenset[Symbol]:
-        return frozenset(self.findings.symbols)
-
-    def steps(self, starts: Iterable[Origin]) -> list[Step]:
-        return _without_twins(map(self.step, self.tracer.trace(starts)))
+    def steps(self, starts: Iterable[Cause]) -> list[Step]:
+        return _without_twins(map(self.step, self.provenance.trace(starts)))
 
     def steps_behind(self, sites: list[Site]) -> list[Step]:
         """The steps that made these sizes, with no word on bounds. This works on a run that failed, too."""
-        origins = self.tracer.trace(map(self.tracer.origin, sites))
+        origins = self.provenance.trace(map(self.provenance.cause, sites))
         born = [
             Step(s.name, s.kind, self._symbol_text(s)) for s in origins if isinstance(s, Symbol) and s.kind != "input"
         ]
         return _without_twins([*[self._site(origin) for origin in origins if isinstance(origin, Site)], *born])
 
-    def step(self, origin: Origin) -> Step:
+    def step(self, origin: Cause) -> Step:
         if origin not in self._steps:
             if isinstance(origin, Symbol):
                 self._steps[origin] = self._symbol(origin)
@@ -96,10 +91,10 @@ class Narrator:
     @cached_property
     def _claims(self) -> dict[Symbol, list[Claim]]:
         found: dict[Symbol, list[Claim]] = {}
-        findings = self.findings
-        given = [claim for claim in findings.assumes if claim.place is None]
-        ours = tightest([claim for claim in findings.assumes if claim.place])
-        for claim in (*given, *findings.requires, *findings.facts, *ours):
+        result = self.result
+        given = [claim for claim in result.assumes if claim.place is None]
+        ours = tightest([claim for claim in result.assumes if claim.place])
+        for claim in (*given, *result.requires, *result.facts, *ours):
             for symbol in claim.condition.symbols:
                 found.setdefault(symbol, []).append(claim)
         return found
@@ -109,26 +104,32 @@ class Narrator:
         text = "the rank" if size is None else size_text(self.tidy, size)
         if place is None:
             return self._declared(site, text)
-        sources = self.tracer.sources(site)
+        sources = self.provenance.sources(site)
         if size is None:
             notes = [note.message for note in place.frame.notes if note.place == place]
             return Step(text, "unknown", f"{node_text(place)}: {notes[0] if notes else 'it is not fixed'}", (), place)
-        if len(sources) == 1 and sources[0].size == size and self.tracer.is_stored(sources[0]):
-            reason = f"{node_text(place)} takes it from {constant_text(self.tracer, sources[0])}"
+        if len(sources) == 1 and sources[0].size == size and self.provenance.is_stored(sources[0]):
+            reason = f"{node_text(place)} takes it from {constant_text(self.provenance, sources[0])}"
             return Step(text, "constant", reason, (), place)
-        return Step(text, "computed", application_text(self.tidy, site, place, sources), (), place)
+        return Step(
+            text,
+            "computed",
+            application_text(self.tidy, site, place, sources, self.provenance.application(place)),
+            (),
+            place,
+        )
 
     def _declared(self, site: Site, text: str) -> Step:
         name = site.frame.path + site.name
         if site.size is None:
             return Step(text, "unknown", f"input {name!r} declares no shape")
         part = f"{'element' if site.element else 'axis'} {site.at}"
-        if self.tracer.is_stored(site):
+        if self.provenance.is_stored(site):
             return Step(text, "constant", f"{part} of constant {name!r}")
         return Step(text, "input", f"{part} of input {name!r}, as declared")
 
     def _symbol_text(self, symbol: Symbol) -> str:
-        origin = self.findings.run.origins[symbol]
+        origin = self.result.origins[symbol]
         if origin.place is None:
             return origin_text(symbol, origin)
         verb = "named" if symbol.kind == "defined" else "born"
@@ -136,26 +137,26 @@ class Narrator:
         return f"{verb} at {node_text(origin.place)}: {origin_text(symbol, origin)}{bounds}"
 
     def _symbol(self, symbol: Symbol) -> Step:
-        findings, audience = self.findings, self.audience
+        result, audience = self.result, self.audience
         by_source: dict[str, list[Claim]] = {}
         for claim in self.claims_on(symbol):
             # Of an input size, tell only what relates it to other input sizes.
             if symbol.kind != "input" or all(other.kind == "input" for other in claim.condition.symbols):
-                by_source.setdefault(credit(claim), []).append(claim)
+                by_source.setdefault(credit(result, claim), []).append(claim)
         remarks = [f"{joined_text(each)}, {source}" for source, each in by_source.items()]
         if len(remarks) > _MOST_REMARKS + 1 and not audience.everything:
             remarks[_MOST_REMARKS:] = [audience.omission(len(remarks) - _MOST_REMARKS).text]
-        origin, reason = findings.run.origins[symbol], self._symbol_text(symbol)
-        is_open = findings.frame_of(symbol).scope.interval(symbol.expr)[1] == inf
-        remarks += unbounded_trail(findings, symbol) if is_open else []
+        origin, reason = result.origins[symbol], self._symbol_text(symbol)
+        is_open = result.frame_of(symbol).scope.interval(symbol.expr)[1] == inf
+        remarks += unbounded_trail(result, symbol) if is_open else []
         if is_open and symbol in self._culprits:
-            advice = f"no upper bound (pass {advice_for(findings, audience, [symbol])})"
+            advice = f"no upper bound (pass {advice_for(result, [symbol])})"
             reason, remarks = (reason, [*remarks, advice]) if origin.place else (f"{reason}; {advice}", remarks)
         return Step(symbol.name, symbol.kind, reason, tuple(remarks), origin.place)
 
     @cached_property
     def _culprits(self) -> set[Symbol]:
-        return set(culprits(self.findings)) - unknown_symbols(self.findings)
+        return set(culprits(self.result)) - unknown_symbols(self.result)
 
     def _simplification(self, site: Site) -> tuple[str, ...]:
         """What the size comes to in the end, and the condition that makes it so."""
@@ -173,6 +174,6 @@ def _without_twins(steps: Iterable[Step]) -> list[Step]:
     """The last of equal steps is kept, so that each still follows all that it causes."""
     told: dict[tuple[str, str], Step] = {}
     for step in steps:
-        told.pop(step.deed, None)
-        told[step.deed] = step
+        told.pop(step.action, None)
+        told[step.action] = step
     return list(told.values())

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symshape.engine.records import Claim, Note, Place
 from symshape.errors import listed
 from symshape.explain.accepted import accepted_text, own_share_text
 from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknown_symbols
+from symshape.explain.constants import limit_text
 from symshape.explain.document import Row, Section, as_text
 from symshape.explain.escaping import printable
-from symshape.explain.findings import Findings
-from symshape.explain.pins import pin_text
-from symshape.explain.tracing import Tracer
 from symshape.explain.wording import (
     Audience,
     bytes_text,
     counted,
     credit,
     joined_text,
+    landing_text,
     node_text,
     origin_text,
     range_text,
@@ -26,18 +24,19 @@ from symshape.explain.wording import (
     tightest,
     value_row,
 )
-from symshape.expr import Symbol, symbols_of, to_text
+from symshape.expr import Symbol, by_age, symbols_of, to_text
 from symshape.ir import Tensor
 from symshape.ir.graph import walk
+from symshape.result import Claim, Note, Place, Result
 
 _FORMATS = {"onnx": "ONNX", "torch": "torch.export", "openvino": "OpenVINO"}
 # How many rows a section shows before it folds.
 _VALUES, _SIZES, _CONDITIONS, _NOTES = 6, 8, 6, 4
 
 
-def summary(findings: Findings, audience: Audience, *, shapes_only: bool = False) -> list[Section]:
+def summary(result: Result, audience: Audience, *, shapes_only: bool = False) -> list[Section]:
     """A heading, and then the sections that have something to say."""
-    writer, graph = _Summary(findings, audience), findings.run.program.graph
+    writer, graph = _Summary(result, audience), result.program.graph
     at = f", and at {', '.join(f'{n}={size}' for n, size in audience.sizes.items())}" if audience.sizes else ""
     sections = [
         Section(f"Inputs{at}", writer.values([each.name for each in graph.inputs]), "list"),
@@ -52,21 +51,21 @@ def summary(findings: Findings, audience: Audience, *, shapes_only: bool = False
     ]
     if shapes_only:
         return [section for section in sections if section.rows]
-    blamed = culprits(findings)
+    blamed = culprits(result)
     sections.append(Section("Unbounded", writer.unbounded(blamed), "warning"))
     sections.append(Section("Memory", [*([] if blamed else writer.peak()), *writer.peak_at_sizes()]))
-    return [Section(heading(findings), []), *[section for section in sections if section.rows]]
+    return [Section(heading(result), []), *[section for section in sections if section.rows]]
 
 
-def summary_text(findings: Findings) -> str:
-    return as_text(summary(findings, Audience()))
+def summary_text(result: Result) -> str:
+    return as_text(summary(result, Audience()))
 
 
-def heading(findings: Findings) -> str:
-    program = findings.run.program
+def heading(result: Result) -> str:
+    program = result.program
     nodes = sum(1 for _ in walk(program.graph.nodes))
-    values = [value for _, _, value in findings.values()]
-    symbols = unknown_symbols(findings)
+    values = [value for _, _, value in result.values()]
+    symbols = unknown_symbols(result)
     vague = {value for value in set(values) if isinstance(value, Tensor) and _is_vague(value, symbols)}
     unknown = sum(value in vague for value in values) if vague else 0
     state = f"{unknown:,} of {len(values):,} shapes not fully known" if unknown else "every shape known"
@@ -74,8 +73,8 @@ def heading(findings: Findings) -> str:
     return f"{printable(program.path or 'graph')}: {kind}, {counted(nodes, 'node')}, {state}"
 
 
-def every_value(findings: Findings, audience: Audience) -> Section:
-    return Section("Values", [value_row(findings, audience, *each) for each in findings.values()], "list")
+def every_value(result: Result, audience: Audience) -> Section:
+    return Section("Values", [value_row(result, audience, *each) for each in result.values()], "list")
 
 
 def _is_vague(x: Tensor, unknown: set[Symbol]) -> bool:
@@ -83,55 +82,55 @@ def _is_vague(x: Tensor, unknown: set[Symbol]) -> bool:
 
 
 class _Summary:
-    def __init__(self, findings: Findings, audience: Audience) -> None:
-        self.findings = findings
+    def __init__(self, result: Result, audience: Audience) -> None:
+        self.result = result
         self.audience = audience
-        self.origins = findings.run.origins
-        self.root = findings.run.root
-        self.tracer = Tracer(findings.run)
+        self.origins = result.origins
+        self.root = result.root
+        self.provenance = result.provenance
 
     def values(self, names: list[str]) -> list[Row]:
         shown = names if self.audience.everything else names[: _VALUES + 1]
-        rows = [value_row(self.findings, self.audience, name, self.root, self.root.values[name]) for name in shown]
+        rows = [value_row(self.result, self.audience, name, self.root, self.root.values[name]) for name in shown]
         return self.audience.folded(rows, _VALUES, len(names))
 
     def input_sizes(self) -> list[Row]:
-        symbols = [symbol for symbol in self.findings.symbols if symbol.kind == "input"]
+        symbols = [symbol for symbol in self.result.symbols if symbol.kind == "input"]
         shown = symbols if self.audience.everything else symbols[: _SIZES + 1]
-        rows = [Row(s.name, f"{accepted_text(self.findings, s)}  ({origin_text(s, self.origins[s])})") for s in shown]
+        rows = [Row(s.name, f"{accepted_text(self.result, s)}  ({origin_text(s, self.origins[s])})") for s in shown]
         return self.audience.folded(rows, _SIZES, len(symbols))
 
     def born_sizes(self) -> list[Row]:
-        symbols = [symbol for symbol in self.findings.symbols if symbol.kind != "input"]
+        symbols = [symbol for symbol in self.result.symbols if symbol.kind != "input"]
         symbols.sort(key=lambda symbol: symbol.kind != "data")
         shown = symbols if self.audience.everything else symbols[: _SIZES + 1]
         return self.audience.folded([self._born_size(symbol) for symbol in shown], _SIZES, len(symbols))
 
     def requirements(self) -> list[Row]:
         # What a caller can do something about comes first.
-        claims = sorted(self.findings.requires, key=lambda c: any(s.kind != "input" for s in c.condition.symbols))
+        claims = sorted(self.result.requires, key=lambda c: any(s.kind != "input" for s in c.condition.symbols))
         shown = claims if self.audience.everything else claims[: _CONDITIONS + 1]
-        rows = [self._claim(claim)._replace(details=self._remarks(claim)) for claim in shown]
+        rows = [self._claim(claim)._replace(details=self.remarks(claim)) for claim in shown]
         return self.audience.folded(rows, _CONDITIONS, len(claims))
 
     def assumptions(self) -> list[Row]:
         given: dict[str, list[Claim]] = {}
-        for claim in self.findings.assumes:
+        for claim in self.result.assumes:
             if claim.place is None:
-                given.setdefault(credit(claim), []).append(claim)
-        rows = [Row(self._conditions(claims), source) for source, claims in given.items()]
-        own = [claim for claim in self.findings.assumes if claim.place]
+                given.setdefault(credit(self.result, claim), []).append(claim)
+        rows = [Row(self._conditions(claims), source, self._landings(claims)) for source, claims in given.items()]
+        own = [claim for claim in self.result.assumes if claim.place]
         ours = [
             self._claim(claim, "by symshape, at ") for claim in (own if self.audience.everything else tightest(own))
         ]
         return self.audience.folded(ours + rows, _CONDITIONS)
 
     def facts(self) -> list[Row]:
-        return self.audience.folded([self._claim(claim) for claim in self.findings.facts], _NOTES)
+        return self.audience.folded([self._claim(claim) for claim in self.result.facts], _NOTES)
 
     def notes(self, kinds: Iterable[str]) -> list[Row]:
         alike: dict[str, list[Note]] = {}
-        for note in self.findings.notes:
+        for note in self.result.notes:
             if note.kind in kinds:
                 alike.setdefault(self._topic(note), []).append(note)
         # One with a remedy is a cause, and the others mostly follow from it.
@@ -145,11 +144,11 @@ class _Summary:
 
     def unbounded(self, blamed: list[Symbol]) -> list[Row]:
         sizes = [symbol for symbol in blamed if symbol.kind == "input" and not self.origins[symbol].element]
-        unknown = unknown_symbols(self.findings)
+        unknown = unknown_symbols(self.result)
         rows = [self._culprit(symbol) for symbol in blamed if symbol not in sizes and symbol not in unknown]
         if sizes:
             shown = sizes if self.audience.everything else sizes[:_SIZES]
-            advice = advice_for(self.findings, self.audience, shown) + " ..." * (len(shown) < len(sizes))
+            advice = advice_for(self.result, shown) + " ..." * (len(shown) < len(sizes))
             rows.insert(0, Row(listed([symbol.name for symbol in sizes]), f"no upper bound is given; pass {advice}"))
         if names := [symbol.name for symbol in blamed if symbol in unknown]:
             rows.append(Row(listed(names, 3), "not known, so not bounded"))
@@ -158,7 +157,7 @@ class _Summary:
     def peak(self) -> list[Row]:
         from symshape.memory.peak import peak_of
 
-        peak = peak_of(self.findings.run)
+        peak = peak_of(self.result)
         if peak.bytes is None or peak.node is None:
             return []
         formula = peak.formula_at_node
@@ -171,10 +170,10 @@ class _Summary:
     def peak_at_sizes(self) -> list[Row]:
         if not self.audience.sizes:
             return []
-        from symshape.memory.plan import Plan
+        from symshape.memory.plan import ArenaPlan
         from symshape.memory.planner import Planner
 
-        most = Plan(Planner(self.findings.run)).at(self.audience.sizes).peak_bytes
+        most = ArenaPlan(Planner(self.result)).at(self.audience.sizes).peak.bytes
         return [] if most is None else [Row("peak at those sizes", f"at most {bytes_text(most)}")]
 
     def _born_size(self, symbol: Symbol) -> Row:
@@ -182,10 +181,15 @@ class _Summary:
         why = origin_text(symbol, origin)
         where = f"{node_text(origin.place)}: " if origin.place else ""
         return Row(
-            clipped(range_text(self.findings.frame_of(symbol).scope, symbol)),
+            clipped(range_text(self.result.frame_of(symbol).scope, symbol)),
             where + clipped(why),
             source_remarks(origin.place),
         )
+
+    def _landings(self, claims: list[Claim]) -> tuple[str, ...]:
+        """Which value each bounded symbol sizes. An edit to the graph can move a name such as `n` to another."""
+        symbols = by_age(symbols_of(*[claim.condition for claim in claims]))
+        return tuple(filter(None, [landing_text(self.result, symbol) for symbol in symbols[:_SIZES]]))
 
     def _conditions(self, claims: list[Claim]) -> str:
         return self.audience.clipped(joined_text(claims))
@@ -194,17 +198,13 @@ class _Summary:
         parts = (claim.place and node_text(claim.place), self.audience.clipped(claim.why))
         return Row(self._conditions([claim]), prefix + ": ".join(filter(None, parts)))
 
-    def _remarks(self, claim: Claim) -> tuple[str, ...]:
-        remarks = (pin_text(self.tracer, claim), self.audience.clipped(own_share_text(self.findings, claim)))
+    def remarks(self, claim: Claim) -> tuple[str, ...]:
+        remarks = (limit_text(self.provenance, claim), self.audience.clipped(own_share_text(self.result, claim)))
         return *source_remarks(claim.place), *filter(None, remarks)
 
     def _topic(self, note: Note) -> str:
         """Notes that differ only in the value that they name fold into one."""
-        if self.audience.everything:
-            return note.message
-        if note.message.startswith("the file declares "):
-            return "declared"
-        return note.message.partition(" are not known: ")[2] or note.message
+        return note.message if self.audience.everything else note.cause or note.message
 
     def _note(self, notes: list[Note], remedy: str) -> Row:
         first = notes[0]
@@ -218,14 +218,12 @@ class _Summary:
     def _remedy(self, note: Note) -> str:
         if note.kind == "internal":
             return "if the node is valid, this is a bug in symshape"
-        if note.message.startswith("there is no rule"):
+        if note.code == "no_rule":
             return "write one with @symshape.rule" + ", and pass its file with --rules" * self.audience.command_line
-        return "put that file beside the model" if note.message.startswith("the elements of '") else ""
+        return "put that file beside the model" if note.code == "missing_data" else ""
 
     def _culprit(self, symbol: Symbol) -> Row:
         origin = self.origins[symbol]
         where = f", at {node_text(origin.place)}" if origin.place else ""
-        advice = f"pass {advice_for(self.findings, self.audience, [symbol])}"
-        return Row(
-            symbol.name, f"nothing bounds {origin.why}{where}", (*unbounded_trail(self.findings, symbol), advice)
-        )
+        advice = f"pass {advice_for(self.result, [symbol])}"
+        return Row(symbol.name, f"nothing bounds {origin.why}{where}", (*unbounded_trail(self.result, symbol), advice))

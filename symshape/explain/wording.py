@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
-from symshape.engine.frame import Frame
-from symshape.engine.records import Claim, Place, SymbolOrigin
 from symshape.errors import listed
 from symshape.explain.document import Row
-from symshape.explain.findings import Findings
-from symshape.explain.report import symbol_bounds
 from symshape.expr import Condition, Dim, Expr, Select, Symbol, Within, all_of, by_age, symbols_of, to_text
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in, map_dims
+from symshape.result import Claim, Frame, Place, Result, SymbolOrigin, possible_cases
+from symshape.result.reported import symbol_bounds
 from symshape.solver import Scope, restate
 
 Shapes: TypeAlias = "Mapping[str, tuple[int | range, ...] | None]"
@@ -74,19 +72,28 @@ def origin_text(symbol: Symbol, origin: SymbolOrigin) -> str:
     return origin.why + (f", declared as {origin.declared!r}" if origin.declared else "")
 
 
-def credit(claim: Claim) -> str:
+def landing_text(result: Result, symbol: Symbol) -> str:
+    """`n is idx[1], from NonZero 'find'`; nothing for a symbol of an input."""
+    place = result.origins[symbol].place
+    if place is None:
+        return ""
+    while place.frame.in_function and place.frame.owner:
+        place = place.frame.owner
+    outputs = [(place.frame.path + name, place.frame.values.get(name)) for name in place.node.outputs]
+    shapes = [(name, x.dims or ()) for name, x in outputs if isinstance(x, Tensor)]
+    axes = (f"{name}[{dims.index(symbol.expr)}]" for name, dims in shapes if symbol.expr in dims)
+    return f"{symbol} is {next(axes, result.origins[symbol].why)}, from {node_text(place)}"
+
+
+def credit(result: Result, claim: Claim) -> str:
     """Where a condition came from, as a phrase that can follow it."""
     if claim.place is not None:
         verb = {"requirement": "needed by", "assumption": "assumed at"}.get(claim.kind, "from")
         return f"{verb} {node_text(claim.place)}"
     if claim.kind == "model":
         return "stated in the model"
-    return f"from {claim.why}" if is_flag(claim) else "as you assumed"
-
-
-def is_flag(claim: Claim) -> bool:
-    """The command line gives each assumption the text of its flag."""
-    return claim.kind == "user" and claim.why.startswith("--")
+    # The command line gives each assumption the text of its flag.
+    return f"from {claim.why}" if result.request.command_line else "as you assumed"
 
 
 def tightest(claims: list[Claim]) -> list[Claim]:
@@ -120,8 +127,7 @@ def range_text(scope: Scope, symbol: Symbol) -> str:
 def type_text(scope: Scope, value: Value) -> str:
     """`int64[2, n]`, as simple as the scope can make it."""
     if isinstance(value, Tensor) and value.cases:
-        cases = [(scope.simplify_condition(condition), case) for condition, case in value.cases]
-        texts = [(type_text(scope, case), to_text(condition)) for condition, case in cases if condition is not False]
+        texts = [(type_text(scope, case), to_text(condition)) for condition, case in possible_cases(scope, value)]
         return texts[0][0] if len(texts) == 1 else "; ".join(f"{text} if {condition}" for text, condition in texts)
     return str(map_dims(value._replace(data=None) if isinstance(value, Tensor) else value, scope.simplify))
 
@@ -142,7 +148,7 @@ def operands_text(scope: Scope, place: Place) -> str:
     return listed([" = ".join(filter(None, (type_text(scope, x), elements_text(scope, x)))) for x in values], 7)
 
 
-def value_row(findings: Findings, audience: Audience, name: str, frame: Frame, value: Value) -> Row:
+def value_row(result: Result, audience: Audience, name: str, frame: Frame, value: Value) -> Row:
     """`idx: int64[2, n]  where 0 <= n <= B*S <= 4096`."""
     scope = frame.scope
     is_input = frame.owner is None and frame.graph.producer(name) is None
@@ -151,7 +157,7 @@ def value_row(findings: Findings, audience: Audience, name: str, frame: Frame, v
     if audience.shapes and isinstance(value, Tensor) and (shape := audience.shapes.get(name)) is not None:
         concrete = f"{value.dtype or '?'}[{', '.join(map(_concrete_text, shape))}]"
         remarks += [] if lead.endswith(concrete) else [f"-> {concrete}"]
-    if not is_input and (elements := _known_elements(findings, scope, value)):
+    if not is_input and (elements := _known_elements(result, scope, value)):
         remarks.append(f"holding {audience.clipped(elements)}")
     born = [symbol for symbol in by_age(symbols_of(*map(scope.simplify, dims_in(value)))) if symbol.kind != "input"]
     if born:
@@ -164,11 +170,11 @@ def _operand_text(dim: Dim) -> str:
     return f"({to_text(dim)})" if isinstance(dim, Expr) and isinstance(dim.atom, Select) else to_text(dim)
 
 
-def _known_elements(findings: Findings, scope: Scope, value: Value) -> str:
+def _known_elements(result: Result, scope: Scope, value: Value) -> str:
     """Not those that merely stand for themselves."""
     elements = value.data or () if isinstance(value, Tensor) else ()
     symbols = symbols_of(*[element for element in elements if isinstance(element, Expr)])
-    return "" if any(findings.run.origins[symbol].element for symbol in symbols) else elements_text(scope, value)
+    return "" if any(result.origins[symbol].element for symbol in symbols) else elements_text(scope, value)
 
 
 def ends_of(sizes: range) -> tuple[int, int | None]:

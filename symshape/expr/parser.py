@@ -29,10 +29,12 @@ from symshape.expr.conditions import (
 )
 from symshape.expr.division import FloorDiv, ceildiv
 from symshape.expr.polynomial import Dim, Symbol, all_terms, size_of, total
+from symshape.expr.printer import to_text
 
 # An int, a symbol's name, or (operator, operand, ...).
 Tree: TypeAlias = "int | str | tuple[Any, ...]"
 
+AXIS = "_the_axis_"
 LONGEST_TEXT = 20_000
 LARGEST_FORMULA = 20_000
 _MOST_BITS = 1024
@@ -64,6 +66,18 @@ class Formula(NamedTuple):
     text: str
     tree: Tree
     names: frozenset[str]
+    axis: tuple[str, int] | None = None  # The value and axis that the tree calls `AXIS`.
+
+    def with_axis_size(self, size: Dim) -> Formula:
+        """A formula on the axis of a value, said of the size that this axis turned out to have."""
+        inner = parse(to_text(size))
+
+        def replaced(tree: Tree) -> Tree:
+            if isinstance(tree, tuple):
+                return (tree[0], *map(replaced, tree[1:]))
+            return inner.tree if tree == AXIS else tree
+
+        return Formula(self.text, replaced(self.tree), self.names - {AXIS} | inner.names)
 
     def dim(self, symbols: Mapping[str, Symbol]) -> Dim:
         return self.dim_and_domain(symbols)[0]

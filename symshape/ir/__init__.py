@@ -1,6 +1,7 @@
 """Graphs as every front end reads them, and the abstract values that flow through them."""
 
 from symshape.ir.graph import Constant, Declared, Graph, Input, Node, Operator
+from symshape.ir.program import Program, Rule
 from symshape.ir.values import (
     UNKNOWN,
     Axis,
@@ -18,5 +19,5 @@ from symshape.ir.values import (
 
 __all__ = [
     "UNKNOWN", "Axis", "Constant", "Declared", "Element", "Graph", "Input", "Map", "Node", "NotKnown", "Operator",
-    "Optional", "Real", "Sequence", "Shape", "Span", "Tensor", "Value",
+    "Optional", "Program", "Real", "Rule", "Sequence", "Shape", "Span", "Tensor", "Value",
 ]  # fmt: skip

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from symshape.engine.frame import Frame
+from symshape.result import Frame
 
 
 def faults_of(roots: Sequence[Frame], plan: Mapping[str, Any]) -> list[str]:

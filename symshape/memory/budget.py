@@ -6,13 +6,12 @@ import re
 from fractions import Fraction
 from functools import cache
 
-from symshape.engine.frame import Frame, Run
-from symshape.engine.inference import infer_program
-from symshape.errors import ShapeError, SymshapeError, suggestion
+from symshape.errors import ShapeError, SymshapeError
 from symshape.expr import Symbol, ge, parse
 from symshape.memory import notes
-from symshape.memory.plan import Plan
+from symshape.memory.plan import ArenaPlan
 from symshape.memory.planner import Planner
+from symshape.result import Result
 
 _PREFIXES = "kmgt"
 _AMOUNT = re.compile(r"([0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?) *(?:([kmgt])(i?)b|b|bytes?)?", re.IGNORECASE)
@@ -32,25 +31,27 @@ def parse_bytes(budget: int | str) -> int:
     return int(Fraction(number) * scale)
 
 
-def plan_within(run: Run, alignment: int, in_place: bool, budget: int | str | None, maximize: object) -> Plan:
+def plan_within(
+    result: Result, alignment: int, in_place: bool, budget: int | str | None, maximize: object
+) -> ArenaPlan:
     if maximize is not None:
         if budget is None:
             raise SymshapeError("there is nothing to maximize against; give a budget")
-        return _largest_fitting(run, alignment, in_place, parse_bytes(budget), _symbol(run, str(maximize)))
+        return _largest_fitting(result, alignment, in_place, parse_bytes(budget), result.symbol(str(maximize)))
     limit = None if budget is None else parse_bytes(budget)
-    plan = Plan(Planner(run, alignment, in_place=in_place))
+    plan = ArenaPlan(Planner(result, alignment, in_place=in_place))
     if limit is not None:
         hold_to(plan, limit)
     return plan
 
 
-def hold_to(plan: Plan, budget: int, when: str = "") -> None:
+def hold_to(plan: ArenaPlan, budget: int, when: str = "") -> None:
     """Raise ShapeError, naming what is in the way, unless the arena fits."""
     if plan.arena_bytes is None:
-        reasons = [note.message for note in notes.obstacles(plan._planner.schedule)]
+        reasons = [note.message for note in notes.obstacles(plan.planner.schedule)]
         raise ShapeError("\n  ".join([f"the arena has no bound{when}, so it may not fit {budget:,} bytes", *reasons]))
     if plan.arena_bytes > budget:
-        peak = plan._peak
+        peak = plan.peak
         lines = [
             f"the arena takes {plan.arena_bytes:,} bytes{when}, which is over the budget of {budget:,}",
             f"the largest tensors at its peak, node {peak.node and peak.node.name!r}, are:",
@@ -61,22 +62,13 @@ def hold_to(plan: Plan, budget: int, when: str = "") -> None:
         raise ShapeError("\n  ".join(lines))
 
 
-def _symbol(run: Run, name: str) -> Symbol:
-    declared = {origin.declared: symbol for symbol, origin in run.origins.items() if origin.declared}
-    symbol = run.pool.symbols.get(name) or declared.get(name)
-    if symbol is None:
-        dims_first = sorted(run.pool.symbols.values(), key=lambda symbol: run.origins[symbol].element)
-        raise SymshapeError(f"there is no symbol {name!r} to maximize{suggestion(name, map(str, dims_first))}")
-    return symbol
-
-
-def _largest_fitting(run: Run, alignment: int, in_place: bool, budget: int, symbol: Symbol) -> Plan:
+def _largest_fitting(result: Result, alignment: int, in_place: bool, budget: int, symbol: Symbol) -> ArenaPlan:
     """The plan for all sizes up to the largest that fits. A cap admits fewer sizes, so it never needs more room."""
     from symshape.solver.search import tight_most
 
     @cache
     def capped(cap: int) -> Planner:
-        again = infer_program(run.program, [*run.assumptions, parse(f"{symbol} <= {cap}")], strict=run.strict)
+        again = result.rerun(assumptions=(*result.request.assumptions, parse(f"{symbol} <= {cap}")))
         return Planner(again, alignment, in_place=in_place)
 
     def fits(cap: int) -> bool:
@@ -85,7 +77,7 @@ def _largest_fitting(run: Run, alignment: int, in_place: bool, budget: int, symb
             return False
         return planner.layout is not None and planner.layout.arena <= budget
 
-    low, top = _admitted_range(run, symbol)
+    low, top = _admitted_range(result, symbol)
     untried = ""
     try:
         capped(low)
@@ -95,7 +87,7 @@ def _largest_fitting(run: Run, alignment: int, in_place: bool, budget: int, symb
         # A size of 1 can fold a reduction away, and with it a symbol that the user has bounded.
         low, untried = min(low + 1, top), f" ({low} could not be tried, since then {error})"
     if not fits(low):
-        hold_to(Plan(capped(low)), budget, f" even with {symbol} <= {low}{untried}")
+        hold_to(ArenaPlan(capped(low)), budget, f" even with {symbol} <= {low}{untried}")
     high = min(2 * low + 1, top)
     while low < top and fits(high):
         low, high = high, min(high * high + 1, top)
@@ -111,25 +103,18 @@ def _largest_fitting(run: Run, alignment: int, in_place: bool, budget: int, symb
             guess = (low + high) // 2
         guess, interpolate = min(max(guess, low + 1), high - 1), not interpolate
         low, high = (guess, high) if fits(guess) else (low, guess)
-    again = capped(low).run
+    again = capped(low).result
     found = again.pool.symbols.get(symbol.name)
-    largest = tight_most(_home(again, found).scope, found.expr) if found else None
-    plan = Plan(capped(low))
-    plan._maximized = {symbol.name: low if largest is None else largest}
-    return plan
+    largest = tight_most(again.frame_of(found).scope, found.expr) if found else None
+    return ArenaPlan(capped(low), maximized={symbol.name: low if largest is None else largest})
 
 
-def _admitted_range(run: Run, symbol: Symbol) -> tuple[int, int]:
+def _admitted_range(result: Result, symbol: Symbol) -> tuple[int, int]:
     """From the least admitted size that is worth having, which 0 is not, to the greatest."""
     from symshape.solver.search import tight_extent
 
-    scope = _home(run, symbol).scope
+    scope = result.frame_of(symbol).scope
     positive = scope.child()
     low, high = tight_extent(positive if positive.learn(ge(symbol.expr, 1)) else scope, symbol.expr)
     top = _LARGEST_SIZE if high is None else min(high, _LARGEST_SIZE)
     return min(1 if low is None else low, top), top
-
-
-def _home(run: Run, symbol: Symbol) -> Frame:
-    place = run.origins[symbol].place
-    return place.frame if place else run.root

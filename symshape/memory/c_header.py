@@ -37,7 +37,7 @@ class _Header:
         self.index = {block: at for at, block in enumerate(self.workspace_of)}
         self.needs = {block: self._need(block) for block in self.index}
         used = symbols_of(*self.needs.values(), *[guard.condition for guard in planner.guards])
-        origins = {s: origin for frame in planner.schedule.frames for s, origin in frame.run.origins.items()}
+        origins = {s: origin for frame in planner.schedule.frames for s, origin in frame.result.origins.items()}
         self.meanings = {symbol.name: origins[symbol].why for symbol in observed(used)}
         self.fields = dict(zip(self.meanings, c_code.identifiers(self.meanings, bare=True)))
 

@@ -15,7 +15,7 @@ from symshape.solver import upper_bound
 
 class DynamicSizes:
     def __init__(self, schedule: Schedule) -> None:
-        self._run = schedule.frame.run
+        self._result = schedule.frame.result
         self._on_entry: dict[Size, Dim | None] = {}
 
     def on_entry(self, size: Size) -> Dim | None:
@@ -46,8 +46,8 @@ class DynamicSizes:
     def with_defined(self, sizes: Mapping[str, int]) -> dict[str, int]:
         """The sizes, and the value of each name for a formula in them."""
         values = dict(sizes)
-        for symbol in with_definitions(self._run.pool.symbols.values()):
-            place = self._run.origins[symbol].place
+        for symbol in with_definitions(self._result.pool.symbols.values()):
+            place = self._result.origins[symbol].place
             if symbol.definition is not None:
                 with suppress(KeyError, ZeroDivisionError):
                     values[symbol.name] = evaluate(symbol.definition, values)

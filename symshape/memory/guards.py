@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from symshape.engine.frame import Frame, Run
-from symshape.engine.records import Place
 from symshape.expr import Condition, Dim, Predicate, Symbol, Within, le, substitute_condition, symbols_of, within
 from symshape.ir import Node, Value
 from symshape.memory.sizes import Unsized, bytes_of, form_of, most_bytes
 from symshape.memory.symbols import bound_on_entry, iteration_of, observed
+from symshape.result import Frame, Place, Result
 from symshape.solver import Scope, conjuncts, own_conditions
 
 _REASONS = {"user": "you assumed it", "model": "the model states it", "assumption": "symshape assumed it"}
@@ -25,31 +24,31 @@ class Guard(NamedTuple):
     each_iteration: bool = False  # It is for the start of each iteration of that node.
 
 
-def guards_of(runs: Iterable[Run]) -> list[Guard]:
+def guards_of(results: Iterable[Result]) -> list[Guard]:
     """In the order in which they were stated, so that a division comes after what keeps its divisor from being 0."""
     found: dict[tuple[str, str | None, bool], Guard] = {}
-    for run in runs:
-        stated = list(_stated(run))
-        implied = _implied(run.root, _Clock(run), [], set()) if any(guard.node for guard in stated) else ()
+    for result in results:
+        stated = list(_stated(result))
+        implied = _implied(result.root, _Clock(result), [], set()) if any(guard.node for guard in stated) else ()
         for guard in (*stated, *implied):
             found.setdefault((str(guard.condition), guard.node, guard.each_iteration), guard)
     return list(found.values())
 
 
-def _stated(run: Run) -> Iterator[Guard]:
-    used = set(observed(symbols_of(*[claim.condition for claim in run.root.claims])))
-    for symbol, origin in run.origins.items():
+def _stated(result: Result) -> Iterator[Guard]:
+    used = set(observed(symbols_of(*[claim.condition for claim in result.root.claims])))
+    for symbol, origin in result.origins.items():
         for condition in own_conditions(symbol) if origin.input and (symbol in used or not origin.element) else ():
             if isinstance(condition, Predicate):
                 yield Guard(condition, f"it is {origin.why}")
-    for claim in run.root.claims:
+    for claim in result.root.claims:
         if claim.kind != "fact":
             reason = _REASONS.get(claim.kind) or f"{claim.place.label if claim.place else 'the model'} needs it"
-            yield _at_origin(run, claim.condition, reason)
+            yield _at_origin(result, claim.condition, reason)
 
 
-def _at_origin(run: Run, condition: Predicate, reason: str) -> Guard:
-    place = run.origins[observed(condition.symbols)[-1]].place
+def _at_origin(result: Result, condition: Predicate, reason: str) -> Guard:
+    place = result.origins[observed(condition.symbols)[-1]].place
     return Guard(condition, reason) if place is None else _at(place, condition, reason)
 
 
@@ -65,17 +64,17 @@ def _at(place: Place, condition: Predicate, reason: str) -> Guard:
 class _Clock:
     """Time in a run, counted in the ages of the symbols that have been born."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, result: Result) -> None:
         self._after: dict[tuple[Frame, int], int] = {}
-        for symbol, (_, place, *_) in run.origins.items():
+        for symbol, (_, place, *_) in result.origins.items():
             if place is None:
-                self._after[run.root, id(None)] = symbol.age
+                self._after[result.root, id(None)] = symbol.age
             for each in [place, *[frame.owner for frame in place.frame.lineage()]] if place else ():
                 if each is not None:
                     self._after[each.frame, id(each.node)] = symbol.age
         # A fact is stated as simply as earlier conditions allow: with `m == 0` assumed, `n + m == N` reads `n == N`.
         self._facts: dict[Predicate, int] = {}
-        for frame in run.root.family():
+        for frame in result.root.family():
             rests_on = -1
             for claim in frame.claims:
                 if claim.kind == "fact":
@@ -99,7 +98,7 @@ def _implied(frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending:
     """
     iteration, owner = iteration_of(frame), frame.owner
     if iteration and owner:
-        pending = pending | {s for s in symbols_of(iteration.upper) if frame.run.origins[s].place == owner}
+        pending = pending | {s for s in symbols_of(iteration.upper) if frame.result.origins[s].place == owner}
     timeline = _Timeline(frame, clock, checked, pending)
     if iteration and owner and pending:
         for condition in timeline.unproved(_iteration_limits(frame, owner, iteration)):
@@ -117,14 +116,14 @@ def _implied(frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending:
         timeline.pass_node(node)
         for condition in timeline.shortfalls(node.outputs):
             reason = f"the outputs of {frame.path}{node.name} must fit"
-            yield _at(Place(frame, node), condition, reason) if owner else _at_origin(frame.run, condition, reason)
+            yield _at(Place(frame, node), condition, reason) if owner else _at_origin(frame.result, condition, reason)
 
 
 def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator[Condition]:
     """What is taken to hold of all the trips, said of those so far wherever that follows."""
     if (most := frame.scope.most(iteration.expr)) is not None:
         yield le(iteration.expr, most)
-    trips = {symbol for symbol in symbols_of(iteration.upper) if frame.run.origins[symbol].place == owner}
+    trips = {symbol for symbol in symbols_of(iteration.upper) if frame.result.origins[symbol].place == owner}
     outer, limits = owner.frame, list[Condition]()
     for known in conjuncts(frame.scope.known):
         if isinstance(known, Within):
@@ -151,7 +150,7 @@ class _Timeline:
 
     def __init__(self, frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending: set[Symbol]) -> None:
         self.frame = frame
-        self.scope = Scope(frame.run.pool)
+        self.scope = Scope(frame.result.pool)
         self.added = list(checked)
         self.seen: set[object] = set()
         self.clock = clock

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from symshape.engine.frame import Frame
-from symshape.engine.registry import USER_RULES
 from symshape.ir import Node, Tensor, dtypes
+from symshape.result import Frame
 
 # Each computes an element from the operands' elements at the same position alone. In lower case and without
 # underscores, the standard operators of every format that have one of these names mean the same.
@@ -21,9 +20,9 @@ _STANDARD_DOMAINS = ("", "aten")
 
 def overwritable_operands(frames: Sequence[Frame], node: Node) -> list[str]:
     """The operands that are laid out as the result is, in every reading of the graph."""
-    operator = node.operator
+    operator, rule = node.operator, frames[0].rule(node)
     name = operator.name.partition(".")[0].replace("_", "").lower()
-    if name not in _ELEMENTWISE or operator.domain not in _STANDARD_DOMAINS or USER_RULES.find(operator):
+    if name not in _ELEMENTWISE or operator.domain not in _STANDARD_DOMAINS or rule is None or rule.random:
         return []
     if len(node.outputs) != 1:
         return []

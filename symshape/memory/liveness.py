@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from symshape.engine.frame import Frame, Run
-from symshape.engine.inference import infer_program
-from symshape.errors import ShapeError
 from symshape.ir import Node
 from symshape.memory.in_place import overwritable_operands
 from symshape.memory.sizes import Size, Sizer, Unsized
 from symshape.memory.symbols import iteration_of
+from symshape.result import Frame, Result
 from symshape.solver import Scope
 
 _NOT_INFERRED = Unsized("its bodies could not be inferred")
@@ -32,7 +30,7 @@ class Block:
 class Schedule:
     """One graph. A step is an index into `frame.graph.nodes`, and names are paths, as in the report."""
 
-    frames: list[Frame]  # Its readings: the spec's, onnxruntime's, or both.
+    frames: list[Frame]  # Its readings: the spec's, the runtime's, or both.
     scope: Scope  # Knows the symbols of the sizes.
     blocks: list[Block] = field(default_factory=list)
     homes: dict[str, Block] = field(default_factory=dict)  # Each value that is written to the arena.
@@ -61,14 +59,9 @@ class Schedule:
                 yield from body.family()
 
 
-def schedule_of(run: Run, *, in_place: bool = False) -> Schedule:
-    frames = [run.root]
-    if run.meets_onnxruntime_edge:
-        try:
-            frames.append(infer_program(run.program, run.assumptions, strict=run.strict, onnxruntime=True).root)
-        except ShapeError:
-            del frames[1:]  # onnxruntime cannot run the model at all.
-    return _Scheduler(run, Schedule(frames, run.root.scope), None, in_place).build()
+def schedule_of(result: Result, *, in_place: bool = False) -> Schedule:
+    frames = [each.root for each in (result, result.second_reading) if each is not None]
+    return _Scheduler(result, Schedule(frames, result.root.scope), None, in_place).build()
 
 
 def node_key(node: Node) -> str:
@@ -76,10 +69,10 @@ def node_key(node: Node) -> str:
 
 
 class _Scheduler:
-    def __init__(self, run: Run, schedule: Schedule, outer: _Scheduler | None, in_place: bool) -> None:
-        self.run, self.schedule, self.outer, self.in_place = run, schedule, outer, in_place
+    def __init__(self, result: Result, schedule: Schedule, outer: _Scheduler | None, in_place: bool) -> None:
+        self.result, self.schedule, self.outer, self.in_place = result, schedule, outer, in_place
         self.frame, self.graph, self.path = schedule.frame, schedule.frame.graph, schedule.frame.path
-        self.size_of = Sizer(run, schedule.scope, schedule.frames)
+        self.size_of = Sizer(result, schedule.scope, schedule.frames)
         self.inputs = [each.name for each in self.graph.inputs if self.frame.values[each.name] is not None]
         self.varying: set[str] = {*self.inputs, *(outer.varying.intersection(self.graph.captures) if outer else ())}
         self.holder: dict[str, Block] = {}  # The block behind each value, views included.
@@ -116,15 +109,15 @@ class _Scheduler:
                     self.schedule.homes[spare.name] = spare
 
     def _add_node(self, step: int, node: Node) -> None:
-        binding = self.frame.run.binding(node)
+        rule = self.frame.rule(node)
         outputs = [name for name in node.outputs if name]
-        if self.varying.isdisjoint(node.inputs) and not (node.operator.bodies or (binding and binding.rule.random)):
-            self.schedule.constants += outputs[1:] if binding and binding.rule.view else outputs
+        if self.varying.isdisjoint(node.inputs) and not (node.operator.bodies or (rule and rule.random)):
+            self.schedule.constants += outputs[1:] if rule and rule.view else outputs
             return
         self.varying.update(outputs)
         if node.operator.bodies:
             self._add_workspace(step, node)
-        if binding and binding.rule.view and any(node.inputs[:1]) and node.outputs[0] and self._add_view(node):
+        if rule and rule.view and any(node.inputs[:1]) and node.outputs[0] and self._add_view(node):
             del outputs[0]
         elif self.in_place and self._overwrite(step, node):
             return
@@ -175,10 +168,10 @@ class _Scheduler:
     def _add_workspace(self, step: int, node: Node) -> None:
         bodies = []
         for frames in self.children.get(id(node), {}).values():
-            scope = frames[0].scope if frames[0].run is self.run else self.schedule.scope
-            bodies.append(_Scheduler(self.run, Schedule(frames, scope), self, self.in_place).build())
+            scope = frames[0].scope if frames[0].result is self.result else self.schedule.scope
+            bodies.append(_Scheduler(self.result, Schedule(frames, scope), self, self.in_place).build())
         name = self.path + node_key(node)
         self.schedule.blocks.append(Block(name, step, step, None, tuple(bodies)))
         # With a rule and no frame the body never runs; or else the rule gave up, and the outputs have no size either.
-        if self.frame.run.binding(node) is None:
+        if self.frame.rule(node) is None:
             self.schedule.unsized[name] = _NOT_INFERRED

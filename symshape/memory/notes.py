@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from symshape.engine.frame import Frame, Run
 from symshape.errors import listed
 from symshape.expr import Dim, Symbol, by_age
 from symshape.ir import Tensor
 from symshape.memory.liveness import Schedule
+from symshape.result import Frame, Result
+from symshape.result.advice import way_to_bound, way_to_give
 from symshape.solver import needed_bounds
 
 _MOST_NAMED = 3
@@ -69,18 +70,18 @@ def _unbounded(schedule: Schedule) -> Iterator[Remark]:
                 if not causes[block.size.formula]:
                     unexplained.append(block.name)
     for symbol in by_age(victims):
-        yield Remark("unbounded", _remedy(schedule.frame.run, symbol, victims[symbol]), victims[symbol])
+        yield Remark("unbounded", _remedy(schedule.frame.result, symbol, victims[symbol]), victims[symbol])
     if unexplained:
-        yield Remark(
-            "unbounded", f"no bound was found for {quoted(unexplained)}; fix more sizes with --dim", unexplained
-        )
+        remedy = f"fix more sizes with {way_to_give(schedule.frame.result.request, 'dims')}"
+        yield Remark("unbounded", f"no bound was found for {quoted(unexplained)}; {remedy}", unexplained)
 
 
-def _remedy(run: Run, symbol: Symbol, victims: list[str]) -> str:
-    origin = run.origins[symbol]
+def _remedy(result: Result, symbol: Symbol, victims: list[str]) -> str:
+    origin = result.origins[symbol]
     where = f" at {origin.place.label!r}" if origin.place else ""
-    flag = f"--dim {symbol}={int(symbol.kind == 'input' and not origin.element)}..N"
-    rule = ", or give the operator a rule with --rules" if symbol.kind == "unknown" and origin.place else ""
+    flag = way_to_bound(result.request, {symbol: int(symbol.kind == "input" and not origin.element)})
+    has_no_rule = symbol.kind == "unknown" and origin.place is not None
+    rule = f", or give the operator a rule with {way_to_give(result.request, 'rules')}" * has_no_rule
     return f"nothing bounds {symbol} ({origin.why}{where}), which sizes {quoted(victims)}; bound it with {flag}{rule}"
 
 
@@ -91,7 +92,8 @@ def _unknown(schedule: Schedule) -> Iterator[Remark]:
         notes = (note for frame in schedule.frame.family() for note in frame.notes)
         if first := next((note for note in notes if note.kind in ("unknown", "internal")), None):
             reason = f"at {first.place.label!r}, {first.message}" if first.place else first.message
-        remedy = "give an input's shape with --shape, or an operator's rule with --rules"
+        shapes, rules = (way_to_give(schedule.frame.result.request, what) for what in ("shapes", "rules"))
+        remedy = f"give an input's shape with {shapes}, or an operator's rule with {rules}"
         yield Remark("unknown", f"the size of {quoted(names)} is not known ({reason}); {remedy}", names)
 
 

@@ -7,7 +7,6 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from symshape.engine.frame import Run
 from symshape.expr import Dim, maximum, minimum
 from symshape.expr.polynomial import Monomial, all_terms
 from symshape.ir import Node
@@ -15,6 +14,7 @@ from symshape.memory.envelope import Envelope, Sum
 from symshape.memory.liveness import Block, Schedule, schedule_of
 from symshape.memory.sizes import Size, greatest, seen_from_outside
 from symshape.memory.symbols import depends_on_data
+from symshape.result import Result
 
 # A step beyond these limits keeps the sum of its blocks' own bounds.
 _MOST_BOUNDED = 64
@@ -145,8 +145,8 @@ class Peak:
         return max(bounded, key=lambda moment: _or_inf(moment.most))
 
 
-def peak_of(run: Run) -> Peak:
-    return Peak(schedule_of(run))
+def peak_of(result: Result) -> Peak:
+    return Peak(schedule_of(result))
 
 
 def _distinct(moments: Iterable[Moment]) -> list[Moment]:

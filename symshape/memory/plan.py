@@ -1,4 +1,4 @@
-"""A memory plan, as users hold it."""
+"""A memory plan, for all admitted sizes or for given ones, and its JSON."""
 
 from __future__ import annotations
 
@@ -16,52 +16,32 @@ from symshape.memory.planner import Planner, worst_case
 from symshape.memory.sizes import Size, Sizer, Unsized
 
 
-class Plan:
-    """Where each tensor goes in one arena. Made by `Analysis.plan`, and by `at` for given sizes.
-
-    Where some size is unbounded or unknown the byte counts are None, and `to_dict()["notes"]` says what would help.
-    """
-
-    def __init__(self, planner: Planner, sizes: dict[str, int] | None = None) -> None:
-        self._planner = planner
+class ArenaPlan:
+    def __init__(
+        self, planner: Planner, sizes: dict[str, int] | None = None, maximized: Mapping[str, int] = {}
+    ) -> None:
+        self.planner = planner
         self._sizes = sizes
-        self._maximized: dict[str, int] = {}
+        self._maximized = maximized
         self._size_of: Callable[[Size], Any] = worst_case if sizes is None else cache(planner.dynamic.at(sizes))
         self._layout = planner.layout if sizes is None else planner.layout_at(self._size_of)
 
     @property
     def arena_bytes(self) -> int | None:
-        """The size of the buffer to allocate."""
         return None if self._layout is None else self._layout.arena
 
-    @property
-    def peak_bytes(self) -> int | None:
-        """The most bytes that can be alive at one time, without padding."""
-        return self._peak.bytes
-
-    @property
-    def peak_formula(self) -> Any:
-        """The most bytes alive at one time, as a sympy expression."""
-        from symshape.expr.sympy_bridge import to_sympy
-
-        return to_sympy(self._planner.peak.formula)
-
-    def at(self, sizes: Mapping[Any, int]) -> Plan:
-        """The plan for these input sizes, which never takes more than this one. Raises `ShapeError` if not admitted."""
+    def at(self, sizes: Mapping[Any, int]) -> ArenaPlan:
         from symshape.concrete.admission import admit, sizes_text
 
-        given = admit(self._planner.run, sizes)
-        values = self._planner.dynamic.with_defined(given)
-        for condition, reason, *_ in self._planner.guards:
+        given = admit(self.planner.result, sizes)
+        values = self.planner.dynamic.with_defined(given)
+        for condition, reason, *_ in self.planner.guards:
             if all(symbol.name in values for symbol in condition.symbols) and not holds(condition, values):
                 raise ShapeError(f"the sizes {sizes_text(given)} break {condition}, which the plan rests on: {reason}")
-        plan = Plan(self._planner, given)
-        plan._maximized = self._maximized
-        return plan
+        return ArenaPlan(self.planner, given, self._maximized)
 
     def to_dict(self) -> dict[str, Any]:
-        """The plan, ready for `json.dump`."""
-        planner, schedule = self._planner, self._planner.schedule
+        planner, schedule = self.planner, self.planner.schedule
         inputs = [each.name for each in schedule.frame.graph.inputs]
         return {
             "format": document.FORMAT,
@@ -77,58 +57,53 @@ class Plan:
             "input_bytes": self._outside([(schedule, inputs)]),
             "constant_bytes": self._outside([(graph, graph.constants) for graph in schedule.family()]),
             **document.checks(planner.guards),
-            "notes": [document.remark(note) for note in self._remarks],
+            "notes": [document.remark(note) for note in self.remarks],
         }
 
     def to_csv(self) -> str:
-        """The blocks in minimalloc's format, `id,lower,upper,size,offset`, with half-open lifetimes."""
         from symshape.memory.csv_table import csv_table
 
-        return csv_table(self._planner.schedule, self._complete("a CSV file"), self._planner.alignment)
+        return csv_table(self.planner.schedule, self._complete("a CSV file"), self.planner.alignment)
 
-    def to_c(self, prefix: str = "symshape") -> str:
-        """A C99 header: the arena's size, the offsets, the checks that keep them safe, and offsets at given sizes."""
+    def to_c(self, prefix: str) -> str:
         from symshape.memory.c_header import c_header
 
         if self._sizes is not None:
             raise SymshapeError("a C header is for all sizes, and computes the offsets at given ones itself")
-        return c_header(self._planner, self._complete("a C header"), prefix)
-
-    def __repr__(self) -> str:
-        return f"<Plan arena_bytes={self.arena_bytes} peak_bytes={self.peak_bytes}>"
+        return c_header(self.planner, self._complete("a C header"), prefix)
 
     @cached_property
-    def _remarks(self) -> list[notes.Remark]:
-        schedule = self._planner.schedule
+    def remarks(self) -> list[notes.Remark]:
+        schedule = self.planner.schedule
         return [*(notes.obstacles(schedule) if self._layout is None else ()), *notes.warnings(schedule)]
 
     @cached_property
-    def _peak(self) -> Peak:
+    def peak(self) -> Peak:
         def fixed(size: Size) -> Size:
             found = self._size_of(size)
             return Size(size.formula if found is None else found, found, size.scope)
 
-        return self._planner.peak if self._sizes is None else Peak(self._planner.schedule, fixed)
+        return self.planner.peak if self._sizes is None else Peak(self.planner.schedule, fixed)
 
     @property
     def _lower_bound(self) -> int | None:
-        return self._layout and least_arena(self._planner.schedule, self._size_of, self._planner.alignment)
+        return self._layout and least_arena(self.planner.schedule, self._size_of, self.planner.alignment)
 
     def _complete(self, wanted: str) -> Layout:
         if self._layout is None:
-            reasons = [note.message for note in self._remarks if note.kind != "warning"]
+            reasons = [note.message for note in self.remarks if note.kind != "warning"]
             raise SymshapeError("\n  ".join([f"{wanted} needs a size for every tensor", *reasons]))
         return self._layout
 
     def _peak_entry(self) -> dict[str, Any]:
-        peak, general = self._peak, self._planner.peak
+        peak, general = self.peak, self.planner.peak
         at_node = (
             general.formula_at_node if peak is general else total(general.sizes[b].formula for b, _ in peak.tensors)
         )
         return {
             "formula": to_text(general.formula),
             "bytes": peak.bytes,
-            "sizes": self._planner.worst_sizes if self._sizes is None else dict(self._sizes),
+            "sizes": self.planner.worst_sizes if self._sizes is None else dict(self._sizes),
             "node": peak.node and peak.node.name,
             "formula_at_node": to_text(at_node),
             "tensors": [_part(block, general.sizes[block], size.most) for block, size in peak.tensors],
@@ -138,7 +113,7 @@ class Plan:
         """The bytes of values that are not in the arena, strings and maps aside."""
         found: list[int | None] = []
         for graph, own in names:
-            sizes = map(Sizer(self._planner.run, graph.scope, graph.frames), own)
+            sizes = map(Sizer(self.planner.result, graph.scope, graph.frames), own)
             found += [None if isinstance(s, Unsized) else self._size_of(s) for s in sizes if not _is_apart(s)]
         return None if None in found else sum(filter(None, found))
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from symshape.engine.frame import Run
 from symshape.errors import SymshapeError
 from symshape.expr import eq, holds
 from symshape.memory import document
@@ -17,6 +16,7 @@ from symshape.memory.layout import Layout, Stacking, least_arena, packed, stacke
 from symshape.memory.liveness import schedule_of
 from symshape.memory.peak import Peak
 from symshape.memory.sizes import Size
+from symshape.result import Result
 
 _MOST_SEARCHED = 32
 
@@ -24,12 +24,12 @@ _MOST_SEARCHED = 32
 class Planner:
     """What the plans for one run share. Each part is worked out when it is first asked for."""
 
-    def __init__(self, run: Run, alignment: int = 64, *, in_place: bool = False) -> None:
+    def __init__(self, result: Result, alignment: int = 64, *, in_place: bool = False) -> None:
         if type(alignment) is not int or alignment < 1 or alignment & (alignment - 1):
             raise SymshapeError(f"the alignment must be a power of two, such as 64, not {alignment!r}")
-        self.run = run
+        self.result = result
         self.alignment = alignment
-        self.schedule = schedule_of(run, in_place=in_place)
+        self.schedule = schedule_of(result, in_place=in_place)
         self.dynamic = DynamicSizes(self.schedule)
 
     @cached_property
@@ -38,7 +38,7 @@ class Planner:
 
     @cached_property
     def guards(self) -> list[Guard]:
-        return guards_of(frame.run for frame in self.schedule.frames)
+        return guards_of(frame.result for frame in self.schedule.frames)
 
     @cached_property
     def lower_bound(self) -> int | None:

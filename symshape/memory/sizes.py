@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from symshape.engine.frame import Frame, Run
 from symshape.expr import (
     Dim,
     Expr,
@@ -26,6 +25,7 @@ from symshape.expr import (
 from symshape.expr.conditions import divisors
 from symshape.ir import Map, Optional, Tensor, Value, dtypes
 from symshape.ir import Sequence as SequenceValue
+from symshape.result import Frame, Result, possible_cases
 from symshape.solver import Scope, upper_bound
 
 
@@ -99,16 +99,15 @@ def _packed(elements: Dim, dtype: str | None) -> Dim | Unsized:
 
 
 def _largest_case(scope: Scope, x: Tensor) -> Dim | Unsized:
-    result: Dim | None = None
-    for condition, case in reversed(x.cases or ()):
-        if scope.decide(condition) is not False:
-            size = bytes_of(scope, case)
-            if isinstance(size, Unsized):
-                return size
-            # A case's formula may divide by what only its condition keeps from being 0.
-            guarded = result is not None and (divisors(size) or divisors(result))
-            result = size if result is None else select(condition, size, result) if guarded else maximum(size, result)
-    return _NO_RANK if result is None else result
+    largest: Dim | None = None
+    for condition, case in reversed(possible_cases(scope, x)):
+        size = bytes_of(scope, case)
+        if isinstance(size, Unsized):
+            return size
+        # A case's formula may divide by what only its condition keeps from being 0.
+        guarded = largest is not None and (divisors(size) or divisors(largest))
+        largest = size if largest is None else select(condition, size, largest) if guarded else maximum(size, largest)
+    return _NO_RANK if largest is None else largest
 
 
 def _sequence_bytes(scope: Scope, sequence: SequenceValue) -> Dim | Unsized:
@@ -132,10 +131,10 @@ def _sequence_bytes(scope: Scope, sequence: SequenceValue) -> Dim | Unsized:
 
 
 class Sizer:
-    """Sizes the values of one graph. `frames` are its readings: the spec's, onnxruntime's, or both."""
+    """Sizes the values of one graph. `frames` are its readings: the spec's, the runtime's, or both."""
 
-    def __init__(self, run: Run, scope: Scope, frames: Sequence[Frame]) -> None:
-        self._run = run
+    def __init__(self, result: Result, scope: Scope, frames: Sequence[Frame]) -> None:
+        self._result = result
         self._scope = scope
         self._frames = frames
         self._sizes: dict[object, Size | Unsized] = {}
@@ -156,7 +155,7 @@ class Sizer:
                 return formula
             most = most_bytes(frame.scope, value, formula)
             sizes.append(Size(0 if most == 0 else frame.scope.simplify(formula), most, frame.scope))
-        if len(sizes) == 1 and self._frames[0].run is self._run:
+        if len(sizes) == 1 and self._frames[0].result is self._result:
             return sizes[0]
         return self._room_for_all(sizes)
 
@@ -166,18 +165,19 @@ class Sizer:
         outer = [self._in_inputs(frame, size) for frame, size in zip(self._frames, sizes)]
         if len(sizes) == 2 and outer[0] == outer[1] and str(sizes[0].formula) == str(sizes[1].formula):
             return Size(sizes[0].formula, most, self._scope)
-        if self._frames[0].run is self._run:
+        if self._frames[0].result is self._result:
             outer[0] = sizes[0].formula
         formulas = [formula for formula in outer if formula is not None]
         if len(formulas) < len(outer):
-            return Unsized("onnxruntime reads the model otherwise than the spec, and nothing bounds it then")
+            runtime = self._result.program.runtime_with_own_reading
+            return Unsized(f"{runtime} reads the model otherwise than the spec, and nothing bounds it then")
         return Size(self._scope.simplify(maximum(*formulas)), most, self._scope)
 
     def _in_inputs(self, frame: Frame, size: Size) -> Dim | None:
         bound = upper_bound(frame.scope, size.formula, lambda symbol: symbol.kind != "input")
         if bound is None:
             return None
-        return substitute(bound, {symbol: self._run.pool.symbols[symbol.name].expr for symbol in symbols_of(bound)})
+        return substitute(bound, {symbol: self._result.pool.symbols[symbol.name].expr for symbol in symbols_of(bound)})
 
 
 def seen_from_outside(size: Size, outer: Scope, is_local: Callable[[Symbol], bool]) -> Size:

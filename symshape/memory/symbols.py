@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from symshape.engine.frame import Frame
 from symshape.expr import Dim, Symbol, by_age, symbols_of
+from symshape.result import Frame
 from symshape.solver import Scope, upper_bound
 
 
@@ -36,11 +36,5 @@ def bound_on_entry(scope: Scope, size: Dim) -> Dim | None:
 
 def iteration_of(frame: Frame) -> Symbol | None:
     """The symbol that numbers the iterations, if the frame is the body of a loop."""
-    owner, inputs = frame.owner, frame.graph.inputs
-    if not (owner and frame.role and inputs):
-        return None
-    for symbol, origin in frame.run.origins.items():
-        if symbol.age == frame.first_age:
-            place = origin.place
-            return symbol if place and place.frame is frame and place.node is owner.node and symbol.lower == 0 else None
-    return None
+    origins = frame.result.origins.items() if frame.role else ()
+    return next((s for s, o in origins if o.counts == "iteration" and o.place and o.place.frame is frame), None)

@@ -9,7 +9,7 @@ from typing import Any
 from symshape.concrete.admission import sizes_text
 from symshape.concrete.runtimes.interface import ExecutionError, Runtime
 from symshape.memory.execution import PlanViolation, hold_against_run
-from symshape.memory.plan import Plan
+from symshape.memory.plan import ArenaPlan
 
 _SECONDS = 25
 # A larger arena is not allocated. The tensors are measured against its rooms, and run in the plan for their sizes.
@@ -17,7 +17,7 @@ _LARGEST_ARENA = 2**31
 
 
 def plan_verdict(
-    plan: Plan, runtime: Runtime, runs: Iterable[tuple[Mapping[str, Any], Mapping[str, int]]], *, timed: bool
+    plan: ArenaPlan, runtime: Runtime, runs: Iterable[tuple[Mapping[str, Any], Mapping[str, int]]], *, timed: bool
 ) -> tuple[bool, str]:
     """`runs` are inputs that passed a check, each with the sizes that it showed."""
     static, time_up = plan.to_dict(), time.monotonic() + _SECONDS
@@ -49,16 +49,16 @@ def plan_verdict(
     return True, "\n".join(lines)
 
 
-def _plans_for(plan: Plan, static: dict[str, Any], sizes: Mapping[str, int]) -> Iterator[dict[str, Any]]:
+def _plans_for(plan: ArenaPlan, static: dict[str, Any], sizes: Mapping[str, int]) -> Iterator[dict[str, Any]]:
     """The static plan, and the one for these inputs; if data leaves that unbounded, the one for the sizes seen."""
-    run = plan._planner.run
-    seen = {symbol: sizes[name] for name, symbol in run.pool.symbols.items() if name in sizes}
+    result = plan.planner.result
+    seen = {symbol: sizes[name] for name, symbol in result.pool.symbols.items() if name in sizes}
     if static["arena_bytes"] is not None:
         yield static
-    dynamic = Plan(plan._planner, {symbol.name: size for symbol, size in seen.items() if symbol.kind == "input"})
+    dynamic = ArenaPlan(plan.planner, {symbol.name: size for symbol, size in seen.items() if symbol.kind == "input"})
     if dynamic.arena_bytes is None:
-        places = {symbol: run.origins[symbol].place for symbol in seen}
-        outer = {s.name: seen[s] for s, place in places.items() if place is None or place.frame is run.root}
-        dynamic = Plan(plan._planner, outer)
+        places = {symbol: result.origins[symbol].place for symbol in seen}
+        outer = {s.name: seen[s] for s, place in places.items() if place is None or place.frame is result.root}
+        dynamic = ArenaPlan(plan.planner, outer)
     if dynamic.arena_bytes is not None:
         yield dynamic.to_dict()

@@ -68,8 +68,8 @@ class Context(ABC):
         """What `make` gave for this key at an earlier node that is sure to have run, or else gives now."""
 
     @abstractmethod
-    def follows_onnxruntime(self, why: str) -> bool:
-        """Report an edge where onnxruntime gives more than the spec. True in the rerun that sizes memory for that."""
+    def follows_runtime(self, why: str) -> bool:
+        """Report that the format's usual runtime departs from the spec here. True in the rerun that follows it."""
 
     def decide(self, condition: Condition) -> bool | None:
         """True always, False never, None depends or not known."""

@@ -6,6 +6,7 @@ import pytest
 
 import symshape
 from symshape.concrete.campaign import Explorer
+from symshape.concrete.checker import Checker
 from symshape.engine.registry import USER_RULES
 from symshape.rules import Tensor, eq, ge, le, maximum
 
@@ -17,7 +18,7 @@ def forget_planted_rules(monkeypatch):
 
 def campaign(text, runtime=None):
     model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 18, "my": 1]>' + text)
-    return Explorer(symshape.infer(model)._checker(runtime)).campaign()
+    return Explorer(Checker(symshape.infer(model)._result, runtime)).campaign()
 
 
 def off_by_one(op, x):

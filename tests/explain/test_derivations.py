@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from symshape import GraphBuilder, SymshapeError, infer
+from symshape import Analysis, GraphBuilder, SymshapeError, infer
+from symshape.driver import request_for, result_of
 from tests.explain import sample_graphs as graphs
 from tests.random_graphs import generate
 
@@ -86,10 +87,9 @@ def test_every_symbol_of_a_random_shape_is_accounted_for(seed):
 
 
 def test_a_node_shows_its_source_line():
-    analysis = infer(graphs.nonzero())
-    origins = analysis._run.origins
-    symbol, origin = next((symbol, origin) for symbol, origin in origins.items() if origin.place)
-    traced = origin.place._replace(node=origin.place.node._replace(source="net.py:7: x.nonzero()"))
-    origins[symbol] = origin._replace(place=traced)
+    request = request_for(graphs.nonzero())
+    nodes = request.program.graph.nodes
+    nodes[0] = nodes[0]._replace(source="net.py:7: x.nonzero()")
+    analysis = Analysis(result_of(request))
     assert "at net.py:7: x.nonzero()" in analysis.why("n")
     assert "at net.py:7: x.nonzero()" in str(analysis)

@@ -23,7 +23,7 @@ def show(browser, tmp_path):
     path = tmp_path / "report.html"
 
     def open_report(analysis):
-        path.write_text(page(analysis._findings, Audience()), encoding="ascii")
+        path.write_text(page(analysis._result, Audience()), encoding="ascii")
         browser.open(path)
         return browser
 
@@ -49,7 +49,7 @@ def text_of(browser, selector):
 
 
 def test_no_name_becomes_markup():
-    html = page(infer(graphs.nonzero(graphs.HOSTILE))._findings, Audience())
+    html = page(infer(graphs.nonzero(graphs.HOSTILE))._result, Audience())
     assert html.isascii()
     assert "<img" not in html
     assert html.count("</script>") == 2

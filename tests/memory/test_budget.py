@@ -70,7 +70,7 @@ def test_a_size_born_from_data_can_be_maximized_and_is_then_guarded():
     [
         (CHAIN, {"dims": {"S": 100}}, "B", "even with B <= 1"),
         (CHAIN, {"assume": ["S == 1", "B % 32 == 0"]}, "B", "even with B <= 32"),
-        (CHAIN, {}, "B", "--dim S=1..N"),
+        (CHAIN, {}, "B", r'"S": \(1, N\)'),
         (CHAIN, {}, "b", "did you mean 'B'"),
         (("(float[N] x) => (y)", "y = ReduceSum(x)"), {}, "N", "does not grow"),
     ],

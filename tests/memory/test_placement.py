@@ -73,9 +73,9 @@ def test_omnimalloc_closes_a_gap_that_the_search_leaves(monkeypatch):
 def test_the_overlap_checker_finds_a_planted_fault(spoil, fault):
     analysis = infer(*BRANCHES, dims={"N": 4})
     document = analysis.plan(4).to_dict()
-    assert faults_of([analysis._run.root], document) == []
+    assert faults_of([analysis._result.root], document) == []
     spoil(document, document["workspaces"]["y"]["tensors"])
-    assert fault in faults_of([analysis._run.root], document)[0]
+    assert fault in faults_of([analysis._result.root], document)[0]
 
 
 def test_no_plan_is_given_out_unless_it_passes_the_checker(monkeypatch):

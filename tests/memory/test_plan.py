@@ -144,11 +144,11 @@ def test_in_place_reuse_spares_an_operand_that_is(body):
 @pytest.mark.parametrize(
     ("graph", "options", "remedy"),
     [
-        (CHAIN, {"dims": {"S": 4}}, "--dim B=1..N"),
-        (MASKED, {}, "--dim N=1..N"),
-        (("(int64[1] k) => (y)", "y = ConstantOfShape(k)"), {}, "--dim k=0..N"),
-        (("(float[] x) => (y)", "y = Relu(x)"), {}, "--shape"),
-        (("(float[3] x) => (y)", "y = local.Mystery(x)"), {}, "--rules"),
+        (CHAIN, {"dims": {"S": 4}}, '"B": (1, N)'),
+        (MASKED, {}, '"N": (1, N)'),
+        (("(int64[1] k) => (y)", "y = ConstantOfShape(k)"), {}, '"k": (0, N)'),
+        (("(float[] x) => (y)", "y = Relu(x)"), {}, "shapes="),
+        (("(float[3] x) => (y)", "y = local.Mystery(x)"), {}, "@symshape.rule"),
     ],
 )
 def test_what_has_no_bound_is_named_with_its_remedy(graph, options, remedy):

@@ -3,6 +3,7 @@
 import pytest
 
 import symshape
+from symshape.concrete.checker import Checker
 from symshape.memory.execution import hold_against_run
 from tests.memory.plans import value_of
 from tests.random_graphs import generate
@@ -29,12 +30,12 @@ def examine(seed):
         analysis = capped(sample)
     except symshape.ShapeError:
         return 0  # A cap clashes with what the model needs.
-    plan, checker, compared = analysis.plan(16, in_place=seed % 2 == 0), analysis._checker(None), 0
+    plan, checker, compared = analysis.plan(16, in_place=seed % 2 == 0), Checker(analysis._result), 0
     static = plan.to_dict()
     for feeds in sample.input_sets[:4] if (plan.arena_bytes or 0) in range(1, 2**28) else ():
         if not (check := analysis.check(feeds)).ok:
             continue
-        symbols = analysis._run.pool.symbols
+        symbols = analysis._result.pool.symbols
         given = {name: size for name, size in check.sizes.items() if symbols[name].kind == "input"}
         dynamic = plan.at(given).to_dict()
         assert dynamic["peak"]["bytes"] <= dynamic["arena_bytes"] <= static["arena_bytes"]

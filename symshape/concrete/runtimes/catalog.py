@@ -7,9 +7,10 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from symshape.concrete.runtimes.interface import Runtime
-from symshape.engine.registry import USER_RULES, Program
+from symshape.engine.registry import USER_RULES
 from symshape.errors import SymshapeError, suggestion
 from symshape.files import DataFolder
+from symshape.ir import Program
 
 if TYPE_CHECKING:
     from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime

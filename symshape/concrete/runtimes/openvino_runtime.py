@@ -23,13 +23,12 @@ from symshape.concrete.runtimes.interface import (
     Value,
 )
 from symshape.concrete.runtimes.ort_session import Server
-from symshape.engine import Program
 from symshape.errors import SymshapeError
 from symshape.frontends.openvino import document
 from symshape.frontends.openvino.loading import Files
 from symshape.frontends.openvino.tensors import dtype_named, port_shape
 from symshape.frontends.openvino.wiring import Layer, Port, Wiring
-from symshape.ir import Graph, Node
+from symshape.ir import Graph, Node, Program
 
 _NO_KERNEL = re.compile(r"Cannot create|doesn't support|[Uu]nsupported|not (?:supported|implemented)")
 _BLAMED_NODE = re.compile(r"(?:with name|friendly_name) '(.*?)'|Operation name: (\S+)")

@@ -28,10 +28,9 @@ from symshape.concrete.runtimes.torch_kernels import (
     to_numpy,
     to_torch,
 )
-from symshape.engine.registry import Program
 from symshape.errors import LoadError
 from symshape.frontends.torch.listing import Listing
-from symshape.ir import Graph, Node
+from symshape.ir import Graph, Node, Program
 from symshape.ir.graph import walk
 
 _MOST_TRIPS = 10_000

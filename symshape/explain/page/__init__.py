@@ -12,19 +12,19 @@ from importlib.resources import files
 
 from symshape.explain.document import Row, Section
 from symshape.explain.escaping import printable
-from symshape.explain.findings import Findings
 from symshape.explain.page.content import content
 from symshape.explain.summary import summary
 from symshape.explain.wording import Audience
+from symshape.result import Result
 
 _SCRIPTS = ("formulas.js", "memory.js", "values.js", "controls.js")
 _ROWS_SHOWN = 6
 
 
-def page(findings: Findings, audience: Audience, opened: Sequence[str] = ()) -> str:
+def page(result: Result, audience: Audience, opened: Sequence[str] = ()) -> str:
     """`opened` names the values whose derivations show from the start."""
     audience = audience._replace(everything=True)
-    heading, *sections = summary(findings, audience)
+    heading, *sections = summary(result, audience)
     style, script = _resource("report.css"), "\n".join(map(_resource, _SCRIPTS))
     parts = {
         "policy": f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
@@ -32,7 +32,7 @@ def page(findings: Findings, audience: Audience, opened: Sequence[str] = ()) -> 
         "style": style,
         "summary": "\n".join(map(_section, sections)),
         # No "<" may stand in a script element, whatever a name holds.
-        "content": json.dumps(content(findings, audience, opened), separators=(",", ":")).replace("<", "\\u003c"),
+        "content": json.dumps(content(result, audience, opened), separators=(",", ":")).replace("<", "\\u003c"),
         "script": script,
     }
     # One pass, so that a name which looks like a placeholder stays a name.

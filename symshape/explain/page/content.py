@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from symshape.engine.frame import Frame
 from symshape.explain.accepted import accepted_extent, accepted_text
 from symshape.explain.derivation import starts_of
 from symshape.explain.escaping import printable
-from symshape.explain.findings import Findings
 from symshape.explain.page.formulas import FormulaTable
 from symshape.explain.steps import Narrator
-from symshape.explain.tracing import Origin
 from symshape.explain.wording import Audience, credit, type_text
 from symshape.expr import Symbol, to_text
 from symshape.ir import Tensor, Value
@@ -21,71 +18,73 @@ from symshape.memory.liveness import Block, Schedule
 from symshape.memory.notes import obstacles
 from symshape.memory.planner import Planner
 from symshape.memory.sizes import Size, Unsized, bytes_of
+from symshape.result import Frame, Result
+from symshape.result.provenance import Cause
 from symshape.solver.search import nearest_sizes
 
 # Where a size has no bound, its control starts near this.
 _FIRST_SIZE = 32
 
 
-def content(findings: Findings, audience: Audience, opened: Sequence[str]) -> dict[str, Any]:
+def content(result: Result, audience: Audience, opened: Sequence[str]) -> dict[str, Any]:
     """Integers that may pass 2**53 are text. Names have been made printable."""
-    controls = [symbol for symbol in findings.symbols if _is_free(findings, symbol)]
-    formulas = FormulaTable(findings.run.root.scope, controls)
-    sizes = _first_sizes(findings, audience, controls)
-    claims = [claim for claim in (*findings.assumes, *findings.requires) if formulas.decides(claim.condition)]
-    values = _Values(findings, audience, formulas)
+    controls = [symbol for symbol in result.symbols if _is_free(result, symbol)]
+    formulas = FormulaTable(result.root.scope, controls)
+    sizes = _first_sizes(result, audience, controls)
+    claims = [claim for claim in (*result.assumes, *result.requires) if formulas.decides(claim.condition)]
+    values = _Values(result, audience, formulas)
     return {
-        "controls": [_control(findings, symbol, sizes[symbol.name]) for symbol in controls],
+        "controls": [_control(result, symbol, sizes[symbol.name]) for symbol in controls],
         "conditions": [
             {
                 "formula": formulas.condition(claim.condition),
-                "text": printable(f"{to_text(claim.condition)}, {credit(claim)}"),
+                "text": printable(f"{to_text(claim.condition)}, {credit(result, claim)}"),
                 "only": next((at for at, symbol in enumerate(controls) if claim.condition.symbols == {symbol}), None),
             }
             for claim in claims
         ],
-        "values": [values.entry(*each) for each in findings.values()],
+        "values": [values.entry(*each) for each in result.values()],
         "types": values.types,
         "steps": values.steps(),
         "opened": list(map(printable, opened)),
-        "memory": _memory(findings, formulas, sizes),
+        "memory": _memory(result, formulas, sizes),
         "formulas": formulas.rows,
     }
 
 
-def _is_free(findings: Findings, symbol: Symbol) -> bool:
+def _is_free(result: Result, symbol: Symbol) -> bool:
     """An input size that no other decides, or a size from data that the input sizes do not bound."""
-    root = findings.run.root
+    root = result.root
     if symbol.kind != "input" and not (symbol.kind == "data" and symbol.upper is None):
         return False
-    return findings.frame_of(symbol) is root and root.scope.simplify(symbol.expr) is symbol.expr
+    return result.frame_of(symbol) is root and root.scope.simplify(symbol.expr) is symbol.expr
 
 
-def _first_sizes(findings: Findings, audience: Audience, controls: list[Symbol]) -> dict[str, int]:
+def _first_sizes(result: Result, audience: Audience, controls: list[Symbol]) -> dict[str, int]:
     """Those of `--at`, or else the greatest that are admitted."""
     sizes = {}
     for symbol in controls:
-        least, most = accepted_extent(findings, symbol)
+        least, most = accepted_extent(result, symbol)
         sizes[symbol.name] = (audience.sizes or {}).get(
             symbol.name, max(least or 0, _FIRST_SIZE) if most is None else most
         )
-    return next(iter(nearest_sizes(findings.run.root.scope, sizes)), sizes)
+    return next(iter(nearest_sizes(result.root.scope, sizes)), sizes)
 
 
-def _control(findings: Findings, symbol: Symbol, size: int) -> dict[str, Any]:
-    least, most = (None if end is None else str(end) for end in accepted_extent(findings, symbol))
-    accepts = accepted_text(findings, symbol)
+def _control(result: Result, symbol: Symbol, size: int) -> dict[str, Any]:
+    least, most = (None if end is None else str(end) for end in accepted_extent(result, symbol))
+    accepts = accepted_text(result, symbol)
     return {"name": symbol.name, "least": least, "most": most, "size": str(size), "accepts": accepts}
 
 
 class _Values:
-    def __init__(self, findings: Findings, audience: Audience, formulas: FormulaTable) -> None:
-        self.narrator = Narrator(findings, audience)
+    def __init__(self, result: Result, audience: Audience, formulas: FormulaTable) -> None:
+        self.narrator = Narrator(result, audience)
         self.formulas = formulas
         self.types: list[dict[str, Any]] = []
         self._type_numbers: dict[Hashable, int] = {}
-        self._origins: list[Origin] = []
-        self._origin_numbers: dict[Origin, int] = {}
+        self._origins: list[Cause] = []
+        self._origin_numbers: dict[Cause, int] = {}
 
     def entry(self, path: str, frame: Frame, value: Value) -> tuple[str, str, int, list[int]]:
         """Its name, its operator, its type and its first steps."""
@@ -95,7 +94,7 @@ class _Values:
 
     def steps(self) -> list[dict[str, Any]]:
         """Each step once, with the numbers of its causes. Numbering those extends the list that is being walked."""
-        entries, deeds = [], dict[Hashable, int]()
+        entries, actions = [], dict[Hashable, int]()
         for origin in self._origins:
             step = self.narrator.step(origin)
             entries.append(
@@ -103,14 +102,14 @@ class _Values:
                     "size": step.size,
                     "reason": printable(step.reason),
                     "remarks": list(map(printable, step.details)),
-                    "causes": [self._number(cause) for cause in self.narrator.tracer.causes(origin)],
-                    "deed": deeds.setdefault(step.deed, len(deeds)),
+                    "causes": [self._number(cause) for cause in self.narrator.provenance.earlier_causes(origin)],
+                    "action": actions.setdefault(step.action, len(actions)),
                     "isInput": step.kind == "input",
                 }
             )
         return entries
 
-    def _number(self, origin: Origin) -> int:
+    def _number(self, origin: Cause) -> int:
         if origin not in self._origin_numbers:
             self._origin_numbers[origin] = len(self._origins)
             self._origins.append(origin)
@@ -133,9 +132,9 @@ class _Values:
         return self._type_numbers[key]
 
 
-def _memory(findings: Findings, formulas: FormulaTable, sizes: dict[str, int]) -> dict[str, Any]:
+def _memory(result: Result, formulas: FormulaTable, sizes: dict[str, int]) -> dict[str, Any]:
     """The blocks of each graph from lowest to highest, the main graph first; or what keeps them from having sizes."""
-    planner = Planner(findings.run)
+    planner = Planner(result)
     schedule, size_at = planner.schedule, planner.dynamic.at(sizes)
     graphs = list(schedule.family())
     rows = {size: formulas.bound(size.scope, size.formula) for g in graphs for b in g.blocks if (size := b.size)}

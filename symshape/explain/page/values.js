@@ -26,8 +26,8 @@ const values = (() => {
       }
     }
     // Of nodes that do the same to the same size, the earliest is told.
-    const deeds = new Set();
-    const told = finished.filter(({ deed }) => !deeds.has(deed) && deeds.add(deed));
+    const actions = new Set();
+    const told = finished.filter(({ action }) => !actions.has(action) && actions.add(action));
     return told.reverse().sort((a, b) => a.isInput - b.isInput);
   }
 

@@ -130,4 +130,12 @@ def _data_files(model: ModelProto, folder: DataFolder) -> set[str]:
 
 def program_of(model: ModelProto, dialect: Dialect, path: str | None = None) -> Program:
     graph = dialect.reader.main_graph(model.graph, model.ir_version)
-    return Program("onnx", graph, dialect.find_rule, outputs_by_schema, source=model, path=path)
+    return Program(
+        "onnx",
+        graph,
+        dialect.find_rule,
+        outputs_by_schema,
+        source=model,
+        path=path,
+        runtime_with_own_reading="onnxruntime",
+    )

@@ -37,7 +37,7 @@ class Records:
                 sizes.update(zip(records[name].dims, x.dims or ()))
                 if (formula := records[name].formula) and x.data and isinstance(x.data[0], int | Expr):
                     sizes[formula] = x.data[0]
-        op.note("warning", "its shape is the fallback: torch's own record, which may not hold at sizes 0 and 1")
+        op.note("recorded_shape", "its shape is the fallback: torch's own record, which may not hold at sizes 0 and 1")
         found = [records.get(name) for name in op.node.outputs]
         return [UNKNOWN if record is None else self._tensor(op, record, sizes) for record in found]
 

@@ -155,7 +155,7 @@ analysis = symshape.infer(sys.argv[1])
 analysis.to_dict()
 print(sorted({"numpy", "onnx", "sympy", "z3"} & sys.modules.keys()))
 import onnx
-print(isinstance(analysis._run.program.source, onnx.ModelProto))
+print(isinstance(analysis._result.program.source, onnx.ModelProto))
 """
     done = subprocess.run(
         [sys.executable, "-c", script, tmp_path / "m.onnx"], capture_output=True, text=True, check=True

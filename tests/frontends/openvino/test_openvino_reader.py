@@ -219,7 +219,7 @@ def test_a_live_model_reads_as_its_file_does(tmp_path):
     live = symshape.infer(openvino.Core().read_model(path))
     assert live.to_dict() == symshape.infer(path).to_dict()
     assert live.check({"x": np.ones((2, 2, 1, 4, 3), "float32")}).ok
-    copy = live._run.program.source.xml
+    copy = live._result.program.source.xml
     del live
     gc.collect()
     assert not os.path.exists(copy)

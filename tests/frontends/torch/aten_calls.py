@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 import torch
 
 from symshape.analysis import Analysis
+from symshape.concrete.checker import Checker
 from symshape.concrete.runtimes.torch_kernels import flattened, to_numpy
-from symshape.engine.inference import infer_program
+from symshape.engine.inference import infer_request
 from symshape.frontends.torch import program_of
 from symshape.frontends.torch.listing import Body, Call, Listing, Recorded, Ref, Tag
+from symshape.result import Request
 
 EXAMPLE_SIZE = 6
 
@@ -62,13 +64,13 @@ class Sample:
         self.letters = sorted({dim for each in self.inputs.values() for dim in each.dims if isinstance(dim, str)})
         listing = Listing(self.body, {}, set(), {}, [], {letter: letter for letter in self.letters})
         self.program = program_of(listing, None)
-        self.analysis = Analysis(infer_program(self.program))
+        self.analysis = Analysis(infer_request(Request(self.program)))
 
     def checks(self, count):
         """Runs with all sizes equal, then with a seeded choice of mixed ones."""
         mixed = list(itertools.product((0, 1, 2, 5), repeat=len(self.letters)))
         equal = [(size,) * len(self.letters) for size in (EXAMPLE_SIZE, 0, 1, 2, 3, 4, 7)]
-        checker = self.analysis._checker(None)
+        checker = Checker(self.analysis._result)
         torch.manual_seed(0)
         for values in dict.fromkeys([*equal, *random.Random(0).sample(mixed, min(count, len(mixed)))]):
             sizes = dict(zip(self.letters, values))

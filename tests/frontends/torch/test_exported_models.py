@@ -3,6 +3,7 @@ import functools
 import pytest
 
 import symshape
+from symshape.concrete.checker import Checker
 
 torch = pytest.importorskip("torch")
 
@@ -66,7 +67,7 @@ def test_saved_program_reads_and_runs_as_the_live_one(name, tmp_path):
     from symshape.concrete.runtimes.interface import Observer
 
     feeds = {key: x.numpy() for key, x in zip(model.shapes, model.inputs())}
-    ours = saved._checker(None).runtime.run(feeds, Observer()).values()
+    ours = Checker(saved._result).runtime.run(feeds, Observer()).values()
     theirs = model.build()(*model.inputs())
     for got, expected in zip(ours, theirs if isinstance(theirs, tuple) else [theirs], strict=True):
         torch.testing.assert_close(torch.from_numpy(got), expected)

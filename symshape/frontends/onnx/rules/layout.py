@@ -134,7 +134,7 @@ def _slice(op: Op, x: Tensor, starts: Shape, ends: Shape, axes: Shape | None, st
 def _stop(op: Op, end: Dim, step: Dim) -> Dim:
     if end in (slicing.END, 2**31 - 1) and op.proves(le(step, -1)):
         why = "going backward to the largest integer is empty by the spec, but onnxruntime runs to the front"
-        return -slicing.END if op.follows_onnxruntime(why) else end
+        return -slicing.END if op.follows_runtime(why) else end
     return end
 
 

@@ -11,7 +11,7 @@ from symshape.shapes import selection
 @rule("NonZero", identifies=True)
 def nonzero(op: Op, x: Tensor) -> Tensor:
     found = selection.nonzero(op, x)
-    if x.dims == () and op.follows_onnxruntime("NonZero of a scalar has no rows by the spec, but one in onnxruntime"):
+    if x.dims == () and op.follows_runtime("NonZero of a scalar has no rows by the spec, but one in onnxruntime"):
         return Tensor("int64", (1, found.shape[1]))
     return found
 

@@ -78,9 +78,9 @@ def pool(
     batch, channels, *spatial = op.require_rank(x, len(kernel_shape) + 2)
     _require_something_to_pool(op, x)
     if ceil_mode and auto_pad == "VALID":
-        ceil_mode = op.follows_onnxruntime("with auto_pad=VALID the spec ignores ceil_mode, but onnxruntime obeys it")
+        ceil_mode = op.follows_runtime("with auto_pad=VALID the spec ignores ceil_mode, but onnxruntime obeys it")
     sliding = sliding_windows(op, kernel_shape, strides, dilations, pads, auto_pad)
-    if "SAME" in auto_pad and max(dilations or (1,)) > 1 and op.follows_onnxruntime(_UNDILATED_PADDING):
+    if "SAME" in auto_pad and max(dilations or (1,)) > 1 and op.follows_runtime(_UNDILATED_PADDING):
         sliding = [_padded_as_if_undilated(dim, window) for dim, window in zip(spatial, sliding)]
     shape = (
         batch,
@@ -152,7 +152,7 @@ def _padded_as_if_undilated(dim: Dim, window: windows.Window) -> windows.Window:
 
 def _unpadded_if_short(op: Op, window: windows.Window, extra: int) -> windows.Window:
     shortfall = maximum(window.stride - window.reach - extra, 0)
-    if not window.same or op.proves(eq(shortfall, 0)) or not op.follows_onnxruntime(_NO_NEGATIVE_PADDING):
+    if not window.same or op.proves(eq(shortfall, 0)) or not op.follows_runtime(_NO_NEGATIVE_PADDING):
         return window
     return window._replace(before=0, after=maximum(window.reach + extra - window.stride, 0), same=False)
 

@@ -109,7 +109,7 @@ def _emitted(op: Op, looped: Looped, position: int, joined_axis: int | None) -> 
     """What the last iteration gave, or what all gave, joined along an axis."""
     ran = op.assume(ge(looped.trips, 1), "a loop with no trips leaves its output undefined", learn=False)
     if looped.emitted is None or not ran:
-        op.note("unknown", "the loop may not run, and then the shape of its output is undefined")
+        op.note("not_inferred", "the loop may not run, and then the shape of its output is undefined")
         return UNKNOWN
     items = looped.emitted[position]
     if items.axes is None:

@@ -21,7 +21,7 @@ def unique(
 ) -> list[Tensor]:
     why = "Unique of an empty tensor fails, or leaves the outputs of an earlier run"
     if x.dims is not None and not op.assume(ge(x.size, 1), why, learn=False):
-        op.note("warning", f"{why}; the shapes follow the spec")
+        op.note("runtime_differs", f"{why}; the shapes follow the spec")
     values, first, inverse, counts = selection.unique(
         op, x, None if axis is None else axis_of(op, axis, x.rank), consecutive=False
     )

@@ -14,8 +14,9 @@ from onnx.reference import ReferenceEvaluator
 from symshape.analysis import Analysis
 from symshape.concrete.runtimes.interface import ExecutionError
 from symshape.concrete.runtimes.ort_session import Session
-from symshape.engine.inference import infer_program
+from symshape.engine.inference import infer_request
 from symshape.frontends.detection import read
+from symshape.result import Request
 
 DTYPES = {"": "float32", "h": "float16", "d": "float64", "i": "int32", "l": "int64", "u": "uint8", "s": "int8",
           "b": "bool", "t": "str"}  # fmt: skip
@@ -191,7 +192,7 @@ def faults(report, feeds, produced):
 
 
 def report_for(model, *, onnxruntime):
-    return Analysis(infer_program(read(model), [], strict=False, onnxruntime=onnxruntime)).to_dict()
+    return Analysis(infer_request(Request(read(model), follows_runtime=onnxruntime))).to_dict()
 
 
 def assert_agrees_with_runtime(node):

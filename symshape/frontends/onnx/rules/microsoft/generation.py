@@ -21,7 +21,7 @@ def beam_search(op: Op, *operands: Tensor | None) -> list[Tensor]:
 
 
 def _with_the_rest_unknown(op: Op, *known: Tensor) -> list[Tensor]:
-    op.note("warning", "the values inside its decoder are not inferred, and a memory plan leaves them out")
+    op.note("body_not_inferred", "the values inside its decoder are not inferred, and a memory plan leaves them out")
     if any(op.node.outputs[len(known) :]):
-        op.note("unknown", "the shapes of its per-step outputs have no rule")
+        op.note("not_inferred", "the shapes of its per-step outputs have no rule")
     return [*known, *[UNKNOWN] * op.outputs]

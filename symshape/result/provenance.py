@@ -1,18 +1,49 @@
-"""Following a size backward through the graph, past every node that only hands it on."""
+"""What each size came from, followed backward past every node that only hands it on.
+
+A formula shows its sources by its symbols. A plain number does not, and equal numbers prove nothing: a convolution may
+take 64 channels and give 64 rows. So the engine infers once more with every number traced, and records an `Application`
+for each node.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from symshape.engine.frame import Frame, Run
-from symshape.engine.records import Place
-from symshape.explain.probes import Dependence, Slot, dependences
 from symshape.expr import Dim, Expr, Symbol, by_age, size_of, symbols_of
 from symshape.ir import Real, Tensor, Value
 from symshape.ir.values import dims_in
+from symshape.result.frames import Frame
+from symshape.result.records import Place
+
+if TYPE_CHECKING:
+    from symshape.result.outcome import Result
 
 RANK = -1
+
+
+class Position(NamedTuple):
+    """One dim or one element of one of a node's operands, or of one of its outputs."""
+
+    value: int
+    element: bool
+    at: int
+
+
+class Application(NamedTuple):
+    """What one node's rule did with the numbers among its operands."""
+
+    parameters: tuple[str, ...] = ()  # The rule's names for the operands.
+    settings: Mapping[str, Any] = {}  # The attributes that the rule reads, but for those at their defaults.
+    sources: Mapping[Position, frozenset[Position]] = {}  # For each number among the outputs.
+    computed_with: frozenset[int] = frozenset()  # The operands whose numbers went into arithmetic.
+    required: Mapping[str, frozenset[Position]] = {}  # The numbers in its requirements, by each symbol beside them.
+    clashing: frozenset[Position] = frozenset()  # If it cannot run, the numbers that it compared last.
+
+
+# By the path of the node's frame, and the node's `id`.
+Applications: TypeAlias = "Mapping[tuple[str, int], Application]"
 
 
 class Site(NamedTuple):
@@ -55,7 +86,7 @@ class Site(NamedTuple):
 
 
 # Where a size came to be what it is.
-Origin: TypeAlias = "Site | Symbol"
+Cause: TypeAlias = "Site | Symbol"
 
 
 def sites_of(frame: Frame, name: str) -> list[Site]:
@@ -69,39 +100,49 @@ def sites_of(frame: Frame, name: str) -> list[Site]:
     return sites + [Site(home, name, True, at) for at, e in enumerate(elements) if isinstance(e, int | Expr | Real)]
 
 
-def operand_sites(place: Place) -> list[Site]:
-    return [site for name in dict.fromkeys(place.node.inputs) if name for site in sites_of(place.frame, name)]
+def operand_sites(place: Place, positions: Iterable[Position] | None = None) -> list[Site]:
+    """The sites of all the node's operands, or those at the given positions."""
+    frame, names = place.frame, place.node.inputs
+    sites = [site for name in dict.fromkeys(names) if name for site in sites_of(frame, name)]
+    if positions is None:
+        return sites
+    wanted = {(names[operand], element, at) for operand, element, at in positions}
+    return [site for site in sites if site[1:] in wanted]
 
 
-class Tracer:
+class Provenance:
     """It remembers what it has followed, so tracing every value of a graph takes linear time."""
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self._origins: dict[Site, Origin] = {}
+    def __init__(self, result: Result, traced_rerun: Callable[[], Applications]) -> None:
+        self._origins = result.origins
+        self._applications = cache(traced_rerun)
+        self._causes: dict[Site, Cause] = {}
         self._sources: dict[Site, tuple[list[Site], bool]] = {}
-        self._dependences: dict[Hashable, dict[Slot, Dependence]] = {}
         self._stored: dict[Frame, set[str]] = {}
         self._bodies: dict[Frame, dict[int, list[Frame]]] = {}
 
-    def trace(self, starts: Iterable[Origin]) -> list[Origin]:
+    def application(self, place: Place) -> Application:
+        return self._applications().get((place.frame.path, id(place.node))) or Application()
+
+    def trace(self, starts: Iterable[Cause]) -> list[Cause]:
         """All that the starts come from, each before its own causes, and the input sizes last."""
-        finished: dict[Origin, None] = {}
-        seen: set[Origin] = set()
+        finished: dict[Cause, None] = {}
+        seen: set[Cause] = set()
         stack = [(start, False) for start in starts]
         while stack:
-            origin, is_finished = stack.pop()
+            cause, is_finished = stack.pop()
             if is_finished:
-                finished[origin] = None
-            elif origin not in seen:
-                seen.add(origin)
-                stack += [(origin, True), *[(cause, False) for cause in self.causes(origin)]]
+                finished[cause] = None
+            elif cause not in seen:
+                seen.add(cause)
+                stack += [(cause, True), *[(earlier, False) for earlier in self.earlier_causes(cause)]]
         latest_first = list(reversed(finished))
         return sorted(latest_first, key=_lateness)
 
-    def origin(self, site: Site) -> Origin:
+    def cause(self, site: Site) -> Cause:
+        """The last place where the size was computed, and not just copied."""
         chain: list[Site] = []
-        while (found := self._origins.get(site) or self._own_symbol(site)) is None:
+        while (found := self._causes.get(site) or self._own_symbol(site)) is None:
             sources, copied = self._sources_of(site)
             if not copied:
                 found = site
@@ -114,21 +155,21 @@ class Tracer:
                 (found.element and not site.element) or (self.is_stored(found) and not self.is_stored(site))
             ):
                 found = site
-            self._origins[site] = found
+            self._causes[site] = found
         return found
 
-    def causes(self, origin: Origin) -> list[Origin]:
+    def earlier_causes(self, cause: Cause) -> list[Cause]:
         """Constants are left out: they are named by the step that reads them."""
-        if isinstance(origin, Site):
-            sources, symbols = self.sources(origin), origin.symbols
-            if isinstance(size := origin.size, Expr):
-                symbols |= symbols_of(origin.frame.scope.simplify(size))
+        if isinstance(cause, Site):
+            sources, symbols = self.sources(cause), cause.symbols
+            if isinstance(size := cause.size, Expr):
+                symbols |= symbols_of(cause.frame.scope.simplify(size))
         else:
-            symbols, place = symbols_of(origin.lower, origin.upper, origin.definition), self.run.origins[origin].place
+            symbols, place = symbols_of(cause.lower, cause.upper, cause.definition), self._origins[cause].place
             sites = [] if place is None else operand_sites(place)
-            sources = _unknown(sites) if origin.kind == "unknown" else [s for s in sites if s.symbols & symbols]
-        found = [self.origin(site) for site in sources if not self.is_stored(site)]
-        return [cause for cause in dict.fromkeys([*found, *by_age(symbols)]) if cause != origin]
+            sources = _unknown(sites) if cause.kind == "unknown" else [s for s in sites if s.symbols & symbols]
+        found = [self.cause(site) for site in sources if not self.is_stored(site)]
+        return [each for each in dict.fromkeys([*found, *by_age(symbols)]) if each != cause]
 
     def sources(self, site: Site) -> list[Site]:
         """The sizes among its node's operands that this one was made from."""
@@ -169,12 +210,13 @@ class Tracer:
             alike = [each for each in candidates if each.at == RANK]
             has_note = any(note.place == place for note in place.frame.notes)
             return (alike[:1], True) if alike and not has_note else (_unknown(candidates), False)
-        if isinstance(size, int):
-            if (dependence := self._probed(site, place)) is not None and dependence.slots:
-                return [site_of(place, slot) for slot in dependence.slots], dependence.copied
-            if dependence is not None and size > 1:
-                # No operand that varies has a say, so a constant or an attribute decides.
-                candidates = [each for each in candidates if self.is_stored(each)]
+        if isinstance(size, int) and not place.node.operator.bodies:
+            position = Position(place.node.outputs.index(site.name), site.element, site.at)
+            if numbers := operand_sites(place, self.application(place).sources.get(position, ())):
+                numbers = [each for each in numbers if not self.is_stored(each)] or numbers
+                return numbers, len(numbers) == 1 and numbers[0].size == size
+            # It came from none of the operands' numbers, but one of their formulas may have come to equal it.
+            candidates = [each for each in candidates if not isinstance(each.size, int)]
         equal = [each for each in candidates if _same(each.size, size)]
         if not equal and not isinstance(size, Real):
             # What was learned in between may have simplified it on the way.
@@ -188,16 +230,6 @@ class Tracer:
             growth = [] if place.frame is site.frame else _growth(site, size)
             return [*growth, *[each for each in related if each.element == site.element]], False
         return [each for each in related if each.symbols <= symbols] or related, False
-
-    def _probed(self, site: Site, place: Place) -> Dependence | None:
-        frame, node = place
-        if frame is not site.frame or self.is_stored(site):
-            return None
-        varying = tuple([bool(name) and not self.is_constant(frame, name) for name in node.inputs])
-        key = (node.operator, varying, *[frame.values[name] for name in node.inputs])
-        if key not in self._dependences:
-            self._dependences[key] = dependences(place, varying)
-        return self._dependences[key].get(Slot(node.outputs.index(site.name), site.element, site.at))
 
     def _body_results(self, site: Site, place: Place) -> Iterator[Site]:
         """The outputs of the node's bodies. Bodies and their nodes list their outputs alike from the end."""
@@ -215,21 +247,16 @@ class Tracer:
                 yield from sites_of(body, name)
 
 
-def site_of(place: Place, slot: Slot) -> Site:
-    name = place.node.inputs[slot.operand]
-    return Site(place.frame.home_of(name), name, slot.element, slot.at)
-
-
 def _growth(site: Site, size: Expr) -> list[Site]:
     """For a size that a loop carries into its body: the longer one that the body gives back."""
     results = [each for name in site.frame.graph.outputs for each in sites_of(site.frame, name) if each[2:] == site[2:]]
     return [each for each in results if isinstance(later := each.size, Expr) and later.terms == size.terms]
 
 
-def _lateness(origin: Origin) -> tuple[int, int]:
-    if isinstance(origin, Symbol):
-        return (2, origin.age) if origin.kind == "input" else (0, 0)
-    return origin.place is None, 0
+def _lateness(cause: Cause) -> tuple[int, int]:
+    if isinstance(cause, Symbol):
+        return (2, cause.age) if cause.kind == "input" else (0, 0)
+    return cause.place is None, 0
 
 
 def _same(a: Dim | Real | None, b: Dim | Real) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symshape.engine.records import Place
 from symshape.errors import listed
-from symshape.explain.tracing import Site
 from symshape.explain.wording import node_text, type_text
 from symshape.expr import Dim, to_text
 from symshape.ir import Element, Real, Tensor, Value
+from symshape.result import Place
+from symshape.result.provenance import Application, Site
 from symshape.solver import Scope
 
 _MOST_NUMBERS = 8
@@ -22,13 +22,11 @@ _NEUTRAL = {
 _SENTINELS = {2**63 - 1: "INT64_MAX", -(2**63): "INT64_MIN", 1 - 2**63: "-INT64_MAX"}
 
 
-def application_text(scope: Scope, site: Site, place: Place, sources: list[Site]) -> str:
+def application_text(scope: Scope, site: Site, place: Place, sources: list[Site], application: Application) -> str:
     frame, node = place
     if node.operator.bodies:
         return f"{node_text(place)}, {'from what its bodies give' if frame is site.frame else 'carried into its body'}"
-    binding = frame.run.binding(node)
-    code = binding and binding.rule.function.__code__
-    parameters = code.co_varnames[1 : code.co_argcount] if code else ()
+    parameters = application.parameters
     operands, settings = [], []
     for at, name in enumerate(node.inputs):
         value, parameter = frame.values[name], parameters[at] if 0 < at < len(parameters) else "x"
@@ -38,9 +36,9 @@ def application_text(scope: Scope, site: Site, place: Place, sources: list[Site]
             settings += [f"{parameter}={numbers}"] * _says_something(parameter, value.data)
         elif len(own) == 1 and (size := own[0].size) is not None and own[0].at >= 0:
             operands.append(size_text(scope, size))
-        elif name and (at == 0 or own or numbers or not sources or _is_kernel(place, value)):
+        elif name and (at == 0 or own or numbers or not sources or at in application.computed_with):
             operands.append(numbers if numbers and not own else type_text(scope, value))
-    settings += _attributes(place)
+    settings += _settings(application)
     of = f" of {listed(operands, _MOST_NUMBERS)}" if operands else ""
     return node_text(place) + of + (f" with {', '.join(settings)}" if settings else "")
 
@@ -67,27 +65,16 @@ def _element_text(scope: Scope, element: Element) -> str:
     return "?" if element is None else f"{element:g}" if isinstance(element, float) else size_text(scope, element)
 
 
-def _is_kernel(place: Place, value: Value) -> bool:
-    """Whether this is a weight whose shape alone tells the size of a window."""
-    is_weight = isinstance(value, Tensor) and len(value.dims or ()) > 2 and all(isinstance(d, int) for d in value.shape)
-    operator = place.node.operator
-    return is_weight and "conv" in operator.name.lower() and "kernel_shape" not in operator.attributes
-
-
 def _says_something(name: str, entries: tuple[object, ...]) -> bool:
     return any(entry != _NEUTRAL.get(name) for entry in entries)
 
 
-def _attributes(place: Place) -> Iterator[str]:
-    """Those that the rule names, unless they are its defaults; or all, for a rule that names none."""
-    binding = place.frame.run.binding(place.node)
-    defaults = binding and binding.rule.function.__kwdefaults__
-    attributes = binding.attributes if binding and (defaults or binding.attributes) else place.node.operator.attributes
-    for name, value in attributes.items():
+def _settings(application: Application) -> Iterator[str]:
+    for name, value in application.settings.items():
         if type(value) is tuple and any(isinstance(item, int | float) for item in value):
             if _says_something(name, value):
                 # An entry that is no number is one of the operands.
                 shown = [str(item) if isinstance(item, int | float) else "_" for item in value[:_MOST_NUMBERS]]
                 yield f"{name}=[{', '.join(shown)}{', ...' * (len(value) > _MOST_NUMBERS)}]"
-        elif isinstance(value, int | float | str) and value != (defaults or _NEUTRAL).get(name):
+        elif isinstance(value, int | float | str) and value != _NEUTRAL.get(name):
             yield f"{name}={value!r}"

@@ -1,24 +1,36 @@
-"""What a run records beside the values: where each symbol, condition and remark came from."""
+"""What an inference records beside the values: where each symbol, condition and note came from."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from symshape.errors import ShapeError, listed
 from symshape.expr import Condition, Predicate
 from symshape.ir import Node, Value
 
 if TYPE_CHECKING:
-    from symshape.engine.frame import Frame
+    from symshape.result.frames import Frame
 
-# The `why` of a loop's own symbols, by which a checker knows to bind them by counting.
-ITERATION = "the iteration's number"
-TRIPS = "how many times the body runs"
+NoteKind: TypeAlias = Literal["unknown", "warning", "info", "internal"]
+
+# Each note's code, with its kind. Users match on the codes, so one may be added but never renamed.
+NOTE_KINDS: dict[str, NoteKind] = {
+    "no_rule": "unknown",
+    "no_input_type": "unknown",
+    "missing_data": "unknown",
+    "not_inferred": "unknown",
+    "declared_differs": "warning",
+    "runtime_differs": "warning",
+    "recorded_shape": "warning",
+    "body_not_inferred": "warning",
+    "declared_formula": "info",
+    "rule_broke": "internal",
+}
 
 
 class Place(NamedTuple):
-    """A node, in one activation of its graph."""
+    """A node, in one frame of its graph."""
 
     frame: Frame
     node: Node
@@ -36,7 +48,7 @@ class SymbolOrigin(NamedTuple):
     element: bool = False  # It stands for an element, so it is found in some value's `data`.
     input: tuple[str, int] | None = None  # The input, and the axis or flat position; -1 for a sequence's length.
     declared: str | None = None  # The file's name for it, where that had to be respelled.
-    counter: bool = False  # The number of a loop's iteration: an element, but not one that data decides.
+    counts: Literal["iteration", "trips"] | None = None  # A loop's own symbols, which a checker binds by counting.
 
 
 class Claim(NamedTuple):
@@ -54,18 +66,23 @@ class Claim(NamedTuple):
 
 
 class Note(NamedTuple):
-    """ "unknown": the first place where something could not be told. "internal": a rule of ours broke down."""
+    """A remark for the user. One of kind "unknown" stands at the first place where something could not be told."""
 
-    kind: Literal["unknown", "warning", "info", "internal"]
+    code: str
     message: str
     place: Place | None = None
+    cause: str = ""  # Notes with one cause, such as a missing file, fold into one line of the summary.
+
+    @property
+    def kind(self) -> NoteKind:
+        return NOTE_KINDS[self.code]
 
 
 class Failure(ShapeError):
     """A node that cannot run at any size that is still admitted."""
 
     def __init__(self, place: Place, operands: Sequence[Value | None], why: str, condition: Condition = False) -> None:
-        self.place, self.operands, self.why, self.condition = place, operands, why, condition
+        self.place, self.why, self.condition = place, why, condition
         shown = [str(operand) for operand in operands if operand is not None]
         self.headline = f"{place.node.operator.name} {place.label!r} cannot run" + (
             f" on {listed(shown)}" if shown else ""

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from symshape.engine.frame import Frame
-from symshape.engine.records import Note
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Symbol, eq, parse
 from symshape.ir import Declared, Tensor
+from symshape.result.frames import Frame
+from symshape.result.records import Note
 
 
-def contradictions(frames: list[Frame]) -> Iterator[Note]:
+def contradictions(frames: Iterable[Frame]) -> Iterator[Note]:
     for frame in frames:
         verdicts: dict[tuple[Declared, Tensor], bool] = {}
         for name, declared in frame.graph.declared().items():
@@ -26,7 +26,8 @@ def contradictions(frames: list[Frame]) -> Iterator[Note]:
                         else ", ".join("?" if d is None else str(d) for d in declared.dims)
                     )
                     said = f"{declared.dtype or '?'}[{dims}]"
-                    yield Note("warning", f"the file declares {frame.path + name!r} as {said}, but it is {ours}")
+                    message = f"the file declares {frame.path + name!r} as {said}, but it is {ours}"
+                    yield Note("declared_differs", message, None, "stale declarations")
 
 
 def _contradicts(frame: Frame, declared: Declared, ours: Tensor) -> bool:
@@ -44,7 +45,7 @@ def _differs(frame: Frame, said: int | str | None, dim: Dim) -> bool:
         return False
     if isinstance(said, int):
         return said != dim and (isinstance(dim, int) or all(symbol.kind != "unknown" for symbol in dim.symbols))
-    inputs = {name: symbol for name, symbol in frame.run.pool.symbols.items() if symbol.kind == "input"}
+    inputs = {name: symbol for name, symbol in frame.scope.pool.symbols.items() if symbol.kind == "input"}
     try:
         claimed = frame.scope.simplify(parse(said).dim(inputs))
     except SymshapeError:

@@ -1,0 +1,149 @@
+"""The typed records that an `Analysis` hands out. Sizes and conditions in them are sympy, which has no type stubs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, cast
+
+import sympy
+
+from symshape import result as internal
+from symshape.errors import SymshapeError
+from symshape.expr import Dim, Expr, Symbol
+from symshape.expr.sympy_bridge import to_sympy
+from symshape.ir import Element, Map, Optional, Tensor
+from symshape.result import Frame, Result, settled
+from symshape.result.reported import reported_element, symbol_bounds
+from symshape.shapes.spans import span_of
+from symshape.solver import lower_bound, upper_bound
+
+
+@dataclass(frozen=True)
+class ValueInfo:
+    """What is known of one value. Its formulas use only the symbols in `Analysis.symbols`."""
+
+    name: str
+    dtype: str | None  # numpy's name, or "string"; None if it is not known.
+    shape: tuple[Any, ...] | None  # None if the rank is not known, or the value is no tensor.
+    max_shape: tuple[int | None, ...] | None  # None for a dim that is unbounded.
+    elements: tuple[Any, ...] | None  # Flat, with None for one that is not known; None if none are kept.
+    element_range: tuple[Any, Any] | None  # Inclusive, of the elements that are not NaN; `oo` where unbounded.
+    node: str | None  # None for an input of the model, and for a stored constant.
+    kind: Literal["tensor", "sequence", "optional", "map"] = "tensor"
+
+
+@dataclass(frozen=True)
+class SymbolInfo:
+    """A symbol with its inclusive bounds, which are `-oo` or `oo` where there is none."""
+
+    symbol: Any
+    kind: Literal["input", "data", "unknown", "defined"]
+    lower: Any
+    upper: Any
+    node: str | None  # Where it was born; None for a symbol of an input.
+    reason: str
+    equals: Any = None  # The formula that a "defined" symbol names.
+
+
+@dataclass(frozen=True)
+class Claim:
+    """An assumption, a requirement or a fact."""
+
+    condition: Any
+    node: str | None  # None for what you or the file assumed.
+    reason: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark on the analysis. Match on its `code`, since the `message` may be reworded."""
+
+    kind: Literal["unknown", "warning", "info", "internal"]
+    code: str
+    message: str
+    node: str | None
+
+
+class Values(Mapping[str, ValueInfo]):
+    """Each record is made when it is looked up, since sympy is slow and a pass reads few."""
+
+    def __init__(self, result: Result) -> None:
+        self._result = result
+
+    def __getitem__(self, name: str) -> ValueInfo:
+        name = getattr(name, "name", name)
+        try:
+            frame, value = self._result.value(name)
+        except SymshapeError as error:
+            raise _NoSuchValue(str(error)) from None
+        local = name.removeprefix(frame.path)
+        node = frame.graph.producer(local)
+        if node is not None:
+            label: str | None = frame.path + node.name
+        else:
+            label = None if frame.owner is None or local in frame.graph.constants else frame.owner.label
+        if isinstance(value, Tensor):
+            return self._tensor(name, frame, settled(frame.scope, value), label)
+        if isinstance(value, Optional):
+            return ValueInfo(name, getattr(value.value, "dtype", None), None, None, None, None, label, "optional")
+        kind: Any = "map" if isinstance(value, Map) else "sequence"
+        return ValueInfo(name, value.dtype, None, None, None, None, label, kind)
+
+    def __contains__(self, name: object) -> bool:
+        return getattr(name, "name", name) in self._result.by_path
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._result.by_path)
+
+    def __len__(self) -> int:
+        return len(self._result.by_path)
+
+    def _tensor(self, name: str, frame: Frame, x: Tensor, node: str | None) -> ValueInfo:
+        shape = x.dims and tuple([to_sympy(frame.scope.simplify(dim)) for dim in x.dims])
+        most = None if x.dims is None else tuple(map(frame.scope.most, x.dims))
+        elements = x.data and tuple([self._element(frame, element) for element in x.data])
+        if elements and all(element is None for element in elements):
+            elements = None
+        return ValueInfo(name, x.dtype, shape, most, elements, self._range(frame, x), node)
+
+    def _element(self, frame: Frame, element: Element) -> Any:
+        if isinstance(element, float):
+            return sympy.Float(element)
+        shown = reported_element(frame.scope, element, self._result.listed) if isinstance(element, Expr) else element
+        return to_sympy(shown) if isinstance(shown, int | Expr) else None
+
+    def _range(self, frame: Frame, x: Tensor) -> tuple[Any, Any] | None:
+        def is_hidden(symbol: Symbol) -> bool:
+            return symbol not in self._result.listed
+
+        low, high = span_of(x)[:2]
+        low = None if low is None else lower_bound(frame.scope, low, is_hidden)
+        high = None if high is None else upper_bound(frame.scope, high, is_hidden)
+        return None if low is None and high is None else _ends(low, high)
+
+
+class _NoSuchValue(SymshapeError, KeyError):
+    """A mapping raises KeyError, and symshape its own errors."""
+
+    __str__ = SymshapeError.__str__
+
+
+def symbol_info(result: Result, symbol: Symbol) -> SymbolInfo:
+    origin, ends = result.origins[symbol], _ends(*symbol_bounds(result.frame_of(symbol).scope, symbol))
+    equals = None if symbol.definition is None else to_sympy(symbol.definition)
+    node = origin.place and origin.place.label
+    return SymbolInfo(to_sympy(symbol.expr), cast(Any, symbol.kind), *ends, node, origin.why, equals)
+
+
+def claim_info(claim: internal.Claim) -> Claim:
+    reason = claim.why if claim.place else "the model states it" if claim.kind == "model" else "you assumed it"
+    return Claim(to_sympy(claim.condition), claim.place and claim.place.label, reason)
+
+
+def note_info(note: internal.Note) -> Note:
+    return Note(note.kind, note.code, note.message, note.place and note.place.label)
+
+
+def _ends(low: Dim | None, high: Dim | None) -> tuple[Any, Any]:
+    return -sympy.oo if low is None else to_sympy(low), sympy.oo if high is None else to_sympy(high)
