@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from symshape.analysis import Analysis
     from symshape.api import infer
     from symshape.builder import GraphBuilder, GraphValue
-    from symshape.concrete.results import Check
+    from symshape.check.results import Check
     from symshape.env import ShapeEnv
     from symshape.info import Claim, Note, SymbolInfo, ValueInfo
     from symshape.plan import Plan
@@ -34,7 +34,7 @@ _HOMES = {
     "ShapeEnv": "env",
     "infer": "api",
     "rule": "rules",
-    "Check": "concrete.results",
+    "Check": "check.results",
     "Plan": "plan",
     **dict.fromkeys(("Claim", "Note", "SymbolInfo", "ValueInfo"), "info"),
 }

@@ -17,8 +17,8 @@ from symshape.request import assumptions
 from symshape.result import Frame, Result, settled
 
 if TYPE_CHECKING:
-    from symshape.concrete.checker import Checker
-    from symshape.concrete.results import Check
+    from symshape.check.checker import Checker
+    from symshape.check.results import Check
     from symshape.explain.derivation import Why
     from symshape.info import Claim, Note, SymbolInfo, ValueInfo
     from symshape.plan import Plan
@@ -104,13 +104,13 @@ class Analysis(Reasoner):
 
         Raises `ShapeError`, naming each broken condition, if the sizes are not admitted.
         """
-        from symshape.concrete.admission import admit, shapes_at
+        from symshape.check.admission import admit, shapes_at
 
         return shapes_at(self._result, admit(self._result, sizes))
 
     def check(self, inputs: Mapping[Any, Any], *, runtime: str | None = None) -> Check:
         """Execute the model on `inputs`, and compare every value: see `.ok`, `.sizes`, `.violations` and `.error`."""
-        from symshape.concrete.checker import Checker
+        from symshape.check.checker import Checker
 
         if runtime not in self._checkers:
             self._checkers[runtime] = Checker(self._result, runtime)

@@ -8,8 +8,8 @@ from typing import Any
 import onnx
 import onnx_ir
 
-from symshape.annotation import METADATA_KEY, annotate
 from symshape.driver import request_for, result_of
+from symshape.frontends.onnx.annotation import METADATA_KEY, annotate
 
 __all__ = ["AnnotateShapesPass"]
 

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 
 from symshape.analysis import Analysis, result_behind
 from symshape.api import infer
-from symshape.concrete.campaign import Explorer
-from symshape.concrete.checker import Checker
-from symshape.concrete.inputs import STYLES, InputMaker
-from symshape.concrete.sizes import SizeChooser
-from symshape.concrete.verdict import campaign_text
+from symshape.check.campaign import Explorer
+from symshape.check.checker import Checker
+from symshape.check.inputs import STYLES, InputMaker
+from symshape.check.sizes import SizeChooser
+from symshape.check.verdict import campaign_text
 from symshape.errors import SymshapeError
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 
-from symshape.annotation import annotate, sort_nodes
 from symshape.cli import options
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable
+from symshape.frontends.onnx.annotation import annotate, sort_nodes
 from symshape.frontends.onnx.saving import save
 
 

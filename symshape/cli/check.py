@@ -10,17 +10,17 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from symshape.check import verdict
+from symshape.check.admission import sizes_text
+from symshape.check.campaign import Campaign, Explorer, Trial
+from symshape.check.checker import Checker
+from symshape.check.input_files import npz_bytes, read_inputs
+from symshape.check.results import Check
 from symshape.cli import options
-from symshape.concrete import verdict
-from symshape.concrete.admission import sizes_text
-from symshape.concrete.campaign import Campaign, Explorer, Trial
-from symshape.concrete.checker import Checker
-from symshape.concrete.input_files import npz_bytes, read_inputs
-from symshape.concrete.results import Check
-from symshape.concrete.runtimes.interface import ExecutionError
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable, printable_lines
 from symshape.files import write_atomically
+from symshape.runtime.interface import ExecutionError
 
 # Whether all is well, the verdict in words, and the inputs of the runs that passed.
 _Outcome = tuple[bool, str, Iterable[tuple[Mapping[str, Any], Check]]]

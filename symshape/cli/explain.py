@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     result = _analyse(arguments)
     audience = Audience(command_line=True, everything=arguments.all)
     if arguments.at:
-        from symshape.concrete.admission import admit, shapes_at
+        from symshape.check.admission import admit, shapes_at
 
         sizes = syntax.sizes("--at", arguments.at)
         audience = audience._replace(sizes=sizes, shapes=shapes_at(result, admit(result, sizes)))

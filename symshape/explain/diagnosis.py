@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symshape.concrete.admission import sizes_text
+from symshape.check.admission import sizes_text
 from symshape.errors import SymshapeError, listed
 from symshape.explain.constants import limit_text
 from symshape.explain.derivation import step_rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from symshape.concrete.admission import sizes_text
+from symshape.check.admission import sizes_text
 from symshape.explain.document import Row, Section
 from symshape.explain.wording import Audience, bytes_text
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
-from symshape.concrete.admission import sizes_text
+from symshape.check.admission import sizes_text
 from symshape.errors import listed
 from symshape.explain.document import Row, Section
 from symshape.expr import Condition, by_age, negate, parse

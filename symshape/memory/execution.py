@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from symshape.concrete.runtimes.interface import Array, ExecutionError, Observer, Runtime, Value
-from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime
 from symshape.errors import ShapeError
+from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from symshape.ir import dtypes
+from symshape.runtime.interface import Array, ExecutionError, Observer, Runtime, Value
 
 
 class PlanViolation(ShapeError):

@@ -31,7 +31,7 @@ class ArenaPlan:
         return None if self._layout is None else self._layout.arena
 
     def at(self, sizes: Mapping[Any, int]) -> ArenaPlan:
-        from symshape.concrete.admission import admit, sizes_text
+        from symshape.check.admission import admit, sizes_text
 
         given = admit(self.planner.result, sizes)
         values = self.planner.dynamic.with_defined(given)

@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from symshape.concrete.admission import sizes_text
-from symshape.concrete.runtimes.interface import ExecutionError, Runtime
+from symshape.check.admission import sizes_text
 from symshape.memory.execution import PlanViolation, hold_against_run
 from symshape.memory.plan import ArenaPlan
+from symshape.runtime.interface import ExecutionError, Runtime
 
 _SECONDS = 25
 # A larger arena is not allocated. The tensors are measured against its rooms, and run in the plan for their sizes.

@@ -3,8 +3,8 @@ import numpy as np
 import onnx
 import pytest
 
+from symshape.check.input_files import npz_bytes, read_inputs
 from symshape.cli import main
-from symshape.concrete.input_files import npz_bytes, read_inputs
 from symshape.engine.registry import USER_RULES
 from symshape.ir import Declared, Input
 

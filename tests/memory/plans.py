@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime
+from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from symshape.memory.execution import hold_against_run
 from tests.texts import infer
 

@@ -3,7 +3,7 @@
 import pytest
 
 import symshape
-from symshape.concrete.checker import Checker
+from symshape.check.checker import Checker
 from symshape.memory.execution import hold_against_run
 from tests.memory.plans import value_of
 from tests.random_graphs import generate

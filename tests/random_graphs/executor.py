@@ -12,10 +12,10 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from symshape.concrete.runtimes.interface import ExecutionError, NoKernelError, Observer, RefusedError, TooCostlyError
-from symshape.concrete.runtimes.kernels import MOST_ELEMENTS, own_kernel
-from symshape.concrete.runtimes.numpy_runtime import NumpyRuntime
-from symshape.concrete.runtimes.onnx_graphs import reads
+from symshape.frontends.onnx.runtimes.kernels import MOST_ELEMENTS, own_kernel
+from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
+from symshape.frontends.onnx.runtimes.onnx_graphs import reads
+from symshape.runtime.interface import ExecutionError, NoKernelError, Observer, RefusedError, TooCostlyError
 
 from .edges import DISPUTED, UNCLEAR
 from .second_opinion import run_node_in_onnxruntime

@@ -6,7 +6,7 @@ from collections import ChainMap
 import numpy as np
 from onnx import helper, numpy_helper
 
-from symshape.concrete.runtimes.interface import ExecutionError
+from symshape.runtime.interface import ExecutionError
 
 from .inputs import SYMBOLS, InputSpec
 

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from symshape.concrete.runtimes.onnx_graphs import nested_graphs, reads
+from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs, reads
 
 from .formulas import formula
 from .inputs import SYMBOLS

@@ -9,7 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 import onnx
 from onnx import helper
 
-from symshape.concrete.runtimes.interface import NoKernelError, RefusedError
+from symshape.runtime.interface import NoKernelError, RefusedError
 
 
 class CannotLoad(Exception):

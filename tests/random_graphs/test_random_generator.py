@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 
-from symshape.concrete.runtimes.onnx_graphs import nested_graphs
+from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs
 from tests.random_graphs import generate
 from tests.random_graphs.executor import Program
 from tests.random_graphs.second_opinion import CannotLoad, run_in_onnxruntime

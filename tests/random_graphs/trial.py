@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import onnx
 
 import symshape
-from symshape.concrete.runtimes.interface import ExecutionError
+from symshape.runtime.interface import ExecutionError
 
 from .executor import Frame, Program
 from .formulas import formula

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 import symshape
-from symshape.concrete.runtimes.ort_session import Session
+from symshape.frontends.onnx.runtimes.ort_session import Session
 from tests.texts import model
 
 PLAIN = "(float[N, 4] x) => (y)"

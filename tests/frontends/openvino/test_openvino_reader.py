@@ -198,7 +198,7 @@ def test_a_file_is_read_without_openvino(tmp_path):
 
 
 def test_check_says_when_openvino_is_missing(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("symshape.concrete.runtimes.openvino_runtime.find_spec", lambda name: None)
+    monkeypatch.setattr("symshape.frontends.openvino.runtime.find_spec", lambda name: None)
     assert main(["check", str(flattening(tmp_path))]) == 2
     assert "pip install openvino" in capsys.readouterr().err
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import torch
 
 from symshape.analysis import Analysis
-from symshape.concrete.checker import Checker
-from symshape.concrete.runtimes.torch_kernels import flattened, to_numpy
+from symshape.check.checker import Checker
 from symshape.engine.inference import infer_request
 from symshape.frontends.torch import program_of
+from symshape.frontends.torch.kernels import flattened, to_numpy
 from symshape.frontends.torch.listing import Body, Call, Listing, Recorded, Ref, Tag
 from symshape.result import Request
 

@@ -3,7 +3,7 @@ import functools
 import pytest
 
 import symshape
-from symshape.concrete.checker import Checker
+from symshape.check.checker import Checker
 
 torch = pytest.importorskip("torch")
 
@@ -64,7 +64,7 @@ def test_saved_program_reads_and_runs_as_the_live_one(name, tmp_path):
     }
     assert f"{next(iter(model.shapes))}_0" in saved.to_dict()["symbols"]
 
-    from symshape.concrete.runtimes.interface import Observer
+    from symshape.runtime.interface import Observer
 
     feeds = {key: x.numpy() for key, x in zip(model.shapes, model.inputs())}
     ours = Checker(saved._result).runtime.run(feeds, Observer()).values()

@@ -12,11 +12,11 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from symshape.analysis import Analysis
-from symshape.concrete.runtimes.interface import ExecutionError
-from symshape.concrete.runtimes.ort_session import Session
 from symshape.engine.inference import infer_request
 from symshape.frontends.detection import read
+from symshape.frontends.onnx.runtimes.ort_session import Session
 from symshape.result import Request
+from symshape.runtime.interface import ExecutionError
 
 DTYPES = {"": "float32", "h": "float16", "d": "float64", "i": "int32", "l": "int64", "u": "uint8", "s": "int8",
           "b": "bool", "t": "str"}  # fmt: skip

@@ -1,0 +1,203 @@
+"""Checking an analysis with nothing but its model: many runs, at sizes and on data of our choosing."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, NamedTuple
+
+from symshape.check.checker import Checker
+from symshape.check.inputs import STYLES, InputMaker
+from symshape.check.results import Check
+from symshape.check.sizes import SizeChooser
+from symshape.check.trace import OutOfTime
+from symshape.runtime.interface import ExecutionError, NoKernelError
+
+_DEFAULT_RUNS = 64
+_DEFAULT_SECONDS = 25
+_SHRINKING_RUNS = 200
+_SHRINKING_SECONDS = 15
+_FARTHEST_STEP = 1024
+
+
+class Trial(NamedTuple):
+    sizes: dict[str, int]
+    styles: tuple[str, ...]
+    seed: int
+    should_fail: bool = False  # The sizes break a requirement.
+
+
+class Attempt(NamedTuple):
+    trial: Trial
+    check: Check
+
+
+@dataclass
+class Campaign:
+    passed: list[Attempt] = field(default_factory=list)
+    not_executed: list[Attempt] = field(default_factory=list)  # At admitted sizes.
+    outside: list[Attempt] = field(default_factory=list)  # The data broke an assumption or a requirement.
+    failed_as_required: list[Attempt] = field(default_factory=list)
+    repeated: list[Attempt] = field(default_factory=list)  # Refused, but made again on plainer data.
+    finding: Check | None = None  # The first violation, shrunk.
+    finding_inputs: dict[str, Any] = field(default_factory=dict)
+    ran_out_of_time: bool = False
+
+    @property
+    def runs(self) -> int:
+        kinds = self.passed, self.not_executed, self.outside, self.failed_as_required
+        return sum(map(len, kinds)) + (self.finding is not None)
+
+    @property
+    def is_inconclusive(self) -> bool:
+        """Whether an operator has no kernel, or nothing ran but for inputs that are empty."""
+        if any(isinstance(attempt.check.error, NoKernelError) for attempt in self.not_executed):
+            return True
+        filled_failed = any(map(_is_filled, self.not_executed))
+        return not self.passed or (filled_failed and not any(map(_is_filled, self.passed)))
+
+    @property
+    def ok(self) -> bool:
+        return self.finding is None and not self.is_inconclusive
+
+
+def _is_filled(attempt: Attempt) -> bool:
+    return all(attempt.trial.sizes.values())
+
+
+class Explorer:
+    def __init__(self, checker: Checker) -> None:
+        self.checker = checker
+        self.chooser = SizeChooser(checker.result, checker.statements.listed, checker.statements.requires)
+        self.maker = InputMaker(checker.result)
+
+    def campaign(
+        self, runs: int | None = None, seed: int = 0, progress: Callable[[int, int, Trial], None] | None = None
+    ) -> Campaign:
+        """Stops at the first violation. Without `runs`, it also stops when time is up, after one run at least."""
+        result, time_up, total = Campaign(), time.monotonic() + _DEFAULT_SECONDS, runs or _DEFAULT_RUNS
+        if self.checker.crashed_rules:
+            return Campaign(finding=Check({}, self.checker.crashed_rules))
+        for number, trial in enumerate(itertools.islice(self._trials(Random(seed)), total), 1):
+            if progress is not None:
+                progress(number, total, trial)
+            try:
+                attempt = self._attempt_gently(trial, time_up if runs is None and number > 1 else None, result.repeated)
+            except OutOfTime:
+                result.ran_out_of_time = True
+                break
+            if self._is_finding(attempt.check):
+                shrunk = self._shrunk(attempt)
+                result.finding, result.finding_inputs = shrunk.check, self.inputs(shrunk.trial)
+                break
+            _file(result, attempt)
+        return result
+
+    def _trials(self, random: Random) -> Iterator[Trial]:
+        """What matters most comes first, since a large model has time for few."""
+
+        def trial(sizes: dict[str, int], *styles: str, should_fail: bool = False) -> Trial:
+            return Trial(sizes, styles or (random.choice(STYLES),), random.getrandbits(32), should_fail)
+
+        chooser, primes = self.chooser, self.chooser.primes()
+        yield from (trial(sizes, "random") for sizes in (chooser.ones(), primes, chooser.smallest))
+        yield from (trial(primes, "ones"), trial(primes, "zeros"))
+        breaking = (trial(sizes, "ones", should_fail=True) for sizes in chooser.breaking_requirements())
+        branching = (trial(sizes, "random") for sizes in chooser.into_branches())
+        styled = (trial(primes, style) for style in STYLES[3:])
+        for group in itertools.zip_longest(breaking, branching, styled, map(trial, chooser.edges())):
+            yield from filter(None, group)
+            yield trial(chooser.scattered(random))
+        while True:
+            yield trial(chooser.scattered(random), *random.sample(STYLES, len(STYLES)))
+
+    def inputs(self, trial: Trial) -> dict[str, Any]:
+        return self.maker.make(trial.sizes, trial.styles, trial.seed)
+
+    def _attempt(self, trial: Trial, deadline: float | None) -> Attempt:
+        if deadline is not None and time.monotonic() > deadline:
+            raise OutOfTime
+        try:
+            return Attempt(trial, self.checker.check(self.inputs(trial), deadline))
+        except ExecutionError as error:
+            return Attempt(trial, Check(trial.sizes, [], error))
+
+    def _attempt_gently(self, trial: Trial, deadline: float | None, repeated: list[Attempt]) -> Attempt:
+        """We cannot tell all that a model expects of its data, so a refusal gets another try on the plainest."""
+        first = self._attempt(trial, deadline)
+        if first.check.error is None or trial.should_fail or isinstance(first.check.error, NoKernelError):
+            return first
+        for styles in [plain for plain in (("ones",), ("zeros",)) if plain != trial.styles]:
+            again = self._attempt(trial._replace(styles=styles), deadline)
+            if again.check.error is None:
+                repeated.append(first)
+                return again
+        return first
+
+    def _is_finding(self, check: Check) -> bool:
+        if check.error is not None or not check.violations or check.violations[0].kind == "assumption":
+            return False
+        # onnxruntime skips its check of Concat on an empty input. The requirement is kept all the same.
+        claims = self.checker.result.root.claims
+        concats = {claim.place.label for claim in claims if claim.place and claim.place.node.operator.name == "Concat"}
+        is_known = any(violation.kind == "requirement" and violation.node in concats for violation in check.violations)
+        return not (is_known and self.checker.runtime.name == "onnxruntime")
+
+    def _shrunk(self, attempt: Attempt) -> Attempt:
+        """The smallest sizes found at which the same node breaks the same kind of claim."""
+        culprit, deadline = attempt.check.violations[0], time.monotonic() + _SHRINKING_SECONDS
+        allowed = self.chooser.assumes if culprit.kind == "requirement" else self.chooser.admits
+        tried: list[Trial] = []
+        while len(tried) < _SHRINKING_RUNS:
+            styles = dict.fromkeys([attempt.trial.styles, ("ones",), ("zeros",)])
+            smaller = (
+                attempt.trial._replace(sizes=s, styles=d)
+                for s in _smaller(attempt.trial.sizes, allowed)
+                for d in styles
+            )
+            for trial in itertools.islice((t for t in smaller if t not in tried), _SHRINKING_RUNS - len(tried)):
+                tried.append(trial)
+                try:
+                    other = self._attempt(trial, deadline)
+                except OutOfTime:
+                    return attempt
+                if (
+                    self._is_finding(other.check)
+                    and (first := other.check.violations[0]).kind == culprit.kind
+                    and first.node == culprit.node
+                ):
+                    attempt = other
+                    break
+            else:
+                break
+        return attempt
+
+
+def _file(campaign: Campaign, attempt: Attempt) -> None:
+    check = attempt.check
+    if check.ok:
+        campaign.passed.append(attempt)
+    elif attempt.trial.should_fail and check.error is not None and not isinstance(check.error, NoKernelError):
+        campaign.failed_as_required.append(attempt)
+    elif check.violations and not isinstance(check.error, NoKernelError):
+        campaign.outside.append(attempt)
+    else:
+        campaign.not_executed.append(attempt)
+
+
+def _smaller(sizes: dict[str, int], allowed: Callable[[dict[str, int]], bool]) -> Iterator[dict[str, int]]:
+    """Sizes nearer to 0, boldest first. Symbols also move in pairs, since a condition may tie one to another."""
+    names = [name for name, size in sizes.items() if size]
+    for group in (*itertools.combinations(names, 1), *itertools.combinations(names, 2)):
+        room = min(abs(sizes[name]) for name in group)
+        steps = {*range(1, min(room, _FARTHEST_STEP)), *range(max(room - _FARTHEST_STEP, 1), room + 1), room // 2 or 1}
+        moved = (
+            sizes | {n: sizes[n] - step * (1 if sizes[n] > 0 else -1) for n in group}
+            for step in sorted(steps, reverse=True)
+        )
+        options = list(filter(allowed, moved))
+        picks = (0, 1, 2, len(options) // 2, len(options) - 1)
+        yield from (options[at] for at in dict.fromkeys(picks) if 0 <= at < len(options))

@@ -1,0 +1,193 @@
+"""One run of a model, compared with its analysis."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symshape.check.catalog import open_interpreter, open_referee, open_runtime
+from symshape.check.comparison import Comparison, Statements
+from symshape.check.results import Check, Observation, Violation
+from symshape.check.trace import Layout, Trace, numpy_dtype
+from symshape.errors import SymshapeError, suggestion
+from symshape.expr import Predicate
+from symshape.ir import Declared
+from symshape.result import Claim, Result
+from symshape.runtime.interface import Array, ExecutionError, Observer, RefusedError, Runtime, UndefinedError
+
+
+class Checker:
+    def __init__(self, result: Result, runtime: str | None = None) -> None:
+        """`runtime` is the name of one that runs the model's format; by default, the first."""
+        self.runtime = open_runtime(result.program, runtime)
+        self._notes = []
+        symbols, requires = result.symbols, result.requires
+        if (name := self.runtime.name) == result.program.runtime_with_own_reading and result.second_reading:
+            result, requires = result.second_reading, ()
+            self._notes.append(f"where {name} departs from the spec, the shapes were inferred again to follow it")
+        self.result = result
+        self.statements = Statements(result, symbols, requires)
+        self._layout = Layout(result)
+        self._unassuming = _without_assumptions_on_data(result)
+        self.crashed_rules = [
+            Violation("internal", note.place.label if note.place else "", "it should be inferred", note.message, {})
+            for note in result.notes
+            if note.kind == "internal"
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._notes, *self.runtime.notes]
+
+    def check(self, inputs: Mapping[Any, Any], deadline: float | None = None) -> Check:
+        """Raises OutOfTime past the `deadline`, a time on the monotonic clock."""
+        feeds = self.feeds(inputs)
+        if self.crashed_rules:
+            return Check({}, self.crashed_rules)
+        comparison, trace = Comparison(self.statements), Trace(self._layout)
+        for each in self.result.program.graph.inputs:
+            if each.name in feeds:
+                trace.value(each.name, feeds[each.name])
+        trace.root.settle()
+        comparison.inputs(trace.root)
+        if comparison.violations:
+            return Check(self._sizes(trace), comparison.violations)
+
+        # What the inputs alone decide can explain a failure, even where the runtime shows nothing before it.
+        comparison.conditions(trace.root, [*self.statements.requires, *self._given()])
+        on_entry, entry_sizes = comparison.violations, self._sizes(trace)
+        comparison, trace = Comparison(self.statements), Trace(self._layout, deadline)
+        witness = self._unassuming and Trace(self._unassuming)
+        try:
+            self.runtime.run(feeds, _Both(trace, witness) if witness else trace)
+        except ExecutionError as error:
+            trace.root.settle()
+            comparison.conditions(trace.root, [*self.statements.requires, *self._given()])
+            return Check(entry_sizes | self._sizes(trace), on_entry or comparison.violations, error, notes=self.notes)
+        trace.root.settle()
+        comparison.everything(trace.root)
+        sizes, violations = self._sizes(trace), comparison.violations
+        if witness:
+            witness.root.settle()
+            erased = self._sizes(witness).items() - sizes.items()
+            comparison.observations += [Observation(name, size, None, None) for name, size in erased]
+            sizes, violations = sizes | self._sizes(witness), self._broken_assumptions(witness) or violations
+        if violations and violations[0].kind != "assumption" and (undefined := self._undefined(trace, feeds)):
+            return Check(sizes, [], undefined, notes=self.notes)
+        if violations and violations[0].kind == "requirement" and (refusal := self._refusal(feeds)):
+            return Check(sizes, violations, refusal, notes=self.notes)
+        counts = comparison.claims, comparison.unchecked
+        return Check(sizes, violations, None, *counts, self.notes, comparison.observations)
+
+    def _undefined(self, trace: Trace, feeds: Mapping[str, Any]) -> UndefinedError | None:
+        """The run's first undefined result. The promise counts it as an error, so such a run contradicts nothing."""
+        with contextlib.suppress(ExecutionError):
+            if (interpreter := self._interpreter) is not None:
+                trace = Trace(self._layout)
+                interpreter.run(feeds, trace)
+        return trace.first_undefined
+
+    @cached_property
+    def _interpreter(self) -> Runtime | None:
+        return open_interpreter(self.result.program, self.runtime)
+
+    def _refusal(self, feeds: Mapping[str, Any]) -> RefusedError | None:
+        """A requirement is false only if the format's usual runtime also runs without it: onnx.reference is laxer."""
+        if (referee := self._referee) is None:
+            return None
+        try:
+            referee.run(feeds, Observer())
+        except RefusedError as error:
+            return RefusedError(error.node, error.operator, f"{error.reason} (in {referee.name})")
+        except ExecutionError as error:
+            if (note := f"{referee.name} could not say whether it needs a requirement: {error}") not in self._notes:
+                self._notes.append(note)
+        return None
+
+    @cached_property
+    def _referee(self) -> Runtime | None:
+        return open_referee(self.result.program, self.runtime)
+
+    def _given(self) -> list[Claim]:
+        return [claim for claim in self.result.root.claims if claim.kind in ("user", "model", "assumption")]
+
+    def _sizes(self, trace: Trace) -> dict[str, int]:
+        return {name: trace.root.sizes[name] for name in self.statements.listed if name in trace.root.sizes}
+
+    def _broken_assumptions(self, witness: Trace) -> list[Violation]:
+        result = witness.layout.result
+        formulas = [formula for formula in self.result.given if formula.names <= result.pool.symbols.keys()]
+        conditions = [formula.condition(result.pool.symbols) for formula in formulas]
+        claims = [Claim("user", condition) for condition in conditions if isinstance(condition, Predicate)]
+        comparison = Comparison(self.statements)
+        for activation in witness.root.family():
+            comparison.conditions(activation, claims)
+        return comparison.violations
+
+    def feeds(self, inputs: Mapping[Any, Any]) -> dict[str, Any]:
+        if not isinstance(inputs, Mapping):
+            raise SymshapeError(f"inputs map each input's name to an array; got a {type(inputs).__name__}")
+        declared = {each.name: each for each in self.result.program.graph.inputs}
+        feeds = {}
+        for key, value in inputs.items():
+            name = getattr(key, "name", key)
+            if name not in declared:
+                raise SymshapeError(f"the model has no input {name!r}{suggestion(str(name), declared)}")
+            try:
+                feeds[name] = _as_value(value, declared[name].type)
+            except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+                raise SymshapeError(f"the value given for the input {name!r} is not usable: {error}") from None
+        for name, each in declared.items():
+            if name not in feeds and each.default is None and each.type.kind != "optional":
+                raise SymshapeError(f"no value was given for the input {name!r}, a {self.result.root.values[name]}")
+        return feeds
+
+
+def _as_value(value: Any, declared: Declared) -> Any:
+    """Plain Python numbers and lists take the declared dtype; an array keeps its own, which is then checked."""
+    inner = declared.inner or Declared(None, None)
+    if declared.kind == "optional":
+        return None if value is None else _as_value(value, inner)
+    if declared.kind == "sequence":
+        return [_as_value(item, inner) for item in value]
+    if declared.kind == "map":
+        return dict(value)
+    if value is None:
+        raise TypeError("it is None")
+    array = np.asarray(value, None if hasattr(value, "dtype") or not declared.dtype else numpy_dtype(declared.dtype))
+    return array.astype(str).astype(object) if array.dtype.kind in "SU" else array
+
+
+def _without_assumptions_on_data(result: Result) -> Layout | None:
+    """An assumption such as `n == 4` erases its symbol from the shapes, so only another analysis can show it broken."""
+    inputs = {name for name, symbol in result.pool.symbols.items() if symbol.kind == "input"}
+    kept = tuple([formula for formula in result.given if formula.names <= inputs])
+    return None if len(kept) == len(result.given) else Layout(result.rerun(assumptions=kept))
+
+
+class _Both(Observer):
+    def __init__(self, *observers: Observer) -> None:
+        self._observers = observers
+
+    def value(self, path: str, value: Any) -> None:
+        for observer in self._observers:
+            observer.value(path, value)
+
+    def enter(self, body: str) -> None:
+        for observer in self._observers:
+            observer.enter(body)
+
+    def leave(self, body: str) -> None:
+        for observer in self._observers:
+            observer.leave(body)
+
+    def undefined(self, error: UndefinedError) -> None:
+        for observer in self._observers:
+            observer.undefined(error)
+
+    def empty_stack(self, path: str, guess: Array) -> Array:
+        return self._observers[-1].empty_stack(path, guess)

@@ -1,0 +1,271 @@
+"""Executes an ONNX model node by node in numpy."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import warnings
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from random import Random
+from typing import Any, TypeAlias
+
+import numpy as np
+import onnx
+
+from symshape.files import DataFolder
+from symshape.frontends.onnx.runtimes import onnx_graphs
+from symshape.frontends.onnx.runtimes.borrowed import BorrowedKernel
+from symshape.frontends.onnx.runtimes.control_flow import CONTROL_FLOW, Body, EmptyStack
+from symshape.frontends.onnx.runtimes.kernels import PRECONDITIONS, own_kernel
+from symshape.frontends.onnx.runtimes.weights import Weights
+from symshape.runtime import undefined
+from symshape.runtime.interface import (
+    Array,
+    ExecutionError,
+    Kernel,
+    NoKernelError,
+    Observer,
+    RefusedError,
+    TooCostlyError,
+    UndefinedError,
+    Value,
+)
+
+# place(path, value) gives what later nodes read in place of an input or an output: a copy within an arena, say.
+Placement: TypeAlias = Callable[[str, Value], Value]
+_DEEPEST_NESTING = 100
+
+
+@dataclass
+class Step:
+    """A node that is ready to run."""
+
+    label: str
+    operator: str
+    inputs: list[str]
+    outputs: list[str]
+    kernel: Kernel | None = None
+    bodies: dict[str, _Program] = field(default_factory=dict)
+    function: _Program | None = None
+    last_uses: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Program:
+    graph: onnx.GraphProto
+    prefix: str
+    inputs: list[str]
+    outputs: list[str]
+    constants: dict[str, Array]
+    captures: set[str]
+    steps: list[Step]
+
+
+class _ObserverError(BaseException):
+    """Carries an observer's own exception past the handlers that blame a node."""
+
+
+class NumpyRuntime:
+    """A kernel is the user's from `kernels`, by (domain, op_type); else a local function, ours, or a borrowed one."""
+
+    name = "numpy"
+
+    def __init__(
+        self,
+        model: onnx.ModelProto,
+        folder: DataFolder | None = None,
+        *,
+        kernels: Mapping[tuple[str, str], Kernel] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.notes: list[str] = []
+        self._kernels = kernels or {}
+        self._weights = Weights(model, folder, seed, self.notes)
+        self.random = Random()
+        self._opsets = onnx_graphs.opset_versions(model.opset_import)
+        self.functions = {(onnx_graphs.domain_of(f), f.name, f.overload): f for f in model.functions}
+        self._program = self._compile(model.graph, "", self._opsets, 0)
+
+    def run(
+        self, inputs: Mapping[str, Value], observer: Observer | None = None, place: Placement | None = None
+    ) -> dict[str, Value]:
+        program = self._program
+        given = {**program.constants, **inputs}
+        for declared in program.graph.input:
+            if declared.name not in given and not declared.type.HasField("optional_type"):
+                raise ExecutionError("", "", f"the input {declared.name!r} was not given")
+        arguments = [given.get(declared.name) for declared in program.graph.input]
+        self.random.seed(0)  # Saved inputs have to replay.
+        try:
+            with np.errstate(all="ignore"), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                results = _Run(observer or Observer(), place).graph(program, arguments, {})
+        except _ObserverError as carried:
+            raise carried.args[0] from None
+        return dict(zip(program.outputs, results))
+
+    def prepare(self, node: onnx.NodeProto) -> Step:
+        """A node for `run_step`. It may call this model's functions, and need not be in its graph."""
+        return self._step(node, node.name, self._opsets, 0)
+
+    def run_step(self, step: Step, values: MutableMapping[str, Value], observer: Observer) -> None:
+        """Run one node on `values`, and add its outputs to them."""
+        try:
+            _Run(observer, None).step(step, values, "")
+        except _ObserverError as carried:
+            raise carried.args[0] from None
+
+    def kernel_for(self, node: onnx.NodeProto, attributes: Mapping[str, Any], opsets: Mapping[str, int]) -> Kernel:
+        """What runs a node that has no body and no kernel of the user's."""
+        domain, precondition = onnx_graphs.domain_of(node), PRECONDITIONS.get(onnx_graphs.operator_name(node))
+        own = own_kernel(domain, node.op_type, opsets.get(domain, 1), attributes, len(node.output), self.random)
+        borrowed = BorrowedKernel(node, opsets, self.notes)
+        return partial(_own_or_borrowed, own, precondition and partial(precondition, **attributes), borrowed)
+
+    def _compile(self, graph: onnx.GraphProto, prefix: str, opsets: Mapping[str, int], depth: int) -> _Program:
+        if depth > _DEEPEST_NESTING:
+            raise ExecutionError("", "", f"bodies and function calls nest more than {_DEEPEST_NESTING} deep")
+        constants = {tensor.name: self._weights.array(tensor) for tensor in graph.initializer}
+        constants |= {tensor.values.name: self._weights.dense(tensor) for tensor in graph.sparse_initializer}
+        nodes = list(graph.node)
+        labels, needs = onnx_graphs.node_labels(nodes), [onnx_graphs.reads(node) for node in nodes]
+        order = onnx_graphs.execution_order(nodes, needs)
+        steps = [self._step(nodes[index], prefix + labels[index], opsets, depth) for index in order]
+        inputs, outputs = [each.name for each in graph.input], [each.name for each in graph.output]
+        needed_later = set(outputs)
+        for index, step in zip(reversed(order), reversed(steps)):
+            step.last_uses = list(needs[index] - needed_later)
+            needed_later |= needs[index]
+        made = {name for step in steps for name in step.outputs}
+        return _Program(
+            graph, prefix, inputs, outputs, constants, needed_later.difference(inputs, constants, made), steps
+        )
+
+    def _step(self, node: onnx.NodeProto, label: str, opsets: Mapping[str, int], depth: int) -> Step:
+        domain, bodies = onnx_graphs.domain_of(node), onnx_graphs.bodies(node)
+        step = Step(label, onnx_graphs.operator_name(node), list(node.input), list(node.output))
+        while step.inputs and not step.inputs[-1]:
+            step.inputs.pop()
+        kernel = self._kernels.get((domain, node.op_type))
+        function = self.functions.get((domain, node.op_type, node.overload))
+        if kernel is None and function is not None:
+            inner = {**opsets, **onnx_graphs.opset_versions(function.opset_import)}
+            graph = onnx_graphs.called_graph(function, node)
+            step.function = self._compile(graph, f"{label}/", inner, depth + 1)
+            return step
+        attributes = {a.name: self._weights.attribute(a) for a in node.attribute if a.name not in bodies}
+        opset = opsets.get(domain, 1)
+        if kernel is not None:
+            step.kernel = partial(kernel, **attributes)
+        elif not domain and node.op_type in CONTROL_FLOW:
+            if (node.op_type, opset) != ("Scan", 8):  # That one had a batch axis, and other inputs.
+                step.kernel = partial(CONTROL_FLOW[node.op_type], **attributes)
+            for name, body in bodies.items():
+                step.bodies[name] = self._compile(body, f"{label}/{name}/", opsets, depth + 1)
+        else:
+            step.kernel = self.kernel_for(node, attributes, opsets)
+        return step
+
+
+def _own_or_borrowed(own: Kernel | None, precondition: Kernel | None, borrowed: Kernel, *arguments: Value) -> Any:
+    if own is not None:
+        with contextlib.suppress(NotImplementedError):
+            return own(*arguments)
+    if precondition is not None:
+        precondition(*arguments)
+    return borrowed(*arguments)
+
+
+@dataclass
+class _Run:
+    observer: Observer
+    place: Placement | None
+
+    def graph(self, program: _Program, arguments: Sequence[Value], outer: Mapping[str, Value]) -> list[Value]:
+        values = {name: outer[name] for name in program.captures if name in outer} | program.constants
+        for name, argument in zip(program.inputs, arguments):
+            if self.place is not None:
+                argument = self._tell(self.place, program.prefix + name, argument)
+            values[name] = argument
+            self._tell(self.observer.value, program.prefix + name, argument)
+        for step in program.steps:
+            self.step(step, values, program.prefix)
+            for name in step.last_uses:
+                values.pop(name, None)
+        for name in program.outputs:
+            if name not in values:
+                raise ExecutionError("", "", f"nothing produces the output {program.prefix + name!r}")
+        return [values[name] for name in program.outputs]
+
+    def step(self, step: Step, values: MutableMapping[str, Value], prefix: str) -> None:
+        for name, result in zip(step.outputs, self._execute(step, values)):
+            if name:
+                values[name] = self._produced(prefix + name, result)
+
+    def _produced(self, path: str, result: Value) -> Value:
+        if isinstance(result, EmptyStack):
+            result = self._tell(self.observer.empty_stack, path, result.guess)
+        elif not (result is None or isinstance(result, np.ndarray | list | dict)):
+            result = np.asarray(result)
+        if self.place is not None:
+            result = self._tell(self.place, path, result)
+        self._tell(self.observer.value, path, result)
+        return result
+
+    def _body(self, program: _Program, outer: Mapping[str, Value], arguments: Sequence[Value]) -> list[Value]:
+        self._tell(self.observer.enter, program.prefix[:-1])
+        results = self.graph(program, arguments, outer)
+        self._tell(self.observer.leave, program.prefix[:-1])
+        return results if self.place is None else copy.deepcopy(results)  # The next iteration reuses their places.
+
+    def _execute(self, step: Step, values: Mapping[str, Value]) -> Sequence[Value]:
+        try:
+            arguments = [values[name] if name else None for name in step.inputs]
+        except KeyError as error:
+            raise ExecutionError(step.label, step.operator, f"nothing produces its input {error}") from None
+        try:
+            results = self._apply(step, arguments, values)
+        except ExecutionError as error:
+            if error.node and (step.bodies or step.function):
+                raise
+            raise type(error)(step.label, step.operator, error.reason) from error
+        except NotImplementedError as error:
+            raise NoKernelError(step.label, step.operator, str(error)) from error
+        except (MemoryError, TimeoutError) as error:
+            raise TooCostlyError(step.label, step.operator, str(error) or "out of memory") from error
+        except Exception as error:  # A kernel, which may be a user's, refuses by raising anything.
+            reason = f"{str(error).strip() or type(error).__name__} (given {', '.join(map(_describe, arguments))})"
+            raise RefusedError(step.label, step.operator, reason) from error
+        if any(step.outputs[len(results) :]):
+            reason = f"its kernel gave {len(results)} of {len(step.outputs)} outputs"
+            raise ExecutionError(step.label, step.operator, reason)
+        if (screen := undefined.IN_ONNX.get(step.operator)) and (why := screen(arguments, np.asarray(results[0]))):
+            self._tell(self.observer.undefined, UndefinedError(step.label, step.operator, why))
+        return results
+
+    def _apply(self, step: Step, arguments: list[Value], values: Mapping[str, Value]) -> Sequence[Value]:
+        if step.function is not None:
+            omitted = [None] * (len(step.function.inputs) - len(arguments))
+            return self._body(step.function, {}, arguments + omitted)
+        if step.kernel is None:
+            raise NotImplementedError("this version of it is not implemented")
+        bodies = {name: Body(body.graph, partial(self._body, body, values)) for name, body in step.bodies.items()}
+        results = step.kernel(*arguments, **bodies)
+        is_several = isinstance(results, tuple) or (isinstance(results, list) and len(step.outputs) > 1)
+        return results if is_several else (results,)
+
+    @staticmethod
+    def _tell(listener: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return listener(*arguments)
+        except Exception as error:
+            raise _ObserverError(error) from None
+
+
+def _describe(value: Value) -> str:
+    if not isinstance(value, np.ndarray):
+        return "nothing" if value is None else type(value).__name__
+    is_small_operand = value.dtype.kind == "i" and value.ndim <= 1 and 0 < value.size <= 8
+    return f"{value.dtype.name}{list(value.shape)}" + (f" = {value.tolist()}" if is_small_operand else "")

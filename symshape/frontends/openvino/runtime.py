@@ -1,0 +1,189 @@
+"""Executes an IR model on OpenVINO's CPU plugin, which shows the main graph's values but none inside a body."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import weakref
+from collections.abc import Mapping
+from importlib.util import find_spec
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+
+from symshape.errors import SymshapeError
+from symshape.frontends.onnx.runtimes.ort_session import Server
+from symshape.frontends.openvino import document
+from symshape.frontends.openvino.loading import Files
+from symshape.frontends.openvino.tensors import dtype_named, port_shape
+from symshape.frontends.openvino.wiring import Layer, Port, Wiring
+from symshape.ir import Graph, Node, Program
+from symshape.runtime import undefined
+from symshape.runtime.interface import (
+    ExecutionError,
+    NoKernelError,
+    Observer,
+    RefusedError,
+    TooCostlyError,
+    UndefinedError,
+    Value,
+)
+
+_NO_KERNEL = re.compile(r"Cannot create|doesn't support|[Uu]nsupported|not (?:supported|implemented)")
+_BLAMED_NODE = re.compile(r"(?:with name|friendly_name) '(.*?)'|Operation name: (\S+)")
+_SOURCE_LOCATION = re.compile(r"(?:Caught exception: )?(?:Exception from|Check '.*?' failed at) \S+:\d+:", re.DOTALL)
+# OpenVINO hands narrower types to numpy as bytes, or as some other type of the same width.
+_SHOWN = re.compile(r"bool|float(16|32|64)|u?int(8|16|32|64)|string")
+_SATURATED = "the CPU plugin holds int64 in 32 bits, so values that reach those limits were not compared"
+
+_SERVER = Server("OpenVINO", os.path.join(os.path.dirname(__file__), "session.py"))
+_KEYS = itertools.count()
+
+
+class OpenVinoRuntime:
+    name = "openvino"
+
+    def __init__(self, program: Program) -> None:
+        if find_spec("openvino") is None:
+            raise SymshapeError(
+                "running OpenVINO IR needs openvino, which is not installed; run `pip install openvino`"
+            )
+        files: Files = program.source
+        self._graph = graph = program.graph
+        net = document.parse(files.xml)
+        wiring = Wiring(net)
+        self._types = {layer.name: layer.type for layer in wiring.layers.values()}
+        self._fed = {each.name: wiring.layers[layer].name for each, layer in files.inputs.items()}
+        self._shown = _expose(net, wiring, files, graph)
+        self._model = tostring(net, "utf-8"), _weights_path(net, files)
+        self._new_session()
+        has_bodies = any(node.operator.bodies for node in graph.nodes)
+        self.notes = ["OpenVINO does not show the values inside If, Loop and TensorIterator bodies"] * has_bodies
+
+    def run(self, inputs: Mapping[str, Value], observer: Observer) -> dict[str, Value]:
+        values = {name: np.array(inputs[name], order="C") for name in self._fed}
+        for name, value in values.items():
+            observer.value(name, value)
+        feeds = {
+            self._fed[name]: value.astype(str) if value.dtype.kind == "O" else value for name, value in values.items()
+        }
+        status, result = _SERVER.run(self._key, self._model, feeds)
+        if status != "ran":
+            # A compiled model keeps the shapes of a run that broke off, so the next run gets a new one.
+            self._forget()
+            self._new_session()
+            raise self._error(status, result)
+        for name, layer in self._shown.items():
+            values[name] = result[layer]
+            if not _is_saturated(values[name]):
+                observer.value(name, values[name])
+            elif _SATURATED not in self.notes:
+                self.notes.append(_SATURATED)
+        for node in self._graph.nodes:
+            if why := _undefined_result(node, values):
+                observer.undefined(UndefinedError(node.name, node.operator.name, why))
+        return {name: values[name] for name in self._graph.outputs if name in values}
+
+    def _new_session(self) -> None:
+        self._key = next(_KEYS)
+        self._forget = weakref.finalize(self, _SERVER.forgotten.append, self._key)
+
+    def _error(self, status: str, message: str) -> ExecutionError:
+        names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]
+        node = next((name for name in names if name in self._types), "")
+        blame, reason = (node, self._types.get(node, "")), " ".join(_SOURCE_LOCATION.sub("", message).split())
+        if status == "timeout":
+            return TooCostlyError(*blame, "OpenVINO ran for too long")
+        if status == "unloadable" and _NO_KERNEL.search(message):
+            return NoKernelError(*blame, reason)
+        return (RefusedError if status == "failed" else ExecutionError)(*blame, reason)
+
+
+def _undefined_result(node: Node, values: Mapping[str, Value]) -> str | None:
+    if node.operator.name in ("Convert", "ConvertLike") and {node.inputs[0], *node.outputs} <= values.keys():
+        return undefined.in_cast(values[node.inputs[0]], values[node.outputs[0]].dtype)
+    if node.operator.name in ("Divide", "Mod", "FloorMod") and node.inputs[1] in values:
+        return undefined.in_division(values[node.inputs[1]])
+    return None
+
+
+def _is_saturated(value: Value) -> bool:
+    """As with the end of a slice that means "to the very end"."""
+    return bool(value.dtype == np.int64 and value.size and (value.max() == 2**31 - 1 or value.min() == -(2**31)))
+
+
+def _weights_path(net: Element, files: Files) -> str | None:
+    ends = [
+        document.integer(data, "offset") + document.integer(data, "size", 0)
+        for data in net.iterfind(".//data[@offset]")
+    ]
+    size = os.path.getsize(files.bin) if os.path.isfile(files.bin) else 0
+    if size < max(ends, default=0):
+        fault = f"has {size} bytes, but the model needs {max(ends)}" if size else "is missing or empty"
+        raise SymshapeError(f"the model cannot be run without its weights: {files.bin!r} {fault}")
+    return files.bin if size else None
+
+
+def _expose(net: Element, wiring: Wiring, files: Files, graph: Graph) -> dict[str, str]:
+    """Rewrite the document so that states are inputs and every value is an output. Gives each value's Result."""
+    layers, edges = Element("layers"), Element("edges")
+    declared = {each.name: each for each in graph.inputs}
+    for original, number in files.inputs.items():
+        layer = wiring.layers[number]
+        if layer.type == "ReadValue":
+            _into_parameter(layer)
+        if (dims := declared[original.name].type.dims) != original.type.dims and dims is not None:
+            layer.data.set("shape", ",".join(str(dim) if isinstance(dim, int) else "?" for dim in dims))
+    # An Assign gives what it is given.
+    assigned = {
+        Port(a.id, port): wiring.sources[Port(a.id, *a.inputs[:1])]
+        for a in wiring.of_type("Assign")
+        for port in a.outputs
+    }
+    kept = {layer.id: layer for layer in wiring.layers.values() if layer.type not in ("Result", "Assign")}
+    for layer in kept.values():
+        layer.element.set("name", layer.name)
+        layers.append(layer.element)
+    for end, start in wiring.sources.items():
+        if end.layer in kept and kept[end.layer].type != "ReadValue":
+            _join(edges, assigned.get(start, start), end)
+
+    shown, numbers = {}, itertools.count(max(wiring.layers) + 1)
+    for node in graph.nodes:
+        unpacks_weights = node.operator.name == "Convert" and graph.constants.keys() >= set(node.inputs)
+        for name in node.outputs:
+            if (
+                (port := files.values.get(name))
+                and _is_shown(wiring, port)
+                and (name in graph.outputs or not unpacks_weights)
+            ):
+                number = next(numbers)
+                shown[name] = f"symshape/result/{number}"
+                result = SubElement(layers, "layer", id=str(number), name=shown[name], type="Result", version="opset1")
+                SubElement(SubElement(result, "input"), "port", id="0")
+                _join(edges, assigned.get(port, port), Port(number, 0))
+    net[:] = [layers, edges]
+    return shown
+
+
+def _into_parameter(layer: Layer) -> None:
+    (port,) = layer.outputs.values()
+    given = layer.data.get("variable_type")
+    dtype = given if dtype_named(given) else port.get("precision", "").replace("FP", "f").replace("BOOL", "boolean")
+    layer.data.attrib = {
+        "shape": layer.data.get("variable_shape", port_shape(port)),
+        "element_type": str(dtype).lower(),
+    }
+    layer.element.attrib.update(type="Parameter", version="opset1")
+    layer.element[:] = [layer.data, *layer.element.findall("output")]
+
+
+def _is_shown(wiring: Wiring, port: Port) -> bool:
+    precision = wiring.layers[port.layer].outputs[port.id].get("precision", "UNSPECIFIED")
+    return precision == "UNSPECIFIED" or bool(_SHOWN.fullmatch(dtype_named(precision) or ""))
+
+
+def _join(edges: Element, start: Port, end: Port) -> None:
+    ends = {"from-layer": start.layer, "from-port": start.id, "to-layer": end.layer, "to-port": end.id}
+    SubElement(edges, "edge", {key: str(number) for key, number in ends.items()})

@@ -1,0 +1,188 @@
+"""What a node of a torch program runs, and the conversions between numpy and torch.
+
+A file names its operators in text. Only those that compute on their arguments are looked up, so that running a file
+cannot touch other files or the state of the process.
+"""
+
+from __future__ import annotations
+
+import math
+import operator as python
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+import torch
+
+from symshape.engine.registry import USER_RULES
+from symshape.frontends.torch import rules
+from symshape.frontends.torch.listing import Slot, Stored, Tag, leaves, map_leaves
+from symshape.frontends.torch.rules.table import AUTOCAST
+from symshape.ir import Operator
+from symshape.runtime.interface import Array, Kernel
+
+_PYTHON = (
+    "abs", "add", "and_", "eq", "floordiv", "ge", "gt", "le", "lt", "mod", "mul", "ne", "neg", "not_", "or_", "pos",
+    "rshift", "sub", "truediv", "xor",
+)  # fmt: skip
+_ON_NUMBERS: dict[str, Callable[..., Any]] = {
+    **{f"operator.{name}": getattr(python, name) for name in _PYTHON},
+    **{f"math.{name}": getattr(math, name) for name in ("ceil", "floor", "trunc")},
+    **{f"torch.sym_{name}": getattr(torch, f"sym_{name}") for name in ("float", "int", "ite", "max", "min", "not")},
+    **dict.fromkeys(("torch.sym_sqrt", "torch._sym_sqrt"), math.sqrt),
+    "torch.sym_sum": sum,
+    "builtins.round": round,
+    # Python would work out a number of any length.
+    "operator.pow": lambda a, b: a**b if b <= 64 else float(a) ** b,
+    "operator.lshift": lambda a, b: a << min(b, 64),
+}
+_PASS_ON = ("operator.getitem", "symshape.literal", "symshape.mutated")
+_REACH_OUTSIDE = ("from_file",)
+_BIT_PATTERNS = {1: "uint8", 2: "int16"}
+
+
+def kernel_for(operator: Operator, *, allows_custom: bool) -> Callable[[Sequence[Any]], Any] | None:
+    """A function of the node's inputs."""
+    if (rule := USER_RULES.find(operator)) is not None and rule.kernel is not None:
+        return _from_numpy(rule.kernel, operator)
+    if (function := _function(operator, allows_custom)) is None:
+        return None
+    attributes = {key: value for key, value in operator.attributes.items() if key != AUTOCAST}
+
+    def call(operands: Sequence[Any]) -> Any:
+        def filled(leaf: Any) -> Any:
+            return (
+                operands[leaf.position]
+                if isinstance(leaf, Slot)
+                else _constant(leaf)
+                if isinstance(leaf, Tag)
+                else leaf
+            )
+
+        arguments = {key: map_leaves(value, filled) for key, value in attributes.items()}
+        if "embedding_bag" in operator.name:
+            _check_bags(arguments["offsets"])
+        if not isinstance(function, torch._ops.OpOverload):
+            return function(*arguments.values())
+        return function(**(arguments | {"pin_memory": False} if arguments.get("pin_memory") else arguments))
+
+    chosen = operator.attributes.get(AUTOCAST)
+    return call if chosen is None else _with_autocast(call, *chosen)
+
+
+def _function(operator: Operator, allows_custom: bool) -> Callable[..., Any] | None:
+    if repr(operator) in _PASS_ON:
+        return lambda value: value
+    if repr(operator) in _ON_NUMBERS:
+        return _on_numbers(_ON_NUMBERS[repr(operator)])
+    if repr(operator) == "transformers.grouped_mm_fallback":
+        return _grouped_product
+    name, _, overload = operator.name.partition(".")
+    if operator.domain != "aten" and not allows_custom:
+        return None
+    try:
+        found: Callable[..., Any] = getattr(getattr(getattr(torch.ops, operator.domain), name), overload or "default")
+    except (AttributeError, RuntimeError, TypeError, ValueError):
+        return None
+    if not isinstance(found, torch._ops.OpOverload):
+        return None
+    # ATen's private operators check nothing, and its namespace also holds TorchScript's builtins, such as `save`.
+    is_public = not name.startswith("_") and name not in _REACH_OUTSIDE
+    is_safe = torch._C._dispatch_has_kernel(found.name()) and (is_public or rules.find(operator) is not None)
+    return found if allows_custom or is_safe or name.startswith("sym_") else None
+
+
+def _on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*arguments: Any) -> Any:
+        terms = arguments[0] if function is sum else arguments
+        if not all(isinstance(term, int | float) for term in terms):
+            raise TypeError("it takes numbers")
+        result = function(*arguments)
+        if isinstance(result, int) and not -(2**63) <= result < 2**63:
+            raise OverflowError("the result does not fit in int64")
+        return result
+
+    return apply
+
+
+def _check_bags(offsets: Any) -> None:
+    """torch's kernel trusts its offsets, and crashes on these."""
+    if not offsets.numel() or (offsets.diff() < 0).any():
+        raise ValueError("there must be at least one bag, and the offsets cannot fall")
+
+
+def _grouped_product(rows: Any, weights: Any, ends: Any) -> Any:
+    result, starts = rows.new_zeros(rows.shape[0], weights.shape[2]), [0, *ends.tolist()]
+    for weight, start, end in zip(weights, starts, starts[1:]):
+        result[start:end] = torch.mm(rows[start:end], weight)
+    return result
+
+
+def _with_autocast(call: Callable[..., Any], dtype: str, *chosen: str | None) -> Callable[..., Any]:
+    """The region may have been for another device, whose choices of dtype differ from the CPU's."""
+
+    def apply(operands: Sequence[Any]) -> Any:
+        with torch.autocast("cpu", torch.float16 if dtype == "float16" else torch.bfloat16):
+            results = flattened(call(operands))
+        return [x.to(getattr(torch, name)) if name and torch.is_tensor(x) else x for x, name in zip(results, chosen)]
+
+    return apply
+
+
+def _from_numpy(kernel: Kernel, operator: Operator) -> Callable[[Sequence[Any]], Any]:
+    literals = {
+        key: value
+        for key, value in operator.attributes.items()
+        if key != AUTOCAST and not any(isinstance(leaf, Slot) for leaf in leaves(value))
+    }
+    return lambda operands: [to_torch(x) for x in flattened(kernel(*map(to_numpy, operands), **literals))]
+
+
+def _constant(tag: Tag) -> Any:
+    if tag.kind == "device":
+        return torch.device("cpu")
+    found = vars(torch).get(tag.name)
+    if not isinstance(found, torch.dtype | torch.layout | torch.memory_format):
+        raise NotImplementedError(f"its argument of kind {tag.kind} ({tag.name}) is not supported")
+    return found
+
+
+def flattened(result: Any) -> list[Any]:
+    return [leaf for item in result for leaf in flattened(item)] if isinstance(result, list | tuple) else [result]
+
+
+def to_numpy(value: Any) -> Array:
+    if not torch.is_tensor(value):
+        return np.asarray(value)
+    value, name = value.detach().resolve_conj().resolve_neg(), str(value.dtype).removeprefix("torch.")
+    if hasattr(ml_dtypes, name):
+        value = value.view(getattr(torch, _BIT_PATTERNS[value.element_size()]))
+    array: Array = value.numpy()
+    return array.view(getattr(ml_dtypes, name, array.dtype))
+
+
+def to_torch(value: Any) -> Any:
+    """A copy, since the program may write to it."""
+    array = np.array(value, order="C")
+    if not hasattr(ml_dtypes, array.dtype.name):
+        return torch.from_numpy(array).clone(memory_format=torch.contiguous_format)
+    return to_torch(array.view(_BIT_PATTERNS[array.itemsize])).view(getattr(torch, array.dtype.name))
+
+
+def stored_tensor(stored: Stored) -> Any:
+    """None if its bytes are not there."""
+    dtype = getattr(torch, stored.dtype or "float32")
+    if 0 in stored.dims:
+        return torch.empty(stored.dims, dtype=dtype)
+    raw = stored.read() if stored.dtype else None
+    return raw and torch.frombuffer(bytearray(raw), dtype=dtype).as_strided(stored.dims, stored.strides)
+
+
+def made_up_tensor(stored: Stored) -> Any:
+    dtype = getattr(torch, stored.dtype or "float32")
+    if not (dtype.is_floating_point or dtype.is_complex):
+        return torch.zeros(stored.dims, dtype=dtype)  # These are mostly indices, and 0 is in every table.
+    noise = torch.rand(stored.dims)
+    # A vector may be a variance, so it is positive; a matrix has a gain below 1, which keeps a deep net finite.
+    return (noise + 0.5 if noise.dim() < 2 else (noise - 0.5) / math.sqrt(noise[0].numel())).to(dtype)

@@ -1,0 +1,49 @@
+"""Integer results that no format defines. A run that computes one says nothing against an analysis.
+
+Each function gives the reason, or None if the result is defined.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from symshape.runtime.interface import Array, Value
+
+
+def in_cast(x: Array, dtype: np.dtype[Any]) -> str | None:
+    """A float becomes an integer by dropping its fraction, and what is left has to fit."""
+    if x.dtype.kind in "biu" or "float" not in x.dtype.name or "int" not in dtype.name or not x.size:
+        return None
+    limits = ml_dtypes.iinfo(dtype)  # type: ignore[no-untyped-call]
+    with np.errstate(all="ignore"):
+        wide = x.astype(np.float64)
+    for end in (float(wide.min()), float(wide.max())):
+        if not limits.min - 1 < end < limits.max + 1:
+            return f"{dtype.name} cannot hold {end}"
+    return None
+
+
+def in_division(divisor: Array) -> str | None:
+    return "integer division by zero" if divisor.dtype.kind in "iu" and not divisor.all() else None
+
+
+def in_power(base: Array, exponent: Array) -> str | None:
+    """Runtimes multiply out a square or a cube, which wraps. They compute other powers in floats, and cast back."""
+    if base.dtype.kind not in "iu" or (exponent.size == 1 and exponent.item() in (2, 3)):
+        return None
+    with np.errstate(all="ignore"):
+        wide = np.asarray(np.power(base.astype(np.float64), exponent.astype(np.float64)))
+    return in_cast(wide, base.dtype) or ("a float rounds so large a power" if (abs(wide) > 2**53).any() else None)
+
+
+# For each ONNX operator that may give an undefined result without failing: a function of its operands and result.
+IN_ONNX: dict[str, Callable[[list[Value], Array], str | None]] = {
+    "Cast": lambda operands, result: in_cast(operands[0], result.dtype),
+    "CastLike": lambda operands, result: in_cast(operands[0], result.dtype),
+    "OneHot": lambda operands, result: in_cast(operands[0], np.dtype(np.int64)),
+    "Pow": lambda operands, result: in_power(*operands),
+}

@@ -1,0 +1,121 @@
+import numpy as np
+import onnx
+import pytest
+from onnx import helper
+
+from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
+from symshape.frontends.onnx.runtimes.ort_runtime import OnnxRuntime
+from symshape.runtime.interface import RefusedError
+
+INT64_MAX = 2**63 - 1
+
+
+def noise(*shape):
+    return np.random.default_rng(shape).standard_normal(shape).astype(np.float32)
+
+
+def f32(values):
+    return np.array(values, np.float32)
+
+
+def u8(values):
+    return np.array(values).astype(np.uint8)
+
+
+def run(runtime, op_type, arrays, attributes, outputs=1):
+    names = ["" if array is None else f"in{k}" for k, array in enumerate(arrays)]
+    feeds = {name: np.asarray(array) for name, array in zip(names, arrays) if name}
+    node = helper.make_node(op_type, names, [f"out{k}" for k in range(outputs)], **attributes)
+    inputs = [
+        helper.make_tensor_value_info(k, helper.np_dtype_to_tensor_dtype(v.dtype), None) for k, v in feeds.items()
+    ]
+    graph = helper.make_graph([node], "g", inputs, [onnx.ValueInfoProto(name=name) for name in node.output])
+    return list(runtime(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)])).run(feeds).values())
+
+
+IMAGE = noise(2, 4, 7, 6)
+POOL = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 1, 1, 0], "ceil_mode": 1}
+QUANTIZED = [u8(IMAGE > 0), f32(0.5), u8(1), u8(noise(2, 4, 2, 2) > 0), f32(0.5), u8(0), f32(0.25), u8(99)]
+AGREEING = [
+    ("Conv", [IMAGE, noise(6, 2, 3, 2), noise(6)], {"group": 2, "strides": [2, 1], "dilations": [1, 2]}, 1),
+    ("Conv", [IMAGE, noise(4, 1, 2, 2)], {"group": 4, "strides": [2, 3], "auto_pad": "SAME_LOWER"}, 1),
+    ("ConvTranspose", [IMAGE, noise(4, 3, 3, 3)], {"group": 2, "strides": [2, 2], "output_padding": [1, 0]}, 1),
+    ("ConvTranspose", [IMAGE, noise(4, 1, 3, 3)], {"strides": [2, 2], "auto_pad": "SAME_UPPER"}, 1),
+    ("QLinearConv", QUANTIZED, {"pads": [1, 0, 0, 1]}, 1),
+    ("MaxPool", [IMAGE], POOL, 2),
+    ("MaxPool", [noise(1, 1, 2)], {"kernel_shape": [3], "strides": [2]}, 1),
+    ("AveragePool", [IMAGE], POOL, 1),
+    ("LpPool", [IMAGE], POOL, 1),
+    ("GlobalAveragePool", [IMAGE], {}, 1),
+    ("Resize", [noise(1, 10), None, f32([1, 0.7])], {}, 1),
+    ("Resize", [IMAGE, None, None, [2, 4, 3, 11]], {"mode": "linear"}, 1),
+    ("Resize", [IMAGE, None, f32([1, 1, 2, 1.5])], {"mode": "cubic"}, 1),
+    ("LSTM", [noise(3, 2, 4), noise(2, 8, 4), noise(2, 8, 2)], {"hidden_size": 2, "direction": "bidirectional"}, 3),
+    ("GRU", [noise(3, 2, 4), noise(1, 6, 4), noise(1, 6, 2), None, np.int32([1, 3])], {"hidden_size": 2}, 2),
+    ("RNN", [noise(3, 2, 4), noise(1, 2, 4), noise(1, 2, 2)], {"hidden_size": 2, "activations": ["Softsign"]}, 2),
+    ("STFT", [noise(2, 20), 3, noise(8)], {}, 1),
+    ("TopK", [IMAGE, [0]], {}, 2),
+    ("TopK", [f32([1, 2, 2, 0]), [3]], {}, 2),
+    ("Unique", [[3, 1, 3, 2]], {"sorted": 0}, 4),
+    ("GatherND", [IMAGE, [[[1, -1]], [[0, 2]]]], {"batch_dims": 1}, 1),
+    ("ScatterND", [noise(3, 2), [[1], [1]], noise(2, 2)], {"reduction": "add"}, 1),
+    ("Compress", [IMAGE, [True, False, True]], {"axis": -1}, 1),
+    ("OneHot", [[0, -1, 5], 3, f32([0, 1])], {"axis": 0}, 1),
+    ("NonMaxSuppression", [noise(2, 9, 4), noise(2, 3, 9), [4], f32([0.1]), f32([0])], {}, 1),
+    ("Pad", [IMAGE, [2, -1, -2, 1], None, [2, 3]], {"mode": "reflect"}, 1),
+    ("Pad", [noise(2, 3), [1, -1, 0, 2], f32(7)], {}, 1),
+    ("Slice", [noise(5), [-9], [-9], [0], [-1]], {}, 1),
+    ("Split", [noise(2)], {"num_outputs": 3}, 3),
+    ("Flatten", [noise(2, 0, 3)], {"axis": 2}, 1),
+    ("Range", [7, -2, -4], {}, 1),
+    ("Div", [[-7, 7], [2, -2]], {}, 1),
+    ("Gelu", [IMAGE], {}, 1),
+    ("LogSoftmax", [IMAGE], {"axis": 1}, 1),
+    ("Gemm", [noise(3, 2), noise(4, 3), noise(4)], {"transA": 1, "transB": 1, "beta": 2.0}, 1),
+    ("BatchNormalization", [IMAGE, noise(4), noise(4), noise(4), abs(noise(4))], {}, 1),
+]
+
+
+@pytest.mark.parametrize("case", AGREEING, ids=lambda case: case[0])
+def test_our_kernel_agrees_with_onnxruntime(case):
+    for ours, theirs in zip(run(NumpyRuntime, *case), run(OnnxRuntime, *case), strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("op_type", "arrays", "attributes", "shape"),
+    [
+        ("NonZero", [f32(1)], {}, (0, 1)),
+        ("Slice", [noise(5), [-1], [INT64_MAX], [0], [-1]], {}, (0,)),
+        (
+            "MaxPool",
+            [noise(1, 1, 6)],
+            {"kernel_shape": [3], "strides": [2], "auto_pad": "VALID", "ceil_mode": 1},
+            (1, 1, 2),
+        ),
+    ],
+)
+def test_the_spec_wins_where_it_is_clear(op_type, arrays, attributes, shape):
+    assert run(NumpyRuntime, op_type, arrays, attributes)[0].shape == shape
+
+
+@pytest.mark.parametrize(
+    ("op_type", "arrays", "attributes"),
+    [
+        ("Conv", [noise(1, 1, 2), noise(1, 1, 3)], {}),
+        ("Concat", [noise(4, 0), noise(2, 3)], {"axis": 0}),
+        ("Reshape", [noise(4), [-2, 2]], {}),
+        ("Split", [noise(4), [3]], {}),
+        ("Tile", [noise(2, 2), [2]], {}),
+        ("TopK", [noise(2), [3]], {}),
+        ("Gather", [noise(0, 2), [2]], {"axis": 1}),
+        ("Gemm", [noise(1, 2), noise(2, 2), noise(3, 2)], {}),
+        ("LayerNormalization", [noise(2, 1), noise(5)], {}),
+        ("InstanceNormalization", [noise(1, 1, 3), noise(2), noise(2)], {}),
+        ("Add", [noise(0), noise(2)], {}),
+    ],
+)
+def test_invalid_inputs_are_refused(op_type, arrays, attributes):
+    with pytest.raises(RefusedError, match=f"{op_type} '{op_type}_0' refused"):
+        run(NumpyRuntime, op_type, arrays, attributes)
