@@ -11,6 +11,7 @@ EXPECTED = {
     "nonzero": "bounds: (0, B*S) which is (0, 4096)",
     "unique_consecutive": "one run: {'T': 5, 'u': 4}",
     "plan_memory": "peak: 513*batch*seq",
+    "drop_needless_nodes": "NonZero, Gather, Gather; runs: True\nS <= 2048: NonZero, Gather, Slice, Clip, Gather;",
     "compiler_front_end": "one token: (n + past, 16), 65600 bytes, no tail loop\na run agrees: True",
 }
 
