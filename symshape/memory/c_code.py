@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
 
-from symshape.expr import And, Atom, Condition, Differs, Dim, Extremum, FloorDiv, Or, Select, Symbol, Within
+from symshape.expr import Atom, Symbol
+from symshape.expr.emitter import Emitter
 
 # The two lowest 64-bit integers stand for "overflowed" and "divided by zero"; see header.h.
 LEAST, MOST = -(2**63) + 2, 2**63 - 1
@@ -49,60 +50,36 @@ def comment(text: str) -> str:
     return f"/* {re.sub(r'(?<=[*])(?=/)|(?<=/)(?=[*])', ' ', plain)} */"
 
 
-class Statements:
-    """The statements of one function. Each atom is computed once, and no step has a side effect."""
+class Statements(Emitter[str]):
+    """The statements of one function; none has a side effect. A condition is 1 or 0, or -1 if it overflowed."""
 
     def __init__(self, prefix: str, fields: Mapping[str, str]) -> None:
+        super().__init__()
         self.lines: list[str] = []
         self._prefix = prefix
         self._fields = fields
-        self._atoms: dict[Atom, str] = {}
 
-    def dim(self, dim: Dim) -> str:
-        if isinstance(dim, int):
-            return str(dim) if LEAST <= dim <= MOST else f"{self._prefix.upper()}_OVERFLOW"
-        terms = [
-            self._folded("mul", [*map(self._atom, monomial), *[self.dim(coefficient)] * (coefficient != 1)])
-            for monomial, coefficient in dim.terms
-        ]
-        return self._folded("add", [*terms, *[self.dim(dim.const)] * (dim.const != 0)])
+    def number(self, value: int) -> str:
+        return str(value) if LEAST <= value <= MOST else f"{self._prefix.upper()}_OVERFLOW"
 
-    def condition(self, condition: Condition) -> str:
-        """1 if it holds, 0 if not, and -1 if it overflowed."""
-        if isinstance(condition, And | Or):
-            return self._folded("all" if isinstance(condition, And) else "any", map(self.condition, condition.parts))
-        if isinstance(condition, Differs):
-            form, value = condition.form, condition.value
-            return self._call("any", self._within(form, None, value - 1), self._within(form, value + 1, None))
-        if isinstance(condition, Within):
-            return self._within(condition.form, condition.low, condition.high)
-        return str(int(condition is True))
+    def symbol(self, symbol: Symbol) -> str:
+        if symbol.definition is not None:
+            return self.dim(symbol.definition)
+        return self._call("given", f"sizes->{self._fields[symbol.name]}")
 
-    def _within(self, form: Dim, low: int | None, high: int | None) -> str:
+    def apply(self, operator: str, *operands: str) -> str:
+        if operator == "select":
+            return self._call(operator, *operands)
+        # Compilers limit how deeply calls may nest.
+        return reduce(lambda a, b: self._call(operator, self._named(a) if len(a) > 80 else a, b), operands)
+
+    def within(self, value: str, low: int | None, high: int | None) -> str:
         low, high = LEAST if low is None else max(low, LEAST), MOST if high is None else min(high, MOST)
         ends = (1, 0) if low > high else (low, high)
-        return self._call("within", self.dim(form), *[_OPEN_ENDS.get(end, str(end)) for end in ends])
+        return self._call("within", value, *[_OPEN_ENDS.get(end, str(end)) for end in ends])
 
-    def _atom(self, atom: Atom) -> str:
-        if atom not in self._atoms:
-            self._atoms[atom] = self._named(self._computed(atom))
-        return self._atoms[atom]
-
-    def _computed(self, atom: Atom) -> str:
-        if isinstance(atom, FloorDiv):
-            return self._call("div", self.dim(atom.numerator), self.dim(atom.denominator))
-        if isinstance(atom, Extremum):
-            return self._folded("max" if atom.sign > 0 else "min", map(self.dim, atom.args))
-        if isinstance(atom, Select):
-            return self._call("select", self.condition(atom.condition), self.dim(atom.then), self.dim(atom.otherwise))
-        assert isinstance(atom, Symbol)
-        if atom.definition is not None:
-            return self.dim(atom.definition)
-        return self._call("given", f"sizes->{self._fields[atom.name]}")
-
-    def _folded(self, function: str, operands: Iterable[str]) -> str:
-        # Compilers limit how deeply calls may nest.
-        return reduce(lambda a, b: self._call(function, self._named(a) if len(a) > 80 else a, b), operands)
+    def atom(self, atom: Atom) -> str:
+        return self._named(super().atom(atom))
 
     def _named(self, expression: str) -> str:
         self.lines.append(f"const int64_t t{len(self.lines)} = {expression};")

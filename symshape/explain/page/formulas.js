@@ -5,7 +5,7 @@ const content = JSON.parse(document.getElementById("content").textContent);
 const floorDivide = (a, b) => (b === 0n ? null : a / b - (a % b !== 0n && a < 0n !== b < 0n ? 1n : 0n));
 const least = (a, b) => (a < b ? a : b);
 const greatest = (a, b) => (a > b ? a : b);
-const FOLDS = { "+": (a, b) => a + b, "*": (a, b) => a * b, "//": floorDivide, min: least, max: greatest };
+const FOLDS = { add: (a, b) => a + b, mul: (a, b) => a * b, div: floorDivide, min: least, max: greatest };
 
 // Gives the value of a row of content.formulas at the sizes: a BigInt, or null where it divides by zero.
 // A condition is 1n or 0n.
@@ -15,13 +15,12 @@ function evaluator(sizes) {
   function compute([operator, ...operands]) {
     if (operator === "int") return BigInt(operands[0]);
     if (operator === "size") return sizes[operands[0]];
-    if (operator === "if") return valueOf(operands[valueOf(operands[0]) ? 1 : 2]);
-    if (operator === "and") return BigInt(operands.every(valueOf));
-    if (operator === "or") return BigInt(operands.some(valueOf));
+    if (operator === "select") return valueOf(operands[valueOf(operands[0]) ? 1 : 2]);
+    if (operator === "all") return BigInt(operands.every(valueOf));
+    if (operator === "any") return BigInt(operands.some(valueOf));
     const values = operands.map(valueOf);
     const isDefined = !values.includes(null);
-    if (operator === "<=") return BigInt(isDefined && values[0] <= values[1]);
-    if (operator === "!=") return BigInt(isDefined && values[0] !== values[1]);
+    if (operator === "within") return BigInt(isDefined && values[1] <= values[0] && values[0] <= values[2]);
     return isDefined ? values.reduce(FOLDS[operator]) : null;
   }
 
