@@ -10,7 +10,6 @@ from symshape.errors import ShapeError
 from symshape.expr import (
     Condition,
     Expr,
-    Symbol,
     all_of,
     eq,
     ge,
@@ -18,75 +17,19 @@ from symshape.expr import (
     negate,
     substitute_condition,
     symbols_of,
-    within,
 )
 from symshape.ir import Input, Tensor
 from symshape.result import Claim, Result
-from symshape.solver import Scope, conjuncts
-from symshape.solver.search import witness
+from symshape.solver import conjuncts
+from symshape.solver.search import sizes_near
 
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
 _MOST_AIMED = 8  # How many symbols, requirements and branches get sizes of their own.
-_NEARBY = 64
-_FARTHEST = 1024
-_MOST_TRIES = 20_000
 
 
 def keeps_default(each: Input) -> bool:
     """Whether an input is left at the value that the model stores for it."""
     return each.default is not None and each.default.tensor.dims == each.type.dims
-
-
-class _Region:
-    """The sizes that meet some conditions."""
-
-    def __init__(self, result: Result, symbols: Sequence[Symbol], conditions: Iterable[Condition]) -> None:
-        self._symbols, self._scope = symbols, Scope(result.pool)
-        self._due: dict[Symbol | None, list[Condition]] = {symbol: [] for symbol in (None, *symbols)}
-        for condition in conjuncts(conditions):
-            self._scope.learn(condition)
-            self._due[max(symbols_of(condition), key=symbols.index, default=None)].append(condition)
-
-    def near(self, targets: Mapping[str, int]) -> dict[str, int] | None:
-        """Sizes at the targets, or else a little above, or else wherever some are found."""
-        if not self._scope.feasible or self._due[None]:
-            return None
-        if (sizes := self._search(targets)) is not None:
-            return sizes
-        for cap in (2**12, 2**20, None):
-            found = witness(self._scope, all_of(*[within(s.expr, cap and -cap, cap) for s in self._symbols]))
-            if found is not None:
-                return {symbol.name: found.get(symbol.name, 0) for symbol in self._symbols}
-        return None
-
-    def _search(self, targets: Mapping[str, int]) -> dict[str, int] | None:
-        """Depth first, on a stack of its own: a model may have more symbols than Python has frames."""
-        sizes: dict[str, int] = {}
-        stack: list[Iterator[int]] = []
-        tries = 0
-        while len(sizes) < len(self._symbols):
-            symbol = self._symbols[len(sizes)]
-            if len(stack) == len(sizes):
-                stack.append(self._candidates(symbol, targets.get(symbol.name, 0)))
-            for sizes[symbol.name] in stack[-1]:
-                tries += 1
-                if all(holds(condition, sizes) for condition in self._due[symbol]):
-                    break
-            else:
-                sizes.pop(symbol.name, None)
-                stack.pop()
-                if not stack or tries > _MOST_TRIES:
-                    return None
-                sizes.popitem()
-        return sizes
-
-    def _candidates(self, symbol: Symbol, target: int) -> Iterator[int]:
-        least, most = self._scope.extent(symbol.expr)
-        low, high = -(2**63) if least is None else least, 2**63 if most is None else most
-        start = min(max(target, low), high)
-        nearby = min(start + _NEARBY, high + 1)
-        below = range(start - 1, max(start - _FARTHEST, low - 1), -1)
-        return itertools.chain(range(start, nearby), below, range(nearby, min(start + _FARTHEST, high + 1)))
 
 
 class SizeChooser:
@@ -102,8 +45,7 @@ class SizeChooser:
         # A requirement on a data symbol, such as n >= 1, may call for inputs that are not empty.
         floors = [ge(s.expr, least) for s in self._symbols if (least := result.root.scope.least(s.expr)) is not None]
         self._admitting = [*self._assumed, *self._required, *floors]
-        self._admitted = self._region(self._admitting)
-        smallest = self._admitted.near({})
+        smallest = sizes_near(self._symbols, self._admitting, {})
         if smallest is None:
             raise ShapeError("no input sizes were found that meet every assumption and requirement")
         self.smallest = smallest
@@ -115,7 +57,7 @@ class SizeChooser:
         return all(holds(condition, sizes) for condition in self._admitting)
 
     def near(self, targets: Mapping[str, int]) -> dict[str, int]:
-        return self._admitted.near(targets) or dict(self.smallest)
+        return sizes_near(self._symbols, self._admitting, targets) or dict(self.smallest)
 
     def ones(self) -> dict[str, int]:
         return self.near(dict.fromkeys(self.smallest, 1))
@@ -126,7 +68,7 @@ class SizeChooser:
     def edges(self) -> Iterator[dict[str, int]]:
         """Each symbol at 0 beside ones; then at 0 and at 1, and each element also at -1, beside primes."""
         for symbol in self._symbols[:_MOST_AIMED]:
-            if (sizes := self._region([*self._admitting, eq(symbol.expr, 0)]).near(self.ones())) is not None:
+            if (sizes := sizes_near(self._symbols, [*self._admitting, eq(symbol.expr, 0)], self.ones())) is not None:
                 yield sizes
         for symbol in self._symbols[:_MOST_AIMED]:
             for size in (0, 1, -1) if self._result.origins[symbol].element else (0, 1):
@@ -162,11 +104,8 @@ class SizeChooser:
         return {name: prime + (least if least > 1 else 0) for (name, least), prime in pairs}
 
     def _where(self, *conditions: Condition) -> Iterator[dict[str, int]]:
-        if (sizes := self._region(conditions).near(self._primes(_PRIMES))) is not None:
+        if (sizes := sizes_near(self._symbols, conditions, self._primes(_PRIMES))) is not None:
             yield sizes
-
-    def _region(self, conditions: Iterable[Condition]) -> _Region:
-        return _Region(self._result, self._symbols, conditions)
 
     def _on_inputs(self, conditions: Iterable[Condition]) -> list[Condition]:
         found = []

@@ -4,7 +4,21 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from symshape.expr import And, Condition, Dim, Expr, Predicate, Symbol, Within, all_of, ge, le, symbols_of, within
+from symshape.expr import (
+    And,
+    Condition,
+    Dim,
+    Expr,
+    Predicate,
+    Symbol,
+    Within,
+    all_of,
+    by_age,
+    ge,
+    le,
+    symbols_of,
+    within,
+)
 from symshape.solver.intervals import EVERYTHING, finite, from_ends, meet
 from symshape.solver.proving.propagation import narrowed_ranges
 from symshape.solver.simplifying.residues import ANY_RESIDUE, restrict
@@ -127,13 +141,17 @@ def _store_relation(scope: Scope, relation: Expr) -> None:
         scope.watchers[symbol] = (*scope.watchers.get(symbol, ()), relation)
 
 
+def _narrowed_by(relation: Expr) -> list[Symbol]:
+    return by_age(relation.top.symbols if _leading_slope(relation) else relation.symbols)
+
+
 def _propagated(scope: Scope, news: Within) -> list[Condition]:
     """The ranges that narrow because of a new relation, or because of a symbol's new range."""
     relations = [] if isinstance(news.form.atom, Symbol) else _relations_of(news)
     if len(news.symbols) == 1 and news.symbols.isdisjoint(scope.replacements):
         (symbol,) = news.symbols
         relations += scope.watchers.get(symbol, ())
-    return [bound for relation in relations for bound in narrowed_ranges(scope, relation)]
+    return [bound for relation in relations for bound in narrowed_ranges(scope, relation, _narrowed_by(relation))]
 
 
 def _store_equality(scope: Scope, zero: Dim, substituting: bool) -> list[Condition]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import inf
 from typing import TYPE_CHECKING
 
-from symshape.expr import Condition, Expr, Symbol, by_age, within
+from symshape.expr import Condition, Expr, Symbol, within
 from symshape.solver.intervals import EVERYTHING, End, Interval, ceil_over, finite, floor_over
 
 if TYPE_CHECKING:
@@ -16,12 +16,12 @@ _LARGEST_BISECTED = 12
 _FARTHEST = 2**64
 
 
-def narrowed_ranges(scope: Scope, relation: Expr) -> Iterator[Condition]:
-    """The bounds on single symbols that follow from `relation >= 0` and are new to the scope.
+def narrowed_ranges(scope: Scope, relation: Expr, symbols: list[Symbol]) -> Iterator[Condition]:
+    """The bounds on the symbols that follow from `relation >= 0` and are new to the scope.
 
     From `512 - B*S >= 0` with `B >= 2` comes `S <= 256`.
     """
-    for symbol in by_age([symbol for symbol in relation.symbols if symbol not in scope.replacements]):
+    for symbol in [symbol for symbol in symbols if symbol not in scope.replacements]:
         old = scope.interval(symbol.expr)
         slope, rest = relation.split(symbol)
         if not any(isinstance(part, Expr) and symbol in part.symbols for part in (slope, rest)):

@@ -1,6 +1,6 @@
 """Explicit queries, which may sample sizes and call z3. Inference asks `Scope` alone, and does not import this."""
 
-from symshape.solver.search.nearest import nearest_sizes
+from symshape.solver.search.nearest import nearest_sizes, sizes_near
 from symshape.solver.search.optimum import optimum
 from symshape.solver.search.queries import (
     clash,
@@ -16,5 +16,5 @@ from symshape.solver.search.sampling import Sampler
 
 __all__ = [
     "Sampler", "clash", "clash_with_bounds", "decide_thoroughly", "is_possible", "maximizer", "nearest_sizes",
-    "optimum", "tight_extent", "tight_most", "witness",
+    "optimum", "sizes_near", "tight_extent", "tight_most", "witness",
 ]  # fmt: skip

@@ -1,15 +1,17 @@
-"""The admitted sizes nearest to some that are refused."""
+"""The admitted sizes nearest to given ones."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations, islice
 
-from symshape.expr import Condition, Symbol, all_of, ge, holds, le, maximum, symbols_of, total
+from symshape.expr import Condition, Symbol, all_of, by_age, ge, holds, le, maximum, symbols_of, total, within
+from symshape.solver.proving.learning import learning_order
 from symshape.solver.region import Region, Sizes, fixed_at, independent_regions
 from symshape.solver.scope import Scope
 from symshape.solver.search.finder import Finder
 from symshape.solver.search.optimum import optimum
+from symshape.solver.search.sampling import Sampler
 
 _MOST_SUBSETS_SEEN = 5000
 _MOST_SUBSETS_TRIED = 12
@@ -30,6 +32,21 @@ def nearest_sizes(scope: Scope, sizes: Sizes) -> list[Sizes]:
             below |= repairs[0]
             above |= repairs[-1]
     return [] if below == sizes else [below] if below == above else [below, above]
+
+
+def sizes_near(symbols: list[Symbol], conditions: Sequence[Condition], targets: Mapping[str, int]) -> Sizes | None:
+    """Sizes that meet conditions on these symbols alone: at the targets, or close by, or else any that are found."""
+    if not symbols:
+        return {} if all(conditions) else None
+    scope = Scope(symbols[0].pool)
+    if not all(scope.learn(condition) for condition in sorted(conditions, key=learning_order)):
+        return None
+    region = Region(scope, by_age(symbols), []).where(*conditions)
+    sizes, finder = Sampler(region).near(targets), Finder(region)
+    for cap in (2**12, 2**20, None) if sizes is None else ():
+        if isinstance(found := finder.find(all_of(*[within(s.expr, cap and -cap, cap) for s in symbols])), dict):
+            return Sampler(region).shrunk(found)
+    return sizes
 
 
 def _repairs(region: Region, given: list[Symbol], sizes: Sizes) -> list[Sizes]:

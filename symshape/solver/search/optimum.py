@@ -65,10 +65,10 @@ class _Ascent:
                 return
 
     def _climb(self) -> None:
-        for at, slot in enumerate(self.sampler.slots):
+        for at, variable in enumerate(self.sampler.variables):
             for side, far in ((1, HUGE), (0, -HUGE)):
                 if self.sizes is not None and not self._finished() and self.sampler.effort > 0:
-                    end = slot.room(self.sizes)[side]
+                    end = variable.room(self.sizes)[side]
                     self.sampler.moved(self.sizes, at, end if isinstance(end, int) else far, self._improves)
 
     def _improves(self, sizes: Sizes) -> bool:

@@ -20,13 +20,13 @@ from symshape.solver.region import Sizes, fixed_at, independent_regions, own_con
 from symshape.solver.scope import Scope
 from symshape.solver.search.finder import Finder
 from symshape.solver.search.optimum import optimum
-from symshape.solver.search.sampling import Sampler, extend, glance
+from symshape.solver.search.sampling import Sampler, extend, spot_checks
 
 
 def decide_thoroughly(scope: Scope, condition: Condition) -> bool | None:
     """True if it always holds, False if it never does, None if it depends or could not be settled."""
     seen: set[bool] = set()
-    for truth in () if isinstance(condition, bool) else glance(scope, condition):
+    for truth in () if isinstance(condition, bool) else spot_checks(scope, condition):
         seen.add(truth)
         if len(seen) == 2:
             return None
@@ -109,7 +109,10 @@ def clash_with_bounds(pool: Pool, conditions: Sequence[Condition]) -> tuple[list
 
 def is_possible(scope: Scope, condition: Condition) -> bool:
     """False if the condition is proved never to hold."""
-    return any(glance(scope, condition)) or Finder(region_of(scope, symbols_of(condition))).find(condition) is not False
+    return (
+        any(spot_checks(scope, condition))
+        or Finder(region_of(scope, symbols_of(condition))).find(condition) is not False
+    )
 
 
 def _may_hold(pool: Pool, conditions: Sequence[Condition]) -> bool:

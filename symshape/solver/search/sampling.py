@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import chain, islice
 from math import inf
 from random import Random
 from typing import NamedTuple, TypeAlias
@@ -15,13 +16,14 @@ from symshape.solver.scope import Scope
 
 # Stands in for "as large as you like"; every real dim is far below it.
 HUGE = 2**80
-_NEIGHBOURS = 8
+_NEIGHBOURS, _NEARBY, _FARTHEST = 8, 64, 2048
+_MOST_ASSIGNMENTS = 20_000
 _SHRINKING_ROUNDS = 3
 _MOST_DEMANDS = 8
 # Moving one symbol refits all younger ones, so a large region gets a few moves and a small one all that it needs.
 _MOST_EFFORT = 8000
-_GLANCES = (0, 3, 1_000_003)
-_MOST_GLANCED_AT = 8
+_SPOT_CHECK_OFFSETS = (0, 3, 1_000_003)
+_MOST_SPOT_CHECKED = 8
 
 _Choice: TypeAlias = "Callable[[End, End], int]"
 
@@ -35,7 +37,7 @@ class _Limit(NamedTuple):
     high: int | None
 
 
-class _Slot:
+class _Variable:
     """A symbol, and the conditions that can be judged once it and the older ones have sizes."""
 
     def __init__(self, scope: Scope, symbol: Symbol) -> None:
@@ -84,30 +86,32 @@ class _Slot:
                 most = min(most, (high - rest) // slope)
         return least, most
 
+    def assignments(self, sizes: Sizes, choose: _Choice, tries: int) -> Iterator[bool]:
+        """Give the symbol one size after another, and yield whether each meets the conditions.
+
+        The chosen size comes first, then a few above it, then those below, then more above.
+        """
+        low, high = self.room(sizes)
+        if low <= high:
+            start, step = choose(low, high), self.modulus
+            start += (self.residue - start) % step
+            above = range(start, int(min(high + 1, start + tries * step)), step)
+            below = range(start - step, int(max(low - 1, start - tries * step)), -step)
+            for sizes[self.symbol.name] in islice(chain(above[:_NEARBY], below, above[_NEARBY:]), tries):
+                yield all(holds(check, sizes) for check in self.checks)
+
     def fill(self, sizes: Sizes, choose: _Choice) -> bool:
         """Give the symbol a size at or next to the chosen one, if one of those will do."""
-        low, high = self.room(sizes)
-        if low > high:
-            return False
-        start = choose(low, high)
-        step = -self.modulus if start == high else self.modulus
-        start += (self.residue - start) % step
-        for size in range(start, start + _NEIGHBOURS * step, step):
-            if not low <= size <= high:
-                break
-            sizes[self.symbol.name] = size
-            if all(holds(check, sizes) for check in self.checks):
-                return True
-        return False
+        return any(self.assignments(sizes, choose, _NEIGHBOURS))
 
 
 class Sampler:
     def __init__(self, region: Region) -> None:
         self.region = region
         self.empty = any(condition is False for condition in region.conditions)
-        self.slots = [_Slot(region.scope, symbol) for symbol in region.symbols]
+        self.variables = [_Variable(region.scope, symbol) for symbol in region.symbols]
         self.effort = _MOST_EFFORT
-        by_age = {slot.symbol.age: slot for slot in self.slots}
+        by_age = {variable.symbol.age: variable for variable in self.variables}
 
         def file(conditions: list[Condition]) -> None:
             for condition in conditions:
@@ -115,30 +119,47 @@ class Sampler:
                     by_age[max([symbol.age for symbol in condition.symbols])].add(condition)
 
         file(region.conditions)
-        for slot in reversed(self.slots):
-            file(slot.demands_on_older())
+        for variable in reversed(self.variables):
+            file(variable.demands_on_older())
 
     def samples(self, tries: int) -> Iterator[Sizes]:
         """Sizes that the region admits: the smallest, the largest, then a scattering."""
         for choose in () if self.empty else _choices(tries):
             sizes: Sizes = {}
-            if all(slot.fill(sizes, choose) for slot in self.slots):
+            if all(variable.fill(sizes, choose) for variable in self.variables):
                 yield sizes
+
+    def near(self, targets: Mapping[str, int]) -> Sizes | None:
+        """Admitted sizes at or near the targets, by backtracking. A model may have more symbols than Python frames."""
+        sizes: Sizes = {}
+        stack: list[Iterator[bool]] = []
+        for _ in range(0 if self.empty else _MOST_ASSIGNMENTS + len(self.variables)):
+            fits = next(stack[-1], None) if stack else True
+            if fits is None:
+                stack.pop()
+                if not stack:
+                    break
+            elif fits:
+                if len(stack) == len(self.variables):
+                    return sizes
+                variable = self.variables[len(stack)]
+                stack.append(variable.assignments(sizes, _nearest_to(targets.get(variable.symbol.name, 0)), _FARTHEST))
+        return None
 
     def shrunk(self, sizes: Sizes) -> Sizes:
         """Admitted sizes at least as near to 0 as these."""
         for _ in range(_SHRINKING_ROUNDS):
             before = sizes
-            for at, slot in enumerate(self.slots):
-                sizes = self.moved(sizes, at, _smallest(*slot.room(sizes)), partial(_is_smaller, sizes))
+            for at, variable in enumerate(self.variables):
+                sizes = self.moved(sizes, at, _smallest(*variable.room(sizes)), partial(_is_smaller, sizes))
             if sizes == before:
                 break
         return sizes
 
     def moved(self, sizes: Sizes, at: int, target: int, better: Callable[[Sizes], bool]) -> Sizes:
         """Move one symbol as near to the target as bisection can, dragging the younger ones along."""
-        slot = self.slots[at]
-        good = sizes[slot.symbol.name]
+        variable = self.variables[at]
+        good = sizes[variable.symbol.name]
         if good == target or self.effort < 0:
             return sizes
         step = 1 if good > target else -1
@@ -154,18 +175,18 @@ class Sampler:
         return sizes
 
     def _with(self, sizes: Sizes, at: int, size: int) -> Sizes | None:
-        self.effort -= len(self.slots) - at
+        self.effort -= len(self.variables) - at
         if self.effort < 0:
             return None
-        found = sizes | {self.slots[at].symbol.name: size}
-        fits = all(slot.fill(found, _nearest_to(found[slot.symbol.name])) for slot in self.slots[at:])
+        found = sizes | {self.variables[at].symbol.name: size}
+        fits = all(variable.fill(found, _nearest_to(found[variable.symbol.name])) for variable in self.variables[at:])
         return found if fits else None
 
 
-def glance(scope: Scope, condition: Condition) -> Iterator[bool]:
+def spot_checks(scope: Scope, condition: Condition) -> Iterator[bool]:
     """The condition's truth at a few admitted sizes. It costs less than a proof that is bound to fail."""
     symbols = scope.pool.symbols
-    for offset in _GLANCES if len(symbols) <= _MOST_GLANCED_AT else ():
+    for offset in _SPOT_CHECK_OFFSETS if len(symbols) <= _MOST_SPOT_CHECKED else ():
         sizes: Sizes = {}
         for name, symbol in symbols.items():
             low, high = 0 if symbol.lower is None else symbol.lower, symbol.upper
@@ -186,12 +207,12 @@ def sample(region: Region, tries: int) -> Sizes | None:
 def extend(scope: Scope, sizes: Sizes, symbol: Symbol) -> None:
     """Give the symbol its smallest size unless it has one, or none if its bounds leave no room."""
     conditions = own_conditions(symbol)
-    slot = _Slot(scope, symbol)
+    variable = _Variable(scope, symbol)
     for condition in conditions:
         if isinstance(condition, Predicate):
-            slot.add(condition)
+            variable.add(condition)
     missing = any(other.name not in sizes for other in symbols_of(*conditions) - {symbol})
-    if missing or not slot.fill(sizes, _nearest_to(sizes.get(symbol.name, 0))):
+    if missing or not variable.fill(sizes, _nearest_to(sizes.get(symbol.name, 0))):
         sizes.pop(symbol.name, None)
 
 
