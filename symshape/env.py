@@ -2,10 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from symshape.errors import ShapeError, SymshapeError
-from symshape.expr import Condition, Dim, Expr, Pool, Symbol, all_of, le, minimum, negate, parse, substitute, to_text
+from symshape.expr import (
+    Condition,
+    Dim,
+    Expr,
+    Formula,
+    Pool,
+    Symbol,
+    all_of,
+    le,
+    minimum,
+    negate,
+    parse,
+    substitute,
+    to_text,
+)
 from symshape.expr.names import is_symbol_name
 from symshape.solver import Scope, negated, upper_bound
 
@@ -54,16 +70,19 @@ class Reasoner:
 
     def simplify(self, expr: object) -> Any:
         """A simpler expression or condition, as sympy, that is equal to it at all admitted sizes."""
-        formula, scope = parse(expr), self._scope
+        formula, scope = self._parse(expr), self._scope
         if formula.is_condition:
             return _to_sympy(scope.simplify_condition(formula.condition(scope.pool.symbols)))
         return _to_sympy(scope.simplify(formula.dim(scope.pool.symbols)))
 
+    def _parse(self, item: object) -> Formula:
+        return parse(item)
+
     def _condition(self, claim: object) -> Condition:
-        return parse(claim).condition(self._scope.pool.symbols)
+        return self._parse(claim).condition(self._scope.pool.symbols)
 
     def _where_defined(self, expr: object) -> tuple[Scope, Dim]:
-        formula, scope = parse(expr), self._scope
+        formula, scope = self._parse(expr), self._scope
         dim, domain = formula.dim_and_domain(scope.pool.symbols)
         if not scope.proves(domain):
             scope = scope.child()
@@ -85,6 +104,7 @@ class ShapeEnv(Reasoner):
     def __init__(self) -> None:
         self._scope = Scope(Pool())
         self._assumed: list[tuple[str, Condition]] = []
+        self._ended: set[str] = set()
 
     def symbol(self, name: str, lower: object = 0, upper: object = None) -> Any:
         """Declare a symbol and return it as sympy. A bound is an int, an expression in older symbols, or None."""
@@ -108,8 +128,36 @@ class ShapeEnv(Reasoner):
 
     def assume(self, condition: object) -> None:
         """Take the condition as true. If it cannot be, raise `ShapeError` naming the clash, and change nothing."""
-        formula = parse(condition)
+        formula = self._parse(condition)
         self._assume(formula.text, formula.condition(self._scope.pool.symbols))
+
+    @contextmanager
+    def assuming(self, *conditions: object) -> Iterator[None]:
+        """Hold the conditions for a `with` block. What is declared or assumed inside the block ends with it.
+
+        >>> env = ShapeEnv()
+        >>> S = env.symbol("S")
+        >>> with env.assuming(S <= 512):
+        ...     env.interval(2 * S)
+        (0, 1024)
+        >>> env.interval(2 * S)
+        (0, None)
+        """
+        outer, assumed, first_age = self._scope, self._assumed, self._scope.pool.next_age
+        self._scope, self._assumed = outer.child(), list(assumed)
+        try:
+            for condition in conditions:
+                self.assume(condition)
+            yield
+        finally:
+            self._scope, self._assumed = outer, assumed
+            self._ended.update(symbol.name for symbol in outer.pool.remove_symbols(first_age))
+
+    def _parse(self, item: object) -> Formula:
+        formula = parse(item)
+        for name in sorted((formula.names & self._ended) - self._scope.pool.symbols.keys()):
+            raise SymshapeError(f"{name!r} (in {formula.text!r}) was declared in an `assuming` block that has ended")
+        return formula
 
     def _bound(self, bound: object, side: int) -> tuple[Dim | None, Condition]:
         if bound is None or type(bound) is int:
@@ -118,7 +166,7 @@ class ShapeEnv(Reasoner):
             raise SymshapeError(f"a bound is an int, an expression or None, not {bound}")
         if not isinstance(bound, str) and (bound == side * float("inf")) is True:
             return None, True
-        return parse(bound).dim_and_domain(self._scope.pool.symbols)
+        return self._parse(bound).dim_and_domain(self._scope.pool.symbols)
 
     def _assume(self, text: str, condition: Condition) -> None:
         from symshape.solver.search import is_possible

@@ -1,3 +1,4 @@
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -147,3 +148,38 @@ def test_threads_can_ask_at_once():
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(most, (100, 200, 300, 400))) == [2500, 10000, 22500, 40000]
+
+
+def test_blocks_nest_and_all_that_is_said_inside_one_ends_with_it():
+    env = env_with()
+    with env.assuming(S <= 64, "B <= 2"):
+        env.symbol("rows", 5, n)  # It has a value, so n >= 5.
+        with pytest.raises(KeyError), env.assuming("S == 3"):
+            env.assume("x <= S")
+            assert (env.interval("rows"), env.interval("x")) == ((5, 6), (0, 3))
+            raise KeyError
+        assert (env.interval(n), env.interval("x")) == ((5, 128), (0, None))
+    assert env.interval(n) == (0, 4096)
+    assert "rows" not in env.counterexample("n <= 9")
+    with pytest.raises(SymshapeError, match=r"'rows' .* was declared in an `assuming` block that has ended"):
+        env.decide("rows <= n")
+    assert env.interval(env.symbol("rows", 1, 3)) == (1, 3)
+
+
+def test_a_block_whose_conditions_clash_is_not_entered():
+    env = env_with()
+    with pytest.raises(ShapeError, match="S >= 9 cannot hold together with S <= 4"), env.assuming("S <= 4", "S >= 9"):
+        pytest.fail("entered")
+    assert env.interval(S) == (1, 512)
+
+
+def test_an_env_pickles_with_all_that_it_has_worked_out():
+    env = env_with("H % 8 == 0", "x + y <= S", "W == 2*k")
+    for at in range(2000):
+        env.symbol(f"c{at}", 0, f"c{at - 1}" if at else "n")
+    questions = ["min(n, 7) + x + y", "c9 if H > 8 else 0", "W % 2"]
+    answers = [(env.interval(each), env.bounds(each)) for each in questions]
+    copy = pickle.loads(pickle.dumps(env))
+    assert [(copy.interval(each), copy.bounds(each)) for each in questions] == answers
+    copy.assume("S <= 4")
+    assert (copy.interval(n), env.interval(n)) == ((0, 32), (0, 4096))

@@ -139,9 +139,7 @@ class Frame(result.Frame):
 
     def discard(self) -> None:
         """Free the names of the symbols born in a trial pass."""
-        symbols = self.run.pool.symbols
-        while symbols and self.is_local(next(reversed(symbols.values()))):
-            symbols.popitem()
+        self.run.pool.remove_symbols(self.first_age)
 
     def take_as_given(self, kind: Any, formula: Formula) -> None:
         condition = self.run.without_aliases(formula.condition(self.run.pool.symbols))

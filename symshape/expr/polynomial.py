@@ -21,13 +21,24 @@ _age = attrgetter("age")
 class Pool:
     """The symbols of one analysis, in order of creation, and everything built from them."""
 
-    __slots__ = ("interned", "next_age", "symbols", "texts")
+    __slots__ = ("interned", "next_age", "renderings", "symbols")
 
     def __init__(self) -> None:
         self.symbols: dict[str, Symbol] = {}
         self.interned: dict[Any, Any] = {}
-        self.texts: dict[Hashable, str] = {}
+        self.renderings: dict[Hashable, Any] = {}  # Formulas as text and as sympy.
         self.next_age = 0
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        # Unpickling a sympy expression would load sympy, and let it rewrite the expression.
+        return None, {name: getattr(self, name) for name in self.__slots__} | {"renderings": {}}
+
+    def remove_symbols(self, first_age: int) -> list[Symbol]:
+        """Remove the symbols of this age and younger, which frees their names, and return them."""
+        removed = []
+        while self.symbols and next(reversed(self.symbols.values())).age >= first_age:
+            removed.append(self.symbols.popitem()[1])
+        return removed
 
 
 class Atom:

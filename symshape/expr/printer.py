@@ -16,9 +16,9 @@ _SHORT = 16
 def to_text(item: Dim | Condition) -> str:
     if isinstance(item, int):
         return str(item)
-    text = item.pool.texts.get(item)
+    text: str | None = item.pool.renderings.get(item)
     if text is None:
-        text = item.pool.texts[item] = _sum(item) if isinstance(item, Expr) else _condition(item)
+        text = item.pool.renderings[item] = _sum(item) if isinstance(item, Expr) else _condition(item)
     return text
 
 

@@ -25,9 +25,9 @@ def to_sympy(item: Dim | Condition) -> Any:
     if isinstance(item, int):
         return sympy.S(item)
     key = ("sympy", item)
-    found = item.pool.interned.get(key)
+    found = item.pool.renderings.get(key)
     if found is None:
-        found = item.pool.interned[key] = _sum(item) if isinstance(item, Expr) else _condition(item)
+        found = item.pool.renderings[key] = _sum(item) if isinstance(item, Expr) else _condition(item)
     return found
 
 

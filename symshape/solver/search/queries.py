@@ -109,10 +109,9 @@ def clash_with_bounds(pool: Pool, conditions: Sequence[Condition]) -> tuple[list
 
 def is_possible(scope: Scope, condition: Condition) -> bool:
     """False if the condition is proved never to hold."""
-    return (
-        any(spot_checks(scope, condition))
-        or Finder(region_of(scope, symbols_of(condition))).find(condition) is not False
-    )
+    if any(spot_checks(scope, condition)):
+        return True
+    return Finder(region_of(scope, symbols_of(condition))).find(condition) is not False
 
 
 def _may_hold(pool: Pool, conditions: Sequence[Condition]) -> bool:
