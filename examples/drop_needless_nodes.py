@@ -30,7 +30,7 @@ class DropNeedlessNodes(ir.passes.InPlacePass):
         analysis = symshape.infer(model, dims=self.dims, strict=True)
         needless = [node for node in model.graph if changes_nothing(analysis, node)]
         for node in needless:
-            ir.convenience.replace_all_uses_with(node.outputs, node.inputs[:1])
+            ir.convenience.replace_all_uses_with(node.outputs, [x for x in node.inputs[:1] if x is not None])
             model.graph.remove(node, safe=True)
         return ir.passes.PassResult(model, modified=bool(needless))
 
