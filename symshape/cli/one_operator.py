@@ -13,7 +13,8 @@ from symshape.builder import GraphBuilder
 from symshape.cli import syntax
 from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, SymshapeError, suggestion
-from symshape.frontends.onnx.rules.table import RULES
+from symshape.frontends.onnx.rules.inert import inert_attributes
+from symshape.frontends.onnx.rules.table import RULES, attributes_read
 from symshape.request import declared_dims, refuse_unclear_dims
 
 _TYPE = re.compile(r"(?P<dtype>[A-Za-z]\w*) *(?:\[(?P<dims>[^=]*)\])? *(?:=(?P<elements>.+))?")
@@ -42,11 +43,10 @@ def graph_of(name: str, operands: list[str], settings: list[str], outputs: int |
     run = builder._draft.inference.run
     if (binding := run.binding(run.program.graph.nodes[0])) is None:
         raise SymshapeError(f"there is no rule for the operator {name!r}{suggestion(name, _operator_names())}")
-    if schema is not None or not domain:
-        code = binding.rule.function.__code__
-        read = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
-        known = [*read, *binding.attributes, *(schema.attributes if schema else ())]
-        _refuse_unknown_attributes(name, attributes, known)
+    operator = run.program.graph.nodes[0].operator
+    if not domain or USER_RULES.find(operator) is None:
+        known = [*attributes_read(binding.rule.function), *binding.attributes, *(schema.attributes if schema else ())]
+        _refuse_unknown_attributes(name, attributes, [*known, *inert_attributes(operator.domain, name)])
     return builder
 
 
@@ -74,6 +74,8 @@ def _operand(builder: GraphBuilder, text: str, name: str) -> object:
 
 def _attribute(text: str) -> Any:
     """A string needs no quotes, and a list no brackets."""
+    if text == "None":
+        raise SymshapeError("an attribute cannot be None; leave it out, or write none for that string")
     value = _literal(text)
     return text if value is None else value
 

@@ -84,11 +84,30 @@ SHAPES = "Bx3xHxW BxS batchx3 NC 2*3 1..8,3 1-8,3 1:8,3 2,,3 2;3 1,024 2*Q,3 Q-1
         "--op Relu float32[Bx3]",
         "--op Relu float32[2*B]",
         "--op Neg int32=[1.5]",
+        "--op com.microsoft.FusedMatMul float32[2,2] float32[2,2] --attr transb=1",
+        "--op NegativeLogLikelihoodLoss float32[3,2] int64[3] --attr reduction=None",
         "--op ai.onnx.Squeeze float32[1,1] --attr axes=0,",
     ],
 )
 def test_what_is_unclear_is_refused(run, flags):
     assert run(flags)[0] == 2
+
+
+def test_an_operator_takes_the_attributes_that_it_passes_on_or_ignores(run):
+    report = run("--op com.microsoft.FusedConv float32[1,1,9] float32[1,1,3] --attr strides=2, --attr activation=Relu")
+    assert report["values"]["y"]["shape"] == ["1", "1", "4"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "BitShift uint8=[8] uint8=[1] --attr direction=left",
+        "Resize float32[2,4] _ _ [4,4] --attr keep_aspect_ratio_policy=not-larger",
+        "ImageDecoder uint8[N] --attr pixel_format=grayscale",
+    ],
+)
+def test_a_misspelled_choice_is_named(run, flags):
+    assert "must be one of" in run(f"--op {flags}")[1]
 
 
 @pytest.mark.parametrize("flags", ["--budget 1.5", "--budget 64.000", "--budget 1MB --maximize B --maximize S"])

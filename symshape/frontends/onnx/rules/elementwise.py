@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import partial, reduce
 
 from symshape.engine import Op
-from symshape.frontends.onnx.rules.table import dtype_of, rule
+from symshape.frontends.onnx.rules.table import choice, dtype_of, rule
 from symshape.ir import Span, Tensor, Value
 from symshape.shapes import casts, elementwise, powers, reals, spans
 from symshape.shapes.creation import scalar
 
+_LARGEST_FLOAT32 = (2 - 2**-23) * 2.0**127
 _UNARY = {
     "Abs": elementwise.ABS, "Neg": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT,
     "Floor": elementwise.FLOOR, "Ceil": elementwise.CEIL, "Round": elementwise.ROUND,
@@ -94,7 +95,7 @@ def reciprocal(op: Op, x: Tensor) -> Tensor:
 
 @rule("BitShift")
 def bit_shift(op: Op, x: Tensor, places: Tensor, *, direction: str) -> Tensor:
-    return powers.shift(op, x, places, left=direction == "LEFT")
+    return powers.shift(op, x, places, left=choice(op, "direction", direction, "LEFT", "RIGHT") == "LEFT")
 
 
 @rule("Sum")
@@ -126,8 +127,10 @@ def where(op: Op, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 
 @rule("Clip")
-def clip_by_attributes(op: Op, x: Tensor, *, min: float | None = None, max: float | None = None) -> Tensor:
-    low, high = (None if end is None else scalar(reals.rounded(end, x.dtype), x.dtype) for end in (min, max))
+def clip_by_attributes(op: Op, x: Tensor, *, min: float = -_LARGEST_FLOAT32, max: float = _LARGEST_FLOAT32) -> Tensor:
+    # A default bound changes only an infinity, and would be of no use as the end of a range.
+    ends = [None if abs(end) == _LARGEST_FLOAT32 and x.data is None else end for end in (min, max)]
+    low, high = (None if end is None else scalar(reals.rounded(end, x.dtype), x.dtype) for end in ends)
     return elementwise.clip(op, x, low, high)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.expr import ge, le, maximum, product
 from symshape.frontends.onnx.rules import windows
-from symshape.frontends.onnx.rules.table import expect, rule, sizes_from
+from symshape.frontends.onnx.rules.table import choice, expect, rule, sizes_from
 from symshape.ir import Shape, Tensor
 from symshape.shapes import blocks, spans
 from symshape.shapes.windows import deconvolved
@@ -77,7 +77,7 @@ def roi_align(
 ) -> Tensor:
     count = op.require_rank(regions, 2)[0]
     expect(op, images, (count,), "each region needs the index of its image")
-    return pooled_regions(op, x, regions, 4, (output_height, output_width))
+    return pooled_regions(op, x, regions, 4, (output_height, output_width), least=0)
 
 
 @rule("MaxRoiPool")
@@ -120,12 +120,13 @@ def deformable_conv(
 @rule("ImageDecoder")
 def image_decoder(op: Op, encoded: Tensor, *, pixel_format: str = "RGB") -> Tensor:
     sides = [op.data_size(0, None, f"the {side} of the encoded image", label=side) for side in ("height", "width")]
-    return Tensor("uint8", (*sides, 1 if pixel_format == "Grayscale" else 3))
+    is_gray = choice(op, "pixel_format", pixel_format, "RGB", "BGR", "Grayscale") == "Grayscale"
+    return Tensor("uint8", (*sides, 1 if is_gray else 3))
 
 
-def pooled_regions(op: Op, x: Tensor, regions: Tensor, columns: int, sizes: Shape) -> Tensor:
+def pooled_regions(op: Op, x: Tensor, regions: Tensor, columns: int, sizes: Shape, least: int = 1) -> Tensor:
     count, given = op.require_rank(regions, 2)
     op.require_equal(given, columns, f"a region is given by {columns} numbers")
     for size in sizes:
-        op.require(ge(size, 1), "a region cannot be pooled to nothing")
+        op.require(ge(size, least), "a region cannot be pooled to nothing")
     return Tensor(x.dtype, (count, op.require_rank(x, 4)[1], *sizes))

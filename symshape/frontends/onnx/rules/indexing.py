@@ -14,8 +14,9 @@ _REDUCTIONS = {
     "mul": elementwise.MUL,
     "min": elementwise.MIN,
     "max": elementwise.MAX,
-    "mean": elementwise.Arithmetic(lambda op, old, update: None),
 }
+# The mean, or a name that onnxruntime takes for "none" and other runtimes refuse.
+_OTHER_REDUCTION = elementwise.Arithmetic(lambda op, old, update: None)
 
 
 @rule("Gather")
@@ -37,12 +38,12 @@ def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Ten
 def scatter_elements(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: str = "none"
 ) -> Tensor:
-    return indexing.scatter_elements(op, x, indices, updates, axis, _combiner(op, reduction))
+    return indexing.scatter_elements(op, x, indices, updates, axis, _REDUCTIONS.get(reduction, _OTHER_REDUCTION))
 
 
 @rule("ScatterND")
 def scatter_nd(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
-    return indexing.scatter_nd(op, x, indices, updates, _combiner(op, reduction))
+    return indexing.scatter_nd(op, x, indices, updates, _REDUCTIONS.get(reduction, _OTHER_REDUCTION))
 
 
 @rule("TensorScatter")
@@ -56,8 +57,9 @@ def tensor_scatter(op: Op, cache: Tensor, update: Tensor, starts: Tensor | None 
 
 
 @rule("ReverseSequence")
-def reverse_sequence(op: Op, x: Tensor, lengths: Tensor, *, batch_axis: int = 1) -> Tensor:
-    expect(op, lengths, (x.shape[op.axis(batch_axis, x.rank)],), "it needs one length for each sequence")
+def reverse_sequence(op: Op, x: Tensor, lengths: Tensor, *, time_axis: int = 0) -> Tensor:
+    batch = op.require_rank(x, 2, -1)[1 if time_axis == 0 else 0]
+    expect(op, lengths, (batch,), "it needs one length for each sequence")
     return Tensor(x.dtype, x.shape, None, spans.loosened(x))
 
 
@@ -70,12 +72,6 @@ def one_hot(op: Op, indices: Tensor, depth: Tensor, values: Tensor, *, axis: int
     if is_mask and isinstance(classes, int) and classes <= 1024 and spans.is_nonnegative(op, spans.span_of(indices)):
         content = masks.one_hot(indices, tuple(range(classes)), at, shape)
     return Tensor(values.dtype, shape, None, spans.loosened(values), content)
-
-
-def _combiner(op: Op, reduction: str) -> indexing.Combiner:
-    if reduction not in _REDUCTIONS:
-        op.fail(f"{reduction!r} is not a reduction")
-    return _REDUCTIONS[reduction]
 
 
 def _depth(op: Op, depth: Tensor) -> Dim:

@@ -12,7 +12,7 @@ from symshape.shapes import casts, creation, movement, run_time_axes, slicing, v
 @rule("Reshape", since=5, view=True)
 def reshape(op: Op, x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
     # The spec forbids a -1 beside a literal 0, but onnxruntime runs it.
-    return views.reshape(op, x, op.ints(vector(op, shape)), zero_copies=not allowzero, skips_zeros=bool(allowzero))
+    return views.reshape(op, x, op.ints(vector(op, shape)), zero_copies=allowzero != 1, skips_zeros=allowzero == 1)
 
 
 @rule("Flatten", view=True)
@@ -97,6 +97,8 @@ def split_by_attribute(op: Op, x: Tensor, *, axis: int = 0, split: Ints | None =
 def split(
     op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: int = 0, num_outputs: int | None = None
 ) -> list[Tensor]:
+    if sizes is None and num_outputs not in (None, op.outputs):
+        op.fail(f"it has {op.outputs} outputs, but num_outputs is {num_outputs}")
     listed = None if sizes is None else op.ints(vector(op, sizes, or_scalar=True))
     return _split(op, x, axis, listed, uneven=num_outputs is not None)
 

@@ -30,8 +30,10 @@ def crop(op: Op, x: Tensor, *, border: Ints, scale: Ints = ()) -> Tensor:
     if len(border) != 4 or len(scale) not in (0, 2):
         op.fail("border needs 4 entries, and scale 2")
     left, top, right, bottom = border
-    inside = op.require_sizes((height - top - bottom, width - left - right), "the border must fit in the image")
-    return Tensor(x.dtype, (batch, channels, *op.require_sizes(scale or inside)))
+    if scale:  # It takes the place of the far borders.
+        op.require_sizes((height - top - scale[0], width - left - scale[1]), "the crop must fit in the image")
+    sizes = scale or (height - top - bottom, width - left - right)
+    return Tensor(x.dtype, (batch, channels, *op.require_sizes(sizes, "the border must fit in the image")))
 
 
 @rule("Scan", since=8)

@@ -81,7 +81,8 @@ def dict_vectorizer(op: Op, x: Map, *, int64_vocabulary: Ints = (), string_vocab
 @rule("CastMap")
 def cast_map(op: Op, x: Map, *, cast_to: str = "TO_FLOAT", map_form: str = "DENSE", max_map: int = 1) -> Tensor:
     dtype = {"TO_FLOAT": "float32", "TO_INT64": "int64", "TO_STRING": "string"}.get(cast_to)
-    return Tensor(dtype, (1, op.data_size(0, None, "the entries of the map") if map_form == "DENSE" else max_map))
+    is_dense = table.choice(op, "map_form", map_form, "DENSE", "SPARSE") == "DENSE"
+    return Tensor(dtype, (1, op.data_size(0, None, "the entries of the map") if is_dense else max_map))
 
 
 @rule("ZipMap")
@@ -111,6 +112,8 @@ def linear_classifier(
     op: Op, x: Tensor, *, intercepts: Floats = (), classlabels_ints: Ints = (), classlabels_strings: Strings = ()
 ) -> list[Tensor]:
     labels = classlabels_strings or classlabels_ints
+    if not labels and len(intercepts) == 1:
+        return _classified(op, x, (0, 1), 1)
     # One hyperplane between two classes gives a score for each.
     binary = len(intercepts) == 1 and len(labels) == 2
     return _classified(op, x, labels, len(intercepts) if intercepts and not binary else len(labels))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.frontends.onnx.rules import windows
-from symshape.frontends.onnx.rules.table import delegate, dtype_of, rule
+from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, rule
 from symshape.ir import Tensor
 from symshape.shapes import linear
 
@@ -50,11 +50,13 @@ def qlinear_matmul(
 
 
 @rule("ConvInteger")
+@delegates_to(windows.conv)
 def conv_integer(op: Op, x: Tensor, w: Tensor, x_zero: Tensor | None = None, w_zero: Tensor | None = None) -> Tensor:
     return Tensor("int32", delegate(op, windows.conv, x, w).dims)
 
 
 @rule("QLinearConv")
+@delegates_to(windows.conv)
 def qlinear_conv(
     op: Op,
     x: Tensor,

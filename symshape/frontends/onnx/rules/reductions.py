@@ -15,7 +15,7 @@ _OTHERS = ("ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMea
 @rule("ReduceSum", identifies=True)
 @rule("ReduceProd", "ReduceMax", "ReduceMin", *_OTHERS)
 def reduce_by_attribute(op: Op, x: Tensor, *, axes: Ints = (), keepdims: int = 1) -> Tensor:
-    return _reduce(op, x, axes, keepdims)
+    return _reduce(op, x, axes, keepdims == 1)
 
 
 @rule("ReduceSum", since=13, identifies=True)
@@ -23,17 +23,19 @@ def reduce_by_attribute(op: Op, x: Tensor, *, axes: Ints = (), keepdims: int = 1
 def reduce(
     op: Op, x: Tensor, axes: Tensor | None = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
 ) -> Tensor:
-    if axes is not None and (axes.data is None or None in axes.data) and keepdims:
+    if axes is not None and (axes.data is None or None in axes.data) and keepdims == 1:
         why = "the axes to reduce are known only at run time"
         dims = [op.data_size(minimum(dim, 1), maximum(dim, 1), why, label=at) for at, dim in enumerate(x.shape)]
         return Tensor(x.dtype, tuple(dims))
     listed = () if axes is None else op.ints(vector(op, axes, or_scalar=True))
-    return Tensor(x.dtype, x.dims) if noop_with_empty_axes and not listed else _reduce(op, x, listed, keepdims)
+    return (
+        Tensor(x.dtype, x.dims) if noop_with_empty_axes == 1 and not listed else _reduce(op, x, listed, keepdims == 1)
+    )
 
 
 @rule("ArgMax", "ArgMin")
 def arg_extremum(op: Op, x: Tensor, *, axis: int = 0, keepdims: int = 1) -> Tensor:
-    return reductions.arg_extremum(op, x, axis, bool(keepdims))
+    return reductions.arg_extremum(op, x, axis, keepdims == 1)
 
 
 @rule("CumSum")
@@ -63,9 +65,9 @@ def top_k(op: Op, x: Tensor, k: Tensor, *, axis: int = -1) -> tuple[Tensor, Tens
     return reductions.top_k(op, x, count, axis)
 
 
-def _reduce(op: Op, x: Tensor, axes: Shape, keepdims: int) -> Tensor:
+def _reduce(op: Op, x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
     if x.dims is None and not axes and not keepdims:
         return Tensor(x.dtype, ())
     if run_time_axes.are_constant(axes):
-        return reductions.reduce(op, x, axes or range(x.rank), bool(keepdims), _FOLLOWED.get(op.node.operator.name, ""))
+        return reductions.reduce(op, x, axes or range(x.rank), keepdims, _FOLLOWED.get(op.node.operator.name, ""))
     return Tensor(x.dtype, (run_time_axes.set_to_one if keepdims else run_time_axes.dropped)(op, x.shape, axes))

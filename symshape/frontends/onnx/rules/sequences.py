@@ -7,13 +7,14 @@ from symshape.engine.forward import run_graph
 from symshape.engine.frame import Frame
 from symshape.engine.loops import Step, loop
 from symshape.engine.nesting import open_frame
-from symshape.expr import Dim, eq, select
+from symshape.expr import Dim, eq, ge, select
 from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import UNKNOWN, Axis, Declared, Graph, NotKnown, Optional, Sequence, Tensor, Value
 from symshape.shapes import creation, sequences, slicing
 from symshape.shapes.sequences import as_sequence
 
 _MOST_MAPPED_APART = 8
+_KEEPDIMS_WITH_SIZE = "given a size, the spec ignores keepdims=0, but onnxruntime drops the axis"
 
 
 @rule("SequenceEmpty")
@@ -59,7 +60,10 @@ def split_to_sequence(op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: i
     if sizes is None:
         return sequences.chunks(op, x, axis, 1, keepdims=bool(keepdims))
     if sizes.rank == 0:
-        return sequences.chunks(op, x, axis, op.scalar(sizes))
+        size = op.scalar(sizes)
+        if not keepdims and not op.proves(ge(size, 2)) and op.follows_runtime(_KEEPDIMS_WITH_SIZE):
+            return sequences.chunks(op, x, axis, 1, keepdims=False)
+        return sequences.chunks(op, x, axis, size)
     if sizes.data and None not in sizes.data:
         return sequences.of_items(op, slicing.split(op, x, axis, op.ints(sizes)), x.dtype)
     axes = tuple(Axis(0, dim, dim) if at == axis else Axis(dim, dim) for at, dim in enumerate(x.shape))

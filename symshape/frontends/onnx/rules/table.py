@@ -14,9 +14,11 @@ from symshape.ir import Shape, Tensor
 from symshape.shapes import flat, spans
 
 _Result = TypeVar("_Result")
+_Rule = TypeVar("_Rule", bound=Callable[..., object])
 
 RULES = RuleTable()
 rule = RULES.register
+_DELEGATES: dict[Callable[..., object], Callable[..., object]] = {}
 
 
 def dtype_of(op: Op, code: int) -> str:
@@ -68,6 +70,30 @@ def needed(op: Op, operands: Sequence[Tensor | None], position: int) -> Tensor:
     if (found := operand(operands, position)) is None:
         op.fail(f"it needs input {position}")
     return found
+
+
+def choice(op: Op, name: str, value: str, *options: str) -> str:
+    """An attribute's value, which must be one of these."""
+    if value not in options:
+        op.fail(f"{name} must be one of {', '.join(options)}, not {value!r}")
+    return value
+
+
+def attributes_read(function: Callable[..., object]) -> dict[str, Callable[..., object]]:
+    """The attributes that a rule reads, each with the function that names it."""
+    code = function.__code__
+    own = dict.fromkeys(code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount], function)
+    return attributes_read(_DELEGATES[function]) | own if function in _DELEGATES else own
+
+
+def delegates_to(target: Callable[..., object]) -> Callable[[_Rule], _Rule]:
+    """Declare that a rule passes its node's attributes on to another, through `delegate`."""
+
+    def declare(function: _Rule) -> _Rule:
+        _DELEGATES[function] = target
+        return function
+
+    return declare
 
 
 def delegate(op: Op, function: Callable[..., _Result], *operands: Tensor | None, **attributes: object) -> _Result:

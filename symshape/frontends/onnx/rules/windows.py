@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from symshape.engine import Floats, Ints, Op
 from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, maximum
-from symshape.frontends.onnx.rules.table import rule
+from symshape.frontends.onnx.rules.table import choice, rule
 from symshape.ir import Element, NotKnown, Shape, Tensor
 from symshape.shapes import resize, windows
 
+_POLICIES = ("stretch", "not_larger", "not_smaller")
 _UNDILATED_PADDING = "with auto_pad=SAME onnxruntime pads as if there were no dilation, and gives less than the spec"
 _NO_NEGATIVE_PADDING = "with auto_pad=SAME and a kernel shorter than the stride, onnxruntime gives less than the spec"
 
@@ -77,7 +78,7 @@ def pool(
 ) -> list[Tensor]:
     batch, channels, *spatial = op.require_rank(x, len(kernel_shape) + 2)
     _require_something_to_pool(op, x)
-    if ceil_mode and auto_pad == "VALID":
+    if ceil_mode == 1 and auto_pad == "VALID":
         ceil_mode = op.follows_runtime("with auto_pad=VALID the spec ignores ceil_mode, but onnxruntime obeys it")
     sliding = sliding_windows(op, kernel_shape, strides, dilations, pads, auto_pad)
     if "SAME" in auto_pad and max(dilations or (1,)) > 1 and op.follows_runtime(_UNDILATED_PADDING):
@@ -85,7 +86,7 @@ def pool(
     shape = (
         batch,
         channels,
-        *[windows.pooled(op, dim, w, ceil_mode=bool(ceil_mode)) for dim, w in zip(spatial, sliding)],
+        *[windows.pooled(op, dim, w, ceil_mode=ceil_mode == 1) for dim, w in zip(spatial, sliding)],
     )
     return [Tensor(x.dtype, shape), Tensor("int64", shape)]
 
@@ -130,7 +131,7 @@ def resize_(
     wanted = op.require_sizes(op.ints(sizes))
     if len(wanted) != len(listed):
         op.fail(f"it needs {len(listed)} sizes, but has {len(wanted)}")
-    if keep_aspect_ratio_policy != "stretch":
+    if choice(op, "keep_aspect_ratio_policy", keep_aspect_ratio_policy, *_POLICIES) != "stretch":
         wanted = resize.fitted(op, [x.shape[axis] for axis in listed], wanted, keep_aspect_ratio_policy == "not_larger")
     return with_dims(x, dict(zip(listed, wanted)))
 

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from symshape.frontends.onnx.runtimes.ort_session import Session
 from tests.frontends.onnx.rules.one_node import Node, floats, ints, report_for
+from tests.texts import model
 
 LARGEST = 2**63 - 1
 EDGES = [
@@ -43,3 +45,13 @@ def test_both_shapes_are_known(node, by_spec, in_onnxruntime):
 def test_onnxruntime_is_followed_where_it_tolerates_more(node, shape):
     assert inferred(node, onnxruntime=False) == (shape, [])
     assert executed(node) == shape
+
+
+def test_pieces_of_a_given_size_may_lose_their_axis():
+    body = "s = SplitToSequence<keepdims = 0>(x, one) y = ConcatFromSequence<axis = 0, new_axis = 1>(s)"
+    proto = model("(float[3] x) => (y) <int64 one = {1}>", body)
+    assert [report_for(proto, onnxruntime=flag)["values"]["y"]["shape"] for flag in (False, True)] == [
+        ["3", "1"],
+        ["3"],
+    ]
+    assert Session(proto, {}).run({"x": np.ones(3, "float32")})[0].shape == (3,)

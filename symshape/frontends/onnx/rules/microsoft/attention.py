@@ -47,7 +47,13 @@ def decoder_attention(
 
 @rule("GroupQueryAttention")
 def group_query_attention(
-    op: Op, *operands: Tensor | None, num_heads: int, kv_num_heads: int, sliding_window_cache: int = 0
+    op: Op,
+    *operands: Tensor | None,
+    num_heads: int,
+    kv_num_heads: int,
+    sliding_window_cache: int = 0,
+    k_quant_type: str = "NONE",
+    v_quant_type: str = "NONE",
 ) -> list[Tensor]:
     """A cache that is longer than the whole sequence is a buffer, which is filled in place and keeps its length."""
     q, total = needed(op, operands, 0), size_from(op, needed(op, operands, 6), "total")
@@ -56,11 +62,13 @@ def group_query_attention(
 
     def present(past: Tensor | None) -> Tensor:
         if past is None:
+            if {k_quant_type.upper(), v_quant_type.upper()} != {"NONE"}:
+                raise NotKnown("without a past, nothing gives the type and the packing of a quantized cache")
             return Tensor(q.dtype, (query.batch, kv_num_heads, total, query.size))
         batch, _, length, size = op.require_rank(past, 4)  # A quantized cache may pack two entries in a byte.
         batch = op.require_equal(batch, query.batch, "the cache must match the batch")
         return Tensor(
-            past.dtype, (batch, kv_num_heads, length if sliding_window_cache else maximum(length, total), size)
+            past.dtype, (batch, kv_num_heads, length if sliding_window_cache == 1 else maximum(length, total), size)
         )
 
     caches = [present(operand(operands, at)) for at in (3, 4)]
@@ -76,11 +84,18 @@ def sparse_attention(op: Op, *operands: Tensor | None, num_heads: int, kv_num_he
 
 @rule("PagedAttention")
 def paged_attention(
-    op: Op, *operands: Tensor | None, num_heads: int, kv_num_heads: int, v_head_size: int = 0
+    op: Op,
+    *operands: Tensor | None,
+    num_heads: int,
+    kv_num_heads: int,
+    v_head_size: int = 0,
+    kv_cache_layout: str = "SEPARATE",
 ) -> list[Tensor]:
     q = needed(op, operands, 0)
     tokens, width = op.require_rank(q, 2)
     packed = operand(operands, 1) is None
+    if packed and kv_cache_layout != "SEPARATE":
+        raise NotKnown("packed queries with a latent cache have no rule")
     size = split_heads(op, (1, tokens, width), num_heads + 2 * kv_num_heads * packed).size
     caches = [Tensor(cache.dtype, cache.dims) for cache in operands[3:5] if cache is not None]
     return [Tensor(q.dtype, (tokens, num_heads * (v_head_size or size))), *caches]
@@ -167,10 +182,14 @@ def causal_conv(
     channels_last: int = 0,
     dilation: int = 1,
     input_channels: int = 0,
+    input_channel_offset: int = 0,
+    state_channels_last: int = -1,
     state_length: int = 0,
+    state_update_capacity: int = 0,
     state_window: int = 0,
 ) -> list[Tensor]:
-    if input_channels > 0 or state_length > 0 or state_window > 0 or op.outputs > 2:
+    extended = max(input_channels, input_channel_offset, state_length, state_update_capacity, state_window) > 0
+    if extended or state_channels_last not in (-1, channels_last) or op.outputs > 2:
         raise NotKnown("its extended forms have no rule")
     batch, *others = op.require_rank(x, 3, -1)
     kept = (op.require_rank(w, 3, -1)[-1] - 1) * dilation

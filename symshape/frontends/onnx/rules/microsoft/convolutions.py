@@ -9,7 +9,7 @@ from symshape.engine import Ints, Op
 from symshape.expr import ceildiv
 from symshape.frontends.onnx.rules import table, windows
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import delegate, needed, sizes_from
+from symshape.frontends.onnx.rules.table import delegate, delegates_to, needed, sizes_from
 from symshape.ir import Tensor
 
 # Channels are stored in blocks, as wide as the processor's vectors.
@@ -21,37 +21,47 @@ blocked_rule("GlobalAveragePool", "GlobalMaxPool")(windows.global_pool)
 
 
 @rule("FusedConv")
+@delegates_to(windows.conv)
 def fused_conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None, added: Tensor | None = None) -> Tensor:
     return delegate(op, windows.conv, x, w)
 
 
 @rule("NhwcConv")
+@delegates_to(windows.conv)
 def nhwc_conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None) -> Tensor:
     return _in_layout(op, True, x, lambda x: delegate(op, windows.conv, x, _channels_first(op, w)))
 
 
 @rule("NhwcFusedConv")
+@delegates_to(windows.conv)
 def nhwc_fused_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None) -> Tensor:
     return _in_layout(op, True, x, lambda x: delegate(op, windows.conv, x, w))
 
 
 @rule("QLinearConv")
+@delegates_to(windows.conv)
 def quantized_conv(op: Op, *operands: Tensor | None, channels_last: int = 0) -> Tensor:
     x, w, zero = (needed(op, operands, at) for at in (0, 3, 7))
     return Tensor(zero.dtype, _in_layout(op, channels_last, x, lambda x: delegate(op, windows.conv, x, w)).dims)
 
 
 @rule("ConvTransposeWithDynamicPads")
-def conv_transpose(op: Op, x: Tensor, w: Tensor, pads: Tensor, bias: Tensor | None = None) -> Tensor:
-    return delegate(op, windows.conv_transpose, x, w, pads=sizes_from(op, pads))
+@delegates_to(windows.conv_transpose)
+def conv_transpose(
+    op: Op, x: Tensor, w: Tensor, pads: Tensor, bias: Tensor | None = None, *, auto_pad: str = "NOTSET"
+) -> Tensor:
+    auto_pad = "NOTSET" if auto_pad == "VALID" else auto_pad  # The pads count even then.
+    return delegate(op, windows.conv_transpose, x, w, pads=sizes_from(op, pads), auto_pad=auto_pad)
 
 
 @rule("NhwcMaxPool")
+@delegates_to(windows.pool)
 def nhwc_pool(op: Op, x: Tensor) -> Tensor:
     return pool(op, x, channels_last=1)
 
 
 @rule("QLinearAveragePool", "MaxpoolWithMask")
+@delegates_to(windows.pool)
 def pool(op: Op, x: Tensor, *others: Tensor | None, channels_last: int = 0) -> Tensor:
     return _in_layout(op, channels_last, x, lambda x: delegate(op, windows.pool, x)[0])
 
@@ -62,6 +72,7 @@ def global_pool(op: Op, x: Tensor, *others: Tensor | None, channels_last: int = 
 
 
 @blocked_rule("Conv")
+@delegates_to(windows.conv)
 def blocked_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None, group: int = 1) -> Tensor:
     # The input's channels are padded to whole blocks, so they need not match the filters'.
     batch, _, *spatial = op.require_rank(x, 4)
@@ -80,7 +91,7 @@ def into_blocks(op: Op, x: Tensor, *, channels_last: int = 0) -> Tensor:
 
 
 @blocked_rule("ReorderOutput")
-def out_of_blocks(op: Op, x: Tensor, *, channels: int, channels_last: int = 0) -> Tensor:
+def out_of_blocks(op: Op, x: Tensor, *, channels: int = 0, channels_last: int = 0) -> Tensor:
     batch, _, *spatial = op.require_rank(x, 2, -1)
     return Tensor(
         x.dtype, op.require_sizes((batch, *spatial, channels) if channels_last else (batch, channels, *spatial))

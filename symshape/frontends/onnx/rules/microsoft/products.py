@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.frontends.onnx.rules import layers
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import delegate, dtype_of, needed, operand
+from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, needed, operand
 from symshape.ir import Shape, Tensor
 from symshape.shapes import linear
 
@@ -36,6 +36,7 @@ def matmul_integer(op: Op, a: Tensor, b: Tensor) -> Tensor:
 
 
 @rule("QGemm")
+@delegates_to(layers.gemm)
 def quantized_gemm(op: Op, *operands: Tensor | None) -> Tensor:
     product = delegate(op, layers.gemm, needed(op, operands, 0), needed(op, operands, 3), operand(operands, 6))
     zero = operand(operands, 8)
@@ -43,6 +44,7 @@ def quantized_gemm(op: Op, *operands: Tensor | None) -> Tensor:
 
 
 @rule("GemmFloat8")
+@delegates_to(layers.gemm)
 def float8_gemm(op: Op, a: Tensor, b: Tensor, *others: Tensor | None, dtype: int = 1) -> Tensor:
     return Tensor(dtype_of(op, dtype), delegate(op, layers.gemm, a, b).dims)
 
@@ -87,7 +89,7 @@ def gather_quantized(
 
 
 @rule("GatherPacked")
-def gather_packed(op: Op, x: Tensor, indices: Tensor, *, K: int, output_dtype: int = 1) -> Tensor:
+def gather_packed(op: Op, x: Tensor, indices: Tensor, *, K: int, output_dtype: int = 16) -> Tensor:
     return Tensor(dtype_of(op, output_dtype), (*indices.shape, *op.require_sizes([K])))
 
 

@@ -78,7 +78,7 @@ def crop_and_resize(op: Op, x: Tensor, regions: Tensor, batch_indices: Tensor, s
 
 @rule("MurmurHash3")
 def murmur_hash(op: Op, x: Tensor, *, positive: int = 1) -> Tensor:
-    return Tensor("uint32" if positive else "int32", x.dims)
+    return Tensor("uint32" if positive == 1 else "int32", x.dims)
 
 
 @rule("Tokenizer")
