@@ -9,13 +9,22 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from symshape.frontends.torch.listing import Call
+from symshape.frontends.torch.schemas import Schema, schema_of
 
-# These change how a tensor is laid out, and none of its memory.
-RELABELLING = frozenset({
-    "as_strided_", "detach_", "requires_grad_", "squeeze_", "swapaxes_", "swapdims_", "t_", "transpose_", "unsqueeze_",
-})  # fmt: skip
 _AUGMENTED = frozenset({"__iand__", "__ior__", "__ixor__", "__ilshift__", "__irshift__"})
-_OVERLOADS_WITH_TWO_OUTS = ("dim_max", "dim_min", "values", "values_stable")
+# These write to their running statistics, though their schemas do not say so.
+UPDATE_STATISTICS = frozenset({
+    "_batch_norm_impl_index", "batch_norm", "batch_norm_gather_stats", "batch_norm_gather_stats_with_counts",
+    "batch_norm_update_stats", "cudnn_batch_norm", "instance_norm", "miopen_batch_norm", "native_batch_norm",
+})  # fmt: skip
+_STATISTICS = ("running_mean", "running_var")
+# These may also give what they write to another shape, which no schema can say.
+RESIZE = frozenset({"addbmm_", "_fused_moving_avg_obs_fq_helper", "fused_moving_avg_obs_fake_quant", "set_data"})
+# Views in which several elements may lie at one address.
+REPEATING_VIEWS = frozenset({
+    "as_strided", "as_strided_", "broadcast_tensors", "broadcast_to", "expand", "expand_as", "meshgrid", "set_",
+    "unfold",
+})  # fmt: skip
 
 
 def out_of_place(name: str) -> str | None:
@@ -25,30 +34,37 @@ def out_of_place(name: str) -> str | None:
     return name[:-1] if name.endswith("_") and not name.endswith("__") else None
 
 
-def out_arguments(overload: str, names: list[str]) -> list[str]:
-    """The arguments that an `out=` overload puts its results in."""
-    if overload in _OVERLOADS_WITH_TWO_OUTS:
-        return names[-2:]
-    return [name for name in names if name.rstrip("0123456789") == "out"]
+def aten_name(call: Call) -> str:
+    """Without its overload; "" for an operator that is not ATen's."""
+    domain, name = (*call.target.split("."), "")[:2]
+    return name if domain == "aten" else ""
 
 
-def replaced_arguments(call: Call) -> list[str]:
-    """The arguments that an ATen operator gives back, changed, as its results."""
-    domain, name, overload = (*call.target.split("."), "", "")[:3]
-    if domain != "aten":
-        return []
-    names = list(call.arguments)
-    return names[:1] if out_of_place(name) else out_arguments(overload, names)
+def _schema(call: Call) -> Schema | None:
+    return schema_of(call.target.removeprefix("aten.")) if aten_name(call) else None
+
+
+def replaced_arguments(call: Call) -> tuple[str, ...]:
+    """The arguments that an operator gives back, changed, as its first results."""
+    schema = _schema(call)
+    return schema.returned if schema else ()
 
 
 def written_arguments(call: Call, has_rule: bool) -> Iterable[str]:
-    domain, name = (*call.target.split("."), "")[:2]
-    if domain != "aten":
-        # A file has no schema for a custom operator, so that may write to anything.
+    if (schema := _schema(call)) is None:
+        # A file holds no schemas, so there an operator that we do not know may write to anything.
         return call.arguments if call.writes is None and not has_rule else call.writes or ()
-    if call.arguments.get("training") or call.arguments.get("use_input_stats"):
-        return [each for each in ("running_mean", "running_var", "noise") if each in call.arguments]
-    return () if name in RELABELLING else replaced_arguments(call)
+    written = (*schema.written, *(_STATISTICS if aten_name(call) in UPDATE_STATISTICS else ()))
+    if any(call.arguments.get(switch) is False for switch in ("training", "use_input_stats")):
+        return [name for name in written if name not in _STATISTICS]
+    return written
+
+
+def reshaped_arguments(call: Call) -> tuple[str, ...]:
+    """The arguments that may have another shape afterwards."""
+    if (schema := _schema(call)) is None:
+        return ()
+    return schema.written if aten_name(call) in RESIZE else (*schema.outs, *schema.relabelled)
 
 
 class Memory:
@@ -73,6 +89,9 @@ class Memory:
 
     def is_written(self, name: str) -> bool:
         return self._root(name) in self._writes
+
+    def may_overlap(self, name: str, other: str) -> bool:
+        return self._root(name) == self._root(other)
 
     def later_writer(self, name: str) -> str | None:
         """An output of the last node that may have changed the value since it was made."""

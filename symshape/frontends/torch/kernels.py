@@ -18,7 +18,7 @@ import torch
 from symshape.engine.registry import USER_RULES
 from symshape.frontends.torch import rules
 from symshape.frontends.torch.listing import Slot, Stored, Tag, leaves, map_leaves
-from symshape.frontends.torch.rules.table import AUTOCAST
+from symshape.frontends.torch.rules.table import AUTOCAST, arguments_of
 from symshape.ir import Operator
 from symshape.runtime.interface import Array, Kernel
 
@@ -37,7 +37,7 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "operator.pow": lambda a, b: a**b if b <= 64 else float(a) ** b,
     "operator.lshift": lambda a, b: a << min(b, 64),
 }
-_PASS_ON = ("operator.getitem", "symshape.literal", "symshape.mutated")
+_PASS_ON = ("operator.getitem", "symshape.literal", "symshape.mutated", "symshape.reshaped")
 _REACH_OUTSIDE = ("from_file",)
 _BIT_PATTERNS = {1: "uint8", 2: "int16"}
 
@@ -48,7 +48,7 @@ def kernel_for(operator: Operator, *, allows_custom: bool) -> Callable[[Sequence
         return _from_numpy(rule.kernel, operator)
     if (function := _function(operator, allows_custom)) is None:
         return None
-    attributes = {key: value for key, value in operator.attributes.items() if key != AUTOCAST}
+    attributes = arguments_of(operator)
 
     def call(operands: Sequence[Any]) -> Any:
         def filled(leaf: Any) -> Any:
@@ -73,7 +73,7 @@ def kernel_for(operator: Operator, *, allows_custom: bool) -> Callable[[Sequence
 
 def _function(operator: Operator, allows_custom: bool) -> Callable[..., Any] | None:
     if repr(operator) in _PASS_ON:
-        return lambda value: value
+        return lambda value, *_: value
     if repr(operator) in _ON_NUMBERS:
         return _on_numbers(_ON_NUMBERS[repr(operator)])
     if repr(operator) == "transformers.grouped_mm_fallback":
@@ -133,8 +133,8 @@ def _with_autocast(call: Callable[..., Any], dtype: str, *chosen: str | None) ->
 def _from_numpy(kernel: Kernel, operator: Operator) -> Callable[[Sequence[Any]], Any]:
     literals = {
         key: value
-        for key, value in operator.attributes.items()
-        if key != AUTOCAST and not any(isinstance(leaf, Slot) for leaf in leaves(value))
+        for key, value in arguments_of(operator).items()
+        if not any(isinstance(leaf, Slot) for leaf in leaves(value))
     }
     return lambda operands: [to_torch(x) for x in flattened(kernel(*map(to_numpy, operands), **literals))]
 

@@ -10,9 +10,16 @@ from typing import Any
 
 from symshape.errors import LoadError
 from symshape.frontends.torch import rules
-from symshape.frontends.torch.aliasing import Memory, replaced_arguments, written_arguments
+from symshape.frontends.torch.aliasing import (
+    REPEATING_VIEWS,
+    Memory,
+    aten_name,
+    replaced_arguments,
+    reshaped_arguments,
+    written_arguments,
+)
 from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Slot, Tag, leaves, map_leaves
-from symshape.frontends.torch.rules.table import AUTOCAST
+from symshape.frontends.torch.rules.table import AUTOCAST, OVERLAPS
 from symshape.ir import Declared, Graph, Input, Node, Operator
 
 # Operators that only run their body. Their operands follow it, after so many other arguments.
@@ -42,6 +49,10 @@ class GraphWriter:
         self.records: dict[str, Recorded] = {}
         self.memory = Memory()
         self._newest: dict[str, str] = {}
+        self._twins: dict[str, list[str]] = {}  # Each list is of values that may be one tensor object.
+        # For a value, each twin that has changed shape since, with that twin's new name if it has one.
+        self._reshapings: dict[str, list[list[str]]] = {}
+        self._repeating: set[str] = set()  # Values in which several elements may lie at one address.
         self._defined: set[str] = set()
         self._reserved = {*body.inputs, *[name for call in body.calls for name in (call.name, *call.outputs)]}
         self._suffixes: dict[str, int] = {}
@@ -95,7 +106,8 @@ class GraphWriter:
             slots = leaves(tuple([attributes.get(key) for key in keys]))
             return [inputs[each.position] for each in slots if isinstance(each, Slot) and not each.is_number]
 
-        attributes = {key: map_leaves(value, slot) for key, value in call.arguments.items() if key != AUTOCAST}
+        attributes = {key: map_leaves(value, slot) for key, value in call.arguments.items()}
+        attributes.pop(AUTOCAST, None)
         outputs = call.outputs
         if returns_nothing := not any(outputs):
             outputs, self.records[call.name] = [call.name], Recorded("bool", (), True)
@@ -105,13 +117,39 @@ class GraphWriter:
         operator = self._operator(call.target, attributes, len(outputs))
         written = tensors_in(written_arguments(call, rules.find(operator) is not None))
         replaced = tensors_in(replaced_arguments(call))
-        operator.has_effect |= returns_nothing or bool(written)
+        reshaped = tensors_in(reshaped_arguments(call))
+        if any(self._overlaps(name, inputs) for name in written):
+            operator = self._operator(call.target, attributes | {OVERLAPS: True}, len(outputs))
+        operator.has_effect |= returns_nothing or bool(written or reshaped)
         shared = replaced + tensors_in(rules.viewed_arguments(operator))
         self._append(Node(operator, inputs, outputs, call.name, call.source), shared)
+        if aten_name(call) in REPEATING_VIEWS:
+            self._repeating.update(filter(None, outputs))
         for name in written:
             self.memory.write(name, len(self.nodes), next(filter(None, outputs)))
-        if not returns_nothing:
-            self._newest.update(filter(all, zip(replaced, outputs)))
+        successors = {} if returns_nothing else dict(filter(all, zip(replaced, outputs)))
+        self._newest.update(successors)
+        if not replaced and (passed := tensors_in(rules.passed_arguments(operator))):
+            self._join([*passed, *filter(None, outputs)])
+        for name in reshaped:
+            # `x.contiguous().t_()` may transpose `x` too.
+            for twin in [each for each in self._twins.get(name, [name]) if each not in self._newest]:
+                self._reshapings.setdefault(twin, []).append([name, *filter(None, [successors.get(name)])])
+        for pair in successors.items():
+            self._join(pair)
+
+    def _overlaps(self, written: str, operands: list[str]) -> bool:
+        others = [name for name in operands if name != written]
+        return written in self._repeating or any(self.memory.may_overlap(written, name) for name in others)
+
+    def _join(self, names: Sequence[str]) -> None:
+        """Take the values to be, perhaps, one tensor object."""
+        groups = [self._twins.setdefault(name, [name]) for name in names]
+        largest = max(groups, key=len)
+        for name in [name for group in groups if group is not largest for name in group]:
+            if self._twins[name] is not largest:
+                self._twins[name] = largest
+                largest.append(name)
 
     def _add_higher_order(self, name: str, call: Call) -> bool:
         """False for one that is not understood, which is left to the fallback."""
@@ -192,16 +230,26 @@ class GraphWriter:
         first = name
         while name in self._newest:
             name = self._newest[name]
+        for twin in self._reshapings.pop(name, ()):
+            name = self._supersede("reshaped", [name, *twin], first, None)
         if (writer := self.memory.later_writer(name)) is not None:
-            stale, name = name, self._define(f"{first}_mutated", self.records.get(name))
-            operator = self._operator("symshape.mutated", {"value": Slot(0, False)}, 1)
-            self._append(Node(operator, [stale, writer], [name], name), [stale])
-            self._newest[stale] = name
+            name = self._supersede("mutated", [name, writer], first, self.records.get(name))
         if name != first:
             self._newest[first] = name
         return name
 
+    def _supersede(self, how: str, inputs: list[str], stem: str, record: Recorded | None) -> str:
+        """A new name for the first input, which another node has changed. The rule `how` says what is left of it."""
+        stale = inputs[0]
+        name = self._newest[stale] = self._define(f"{stem}_{how}", record)
+        operator = self._operator(f"symshape.{how}", {f"arg{at}": Slot(at, False) for at in range(len(inputs))}, 1)
+        self._append(Node(operator, inputs, [name], name), [stale])
+        self._join([stale, name])
+        return name
+
     def _append(self, node: Node, shared: list[str]) -> None:
+        if not self._repeating.isdisjoint(shared):
+            self._repeating.update(filter(None, node.outputs))
         self.nodes.append(node)
         for name in filter(None, node.outputs):
             self.memory.add(name, len(self.nodes), shared)

@@ -6,10 +6,19 @@ from collections.abc import Sequence
 
 from symshape.engine import Op
 from symshape.errors import SymshapeError
-from symshape.expr import Dim, Expr, parse
+from symshape.expr import Dim, Expr, eq, parse
 from symshape.frontends.torch.formulas import translate
 from symshape.frontends.torch.listing import Recorded
 from symshape.ir import UNKNOWN, Declared, Graph, Tensor, Value
+
+
+def relies_on_record(op: Op, why: str) -> bool:
+    """List the assumption that a record is true; False under `strict`.
+
+    No formula in sizes can say that of a rank or a dtype, so the condition is on a symbol that is 1 if it is so.
+    """
+    is_true = op.symbol("unknown", 0, 1, f"1 if {why}", "as_recorded")
+    return op.assume(eq(is_true, 1), why, learn=False)
 
 
 class Records:
@@ -31,15 +40,33 @@ class Records:
         if run.binding(op.node) is not None or run.program.graph is not self._main:
             return [UNKNOWN] * op.outputs
         records = self._by_graph[op.frame.graph]
+        found = [records.get(name) for name in op.node.outputs]
+        if not any(found):
+            return [UNKNOWN] * op.outputs
         sizes: dict[int | str, Dim] = {}
         for name, x in zip(op.node.inputs, operands):
             if name in records and isinstance(x, Tensor):
+                if self._contradicts(op, records[name], x):
+                    op.note("unknown", f"torch's record of it is not used, since that of its operand {name!r} is false")
+                    return [UNKNOWN] * op.outputs
                 sizes.update(zip(records[name].dims, x.dims or ()))
                 if (formula := records[name].formula) and x.data and isinstance(x.data[0], int | Expr):
                     sizes[formula] = x.data[0]
+        if not relies_on_record(op, f"{op.node.operator} gives the shapes and dtypes that torch recorded"):
+            return [UNKNOWN] * op.outputs
         op.note("recorded_shape", "its shape is the fallback: torch's own record, which may not hold at sizes 0 and 1")
-        found = [records.get(name) for name in op.node.outputs]
         return [UNKNOWN if record is None else self._tensor(op, record, sizes) for record in found]
+
+    def _contradicts(self, op: Op, record: Recorded, x: Tensor) -> bool:
+        """Whether the record differs from what we derived, or fixes a size that data decides."""
+        if x.dtype not in (None, record.dtype) or (x.dims is not None and x.rank != len(record.dims)):
+            return True
+        for text, ours in zip(record.dims, x.dims or ()):
+            if (theirs := self._formula(op, text)) is not None and not op.proves(eq(ours, theirs)):
+                is_data = isinstance(ours, Expr) and any(symbol.kind == "data" for symbol in ours.symbols)
+                if is_data or op.decide(eq(ours, theirs)) is False:
+                    return True
+        return False
 
     def _tensor(self, op: Op, record: Recorded, sizes: dict[int | str, Dim]) -> Tensor:
         for text in record.dims:
@@ -48,12 +75,16 @@ class Records:
         return Tensor(record.dtype, tuple([dim if isinstance(dim, int) else sizes[dim] for dim in record.dims]))
 
     def _size(self, op: Op, text: str, label: int) -> Dim:
-        try:
-            if isinstance(ours := self._text(text), str):
-                return parse(ours).dim(op.frame.run.pool.symbols)
-        except SymshapeError:
-            pass
+        if (formula := self._formula(op, text)) is not None:
+            return formula
         return op.unknown_size(f"there is no rule for {op.node.operator}, and torch records no formula", label=label)
+
+    def _formula(self, op: Op, dim: int | str) -> Dim | None:
+        """A recorded dim in our symbols, if it follows from the inputs' sizes."""
+        try:
+            return parse(ours).dim(op.frame.run.pool.symbols) if isinstance(ours := self._text(dim), str) else ours
+        except SymshapeError:
+            return None
 
     def _text(self, dim: int | str) -> int | str | None:
         if isinstance(dim, int):

@@ -55,15 +55,78 @@ def call(name, *args, pick=0, **kwargs):
     return Use(name, args, kwargs, pick)
 
 
-class Sample:
-    def __init__(self, use):
-        self.body, self.inputs, self._made = Body([], [], [], {}), {}, {}
+class Draft:
+    """A program that grows call by call. Each call is first run on examples, and is left out if that raises."""
+
+    def __init__(self):
+        self.body, self.inputs, self.examples, self._made = Body([], [], [], {}), {}, {}, {}
         self.shared = []  # Each result that lay in the memory of an argument, with that argument's name.
-        self._argument(use)
+
+    @property
+    def letters(self):
+        return sorted({dim for each in self.inputs.values() for dim in each.dims if isinstance(dim, str)})
+
+    def listing(self):
+        return Listing(self.body, {}, set(), {}, [], {letter: letter for letter in self.letters})
+
+    def add(self, value):
+        """The `Ref` for an input or a call."""
+        return self._argument(value)[0]
+
+    def run(self, function, args, kwargs):
+        return flattened(function(*args, **kwargs))
+
+    def _argument(self, value):
+        """The argument as a listing holds it, and an example of it."""
+        if isinstance(value, list):
+            pairs = [self._argument(item) for item in value]
+            return tuple(listed for listed, _ in pairs), [example for _, example in pairs]
+        if isinstance(value, torch.dtype):
+            return Tag("dtype", str(value).removeprefix("torch.")), value
+        if isinstance(value, Ref):
+            return value, self.examples[value.name]
+        if not isinstance(value, Given | Use):
+            return value, value
+        if value not in self._made:
+            self._made[value] = self._input(value) if isinstance(value, Given) else self._call(value)
+        return self._made[value]
+
+    def _input(self, given):
+        name = f"x{len(self.inputs)}"
+        self.inputs[name], self.body.records[name] = given, Recorded(given.dtype, given.dims)
+        self.body.inputs.append(name)
+        self.examples[name] = given.tensor({dim: EXAMPLE_SIZE for dim in given.dims if isinstance(dim, str)})
+        return Ref(name), self.examples[name]
+
+    def _call(self, use):
+        listed, args = self._argument(list(use.args))
+        listed_by_name, by_name = self._argument(list(use.kwargs.values()))
+        kwargs = dict(zip(use.kwargs, by_name))
+        name, _, overload = use.name.partition(".")
+        overload = overload or torch._C._jit_resolve_packet(f"aten::{name}", *args, **kwargs)
+        function = getattr(getattr(torch.ops.aten, name), overload)
+        order = [each.name for each in function._schema.arguments]
+        arguments = dict(zip(order, listed)) | dict(zip(use.kwargs, listed_by_name))
+        results, label = self.run(function, args, kwargs), f"y{len(self.body.calls)}"
+        outputs = ["" if result is None else f"{label}_{at}" for at, result in enumerate(results)]
+        for output, result in zip(outputs, results):
+            self.examples[output] = result
+            if isinstance(result, int | float | complex):
+                self.body.records[output] = Recorded(to_numpy(result).dtype.name, (), True)
+            self.shared += [
+                (output, key) for key, given in (*zip(order, args), *kwargs.items()) if _share_memory(result, given)
+            ]
+        target = f"aten.{name}.{overload}".removesuffix(".default")
+        self.body.calls.append(Call(target, {k: arguments[k] for k in order if k in arguments}, outputs, label, ""))
+        return Ref(outputs[use.pick]), results[use.pick]
+
+
+class Sample(Draft):
+    def __init__(self, use):
+        super().__init__()
+        self.add(use)
         self.body.outputs.extend(Ref(name) for name in self.body.calls[-1].outputs if name)
-        self.letters = sorted({dim for each in self.inputs.values() for dim in each.dims if isinstance(dim, str)})
-        listing = Listing(self.body, {}, set(), {}, [], {letter: letter for letter in self.letters})
-        self.program = program_of(listing, None)
+        self.program = program_of(self.listing(), None)
         self.analysis = Analysis(infer_request(Request(self.program)))
 
     def checks(self, count):
@@ -75,44 +138,6 @@ class Sample:
         for values in dict.fromkeys([*equal, *random.Random(0).sample(mixed, min(count, len(mixed)))]):
             sizes = dict(zip(self.letters, values))
             yield sizes, checker.check({name: to_numpy(each.tensor(sizes)) for name, each in self.inputs.items()})
-
-    def _argument(self, value):
-        """The argument as a listing holds it, and an example of it."""
-        if isinstance(value, list):
-            pairs = [self._argument(item) for item in value]
-            return tuple(listed for listed, _ in pairs), [example for _, example in pairs]
-        if isinstance(value, torch.dtype):
-            return Tag("dtype", str(value).removeprefix("torch.")), value
-        if not isinstance(value, Given | Use):
-            return value, value
-        if value not in self._made:
-            self._made[value] = self._input(value) if isinstance(value, Given) else self._call(value)
-        return self._made[value]
-
-    def _input(self, given):
-        name = f"x{len(self.inputs)}"
-        self.inputs[name], self.body.records[name] = given, Recorded(given.dtype, given.dims)
-        self.body.inputs.append(name)
-        return Ref(name), given.tensor({dim: EXAMPLE_SIZE for dim in given.dims if isinstance(dim, str)})
-
-    def _call(self, use):
-        listed, args = self._argument(list(use.args))
-        listed_by_name, by_name = self._argument(list(use.kwargs.values()))
-        kwargs = dict(zip(use.kwargs, by_name))
-        name, _, overload = use.name.partition(".")
-        overload = overload or torch._C._jit_resolve_packet(f"aten::{name}", *args, **kwargs)
-        function = getattr(getattr(torch.ops.aten, name), overload)
-        order = [each.name for each in function._schema.arguments]
-        arguments = dict(zip(order, listed)) | dict(zip(use.kwargs, listed_by_name))
-        results, label = flattened(function(*args, **kwargs)), f"y{len(self.body.calls)}"
-        outputs = ["" if result is None else f"{label}_{at}" for at, result in enumerate(results)]
-        for output, result in zip(outputs, results):
-            if isinstance(result, int | float):
-                self.body.records[output] = Recorded(to_numpy(result).dtype.name, (), True)
-            self.shared += [(output, key) for key, given in zip(order, args) if _share_memory(result, given)]
-        target = f"aten.{name}.{overload}".removesuffix(".default")
-        self.body.calls.append(Call(target, {k: arguments[k] for k in order if k in arguments}, outputs, label, ""))
-        return Ref(outputs[use.pick]), results[use.pick]
 
 
 def _share_memory(result, argument):

@@ -79,8 +79,8 @@ def normal(
 @rule("randint", random=True)
 def random_integers(op: Op, /, high: Dim, size: Shape, low: Dim = 0, dtype: DType | None = None) -> Tensor:
     op.require(lt(low, high), "the range cannot be empty")
-    span = spans.fitted(op, Span(low, high - 1), dtype or "int64")
-    return Tensor(dtype or "int64", op.require_sizes(size), None, span)
+    span = spans.fitted(op, Span(low, high - 1), dtype or "float32")
+    return Tensor(dtype or "float32", op.require_sizes(size), None, span)
 
 
 @rule("randperm", random=True)

@@ -219,8 +219,8 @@ def clamp(op: Op, x: Tensor, /, min: Tensor | None = None, max: Tensor | None = 
 
 
 @rule("hardtanh")
-def hardtanh(op: Op, x: Tensor, /, min_val: Tensor | None = None, max_val: Tensor | None = None) -> Tensor:
-    return _clipped(op, x, min_val or number(-1), max_val or number(1), x.dtype)
+def hardtanh(op: Op, x: Tensor, /, min_val: Tensor, max_val: Tensor) -> Tensor:
+    return _clipped(op, x, min_val, max_val, x.dtype)
 
 
 @rule("relu", "relu6")

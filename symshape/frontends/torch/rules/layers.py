@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, any_of, eq, ge
+from symshape.expr import Dim, all_of, any_of, eq, ge
 from symshape.frontends.torch.rules.arguments import DType, Tensors
-from symshape.frontends.torch.rules.promotion import result_type
+from symshape.frontends.torch.rules.promotion import common_type, floating, is_integral, real, result_type, shared_type
 from symshape.frontends.torch.rules.table import name_of, rule
-from symshape.ir import Shape, Tensor
+from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.broadcast import broadcast
 
-_NO_REDUCTION = 0
+_NO_REDUCTION, _MEAN, _SUM = range(3)
 
 
 @rule("softmax", "log_softmax", "_softmax", "_log_softmax", "_safe_softmax")
@@ -26,9 +26,23 @@ def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
     return Tensor(x.dtype, (*x.shape[:axis], half, *x.shape[axis + 1 :]))
 
 
-@rule("prelu", "_prelu_kernel", "_weight_norm", "renorm")
+@rule("prelu", "renorm")
 def rescaled(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
+
+
+@rule("_prelu_kernel")
+def prelu_kernel(op: Op, x: Tensor, weight: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, broadcast(op, x.shape, weight.shape))
+
+
+@rule("_weight_norm")
+def weight_norm(op: Op, direction: Tensor, gain: Tensor, /) -> Tensor:
+    pairs = zip(gain.shape[::-1], direction.shape[::-1])
+    fits = gain.rank <= direction.rank and all_of(*[any_of(eq(dim, 1), eq(dim, other)) for dim, other in pairs])
+    if not op.assume(fits, "only some of torch's kernels broadcast the direction to the gain", learn=False):
+        raise NotKnown("only some of torch's kernels broadcast the direction to the gain")
+    return Tensor(shared_type(op, direction, gain), direction.dims)
 
 
 def _statistics_type(x: Tensor, *parameters: Tensor | None) -> str | None:
@@ -70,10 +84,16 @@ def channel_norm(op: Op, x: Tensor, /, weight: Tensor | None = None, running_mea
     "_native_batch_norm_legit_functional",
 )  # fmt: skip
 def native_batch_norm(
-    op: Op, x: Tensor, /, weight: Tensor | None = None, running_mean: Tensor | None = None, training: bool = False
+    op: Op,
+    x: Tensor,
+    /,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None = None,
+    training: bool = False,
 ) -> list[Tensor]:
     channels = _channels(op, x, weight, running_mean)
-    saved = Tensor(_statistics_type(x, weight, running_mean), (channels if training else 0,))
+    saved = Tensor(_statistics_type(x, weight, bias, running_mean), (channels if training else 0,))
     updated = [Tensor(running_mean.dtype, running_mean.dims)] * 2 if running_mean else []
     return [Tensor(x.dtype, x.dims), saved, saved, *updated]
 
@@ -112,8 +132,9 @@ def recurrent(
     op.require_equal(features, op.require_rank(parameters[0], 2)[1], "the features must match the weights")
     op.require(ge(leading[batch_first], 1), "the sequence cannot be empty")
     batch = leading[not batch_first]
-    finals = [Tensor(x.dtype, (layers, batch, width)) for layers, _, width in [op.require_rank(s, 3) for s in states]]
-    return [Tensor(x.dtype, (*leading, states[0].shape[2] * (1 + bidirectional))), *finals]
+    dtype = shared_type(op, x, *states)
+    finals = [Tensor(dtype, (layers, batch, width)) for layers, _, width in [op.require_rank(s, 3) for s in states]]
+    return [Tensor(dtype, (*leading, states[0].shape[2] * (1 + bidirectional))), *finals]
 
 
 @rule("lstm_cell", "gru_cell", "rnn_tanh_cell", "rnn_relu_cell")
@@ -122,20 +143,35 @@ def recurrent_cell(op: Op, x: Tensor, states: Tensors, weight: Tensor, /) -> lis
     op.require_equal(features, op.require_rank(weight, 2)[1], "the features must match the weights")
     for state in states:
         op.require_equal(batch, op.require_rank(state, 2)[0], "the batches must match")
-    return [Tensor(x.dtype, state.dims) for state in states]
+    dtype = shared_type(op, x, *states)
+    return [Tensor(dtype, state.dims) for state in states]
 
 
-@rule(
-    "mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div", "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-)  # fmt: skip
-def pointwise_loss(op: Op, x: Tensor, target: Tensor, /, reduction: int = 1) -> Tensor:
-    shape = broadcast(op, x.shape, target.shape)
-    dtype = target.dtype if name_of(op).endswith("logits") else result_type(x, target)
-    return Tensor(dtype, shape if reduction == _NO_REDUCTION else ())
+def _loss_shape(shape: Shape, reduction: int) -> Shape:
+    """Kernels differ on a number that names no reduction."""
+    if reduction not in (_NO_REDUCTION, _MEAN, _SUM):
+        raise NotKnown(f"{reduction} is not one of torch's reductions")
+    return shape if reduction == _NO_REDUCTION else ()
+
+
+@rule("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div")
+def pointwise_loss(op: Op, x: Tensor, target: Tensor, /, reduction: int) -> Tensor:
+    dtype = x.dtype if name_of(op) == "huber_loss" else floating(real(result_type(x, target)))
+    if is_integral(x.dtype) and is_integral(target.dtype):
+        op.note("unknown", "the dtype of a loss on integers is not followed")
+        dtype = None
+    return Tensor(dtype, _loss_shape(broadcast(op, x.shape, target.shape), reduction))
+
+
+@rule("binary_cross_entropy", "binary_cross_entropy_with_logits")
+def binary_loss(op: Op, x: Tensor, target: Tensor, /, reduction: int) -> Tensor:
+    like = target if name_of(op).endswith("logits") else x
+    return Tensor(like.dtype, _loss_shape(like.shape, reduction))
 
 
 @rule("cross_entropy_loss", "nll_loss_nd", "nll_loss", "nll_loss2d", "nll_loss_forward", "nll_loss2d_forward")
-def class_loss(op: Op, x: Tensor, /, reduction: int = 1) -> list[Tensor]:
+def class_loss(op: Op, x: Tensor, target: Tensor, weight: Tensor | None, /, reduction: int) -> list[Tensor]:
+    """The target holds classes, or their probabilities."""
     each = x.shape[:1] + x.shape[2:] if x.rank > 1 else ()
-    return [Tensor(x.dtype, each if reduction == _NO_REDUCTION else ()), Tensor(x.dtype, ())]
+    dtype = shared_type(op, x, weight) if is_integral(target.dtype) else common_type([x, target, weight or x])
+    return [Tensor(dtype, _loss_shape(each, reduction)), Tensor(dtype, ())]

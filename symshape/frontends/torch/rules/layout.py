@@ -12,18 +12,9 @@ from symshape.shapes import blocks, flat, masks, movement, spans, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
 
 
-@rule("getitem", domain="operator", view=True)
-@rule(
-    "alias",
-    "contiguous",
-    "detach",
-    "lift_fresh",
-    "positive",
-    "requires_grad_",
-    "resolve_conj",
-    "resolve_neg",
-    view=True,
-)
+@rule("getitem", domain="operator", view=True, aliases=True)
+@rule("contiguous", "lift_fresh", "positive", "resolve_conj", "resolve_neg", view=True, aliases=True)
+@rule("alias", "detach", "requires_grad_", view=True)
 @rule("alias_copy", "clone", "detach_copy", "lift_fresh_copy", identifies=True)
 def same(op: Op, x: Tensor, /) -> Tensor:
     return x
@@ -34,7 +25,8 @@ def conjugate(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule("view", "reshape", "_unsafe_view", view=True)
+@rule("view", "reshape", view=True)
+@rule("_unsafe_view", view=True, aliases=True)
 @rule("view_copy", identifies=True)
 def reshape(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     return views.reshape(op, x, size, zero_copies=False)
@@ -45,7 +37,7 @@ def reshape_as(op: Op, x: Tensor, other: Tensor, /) -> Tensor:
     return reshape(op, x, other.shape)
 
 
-@rule("view.dtype", "view_copy.dtype", aliases=True)
+@rule("view.dtype", "view_copy.dtype")
 def reinterpret(op: Op, x: Tensor, dtype: DType, /) -> Tensor:
     if x.dtype is None:
         raise NotKnown
@@ -56,24 +48,24 @@ def reinterpret(op: Op, x: Tensor, dtype: DType, /) -> Tensor:
     return Tensor(dtype, (*others, blocks.whole_quotient(op, last * dtypes.BITS[x.dtype], dtypes.BITS[dtype], why)))
 
 
-@rule("view_as_real", "view_as_real_copy", aliases=True)
+@rule("view_as_real", "view_as_real_copy")
 def view_as_real(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(real(x.dtype), (*x.shape, 2))
 
 
-@rule("view_as_complex", "view_as_complex_copy", aliases=True)
+@rule("view_as_complex", "view_as_complex_copy")
 def view_as_complex(op: Op, x: Tensor, /) -> Tensor:
     op.require_equal(op.require_rank(x, 1, -1)[-1], 2, "the last axis holds a real and an imaginary part")
     return Tensor(complex_of(x.dtype), x.shape[:-1])
 
 
-@rule("as_strided", "as_strided_copy", aliases=True, random=True)
+@rule("as_strided", "as_strided_copy", random=True)
 def as_strided(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     # It may reach elements of the storage that are not the operand's.
     return Tensor(x.dtype, op.require_sizes(size))
 
 
-@rule("flatten", "ravel", view=True)
+@rule("flatten", "ravel", view=True, aliases=True)
 def flatten(op: Op, x: Tensor, /, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     first, last = axis_of(op, start_dim, x), axis_of(op, end_dim, x)
     if first > last:
@@ -100,7 +92,7 @@ def squeeze(op: Op, x: Tensor, /, dim: Ints | None = None) -> Tensor:
     return views.squeeze_ones(op, x, range(x.rank) if dim is None or not x.rank else op.axes(dim, x.rank))
 
 
-@rule("atleast_1d.default", "atleast_2d.default", view=True)
+@rule("atleast_1d.default", "atleast_2d.default", view=True, aliases=True)
 def at_least(op: Op, x: Tensor, /) -> Tensor:
     return _with_rank(x, 1 if name_of(op) == "atleast_1d" else 2)
 
@@ -109,18 +101,18 @@ def _with_rank(x: Tensor, rank: int) -> Tensor:
     return views.view(x, (1,) * (rank - x.rank) + x.shape)
 
 
-@rule("permute", "permute_copy", aliases=True, identifies=True)
+@rule("permute", "permute_copy", identifies=True)
 def permute(op: Op, x: Tensor, order: Ints, /) -> Tensor:
     return movement.transpose(op, x, order)
 
 
-@rule("transpose", "transpose_copy", "swapaxes", "swapdims", aliases=True, identifies=True)
+@rule("transpose", "transpose_copy", "swapaxes", "swapdims", identifies=True)
 def transpose(op: Op, x: Tensor, first: int, second: int, /) -> Tensor:
     swapped = {axis_of(op, first, x): axis_of(op, second, x), axis_of(op, second, x): axis_of(op, first, x)}
     return movement.transpose(op, x, [swapped.get(axis, axis) for axis in range(x.rank)])
 
 
-@rule("t", "t_copy", "numpy_T", aliases=True, identifies=True)
+@rule("t", "t_copy", "numpy_T", identifies=True)
 def reverse_axes(op: Op, x: Tensor, /) -> Tensor:
     return movement.transpose(op, x, range(x.rank)[::-1])
 
@@ -130,14 +122,14 @@ def transpose_matrices(op: Op, x: Tensor, /) -> Tensor:
     return transpose(op, x, -2, -1) if x.rank else x
 
 
-@rule("movedim", "moveaxis", aliases=True, identifies=True)
+@rule("movedim", "moveaxis", identifies=True)
 def move_axes(op: Op, x: Tensor, sources: Ints, destinations: Ints, /) -> Tensor:
     moved = {axis_of(op, to, x): axis_of(op, source, x) for source, to in zip(sources, destinations)}
     rest = (axis for axis in range(x.rank) if axis not in moved.values())
     return movement.transpose(op, x, [moved[axis] if axis in moved else next(rest, 0) for axis in range(x.rank)])
 
 
-@rule("expand", "expand_copy", "broadcast_to", aliases=True, identifies=True)
+@rule("expand", "expand_copy", "broadcast_to", identifies=True)
 def expand(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     # An entry of -1 keeps a dim, which a new leading axis does not have.
     kept = (-1,) * (len(size) - x.rank) + x.shape
@@ -145,7 +137,7 @@ def expand(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     return movement.stretch(op, x, broadcast_to(op, x.shape, shape))
 
 
-@rule("expand_as", aliases=True, identifies=True)
+@rule("expand_as", identifies=True)
 def expand_as(op: Op, x: Tensor, other: Tensor, /) -> Tensor:
     return expand(op, x, other.shape)
 
@@ -225,7 +217,7 @@ def triangle(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, op.require_rank(x, 2, -1), None, spans.hull_of(op, (x, converted(op, number(0), x.dtype))))
 
 
-@rule("diagonal", "diagonal_copy", aliases=True)
+@rule("diagonal", "diagonal_copy")
 def diagonal(op: Op, x: Tensor, /, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     first, second = op.axes((dim1, dim2), x.rank)
     if first == second:

@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 from symshape.engine import Op
 from symshape.engine.control import truth
-from symshape.expr import Dim, within
+from symshape.expr import Dim, all_of, eq, within
 from symshape.frontends.torch.rules.arguments import Tensors, number
 from symshape.frontends.torch.rules.elementwise import RELATIONS, combine, compare
 from symshape.frontends.torch.rules.promotion import is_integral, real
@@ -147,6 +147,19 @@ def mutated(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims, cases=x.cases)
 
 
+@rule("reshaped", domain="symshape", random=True)
+def reshaped(op: Op, x: Tensor, before: Tensor, after: Tensor | None = None, /) -> Tensor:
+    """A value that may be the very tensor whose shape has just been changed."""
+    if None not in (x.dtype, before.dtype) and x.dtype != before.dtype:
+        return Tensor(x.dtype, x.dims)
+    if x.dims is not None and before.dims is not None:
+        is_another = x.rank != before.rank or op.decide(all_of(*map(eq, x.shape, before.shape))) is False
+        if is_another or (after is not None and after.dims == before.dims):
+            return Tensor(x.dtype, x.dims)
+    op.note("unknown", "an operator may have changed its shape in place")
+    return Tensor(x.dtype, None)
+
+
 @rule("_assert_scalar", "_assert_async")
 def assertion(op: Op, test: Tensor, /, assert_msg: str = "") -> Tensor:
     if (holds := truth(test)) is not None:
@@ -157,11 +170,12 @@ def assertion(op: Op, test: Tensor, /, assert_msg: str = "") -> Tensor:
 
 
 @rule("sym_constrain_range", "sym_constrain_range_for_size")
-def constrain_range(op: Op, value: Dim, /, min: Dim | None = None, max: Dim | None = None) -> Tensor:
+def constrain_range(op: Op, value: Tensor, /, min: Dim | None = None, max: Dim | None = None) -> Tensor:
     if min is None and name_of(op) == "sym_constrain_range_for_size":
         min = 0
     low, high = (end if isinstance(end, int) and abs(end) < 2**63 - 2 else None for end in (min, max))
-    op.require(within(value, low, high), "the program asserts this range")
+    if is_integral(value.dtype):
+        op.require(within(op.scalar(value), low, high), "the program asserts this range")
     return _PASSED
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.expr import Condition, all_of, any_of, eq
 from symshape.frontends.torch.rules.arguments import DType, Tensors
-from symshape.frontends.torch.rules.promotion import common_type, floating, result_type
+from symshape.frontends.torch.rules.promotion import common_type, floating, real, result_type
 from symshape.frontends.torch.rules.table import assume_filled, name_of, rule
 from symshape.ir import Shape, Tensor
 from symshape.shapes import einsum, linear, reductions
@@ -47,11 +47,12 @@ def linear_(op: Op, x: Tensor, weight: Tensor, bias: Tensor | None = None, /) ->
 
 
 @rule("bilinear")
-def bilinear(op: Op, a: Tensor, b: Tensor, weight: Tensor, /) -> Tensor:
+def bilinear(op: Op, a: Tensor, b: Tensor, weight: Tensor, bias: Tensor | None, /) -> Tensor:
     features, *widths = op.require_rank(weight, 3)
     batch = op.require_shape(a.shape[:-1], b.shape[:-1], "the batches must match")
     op.require_shape((*a.shape[-1:], *b.shape[-1:]), tuple(widths), "the inputs must match the weight")
-    return Tensor(a.dtype, (*batch, features))
+    result = Tensor(a.dtype, (*batch, features))
+    return result if bias is None else Tensor(result_type(result, bias), broadcast(op, result.shape, bias.shape))
 
 
 @rule("_grouped_mm", random=True)
@@ -146,4 +147,4 @@ def cosine_similarity(op: Op, a: Tensor, b: Tensor, /, dim: int = 1) -> Tensor:
 @rule("pairwise_distance")
 def pairwise_distance(op: Op, a: Tensor, b: Tensor, /, keepdim: bool = False) -> Tensor:
     shape = broadcast(op, a.shape, b.shape)
-    return Tensor(floating(result_type(a, b)), reductions.reduced_shape(shape, [len(shape) - 1], keepdim))
+    return Tensor(floating(real(result_type(a, b))), reductions.reduced_shape(shape, [len(shape) - 1], keepdim))

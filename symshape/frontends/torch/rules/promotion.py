@@ -54,6 +54,14 @@ def common_type(parts: Iterable[Tensor]) -> str | None:
     return result_type(*[Tensor(part.dtype, (1,)) for part in parts])
 
 
+def shared_type(op: Op, *operands: Tensor | None) -> str | None:
+    """For a kernel that mixes dtypes in a way of its own, if at all: known only if the operands agree."""
+    found = {x.dtype for x in operands if x is not None}
+    if len(found) > 1 and None not in found:
+        op.note("unknown", "its operands differ in dtype, and how torch mixes them here is not followed")
+    return found.pop() if len(found) == 1 else None
+
+
 def converted(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     """A number is rounded to the dtype, as torch does before it compares. One that the dtype cannot hold is unknown."""
     if isinstance(x, Number) and x.data and isinstance(x.data[0], int) and dtype != "bool" and is_integral(dtype):

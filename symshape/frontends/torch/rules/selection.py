@@ -129,6 +129,19 @@ def one_hot(op: Op, x: Tensor, /, num_classes: Dim = -1) -> Tensor:
     return Tensor("int64", shape, None, Span(0, 1), content)
 
 
+@rule("_pack_padded_sequence")
+def pack_sequences(op: Op, x: Tensor, lengths: Tensor, batch_first: bool, /) -> list[Tensor]:
+    """torch's own record of the first result is false. Each sequence has from one step to all of them."""
+    first, second, *features = op.require_rank(x, 2, -1)
+    batch, steps = (first, second) if batch_first else (second, first)
+    op.require_equal(op.require_rank(lengths, 1)[0], batch, "each sequence needs a length")
+    selection.require_nonempty(op, x, "an empty tensor cannot be packed")
+    rows = op.data_size(batch, batch * steps, "the steps of all the sequences")
+    # torch does not refuse a length beyond the padding.
+    longest = op.data_size(1, None, "the longest of the lengths", label="longest")
+    return [Tensor(x.dtype, (rows, *features)), Tensor("int64", (longest,))]
+
+
 @rule("nms", domain="torchvision")
 def suppress(op: Op, boxes: Tensor, scores: Tensor, /) -> Tensor:
     (count,) = op.require_rank(scores, 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, all_of, eq, ge, lt, select
-from symshape.frontends.torch.rules.promotion import complex_of, real
+from symshape.frontends.torch.rules.promotion import common_type, complex_of, real
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Tensor
 from symshape.shapes import fourier
@@ -45,21 +45,26 @@ def short_time_transform(
     frame: int,
     /,
     hop_length: int | None = None,
+    win_length: int | None = None,
     window: Tensor | None = None,
-    center: bool | None = None,
+    center: bool = False,
     pad_mode: str = "reflect",
     onesided: bool | None = None,
     return_complex: bool | None = None,
+    align_to_window: bool | None = None,
 ) -> Tensor:
     *batch, length = op.require_rank(x, 1, 2)
     is_complex = any(each is not None and real(each.dtype) != each.dtype for each in (x, window))
-    if center or (center is None and op.node.operator.name == "stft.center"):
+    if center:
         op.require(
             pad_mode != "reflect" or lt(frame // 2, length), "reflect padding cannot be wider than what it copies"
         )
         length += frame // 2 * 2
-    count = fourier.frames(op, length, frame, frame // 4 if hop_length is None else hop_length)
+    op.require(ge(length, frame), "a frame must fit in the signal")
+    reach = win_length if align_to_window and not center and win_length is not None else frame
+    dtype = common_type([x, window or x])
+    count = fourier.frames(op, length, reach, frame // 4 if hop_length is None else hop_length)
     shape = (*batch, fourier.bins(frame, not is_complex if onesided is None else onesided), count)
     if is_complex if return_complex is None else return_complex:
-        return Tensor(complex_of(x.dtype), shape)
-    return Tensor(real(x.dtype), (*shape, 2))
+        return Tensor(complex_of(dtype), shape)
+    return Tensor(real(dtype), (*shape, 2))

@@ -13,7 +13,7 @@ from symshape.shapes.creation import scalar
 from symshape.shapes.slicing import END, Cut
 
 
-@rule("slice", "slice_copy", aliases=True)
+@rule("slice", "slice_copy")
 def slice_(
     op: Op, x: Tensor, /, dim: int = 0, start: Dim | None = None, end: Dim | None = None, step: Dim = 1
 ) -> Tensor:
@@ -22,7 +22,7 @@ def slice_(
     return slicing.slice_tensor(op, x, [cut])
 
 
-@rule("narrow", "narrow_copy", aliases=True)
+@rule("narrow", "narrow_copy")
 def narrow(op: Op, x: Tensor, dim: int, start: Dim, length: Dim, /) -> Tensor:
     axis = op.axis(dim, x.rank)
     first = op.simplify(select(ge(start, 0), start, start + x.shape[axis]))
@@ -30,32 +30,35 @@ def narrow(op: Op, x: Tensor, dim: int, start: Dim, length: Dim, /) -> Tensor:
     return _part(op, x, axis, first, length)
 
 
-@rule("select", "select_copy", aliases=True)
+@rule("select", "select_copy")
 def select_(op: Op, x: Tensor, dim: int, index: Dim, /) -> Tensor:
     length = x.shape[op.axis(dim, x.rank)]
     op.require(all_of(ge(index, -length), lt(index, length)), "an index must lie within the axis")
     return indexing.gather(op, x, scalar(index), dim)
 
 
-@rule("unbind", "unbind_copy", aliases=True)
+@rule("unbind", "unbind_copy")
 def unbind(op: Op, x: Tensor, /, dim: int = 0) -> list[Tensor]:
     op.require(ge(x.shape[op.axis(dim, x.rank)], op.outputs), f"the program reads {op.outputs} slices")
     return [select_(op, x, dim, at) for at in range(op.outputs)]
 
 
-@rule("split_with_sizes", "split_with_sizes_copy", "unsafe_split_with_sizes", "split.sizes", aliases=True)
+@rule("split_with_sizes", "split_with_sizes_copy", "split.sizes")
+@rule("unsafe_split_with_sizes", aliases=True)
 def split_with_sizes(op: Op, x: Tensor, sizes: Shape, /, dim: int = 0) -> list[Tensor]:
     return slicing.split(op, x, op.axis(dim, x.rank), sizes)
 
 
-@rule("split", "split_copy", "unsafe_split", aliases=True)
+@rule("split", "split_copy")
+@rule("unsafe_split", aliases=True)
 def split(op: Op, x: Tensor, size: Dim, /, dim: int = 0) -> list[Tensor]:
     axis = op.axis(dim, x.rank)
     op.require(any_of(ge(size, 1), all_of(eq(size, 0), eq(x.shape[axis], 0))), "a part cannot be empty")
     return _pieces(op, x, axis, size, 1)
 
 
-@rule("chunk", "unsafe_chunk", aliases=True)
+@rule("chunk")
+@rule("unsafe_chunk", aliases=True)
 def chunk(op: Op, x: Tensor, chunks: int, /, dim: int = 0) -> list[Tensor]:
     axis = op.axis(dim, x.rank)
     op.require(ge(chunks, 1), "there must be at least one chunk")
@@ -73,7 +76,7 @@ def _pieces(op: Op, x: Tensor, axis: int, size: Dim, of_empty: int) -> list[Tens
     return [_part(op, x, axis, at * size, each) for at, each in enumerate(sizes)]
 
 
-@rule("tensor_split.sections", aliases=True)
+@rule("tensor_split.sections")
 def split_evenly(op: Op, x: Tensor, sections: int, /, dim: int = 0) -> list[Tensor]:
     axis = op.axis(dim, x.rank)
     op.require(ge(sections, op.outputs), f"the program reads {op.outputs} pieces")
@@ -81,7 +84,7 @@ def split_evenly(op: Op, x: Tensor, sections: int, /, dim: int = 0) -> list[Tens
     return [_part(op, x, axis, total(sizes[:at]), size) for at, size in enumerate(sizes)]
 
 
-@rule("tensor_split.indices", aliases=True)
+@rule("tensor_split.indices")
 def split_at(op: Op, x: Tensor, places: Shape, /, dim: int = 0) -> list[Tensor]:
     return [slice_(op, x, dim, start, end) for start, end in zip((0, *places), (*places, END))]
 
@@ -93,7 +96,7 @@ def _part(op: Op, x: Tensor, axis: int, start: Dim, length: Dim) -> Tensor:
     return Tensor(x.dtype, (*x.shape[:axis], length, *x.shape[axis + 1 :]), None, spans.loosened(x))
 
 
-@rule("unfold", "unfold_copy", aliases=True)
+@rule("unfold", "unfold_copy")
 def unfold(op: Op, x: Tensor, dim: int, size: Dim, step: Dim, /) -> Tensor:
     axis = axis_of(op, dim, x)
     count = fourier.frames(op, (x.shape or (1,))[axis], size, step)

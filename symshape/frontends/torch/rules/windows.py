@@ -7,6 +7,7 @@ from typing import TypeVar
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, select
 from symshape.frontends.torch.rules.arguments import Scales
+from symshape.frontends.torch.rules.promotion import shared_type
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, resize, windows
@@ -74,8 +75,9 @@ def convolution(
 
 @rule("convolution_backward")
 def convolution_gradients(op: Op, gradient: Tensor, x: Tensor, weight: Tensor, /) -> list[Tensor]:
-    bias = Tensor(weight.dtype, op.require_rank(gradient, 3, 5)[1:2])
-    return [Tensor(x.dtype, x.dims), Tensor(weight.dtype, weight.dims), bias]
+    dtype = shared_type(op, gradient, x, weight)
+    bias = Tensor(dtype, op.require_rank(gradient, 3, 5)[1:2])
+    return [Tensor(dtype, x.dims), Tensor(dtype, weight.dims), bias]
 
 
 @rule(*[form.format(n) for form in ("avg_pool{}d", "max_pool{}d", "max_pool{}d_with_indices") for n in _RANKS])

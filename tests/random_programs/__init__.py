@@ -1,0 +1,1 @@
+"""Random torch programs, held against eager torch. `benchmarks/hunt_torch.py` runs many of them."""
