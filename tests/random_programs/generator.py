@@ -236,7 +236,10 @@ class Generator(Draft):
         dtype = getattr(torch, self.chance.choice(DTYPES)) if self._often(0.3) else self.examples[result.name].dtype
         if self._often(0.25):
             return self._viewed(self._watch(call("zeros.default", [0], dtype=dtype)))
-        return self._viewed(self._known_like(result, dtype=dtype))
+        out = self._viewed(self._known_like(result, dtype=dtype))
+        if self._often(0.75):
+            return out
+        return self.chance.choice((call("unsqueeze", out, 0), call("flatten.using_ints", out), self._tensor()))
 
     def _writer(self):
         def operand(value):

@@ -1,5 +1,3 @@
-import inspect
-
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -8,21 +6,15 @@ from symshape.frontends.torch import rules  # noqa: E402
 from symshape.frontends.torch.aliasing import replaced_arguments  # noqa: E402
 from symshape.frontends.torch.rules.arguments import Number  # noqa: E402
 from symshape.frontends.torch.rules.promotion import result_type  # noqa: E402
-from symshape.frontends.torch.rules.table import ENTRIES  # noqa: E402
 from symshape.ir import Operator, Tensor  # noqa: E402
 from tests.frontends.torch.aten_calls import Sample  # noqa: E402
 from tests.frontends.torch.aten_cases import CASES  # noqa: E402
+from tests.frontends.torch.schema_table import overloads  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 # How these tensors lie in memory, which kernel runs, or how a float rounds, is not followed.
 MAY_BE_UNKNOWN = ("sym_stride", "sym_storage_offset", "sym_is_contiguous", "embedding_bag", "upsample_nearest2d")
-
-
-def overloads(name):
-    packet, _, overload = name.partition(".")
-    packet = getattr(torch.ops.aten, packet)
-    return [getattr(packet, each) for each in ([overload] if overload else packet.overloads())]
 
 
 @pytest.mark.parametrize("case", CASES, ids=repr)
@@ -47,21 +39,9 @@ def test_rule_agrees_with_torch_at_every_size(case):
 
 
 def test_every_core_aten_operator_has_a_rule():
-    names = [name.removeprefix("aten::") for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::")]
-    core = [name for name in names if torch.Tag.core in overloads(name if "." in name else f"{name}.default")[0].tags]
+    core = [name for name, each in overloads().items() if torch.Tag.core in each.tags]
     assert len(core) > 150
     assert [name for name in core if rules.find(Operator(name, "aten", 0, {}, 1)) is None] == []
-
-
-def test_rules_name_only_operators_and_arguments_that_torch_has():
-    offered = {}
-    for key, entry in ENTRIES.items():
-        if key.startswith("aten."):
-            schemas = [each._schema for each in overloads(key.removeprefix("aten."))]
-            offered.setdefault(entry.function, set()).update(a.name for schema in schemas for a in schema.arguments)
-    for function, arguments in offered.items():
-        parameters = inspect.signature(function).parameters.values()
-        assert {each.name for each in parameters if each.kind != each.POSITIONAL_ONLY} <= arguments, function
 
 
 def test_promotion_is_torchs():

@@ -211,6 +211,33 @@ def test_operator_with_no_rule_falls_back_on_torchs_record(infer, with_custom_op
     assert infer(with_custom_operator, shapes={"x": [3]}).shape("add") is None
 
 
+def test_record_is_a_listed_assumption_that_strict_drops(infer, with_custom_operator):
+    analysis = infer(with_custom_operator)
+    (ours,) = [each for each in analysis.to_dict()["assumes"] if each["by"] == "symshape"]
+    assert ours["node"] == "twice" and "twice_as_recorded" in str(ours)
+    strict = infer(with_custom_operator, strict=True)
+    assert (strict.shape("twice"), strict.dtype("twice")) == (None, None)
+    assert all(each["by"] == "model" for each in strict.to_dict()["assumes"])
+
+
+def test_autocast_dtypes_rest_on_the_record(with_control_flow):
+    assert "as_recorded" in str(symshape.infer(with_control_flow).to_dict()["assumes"])
+    strict = symshape.infer(with_control_flow, strict=True)
+    gram = strict.to_dict()["outputs"][-1]
+    assert strict.dtype(gram) is None and len(strict.shape(gram)) == 2
+
+
+def test_false_record_of_packed_steps_is_not_adopted_nor_any_that_builds_on_it():
+    def forward(x, lengths):
+        steps = torch.nn.utils.rnn.pack_padded_sequence(x, lengths).data
+        return steps, torch.special.bessel_j0(steps)
+
+    analysis = symshape.infer(export(forward, torch.ones(7, 3, 2), torch.tensor([7, 7, 7]), shapes=[{0: N}, None]))
+    steps, without_rule = analysis.to_dict()["outputs"]
+    assert analysis.max_shape(steps) == (300, 2) and analysis.shape(without_rule) is None
+    assert analysis.check({"x": np.ones((4, 3, 2), np.float32), "lengths": np.array([4, 4, 1])}).ok
+
+
 def test_custom_operator_runs_from_a_file_only_with_a_kernel(with_custom_operator, tmp_path, monkeypatch):
     assert_checks(symshape.infer(with_custom_operator), floats(1, 2))
     torch.export.save(with_custom_operator, path := tmp_path / "program.pt2")

@@ -146,6 +146,14 @@ def test_suppression_keeps_at_least_one_box_and_at_most_all(path):
     assert [str(end) for end in analysis.bounds(analysis.shape("kept")[0])] == ["1", "x_0"]
 
 
+def test_argument_that_the_schema_lacks_is_not_ignored(path):
+    members = program()
+    graph_of(members)["nodes"][1]["inputs"].append({"name": "transposed", "arg": {"as_bool": True}})
+    report = symshape.infer(write(path, members)).to_dict()
+    assert report["values"]["nonzero"]["shape"] is None
+    assert "'transposed'" in report["notes"][0]["message"]
+
+
 def test_formulas_and_guards_are_never_evaluated(path, tmp_path):
     members, marker = program(), tmp_path / "marker"
     code = f"open({str(marker)!r}, 'w')"

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from symshape.engine import Op, Rule
 from symshape.errors import LoadError
-from symshape.expr import all_of, ge
+from symshape.expr import all_of, ge, ne
 from symshape.frontends.torch.aliasing import RESIZE, out_of_place
 from symshape.frontends.torch.listing import Tag
 from symshape.frontends.torch.records import relies_on_record
@@ -105,7 +105,7 @@ def _adapted(function: Callable[..., Any]) -> Callable[..., Sequence[Tensor]]:
         result = function(op, *first, **named)
         results = [Tensor(*each) for each in ([result] if isinstance(result, Tensor) else result)]
         if outs:
-            return [Tensor(out.dtype, each.dims) for out, each in zip(outs, results)]
+            return [_written_to(op, out, each) for out, each in zip(outs, results)]
         if schema and schema.returned and not schema.relabelled and operator.name not in RESIZE:
             result = _in_place(op, first[0], results[0])
             return [Tensor(result.dtype, result.dims) if OVERLAPS in operator.attributes else result]
@@ -154,6 +154,19 @@ def _autocast(op: Op, x: Tensor, recorded: str | None) -> Tensor:
         op.note("unknown", "autocast chooses its dtype")
         return Tensor(None, x.dims)
     return x if recorded in (None, x.dtype) else Tensor(recorded, x.dims)
+
+
+def _written_to(op: Op, out: Tensor, result: Tensor) -> Tensor:
+    """Nearly every kernel resizes its `out`. A range does not if the count is right, and one loss never does."""
+    name = name_of(op)
+    is_range = name in ("arange", "linspace", "logspace")
+    may_stay = name == "binary_cross_entropy" or (is_range and (out.dims is None or out.rank != 1))
+    if is_range and None not in (out.dims, result.dims) and op.proves(ne(out.size, result.size)):
+        may_stay = False
+    if may_stay and out.dims != result.dims:
+        op.note("unknown", "torch may leave its `out` in the shape that it had")
+        return Tensor(out.dtype, None)
+    return Tensor(out.dtype, result.dims)
 
 
 def _in_place(op: Op, target: Tensor, result: Tensor) -> Tensor:

@@ -1,0 +1,17 @@
+import pytest
+
+pytest.importorskip("torch")
+
+from symshape.frontends.torch import lowering
+from tests.random_programs.trial import examine
+
+
+def test_analysis_agrees_with_eager_torch():
+    outcomes = {seed: examine(seed, may_export=False) for seed in range(80)}
+    assert {seed: outcome.findings for seed, outcome in outcomes.items() if outcome.findings} == {}
+    assert sum(outcome.tally["runs compared"] for outcome in outcomes.values()) > 150
+
+
+def test_hunt_finds_writes_that_the_analysis_misses(monkeypatch):
+    monkeypatch.setattr(lowering, "written_arguments", lambda call, has_rule: ())
+    assert any(examine(seed, may_export=False).findings for seed in range(10))
