@@ -15,8 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
-# Last, so that PYTHONPATH can name another version of symshape to hunt in.
-sys.path.append(str(Path(__file__).resolve().parents[1]))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 os.environ["TORCH_CPP_LOG_LEVEL"] = "ERROR"
 
 import torch

@@ -9,10 +9,12 @@ import torch
 
 import symshape
 from symshape.analysis import Analysis
+from symshape.concrete.checker import Checker
 from symshape.concrete.runtimes.torch_kernels import to_numpy
-from symshape.engine.inference import infer_program
+from symshape.engine.inference import infer_request
 from symshape.frontends.torch import program_of, rules
 from symshape.frontends.torch.aliasing import replaced_arguments
+from symshape.result import Request
 from tests.frontends.torch.aten_calls import EXAMPLE_SIZE
 from tests.random_programs.eager import EagerRuntime, Module
 from tests.random_programs.generator import Generator
@@ -66,12 +68,12 @@ def _examine_listing(draft, seed, outcome):
             outcome.findings.append(f"{call.target} gave a view of {argument!r}, which is not declared")
     runtime = EagerRuntime(draft.body, program.graph)
     try:
-        analysis = Analysis(infer_program(program, strict=seed % 5 == 0))
+        analysis = Analysis(infer_request(Request(program, strict=seed % 5 == 0)))
     except symshape.SymshapeError as error:
         if any(runtime.succeeds(tensors) for _, tensors in _feeds(draft, seed)):
             outcome.findings.append(f"it runs, but is refused: {error}")
         return
-    checker = analysis._checker(None)
+    checker = Checker(analysis._result)
     checker.runtime = runtime
     _compare(draft, seed, analysis, draft.body.inputs, checker.check, outcome)
 

@@ -46,8 +46,11 @@ class Records:
         sizes: dict[int | str, Dim] = {}
         for name, x in zip(op.node.inputs, operands):
             if name in records and isinstance(x, Tensor):
-                if self._contradicts(op, records[name], x):
-                    op.note("unknown", f"torch's record of it is not used, since that of its operand {name!r} is false")
+                if self._casts_doubt(op, records[name], x):
+                    op.note(
+                        "not_inferred",
+                        f"torch's record is not used, since that of {name!r} is in doubt",
+                    )
                     return [UNKNOWN] * op.outputs
                 sizes.update(zip(records[name].dims, x.dims or ()))
                 if (formula := records[name].formula) and x.data and isinstance(x.data[0], int | Expr):
@@ -57,11 +60,11 @@ class Records:
         op.note("recorded_shape", "its shape is the fallback: torch's own record, which may not hold at sizes 0 and 1")
         return [UNKNOWN if record is None else self._tensor(op, record, sizes) for record in found]
 
-    def _contradicts(self, op: Op, record: Recorded, x: Tensor) -> bool:
-        """Whether the record differs from what we derived, or fixes a size that data decides."""
-        if x.dtype not in (None, record.dtype) or (x.dims is not None and x.rank != len(record.dims)):
+    def _casts_doubt(self, op: Op, record: Recorded, x: Tensor) -> bool:
+        """Whether we derived no shape, or another, or one that data decides where the record has a formula."""
+        if x.dtype not in (None, record.dtype) or x.dims is None or x.rank != len(record.dims):
             return True
-        for text, ours in zip(record.dims, x.dims or ()):
+        for text, ours in zip(record.dims, x.shape):
             if (theirs := self._formula(op, text)) is not None and not op.proves(eq(ours, theirs)):
                 is_data = isinstance(ours, Expr) and any(symbol.kind == "data" for symbol in ours.symbols)
                 if is_data or op.decide(eq(ours, theirs)) is False:

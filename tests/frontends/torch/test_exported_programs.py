@@ -230,7 +230,7 @@ def test_autocast_dtypes_rest_on_the_record(with_control_flow):
 def test_false_record_of_packed_steps_is_not_adopted_nor_any_that_builds_on_it():
     def forward(x, lengths):
         steps = torch.nn.utils.rnn.pack_padded_sequence(x, lengths).data
-        return steps, torch.special.bessel_j0(steps)
+        return steps, torch.special.bessel_j0(torch.special.bessel_j1(steps))
 
     analysis = symshape.infer(export(forward, torch.ones(7, 3, 2), torch.tensor([7, 7, 7]), shapes=[{0: N}, None]))
     steps, without_rule = analysis.to_dict()["outputs"]

@@ -158,7 +158,7 @@ def _loss_shape(shape: Shape, reduction: int) -> Shape:
 def pointwise_loss(op: Op, x: Tensor, target: Tensor, /, reduction: int) -> Tensor:
     dtype = x.dtype if name_of(op) == "huber_loss" else floating(real(result_type(x, target)))
     if is_integral(x.dtype) and is_integral(target.dtype):
-        op.note("unknown", "the dtype of a loss on integers is not followed")
+        op.note("not_inferred", "the dtype of a loss on integers is not followed")
         dtype = None
     return Tensor(dtype, _loss_shape(broadcast(op, x.shape, target.shape), reduction))
 

@@ -156,7 +156,7 @@ def reshaped(op: Op, x: Tensor, before: Tensor, after: Tensor | None = None, /) 
         is_another = x.rank != before.rank or op.decide(all_of(*map(eq, x.shape, before.shape))) is False
         if is_another or (after is not None and after.dims == before.dims):
             return Tensor(x.dtype, x.dims)
-    op.note("unknown", "an operator may have changed its shape in place")
+    op.note("not_inferred", "an operator may have changed its shape in place")
     return Tensor(x.dtype, None)
 
 

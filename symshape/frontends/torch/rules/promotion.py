@@ -58,7 +58,7 @@ def shared_type(op: Op, *operands: Tensor | None) -> str | None:
     """For a kernel that mixes dtypes in a way of its own, if at all: known only if the operands agree."""
     found = {x.dtype for x in operands if x is not None}
     if len(found) > 1 and None not in found:
-        op.note("unknown", "its operands differ in dtype, and how torch mixes them here is not followed")
+        op.note("not_inferred", "its operands differ in dtype, and how torch mixes them here is not followed")
     return found.pop() if len(found) == 1 else None
 
 

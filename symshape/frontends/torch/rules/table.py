@@ -151,7 +151,7 @@ def _autocast(op: Op, x: Tensor, recorded: str | None) -> Tensor:
     if not op.remembered(
         AUTOCAST, lambda: relies_on_record(op, "the dtypes that autocast chose are as torch recorded")
     ):
-        op.note("unknown", "autocast chooses its dtype")
+        op.note("not_inferred", "autocast chooses its dtype")
         return Tensor(None, x.dims)
     return x if recorded in (None, x.dtype) else Tensor(recorded, x.dims)
 
@@ -164,7 +164,7 @@ def _written_to(op: Op, out: Tensor, result: Tensor) -> Tensor:
     if is_range and None not in (out.dims, result.dims) and op.proves(ne(out.size, result.size)):
         may_stay = False
     if may_stay and out.dims != result.dims:
-        op.note("unknown", "torch may leave its `out` in the shape that it had")
+        op.note("not_inferred", "torch may leave its `out` in the shape that it had")
         return Tensor(out.dtype, None)
     return Tensor(out.dtype, result.dims)
 
