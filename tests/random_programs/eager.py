@@ -2,9 +2,9 @@
 
 import torch
 
-from symshape.concrete.runtimes.interface import Observer, RefusedError
-from symshape.concrete.runtimes.torch_kernels import flattened, to_numpy, to_torch
+from symshape.frontends.torch.kernels import flattened, to_numpy, to_torch
 from symshape.frontends.torch.listing import Ref, Tag, leaves, map_leaves
+from symshape.runtime.interface import Observer, RefusedError
 
 MOST_ELEMENTS = 10_000
 _SIZED_BY_ELEMENTS = ("bincount", "one_hot", "repeat_interleave")
