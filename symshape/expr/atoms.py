@@ -65,11 +65,7 @@ def extremum(kind: type[Extremum], dims: Iterable[Dim]) -> Dim:
     args = tuple(sorted(best.values(), key=_argument_order))
     if len(args) == 1 or not isinstance(args[0], Expr):
         return args[0]
-    pool = args[0].pool
-    found: Expr | None = pool.interned.get((kind, args))
-    if found is None:
-        found = pool.interned[kind, args] = kind(pool, args).expr
-    return found
+    return args[0].pool.intern(kind, args[0].pool, args).expr
 
 
 def _flattened(kind: type[Extremum], dim: Dim) -> Iterable[Dim]:

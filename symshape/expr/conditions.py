@@ -6,16 +6,15 @@ Every comparison is a range on a *form*: a polynomial with no constant, no commo
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from math import gcd
-from typing import ClassVar, NoReturn, TypeAlias, TypeVar
+from typing import ClassVar, NoReturn, TypeAlias
 
 from symshape.expr.atoms import Extremum, Select, maximum, minimum
 from symshape.expr.division import FloorDiv, cancel, common_factors, exact_quotient
 from symshape.expr.polynomial import Atom, Dim, Expr, Pool, Symbol, intern_terms
 
 Condition: TypeAlias = "bool | Predicate"
-_P = TypeVar("_P", bound="Predicate")
 
 # Unfolding min, max and conditionals doubles a condition, so large ones stay folded.
 _LARGEST_UNFOLDED = 24
@@ -131,18 +130,14 @@ def within(dim: Dim, low: int | None, high: int | None) -> Condition:
     """`low <= dim <= high`."""
     if isinstance(dim, int):
         return (low is None or low <= dim) and (high is None or dim <= high)
-    key = ("within", dim, low, high)
-    found: Condition | None = dim.pool.interned.get(key)
-    if found is None:
-        found = dim.pool.interned[key] = _within(dim, low, high)
-    return found
+    return dim.pool.intern(_within, dim, low, high)
 
 
 def negate(condition: Condition) -> Condition:
     match condition:
         case Within(form=form, low=low, high=high):
             if low == high:
-                return _make(form.pool, Differs, form, low)
+                return form.pool.intern(Differs, form, low)
             below = low is not None and within(form, None, low - 1)
             return any_of(below, high is not None and within(form, high + 1, None))
         case Differs(form=form, value=value):
@@ -170,7 +165,7 @@ def junction(kind: type[Junction], conditions: Iterable[Condition]) -> Condition
                     return junction(kind, [merged, *[rest for rest in parts if rest not in (part, other)]])
             by_form[part.form].append(part)
     ordered = sorted(parts, key=_part_order)
-    return _make(ordered[0].pool, kind, *ordered)
+    return ordered[0].pool.intern(kind, *ordered)
 
 
 def select(condition: Condition, then: Dim, otherwise: Dim) -> Dim:
@@ -194,11 +189,7 @@ def select(condition: Condition, then: Dim, otherwise: Dim) -> Dim:
         for margin in (condition.form - low, condition.form - low + 1) if condition.high is None else ():
             if isinstance(slope := exact_quotient(gap, margin), int):
                 return maximum(then, otherwise) if slope > 0 else minimum(then, otherwise)
-    key = (Select, condition, then, otherwise)
-    found: Expr | None = condition.pool.interned.get(key)
-    if found is None:
-        found = condition.pool.interned[key] = Select(condition, then, otherwise).expr
-    return found
+    return condition.pool.intern(Select, condition, then, otherwise).expr
 
 
 def divisors(item: Dim | Condition) -> list[Expr]:
@@ -215,24 +206,25 @@ def atoms_within(*items: Dim | Condition) -> list[Atom]:
     found: dict[Atom, None] = {}
     pending = list(items)
     for item in pending:
-        if isinstance(item, Junction):
-            pending += item.parts
-        elif isinstance(item, Comparison):
-            pending.append(item.form)
-        elif isinstance(item, Expr):
-            for atom in item.atoms():
-                if atom not in found:
-                    found[atom] = None
-                    pending += _operands(atom)
+        if not isinstance(item, Expr):
+            pending += operands(item)
+            continue
+        for atom in item.atoms():
+            if atom not in found:
+                found[atom] = None
+                pending += operands(atom)
     return list(found)
 
 
-def _operands(atom: Atom) -> tuple[Dim | Condition, ...]:
-    if isinstance(atom, FloorDiv):
-        return atom.numerator, atom.denominator
-    if isinstance(atom, Select):
-        return atom.condition, atom.then, atom.otherwise
-    return atom.args if isinstance(atom, Extremum) else ()
+def operands(item: Atom | Dim | Condition) -> tuple[Dim | Condition, ...]:
+    """The formulas directly inside an atom or a condition."""
+    if isinstance(item, FloorDiv):
+        return item.numerator, item.denominator
+    if isinstance(item, Select):
+        return item.condition, item.then, item.otherwise
+    if isinstance(item, Comparison):
+        return (item.form,)
+    return item.args if isinstance(item, Extremum) else item.parts if isinstance(item, Junction) else ()
 
 
 def form_of(expr: Expr) -> tuple[Expr, int]:
@@ -259,7 +251,7 @@ def _within(expr: Expr, low: int | None, high: int | None) -> Condition:
     if low is not None and high is not None and low > high:
         return False
     unfolded = _unfold(form, low, high)
-    return _make(form.pool, Within, form, low, high) if unfolded is None else unfolded
+    return form.pool.intern(Within, form, low, high) if unfolded is None else unfolded
 
 
 def _unfold(form: Expr, low: int | None, high: int | None) -> Condition | None:
@@ -333,10 +325,3 @@ def _part_order(part: Predicate) -> tuple[int, int, int, int]:
         return (1, part.size, 0, part.fingerprint)
     end = (part.low if part.low is not None else part.high) if isinstance(part, Within) else 0
     return (0, part.form.top.order, end or 0, part.fingerprint)
-
-
-def _make(pool: Pool, kind: Callable[..., _P], *fields: object) -> _P:
-    found: _P | None = pool.interned.get((kind, *fields))
-    if found is None:
-        found = pool.interned[(kind, *fields)] = kind(*fields)
-    return found

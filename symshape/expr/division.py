@@ -1,6 +1,6 @@
 """Floor division. Remainders and other roundings are written through it, so their identities cancel unaided.
 
-Each rewrite holds wherever the division is defined. Whoever divides by a formula answers for its not being 0.
+Each rewrite holds wherever the division is defined. A caller that divides by a formula must see that it is not 0.
 """
 
 from __future__ import annotations
@@ -44,11 +44,7 @@ def floordiv(numerator: Dim, denominator: Dim) -> Dim:
         return numerator // denominator
     if denominator == 1:
         return numerator
-    key = ("//", numerator, denominator)
-    found: Dim | None = numerator.pool.interned.get(key)
-    if found is None:
-        found = numerator.pool.interned[key] = _by_constant(numerator, denominator)
-    return found
+    return numerator.pool.intern(_by_constant, numerator, denominator)
 
 
 def ceildiv(numerator: Dim, denominator: Dim) -> Dim:
@@ -145,8 +141,4 @@ def _by_expression(numerator: Dim, denominator: Expr) -> Dim:
     scale = gcd(*[c for dim in (numerator, denominator) for _, c in all_terms(dim)])
     if factors or scale > 1:
         return floordiv(cancel(pool, numerator, factors, scale), cancel(pool, denominator, factors, scale))
-    key = ("//", numerator, denominator)
-    found: Dim | None = pool.interned.get(key)
-    if found is None:
-        found = pool.interned[key] = FloorDiv(pool, numerator, denominator).expr
-    return found
+    return pool.intern(FloorDiv, pool, numerator, denominator).expr

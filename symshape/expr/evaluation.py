@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from symshape.expr.atoms import Extremum, Select, extremum
 from symshape.expr.conditions import And, Condition, Differs, Junction, Within, junction, ne, select, within
@@ -40,7 +41,8 @@ def holds(condition: Condition, sizes: Mapping[str, int]) -> bool:
 def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
     if isinstance(dim, int) or dim.symbols.isdisjoint(values):
         return dim
-    return map_atoms(dim, lambda atom: _substitute_atom(atom, values))
+    inside = partial(substitute, values=values)
+    return map_atoms(dim, lambda a: values.get(a, a.expr) if isinstance(a, Symbol) else map_operands(a, inside))
 
 
 def substitute_condition(condition: Condition, values: Mapping[Symbol, Dim]) -> Condition:
@@ -83,6 +85,17 @@ def symbols_of(*items: Dim | Condition | None) -> frozenset[Symbol]:
     return frozenset().union(*[item.symbols for item in items if item is not None and not isinstance(item, int)])
 
 
+def reachable(seeds: Iterable[Symbol], neighbours: Callable[[Symbol], Iterable[Symbol]]) -> set[Symbol]:
+    """The seeds, their neighbours, the neighbours of those, and so on."""
+    found = set(seeds)
+    pending = list(found)
+    while pending:
+        fresh = set(neighbours(pending.pop())) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
 def _evaluate_atom(atom: Atom, sizes: Mapping[str, int]) -> int:
     if isinstance(atom, FloorDiv):
         return evaluate(atom.numerator, sizes) // evaluate(atom.denominator, sizes)
@@ -90,9 +103,3 @@ def _evaluate_atom(atom: Atom, sizes: Mapping[str, int]) -> int:
         return (max if atom.sign > 0 else min)([evaluate(arg, sizes) for arg in atom.args])
     assert isinstance(atom, Select)
     return evaluate(atom.then if holds(atom.condition, sizes) else atom.otherwise, sizes)
-
-
-def _substitute_atom(atom: Atom, values: Mapping[Symbol, Dim]) -> Dim:
-    if isinstance(atom, Symbol):
-        return values.get(atom, atom.expr)
-    return map_operands(atom, lambda operand: substitute(operand, values))

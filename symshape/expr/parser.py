@@ -61,7 +61,7 @@ _SYNTAX = "use integers, names, + - * // %, min, max, comparisons, and, or, not 
 
 
 class Formula(NamedTuple):
-    """A parsed formula whose names are not yet bound: it may name a symbol that is still to be born."""
+    """A parsed formula whose names are not yet bound: it may name a symbol that does not exist yet."""
 
     text: str
     tree: Tree

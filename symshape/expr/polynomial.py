@@ -6,13 +6,14 @@ analysis and dies with it, which keeps long-lived processes flat and threads apa
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from operator import attrgetter
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 Dim: TypeAlias = "int | Expr"
 Monomial: TypeAlias = "tuple[Atom, ...]"
 Terms: TypeAlias = "tuple[tuple[Monomial, int], ...]"
+_T = TypeVar("_T")
 
 _order = attrgetter("order")
 _age = attrgetter("age")
@@ -32,6 +33,14 @@ class Pool:
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
         # Unpickling a sympy expression would load sympy, and let it rewrite the expression.
         return None, {name: getattr(self, name) for name in self.__slots__} | {"renderings": {}}
+
+    def intern(self, build: Callable[..., _T], *fields: Hashable) -> _T:
+        """`build(*fields)`, worked out once: the same fields give the same object."""
+        key = build, fields
+        found: _T | None = self.interned.get(key)
+        if found is None:
+            found = self.interned[key] = build(*fields)
+        return found
 
     def remove_symbols(self, first_age: int) -> list[Symbol]:
         """Remove the symbols of this age and younger, which frees their names, and return them."""

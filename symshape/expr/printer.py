@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.expr.atoms import Extremum, Select
-from symshape.expr.conditions import And, Condition, Differs, Junction, Predicate, Within
+from symshape.expr.conditions import And, Condition, Differs, Junction, Predicate, Within, operands
 from symshape.expr.division import FloorDiv
 from symshape.expr.factoring import factors_of
 from symshape.expr.polynomial import Atom, Dim, Expr, Symbol
@@ -92,22 +92,7 @@ def _comparison(form: Expr, relation: str, value: int) -> str:
     return f"{_operand(left)} {relation} {_operand(right)}"
 
 
-def _division_depth(item: Dim | Condition) -> int:
+def _division_depth(item: Atom | Dim | Condition) -> int:
     """How deeply divisions by a formula nest in it."""
-    if isinstance(item, int):
-        return 0
-    if isinstance(item, Junction):
-        return max(map(_division_depth, item.parts))
-    if isinstance(item, Within | Differs):
-        return _division_depth(item.form)
-    assert isinstance(item, Expr)
-    depth = 0
-    for atom in item.atoms():
-        if isinstance(atom, FloorDiv):
-            inner = max(_division_depth(atom.numerator), _division_depth(atom.denominator))
-            depth = max(depth, inner + isinstance(atom.denominator, Expr))
-        elif isinstance(atom, Extremum):
-            depth = max(depth, *map(_division_depth, atom.args))
-        elif isinstance(atom, Select):
-            depth = max(depth, *map(_division_depth, (atom.condition, atom.then, atom.otherwise)))
-    return depth
+    inner = max(map(_division_depth, item.atoms() if isinstance(item, Expr) else operands(item)), default=0)
+    return inner + (isinstance(item, FloorDiv) and isinstance(item.denominator, Expr))

@@ -6,7 +6,7 @@ they are sums of the same few products, so here it compares those, once, and the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from math import prod
 from random import Random
@@ -26,7 +26,7 @@ _TOLERANCE = 2
 _SAMPLES = 128
 _FAR = 2**16  # Samples stay below this.
 _MOST_MERGED = 48
-# Counted in terms compared. Only a model with hundreds of sizes born from data comes near it.
+# Counted in terms compared. Only a model with hundreds of sizes from data comes near it.
 _EFFORT = 400_000
 
 
@@ -144,34 +144,36 @@ class Envelope:
         return self._shortfall(upper, lower, give_up=True) == {}
 
     def _shortfall(self, upper: Sum, lower: Sum, *, give_up: bool = False) -> dict[Monomial, int] | None:
-        """Terms that lift `upper` to `lower` or above. Each term in excess pays for lacking ones that it bounds."""
-        excess, debts = dict(upper), []
+        """The terms to add to `upper` so that it is never below `lower`; None if they are not found.
+
+        A negative term of `upper - lower` is cancelled against positive terms that bound it. With `S <= 512`, the
+        `-B*S` of `600*B - B*S` uses up `512*B`, and nothing needs adding.
+        """
+        excess = dict(upper)
         for monomial, coefficient in lower.items():
             excess[monomial] = excess.get(monomial, 0) - coefficient
-        for monomial, coefficient in excess.items():
-            if coefficient and not self._is_never_negative(monomial):
-                return None
-            if coefficient < 0:
-                debts.append(monomial)
-        self._effort -= len(excess) * (len(debts) + 1)
+        if any(coefficient and not self._is_never_negative(monomial) for monomial, coefficient in excess.items()):
+            return None
+        negative = [monomial for monomial, coefficient in excess.items() if coefficient < 0]
+        self._effort -= len(excess) * (len(negative) + 1)
         if self._effort < 0:
             return None
-        unpaid = {}
-        for owed in sorted(debts, key=len, reverse=True):
-            debt = -excess[owed]
-            for payer, funds in excess.items():
-                if funds > 0 and (rate := self._rate(owed, payer)) is not None:
-                    cost, worth = rate
-                    spent = min(funds, -(-debt * cost // worth))
-                    excess[payer] -= spent
-                    debt -= spent * worth // cost if cost else debt
-                    if debt <= 0:
+        shortfall = {}
+        for small in sorted(negative, key=len, reverse=True):
+            missing = -excess[small]
+            for large, available in excess.items():
+                if available > 0 and (rate := self._rate(small, large)) is not None:
+                    larges, smalls = rate
+                    used = min(available, -(-missing * larges // smalls))
+                    excess[large] -= used
+                    missing -= used * smalls // larges if larges else missing
+                    if missing <= 0:
                         break
             else:
                 if give_up:
                     return None
-                unpaid[owed] = debt
-        return unpaid
+                shortfall[small] = missing
+        return shortfall
 
     def _rate(self, small: Monomial, large: Monomial) -> tuple[int, int] | None:
         """`(a, b)` such that `b*small <= a*large`, if any are found."""
@@ -199,7 +201,8 @@ class Envelope:
 
     def _cover(self, atom: Atom, spare: list[Atom]) -> tuple[int, list[Atom]] | None:
         """A number and factors whose product is never below the atom."""
-        related = [other for other in spare if not other.symbols.isdisjoint(_kin(atom))]
+        symbols = atom.symbols | symbols_of(*[symbol.upper for symbol in atom.symbols])
+        related = [other for other in spare if not other.symbols.isdisjoint(symbols)]
         guesses = [(-(-_stride(other) // _stride(atom)), [other]) for other in related]
         for times, factors in sorted([*guesses, *[(1, related)] * (len(related) > 1)], key=lambda guess: guess[0]):
             if self.scope.at_least(times * product(other.expr for other in factors) - atom.expr, 0):
@@ -210,10 +213,6 @@ class Envelope:
         if monomial not in self._signs:
             self._signs[monomial] = all(self.scope.at_least(atom.expr, 0) for atom in monomial)
         return self._signs[monomial]
-
-
-def _kin(atom: Atom) -> Iterable[Symbol]:
-    return atom.symbols | symbols_of(*[symbol.upper for symbol in atom.symbols])
 
 
 def _stride(atom: Atom) -> int:

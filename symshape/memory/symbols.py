@@ -5,19 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from symshape.expr import Dim, Symbol, by_age, symbols_of
+from symshape.expr.evaluation import reachable
 from symshape.result import Frame
 from symshape.solver import Scope, upper_bound
 
 
 def with_definitions(symbols: Iterable[Symbol]) -> list[Symbol]:
     """The symbols and all that their definitions use, oldest first."""
-    found = set(symbols)
-    pending = list(found)
-    while pending:
-        fresh = symbols_of(pending.pop().definition) - found
-        found |= fresh
-        pending += fresh
-    return by_age(found)
+    return by_age(reachable(symbols, lambda symbol: symbols_of(symbol.definition)))
 
 
 def observed(symbols: Iterable[Symbol]) -> list[Symbol]:

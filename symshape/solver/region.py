@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from symshape.expr import And, Condition, Symbol, all_of, by_age, eq, ge, holds, implies, le, symbols_of
+from symshape.expr.evaluation import reachable
 from symshape.solver.scope import Scope
 
 Sizes: TypeAlias = "dict[str, int]"
@@ -33,10 +34,10 @@ def region_of(scope: Scope, symbols: Iterable[Symbol]) -> Region:
 def independent_regions(scope: Scope, asked: Iterable[Symbol], apart: Sequence[Symbol] = ()) -> Iterator[Region]:
     """Regions that share no symbol: one that holds all the asked symbols, then others that cover those apart.
 
-    A symbol born in a branch has bounds that hold only where the branch is taken. So a question takes for granted only
-    that the symbols it asks about have values; any other is held to its bounds just where they leave it room.
+    A symbol that is created in a branch has bounds that hold only when the branch is taken. So only the asked symbols
+    are assumed to have values. Any other is held to its bounds only at sizes where its lower is not above its upper.
     """
-    granted, known = with_ancestors(asked), conjuncts(scope.known)
+    existing, known = with_ancestors(asked), conjuncts(scope.known)
     ties = [symbols_of(condition) for condition in known]
     ties += [_parents(symbol) | {symbol} for symbol in with_ancestors([*apart, *symbols_of(*known)])]
     neighbours: dict[Symbol, list[frozenset[Symbol]]] = {}
@@ -44,32 +45,22 @@ def independent_regions(scope: Scope, asked: Iterable[Symbol], apart: Sequence[S
         for symbol in tied:
             neighbours.setdefault(symbol, []).append(tied)
     covered: set[Symbol] = set()
-    for seeds in (granted, *({symbol} for symbol in apart)):
+    for seeds in (existing, *({symbol} for symbol in apart)):
         if not seeds <= covered:
-            found = _closure(seeds, lambda symbol: frozenset().union(*neighbours.get(symbol, ())))
+            found = reachable(seeds, lambda symbol: frozenset().union(*neighbours.get(symbol, ())))
             covered |= found
             ordered = by_age(found)
-            own = [part for symbol in ordered for part in _bounds_where_born(scope, symbol, symbol in granted)]
+            own = [part for symbol in ordered for part in _bounds_where_defined(scope, symbol, symbol in existing)]
             yield Region(scope, ordered, conjuncts(own + [c for c in known if symbols_of(c) <= found]))
 
 
 def with_ancestors(symbols: Iterable[Symbol]) -> set[Symbol]:
-    return _closure(symbols, _parents)
+    return reachable(symbols, _parents)
 
 
-def _closure(seeds: Iterable[Symbol], neighbours: Callable[[Symbol], frozenset[Symbol]]) -> set[Symbol]:
-    found = set(seeds)
-    pending = list(found)
-    while pending:
-        fresh = neighbours(pending.pop()) - found
-        found |= fresh
-        pending += fresh
-    return found
-
-
-def _bounds_where_born(scope: Scope, symbol: Symbol, granted: bool) -> list[Condition]:
+def _bounds_where_defined(scope: Scope, symbol: Symbol, exists: bool) -> list[Condition]:
     low, high = symbol.lower, symbol.upper
-    if granted or low is None or high is None or scope.proves(room := le(low, high)):
+    if exists or low is None or high is None or scope.proves(room := le(low, high)):
         return own_conditions(symbol)
     return [implies(room, condition) for condition in own_conditions(symbol)]
 

@@ -8,7 +8,7 @@ from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
 from symshape.solver.intervals import Interval, finite
 from symshape.solver.proving.learning import absorb
 from symshape.solver.proving.prover import BOUND_STEPS, PROOF_STEPS, Search
-from symshape.solver.proving.ranges import interval_of, is_exact
+from symshape.solver.proving.ranges import interval_is_exact, interval_of
 from symshape.solver.simplifying.residues import Residues
 from symshape.solver.simplifying.simplify import simplify_expr, simplify_predicate
 
@@ -44,7 +44,7 @@ class Scope:
         self._cases: dict[Condition, Scope] = {}
 
     def child(self) -> Scope:
-        """A copy that can learn more without this scope hearing of it."""
+        """A copy that can learn more and leave this scope as it is."""
         child = Scope(self.pool)
         child.known, child.feasible, child.zeros = list(self.known), self.feasible, self.zeros
         child.ranges, child.relations, child.clauses = dict(self.ranges), dict(self.relations), dict(self.clauses)
@@ -55,8 +55,7 @@ class Scope:
 
     def bare(self) -> Scope:
         """A shared scope, for questions only, that knows just the symbols' own bounds. Supposing in it is cheap."""
-        found: Scope = self.pool.interned.get(Scope) or self.pool.interned.setdefault(Scope, Scope(self.pool))
-        return found
+        return self.pool.intern(Scope, self.pool)
 
     def supposing(self, condition: Condition) -> Scope:
         """A shared child, for questions only, in which the condition holds. Nested too deep, it is this scope."""
@@ -82,8 +81,8 @@ class Scope:
 
     def clear_caches(self) -> None:
         """New knowledge may simplify anything further, and prove what could not be proved."""
-        self.intervals, self._simplified, self._conditions, self._extents, self._cases = {}, {}, {}, {}, {}
-        self._proofs = {}
+        self.intervals, self._simplified, self._conditions = {}, {}, {}
+        self._proofs, self._extents, self._cases = {}, {}, {}
 
     def decide(self, condition: Condition) -> bool | None:
         result = self.simplify_condition(condition)
@@ -108,7 +107,7 @@ class Scope:
             return low >= bound
         proved = self._proofs.get((dim, bound))
         if proved is None:
-            self._proofs[dim, bound] = False  # A proof must not lean on itself.
+            self._proofs[dim, bound] = False  # A proof must not depend on itself.
             search = Search(PROOF_STEPS[self.suppositions])
             proved = self._proofs[dim, bound] = search.least(self, dim, bound) >= bound
         return proved
@@ -116,7 +115,9 @@ class Scope:
     def at_most(self, dim: Dim, bound: int) -> bool:
         """Whether a simplified `dim` is proved never to be above `bound`."""
         low, high = self.interval(dim)
-        return high <= bound or (low <= bound and not self.interval_is_exact(dim) and self.at_least(-dim, -bound))
+        if isinstance(dim, int) or high <= bound or low > bound:
+            return high <= bound
+        return not interval_is_exact(self, dim) and self.at_least(-dim, -bound)
 
     def simplify(self, dim: Dim) -> Dim:
         if isinstance(dim, int):
@@ -144,9 +145,6 @@ class Scope:
         if result is None:
             result = self.intervals[dim] = interval_of(self, dim)
         return result
-
-    def interval_is_exact(self, dim: Dim) -> bool:
-        return isinstance(dim, int) or is_exact(self, dim)
 
     def extent(self, dim: Dim) -> tuple[int | None, int | None]:
         """The best lower and upper bound that elimination finds; None where there is none."""

@@ -10,6 +10,16 @@ from tests.expr.formula_texts import condition_text, python_value, size_text
 NAMES = ("a", "b", "c", "d")
 
 
+def scope_of(*facts, **bounds):
+    """A scope that has learned the facts. A symbol whose upper bound is a formula is one that data decides."""
+    scope = Scope(Pool())
+    for name, (low, high) in bounds.items():
+        upper = high and parse(high).dim(scope.pool.symbols)
+        Symbol(scope.pool, name, low, upper, "data" if isinstance(high, str) else "input")
+    assert all(scope.learn(parse(fact).condition(scope.pool.symbols)) for fact in facts)
+    return scope
+
+
 class World:
     """Three or four symbols, some bounded by formulas, and up to three facts.
 

@@ -7,9 +7,8 @@ import random
 import pytest
 
 import symshape
-from symshape.expr import Pool, Symbol, parse
-from symshape.solver import Scope
 from tests.expr.formula_texts import python_value, size_text
+from tests.solver.small_worlds import scope_of
 
 INPUTS = ["B", "S", "P", "T"]
 
@@ -106,7 +105,5 @@ def test_random_assumptions(bounds, seed):
 )
 def test_a_scope_reaches_the_same_bounds_in_whatever_order_it_learns(assume, most):
     for order in itertools.permutations(assume):
-        scope = Scope(Pool())
-        symbols = {name: Symbol(scope.pool, name) for name in INPUTS}
-        assert all(scope.learn(parse(text).condition(symbols)) for text in order)
-        assert {name: scope.most(symbols[name].expr) for name in most} == most, order
+        scope = scope_of(*order, **dict.fromkeys(INPUTS, (0, None)))
+        assert {name: scope.most(scope.pool.symbols[name].expr) for name in most} == most, order

@@ -1,22 +1,15 @@
 import pytest
 
-from symshape.expr import Pool, Symbol, ge, parse
-from symshape.solver import Scope
+from symshape.expr import Symbol, ge, parse
 from symshape.solver.region import region_of
 from symshape.solver.search import clash, decide_thoroughly, maximizer, nearest_sizes, tight_extent, witness
 from symshape.solver.search.splitting import is_empty
 from tests.expr.formula_texts import python_value
-from tests.solver.small_worlds import World
+from tests.solver.small_worlds import World, scope_of
 
 
-def scope_with(*facts):
-    pool = Pool()
-    for name in ("H", "W", "B"):
-        Symbol(pool, name, 1)
-    scope = Scope(pool)
-    for fact in facts:
-        scope.learn(parse(fact).condition(pool.symbols))
-    return scope
+def scope_with(*facts, **more):
+    return scope_of(*facts, H=(1, None), W=(1, None), B=(1, None), **more)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -58,9 +51,7 @@ def test_the_nearest_sizes_change_as_little_as_they_can(facts, sizes, nearest):
 
 
 def test_emptying_the_batch_is_the_last_repair_offered():
-    scope = scope_with()
-    Symbol(scope.pool, "batch")
-    scope.learn(parse("batch == 0 or H <= 512").condition(scope.pool.symbols))
+    scope = scope_with("batch == 0 or H <= 512", batch=(0, None))
     assert nearest_sizes(scope, {"H": 600, "batch": 1}) == [{"H": 512, "batch": 1}]
 
 
@@ -80,11 +71,10 @@ def test_a_clash_names_only_the_conditions_involved(texts, involved):
     assert clash(pool, [parse(text).condition(pool.symbols) for text in texts]) == involved
 
 
-def test_bounds_of_a_symbol_born_in_a_branch_say_nothing_elsewhere():
-    pool = Pool()
-    size = Symbol(pool, "size")
-    runs = Symbol(pool, "runs", 1, size.expr, "data")
-    scope = Scope(pool)
+@pytest.mark.parametrize("facts", [[], ["size == 0 or runs % 2 == 1"]])
+def test_bounds_and_facts_of_a_symbol_from_a_branch_say_nothing_elsewhere(facts):
+    scope = scope_of(*facts, size=(0, None), runs=(1, "size"))
+    size, runs = scope.pool.symbols.values()
     assert decide_thoroughly(scope, ge(size.expr, 1)) is None
     assert tight_extent(scope, size.expr) == (0, None)
     assert witness(scope) == {"size": 0}
@@ -93,20 +83,8 @@ def test_bounds_of_a_symbol_born_in_a_branch_say_nothing_elsewhere():
 
 
 def test_what_is_known_of_a_count_bears_on_the_sizes_that_bound_it():
-    scope = scope_with()
-    height = scope.pool.symbols["H"].expr
-    scope.learn(ge(Symbol(scope.pool, "count", 0, 2 * height, "data").expr, 9))
-    assert tight_extent(scope, height) == (5, None)
-
-
-def test_a_fact_from_a_branch_does_not_carry_its_symbols_bounds_out():
-    pool = Pool()
-    size = Symbol(pool, "size")
-    Symbol(pool, "runs", 1, size.expr, "data")
-    scope = Scope(pool)
-    scope.learn(parse("size == 0 or runs % 2 == 1").condition(pool.symbols))
-    assert decide_thoroughly(scope, ge(size.expr, 1)) is None
-    assert witness(scope) == {"size": 0}
+    scope = scope_with("count >= 9", count=(0, "2*H"))
+    assert tight_extent(scope, scope.pool.symbols["H"].expr) == (5, None)
 
 
 def test_a_defined_symbol_equals_its_definition():

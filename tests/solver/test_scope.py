@@ -3,23 +3,16 @@ import sys
 
 import pytest
 
-from symshape.expr import Pool, Symbol, eq, evaluate, holds, le, ne, negate, parse, to_text, total
+from symshape.expr import Symbol, eq, evaluate, holds, le, ne, negate, parse, to_text, total
 from symshape.solver import Scope, lower_bound, upper_bound
 from symshape.solver.region import region_of
 from symshape.solver.search.smt import Smt
 from tests.expr.formula_texts import python_value
-from tests.solver.small_worlds import World
+from tests.solver.small_worlds import World, scope_of
 
 
 def scope_with(*facts):
-    pool = Pool()
-    for name, low, high in [("B", 1, 8), ("S", 1, 512), ("H", 0, None), ("W", 0, None), ("k", 1, None)]:
-        Symbol(pool, name, low, high)
-    Symbol(pool, "n", 0, parse("B*S").dim(pool.symbols), "data")
-    scope = Scope(pool)
-    for fact in facts:
-        scope.learn(parse(fact).condition(pool.symbols))
-    return scope
+    return scope_of(*facts, B=(1, 8), S=(1, 512), H=(0, None), W=(0, None), k=(1, None), n=(0, "B*S"))
 
 
 def is_data(symbol):
@@ -86,6 +79,9 @@ def test_z3_finds_no_exception_however_large_the_sizes(seed):
         ([], "0 if W == 0 else H//W", "0 if W == 0 else H//W"),
         (["H % 8 == 0"], "2*((H + 7)//8)", "H//4"),
         (["H % 4 == 0", "H % 6 == 0"], "H % 12", "0"),
+        (["H % 32 == 0 and W % 32 == 0"], "H*(W//16) - (H//4)*(W//4)", "0"),
+        (["H % 32 == 0 and W % 32 == 0"], "(H//2)*(W//32)", "(H//8)*(W//8)"),
+        (["H % 32 == 0 and W % 32 == 0", "H*W >= 1"], "8*(H//4)*(W//4)//(64*(H//16)*(W//16))", "2"),
         (["H == W + 2"], "H - W", "2"),
         (["W < k"], "(H*k + W)//k", "H"),
         (["H == W or H == 1", "H >= 2"], "H - W", "0"),
@@ -141,14 +137,9 @@ def test_a_child_keeps_what_it_learns_to_itself():
 
 
 def test_a_symbol_never_comes_to_be_bounded_by_itself():
-    pool = Pool()
-    whole, past = Symbol(pool, "whole"), Symbol(pool, "past")
-    count = Symbol(pool, "count", 0, whole.expr, "data")
-    Symbol(pool, "new")
-    scope = Scope(pool)
-    for fact in ("whole == past + new", "new == count"):
-        assert scope.learn(parse(fact).condition(pool.symbols))
-    assert scope.equal(whole.expr, past.expr + count.expr)
+    free = (0, None)
+    scope = scope_of("whole == past + new", "new == count", whole=free, past=free, count=(0, "whole"), new=free)
+    assert scope.proves(parse("whole == past + count").condition(scope.pool.symbols))
 
 
 def test_inference_needs_neither_z3_nor_sampling_nor_sympy():

@@ -19,7 +19,7 @@ def needed_bounds(scope: Scope, dim: Dim, bounded: Container[Symbol] = ()) -> li
     if suffice([]):
         return []
     needed = [s for s in by_age(with_ancestors(symbols_of(dim))) if s not in bounded and None in scope.extent(s.expr)]
-    # The youngest go first: `n <= B*S` is B's and S's fault, not n's.
+    # The youngest go first: with `n <= B*S`, it is B and S that need bounds, not n.
     for symbol in needed[::-1]:
         others = [other for other in needed if other is not symbol]
         if suffice(others):

@@ -1,4 +1,4 @@
-"""Filing a condition where the prover and the simplifier will find it."""
+"""Storing a condition where the prover and the simplifier will find it."""
 
 from __future__ import annotations
 
@@ -112,17 +112,18 @@ def _leading_slope(relation: Expr) -> int:
     return coefficient if isinstance(top, Symbol) and not others else 0
 
 
-def _consequences(scope: Scope, news: Within) -> list[Condition]:
-    """What follows for older symbols, given that the youngest has a value.
+def _consequences(scope: Scope, added: Within) -> list[Condition]:
+    """What follows for the older symbols, by Fourier-Motzkin elimination of the youngest.
 
-    With these filed, a proof can eliminate symbols youngest first and never look back.
+    A lower and an upper bound on it give a condition without it: `n >= 9` and `n <= 2*H` give `2*H >= 9`. With these
+    stored, a proof can eliminate the symbols youngest first and never return to one.
     """
-    symbol, found = news.form.top, list[Dim]()
+    symbol, found = added.form.top, list[Dim]()
     if not isinstance(symbol, Symbol) or symbol in scope.replacements:
         return []
     others = [(other, _leading_slope(other)) for other in scope.relations.get(symbol, ()) if other.top is symbol]
     low, high = scope.ranges.get(symbol.expr, EVERYTHING)
-    for relation in _relations_of(news):
+    for relation in _relations_of(added):
         if slope := _leading_slope(relation):
             rest = relation.split(symbol)[1]
             own, learned = (symbol.upper, high) if slope > 0 else (symbol.lower, low)
@@ -133,7 +134,7 @@ def _consequences(scope: Scope, news: Within) -> list[Condition]:
 
 def _store_relation(scope: Scope, relation: Expr) -> None:
     """Store `relation >= 0` under each atom that the prover may cancel with it."""
-    # Where there is a leading slope, the older atoms hear of it through `_consequences`.
+    # Where there is a leading slope, the older atoms are bounded through `_consequences`.
     for atom in (relation.top,) if _leading_slope(relation) else relation.atoms():
         if len(relation.symbols) > 1 or atom is relation.top:
             scope.relations[atom] = (*scope.relations.get(atom, ()), relation)
@@ -145,11 +146,11 @@ def _narrowed_by(relation: Expr) -> list[Symbol]:
     return by_age(relation.top.symbols if _leading_slope(relation) else relation.symbols)
 
 
-def _propagated(scope: Scope, news: Within) -> list[Condition]:
+def _propagated(scope: Scope, added: Within) -> list[Condition]:
     """The ranges that narrow because of a new relation, or because of a symbol's new range."""
-    relations = [] if isinstance(news.form.atom, Symbol) else _relations_of(news)
-    if len(news.symbols) == 1 and news.symbols.isdisjoint(scope.replacements):
-        (symbol,) = news.symbols
+    relations = [] if isinstance(added.form.atom, Symbol) else _relations_of(added)
+    if len(added.symbols) == 1 and added.symbols.isdisjoint(scope.replacements):
+        (symbol,) = added.symbols
         relations += scope.watchers.get(symbol, ())
     return [bound for relation in relations for bound in narrowed_ranges(scope, relation, _narrowed_by(relation))]
 
@@ -185,7 +186,7 @@ def unit_solutions(zero: Dim) -> list[tuple[Symbol, Dim]]:
 
 
 def _solve(zero: Expr) -> tuple[Symbol, Dim] | None:
-    """The symbol to replace, and by what: the youngest, so a size born from data never stands for an input's."""
+    """The symbol to replace, and by what: the youngest, so that a size from data never stands for an input's."""
     solutions = unit_solutions(zero)
     # Among plain input sizes any may go, and `total = past + new` reads better than `past = total - new`.
     if all(symbol.kind == "input" and symbol.lower == 0 and symbol.upper is None for symbol in zero.symbols):
@@ -196,7 +197,7 @@ def _solve(zero: Expr) -> tuple[Symbol, Dim] | None:
 
 
 def _bounds_between(symbol: Symbol, value: Expr) -> bool:
-    """Whether a symbol bounded by a formula is born between the two. It could come to be bounded by itself."""
+    """Whether a symbol bounded by a formula was created between the two. It could come to be bounded by itself."""
     youngest = max([other.age for other in value.symbols])
     between = [other for other in symbol.pool.symbols.values() if symbol.age < other.age < youngest]
     return any(isinstance(other.lower, Expr) or isinstance(other.upper, Expr) for other in between)
@@ -226,9 +227,9 @@ def _mentioning(scope: Scope, symbol: Symbol) -> list[Condition]:
     return list(dict.fromkeys([*[known for known in scope.known if symbol in known.symbols], *stored]))
 
 
-def _shortened_clauses(scope: Scope, news: Predicate) -> list[Condition]:
-    """Take out the clauses that the news may shorten, to be filed again."""
-    touched: list[Predicate] = [clause for clause in scope.clauses if not clause.symbols.isdisjoint(news.symbols)]
+def _shortened_clauses(scope: Scope, added: Predicate) -> list[Condition]:
+    """Take out the clauses that the new condition may shorten, to be stored again."""
+    touched: list[Predicate] = [clause for clause in scope.clauses if not clause.symbols.isdisjoint(added.symbols)]
     for clause in touched:
         del scope.clauses[clause]
     return list(touched)

@@ -1,4 +1,9 @@
-"""One primitive: a lower bound on a polynomial, found by eliminating its highest atom again and again."""
+"""One primitive: a lower bound on a polynomial, found by eliminating its highest atom again and again.
+
+A polynomial is linear in its highest atom, so that atom can be replaced by its lower bound where its coefficient is
+positive, and by its upper bound where it is negative. An atom's bounds have only lower atoms, so this ends in a number.
+For example, with `n <= B*S`, `B*S + 1 - n` is at least `B*S + 1 - B*S`, which is 1.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +14,7 @@ from typing import TYPE_CHECKING
 from symshape.expr import Atom, Dim, Expr, Extremum, FloorDiv, Select, Symbol, exact_quotient, negate, total
 from symshape.expr.polynomial import all_terms, from_terms
 from symshape.solver.intervals import End, ceil_over, finite, plus, times
+from symshape.solver.proving.ranges import interval_is_exact
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
@@ -24,7 +30,7 @@ _FEW_TERMS = 4
 
 
 class Search:
-    """One search, with its budget. A goal of `inf` asks for the best bound that the budget can buy."""
+    """One search, with its budget. A goal of `inf` asks for the best bound found within the budget."""
 
     def __init__(self, steps: int) -> None:
         self.steps = steps
@@ -41,7 +47,7 @@ class Search:
             return best
         if self.depth and most == goal and len(dim.terms) > 1:
             return best  # Every term would have to be stuck at an end of its range.
-        if (detours and self.detour_steps <= 0) or scope.interval_is_exact(dim):
+        if (detours and self.detour_steps <= 0) or interval_is_exact(scope, dim):
             return best
         if (key := (scope, dim, goal)) in self.tried:
             return self.tried[key]
@@ -58,7 +64,7 @@ class Search:
         return best
 
     def _bounds(self, scope: Scope, expr: Expr, goal: End, detours: int) -> Iterator[End]:
-        if len(expr.terms) > _FEW_TERMS and (shorter := _past_plain_symbols(scope, expr)) is not expr:
+        if len(expr.terms) > _FEW_TERMS and (shorter := _without_simple_symbols(scope, expr)) is not expr:
             yield -inf if shorter is None else self.least(scope, shorter, goal, detours)
             return
         atom = expr.top
@@ -72,11 +78,11 @@ class Search:
             if sign == atom.sign:
                 yield from map(at, atom.args)  # max(a, b) is at least a, and at least b
             else:
-                yield _worst(map(at, atom.args), goal)  # and it is one of them
+                yield _in_every_case(map(at, atom.args), goal)  # and it is one of them
         elif isinstance(atom, Select):
             arms = ((atom.condition, atom.then), (negate(atom.condition), atom.otherwise))
             cases = ((scope.supposing(condition), slope * value + rest) for condition, value in arms)
-            yield _worst(
+            yield _in_every_case(
                 (self.least(case, case.simplify(dim), goal, detours) for case, dim in cases if case.feasible), goal
             )
         for relation in _likeliest_first(self._relations(scope, atom, sign), expr):
@@ -92,7 +98,7 @@ class Search:
         if sign and isinstance(atom, Symbol) and _formula_and_number(scope, atom, sign)[1] is None:
             return
         ends = (low,) if sign > 0 else (high,) if sign < 0 else (low, high)
-        yield _worst((at(end) if isinstance(end, int) else -inf for end in ends), goal)
+        yield _in_every_case((at(end) if isinstance(end, int) else -inf for end in ends), goal)
 
     def _relations(self, scope: Scope, atom: Atom, sign: int) -> list[Expr]:
         """Polynomials that are never negative and may cancel the atom."""
@@ -160,8 +166,8 @@ def _formula_and_number(scope: Scope, symbol: Symbol, sign: int) -> tuple[Expr |
     return own, finite(number) if number != scope.interval(own)[sign < 0] else None
 
 
-def _past_plain_symbols(scope: Scope, expr: Expr) -> Dim | None:
-    """Eliminates at one stroke the leading symbols that have just one bound to try. None if one has none."""
+def _without_simple_symbols(scope: Scope, expr: Expr) -> Dim | None:
+    """Eliminate together the leading symbols that have just one bound to try. None if one of them is unbounded."""
     ends: list[Dim] = []
     floor = -1  # A bound may cancel against the terms below it, so those wait.
     for (atom, *others), c in expr.terms:
@@ -183,14 +189,14 @@ def _past_plain_symbols(scope: Scope, expr: Expr) -> Dim | None:
 
 
 def _likeliest_first(relations: list[Expr], expr: Expr) -> list[Expr]:
-    """Those that cancel the most terms of `expr` and add the fewest."""
+    """The relations, sorted so that those come first that cancel the most terms of `expr` and add the fewest."""
     if len(relations) > 1:
         positive = {monomial: c > 0 for monomial, c in expr.terms}
         relations.sort(key=lambda relation: sum([-1 if positive.get(m) == (c > 0) else 1 for m, c in relation.terms]))
     return relations
 
 
-def _worst(bounds: Iterator[End], goal: End) -> End:
+def _in_every_case(bounds: Iterator[End], goal: End) -> End:
     """The bound that holds in every case; a proof gives up at the first case that fails."""
     worst: End | None = None
     for bound in bounds:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from symshape.expr import Atom, Expr, Extremum, FloorDiv, Select, Symbol, by_age, symbols_of
 from symshape.expr.conditions import form_of
+from symshape.expr.evaluation import reachable
 from symshape.solver.intervals import EVERYTHING, End, Interval, divide, hull, meet, multiply, plus
 
 if TYPE_CHECKING:
@@ -36,8 +37,8 @@ def interval_of(scope: Scope, expr: Expr) -> Interval:
     return least, most
 
 
-def is_exact(scope: Scope, expr: Expr) -> bool:
-    """Whether elimination cannot better the interval: each symbol appears once, and none is tied to another."""
+def interval_is_exact(scope: Scope, expr: Expr) -> bool:
+    """Whether elimination cannot tighten the interval: each symbol appears once, and none is tied to another."""
     count = 0
     for monomial, _ in expr.terms:
         for atom in monomial:
@@ -70,22 +71,13 @@ def _symbol_interval(scope: Scope, symbol: Symbol) -> Interval:
     if symbol in scope.replacements:
         return scope.interval(scope.replacements[symbol])
     if any(isinstance(end, Expr) and end not in scope.intervals for end in (symbol.lower, symbol.upper)):
-        for ancestor in _pending_ancestors(scope, symbol):
+        # Oldest first, so that a long chain of bounds does not become a deep recursion.
+        known = scope.intervals
+        pending = reachable([symbol], lambda s: [p for p in symbols_of(s.lower, s.upper) if p.expr not in known])
+        for ancestor in by_age(pending - {symbol}):
             scope.interval(ancestor.expr)
     low = EVERYTHING[0] if symbol.lower is None else scope.interval(symbol.lower)[0]
     return low, EVERYTHING[1] if symbol.upper is None else scope.interval(symbol.upper)[1]
-
-
-def _pending_ancestors(scope: Scope, symbol: Symbol) -> list[Symbol]:
-    """Oldest first, so that a long chain of bounds does not become a deep recursion."""
-    found: set[Symbol] = set()
-    stack = [symbol]
-    while stack:
-        current = stack.pop()
-        fresh = {s for s in symbols_of(current.lower, current.upper) - found if s.expr not in scope.intervals}
-        found |= fresh
-        stack += fresh
-    return by_age(found)
 
 
 def _aligned(interval: Interval, modulus: int, residue: int) -> Interval:

@@ -38,7 +38,7 @@ class _Solver:
             return among ^ self.solve(negate(condition), among)
         assert isinstance(condition, Within)
         if (choice := first_choice(condition.form)) is None:
-            return among & _linear_solutions(condition)
+            return among & condition.pool.intern(_linear_solutions, condition)
         found = SizeSet.between(1, 0)
         for guard, value in cases_of(choice):
             self.cases -= 1
@@ -54,19 +54,13 @@ def _linear_solutions(condition: Within) -> SizeSet:
     form, low, high = condition.form, condition.low, condition.high
     if isinstance(form.atom, Symbol):
         return SizeSet.between(-inf if low is None else low, inf if high is None else high)
-    key = ("solutions", condition)
-    found: SizeSet | None = form.pool.interned.get(key)
-    if found is None:
-        shape = rise_and_period(form)
-        if shape is None or shape[1] > LONGEST_PERIOD:
-            raise TooIntricate
-        rise, period = shape
-        values = values_at(form, range(period))
-        found = SizeSet.between(-inf, inf) if low is None else _at_least(values, rise, low)
-        if high is not None:
-            found &= ~_at_least(values, rise, high + 1)
-        form.pool.interned[key] = found
-    return found
+    shape = rise_and_period(form)
+    if shape is None or shape[1] > LONGEST_PERIOD:
+        raise TooIntricate
+    rise, period = shape
+    values = values_at(form, range(period))
+    found = SizeSet.between(-inf, inf) if low is None else _at_least(values, rise, low)
+    return found if high is None else found & ~_at_least(values, rise, high + 1)
 
 
 def _at_least(values: list[int], rise: int, bound: int) -> SizeSet:

@@ -22,10 +22,10 @@ class Optimum(NamedTuple):
 
 
 def optimum(region: Region, dim: Dim) -> Optimum:
-    return _Ascent(region, dim).run()
+    return _Maximization(region, dim).run()
 
 
-class _Ascent:
+class _Maximization:
     """Closes the gap between the best value seen and the best bound proved."""
 
     def __init__(self, region: Region, dim: Dim) -> None:

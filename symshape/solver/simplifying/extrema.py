@@ -11,7 +11,7 @@ from symshape.expr.cases import replace_atom
 _MOST_PAIRED = 8
 
 
-def spread(kind: type[Extremum], arg: Dim) -> list[Dim]:
+def distributed(kind: type[Extremum], arg: Dim) -> list[Dim]:
     """The argument as several, where it can be: min(a + min(b, c), d) == min(a + b, a + c, d)."""
     if isinstance(arg, Expr):
         for (atom, *others), c in arg.terms:
@@ -30,12 +30,12 @@ def divided_inside(numerator: Dim, k: int) -> Dim | None:
     return (maximum if c * atom.sign > 0 else minimum)(*[floordiv(arg * c + numerator.const, k) for arg in atom.args])
 
 
-def with_twins_merged(expr: Expr) -> Iterator[Dim]:
+def with_extrema_merged(expr: Expr) -> Iterator[Dim]:
     """Two that compare the same difference are written through one: max(S - 128, 0) == S - min(S, 128)."""
     pairs = [atom for atom in expr.atoms() if isinstance(atom, Extremum) and len(atom.args) == 2]
-    for twin, kept in combinations(pairs[:_MOST_PAIRED], 2):
-        if twin.symbols <= kept.symbols or kept.symbols <= twin.symbols:
+    for other, kept in combinations(pairs[:_MOST_PAIRED], 2):
+        if other.symbols <= kept.symbols or kept.symbols <= other.symbols:
             a, b = kept.args
-            for c, d in (twin.args, twin.args[::-1]):
+            for c, d in (other.args, other.args[::-1]):
                 if c - d == a - b:
-                    yield replace_atom(expr, twin, kept.expr + c - a if twin.sign == kept.sign else c + b - kept.expr)
+                    yield replace_atom(expr, other, kept.expr + c - a if other.sign == kept.sign else c + b - kept.expr)

@@ -39,7 +39,10 @@ def _is_linear_in(atom: Atom, symbol: Symbol) -> bool:
 
 
 def _single(form: Dim, symbol: Symbol) -> Dim:
-    """The form as `scale*((rise*symbol + offset) // period) + constant`, if it is that."""
+    """The form as `scale*((rise*symbol + offset) // period) + constant`, if it is that.
+
+    Both sides gain the same amount over each period, so they are equal everywhere if they are equal over one.
+    """
     shape = rise_and_period(form) if isinstance(form, Expr) and len(form.terms) > 1 else None
     if shape is None or shape[1] > _LONGEST_PERIOD:
         return form

@@ -35,7 +35,7 @@ from symshape.expr.cases import replace_atom
 from symshape.expr.conditions import Junction, atoms_within, divisors, junction
 from symshape.expr.division import divide
 from symshape.expr.evaluation import map_atoms
-from symshape.solver.simplifying.extrema import divided_inside, spread, with_twins_merged
+from symshape.solver.simplifying.extrema import distributed, divided_inside, with_extrema_merged
 from symshape.solver.simplifying.quotients import with_quotients_merged
 from symshape.solver.simplifying.residues import under_congruences
 
@@ -54,12 +54,12 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
         return low if low == high and isinstance(low, int) else expr
     result = _simplify_atom(scope, atom) if atom else map_atoms(expr, lambda part: scope.simplify(part.expr))
     if isinstance(result, Expr) and len(result.terms) > 1:
-        result = min([with_quotients_merged(result), *with_twins_merged(result)], key=size_of)
+        result = min([with_quotients_merged(result), *with_extrema_merged(result)], key=size_of)
     if scope.congruences and isinstance(result, Expr) and (tied := result.symbols & scope.congruences.keys()):
         result = under_congruences(result, {symbol: scope.congruences[symbol] for symbol in by_age(tied)})
     for zero in scope.zeros:
         if isinstance(result, Expr) and zero.top.symbols <= result.symbols:
-            result = min(result, divide(result, zero)[1], key=_awkwardness)
+            result = min(result, divide(result, zero)[1], key=_cost)
     low, high = scope.interval(result)
     return low if low == high and isinstance(low, int) else result
 
@@ -71,7 +71,7 @@ def has_too_many_cases(condition: Predicate) -> bool:
     return sum(isinstance(atom, Select) for atom in atoms_within(condition)) > 1
 
 
-def _awkwardness(dim: Dim) -> tuple[bool, int]:
+def _cost(dim: Dim) -> tuple[bool, int]:
     """A formula in the inputs beats any that data decides; then the shorter wins."""
     return isinstance(dim, Expr) and any(symbol.kind != "input" for symbol in dim.symbols), size_of(dim)
 
@@ -192,14 +192,14 @@ def _simpler_quotient(scope: Scope, atom: FloorDiv) -> Dim | None:
 
 def _simplify_extremum(scope: Scope, atom: Extremum) -> Dim:
     kind, args = type(atom), [scope.simplify(arg) for arg in atom.args]
-    result = _without_losers(scope, kind, args)
-    wider = [part for arg in args for part in spread(kind, arg)]
+    result = _without_dominated(scope, kind, args)
+    wider = [part for arg in args for part in distributed(kind, arg)]
     if len(args) < len(wider) <= _MOST_ARGUMENTS_COMPARED and isinstance(result, Expr):
-        return min(result, _without_losers(scope, kind, [scope.simplify(part) for part in wider]), key=size_of)
+        return min(result, _without_dominated(scope, kind, [scope.simplify(part) for part in wider]), key=size_of)
     return result
 
 
-def _without_losers(scope: Scope, kind: type[Extremum], args: list[Dim]) -> Dim:
+def _without_dominated(scope: Scope, kind: type[Extremum], args: list[Dim]) -> Dim:
     args = list(dict.fromkeys(args))
     if len(args) <= _MOST_ARGUMENTS_COMPARED:
         for arg in sorted(args, key=size_of, reverse=True):
@@ -208,7 +208,7 @@ def _without_losers(scope: Scope, kind: type[Extremum], args: list[Dim]) -> Dim:
     return extremum(kind, args)
 
 
-def _stands_for(case: Scope, arm: Dim, other: Dim) -> bool:
+def _can_replace(case: Scope, arm: Dim, other: Dim) -> bool:
     """Whether `arm` gives the other arm's value in the other's case, and does not divide by zero there."""
     return case.equal(arm, other) and all(case.proves(ne(divisor, 0)) for divisor in divisors(arm))
 
@@ -220,9 +220,9 @@ def _simplify_select(scope: Scope, atom: Select) -> Dim:
     then, otherwise = scope.simplify(atom.then), scope.simplify(atom.otherwise)
     if isinstance(then, Expr) or isinstance(otherwise, Expr):
         when, unless = scope.supposing(condition), scope.supposing(negate(condition))
-        if not when.feasible or _stands_for(when, otherwise, then):
+        if not when.feasible or _can_replace(when, otherwise, then):
             return otherwise
-        if not unless.feasible or _stands_for(unless, then, otherwise):
+        if not unless.feasible or _can_replace(unless, then, otherwise):
             return then
         then = min(then, when.simplify(then), key=size_of)
         otherwise = min(otherwise, unless.simplify(otherwise), key=size_of)
