@@ -2,6 +2,7 @@
 
 python benchmarks/hunt.py 0 100000 --log hunt.jsonl    # seeds 0 to 99,999; run it again to resume
 python benchmarks/hunt.py 4711 --reduce                # one seed, cut down to a few nodes
+python benchmarks/hunt.py 0 2000 --openvino            # converted to IR, and run on the CPU plugin
 """
 
 import argparse
@@ -13,6 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from tests.random_graphs.openvino_trial import examine_in_openvino
 from tests.random_graphs.recipes import FAMILIES
 from tests.random_graphs.reducer import describe, reduce_case
 from tests.random_graphs.trial import examine, random_case
@@ -21,11 +23,11 @@ BATCH = 500
 PRECISION = ("exact", "related", "unknown")
 
 
-def hunt(seeds: range, families: list[str] | None, reduce: bool) -> dict:
+def hunt(seeds: range, families: list[str] | None, reduce: bool, openvino: bool) -> dict:
     tally, failing, began = Counter(), [], time.process_time()
     for seed in seeds:
         case = random_case(seed, families)
-        outcome = examine(case)
+        outcome = examine_in_openvino(case) if openvino else examine(case)
         tally += outcome.tally
         if outcome.findings:
             failing.append(seed)
@@ -54,7 +56,9 @@ def main() -> int:
     parser.add_argument("start", type=int, help="the first seed")
     parser.add_argument("stop", type=int, nargs="?", help="the seed after the last (default: only the first)")
     parser.add_argument("--family", action="append", choices=FAMILIES, help="draw only from these recipes")
-    parser.add_argument("--reduce", action="store_true", help="print each failing graph, cut down")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--reduce", action="store_true", help="print each failing graph, cut down")
+    mode.add_argument("--openvino", action="store_true", help="judge the graphs that OpenVINO converts, as IR")
     parser.add_argument("--log", type=Path, help="record each batch of seeds here, and skip those recorded")
     arguments = parser.parse_args()
 
@@ -63,7 +67,7 @@ def main() -> int:
     stop, batches = arguments.stop or arguments.start + 1, []
     for start in range(arguments.start, stop, BATCH):
         span = (start, min(start + BATCH, stop))
-        batches.append(recorded.get(span) or hunt(range(*span), arguments.family, arguments.reduce))
+        batches.append(recorded.get(span) or hunt(range(*span), arguments.family, arguments.reduce, arguments.openvino))
         if arguments.log and span not in recorded:
             with arguments.log.open("a") as log:
                 print(json.dumps(batches[-1]), file=log)

@@ -27,7 +27,8 @@ class Case(NamedTuple):
             if not isinstance(each, tuple):
                 return each
             kind, *operands, attributes = each if isinstance(each[-1], dict) else (*each, {})
-            return net.op(kind, *map(operand, operands), **attributes)
+            made = net.op(kind, *map(operand, operands), **attributes)
+            return made if isinstance(made, Out) else made[0]
 
         outputs = net.op(
             self.kind, *map(operand, self.operands), name="out", outputs=len(self.shapes), **self.attributes
@@ -118,6 +119,7 @@ CASES = {
     "reshape copies": case("Reshape", "?,?,6", [0, 0, -1, 2], special_zero=True, gives="x_0, x_1, 3, 2"),
     "reshape merges": case("Reshape", "?,?,6", [-1, 3], special_zero=False, gives="2*x_0*x_1, 3"),
     "reshape to another's size": case("Reshape", "?,2", size_of("?"), special_zero=False, gives="2*x_0"),
+    "reshape with an entry past the rank": case("Reshape", "?", size_of("1,?"), special_zero=True, gives="1, x_0"),
     "squeeze": case("Squeeze", "?,?", [1], gives="x_0"),
     "squeeze leaves other dims": case("Squeeze", "?,1,3", [1, 2], gives="x_0, 3"),
     "squeeze 15": case("Squeeze-15", "?,?", [-2], allow_axis_skip=False, gives="x_1"),
@@ -187,6 +189,7 @@ CASES = {
     "running sum": case("CumSum-3", size_of("?,?"), 0, exclusive=True, reverse=True, gives="2"),
     "top k": case("TopK-11", "?,?", 2, axis=1, mode="max", sort="value", index_element_type="i32", stable=False,
                   gives=["x_0, 2"] * 2),
+    "top 0": case("TopK-11", [4], 0, axis=0, mode="min", sort="value", gives=["topk"] * 2),
 
     "nonzero": case("NonZero-3", "?,?", output_type="i32", gives="2, n"),
     "nonzero of a scalar": case("NonZero-3", "", output_type="i64", gives="1, n"),

@@ -41,13 +41,25 @@ def growing_loop(folder, count=None, stop=None):
     return net.save(folder, *outputs)
 
 
-def iterator(folder, **slicing):
+def squeezing_branch(folder):
+    net = Net()
+    x = net.input("x", "1..6")
+    node = net.op("If-8", net.op("Equal", net.op("ShapeOf", x), 1), x, name="out")
+    for role in ("then_", "else_"):
+        body = Net(net)
+        inner = body.input("inner", "?")
+        result = body.result(body.op("Squeeze", inner, [0]) if role == "then_" else body.op("ReLU", inner))
+        net.attach(node, body, [(1, inner)], [(2, result)], role=role)
+    return net.save(folder, node)
+
+
+def iterator(folder, uses_part=True, **slicing):
     net = Net()
     body = Net(net)
     x, start = net.input("x", "?,3"), net.input("start", "1,3")
     slicing = JOINED | slicing
     part, state = body.input("part", f"{slicing['part_size']},3"), body.input("state", "1,3")
-    total = body.result(body.op("Add", state, body.op("ReduceSum", part, [0], keep_dims=True)))
+    total = body.result(body.op("Add", state, body.op("ReduceSum", part if uses_part else state, [0], keep_dims=True)))
     outputs = net.op("TensorIterator", x, start, name="out", outputs=2)
     net.attach(outputs[0], body, [(0, part, slicing), (1, state)], [(2, total, JOINED), (3, total)], [(total, state)])
     return net.save(folder, *outputs)
@@ -66,6 +78,7 @@ def cache(folder):
 
 MODELS = {
     "if": (branches, {"out": "x_0 if x_0 >= 3 else 3*x_0, 2"}),
+    "if of a scalar or a vector": (squeezing_branch, {"out": "x_0"}),
     "for": (growing_loop, {"out0": "x_0 + steps_0, 2", "out1": "steps_0, 2", "out2": "1, 2"}),
     "while": (lambda folder: growing_loop(folder, -1, 3), {"out0": "x_0 + 4, 2", "out1": "4, 2"}),
     "iterator": (iterator, {"out0": "x_0, 3", "out1": "1, 3"}),
@@ -87,7 +100,7 @@ def test_openvino_bears_out_every_claim(name, tmp_path):
     pytest.importorskip("openvino")
     analysis = symshape.infer(MODELS[name][0](tmp_path))
     report = analysis.to_dict()
-    for size in (2, 4, 6):
+    for size in (2, 4, 6) if "scalar" not in name else (1, 2):
         shapes = {each: report["values"][each]["shape"] for each in report["inputs"]}
         inputs = {
             each: np.ones([int(d) if d.isdecimal() else size for d in dims], "float32") for each, dims in shapes.items()
@@ -109,9 +122,13 @@ def test_a_state_is_a_bounded_input_and_an_output(tmp_path):
     assert analysis.max_shape("out") == (108,)
 
 
-def test_a_loop_with_no_trips_gives_only_what_it_carries(tmp_path):
+def test_a_loop_with_no_trips_has_unknown_outputs(tmp_path):
     analysis = symshape.infer(growing_loop(tmp_path, count=0))
-    assert [shape_text(analysis, f"out{at}") for at in range(3)] == ["x_0, 2", None, None]
+    assert [shape_text(analysis, f"out{at}") for at in range(3)] == [None] * 3
+
+
+def test_an_input_that_the_body_ignores_does_not_count_the_iterations(tmp_path):
+    assert symshape.infer(iterator(tmp_path, uses_part=False)).shape("out0") is None
 
 
 def test_an_iterator_needs_whole_parts(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import symshape
-from tests.frontends.openvino.ir_text import conditions, shape_text
+from tests.frontends.openvino.ir_text import Net, conditions, shape_text
 from tests.frontends.openvino.operator_cases import END, case, ones, size_of
 
 N = size_of("?")
@@ -64,6 +64,7 @@ def test_the_plugin_gives_one_of_them(name, tmp_path):
         (zeros(("Multiply", N, [2**20])), "1048576*x_0", ["x_0 <= 2047"]),
         (zeros(("Divide", N, [3])), "x_0//3", ["x_0 <= 16777216"]),
         (zeros(("Subtract", ("Add", N, [2**40]), [2**40])), "subtract", []),
+        (zeros(("ShapeOf", ("Unique-10", "?", 0, {"outputs": 4}))), None, ["x_0 >= 1"]),
         (case("PReLU", "?,?,2", ones(3), gives=""), "x_0, x_1, 2", ["x_1 != 1"]),
         (case("PReLU", "2,2,?", ones(3), gives=""), "2, 2, x_2", ["x_2 != 1"]),
         (case("FakeQuantize", "2,?", ones(1, 3), 1.0, 0.0, 1.0, gives=""), "2, x_1", ["x_1 != 1"]),
@@ -74,6 +75,25 @@ def test_the_plugin_gives_one_of_them(name, tmp_path):
 def test_a_formula_is_kept_where_they_agree(node, shape, assumes, tmp_path):
     analysis = symshape.infer(node.save(tmp_path))
     assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == (shape, assumes)
+
+
+@pytest.mark.parametrize("mask", [("Greater", 2.0), ("Convert", {"destination_type": "boolean"})])
+def test_a_mask_that_nan_may_turn_is_counted_apart(mask, tmp_path):
+    net = Net()
+    x, (kind, given) = net.input("x", "?"), mask
+    made = net.op(kind, x, given) if kind == "Greater" else net.op(kind, x, **given)
+    same_by_the_spec = net.op("Less", 2.0, x) if kind == "Greater" else x
+    counted = [net.op("NonZero-3", each, name=name) for each, name in ((made, "a"), (same_by_the_spec, "b"))]
+    analysis = symshape.infer(net.save(tmp_path, *counted))
+    assert analysis.decide(f"{analysis.shape('a')[1]} == {analysis.shape('b')[1]}") is None
+
+
+def test_a_dim_that_may_cancel_against_the_rest_is_assumed_positive(tmp_path):
+    net = Net()
+    x = net.input("x", "?")
+    path = net.save(tmp_path, net.op("Reshape", x, net.op("Concat", [-1], net.op("ShapeOf", x)), name="out"))
+    analysis = symshape.infer(path)
+    assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == ("1, x_0", ["x_0 >= 1"])
 
 
 def test_a_rounded_quotient_decides_no_comparison(tmp_path):

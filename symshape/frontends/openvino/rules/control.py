@@ -10,7 +10,7 @@ from symshape.engine.forward import run_graph
 from symshape.engine.frame import Frame
 from symshape.engine.loops import Looped, Step, loop
 from symshape.errors import LoadError
-from symshape.expr import Condition, Dim, ge
+from symshape.expr import Condition, Dim, ge, select
 from symshape.frontends.openvino.port_maps import Feed, PortMap, Slicing
 from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import UNKNOWN, Graph, NotKnown, Tensor, Value
@@ -37,7 +37,8 @@ def assign(op: Op, x: Tensor) -> Tensor:
 def if_(op: Op, test: Tensor, *others: Tensor, then_port_map: PortMap, else_port_map: PortMap) -> list[Value]:
     operands = (test, *others)
     first, second = ([_operand(op, operands, feed) for feed in each.feeds] for each in (then_port_map, else_port_map))
-    return branch(op, test, ("then_body", "else_body"), (first, second))
+    results = branch(op, test, ("then_body", "else_body"), (first, second))
+    return [_merged(op, x, name) if isinstance(x, Tensor) else x for x, name in zip(results, op.node.outputs)]
 
 
 @rule("Loop")
@@ -51,12 +52,29 @@ def loop_(op: Op, count: Tensor, test: Tensor, *others: Tensor, body: Graph, por
 
 @rule("TensorIterator")
 def tensor_iterator(op: Op, *operands: Tensor, body: Graph, port_map: PortMap) -> list[Value]:
-    counts = [_parts(op, _operand(op, operands, feed), feed.slicing) for feed in port_map.feeds if feed.slicing]
+    """OpenVINO drops an input that the body does not use, so only the others count the iterations."""
+    used = {*body.outputs, *[name for node in body.nodes if body.feeds_output(node) for name in node.inputs]}
+    feeds = [feed for each, feed in zip(body.inputs, port_map.feeds) if each.name in used]
+    counts = [_parts(op, _operand(op, operands, feed), feed.slicing) for feed in feeds if feed.slicing]
     if not counts:
-        raise NotKnown("it slices no input, so the number of iterations is not known")
+        raise NotKnown("its body uses no sliced input, so the number of iterations is not known")
     for count in counts[1:]:
         op.require_equal(counts[0], count, "the sliced inputs must have equally many parts")
     return _iterated(op, operands, body, port_map._replace(condition=None), counts[0], True, True)
+
+
+def _merged(op: Op, x: Tensor, name: str) -> Tensor:
+    """Where one branch gives a scalar and the other a vector, OpenVINO makes the scalar a vector of one."""
+    if x.cases and all(case.dims is not None and case.rank <= 1 for _, case in x.cases):
+        length = x.cases[-1][1].size
+        for condition, case in x.cases[-2::-1]:
+            length = select(condition, case.size, length)
+        return Tensor(x.dtype, (length,))
+    # A branch that cannot run here was not inferred, so only the file can tell that it gives a vector.
+    if x.dims == () and (claim := op.frame.graph.declared().get(name)) and claim.dims:
+        op.note("not_inferred", f"{name!r} is a scalar in the branch that runs, but the file has it as a vector")
+        return Tensor(x.dtype, None)
+    return x
 
 
 def _iterated(
@@ -86,11 +104,12 @@ def _iterated(
         return Step(again if counted else None, carried, [results[each.result] for each in ports.yields])
 
     looped = loop(op, "body", limit, starts, [first[at] or UNKNOWN for at in back_edges], iterate)
+    # With no trips, the CPU plugin need not even give a carried value its initial shape.
+    if not op.assume(ge(looped.trips, 1), "a loop with no trips leaves its outputs undefined", learn=False):
+        raise NotKnown("the loop may not run, and then the shapes of its outputs are undefined")
     last = dict(zip(back_edges.values(), looped.carried))
-    # Of two Parameters that one Result feeds, neither says what it is when there are no trips.
-    sole = [result for result in last if list(back_edges.values()).count(result) == 1]
     return [
-        last[result] if axis is None and result in sole else _emitted(op, looped, position, axis)
+        last[result] if axis is None and result in last else _emitted(op, looped, position, axis)
         for position, (result, axis) in enumerate(ports.yields)
     ]
 
@@ -107,10 +126,8 @@ def _hands_on_its_test(op: Op, body: Graph, ports: PortMap) -> bool:
 
 def _emitted(op: Op, looped: Looped, position: int, joined_axis: int | None) -> Tensor:
     """What the last iteration gave, or what all gave, joined along an axis."""
-    ran = op.assume(ge(looped.trips, 1), "a loop with no trips leaves its output undefined", learn=False)
-    if looped.emitted is None or not ran:
-        op.note("not_inferred", "the loop may not run, and then the shape of its output is undefined")
-        return UNKNOWN
+    if looped.emitted is None:
+        raise NotKnown("the loop's body cannot run")
     items = looped.emitted[position]
     if items.axes is None:
         return Tensor(items.dtype, None)

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.engine.control import truth
-from symshape.expr import Dim, ge, le
+from symshape.expr import Dim, Symbol, ge, le, symbols_of
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import index_dtype, is_folded, rule
 from symshape.frontends.openvino.tensors import dtype_named
-from symshape.ir import Real, Span, Tensor, dtypes
+from symshape.ir import NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, creation, elementwise, spans
 
 
 @rule("ShapeOf")
 def shape_of(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
+    if any(_is_unique_along_axis(op, symbol) for symbol in symbols_of(*x.dims or ()) if symbol.kind == "data"):
+        raise NotKnown("at each use of this shape, OpenVINO may put the length that an axis had before Unique")
     return casts.cast(op, creation.shape_of(op, x), index_dtype(op, output_type))
 
 
@@ -50,6 +52,11 @@ def random_uniform(op: Op, shape: Tensor, low: Tensor, high: Tensor, *, output_t
 def multinomial(op: Op, weights: Tensor, samples: Tensor, *, convert_type: str) -> Tensor:
     batch, _ = op.require_rank(weights, 2)
     return Tensor(index_dtype(op, convert_type), op.require_sizes((batch, op.scalar(samples))))
+
+
+def _is_unique_along_axis(op: Op, symbol: Symbol) -> bool:
+    place = op.frame.run.origins[symbol].place
+    return place is not None and place.node.operator.name == "Unique" and len(place.node.inputs) == 2
 
 
 def _is_whole(x: Tensor) -> bool:

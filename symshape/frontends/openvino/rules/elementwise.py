@@ -22,7 +22,6 @@ _UNARY = {
 }  # fmt: skip
 _BINARY = {
     "Add": elementwise.ADD, "Subtract": elementwise.SUB, "Multiply": elementwise.MUL, "Power": elementwise.POW,
-    "Minimum": elementwise.MIN, "Maximum": elementwise.MAX,
 }  # fmt: skip
 _RELATIONS = {"Equal": "==", "NotEqual": "==", "Less": "<", "LessEqual": "<=", "Greater": ">", "GreaterEqual": ">="}
 _LOGIC = {
@@ -67,6 +66,12 @@ def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Te
     return numerics.in_float32(op, result) if how is elementwise.POW else result
 
 
+@rule("Minimum", "Maximum")
+def extremum(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
+    how = elementwise.MIN if op.node.operator.name == "Minimum" else elementwise.MAX
+    return numerics.extremum(op, how, a, _lined_up(op, a, b, auto_broadcast))
+
+
 @rule("Mod", "FloorMod")
 def remainder(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = elementwise.FMOD if op.node.operator.name == "Mod" else elementwise.MOD
@@ -107,6 +112,8 @@ def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -
     name = op.node.operator.name
     a, b = numerics.without_rounded(a), numerics.without_rounded(b)
     result = elementwise.compare(op, _RELATIONS[name], a, _lined_up(op, a, b, auto_broadcast))
+    if name.startswith("Greater") and a.dtype not in dtypes.INTEGER_RANGES:
+        return result._replace(content=None)  # The CPU plugin makes these true of a NaN, and the spec false.
     return elementwise.logical_not(op, result) if name == "NotEqual" else result
 
 
@@ -148,7 +155,9 @@ def clamp(op: Op, x: Tensor, *, min: float = 0, max: float = 0) -> Tensor:
     )
     if (low is None and not min < 0) or (high is None and not max > 0) or (low is None and high is None):
         return Tensor(x.dtype, x.dims)
-    return elementwise.clip(op, x, low, high)
+    for how, limit in ((elementwise.MAX, low), (elementwise.MIN, high)):
+        x = x if limit is None else numerics.extremum(op, how, x, limit)
+    return x
 
 
 @rule("Select")

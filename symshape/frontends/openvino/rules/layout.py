@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, product, select, symbols_of
+from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, product, select, symbols_of
 from symshape.frontends.openvino.rules.table import rule
 from symshape.frontends.openvino.rules.ties import tie_broadcast, tie_reshape
 from symshape.ir import NotKnown, Shape, Tensor
@@ -17,17 +17,24 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
     entries = tuple([op.simplify(entry) for entry in op.ints(shape)])
     if x.dims is not None and len(entries) == 1 and not isinstance(entries[0], int):
         return views.view(x, (x.size,))  # OpenVINO replaces the one computed entry with -1, so it checks nothing.
-    signs_known = all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries)
+    if x.dims is not None and _may_become_rest(op, x.dims, entries):
+        why = "OpenVINO may replace the one computed entry with -1, and then checks nothing"
+        if not op.assume(eq(product(entries), x.size), why):
+            dims = [
+                e if isinstance(e, int) and e > 0 else op.unknown_size(why, label=at) for at, e in enumerate(entries)
+            ]
+            return views.view(x, tuple(dims))
     if x.dims is not None and not op.proves(ge(x.size, 1)):
-        if not signs_known:
-            if not op.assume(
-                ge(x.size, 1), "an entry of the shape may be -1, which OpenVINO reads its own way if empty"
-            ):
-                why = "a dim of a shape that is known only at run time"
-                dims = [e if op.proves(ge(e, 1)) else op.unknown_size(why, label=at) for at, e in enumerate(entries)]
-                return views.view(x, tuple(dims))
+        if not all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries):
+            why = "an entry of the shape may be -1, which OpenVINO reads its own way if the tensor is empty"
+            if not op.assume(ge(x.size, 1), why):
+                return _roughly_reshaped(op, x, entries)
         elif entries.count(-1) == 1 and not any(isinstance(entry, int) and entry < -1 for entry in entries):
             return views.view(x, _with_rest(op, x.dims, entries, bool(special_zero)))
+        elif special_zero:
+            nonzero = all_of(*[ne(entry, 0) for entry in entries[x.rank :]])
+            if not op.assume(nonzero, "a 0 beyond the input's rank has no dim to copy, yet OpenVINO may accept it"):
+                return _roughly_reshaped(op, x, entries)
     return views.reshape(op, x, entries, zero_copies=bool(special_zero))
 
 
@@ -159,6 +166,20 @@ def _blocked_axes(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tenso
     return [(dim, size, first + last) for dim, size, first, last in zip(*columns)][1:]
 
 
+def _may_become_rest(op: Op, old: Shape, entries: Shape) -> bool:
+    """Whether all entries but one are positive numbers or the dims that are already there."""
+    kept = [op.simplify(dim) for dim in old]
+    others = [e for at, e in enumerate(entries) if not (isinstance(e, int) and e > 0) and e not in kept[at : at + 1]]
+    return len(others) == 1 and not isinstance(others[0], int) and op.proves(ge(others[0], 0))
+
+
+def _roughly_reshaped(op: Op, x: Tensor, entries: Shape) -> Tensor:
+    """Only the entries that are positive are known to be dims."""
+    why = "a dim of a shape that is known only at run time"
+    dims = [entry if op.proves(ge(entry, 1)) else op.unknown_size(why, label=at) for at, entry in enumerate(entries)]
+    return views.view(x, tuple(dims))
+
+
 def _with_rest(op: Op, old: Shape, entries: Shape, special_zero: bool) -> Shape:
     """The -1 of a tensor that may be empty: it is worked out without the copied dims, and is 0 beside any other 0."""
     rest_at = entries.index(-1)
@@ -174,6 +195,11 @@ def _with_rest(op: Op, old: Shape, entries: Shape, special_zero: bool) -> Shape:
     whole, given = op.simplify(product(dividend)), op.simplify(product(divisor))
     nonzero = op.scope.simplify_condition(all_of(*[ge(factor, 1) for factor in divisor]))
     dims[rest_at] = 0 if nonzero is False else op.simplify(select(nonzero, whole // given, 0))
+    sizes = [factor for factor in divisor if not isinstance(factor, int)]
+    if sizes and set(sizes) <= set(map(op.simplify, dividend)):
+        why = "OpenVINO may cancel the sizes beside a -1 against the input's dims, even if they are 0"
+        if not op.assume(nonzero, why):
+            dims[rest_at] = op.unknown_size(why, label=rest_at)
     op.require(eq(product(dims), product(old)), "the new shape must hold as many elements as the old")
     return tuple(dims)
 

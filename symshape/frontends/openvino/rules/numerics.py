@@ -8,12 +8,13 @@ listed as an assumption, and a rounding that may go either way gets a symbol tha
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, all_of, ceildiv, ge, maximum, minimum, ne, within
 from symshape.frontends.openvino.rules.table import ancestors, is_folded
-from symshape.ir import Element, Real, Span, Tensor, dtypes
+from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
 
@@ -32,11 +33,20 @@ def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
         if follows_elements and how.floats is not None and not _is_constant(op, *operands):
             how = how._replace(floats=partial(_float_step, how))
         return elementwise.arithmetic(op, how, *operands)
-    if how in (elementwise.MIN, elementwise.MAX) or _is_constant(op, *operands):
+    if _is_constant(op, *operands):
         return elementwise.arithmetic(op, how, *operands)
     if follows_elements:
         operands = tuple([without_sentinels(op, x)._replace(dtype="int64") for x in operands])
     return in_int32(op, elementwise.arithmetic(op, how, *operands)._replace(dtype=dtype))
+
+
+def extremum(op: Op, how: Arithmetic, a: Tensor, b: Tensor) -> Tensor:
+    """Beside a NaN the plugin may give the other operand, so the result's span must hold that one's."""
+    result = elementwise.arithmetic(op, how, a, b)
+    if result.span is None or result.dtype in dtypes.INTEGER_RANGES:
+        return result
+    others = [spans.span_of(other) for x, other in ((a, b), (b, a)) if x.data is None or _has_nan(x)]
+    return result._replace(span=spans.known(spans.hull([result.span, *others])))
 
 
 def in_int32(op: Op, x: Tensor) -> Tensor:
@@ -74,14 +84,16 @@ def without_sentinels(op: Op, x: Tensor) -> Tensor:
 
 
 def without_rounded(x: Tensor) -> Tensor:
-    """For a comparison, which an error in the last place may turn."""
-    if any(isinstance(element, Real) and not element.exact for element in x.data or ()):
+    """For a comparison, which an error in the last place may turn, as may the plugin's reading of NaN."""
+    if _has_nan(x) or any(isinstance(element, Real) and not element.exact for element in x.data or ()):
         return x._replace(data=None)
     return x
 
 
 def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     """An integer that does not fit is wrapped, saturated or left as it is, depending on where it is used."""
+    if dtype == "bool" != x.dtype:
+        return _to_boolean(op, x)
     if x.dtype == dtype or x.data is None:
         return casts.cast(op, x, dtype)
     if x.dtype == "bool" and (made := _size_made_boolean(op)) is not None:
@@ -93,9 +105,25 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     return result._replace(data=data, span=result.span if None in data else None)
 
 
+def _to_boolean(op: Op, x: Tensor) -> Tensor:
+    node = op.frame.graph.producer(op.node.inputs[0])
+    if node is not None and node.outputs[0] != op.node.inputs[0]:
+        if getattr(op.frame.values[node.outputs[0]], "dims", None) != x.dims:
+            raise NotKnown("to make a boolean, the CPU plugin may take a node's first output in place of a later one")
+        return Tensor("bool", x.dims)
+    if x.dtype in dtypes.INTEGER_RANGES:
+        return casts.cast(op, x, "bool")
+    # The plugin makes a NaN false, and the spec true.
+    return casts.cast(op, without_rounded(x), "bool")._replace(content=None)
+
+
+def _has_nan(x: Tensor) -> bool:
+    return any(isinstance(element, float) and math.isnan(element) for element in x.data or ())
+
+
 def _converted(op: Op, element: Element, source: str | None, dtype: str | None) -> Element:
-    if dtype == "bool" or element is None:
-        return casts.cast_element(op, element, source, dtype)
+    if element is None:
+        return None
     if dtype not in dtypes.INTEGER_RANGES:
         # The plugin may skip a conversion between floats, so one that rounds a constant is followed only if folded.
         run_as = "float32" if dtype == "float64" else dtype

@@ -34,6 +34,9 @@ def cumulative_sum(op: Op, x: Tensor, axis: Tensor | None = None, *, exclusive: 
 @rule("TopK")
 def top_k(op: Op, x: Tensor, k: Tensor, *, axis: int = 0, index_element_type: str = "i32") -> list[Tensor]:
     at, count, dtype = op.axis(axis, x.rank), op.scalar(k), index_dtype(op, index_element_type)
+    if count == 0:
+        length = op.unknown_size("OpenVINO may read a constant k of 0 as the whole axis", 0, x.shape[at])
+        return [Tensor(each, (*x.shape[:at], length, *x.shape[at + 1 :])) for each in (x.dtype, dtype)]
     # OpenVINO skips a node whose data is empty, so only otherwise does it fail on too large a k.
     if op.assume(any_of(le(count, x.shape[at]), ge(x.size, 1)), "the top k of an empty tensor are undefined"):
         values, indices = reductions.top_k(op, x, count, at)

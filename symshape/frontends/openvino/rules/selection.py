@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, ge, minimum, select
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
-from symshape.ir import NotKnown, Span, Tensor
+from symshape.ir import NotKnown, Tensor, dtypes
 from symshape.shapes import selection, views
 
 
@@ -21,10 +21,13 @@ def unique(
 ) -> list[Tensor]:
     why = "Unique of an empty tensor fails, or leaves the outputs of an earlier run"
     if x.dims is not None and not op.assume(ge(x.size, 1), why, learn=False):
-        op.note("runtime_differs", f"{why}; the shapes follow the spec")
+        raise NotKnown(why)
     values, first, inverse, counts = selection.unique(
         op, x, None if axis is None else axis_of(op, axis, x.rank), consecutive=False
     )
+    if x.dtype not in dtypes.INTEGER_RANGES:
+        # The CPU plugin finds no group for a NaN, so its counts may be 0 and its indices anything.
+        first, inverse, counts = (Tensor(None, each.dims) for each in (first, inverse, counts))
     indices = [each._replace(dtype=index_dtype(op, index_element_type)) for each in (first, inverse)]
     return [values, *indices, counts._replace(dtype=index_dtype(op, count_element_type))]
 
@@ -44,7 +47,8 @@ def non_max_suppression(
         if limit is not None and not op.proves(ge(limit, 0)):
             limit = select(ge(limit, 0), limit, count)  # The CPU plugin reads a negative limit as a huge one.
         rows = selection.suppression_count(op, upright, op.require_rank(scores, 3), limit)
-    return [Tensor(dtype, (rows, 3)), Tensor("float32", (rows, 3)), Tensor(dtype, (1,), None, Span(0, rows))]
+    # Nothing is claimed of the count, which the CPU plugin leaves unwritten if there is no row.
+    return [Tensor(dtype, (rows, 3)), Tensor("float32", (rows, 3)), Tensor(dtype, (1,))]
 
 
 @rule("MulticlassNms", "MatrixNms")
