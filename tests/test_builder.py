@@ -153,7 +153,7 @@ def test_a_loop_says_of_a_carried_value_only_what_holds_on_every_trip(g, x, trip
 
     rows, _ = g.loop(trips, [x, 0], body)
     assert g.decide(f"{rows.shape[0]} == B*(max({trips}, 0) + 1)") is True
-    assert symshape.infer(g).shape(rows) == rows.shape
+    assert (symshape.infer(g).shape(rows), g.decide("count >= 1")) == (rows.shape, None)
     assert run(g, x=X, count=np.int32([3])) == [X.tolist() * 4, 14]
 
 
@@ -213,6 +213,8 @@ def _leak(g):
         (lambda g: g.op("Add", np.uint8(1), -1), "lose its value as uint8"),
         (lambda g: g.op("Add", np.float16(1), 1e-12), "lose its value as float16"),
         (lambda g: g.op("Add", "x", 2**24 + 1), "lose its value as float32"),
+        (lambda g: g.op("Add", np.int8(1), [B, S]), "S may lose its value as int8"),
+        (lambda g: g.cond(B > 8, lambda: g.op("Concat", "x", [1], axis=0), lambda: "x"), "Concat .* cannot run"),
         (lambda g: g.op("Not", S), "lose its value as bool"),
         (lambda g: g.op("Relu", symshape.GraphBuilder().input("z", "bool", [])), "another GraphBuilder"),
         (lambda g: g.decide(B != 0), "sympy.Eq"),

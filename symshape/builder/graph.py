@@ -64,7 +64,7 @@ class GraphBuilder(Reasoner):
             return self._draft.constant(as_array(value, None if dtype is None else dtype_name(dtype)), name)
 
     @overload
-    def op(  # type: ignore[overload-overlap]
+    def op(
         self, op_type: _Several, *inputs: object, outputs: None = None, **attributes: Any
     ) -> tuple[GraphValue, ...]: ...
     @overload

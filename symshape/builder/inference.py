@@ -17,6 +17,7 @@ from symshape.engine.inputs import declare_inputs
 from symshape.engine.naming import Namer
 from symshape.engine.nesting import open_frame
 from symshape.engine.op import Op
+from symshape.engine.records import Failure
 from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, ShapeError
 from symshape.expr import Condition, Expr, Formula, Symbol, ge, negate
@@ -113,10 +114,10 @@ class Inference:
         before = frame.scope.child() if self.never_runs else None
         try:
             run_nodes(frame, [node])
-        except ShapeError:
-            if before is None:
+        except Failure as failure:
+            # A node that is never reached may need sizes that are not admitted, but must be well formed.
+            if before is None or failure.condition is False:
                 raise
-            # A node that is never reached need not be able to run.
             frame.scope, operands = before, [frame.values[name] for name in node.inputs]
             results = self.run.program.fallback(Op(frame, node, operands), operands)
             frame.values.update({name: result for name, result in zip(node.outputs, results) if name})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Sequence
 from contextlib import suppress
-from numbers import Number
+from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -44,21 +44,21 @@ def read_operand(draft: Draft, given: object) -> Operand:
                 return _dims(draft, np.array(given, object))
     if isinstance(given, GraphValue | str):
         return draft.find(given)
-    if not isinstance(given, Sequence | int | float | complex) and hasattr(given, "__array__"):
+    if hasattr(given, "__array__"):
         return draft.constant(as_array(given))
-    if isinstance(given, np.generic):  # numpy's float64 is a Python float too.
-        return draft.constant(as_array(given))
-    entries = np.array(given, object)
-    if all(isinstance(each, str | bytes) for each in entries.flat) and entries.size:
-        return Numbers(entries, "string")
-    if not all(isinstance(each, Number | np.generic | np.ndarray | Sequence) for each in entries.flat):
-        return _dims(draft, entries)
-    if any(isinstance(each, str) for each in entries.flat):
-        return _dims(draft, entries)
-    plain = [int(each) if getattr(each, "is_Integer", False) else each for each in entries.flat]
+    try:
+        array = np.asarray(given)
+    except ValueError as error:
+        raise SymshapeError(f"cannot store {reprlib.repr(given)} as a tensor: {error}") from None
+    if array.dtype.kind in "OSU":
+        array = np.array(given, object)
+        if all(isinstance(each, str | bytes) for each in array.flat):
+            return Numbers(array, "string")
+        if not all(isinstance(each, Integral) for each in array.flat):  # sympy's integers are Integral too.
+            return _dims(draft, array)
+        given = array = np.array([int(each) for each in array.flat]).reshape(array.shape)
     with np.errstate(all="ignore"):
-        natural = dtype_of(as_array(plain))
-    return Numbers(np.array(plain).reshape(entries.shape), natural)
+        return Numbers(array, dtype_of(as_array(given)))
 
 
 def as_value(draft: Draft, operand: Operand, dtype: str | None = None) -> GraphValue:

@@ -14,8 +14,10 @@ import numpy as np
 from symshape.builder.draft import Draft, GraphValue
 from symshape.builder.dtypes import operand_dtypes
 from symshape.errors import SymshapeError
-from symshape.expr import Formula, all_of, ge, parse, to_text
+from symshape.expr import Formula, all_of, ge, parse, to_text, within
 from symshape.expr.parser import Tree
+from symshape.ir import Tensor
+from symshape.shapes.spans import span_of
 
 _FOLDED = {"+": "Add", "*": "Mul", "min": "Min", "max": "Max", "and": "And", "or": "Or"}
 _COMPARISONS = {"==": "Equal", "<": "Less", ">": "Greater"}
@@ -39,6 +41,11 @@ class Sizes:
 
     def tensor(self, entries: Sequence[Formula | GraphValue], shape: tuple[int, ...], dtype: str) -> GraphValue:
         """Formulas and values of one element, in row-major order, as one tensor."""
+        scope = self._draft.inference.scope
+        least, most, *_ = span_of(Tensor(dtype, ()))  # Open for the wide integers, which a size is taken to fit.
+        for size in (each for each in entries if isinstance(each, Formula) and not each.is_condition):
+            if not scope.proves(within(size.dim(scope.pool.symbols), least, most)):
+                raise SymshapeError(f"{size.text} may lose its value as {dtype}; bound it, or add a Cast")
         parts = [self.cast(self.scalar(each) if isinstance(each, Formula) else each, dtype) for each in entries]
         if not shape:
             return parts[0]
