@@ -17,7 +17,6 @@ from symshape.engine.inputs import declare_inputs
 from symshape.engine.naming import Namer
 from symshape.engine.nesting import open_frame
 from symshape.engine.op import Op
-from symshape.engine.records import Failure
 from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, ShapeError
 from symshape.expr import Condition, Expr, Formula, Symbol, ge, negate
@@ -26,6 +25,7 @@ from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.loading import program_of
 from symshape.frontends.onnx.tensors import constant
 from symshape.result import Request
+from symshape.result.records import Failure
 from symshape.solver import Scope
 
 
