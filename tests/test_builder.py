@@ -75,7 +75,7 @@ def test_a_later_requirement_simplifies_an_earlier_shape():
         ("Where", [S > 2, "x", 0], "float32"),
         ("Div", ["x", S], "float32"),
         ("Sqrt", [4], "float32"),
-        ("Resize", ["x", None, [1, 2]], "float32"),
+        ("Resize", ["x", "", [1, 2]], "float32"),
         ("Identity", [["B"]], "string"),
         ("Concat", [["B"], np.int32([1])], "int32"),
     ],
@@ -109,6 +109,8 @@ def test_a_list_of_dims_gives_that_shape(g, x):
     idx = g.op("NonZero", x)
     assert g.op("Reshape", x, [B * S, 1]).shape == (B * S, 1)
     assert g.op("ConstantOfShape", ["n + 1", g.op("Size", x), *x.shape]).shape == (n + 1, B * S, B, S)
+    pairs = g.cond(B > 0, lambda: g.op("Tile", g.op("NonZero", g.op("Relu", x)), [1, 2]), lambda: idx)
+    assert str(g.op("ConstantOfShape", pairs.shape).shape) == "(2, 2*n1)"
     assert g.op("Gather", idx, 0).element_range == (0, sympy.Max(B, S) - 1)
 
 

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from math import inf
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ from symshape.builder.inference import Inference
 from symshape.builder.steps import Body, Step, attribute, names_read
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Expr, Formula, symbols_of
-from symshape.shapes import spans
+from symshape.shapes.spans import span_of
 
 
 class GraphValue:
@@ -52,14 +53,16 @@ class GraphValue:
     def elements(self) -> tuple[Any, ...] | None:
         """The elements of a small tensor, flat, with None for one that is not known; None if none are kept."""
         data = self._tensor.data
-        return None if data is None else tuple(map(self._shown, data))
+        shown = data and tuple(map(self._shown, data))
+        return None if shown and all(element is None for element in shown) else shown
 
     @property
     def element_range(self) -> tuple[Any, Any] | None:
-        """A lower and an upper bound on every element, with None for an open end; None if nothing is known."""
-        x = self._tensor
-        low, high, *_ = spans.span_of(x)
-        return (self._shown(low), self._shown(high)) if spans.is_informative(x) else None
+        """A lower and an upper bound on every element, with `oo` for an open end; None if nothing is known."""
+        low, high, *_ = span_of(self._tensor)
+        if low is None and high is None:
+            return None
+        return self._shown(-inf if low is None else low), self._shown(inf if high is None else high)
 
     def __repr__(self) -> str:
         return f"{self.name}: {self._ended or self._value}"
@@ -73,11 +76,13 @@ class GraphValue:
         return self._draft.inference.tensor(self._draft.find(self).name)
 
     def _shown(self, element: ir.Element) -> Any:
+        import sympy
+
         from symshape.expr.sympy_bridge import to_sympy
 
         if isinstance(element, int | Expr):
             return to_sympy(self._draft.inference.scope.simplify(element))
-        return element if isinstance(element, float) else None
+        return sympy.Float(element) if isinstance(element, float) else None
 
 
 class Draft:

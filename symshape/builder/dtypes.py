@@ -101,11 +101,11 @@ def exact_array(numbers: NDArray[Any], dtype: str) -> NDArray[Any]:
     if kept and (numbers.dtype.kind != "c" or "complex" in dtype):
         with np.errstate(all="ignore"):
             array = as_array(numbers, dtype)
-            if numbers.dtype.kind in "fc" and dtype not in dtypes.INTEGER_RANGES:
-                # The narrowest floats round by up to a quarter. More than that is an overflow or an underflow.
-                if np.allclose(array.astype(np.complex128), numbers, rtol=0.25, atol=0, equal_nan=True):
-                    return array
-            elif array.tolist() == numbers.tolist():
+            may_round = numbers.dtype.kind in "fc" and dtype not in dtypes.INTEGER_RANGES
+            # The narrowest floats round by up to a quarter. More than that is an overflow or an underflow.
+            if array.tolist() == numbers.tolist() or (
+                may_round and np.allclose(array.astype(np.complex128), numbers, rtol=0.25, atol=0, equal_nan=True)
+            ):
                 return array
     raise SymshapeError(f"{reprlib.repr(numbers.tolist())} would lose its value as {dtype}, which is needed here")
 

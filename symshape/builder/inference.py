@@ -19,7 +19,7 @@ from symshape.engine.nesting import open_frame
 from symshape.engine.op import Op
 from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, ShapeError
-from symshape.expr import Condition, Expr, Formula, Symbol, ge, negate
+from symshape.expr import Condition, Expr, Formula, ge, negate
 from symshape.frontends.onnx import rules
 from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.loading import program_of
@@ -30,7 +30,7 @@ from symshape.solver import Scope
 
 
 class Holder(NamedTuple):
-    """Where a running graph can read a symbol: an axis of a value, or one of its elements."""
+    """Where a running graph can read a size: an axis of a value, or one of its elements."""
 
     value: str
     position: int
@@ -61,7 +61,7 @@ class Inference:
         # Symbols are named by their node's place in the file, so this lists the nodes in that order, open bodies too.
         self._order = ir.Graph([], [], [], {})
         self.run.namer = Namer(self._order)
-        self.holders: dict[Symbol, Holder] = {}
+        self.holders: dict[Expr, Holder] = {}
         self.never_runs = False  # The steps are now in a body that is proved not to run.
 
     @property
@@ -154,13 +154,13 @@ class Inference:
             self._find_holders(body.inputs)
 
     def _find_holders(self, names: Sequence[str]) -> None:
-        # The first holder is where the symbol was born, so reading it there rests on no condition.
+        # A symbol's first holder is where it was born, so reading it there rests on no condition.
         for name in names:
             if isinstance(x := self._frame.values[name], ir.Tensor):
                 for is_element, entries in ((False, x.dims), (True, x.data)):
                     for position, entry in enumerate(entries or ()):
-                        if isinstance(entry, Expr) and isinstance(entry.atom, Symbol):
-                            self.holders.setdefault(entry.atom, Holder(name, position, is_element))
+                        if isinstance(entry, Expr):
+                            self.holders.setdefault(entry, Holder(name, position, is_element))
 
 
 def _on_any_trip(op: Op, first: ir.Value, position: int) -> ir.Value:

@@ -28,7 +28,8 @@ def declare(draft: Draft, name: str, declared: Declared) -> GraphValue:
 
 def _spell_out(draft: Draft, symbol: str, newcomer: str) -> None:
     """A file ties dims together by their text, so earlier inputs must spell the symbol as the new one does."""
-    holder = draft.inference.holders.get(draft.inference.scope.pool.symbols[symbol])
+    held = draft.inference.scope.pool.symbols[symbol].expr
+    holder = draft.inference.holders.get(held)
     inputs = {step.name: (at, step.type) for at, step in enumerate(draft.steps) if isinstance(step, Input)}
     if holder is None or holder.is_element or holder.value not in inputs:
         raise SymshapeError(
@@ -37,7 +38,6 @@ def _spell_out(draft: Draft, symbol: str, newcomer: str) -> None:
         )
     if (inputs[holder.value][1].dims or ())[holder.position] == symbol:
         return
-    held = draft.inference.scope.pool.symbols[symbol].expr
     for name, (at, old) in inputs.items():
         found = draft.inference.tensor(name).dims or ()
         dims = old.dims and tuple(symbol if dim is held else text for dim, text in zip(found, old.dims))

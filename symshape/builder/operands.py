@@ -40,7 +40,9 @@ def read_operand(draft: Draft, given: object) -> Operand:
     """Text is a value's name if it can be, and otherwise a formula."""
     if isinstance(given, str) and given not in draft.values:
         with suppress(SymshapeError):
-            if parse(given).names <= draft.inference.scope.pool.symbols.keys():
+            # A formula that names no symbol at all is likelier to be a misspelled value, as `layer-1` is.
+            formula, symbols = parse(given), draft.inference.scope.pool.symbols
+            if formula.is_condition or not formula.names or formula.names & symbols.keys():
                 return _dims(draft, np.array(given, object))
     if isinstance(given, GraphValue | str):
         return draft.find(given)
@@ -77,7 +79,9 @@ def as_value(draft: Draft, operand: Operand, dtype: str | None = None) -> GraphV
 
 def operands_for(draft: Draft, op_type: str, domain: str, given: Sequence[object]) -> list[GraphValue | None]:
     """The operands as values of the dtypes that the operator takes."""
-    operands = [None if each is None else read_operand(draft, each) for each in given]
+    operands = [
+        None if each is None or (isinstance(each, str) and not each) else read_operand(draft, each) for each in given
+    ]
     fixed = [type_name(each._value) if isinstance(each, GraphValue) else None for each in operands]
     natural = [each.natural if isinstance(each, Numbers | Dims) else None for each in operands]
     dtypes = operand_dtypes(op_type, domain, draft.opset, fixed, natural)

@@ -13,8 +13,9 @@ import numpy as np
 
 from symshape.builder.draft import Draft, GraphValue
 from symshape.builder.dtypes import operand_dtypes
+from symshape.builder.inference import Holder
 from symshape.errors import SymshapeError
-from symshape.expr import Formula, all_of, ge, parse, to_text, within
+from symshape.expr import Expr, Formula, all_of, ge, parse, to_text, within
 from symshape.expr.parser import Tree
 from symshape.ir import Tensor
 from symshape.shapes.spans import span_of
@@ -36,6 +37,9 @@ class Sizes:
         normal = formula.condition(symbols) if formula.is_condition else formula.dim(symbols)
         if isinstance(normal, int):
             return self.constant(normal)
+        holders = self._draft.inference.holders
+        if isinstance(normal, Expr) and normal in holders and any(s.expr not in holders for s in normal.symbols):
+            return self._read(holders[normal])
         # The normal form's text spells equal formulas alike, and has few kinds of operator.
         return self._lowered(parse(to_text(normal)).tree, False)
 
@@ -116,7 +120,7 @@ class Sizes:
     def _symbol(self, name: str) -> GraphValue:
         inference = self._draft.inference
         symbol = inference.scope.pool.symbols[name]
-        if symbol not in inference.holders:
+        if symbol.expr not in inference.holders:
             equal = inference.scope.simplify(symbol.expr) if symbol.definition is None else symbol.definition
             if isinstance(equal, int) or symbol not in equal.symbols:
                 return self.scalar(parse(to_text(equal)))
@@ -124,7 +128,9 @@ class Sizes:
                 f"{name} cannot be computed here: no value in reach has it as a dim or an element. "
                 "If it belongs to a branch or a loop's body, return it from that function"
             )
-        holder = inference.holders[symbol]
+        return self._read(inference.holders[symbol.expr])
+
+    def _read(self, holder: Holder) -> GraphValue:
         x = self._draft.find(holder.value)
         if not holder.is_element:
             x = self.emit("Shape", x)
