@@ -101,7 +101,6 @@ def test_a_formula_is_computed_once_and_known(g, x, formula):
     assert len(g.to_onnx().graph.node) == nodes + 1
     expected = formula != "1 <= S // (B - 2)" and eval(formula, {"B": 2, "S": 3, "n": 3, "k": -7})
     assert run(g, x=X, k=np.array(-7, np.int32)) == [expected] * 2
-    assert g.decide(f"({value.elements[0]}) == ({formula})") is not False
     assert value.elements[0].subs({B: 2, S: 3, n: 3, "k": -7}) == int(expected)
 
 

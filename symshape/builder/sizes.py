@@ -15,7 +15,7 @@ from symshape.builder.draft import Draft, GraphValue
 from symshape.builder.dtypes import operand_dtypes
 from symshape.builder.inference import Holder
 from symshape.errors import SymshapeError
-from symshape.expr import Expr, Formula, all_of, ge, parse, to_text, within
+from symshape.expr import Expr, Formula, all_of, ge, parse, to_text
 from symshape.expr.parser import Tree
 from symshape.ir import Tensor
 from symshape.shapes.spans import span_of
@@ -48,7 +48,8 @@ class Sizes:
         scope = self._draft.inference.scope
         least, most, *_ = span_of(Tensor(dtype, ()))  # Open for the wide integers, which a size is taken to fit.
         for size in (each for each in entries if isinstance(each, Formula) and not each.is_condition):
-            if not scope.proves(within(size.dim(scope.pool.symbols), least, most)):
+            dim = size.dim(scope.pool.symbols)
+            if not scope.proves(all_of(least is None or ge(dim, least), most is None or ge(most, dim))):
                 raise SymshapeError(f"{size.text} may lose its value as {dtype}; bound it, or add a Cast")
         parts = [self.cast(self.scalar(each) if isinstance(each, Formula) else each, dtype) for each in entries]
         if not shape:
