@@ -24,7 +24,7 @@ from symshape.solver import Scope
 
 # The operators that have several outputs unless they are told otherwise.
 _Several: TypeAlias = Literal[
-    "TopK", "UniqueConsecutive", "DynamicQuantizeLinear", "StringSplit",
+    "TopK", "UniqueConsecutive", "DynamicQuantizeLinear", "StringSplit", "LinearAttention", "CausalConvWithState",
     "LinearClassifier", "SVMClassifier", "TreeEnsembleClassifier",
 ]  # fmt: skip
 _One: TypeAlias = "GraphValue | float | str"
