@@ -6,7 +6,7 @@ from symshape.engine.frame import Frame
 from symshape.engine.joins import exported
 from symshape.engine.op import Op
 from symshape.engine.recurrences import Recurrence, multiplier, recurrence
-from symshape.expr import Dim, Expr, Symbol, ge, maximum, minimum, symbols_of
+from symshape.expr import Dim, Expr, Symbol, all_of, eq, ge, maximum, minimum, symbols_of
 from symshape.ir import UNKNOWN, Axis, Sequence, Tensor, Value
 from symshape.shapes import sequences
 
@@ -17,10 +17,12 @@ _MOST_DOUBLINGS = 64
 class Slot:
     """One size or element: `first + step*i` on entering iteration `i`, or with no `step`, anything within bounds."""
 
-    def __init__(self, first: Dim, label: str, is_element: bool = False) -> None:
+    def __init__(self, first: Dim, label: str, dtype: str | None = None) -> None:
         self.first = first
         self.label = label
-        self.is_element = is_element
+        self.dtype = dtype  # Only an element has one.
+        self.is_element = dtype is not None
+        self.is_provisional = False  # The hypothesis holds only if adding to the element does not overflow.
         self.step: Dim | None = 0
         self.entered: Dim = first
         self.growth: tuple[Dim | None, Dim | None] = (None, None)
@@ -34,7 +36,9 @@ class Slot:
         else:
             low, high = self._bounds(op, iteration) if bounded else (None if self.is_element else 0, None)
             why = "it changes from one iteration to the next"
-            self.entered = op.symbol("data", low, high, why, f"in{self.label}", element=self.is_element)
+            self.entered = op.symbol(
+                "data", low, high, why, f"in{self.label}", element=self.is_element, dtype=self.dtype
+            )
         return self.entered
 
     def survives(self, frame: Frame, iteration: Symbol, left: Dim) -> bool:
@@ -50,12 +54,28 @@ class Slot:
             return False
         return True
 
+    def suppose_no_overflow(self, inner: Op, left: Dim) -> None:
+        """In a trial pass, take an element that grows by bounded steps for a counter. A hash is left to wrap."""
+        frame, formula = inner.frame, inner.formula(left)
+        growth = formula - self.entered
+        self.is_provisional = formula != left and frame.has_locals(left) and None not in exported(frame, growth, growth)
+        if self.is_provisional:
+            frame.scope.learn(eq(left, formula))
+
+    def assume_no_overflow(self, inner: Op, left: Dim) -> bool:
+        """In the last pass, list what the trials supposed. False if the element is seen to overflow after all."""
+        low, high = self.growth if self.step is None else (self.step, self.step)
+        growth = inner.as_sizes((left,))[0] - self.entered
+        return low is not None and high is not None and inner.proves(all_of(ge(growth, low), ge(high, growth)))
+
     def after(self, op: Op, trips: Dim) -> Dim | None:
         if (exact := self._exact(op, trips)) is not None:
             return exact
         low, high = self._bounds(op, trips)
         if self.is_element:
-            return op.symbol("data", low, high, "what the last iteration leaves", self.label, element=True)
+            return op.symbol(
+                "data", low, high, "what the last iteration leaves", self.label, element=True, dtype=self.dtype
+            )
         return op.data_size(0 if low is None else low, high, "what the last iteration leaves", label=self.label)
 
     def _exact(self, op: Op, trips: Dim) -> Dim | None:
@@ -93,7 +113,9 @@ class Carried:
             self.template = Tensor(first.dtype, first.dims)
             self.sizes = [Slot(dim, f"{position}_{axis}") for axis, dim in enumerate(first.dims or ())]
             elements = _integers(first) or ()
-            self.elements = [Slot(e, f"{position}_value{at or ''}", True) for at, e in enumerate(elements)]
+            self.elements = [
+                Slot(e, f"{position}_value{at or ''}", first.dtype or "int64") for at, e in enumerate(elements)
+            ]
         elif isinstance(first, Sequence):
             self.sizes = [Slot(first.length, f"{position}_length")]
 
@@ -130,10 +152,17 @@ class Carried:
             if self.elements and (not survived or elements is None):
                 self.elements = []
                 return False
+            for slot, element in zip(self.elements, elements or ()):
+                slot.suppose_no_overflow(Op(frame, op.node, op.operands), element)
             return _all_survive(self.elements, frame, iteration, elements or ()) and survived
         if left != template:
             self.give_up()
         return left == template
+
+    def assume_no_overflow(self, inner: Op, left: Value) -> bool:
+        elements = _integers(left) if isinstance(left, Tensor) else None
+        supposed = [(at, slot) for at, slot in enumerate(self.elements) if slot.is_provisional]
+        return all(elements is not None and slot.assume_no_overflow(inner, elements[at]) for at, slot in supposed)
 
     def _sequence_survives(self, op: Op, frame: Frame, template: Sequence, left: Sequence) -> bool:
         if left == template:

@@ -1,6 +1,6 @@
 """Symbols for the elements of small integer tensors that data decides.
 
-They are made as soon as such a value appears, one for each element, so `k` and `k + 1` stay related. Only those that
+They are made as soon as such a value appears, one for each element, so all sizes taken from it agree. Only those that
 some size or condition comes to use are reported.
 """
 

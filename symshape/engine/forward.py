@@ -22,6 +22,7 @@ from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import map_dims
 from symshape.result import Note
 from symshape.shapes.masks import Source, lacks_identity
+from symshape.shapes.overflow import has_elements
 
 # Past this size a formula gets a name, which keeps every step cheap however deep the graph.
 LARGEST_FORMULA = 48
@@ -174,6 +175,12 @@ def _finish(op: Op, value: Value, name: str, label: object) -> Value:
         dim = simplify(dim)
         return dim if size_of(dim) <= LARGEST_FORMULA else op.define(dim, dim, dim, "a long formula", label=label)
 
+    if isinstance(value, Tensor) and value.data:
+        # A name would pass for a size, so a long formula in data is dropped.
+        data = [
+            None if isinstance(e, Expr) and e.size > LARGEST_FORMULA and has_elements(op, e) else e for e in value.data
+        ]
+        value = value._replace(data=tuple(data))
     return _with_symbols(op, map_dims(value, tidy), name, label)
 
 
@@ -186,6 +193,6 @@ def _with_symbols(op: Op, value: Value, name: str, label: object) -> Value:
     def make(lower: Dim | None, upper: Dim | None, at: int | None) -> Dim:
         why = f"the value of {name!r}" if at is None else f"element {at} of {name!r}"
         suffix = "_".join(str(part) for part in (label, at) if part not in ("", None))
-        return op.symbol("data", lower, upper, why, suffix, element=True)
+        return op.symbol("data", lower, upper, why, suffix, element=True, dtype=value.dtype)
 
     return with_elements(value, make)

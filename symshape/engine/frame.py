@@ -9,6 +9,7 @@ from symshape import result
 from symshape.engine.binding import Binding, bind
 from symshape.engine.naming import Namer
 from symshape.engine.portable import portable
+from symshape.engine.provisional import Provisional
 from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
 from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition
@@ -36,6 +37,7 @@ class Run:
         self.dead_nodes_may_fail = False  # A node that feeds no output has a requirement.
         self.pool = Pool()
         self.origins: dict[Symbol, SymbolOrigin] = {}
+        self.provisional: dict[Symbol, Provisional] = {}
         self.namer = Namer(program.graph)
         self.identities: dict[Hashable, Hashable] = {}
         self.root = Frame(self, program.graph, Scope(self.pool))

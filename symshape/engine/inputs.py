@@ -40,7 +40,9 @@ def element_symbols(frame: Frame, name: str, x: Tensor, kind: str, reason: str =
         symbol = Symbol(pool, respell(name if at is None else f"{name}_{at}", pool.symbols), lower, upper, kind)
         what = f"{'the value' if at is None else f'element {at}'} of {'input ' * (kind == 'input')}{name!r}"
         position = (name, at or 0) if kind == "input" else None
-        frame.run.origins[symbol] = SymbolOrigin(f"{what}: {reason}" if reason else what, None, True, position)
+        frame.run.origins[symbol] = SymbolOrigin(
+            f"{what}: {reason}" if reason else what, None, True, position, dtype=x.dtype
+        )
         return symbol.expr
 
     return with_elements(x, make) if lacks_elements(x) else x

@@ -77,6 +77,13 @@ def loop(
             trial = _find_invariants(op, role, limit, runs, states, iterate)
             trips = _count_trips(op, limit, starts, trial, may_ignore_exit)
             final = _run_pass(op, role, trips, ge(trips, 1), states, iterate, bounded=True)
+            lost = [not _settle_overflow(op, final, trips, *pair) for pair in zip(states, final.step.carried)]
+            if trial is not None and any(lost):
+                trial.frame.discard()
+                plain = [
+                    x._replace(data=None) if drop and isinstance(x, Tensor) else x for x, drop in zip(carried, lost)
+                ]
+                return loop(op, role, limit, starts, plain, iterate, may_ignore_exit=may_ignore_exit)
             _keep(op, final, trips)
             emitted = [_per_iteration(final.frame, value, trips) for value in final.step.emitted]
             return Looped(trips, [state.after(op, trips) for state in states], emitted)
@@ -167,6 +174,17 @@ def _count_trips(
     trips = op.data_size(least, most, "how many times the body runs", label="trips")
     origins.update({s: origins[s]._replace(counts="trips") for s in symbols_of(trips) if s.age == age})
     return trips
+
+
+def _settle_overflow(op: Op, final: _Pass, trips: Dim, state: Carried, left: Value) -> bool:
+    """Whether a value's elements may be kept: they cannot overflow, or the trip count or a size assumes as much."""
+    claims = final.frame.claims
+    stated, count = {claim.condition for claim in claims}, len(claims)
+    if not state.assume_no_overflow(Op(final.frame, op.node, op.operands), left):
+        return False
+    counted = symbols_of(trips, *[symbol.upper for symbol in symbols_of(trips)])
+    data = set(filter(op.is_element, counted))
+    return all(claim.condition in stated or data & claim.condition.symbols for claim in claims[count:])
 
 
 def _keep(op: Op, final: _Pass, trips: Dim) -> None:

@@ -8,13 +8,31 @@ from typing import Any, Literal, NoReturn
 from symshape.engine.frame import Frame
 from symshape.engine.identity import identity
 from symshape.engine.portable import portable
-from symshape.expr import Condition, Dim, Expr, Extremum, Select, Symbol, Within, all_of, ge, negate
+from symshape.engine.provisional import Provisional, expanded, value_symbols
+from symshape.expr import (
+    Condition,
+    Dim,
+    Expr,
+    Extremum,
+    Select,
+    Symbol,
+    Within,
+    all_of,
+    by_age,
+    ge,
+    negate,
+    size_of,
+    substitute_condition,
+    symbols_of,
+)
 from symshape.expr.names import respell
-from symshape.ir import Node, Tensor, Value
+from symshape.ir import Node, Shape, Tensor, Value, dtypes
 from symshape.result import Claim, Failure, Note, Place, SymbolOrigin
 from symshape.shapes.context import Context
 from symshape.shapes.masks import Source
 from symshape.solver import Scope
+
+_LARGEST_PROVISIONAL = 48
 
 
 class Op(Context):
@@ -144,6 +162,7 @@ class Op(Context):
         definition: Dim | None = None,
         *,
         element: bool = False,
+        dtype: str | None = "int64",
     ) -> Expr:
         run = self.frame.run
         # A function's nodes serve every call, so the calling node names what is born in them.
@@ -151,13 +170,48 @@ class Op(Context):
         stem = run.namer.stem(node)
         name = respell(stem if label == "" else f"{stem}_{label}", run.pool.symbols)
         symbol = Symbol(run.pool, name, lower, upper, kind, definition)
-        run.origins[symbol] = SymbolOrigin(why, self._place, element)
+        run.origins[symbol] = SymbolOrigin(why, self._place, element, dtype=dtype)
         run.apply_assumptions(self._frame, (name,))
         return symbol.expr
 
     def is_element(self, symbol: Symbol) -> bool:
         origin = self._frame.run.origins[symbol]
         return origin.element and not origin.counts
+
+    def dtype_range(self, symbol: Symbol) -> tuple[int, int]:
+        return dtypes.INTEGER_RANGES.get(self._frame.run.origins[symbol].dtype, (-(2**63), 2**64 - 1))
+
+    def provisional(self, value: Dim, valid: Condition, why: str, dtype: str | None) -> Dim | None:
+        run = self.frame.run
+        formula, conditions = expanded(run.provisional, value)
+        if run.strict or valid is False or size_of(formula) > _LARGEST_PROVISIONAL:
+            return None
+        formulas = {symbol: self.formula(symbol.expr) for symbol in symbols_of(valid)}
+        for symbol in by_age(formulas):
+            conditions |= expanded(run.provisional, symbol.expr).conditions
+        conditions[substitute_condition(valid, formulas)] = why
+        element = self.symbol("data", None, None, f"{value}, as {dtype} holds it", element=True, dtype=dtype)
+        (symbol,) = element.symbols
+        run.provisional[symbol] = Provisional(formula, conditions)
+        return element
+
+    def formula(self, element: Dim) -> Dim:
+        return expanded(self._frame.run.provisional, element).formula
+
+    def as_sizes(self, elements: Shape) -> Shape:
+        table = self._frame.run.provisional
+        return tuple(map(self._as_size, elements)) if table else elements
+
+    def _as_size(self, element: Dim) -> Dim:
+        table = self._frame.run.provisional
+        if not isinstance(element, Expr) or table.keys().isdisjoint(value_symbols(element)):
+            return element
+        formula, conditions = expanded(table, element)
+        if any(self.decide(condition) is False for condition in conditions):
+            return element
+        for condition, why in conditions.items():
+            self.assume(condition, why, learn=False)
+        return self.simplify(formula)
 
     def identity(self, source: Hashable) -> Hashable:
         assert isinstance(source, Source) and isinstance(source.place, Frame)

@@ -25,7 +25,10 @@ class NotKnown(Exception):
 
 
 class Real(NamedTuple):
-    """A float computed from sizes: the ratio, rounded once, as long as `valid` holds. The denominator is positive."""
+    """A float computed from sizes: the ratio, rounded once, as long as `valid` holds. The denominator is positive.
+
+    The sign of a zero is not followed.
+    """
 
     numerator: Dim
     denominator: Dim

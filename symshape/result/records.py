@@ -49,6 +49,7 @@ class SymbolOrigin(NamedTuple):
     input: tuple[str, int] | None = None  # The input, and the axis or flat position; -1 for a sequence's length.
     declared: str | None = None  # The file's name for it, where that had to be respelled.
     counts: Literal["iteration", "trips"] | None = None  # A loop's own symbols, which a checker binds by counting.
+    dtype: str | None = "int64"  # Of the tensor that holds the element.
 
 
 class Claim(NamedTuple):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from symshape.expr import Dim, Expr, ne, select, within
-from symshape.ir import Element, Tensor, dtypes
+from symshape.expr import Expr, all_of, ne, select, within
+from symshape.ir import Element, Real, Span, Tensor, dtypes
 from symshape.shapes import masks, reals, spans
 from symshape.shapes.context import Context
+from symshape.shapes.overflow import fit_integer, has_elements
 
 
 def cast(op: Context, x: Tensor, dtype: str | None) -> Tensor:
@@ -18,10 +19,7 @@ def cast(op: Context, x: Tensor, dtype: str | None) -> Tensor:
     data = x.data and tuple([cast_element(op, element, x.dtype, dtype) for element in x.data])
     span = None
     if (data is None or None in data) and dtype != "bool" and spans.is_informative(x):
-        given = spans.span_of(x)
-        span = spans.fitted(op, given if x.dtype in dtypes.INTEGER_RANGES else given.loose(), dtype)
-        if span is not None and dtype not in dtypes.INTEGER_RANGES:
-            span = span.loose()
+        span = _cast_span(op, spans.span_of(x), x.dtype, dtype)
     return Tensor(dtype, x.dims, data, span, content)
 
 
@@ -36,6 +34,8 @@ def cast_element(op: Context, element: Element, source: str | None, dtype: str |
         return int(element != 0) if isinstance(element, float) else None
     if dtype not in dtypes.INTEGER_RANGES:
         return reals.convert(element, source, dtype)
+    if isinstance(element, Real) and has_elements(op, element.numerator, element.denominator):
+        return _truncated_data(op, element, dtype)
     whole = reals.to_integer(op, element)
     low, high = dtypes.INTEGER_RANGES[dtype]
     if dtypes.BITS[dtype] < 8 or (isinstance(whole, int) and not low <= whole <= high):
@@ -43,24 +43,24 @@ def cast_element(op: Context, element: Element, source: str | None, dtype: str |
     return fit_integer(op, whole, dtype)
 
 
-def fit_integer(op: Context, value: Dim | None, dtype: str | None) -> Dim | None:
-    """The value as an integer dtype stores it. Sizes are taken not to overflow int64."""
-    if value is None or dtype is None:
-        return None
-    low, high = dtypes.INTEGER_RANGES[dtype]
-    if isinstance(value, int):
-        if low <= value <= high:
-            return value
-        return None if dtype == "bool" or dtypes.BITS[dtype] < 8 else (value - low) % (high - low + 1) + low
-    if dtype == "int64":
-        # Arithmetic on a sentinel such as INT64_MAX does overflow.
-        return None if abs(value.const) > 2**62 or any(abs(c) > 2**48 for _, c in value.terms) else value
-    fits = within(value, low, None if dtype == "uint64" else high)
-    if op.proves(fits):
-        return value
-    if dtype != "int32" or any(map(op.is_element, value.symbols)):
-        return None
-    return value if op.assume(fits, "the size is computed in int32", learn=False) else None
+def _truncated_data(op: Context, x: Real, dtype: str | None) -> Element:
+    """Data may lie anywhere, so that the float held it exactly is assumed only if a size needs it."""
+    whole = reals.whole_if_valid(op, x, "trunc")
+    if whole is not None and not op.proves(x.valid):
+        if dtype not in ("int32", "int64"):
+            return None
+        limits = all_of(x.valid, dtype == "int64" or within(whole, *dtypes.INTEGER_RANGES[dtype]))
+        return op.provisional(whole, limits, reals.ROUNDS, dtype)
+    return fit_integer(op, whole, dtype)
+
+
+def _cast_span(op: Context, span: Span, source: str | None, dtype: str | None) -> Span | None:
+    if dtype not in dtypes.INTEGER_RANGES:
+        return spans.fitted(op, span.loose(), dtype)
+    if source in dtypes.INTEGER_RANGES:
+        return spans.fitted(op, span, dtype, spans.closed(span, source))
+    # A float beyond int64 makes the cast undefined, so an open end cannot wrap.
+    return spans.fitted(op, span.loose(), dtype, spans.closed(span, dtype) if dtype == "int64" and source else None)
 
 
 def _cast_content(x: Tensor, dtype: str | None) -> Hashable:

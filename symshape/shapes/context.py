@@ -56,6 +56,22 @@ class Context(ABC):
         """Whether the symbol stands for an element that data decides, rather than for a dim or a loop's counter."""
 
     @abstractmethod
+    def dtype_range(self, symbol: Symbol) -> tuple[int, int]:
+        """The limits of the dtype that an element's symbol was found in."""
+
+    @abstractmethod
+    def provisional(self, value: Dim, valid: Condition, why: str, dtype: str | None) -> Dim | None:
+        """An element that is `value` if `valid` holds. That is assumed only if `as_sizes` comes to be asked of it."""
+
+    @abstractmethod
+    def formula(self, element: Dim) -> Dim:
+        """What an element would be if all that is provisional in it were valid. This assumes nothing."""
+
+    @abstractmethod
+    def as_sizes(self, elements: Shape) -> Shape:
+        """Elements for use as sizes: the formulas of provisional ones, whose conditions become assumptions."""
+
+    @abstractmethod
     def identity(self, source: Hashable) -> Hashable:
         """A token that two `masks.Source`s share if their elements are the same, in row-major order."""
 
@@ -125,7 +141,7 @@ class Context(ABC):
             raise NotKnown("" if x.dims is None else f"the elements of its operand {x} are not known")
         if x.dtype is not None and "float" in x.dtype:
             self.fail(f"{x} must hold integers")
-        return data  # type: ignore[no-any-return]
+        return self.as_sizes(data)
 
     def scalar(self, x: Tensor) -> Dim:
         """The one element of an integer operand."""

@@ -41,6 +41,7 @@ def arange(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
     dtype = start.dtype or limit.dtype or delta.dtype
     first, last, step = (x.data[0] if x.data else None for x in (start, limit, delta))
     if isinstance(first, int | Expr) and isinstance(last, int | Expr) and isinstance(step, int | Expr):
+        first, last, step = op.as_sizes((first, last, step))
         return integer_range(op, first, last, step, dtype)
     if isinstance(first, float | Real) and isinstance(last, float | Real) and isinstance(step, float | Real):
         length = _float_range_length(op, first, last, step, dtype)

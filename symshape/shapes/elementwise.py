@@ -27,8 +27,8 @@ from symshape.expr import (
 from symshape.ir import Element, Real, Span, Tensor, dtypes
 from symshape.shapes import flat, masks, reals, spans
 from symshape.shapes.broadcast import broadcast
-from symshape.shapes.casts import fit_integer
 from symshape.shapes.context import Context
+from symshape.shapes.overflow import fit_integer, fit_through_float, has_elements
 
 
 class Arithmetic(NamedTuple):
@@ -38,6 +38,7 @@ class Arithmetic(NamedTuple):
     floats: Callable[..., Element] | None = None  # (op, dtype, *elements)
     span: Callable[..., Span] | None = None  # (op, *spans)
     span_holds_for_floats: bool = True
+    may_wrap: Callable[..., bool] = lambda op, *elements: True  # False if the result is sure to fit the dtype.
 
 
 def pointwise(op: Context, *operands: Tensor, dtype: str | None = None) -> Tensor:
@@ -57,7 +58,7 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
     data: flat.Data | None = None
     if (rows := _rows(operands, result)) is not None:
         if is_integer:
-            data = tuple([None if None in row else fit_integer(op, how.integers(op, *row), dtype) for row in rows])
+            data = tuple([None if None in row else integer_result(op, how, dtype, *row) for row in rows])
         elif how.floats is not None:
             data = tuple([None if None in row else how.floats(op, dtype, *row) for row in rows])
         if data is not None and None not in data:
@@ -68,12 +69,24 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
         or not (is_integer or how.span_holds_for_floats)
     ):
         return Tensor(dtype, shape, data)
+    if how.span in _CLAMPS:
+        return Tensor(dtype, shape, data, spans.clamped(op, how.span, operands))
     given = [spans.span_of(x) for x in operands]
-    span = how.span(op, *given)
+    span, extremes = how.span(op, *given), None
+    if is_integer and None in span[:2]:
+        extremes = how.span(op, *[spans.closed(each, dtype) for each in given])
     if how in (ADD, SUB) and all(each.attained for each in given) and _meet_in_every_pair(*operands):
         span = span._replace(attained=True)
-    ramp = _shifted_ramp(*operands) if how is ADD and dtype == "int64" else None
-    return Tensor(dtype, shape, data, spans.known(span) if how.span in _CLAMPS else spans.fitted(op, span, dtype), ramp)
+    fitted = spans.fitted(op, span, dtype, extremes)
+    ramp = _shifted_ramp(*operands) if how is ADD and dtype == "int64" and fitted is not None else None
+    return Tensor(dtype, shape, data, fitted, ramp)
+
+
+def integer_result(op: Context, how: Arithmetic, dtype: str | None, *elements: Any) -> Dim | None:
+    """One element of the result, as the dtype stores it."""
+    result = how.integers(op, *elements)
+    fit = fit_through_float if how.integers is _power else fit_integer
+    return fit(op, result, dtype) if isinstance(result, int) or how.may_wrap(op, *elements) else result
 
 
 def compare(op: Context, relation: str, a: Tensor, b: Tensor) -> Tensor:
@@ -120,6 +133,8 @@ def where(op: Context, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 def clip(op: Context, x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
     """`min(max(x, low), high)`, so `high` wins where they cross."""
+    if low is None and high is None and x.data and (math.inf in x.data or -math.inf in x.data):
+        return Tensor(x.dtype, x.dims)  # onnxruntime clips to the largest finite number.
     for how, bound in ((MAX, low), (MIN, high)):
         if bound is not None:
             x = arithmetic(op, how, x, bound)
@@ -148,15 +163,27 @@ def _may_divide_by(op: Context, divisor: Dim) -> bool:
 
 
 def _remainder(quotient: Callable[[Context, Dim, Dim], Dim | None]) -> Callable[[Context, Dim, Dim], Dim | None]:
-    return lambda op, a, b: None if (q := quotient(op, a, b)) is None else a - b * q
+    def remainder(op: Context, a: Dim, b: Dim) -> Dim | None:
+        # A hash is reduced to a bucket in this way, and that must not lead to assuming that the hash never wraps.
+        q = quotient(op, a, b) if op.formula(a) == a else None
+        return None if q is None else a - b * q
+
+    return remainder
+
+
+def never(op: Context, *elements: Dim) -> bool:
+    return False
+
+
+def _may_negate(op: Context, a: Dim, b: Dim) -> bool:
+    """The one quotient that overflows is the least integer divided by -1."""
+    return not op.proves(ne(b, -1))
 
 
 def _power(op: Context, base: Dim, exponent: Dim) -> Dim | None:
     if not isinstance(exponent, int) or not 0 <= exponent <= (62 if isinstance(base, int) else 3):
         return None
-    result = product([base] * exponent)
-    # Runtimes take powers in floating point.
-    return None if isinstance(result, int) and abs(result) > 2**53 else result
+    return product([base] * exponent)
 
 
 def _on_constants(function: Callable[..., float]) -> Callable[..., Element]:
@@ -170,7 +197,9 @@ def _on_constants(function: Callable[..., float]) -> Callable[..., Element]:
 def _float_extremum(on_floats: Callable[..., float], on_sizes: Callable[..., Dim]) -> Callable[..., Element]:
     def apply(op: Context, dtype: str, *elements: Any) -> Element:
         if all(isinstance(element, float) for element in elements):
-            return _on_constants(on_floats)(op, dtype, *elements)
+            result = _on_constants(on_floats)(op, dtype, *elements)
+            # Runtimes differ on which of 0.0 and -0.0 wins.
+            return result if len({repr(element) for element in elements if element == result}) == 1 else None
         wholes = [Real(int(e), 1, True) if isinstance(e, float) and e.is_integer() else e for e in elements]
         if not all(isinstance(e, Real) and e.exact and e.denominator == 1 for e in wholes):
             return None
@@ -205,19 +234,27 @@ def _float_power(op: Context, dtype: str, base: float | Real, exponent: float | 
 
 
 def _rounding(name: str) -> Arithmetic:
-    return Arithmetic(lambda op, a: a, lambda op, dtype, x: reals.to_whole(op, x, name, dtype), spans.unchanged)
+    return Arithmetic(
+        lambda op, a: a, lambda op, dtype, x: reals.to_whole(op, x, name, dtype), spans.unchanged, may_wrap=never
+    )
 
 
 ADD = Arithmetic(lambda op, a, b: a + b, lambda op, dtype, a, b: reals.add(a, b, dtype), spans.add)
 SUB = Arithmetic(lambda op, a, b: a - b, lambda op, dtype, a, b: reals.add(a, reals.negate(b), dtype), spans.subtract)
 MUL = Arithmetic(lambda op, a, b: a * b, lambda op, dtype, a, b: reals.multiply(op, a, b, dtype), spans.multiply)
-DIV = Arithmetic(truncated_quotient, lambda op, dtype, a, b: reals.divide(op, a, b, dtype), spans.divide, False)
-FLOOR_DIV = Arithmetic(_floor_quotient, None, spans.divide, False)
-MOD = Arithmetic(_remainder(_floor_quotient), None, spans.remainder, False)
-FMOD = Arithmetic(_remainder(truncated_quotient), None, spans.truncated_remainder, False)
+DIV = Arithmetic(
+    truncated_quotient, lambda op, dtype, a, b: reals.divide(op, a, b, dtype), spans.divide, False, _may_negate
+)
+FLOOR_DIV = Arithmetic(_floor_quotient, None, spans.divide, False, _may_negate)
+MOD = Arithmetic(_remainder(_floor_quotient), None, spans.remainder, False, never)
+FMOD = Arithmetic(_remainder(truncated_quotient), None, spans.truncated_remainder, False, never)
 POW = Arithmetic(_power, _float_power)
-MIN = Arithmetic(lambda op, *dims: minimum(*dims), _float_extremum(lambda *xs: min(xs), minimum), spans.smaller)
-MAX = Arithmetic(lambda op, *dims: maximum(*dims), _float_extremum(lambda *xs: max(xs), maximum), spans.larger)
+MIN = Arithmetic(
+    lambda op, *dims: minimum(*dims), _float_extremum(lambda *xs: min(xs), minimum), spans.smaller, may_wrap=never
+)
+MAX = Arithmetic(
+    lambda op, *dims: maximum(*dims), _float_extremum(lambda *xs: max(xs), maximum), spans.larger, may_wrap=never
+)
 NEG = Arithmetic(lambda op, a: -a, lambda op, dtype, x: reals.negate(x), spans.negate)
 ABS = Arithmetic(lambda op, a: maximum(a, -a), _on_constants(abs), spans.absolute)
 SIGN = Arithmetic(lambda op, a: maximum(minimum(a, 1), -1), None, lambda op, a: Span(-1, 1))
@@ -267,6 +304,8 @@ def _compare(op: Context, relation: str, a: Element, b: Element) -> Dim | None:
         return int(masks.relation_holds(a, relation, b))
     if isinstance(a, float | Real) and isinstance(b, float | Real):
         gap = reals.add(a, reals.negate(b), "float64")
+        if isinstance(gap, Real) and has_elements(op, gap.numerator, gap.denominator) and not op.proves(gap.valid):
+            return None  # Data may lie anywhere, and a comparison is no reason to assume that it does not.
         if isinstance(gap, Real) and (scaled := reals.to_integer(op, gap._replace(denominator=1))) is not None:
             return _bit(op, _RELATIONS[relation](scaled, 0))
     return None

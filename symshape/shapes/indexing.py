@@ -7,7 +7,6 @@ from math import prod
 from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, le, lt, select, symbols_of
 from symshape.ir import Element, NotKnown, Span, Tensor
 from symshape.shapes import elementwise, flat, masks, spans
-from symshape.shapes.casts import fit_integer
 from symshape.shapes.context import Context
 
 # How a scatter combines an update with what is there; None overwrites.
@@ -187,5 +186,5 @@ def _combined(op: Context, how: elementwise.Arithmetic, dtype: str | None, old: 
     if old is None or update is None:
         return None
     if isinstance(old, int | Expr):
-        return fit_integer(op, how.integers(op, old, update), dtype)
+        return elementwise.integer_result(op, how, dtype, old, update)
     return how.floats(op, dtype, old, update) if how.floats else None

@@ -14,6 +14,7 @@ from symshape.shapes.context import Context
 _ROUNDINGS: dict[str, Callable[[float], int]] = {
     "floor": math.floor, "ceil": math.ceil, "trunc": math.trunc, "round": round,
 }  # fmt: skip
+ROUNDS = "beyond this, floating point rounds the size"
 _FORMATS = {"float16": "e", "float32": "f", "float64": "d"}
 # A constant such as 0.7f is read as 7/10 if a denominator up to this gives the same float.
 _LARGEST_DENOMINATOR = 4096
@@ -26,7 +27,7 @@ def rounded(value: float, dtype: str | None) -> float | None:
     if dtype not in _FORMATS:
         return None
     try:
-        return float(struct.unpack(_FORMATS[dtype], struct.pack(_FORMATS[dtype], value))[0])
+        return float(struct.unpack(_FORMATS[dtype], struct.pack(_FORMATS[dtype], float(value)))[0])
     except OverflowError:
         return math.copysign(math.inf, value)
 
@@ -41,7 +42,9 @@ def from_integer(dim: Dim, dtype: str | None) -> Element:
 
 def convert(x: float | Real, source: str | None, dtype: str | None) -> Element:
     if isinstance(x, float):
-        return rounded(x, dtype)
+        # Some runtimes reach float16 by way of float32, and so round twice.
+        once, narrow = rounded(x, dtype), rounded(x, "float32")
+        return once if dtype != "float16" or narrow is None or x != x or rounded(narrow, dtype) == once else None
     if dtype not in _FORMATS or source not in _FORMATS:
         return None
     if dtypes.PRECISION[dtype] >= dtypes.PRECISION[source]:
@@ -94,8 +97,8 @@ def divide(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> 
 def to_whole(op: Context, x: float | Real, rounding: str, dtype: str | None) -> Element:
     """Floor or ceil, still as a float."""
     if isinstance(x, float):
-        return float(_ROUNDINGS[rounding](x)) if math.isfinite(x) else x
-    whole = _whole(op, x, rounding)
+        return math.copysign(_ROUNDINGS[rounding](x), x) if math.isfinite(x) else x
+    whole = whole_if_valid(op, x, rounding)
     return None if whole is None else Real(whole, 1, x.valid)
 
 
@@ -103,13 +106,13 @@ def to_integer(op: Context, x: float | Real, rounding: str = "trunc") -> Dim | N
     """The integer that the float rounds to. This is where the limit on the size becomes an assumption."""
     if isinstance(x, float):
         return _ROUNDINGS[rounding](x) if math.isfinite(x) else None
-    whole = _whole(op, x, rounding)
-    if whole is None or not op.assume(x.valid, "beyond this, floating point rounds the size", learn=False):
+    whole = whole_if_valid(op, x, rounding)
+    if whole is None or not op.assume(x.valid, ROUNDS, learn=False):
         return None
     return whole
 
 
-def _whole(op: Context, x: Real, rounding: str) -> Dim | None:
+def whole_if_valid(op: Context, x: Real, rounding: str) -> Dim | None:
     if x.denominator == 1 and x.exact:
         return x.numerator
     if x.drift and not op.proves(ge(x.numerator, 0)):

@@ -8,9 +8,10 @@ from itertools import accumulate
 from symshape.expr import Dim, Expr, any_of, eq, ge, le, maximum, minimum, product, total
 from symshape.ir import Element, Shape, Span, Tensor, dtypes
 from symshape.shapes import flat, masks, spans
-from symshape.shapes.casts import cast_element, fit_integer
+from symshape.shapes.casts import cast_element
 from symshape.shapes.context import Context
 from symshape.shapes.counts import count_mask, count_nonzero
+from symshape.shapes.overflow import fit_integer, fit_through_float, is_exact_in_float64
 
 _ON_SIZES: dict[str, Callable[[list[Dim]], Dim]] = {
     "sum": total,
@@ -42,8 +43,9 @@ def reduce(op: Context, x: Tensor, axes: Iterable[Dim], keepdims: bool, how: str
     if how == "prod" or not spans.is_informative(x):
         return Tensor(x.dtype, shape)
     span = spans.span_of(x)
-    if not op.proves(ge(count, 1)):
-        # Over nothing, the maximum is the dtype's least value and the minimum its greatest.
+    if spans.may_be_nan(x) or not op.proves(ge(count, 1)):
+        # Over nothing, or in some runtimes over nothing but NaN, the maximum is the dtype's least value and the
+        # minimum its greatest.
         high = None if how == "min" or span.high is None else maximum(span.high, 0)
         span = Span(None if how == "max" or span.low is None else minimum(span.low, 0), high)
     elif span.attained and product(shape) == 1:
@@ -86,7 +88,8 @@ def _fold(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element
     sizes = [element for element in group if isinstance(element, int | Expr)]
     if len(sizes) < len(group) or (not sizes and how in ("max", "min")):
         return None
-    return fit_integer(op, _ON_SIZES[how](sizes), dtype)
+    result = _ON_SIZES[how](sizes)
+    return result if how in ("max", "min") else fit_through_float(op, result, dtype, sizes)
 
 
 def _sum(op: Context, x: Tensor, shape: Shape, count: Dim) -> Tensor:
@@ -116,5 +119,7 @@ def _sums_of(op: Context, x: Tensor, terms: Span) -> Span | None:
     ]
     span = spans.fitted(op, Span(low, high), x.dtype)
     # A partial sum beyond a float's exact range would round, whichever end it passed.
-    exact = x.dtype in dtypes.INTEGER_RANGES or (span is not None and (None not in span[:2] or span.low == 0))
-    return span if exact else None
+    if span is None or (None in span[:2] and span.low != 0):
+        return None
+    # onnxruntime sums integers in float64 too.
+    return span if all(end is None or is_exact_in_float64(op, end) for end in span[:2]) else None

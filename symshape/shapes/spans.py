@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from symshape.expr import Dim, Expr, ge, le, maximum, minimum, size_of
+from symshape.expr import Dim, Expr, ge, maximum, minimum, size_of, within
 from symshape.ir import Real, Span, Tensor, dtypes
+from symshape.shapes import overflow
 from symshape.shapes.context import Context
 
 _OPEN = Span(None, None)
@@ -36,21 +37,26 @@ def is_informative(x: Tensor) -> bool:
     return x.span is not None or x.data is not None or x.dtype == "bool"
 
 
-def fitted(op: Context, span: Span, dtype: str | None) -> Span | None:
-    """The span of a computed result, unless the dtype may have wrapped or rounded it."""
+def closed(span: Span, dtype: str | None) -> Span:
+    """The span with the limits of an integer dtype for its open ends."""
+    least, most = dtypes.INTEGER_RANGES[dtype]
+    return Span(least if span.low is None else span.low, most if span.high is None else span.high)
+
+
+def fitted(op: Context, span: Span, dtype: str | None, extremes: Span | None = None) -> Span | None:
+    """The span of a computed result, unless the dtype may have wrapped or rounded it.
+
+    An integer that passes one limit comes back from the other, so a span with an open end is lost. It is kept if
+    `extremes`, the same result worked out from `closed` operands, fits.
+    """
     low, high = _short(op, span.low), _short(op, span.high)
     limits = dtypes.exact_range(dtype)
     if limits is None:
         return None
-    if dtype != "int64":
-        low_fits = low is not None and op.proves(ge(low, limits[0]))
-        high_fits = high is not None and op.proves(le(high, limits[1]))
-        if dtype in dtypes.INTEGER_RANGES and not (low_fits and high_fits):
-            return None
+    if dtype not in dtypes.INTEGER_RANGES:
         # Rounding never passes a number that the float holds exactly.
-        low = low if low_fits and low is not None and op.proves(le(low, limits[1])) else None
-        high = high if high_fits and high is not None and op.proves(ge(high, limits[0])) else None
-    elif not all(limits[0] <= end <= limits[1] for end in (low, high) if isinstance(end, int)):
+        low, high = (end if end is not None and op.proves(within(end, *limits)) else None for end in (low, high))
+    elif not overflow.fits(op, *(extremes or (low, high))[:2], dtype):
         return None
     return known(Span(low, high, span.attained and low is not None and high is not None, span.repeats))
 
@@ -125,6 +131,25 @@ def smaller(op: Context, *spans: Span) -> Span:
 def larger(op: Context, *spans: Span) -> Span:
     lows, highs, *_ = zip(*spans)
     return Span(_of_known(maximum, lows), _of_all(maximum, highs))
+
+
+def clamped(op: Context, pick: Callable[..., Span], operands: Sequence[Tensor]) -> Span | None:
+    """The span of a minimum or maximum. Some runtimes ignore a NaN, so an operand that may be one limits nothing."""
+    given = [span_of(x) for x in operands]
+    numbers = [span for x, span in zip(operands, given) if not may_be_nan(x)]
+    if len(numbers) == len(given):
+        return known(pick(op, *given))
+    every = hull(given)
+    sure = pick(op, *numbers) if numbers else every
+    if pick is larger:
+        return known(Span(every.low if sure.low is None else sure.low, every.high))
+    return known(Span(every.low, every.high if sure.high is None else sure.high))
+
+
+def may_be_nan(x: Tensor) -> bool:
+    if x.dtype in dtypes.INTEGER_RANGES:
+        return False
+    return x.data is None or not all(isinstance(element, float) and element == element for element in x.data)
 
 
 def absolute(op: Context, a: Span) -> Span:

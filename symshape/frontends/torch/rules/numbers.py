@@ -31,6 +31,11 @@ def _type_of(*numbers: Tensor) -> str | None:
     return None if None in kinds else "int64" if all(map(is_integral, kinds)) else "float64"
 
 
+def _unlimited(how: elementwise.Arithmetic) -> elementwise.Arithmetic:
+    """Python's integers do not overflow."""
+    return how._replace(may_wrap=elementwise.never)
+
+
 @rule("sym_size.int")
 def size(op: Op, x: Tensor, dim: int, /) -> Tensor:
     return scalar(None if x.dims is None else x.shape[op.axis(dim, x.rank)])
@@ -67,12 +72,12 @@ def arithmetic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     dtype, name = _type_of(a, b), name_of(op)
     if name in ("floordiv", "mod") and (nonzero := truth(b)) is not None:
         op.require(nonzero, "an integer is divided by it")
-    return combine(op, _ARITHMETIC[name], a, b, dtype)
+    return combine(op, _unlimited(_ARITHMETIC[name]), a, b, dtype)
 
 
 @torch_rule("sym_sum")
 def add_all(op: Op, terms: Tensors, /) -> Tensor:
-    return reduce(lambda a, b: combine(op, elementwise.ADD, a, b, _type_of(a, b)), terms, scalar(0))
+    return reduce(lambda a, b: combine(op, _unlimited(elementwise.ADD), a, b, _type_of(a, b)), terms, scalar(0))
 
 
 @python_rule("truediv")
@@ -94,7 +99,11 @@ def shift(op: Op, a: Tensor, places: Dim, /) -> Tensor:
 @python_rule("neg", "pos", "abs")
 def signed(op: Op, x: Tensor, /) -> Tensor:
     x, name = casts.cast(op, x, _type_of(x)), name_of(op)
-    return x if name == "pos" else elementwise.arithmetic(op, elementwise.NEG if name == "neg" else elementwise.ABS, x)
+    return (
+        x
+        if name == "pos"
+        else elementwise.arithmetic(op, _unlimited(elementwise.NEG if name == "neg" else elementwise.ABS), x)
+    )
 
 
 @python_rule(*RELATIONS)
