@@ -23,13 +23,14 @@ _MOST_POWERS = 23
 
 
 def rounded(value: float, dtype: str | None) -> float | None:
-    """A number as the dtype stores it."""
+    """A number as the dtype stores it. None if float16 rounds it: onnxruntime may carry on in float32 instead."""
     if dtype not in _FORMATS:
         return None
     try:
-        return float(struct.unpack(_FORMATS[dtype], struct.pack(_FORMATS[dtype], float(value)))[0])
+        stored = float(struct.unpack(_FORMATS[dtype], struct.pack(_FORMATS[dtype], float(value)))[0])
     except OverflowError:
-        return math.copysign(math.inf, value)
+        stored = math.copysign(math.inf, value)
+    return None if dtype == "float16" and stored != value and not math.isnan(value) else stored
 
 
 def from_integer(dim: Dim, dtype: str | None) -> Element:
@@ -42,9 +43,7 @@ def from_integer(dim: Dim, dtype: str | None) -> Element:
 
 def convert(x: float | Real, source: str | None, dtype: str | None) -> Element:
     if isinstance(x, float):
-        # Some runtimes reach float16 by way of float32, and so round twice.
-        once, narrow = rounded(x, dtype), rounded(x, "float32")
-        return once if dtype != "float16" or narrow is None or x != x or rounded(narrow, dtype) == once else None
+        return rounded(x, dtype)
     if dtype not in _FORMATS or source not in _FORMATS:
         return None
     if dtypes.PRECISION[dtype] >= dtypes.PRECISION[source]:

@@ -137,6 +137,14 @@ def test_constants_that_overflow_are_not_folded_wrongly(body):
     assert analysis.dtype("y") is not None
 
 
+@pytest.mark.parametrize(("number", "followed"), [(2046, True), (2048, False)])
+def test_float16_is_followed_only_where_it_does_not_round(number, followed):
+    # From 2048, onnxruntime gives 2050 where rounding each sum would give 2048.
+    body = f"""k = Constant<value = int64 {{{number}}}>() a = Cast<to = 10>(k) step = Cast<to = 10>(one)
+        b = Add(a, step) c = Add(b, step) n = Cast<to = 7>(c) y = Range(zero, n, one)"""
+    assert (shape(analysed("", body), "y") == ["2048"]) is followed
+
+
 @pytest.mark.parametrize("clip", ["Clip(x, bound)", "Max(x, bound)"])
 def test_a_bound_that_may_be_nan_limits_nothing(clip):
     body = f"bound = Sigmoid(s) c = {clip} r = Cast<to = 7>(c) {NEGATIVES}"
