@@ -10,7 +10,7 @@ from symshape.engine.forward import run_graph
 from symshape.engine.frame import Frame
 from symshape.engine.loops import Looped, Step, loop
 from symshape.errors import LoadError
-from symshape.expr import Condition, Dim, ge, select
+from symshape.expr import Condition, Dim, all_of, ge, select
 from symshape.frontends.openvino.port_maps import Feed, PortMap, Slicing
 from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import UNKNOWN, Graph, NotKnown, Tensor, Value
@@ -105,7 +105,8 @@ def _iterated(
 
     looped = loop(op, "body", limit, starts, [first[at] or UNKNOWN for at in back_edges], iterate)
     # With no trips, the CPU plugin need not even give a carried value its initial shape.
-    if not op.assume(ge(looped.trips, 1), "a loop with no trips leaves its outputs undefined", learn=False):
+    enters = all_of(limit is None or ge(limit, 1), starts is None or starts, ge(looped.trips, 1))
+    if not op.assume(enters, "a loop with no trips leaves its outputs undefined", learn=False):
         raise NotKnown("the loop may not run, and then the shapes of its outputs are undefined")
     last = dict(zip(back_edges.values(), looped.carried))
     return [

@@ -132,8 +132,10 @@ def _converted(op: Op, element: Element, source: str | None, dtype: str | None) 
             return result
         return casts.cast_element(op, element, source, dtype) if is_folded(op) else None
     if not isinstance(element, int | Expr):
-        is_doubtful = isinstance(element, Real) and element.summed
-        element = _either_way(op, element, "trunc") if is_doubtful else reals.to_integer(op, element)
+        if isinstance(element, Real) and element.summed:
+            element = _either_way(op, element, "trunc")
+        else:
+            element = reals.to_integer(op, element)
         if element is None or (isinstance(element, int) and not _INT32[0] <= element <= _INT32[1]):
             return None
     low, high = dtypes.INTEGER_RANGES[dtype]
