@@ -9,28 +9,37 @@ from symshape.ir import Element, Real, Shape
 from symshape.shapes import reals
 from symshape.shapes.context import Context
 
+_WHY = "floating point may round the scaled size either way"
+# A formula that holds only for sizes below this is worth less than tight bounds that always hold.
+_LEAST_USEFUL_LIMIT = 2**14
 
-def scaled(op: Context, dim: Dim, scale: Element, axis: int, dtype: str = "float32") -> Dim:
-    """`floor(dim*scale)`, with the product rounded to `dtype`."""
+
+def scaled(op: Context, dim: Dim, scale: Element, axis: int, dtype: str = "float32", epsilon: float = 0) -> Dim:
+    """`floor(dim*(scale + epsilon))`, rounded to `dtype` at each step. The epsilon is at most 2**-19."""
     if scale == 1:
         return dim
     if not isinstance(scale, float | Real):
         return op.data_size(0, None, "the axis is scaled by a factor known only at run time", label=axis)
-    if isinstance(scale, float) and not 0 < scale < math.inf:
+    if isinstance(scale, float) and not 0 < scale + epsilon < math.inf:
         op.fail(f"a scale must be positive, not {scale}")
+    if isinstance(scale, float) and epsilon:
+        factor, dim = reals.rounded(scale + epsilon, dtype) or scale, op.simplify(dim)
+        if not isinstance(dim, int) and (exact := _by_fraction(op, dim, scale, factor)) is not None:
+            return exact
+        scale, epsilon = factor, 0
     length = reals.from_integer(dim, dtype)
-    size = reals.multiply(op, length, scale, dtype) if isinstance(length, float | Real) else None
+    size = reals.multiply(op, length, scale, dtype) if isinstance(length, float | Real) and not epsilon else None
     if isinstance(size, float | Real) and (whole := reals.to_integer(op, size, "floor")) is not None:
         return whole
-    why = "floating point may round the scaled size either way"
     if isinstance(scale, float):
         # Two roundings move the product by less than one part in 2**20.
         low, high = (math.floor(scale * (2**20 + error) * 2**10) + error for error in (-1, 1))
-        return op.unknown_size(why, dim * max(low, 0) // 2**30, dim * high // 2**30, label=axis)
+        return op.unknown_size(_WHY, dim * max(low, 0) // 2**30, dim * high // 2**30, label=axis)
     if op.proves(ge(scale.numerator, 0)) and op.assume(scale.valid, "beyond this, floating point rounds", learn=False):
         about = op.simplify(dim * scale.numerator // scale.denominator)
-        return op.unknown_size(why, 0, about + about // 2**20 + 1, label=axis)
-    return op.unknown_size(why, label=axis)
+        slack = (about + dim) // 2**19 + 2 if epsilon else about // 2**20 + 1
+        return op.unknown_size(_WHY, 0, about + slack, label=axis)
+    return op.unknown_size(_WHY, label=axis)
 
 
 def fitted(op: Context, dims: list[Dim], wanted: Shape, inside: bool) -> Shape:
@@ -48,9 +57,26 @@ def fitted(op: Context, dims: list[Dim], wanted: Shape, inside: bool) -> Shape:
         safe = all_of(*no_ties, *[le(dim * size, 2**20) for size in wanted])
         length = op.simplify((minimum if inside else maximum)(*candidates))
         if not op.assume(safe, "otherwise floating point decides which way a size rounds", learn=False):
-            why = "floating point may round the scaled size either way"
             length = op.unknown_size(
-                why, maximum(length - length // 2**20 - 1, 0), length + length // 2**20 + 1, label=axis
+                _WHY, maximum(length - length // 2**20 - 1, 0), length + length // 2**20 + 1, label=axis
             )
         lengths.append(length)
     return tuple(lengths)
+
+
+def _by_fraction(op: Context, dim: Dim, scale: float, factor: float) -> Dim | None:
+    """`dim*7//10` for a scale of 0.7, for dims so small that the slightly larger float32 `factor` gives the same."""
+    from fractions import Fraction
+
+    meant = Fraction(scale).limit_denominator(4096)
+    if not 0 < meant <= factor < 2**10:
+        return None
+    top, bottom = meant.numerator, meant.denominator
+    gap = 1 if op.proves(eq(dim * top % bottom, 0)) else Fraction(1, bottom)
+    excess = Fraction(factor) * (1 + Fraction(1, 2**24)) - meant
+    limit = min(math.ceil(gap / excess) - 1, 2**24)
+    limit -= limit % 10 ** max(len(str(limit)) - 2, 0)  # Two digits read better.
+    holds = le(dim, limit)
+    if op.proves(holds) or (limit >= _LEAST_USEFUL_LIMIT and op.assume(holds, f"beyond this, {_WHY}", learn=False)):
+        return dim * top // bottom
+    return None
