@@ -12,7 +12,7 @@ from symshape.errors import LoadError
 _VERSIONS = ("10", "11")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,20}")
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|inf|nan)")
-# One entry of these looks like a plain number, and none like an empty string.
+# These are always lists, though the text of one entry looks like a number and that of none is empty.
 _LISTS = frozenset({
     "axes", "begin_mask", "dilations", "ellipsis_mask", "end_mask", "keep_top_k", "kernel", "new_axis_mask",
     "output_padding", "output_roi", "output_size", "pads_begin", "pads_end", "rates",
@@ -29,7 +29,7 @@ _CHOICES = frozenset({"auto_broadcast", "auto_pad", "direction", "mode", "pad_mo
 
 
 def parse(path: str) -> Element:
-    """The `<net>` element. Entities can be declared only in a DOCTYPE, so refusing that stops every trick with them."""
+    """The `<net>` element. A DOCTYPE is refused, because only there can entities be declared."""
 
     def refuse_doctype(*_: object) -> NoReturn:
         raise LoadError(f"{path!r} has a DOCTYPE, which OpenVINO IR never does; entities are not expanded")

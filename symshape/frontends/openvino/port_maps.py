@@ -11,7 +11,7 @@ from symshape.frontends.openvino.wiring import Layer, Wiring
 
 
 class Slicing(NamedTuple):
-    """One part an iteration. A negative end counts from the back, where -1 is the very end."""
+    """How an input is cut up, a part for each iteration. A negative end counts from the back; -1 is the very end."""
 
     axis: int
     start: int
@@ -20,7 +20,7 @@ class Slicing(NamedTuple):
     part_size: int
 
 
-class Feed(NamedTuple):
+class BodyInput(NamedTuple):
     """Where one Parameter of a body gets its value."""
 
     operand: int | None  # None for the iteration's number.
@@ -28,7 +28,7 @@ class Feed(NamedTuple):
     back_edge: int | None = None  # The Result that gives it from the second iteration on.
 
 
-class Yield(NamedTuple):
+class BodyOutput(NamedTuple):
     """One output of the node: a Result's last value, or all its values joined along an axis."""
 
     result: int
@@ -36,10 +36,10 @@ class Yield(NamedTuple):
 
 
 class PortMap(NamedTuple):
-    """Parameters and Results are known by their positions in the body."""
+    """Parameters and Results are given by their positions in the body."""
 
-    feeds: tuple[Feed, ...]
-    yields: tuple[Yield, ...]
+    inputs: tuple[BodyInput, ...]
+    outputs: tuple[BodyOutput, ...]
     condition: int | None  # The Result that says whether another iteration follows.
 
 
@@ -54,20 +54,20 @@ def port_map(layer: Layer, tag: str, body: Wiring) -> PortMap:
         return results[number]
 
     back_edges = {integer(e, "to-layer"): result_of(e, "from-layer") for e in layer.element.iterfind("back_edges/edge")}
-    feeds: dict[int, Feed] = {}
+    feeds: dict[int, BodyInput] = {}
     for entry in entries.iterfind("input"):
         inner, outer = integer(entry, "internal_layer_id"), integer(entry, "external_port_id")
         if entry.get("purpose") == "current_iteration":
-            feeds[inner] = Feed(None)
+            feeds[inner] = BodyInput(None)
         elif outer in layer.inputs:
-            feeds.setdefault(inner, Feed(layer.inputs.index(outer), _slicing(entry), back_edges.get(inner)))
+            feeds.setdefault(inner, BodyInput(layer.inputs.index(outer), _slicing(entry), back_edges.get(inner)))
     if feeds.keys() != set(parameters):
         raise LoadError(f"the <{tag}> of {layer.type} {layer.name!r} must give each Parameter of the body an input")
 
     outputs = sorted(entries.iterfind("output"), key=lambda entry: integer(entry, "external_port_id"))
-    # Outputs go by their order: writers differ in whether they number them as ports or from 0.
+    # Only the order of the outputs is used, because some writers number them as ports and others from 0.
     yields = tuple(
-        Yield(result_of(entry, "internal_layer_id"), integer(entry, "axis") if "axis" in entry.attrib else None)
+        BodyOutput(result_of(entry, "internal_layer_id"), integer(entry, "axis") if "axis" in entry.attrib else None)
         for entry in outputs
         if integer(entry, "external_port_id") >= 0
     )

@@ -27,7 +27,7 @@ class Reader:
     """Reads one model. A variable's state is one more input, and what is assigned to it one more output."""
 
     def __init__(self, weights: tensors.Weights) -> None:
-        self.ranges: list[str] = []  # What the inputs' shapes say of their symbols.
+        self.ranges: list[str] = []  # The bounds that the inputs' shapes give, such as `x_0 <= 8`.
         self.input_layers: dict[str, int] = {}  # The Parameter or ReadValue of each input.
         self._weights = weights
         self._symbols: set[str] = set()
@@ -61,12 +61,12 @@ class Reader:
                 nodes.append(Node(self._operator(layer, len(results), depth), operands, results, layer.name))
         if not depth:
             outputs = list(dict.fromkeys(outputs + assigned))
-        return arrange(Graph(inputs + states, outputs, nodes, constants, lambda: _claims(wiring)))
+        return arrange(Graph(inputs + states, outputs, nodes, constants, lambda: _declared_types(wiring)))
 
     def _input(self, name: str, layer: Layer, shape_key: str, type_key: str, depth: int) -> Input:
         (port,) = layer.outputs.values()
         dtype = tensors.dtype_named(layer.data.get(type_key)) or tensors.dtype_named(port.get("precision"))
-        shape = tensors.extents(layer.data.get(shape_key, tensors.port_shape(port)), name)
+        shape = tensors.dim_ranges(layer.data.get(shape_key, tensors.port_shape(port)), name)
         if not depth:
             self.input_layers[name] = layer.id
         if shape is None:
@@ -97,7 +97,7 @@ class Reader:
             body = Wiring(child(layer, role))
             attributes[role], attributes[tag] = self.graph(body, depth + 1), port_map(layer, tag, body)
             if layer.type == "If":
-                attributes[role].outputs = [attributes[role].outputs[each.result] for each in attributes[tag].yields]
+                attributes[role].outputs = [attributes[role].outputs[each.result] for each in attributes[tag].outputs]
         kind = layer.type if layer.opset is None else rules.spelling(layer.type)
         operator = Operator(kind, domain, layer.opset or 1, attributes, outputs)
         if not bodies:
@@ -111,9 +111,9 @@ def _only(layer: Layer, names: list[str], side: str) -> str:
     return names[0]
 
 
-def _claims(wiring: Wiring) -> dict[str, Declared]:
+def _declared_types(wiring: Wiring) -> dict[str, Declared]:
     return {
-        wiring.names[Port(layer.id, number)]: tensors.claim(port)
+        wiring.names[Port(layer.id, number)]: tensors.declared_type(port)
         for layer in wiring.layers.values()
         if layer.inputs and layer.type != "ReadValue"
         for number, port in layer.outputs.items()

@@ -32,7 +32,7 @@ _NO_LIMIT = 2**63 - 1
 _DIM = re.compile(r"([0-9]{1,19})|(?:-1(?=\.\.[0-9])|([0-9]{0,19}))\.\.([0-9]{0,19})|\?|-1|[0-9]{0,19}\.\.-1")
 
 
-class Extent(NamedTuple):
+class DimRange(NamedTuple):
     """The sizes that a dim of a Parameter may have."""
 
     low: int
@@ -43,7 +43,7 @@ def dtype_named(name: str | None) -> str | None:
     return _DTYPES.get((name or "").lower())
 
 
-def extents(text: str, owner: str) -> tuple[Extent, ...] | None:
+def dim_ranges(text: str, owner: str) -> tuple[DimRange, ...] | None:
     """A shape such as `1..8,?,2..,..5`; the empty text is a scalar, and `...` an unknown rank."""
     text = text.replace(" ", "").removeprefix("[").removesuffix("]")
     if text == "...":
@@ -55,7 +55,7 @@ def extents(text: str, owner: str) -> tuple[Extent, ...] | None:
         least, most = int(size or low or 0), int(size or high or _NO_LIMIT)
         if match is None or not least <= most <= _NO_LIMIT or least == _NO_LIMIT:
             raise LoadError(f"the shape of {owner!r} has the dim {dim[:40]!r}, which is no size or range of sizes")
-        found.append(Extent(least, None if most == _NO_LIMIT else most))
+        found.append(DimRange(least, None if most == _NO_LIMIT else most))
     return tuple(found)
 
 
@@ -63,7 +63,7 @@ def port_shape(port: Element) -> str:
     return ",".join([dim.text or "?" for dim in port.findall("dim")])
 
 
-def claim(port: Element) -> Declared:
+def declared_type(port: Element) -> Declared:
     """What a port says of its value. Having no dims may mean a scalar or an unknown rank."""
     texts = [(dim.text or "").strip() for dim in port.findall("dim")]
     dims = tuple([int(text) if text.isdecimal() and len(text) < 20 else None for text in texts])
@@ -71,7 +71,7 @@ def claim(port: Element) -> Declared:
 
 
 class Weights:
-    """The `.bin` beside a model. It may be missing or cut short: what it lacks is not known."""
+    """The `.bin` beside a model. If it is missing or too short, the constants that it lacks are unknown."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -79,7 +79,7 @@ class Weights:
 
     def constant(self, name: str, data: Element, port: Element) -> Constant:
         dtype = dtype_named(data.get("element_type", port.get("precision")))
-        shape = extents(data.get("shape", port_shape(port)), name)
+        shape = dim_ranges(data.get("shape", port_shape(port)), name)
         if shape is None or any(low != high for low, high in shape):
             raise LoadError(f"the constant {name!r} has a dynamic shape")
         dims = tuple([extent.low for extent in shape])
@@ -94,7 +94,7 @@ class Weights:
             return Constant(Tensor(dtype, dims), read)
         elements = read()
         lacks_sizes = elements is None and dtype in ("int32", "int64")
-        return Constant(Tensor(dtype, dims, elements), None, self._lack() if lacks_sizes else "")
+        return Constant(Tensor(dtype, dims, elements), None, self._why_missing() if lacks_sizes else "")
 
     def _elements(self, offset: int, layout: str, is_bool: bool) -> tuple[Any, ...] | None:
         length = struct.calcsize(layout)
@@ -115,6 +115,6 @@ class Weights:
         except (OSError, ValueError, OverflowError):
             return b""
 
-    def _lack(self) -> str:
+    def _why_missing(self) -> str:
         fault = "is too short, or cannot be read" if os.path.isfile(self.path) else "is missing"
         return f"the weights file {os.path.basename(self.path)!r} {fault}"

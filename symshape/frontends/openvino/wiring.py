@@ -57,8 +57,8 @@ class Wiring:
     def results(self, layer: Layer) -> list[str]:
         return [self.names[Port(layer.id, port)] for port in layer.outputs]
 
-    def new_name(self, wish: str) -> str:
-        return self._value_names.take(wish)
+    def new_name(self, wanted: str) -> str:
+        return self._value_names.take(wanted)
 
     def _read_layers(self, graph: Element) -> None:
         layers = graph.find("layers")
@@ -90,40 +90,40 @@ class Wiring:
             raise LoadError(f"two edges lead to port {end.id} of the layer {self.layers[end.layer].name!r}")
 
     def _name_values(self) -> None:
-        """A tensor's own name comes first, so a value named after its layer never takes one that a user knows."""
+        """Tensors with names are named first, so that a name made from a layer's never displaces one of theirs."""
         as_output = {
-            self.sources.get(Port(layer.id, port)): _listed(layer.element.get("output_names"))
+            self.sources.get(Port(layer.id, port)): _split_names(layer.element.get("output_names"))
             for layer in self.of_type("Result")
             for port in layer.inputs
         }
         unnamed = []
         for layer in self.layers.values():
             for position, (number, element) in enumerate(layer.outputs.items()):
-                port, names = Port(layer.id, number), _listed(element.get("names"))
+                port, names = Port(layer.id, number), _split_names(element.get("names"))
                 outward = as_output.get(port, [])
                 inward = [name for name in names if name not in outward] if layer.type == "Parameter" else []
                 names = inward or outward or names
                 if names:
-                    # Converters add the numbers of a traced graph to the names that its author chose.
+                    # Converters add numeric names from tracing. Prefer a name that the model's author chose.
                     best = min(names, key=lambda name: (name.isdecimal(), name != layer.name, name))
                     self.names[port] = self.new_name(best)
                 else:
                     unnamed.append((port, layer.name if len(layer.outputs) == 1 else f"{layer.name}.{position}"))
-        for port, wish in unnamed:
-            self.names[port] = self.new_name(wish)
+        for port, wanted in unnamed:
+            self.names[port] = self.new_name(wanted)
 
 
 class Names:
-    """Hands out each name once; a second wish for `x` gets `x_2`."""
+    """Hands out each name once; a second request for `x` gets `x_2`."""
 
     def __init__(self) -> None:
         self._uses: dict[str, int] = {}
 
-    def take(self, wish: str) -> str:
-        name = wish
+    def take(self, wanted: str) -> str:
+        name = wanted
         while name in self._uses:
-            self._uses[wish] += 1
-            name = f"{wish}_{self._uses[wish]}"
+            self._uses[wanted] += 1
+            name = f"{wanted}_{self._uses[wanted]}"
         self._uses[name] = 1
         return name
 
@@ -133,5 +133,5 @@ def _ports(layer: Element, side: str) -> list[Element]:
     return [] if holder is None else holder.findall("port")
 
 
-def _listed(names: str | None) -> list[str]:
+def _split_names(names: str | None) -> list[str]:
     return [name.replace("\\,", ",") for name in _UNESCAPED_COMMA.split(names) if name] if names else []

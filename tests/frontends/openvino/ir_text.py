@@ -92,3 +92,16 @@ def shape_text(analysis, name):
 
 def conditions(analysis, kind):
     return [entry["condition"] for entry in analysis.to_dict()[kind]]
+
+
+def dynamic_dims(analysis):
+    report = analysis.to_dict()
+    return [dim for name in report["inputs"] for dim in report["values"][name]["shape"] if not dim.isdecimal()]
+
+
+def check_at(analysis, sizes):
+    """Run the model on random inputs whose dynamic dims have these sizes."""
+    report, rng, given = analysis.to_dict(), np.random.default_rng(0), dict(zip(dynamic_dims(analysis), sizes))
+    inputs = {name: report["values"][name] for name in report["inputs"]}
+    shapes = {name: [int(given.get(dim, dim)) for dim in value["shape"]] for name, value in inputs.items()}
+    return analysis.check({name: rng.random(shapes[name]).astype(inputs[name]["dtype"]) for name in inputs})

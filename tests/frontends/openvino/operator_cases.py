@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+import symshape
 from tests.frontends.openvino.ir_text import Net, Out
 
 END = 2**63 - 1
@@ -35,12 +36,15 @@ class Case(NamedTuple):
         )
         return net.save(folder, *([outputs] if isinstance(outputs, Out) else outputs))
 
+    def infer(self, folder, **options):
+        return symshape.infer(self.save(folder), **options)
+
     @property
     def outputs(self):
         return ["out"] if len(self.shapes) == 1 else [f"out{at}" for at in range(len(self.shapes))]
 
 
-def case(kind, *operands, gives, **attributes):
+def case(kind, *operands, gives="", **attributes):
     return Case(kind, operands, attributes, [gives] if isinstance(gives, str) else gives)
 
 

@@ -1,8 +1,10 @@
+import itertools
+
 import numpy as np
 import pytest
 
 import symshape
-from tests.frontends.openvino.ir_text import Net, conditions, shape_text
+from tests.frontends.openvino.ir_text import Net, check_at, conditions, shape_text
 
 JOINED = {"axis": 0, "start": 0, "end": -1, "stride": 1, "part_size": 1}
 
@@ -99,13 +101,8 @@ def test_shapes(name, tmp_path):
 def test_openvino_bears_out_every_claim(name, tmp_path):
     pytest.importorskip("openvino")
     analysis = symshape.infer(MODELS[name][0](tmp_path))
-    report = analysis.to_dict()
-    for size in (2, 4, 6) if "scalar" not in name else (1, 2):
-        shapes = {each: report["values"][each]["shape"] for each in report["inputs"]}
-        inputs = {
-            each: np.ones([int(d) if d.isdecimal() else size for d in dims], "float32") for each, dims in shapes.items()
-        }
-        check = analysis.check(inputs)
+    for size in (1, 2) if "scalar" in name else (2, 4, 6):
+        check = check_at(analysis, itertools.repeat(size))
         assert check.ok and check.claims, str(check)
 
 

@@ -1,17 +1,16 @@
 import itertools
 import random
 
-import numpy as np
 import pytest
 
 import symshape
-from tests.frontends.openvino.ir_text import Net, conditions, shape_text
+from tests.frontends.openvino.ir_text import Net, check_at, conditions, dynamic_dims, shape_text
 from tests.frontends.openvino.operator_cases import CASES, NUMPY, case, length_of, ones, size_of, window
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_shapes(name, tmp_path):
-    analysis = symshape.infer(CASES[name].save(tmp_path))
+    analysis = CASES[name].infer(tmp_path)
     assert [shape_text(analysis, output) for output in CASES[name].outputs] == CASES[name].shapes
     assert not analysis.to_dict()["notes"]
 
@@ -27,15 +26,10 @@ def sizes_to_try(count):
 def test_openvino_bears_out_every_claim(name, tmp_path):
     """Sizes that break a requirement are tried too: if OpenVINO runs them, it was no requirement."""
     pytest.importorskip("openvino")
-    analysis = symshape.infer(CASES[name].save(tmp_path))
-    report, rng = analysis.to_dict(), np.random.default_rng(0)
-    inputs = {each: report["values"][each] for each in report["inputs"]}
-    symbols = [dim for value in inputs.values() for dim in value["shape"] if not dim.isdecimal()]
+    analysis = CASES[name].infer(tmp_path)
     compared = 0
-    for sizes in sizes_to_try(len(symbols)):
-        given = dict(zip(symbols, sizes))
-        shapes = {each: [int(given.get(dim, dim)) for dim in value["shape"]] for each, value in inputs.items()}
-        check = analysis.check({each: rng.random(shapes[each]).astype(inputs[each]["dtype"]) for each in inputs})
+    for sizes in sizes_to_try(len(dynamic_dims(analysis))):
+        check = check_at(analysis, sizes)
         if check.error is None and all(violation.kind != "assumption" for violation in check.violations):
             assert check.ok, str(check)
             compared += 1
@@ -52,17 +46,17 @@ def quotient(dividend, python):
         (quotient([-7], True), ["-4"]),
         (quotient([-7], False), ["-3"]),
         (quotient(size_of("?"), True), ["x_0//2"]),
-        (case("FloorMod", [-7], [2], gives="1"), ["1"]),
-        (case("Mod", [-7], [2], gives="1"), ["-1"]),
-        (case("Clamp", [0, 3], min=0.5, max=2.5, gives="2"), ["1", "2"]),
-        (case("NotEqual", [1, 2], 2, gives="2"), ["1", "0"]),
+        (case("FloorMod", [-7], [2]), ["1"]),
+        (case("Mod", [-7], [2]), ["-1"]),
+        (case("Clamp", [0, 3], min=0.5, max=2.5), ["1", "2"]),
+        (case("NotEqual", [1, 2], 2), ["1", "0"]),
         (CASES["scatter nd into a shape"], ["x_0", "x_1 - 3"]),
         (CASES["scatter elements sum"], ["8", "6", "17"]),
         (CASES["running sum"], ["x_1", "0"]),
     ],
 )
 def test_elements_are_followed(node, elements, tmp_path):
-    assert symshape.infer(node.save(tmp_path)).to_dict()["values"]["out"]["data"] == elements
+    assert node.infer(tmp_path).to_dict()["values"]["out"]["data"] == elements
 
 
 @pytest.mark.parametrize(
@@ -78,49 +72,47 @@ def test_elements_are_followed(node, elements, tmp_path):
         (CASES["falling range"], [], ["x_0 >= 2"]),
         (CASES["resize by 0.7"], [], ["x_2 <= 95000"]),
         (CASES["reshape copies"], [], []),
-        (case("Add", "i64:?,2", "i64:?,2", gives=""), [], ["y_0 == x_0"]),
+        (case("Add", "i64:?,2", "i64:?,2"), [], ["y_0 == x_0"]),
     ],
 )
 def test_only_what_openvino_refuses_is_a_requirement(node, requires, assumes, tmp_path):
-    analysis = symshape.infer(node.save(tmp_path))
+    analysis = node.infer(tmp_path)
     assert (conditions(analysis, "requires"), conditions(analysis, "assumes")) == (requires, assumes)
 
 
 @pytest.mark.parametrize(
     ("node", "shape"),
     [
-        (case("Add", "i64:?,2", "i64:?,2", gives=""), "y_0 if x_0 == 1 else x_0, 2"),
+        (case("Add", "i64:?,2", "i64:?,2"), "y_0 if x_0 == 1 else x_0, 2"),
         (CASES["squeeze"], None),
         (CASES["range"], "range"),
         (CASES["resize by 0.7"], "1, 1, interpolate_2"),
     ],
 )
 def test_strict_assumes_nothing(node, shape, tmp_path):
-    analysis = symshape.infer(node.save(tmp_path), strict=True)
+    analysis = node.infer(tmp_path, strict=True)
     assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == (shape, [])
 
 
 @pytest.mark.parametrize(
     ("node", "message"),
     [
-        (case("NonZero-3", "?", output_type="f32", gives=""), "'i32' or 'i64'"),
-        (case("ScatterUpdate-3", "4,2", [0], "1,3", 0, gives=""), "updates must have the shape"),
-        (case("ScatterElementsUpdate-12", "4", [0], "1", 0, reduction="median", gives=""), "not a reduction"),
-        (case("Convolution", "1,2,5", ones(1, 3, 1), **window(), gives=""), "channels"),
-        (case("Broadcast-3", "3", [1], mode="numpy", gives=""), "broadcast"),
-        (case("Range-4", 0, length_of("?"), 0, output_type="i64", gives=""), "step cannot be 0"),
+        (case("NonZero-3", "?", output_type="f32"), "'i32' or 'i64'"),
+        (case("ScatterUpdate-3", "4,2", [0], "1,3", 0), "updates must have the shape"),
+        (case("ScatterElementsUpdate-12", "4", [0], "1", 0, reduction="median"), "not a reduction"),
+        (case("Convolution", "1,2,5", ones(1, 3, 1), **window()), "channels"),
+        (case("Broadcast-3", "3", [1], mode="numpy"), "broadcast"),
+        (case("Range-4", 0, length_of("?"), 0, output_type="i64"), "step cannot be 0"),
     ],
 )
 def test_a_node_that_cannot_run_is_an_error(node, message, tmp_path):
     with pytest.raises(symshape.ShapeError, match=message):
-        symshape.infer(node.save(tmp_path))
+        node.infer(tmp_path)
 
 
 def test_a_quotient_that_is_negative_covers_both_roundings(tmp_path):
-    net = Net()
-    negative = net.op("Subtract", [-1], net.op("ShapeOf", net.input("x", "1..9")))
-    half = net.op("Negative", net.op("Divide", negative, [2], m_pythondiv=True))
-    analysis = symshape.infer(net.save(tmp_path, net.op("Broadcast-3", 0.0, half, name="out")), dims={"x_0": 2})
+    half = ("Negative", ("Divide", ("Subtract", [-1], size_of("1..9")), [2]))
+    analysis = case("Broadcast-3", 0.0, half).infer(tmp_path, dims={"x_0": 2})
     assert analysis.interval(analysis.shape("out")[0]) == (1, 2)
 
 

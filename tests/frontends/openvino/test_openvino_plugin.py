@@ -15,7 +15,7 @@ def to(dtype, x):
 
 
 def zeros(size):
-    return case("Broadcast-3", 0.0, to("i64", size), gives="")
+    return case("Broadcast-3", 0.0, to("i64", size))
 
 
 def over(x, divisor):
@@ -31,7 +31,7 @@ COVERED = {
     "reciprocal of a sum": (zeros(("Ceiling", over(("Add", FLOAT, 1.0), 7))), 20, 4, 3),
     "f64 as f32": (zeros(("Multiply", to("f64", N), np.float64(0.7))), 90, 63, 62),
     "through a boolean": (zeros(to("boolean", N)), 300, 300, 1),
-    "saturated end": (case("Slice-8", "?", np.int32([1]), to("i32", [END]), np.int32([1]), gives=""), 5, 4, 3),
+    "saturated end": (case("Slice-8", "?", np.int32([1]), to("i32", [END]), np.int32([1])), 5, 4, 3),
 }
 
 
@@ -40,7 +40,7 @@ COVERED = {
 def test_both_results_are_covered(name, fixed, tmp_path):
     """Fixing a size in the analysis does not make the plugin fold it."""
     node, length, *results = COVERED[name]
-    analysis = symshape.infer(node.save(tmp_path), dims={"x_0": length} if fixed else {})
+    analysis = node.infer(tmp_path, dims={"x_0": length} if fixed else {})
     (dim,) = analysis.concretize({} if fixed else {"x_0": length})["out"]
     assert set(results) <= set(dim if isinstance(dim, range) else [dim])
 
@@ -65,15 +65,15 @@ def test_the_plugin_gives_one_of_them(name, tmp_path):
         (zeros(("Divide", N, [3])), "x_0//3", ["x_0 <= 16777216"]),
         (zeros(("Subtract", ("Add", N, [2**40]), [2**40])), "subtract", []),
         (zeros(("ShapeOf", ("Unique-10", "?", 0, {"outputs": 4}))), None, ["x_0 >= 1"]),
-        (case("PReLU", "?,?,2", ones(3), gives=""), "x_0, x_1, 2", ["x_1 != 1"]),
-        (case("PReLU", "2,2,?", ones(3), gives=""), "2, 2, x_2", ["x_2 != 1"]),
-        (case("FakeQuantize", "2,?", ones(1, 3), 1.0, 0.0, 1.0, gives=""), "2, x_1", ["x_1 != 1"]),
-        (case("BatchNormInference-5", "2,?,?", *[ones(3)] * 4, gives=""), "2, x_1, x_2", ["x_1 != 1"]),
-        (case("Transpose", "1,?,?", [1, 2, 0], gives=""), "x_1, x_2, 1", ["x_1 >= 1 and x_2 >= 1"]),
+        (case("PReLU", "?,?,2", ones(3)), "x_0, x_1, 2", ["x_1 != 1"]),
+        (case("PReLU", "2,2,?", ones(3)), "2, 2, x_2", ["x_2 != 1"]),
+        (case("FakeQuantize", "2,?", ones(1, 3), 1.0, 0.0, 1.0), "2, x_1", ["x_1 != 1"]),
+        (case("BatchNormInference-5", "2,?,?", *[ones(3)] * 4), "2, x_1, x_2", ["x_1 != 1"]),
+        (case("Transpose", "1,?,?", [1, 2, 0]), "x_1, x_2, 1", ["x_1 >= 1 and x_2 >= 1"]),
     ],
 )
 def test_a_formula_is_kept_where_they_agree(node, shape, assumes, tmp_path):
-    analysis = symshape.infer(node.save(tmp_path))
+    analysis = node.infer(tmp_path)
     assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == (shape, assumes)
 
 
@@ -98,4 +98,4 @@ def test_a_dim_that_may_cancel_against_the_rest_is_assumed_positive(tmp_path):
 
 def test_a_rounded_quotient_decides_no_comparison(tmp_path):
     node = zeros(("Select", ("Equal", over(FLOAT, 41), 1.0), [5], [6]))
-    assert symshape.infer(node.save(tmp_path), dims={"x_0": 41}).concretize({})["out"] == (range(5, 7),)
+    assert node.infer(tmp_path, dims={"x_0": 41}).concretize({})["out"] == (range(5, 7),)

@@ -11,7 +11,7 @@ import pytest
 import symshape
 from symshape.cli import main
 from tests.frontends.openvino.ir_text import Net, conditions, shape_text
-from tests.frontends.openvino.operator_cases import CASES
+from tests.frontends.openvino.operator_cases import CASES, case
 from tests.frontends.openvino.test_openvino_control import MODELS
 from tests.texts import checked_report
 
@@ -90,10 +90,9 @@ def test_layers_may_come_in_any_order(tmp_path):
 
 
 def test_half_precision_constants_are_followed(tmp_path):
-    net = Net()
-    scale = net.op("Convert", np.float16([0.5]), destination_type="f32")
-    resized = net.op("Interpolate-11", net.input("x", "1..99"), scale, shape_calculation_mode="scales", name="y")
-    assert shape_text(symshape.infer(net.save(tmp_path, resized)), "y") == "x_0//2"
+    scale = ("Convert", np.float16([0.5]), {"destination_type": "f32"})
+    resize = case("Interpolate-11", "1..99", scale, shape_calculation_mode="scales")
+    assert shape_text(resize.infer(tmp_path), "out") == "x_0//2"
 
 
 def test_an_extension_is_not_taken_for_the_standard_operator(tmp_path):
@@ -207,7 +206,7 @@ def test_check_follows_a_new_shape_and_blames_a_node(tmp_path):
     pytest.importorskip("openvino")
     analysis = symshape.infer(flattening(tmp_path, "2,3"), shapes={"x": ["n", 2, 2]})
     assert analysis.check({"x": np.ones((5, 2, 2), "float32")}).ok
-    adding = symshape.infer(CASES["add, either may be 1"].save(tmp_path))
+    adding = CASES["add, either may be 1"].infer(tmp_path)
     check = adding.check({"x": np.ones(2, "float32"), "y": np.ones(3, "float32")})
     assert (check.error.node, [violation.kind for violation in check.violations]) == ("Add_2", ["requirement"])
     assert adding.check({"x": np.ones(1, "float32"), "y": np.ones(3, "float32")}).ok

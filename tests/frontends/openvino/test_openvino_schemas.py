@@ -130,7 +130,7 @@ def test_each_attribute_is_read_or_has_no_effect():
         function = OPERATORS[name, version][1]
         used = names_used(function)
         read = used & parameters(function, inspect.Parameter.KEYWORD_ONLY).keys()
-        unread |= {(name, key) for key in attributes.keys() - read - (WINDOW if "_sliding" in used else set())}
+        unread |= {(name, key) for key in attributes.keys() - read - (WINDOW if "_windows" in used else set())}
     listed = {(name, key) for names, keys in NO_EFFECT.items() for name in names.split() for key in keys.split()}
     assert not unread - listed
     # An older OpenVINO may lack some that are listed.

@@ -11,7 +11,7 @@ from symshape.engine.frame import Frame
 from symshape.engine.loops import Looped, Step, loop
 from symshape.errors import LoadError
 from symshape.expr import Condition, Dim, all_of, ge, select
-from symshape.frontends.openvino.port_maps import Feed, PortMap, Slicing
+from symshape.frontends.openvino.port_maps import BodyInput, PortMap, Slicing
 from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import UNKNOWN, Graph, NotKnown, Tensor, Value
 from symshape.shapes import blocks, spans
@@ -36,9 +36,9 @@ def assign(op: Op, x: Tensor) -> Tensor:
 @rule("If")
 def if_(op: Op, test: Tensor, *others: Tensor, then_port_map: PortMap, else_port_map: PortMap) -> list[Value]:
     operands = (test, *others)
-    first, second = ([_operand(op, operands, feed) for feed in each.feeds] for each in (then_port_map, else_port_map))
+    first, second = ([_operand(op, operands, feed) for feed in each.inputs] for each in (then_port_map, else_port_map))
     results = branch(op, test, ("then_body", "else_body"), (first, second))
-    return [_merged(op, x, name) if isinstance(x, Tensor) else x for x, name in zip(results, op.node.outputs)]
+    return [_with_merged_rank(op, x, name) if isinstance(x, Tensor) else x for x, name in zip(results, op.node.outputs)]
 
 
 @rule("Loop")
@@ -47,23 +47,23 @@ def loop_(op: Op, count: Tensor, test: Tensor, *others: Tensor, body: Graph, por
     endless = limit is not None and (op.decide(ge(limit, 0)) is False or op.proves(ge(limit, _NO_LIMIT)))
     counted = endless or (limit is not None and op.assume(ge(limit, 0), "a negative trip count means no limit"))
     limit = limit if counted and not endless else None
-    return _iterated(op, (count, test, *others), body, port_map, limit, truth(test) if counted else None, counted)
+    return _infer_loop(op, (count, test, *others), body, port_map, limit, truth(test) if counted else None, counted)
 
 
 @rule("TensorIterator")
 def tensor_iterator(op: Op, *operands: Tensor, body: Graph, port_map: PortMap) -> list[Value]:
     """OpenVINO drops an input that the body does not use, so only the others count the iterations."""
     used = {*body.outputs, *[name for node in body.nodes if body.feeds_output(node) for name in node.inputs]}
-    feeds = [feed for each, feed in zip(body.inputs, port_map.feeds) if each.name in used]
-    counts = [_parts(op, _operand(op, operands, feed), feed.slicing) for feed in feeds if feed.slicing]
+    feeds = [feed for each, feed in zip(body.inputs, port_map.inputs) if each.name in used]
+    counts = [_slice_count(op, _operand(op, operands, feed), feed.slicing) for feed in feeds if feed.slicing]
     if not counts:
         raise NotKnown("its body uses no sliced input, so the number of iterations is not known")
     for count in counts[1:]:
         op.require_equal(counts[0], count, "the sliced inputs must have equally many parts")
-    return _iterated(op, operands, body, port_map._replace(condition=None), counts[0], True, True)
+    return _infer_loop(op, operands, body, port_map._replace(condition=None), counts[0], True, True)
 
 
-def _merged(op: Op, x: Tensor, name: str) -> Tensor:
+def _with_merged_rank(op: Op, x: Tensor, name: str) -> Tensor:
     """Where one branch gives a scalar and the other a vector, OpenVINO makes the scalar a vector of one."""
     if x.cases and all(case.dims is not None and case.rank <= 1 for _, case in x.cases):
         length = x.cases[-1][1].size
@@ -77,7 +77,7 @@ def _merged(op: Op, x: Tensor, name: str) -> Tensor:
     return x
 
 
-def _iterated(
+def _infer_loop(
     op: Op,
     operands: Sequence[Tensor],
     body: Graph,
@@ -86,9 +86,11 @@ def _iterated(
     starts: Condition | None,
     counted: bool,
 ) -> list[Value]:
-    """Unless it is `counted`, a trip count that we cannot tell may end the loop at any time."""
-    first = [None if feed.operand is None else _part(op, operands[feed.operand], feed.slicing) for feed in ports.feeds]
-    back_edges = {at: feed.back_edge for at, feed in enumerate(ports.feeds) if feed.back_edge is not None}
+    """`counted` is False if the trip count is unknown, so that the loop may end after any iteration."""
+    first = [
+        None if feed.operand is None else _one_slice(op, operands[feed.operand], feed.slicing) for feed in ports.inputs
+    ]
+    back_edges = {at: feed.back_edge for at, feed in enumerate(ports.inputs) if feed.back_edge is not None}
 
     def iterate(frame: Frame, number: Dim, state: list[Value]) -> Step:
         inputs: list[Value] = [
@@ -98,10 +100,10 @@ def _iterated(
         for at, value in zip(back_edges, state):
             inputs[at] = value
         results = run_graph(frame, inputs)
-        test = None if ports.condition is None or _hands_on_its_test(op, body, ports) else results[ports.condition]
+        test = None if ports.condition is None or _keeps_its_condition(op, body, ports) else results[ports.condition]
         again = True if test is None else truth(test) if isinstance(test, Tensor) else None
         carried = [results[result] for result in back_edges.values()]
-        return Step(again if counted else None, carried, [results[each.result] for each in ports.yields])
+        return Step(again if counted else None, carried, [results[each.result] for each in ports.outputs])
 
     looped = loop(op, "body", limit, starts, [first[at] or UNKNOWN for at in back_edges], iterate)
     # With no trips, the CPU plugin need not even give a carried value its initial shape.
@@ -110,22 +112,22 @@ def _iterated(
         raise NotKnown("the loop may not run, and then the shapes of its outputs are undefined")
     last = dict(zip(back_edges.values(), looped.carried))
     return [
-        last[result] if axis is None and result in last else _emitted(op, looped, position, axis)
-        for position, (result, axis) in enumerate(ports.yields)
+        last[result] if axis is None and result in last else _loop_output(op, looped, position, axis)
+        for position, (result, axis) in enumerate(ports.outputs)
     ]
 
 
-def _hands_on_its_test(op: Op, body: Graph, ports: PortMap) -> bool:
+def _keeps_its_condition(op: Op, body: Graph, ports: PortMap) -> bool:
     """Whether the body's condition is just the one that started the loop, as in a converted `for`."""
     return ports.condition is not None and any(
         feed.operand is not None
         and op.node.inputs[feed.operand] == op.node.inputs[1]
         and all(result is None or body.outputs[result] == each.name for result in (ports.condition, feed.back_edge))
-        for each, feed in zip(body.inputs, ports.feeds)
+        for each, feed in zip(body.inputs, ports.inputs)
     )
 
 
-def _emitted(op: Op, looped: Looped, position: int, joined_axis: int | None) -> Tensor:
+def _loop_output(op: Op, looped: Looped, position: int, joined_axis: int | None) -> Tensor:
     """What the last iteration gave, or what all gave, joined along an axis."""
     if looped.emitted is None:
         raise NotKnown("the loop's body cannot run")
@@ -141,13 +143,13 @@ def _emitted(op: Op, looped: Looped, position: int, joined_axis: int | None) -> 
     return Tensor(items.dtype, tuple(dims))
 
 
-def _operand(op: Op, operands: Sequence[Tensor], feed: Feed) -> Tensor:
+def _operand(op: Op, operands: Sequence[Tensor], feed: BodyInput) -> Tensor:
     if feed.operand is None:
         raise LoadError(f"{op.node.operator} {op.node.name!r} has no iterations to number")
     return operands[feed.operand]
 
 
-def _part(op: Op, x: Tensor, slicing: Slicing | None) -> Tensor:
+def _one_slice(op: Op, x: Tensor, slicing: Slicing | None) -> Tensor:
     if slicing is None or x.dims is None:
         return x if slicing is None else Tensor(x.dtype, None)
     axis = op.axis(slicing.axis, x.rank)
@@ -155,7 +157,7 @@ def _part(op: Op, x: Tensor, slicing: Slicing | None) -> Tensor:
     return Tensor(x.dtype, dims, None, spans.loosened(x))
 
 
-def _parts(op: Op, x: Tensor, slicing: Slicing) -> Dim:
+def _slice_count(op: Op, x: Tensor, slicing: Slicing) -> Dim:
     axis, start, end, stride, part_size = slicing
     dim = x.shape[op.axis(axis, x.rank)]
     low, high = (start, end) if stride > 0 else (end, start)

@@ -26,11 +26,11 @@ def arange(op: Op, start: Tensor, stop: Tensor, step: Tensor, *, output_type: st
     dtype = dtype_named(output_type) or start.dtype
     if all(map(_is_whole, operands)):
         integers = dtype if dtype in dtypes.INTEGER_RANGES else "int64"
-        result = _directed(op, *[numerics.convert(op, x, integers) for x in operands])
+        result = _range(op, *[numerics.convert(op, x, integers) for x in operands])
         return result if dtype == integers else Tensor(dtype, result.dims)
     if dtype not in dtypes.INTEGER_RANGES:
         run_as = dtype if dtype == "float32" or is_folded(op) else "float32"
-        return _directed(op, *[casts.cast(op, x, run_as) for x in operands])._replace(dtype=dtype)
+        return _range(op, *[casts.cast(op, x, run_as) for x in operands])._replace(dtype=dtype)
     # For integers from fractions, the spec truncates the operands and the CPU plugin does not.
     return Tensor(dtype, (op.data_size(0, _most_steps(op, *operands), "the length of a range between fractions"),))
 
@@ -66,8 +66,8 @@ def _is_whole(x: Tensor) -> bool:
     return x.dtype in dtypes.INTEGER_RANGES or (isinstance(element, float) and element.is_integer())
 
 
-def _directed(op: Op, start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
-    """A range that leads away from its end is empty by the spec, but at run time the CPU plugin gives `|gap/step|`."""
+def _range(op: Op, start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
+    """If the step points away from the end, the spec gives no elements but the CPU plugin `|gap/step|` of them."""
     why = "the CPU plugin fills a range that leads away from its end"
     span = spans.span_of(step)
     falls = span.high is not None and op.proves(le(span.high, 0))

@@ -8,8 +8,8 @@ from functools import partial
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, le, symbols_of
 from symshape.frontends.openvino.rules import numerics
+from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import is_folded, rule, with_parameters
-from symshape.frontends.openvino.rules.ties import tie_broadcast
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Span, Tensor, dtypes
 from symshape.shapes import elementwise, reals, spans
@@ -62,20 +62,20 @@ def round_(op: Op, x: Tensor, *, mode: str = "half_to_even") -> Tensor:
 @rule(*_BINARY)
 def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = _BINARY[op.node.operator.name]
-    result = numerics.arithmetic(op, how, a, _lined_up(op, a, b, auto_broadcast))
+    result = numerics.arithmetic(op, how, a, _aligned(op, a, b, auto_broadcast))
     return numerics.in_float32(op, result) if how is elementwise.POW else result
 
 
 @rule("Minimum", "Maximum")
 def extremum(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = elementwise.MIN if op.node.operator.name == "Minimum" else elementwise.MAX
-    return numerics.extremum(op, how, a, _lined_up(op, a, b, auto_broadcast))
+    return numerics.extremum(op, how, a, _aligned(op, a, b, auto_broadcast))
 
 
 @rule("Mod", "FloorMod")
 def remainder(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = elementwise.FMOD if op.node.operator.name == "Mod" else elementwise.MOD
-    return numerics.quotient(op, how, a, _lined_up(op, a, b, auto_broadcast))
+    return numerics.quotient(op, how, a, _aligned(op, a, b, auto_broadcast))
 
 
 @rule("Divide")
@@ -83,12 +83,12 @@ def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pyt
     how = elementwise.DIV
     if m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
         how = how._replace(integers=partial(_python_quotient, op))
-    return numerics.quotient(op, how, a, _lined_up(op, a, b, auto_broadcast))
+    return numerics.quotient(op, how, a, _aligned(op, a, b, auto_broadcast))
 
 
 @rule("SquaredDifference", "BitwiseLeftShift", "BitwiseRightShift")
 def pointwise(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
-    return elementwise.pointwise(op, a, _lined_up(op, a, b, auto_broadcast))
+    return elementwise.pointwise(op, a, _aligned(op, a, b, auto_broadcast))
 
 
 @rule("FakeQuantize", "FakeConvert")
@@ -111,7 +111,7 @@ def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
 def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     name = op.node.operator.name
     a, b = numerics.without_rounded(a), numerics.without_rounded(b)
-    result = elementwise.compare(op, _RELATIONS[name], a, _lined_up(op, a, b, auto_broadcast))
+    result = elementwise.compare(op, _RELATIONS[name], a, _aligned(op, a, b, auto_broadcast))
     if name.startswith("Greater") and a.dtype not in dtypes.INTEGER_RANGES:
         return result._replace(content=None)  # The CPU plugin makes these true of a NaN, and the spec false.
     return elementwise.logical_not(op, result) if name == "NotEqual" else result
@@ -119,7 +119,7 @@ def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -
 
 @rule(*_LOGIC, identifies=True)
 def logic(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
-    b = _lined_up(op, a, b, auto_broadcast)
+    b = _aligned(op, a, b, auto_broadcast)
     if a.dtype != "bool":
         return elementwise.pointwise(op, a, b)
     return elementwise.logic(op, _LOGIC[op.node.operator.name], a, b)
@@ -148,7 +148,7 @@ def relu(op: Op, x: Tensor) -> Tensor:
 
 @rule("Clamp")
 def clamp(op: Op, x: Tensor, *, min: float = 0, max: float = 0) -> Tensor:
-    # A limit that no size reaches is a converter's way to say that there is none. Integers round the limits inward.
+    # Converters write a huge limit to mean none. For integers the limits are rounded inward.
     low, high = (
         None if not abs(end) < 2**62 else scalar(_as_element(end, inward(end), x.dtype), x.dtype)
         for end, inward in ((min, math.ceil), (max, math.floor))
@@ -165,7 +165,7 @@ def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: s
     if auto_broadcast == "pdpd":
         return Tensor(a.dtype, a.dims)
     for first, second in ((a, b), (condition, a), (condition, b)):
-        tie_broadcast(op, first.dims, second.dims)
+        equate_broadcast(op, first.dims, second.dims)
     return elementwise.where(op, condition, a, b)
 
 
@@ -180,11 +180,11 @@ def convert_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
     return Tensor(None, x.dims) if like.dtype is None else numerics.convert(op, x, like.dtype)
 
 
-def _lined_up(op: Op, a: Tensor, b: Tensor, auto_broadcast: str) -> Tensor:
-    """Paddle's broadcasting stretches `b` to `a` from some axis. Equal shapes, which "none" asks for, need no care."""
+def _aligned(op: Op, a: Tensor, b: Tensor, auto_broadcast: str) -> Tensor:
+    """`b`, ready for numpy broadcasting. The mode "pdpd" stretches it to the shape of `a`; "none" runs as "numpy"."""
     if auto_broadcast == "pdpd":
         return Tensor(b.dtype, a.dims)
-    tie_broadcast(op, a.dims, b.dims)
+    equate_broadcast(op, a.dims, b.dims)
     return b
 
 

@@ -28,7 +28,7 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
 
 @rule("GatherElements")
 def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
-    if not _is_executed(op, x, indices):
+    if not _is_not_skipped(op, x, indices):
         return Tensor(x.dtype, indices.dims)
     return indexing.gather_elements(op, x, indices, axis)
 
@@ -37,7 +37,7 @@ def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Ten
 def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     depth = indexing.index_depth(op, x, indices, batch_dims)
     op.require_shape(x.shape[:batch_dims], indices.shape[:batch_dims], "data and indices must have the same batch")
-    if _is_executed(op, x, indices):
+    if _is_not_skipped(op, x, indices):
         found = indexing.gather_nd(op, x, indices, batch_dims)
     else:
         found = Tensor(x.dtype, (*indices.shape[:-1], *x.shape[batch_dims + depth :]))
@@ -48,7 +48,7 @@ def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Ten
 
 @rule("ScatterUpdate")
 def scatter_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor) -> Tensor:
-    if not _is_fixed(axis) or not _is_executed(op, x, indices) or not _is_executed(op, x, updates):
+    if not _is_constant(axis) or not _is_not_skipped(op, x, indices) or not _is_not_skipped(op, x, updates):
         return Tensor(x.dtype, x.dims)
     return indexing.scatter(op, x, indices, updates, axis_of(op, axis, x.rank), None)
 
@@ -58,7 +58,7 @@ def scatter_elements_update(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor, *, reduction: str = "none", use_init_val: int = 1
 ) -> Tensor:
     combiner = _combiner(op, reduction)
-    if not _is_fixed(axis) or not _is_executed(op, x, indices):
+    if not _is_constant(axis) or not _is_not_skipped(op, x, indices):
         return Tensor(x.dtype, x.dims)
     result = indexing.scatter_elements(op, x, indices, updates, axis_of(op, axis, x.rank), combiner)
     if combiner is None:
@@ -69,7 +69,7 @@ def scatter_elements_update(
 @rule("ScatterNDUpdate")
 def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     combiner = _combiner(op, reduction)
-    if not _is_executed(op, x, indices):
+    if not _is_not_skipped(op, x, indices):
         return Tensor(x.dtype, x.dims)
     if updates.dims == (1,) and indices.dims == (x.rank,):
         updates = views.view(updates, ())
@@ -121,16 +121,16 @@ def take(op: Op, x: Tensor, indices: Tensor, axis: int, *, wraps: bool = True) -
     return Tensor(x.dtype, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 
 
-def _is_executed(op: Op, x: Tensor, indices: Tensor) -> bool:
+def _is_not_skipped(op: Op, x: Tensor, indices: Tensor) -> bool:
     """OpenVINO skips a node whose data is empty, so it is only otherwise that an index out of range fails."""
     if x.dims is None or indices.dims is None:
         return False
-    doubtful = [ge(dim, 1) for dim in x.dims if not _has_room(op, dim, indices)]
+    doubtful = [ge(dim, 1) for dim in x.dims if not _is_indexable(op, dim, indices)]
     has_data = any_of(all_of(*doubtful), *[eq(dim, 0) for dim in indices.dims])
     return op.assume(has_data, "indexing an empty tensor gives undefined elements")
 
 
-def _has_room(op: Op, dim: Dim, indices: Tensor) -> bool:
+def _is_indexable(op: Op, dim: Dim, indices: Tensor) -> bool:
     """Whether the axis is empty only when there are no indices, as when they come from a NonZero over it."""
     if op.proves(ge(dim, 1)):
         return True
@@ -138,7 +138,7 @@ def _has_room(op: Op, dim: Dim, indices: Tensor) -> bool:
     return not case.feasible or any(case.at_least(-each, 0) for each in indices.shape)
 
 
-def _is_fixed(axis: Tensor) -> bool:
+def _is_constant(axis: Tensor) -> bool:
     return axis.data is not None and all(isinstance(element, int) for element in axis.data)
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, eq, ne
+from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import rule, stretched_dim, with_parameters
-from symshape.frontends.openvino.rules.ties import tie_broadcast
 from symshape.ir import Shape, Tensor
 from symshape.shapes import linear
 from symshape.shapes.einsum import einsum
@@ -15,7 +15,7 @@ _NORMALISATIONS = ("GRN", "LRN", "LogSoftmax", "MVN", "NormalizeL2", "SoftMax", 
 
 @rule("MatMul")
 def matmul(op: Op, a: Tensor, b: Tensor, *, transpose_a: int = False, transpose_b: int = False) -> Tensor:
-    tie_broadcast(op, a.shape[:-2], b.shape[:-2])
+    equate_broadcast(op, a.shape[:-2], b.shape[:-2])
     left, right = _transposed(a.shape) if transpose_a else a.shape, _transposed(b.shape) if transpose_b else b.shape
     return Tensor(a.dtype, linear.matmul(op, left, right))
 
@@ -37,10 +37,10 @@ def attention(
     op.assume(eq(keys, values), "it needs a value for each key")
     shapes = [(*key_batch, 1), (*value_batch, 1)]
     if mask is not None and not causal:
-        tie_broadcast(op, (keys,), mask.shape[-1:])
+        equate_broadcast(op, (keys,), mask.shape[-1:])
         shapes.append(mask.shape[:-1])
     for shape in shapes:
-        tie_broadcast(op, tuple(leading), shape)
+        equate_broadcast(op, tuple(leading), shape)
         extra = len(shape) - len(leading)
         pairs = enumerate(zip([1] * extra + leading, (1,) * -extra + shape))
         leading = [_stretched_query(op, own, other, axis) for axis, (own, other) in pairs]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, product, select, symbols_of
+from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast, equate_reshape
 from symshape.frontends.openvino.rules.table import rule
-from symshape.frontends.openvino.rules.ties import tie_broadcast, tie_reshape
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, casts, creation, movement, spans, views
 from symshape.shapes.broadcast import broadcast_to
@@ -13,11 +13,11 @@ from symshape.shapes.broadcast import broadcast_to
 
 @rule("Reshape", view=True)
 def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> Tensor:
-    tie_reshape(op, x.dims or (), op.ints(shape))
+    equate_reshape(op, x.dims or (), op.ints(shape))
     entries = tuple([op.simplify(entry) for entry in op.ints(shape)])
     if x.dims is not None and len(entries) == 1 and not isinstance(entries[0], int):
         return views.view(x, (x.size,))  # OpenVINO replaces the one computed entry with -1, so it checks nothing.
-    if x.dims is not None and _may_become_rest(op, x.dims, entries):
+    if x.dims is not None and _may_become_minus_one(op, x.dims, entries):
         why = "OpenVINO may replace the one computed entry with -1, and then checks nothing"
         if not op.assume(eq(product(entries), x.size), why):
             dims = [
@@ -30,7 +30,7 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
             if not op.assume(ge(x.size, 1), why):
                 return _roughly_reshaped(op, x, entries)
         elif entries.count(-1) == 1 and not any(isinstance(entry, int) and entry < -1 for entry in entries):
-            return views.view(x, _with_rest(op, x.dims, entries, bool(special_zero)))
+            return views.view(x, _with_minus_one_solved(op, x.dims, entries, bool(special_zero)))
         elif special_zero:
             nonzero = all_of(*[ne(entry, 0) for entry in entries[x.rank :]])
             if not op.assume(nonzero, "a 0 beyond the input's rank has no dim to copy, yet OpenVINO may accept it"):
@@ -40,7 +40,7 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
 
 @rule("Squeeze", view=True)
 def squeeze(op: Op, x: Tensor, axes: Tensor | None = None, *, allow_axis_skip: int = False) -> Tensor:
-    """An axis that OpenVINO knows is not 1 stays. It drops a dynamic one unseen, and does not always fail if wrong."""
+    """OpenVINO keeps a static axis that is not 1. It drops a dynamic one without always checking that it is 1."""
     listed = () if axes is None else op.ints(axes)
     if not listed or not x.rank:
         return views.squeeze_ones(op, x, range(x.rank))
@@ -91,7 +91,7 @@ def broadcast_1(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *,
 @rule("Broadcast", since=3, identifies=True)
 def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, mode: str = "numpy") -> Tensor:
     if mode in ("numpy", "bidirectional"):
-        tie_broadcast(op, x.dims, op.ints(shape))
+        equate_broadcast(op, x.dims, op.ints(shape))
     if mode == "bidirectional":
         return movement.expand(op, x, op.ints(shape))
     target = op.require_sizes(op.ints(shape))
@@ -166,7 +166,7 @@ def _blocked_axes(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tenso
     return [(dim, size, first + last) for dim, size, first, last in zip(*columns)][1:]
 
 
-def _may_become_rest(op: Op, old: Shape, entries: Shape) -> bool:
+def _may_become_minus_one(op: Op, old: Shape, entries: Shape) -> bool:
     """Whether all entries but one are positive numbers or the dims that are already there."""
     kept = [op.simplify(dim) for dim in old]
     others = [e for at, e in enumerate(entries) if not (isinstance(e, int) and e > 0) and e not in kept[at : at + 1]]
@@ -180,8 +180,8 @@ def _roughly_reshaped(op: Op, x: Tensor, entries: Shape) -> Tensor:
     return views.view(x, tuple(dims))
 
 
-def _with_rest(op: Op, old: Shape, entries: Shape, special_zero: bool) -> Shape:
-    """The -1 of a tensor that may be empty: it is worked out without the copied dims, and is 0 beside any other 0."""
+def _with_minus_one_solved(op: Op, old: Shape, entries: Shape, special_zero: bool) -> Shape:
+    """For a tensor that may be empty. The -1 is solved without the copied dims, and is 0 if another entry is 0."""
     rest_at = entries.index(-1)
     dims, dividend, divisor = list(entries), list(old), [1 if entry == -1 else entry for entry in entries]
     for axis, entry in enumerate(entries):
@@ -205,7 +205,7 @@ def _with_rest(op: Op, old: Shape, entries: Shape, special_zero: bool) -> Shape:
 
 
 def _is_positive(op: Op, entry: Dim) -> bool:
-    """A size of the inputs is assumed to be, which keeps the formulas plain."""
+    """A size of the inputs is assumed positive, to keep formulas short; any other has to be proved so."""
     from_inputs = all(symbol.kind == "input" and not op.is_element(symbol) for symbol in symbols_of(entry))
     positive = ge(entry, 1)
     return op.assume(positive, "Reshape works out a -1 beside it") if from_inputs else op.proves(positive)

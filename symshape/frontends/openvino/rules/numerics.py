@@ -133,7 +133,7 @@ def _converted(op: Op, element: Element, source: str | None, dtype: str | None) 
         return casts.cast_element(op, element, source, dtype) if is_folded(op) else None
     if not isinstance(element, int | Expr):
         if isinstance(element, Real) and element.summed:
-            element = _either_way(op, element, "trunc")
+            element = _round_either_way(op, element, "trunc")
         else:
             element = reals.to_integer(op, element)
         if element is None or (isinstance(element, int) and not _INT32[0] <= element <= _INT32[1]):
@@ -171,7 +171,7 @@ def _limited(op: Op, x: Tensor, limits: tuple[int, int], why: str) -> Tensor:
 
 
 def _fits(op: Op, value: Dim, limits: tuple[int, int], why: str) -> bool:
-    """Sizes are assumed to, unless hardly any would. Data may well not, as in a hash, so it has to be proved."""
+    """A size is assumed to fit, unless only tiny sizes would. Data, such as a hash, has to be proved to fit."""
     low, high = limits
     if isinstance(value, int) or any(map(op.is_element, value.symbols)):
         return op.proves(within(value, low, high))
@@ -195,8 +195,8 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
     """One operation on floats. A result that may be off by a few last places is marked as `summed`."""
     first, run_as = elements[0], "float32" if dtype == "float64" else dtype
     if how in (FLOOR, CEIL) and isinstance(first, Real) and first.summed:
-        whole = _either_way(op, first, "floor" if how is FLOOR else "ceil")
-        return None if whole is None else _settled(Real(whole, 1, True))
+        whole = _round_either_way(op, first, "floor" if how is FLOOR else "ceil")
+        return None if whole is None else _as_float(Real(whole, 1, True))
     given = [reals.rounded(e, run_as) if isinstance(e, float) else e for e in elements]
     if how in (ADD, SUB, MUL, DIV):
         # A number that we know may still be computed at run time, so it is followed as a size is.
@@ -205,7 +205,7 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
             return None
     result = how.floats(op, run_as, *given) if how.floats else None
     if not isinstance(result, Real) or result.exact or how not in (ADD, SUB, MUL, DIV):
-        return _settled(result)
+        return _as_float(result)
     if dtype == "float16":
         return None
     if dtype == "float32" and not _may_be_fused(op):
@@ -229,7 +229,7 @@ def _may_be_fused(op: Op) -> bool:
     return any(node is None or (node.operator.name in _FUSED and is_float(node.outputs[0])) for node in found)
 
 
-def _either_way(op: Op, x: Real, rounding: str) -> Dim | None:
+def _round_either_way(op: Op, x: Real, rounding: str) -> Dim | None:
     """A ratio that is whole may come out just below or above, so it rounds to either of two numbers."""
     top, bottom, why = x.numerator, x.denominator, "the CPU plugin may miss a whole quotient by the last place"
     small = all_of(x.valid, within(top, -_LARGEST_NUMERATOR, _LARGEST_NUMERATOR))
@@ -248,7 +248,7 @@ def _either_way(op: Op, x: Real, rounding: str) -> Dim | None:
     return low if low == high else op.unknown_size(why, low, high)
 
 
-def _settled(x: Element) -> Element:
+def _as_float(x: Element) -> Element:
     """An exact ratio of two numbers, as a plain float."""
     if isinstance(x, Real) and x.exact and isinstance(x.numerator, int) and isinstance(x.denominator, int):
         return x.numerator / x.denominator if x.valid is True else None

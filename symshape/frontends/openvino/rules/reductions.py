@@ -9,18 +9,18 @@ from symshape.frontends.openvino.rules.table import index_dtype, rule
 from symshape.ir import Tensor
 from symshape.shapes import reductions
 
-_FOLLOWED = {
+_FOLDS = {
     "ReduceSum": "sum", "ReduceProd": "prod", "ReduceMax": "max", "ReduceMin": "min", "ReduceLogicalOr": "max",
     "ReduceLogicalAnd": "min",
 }  # fmt: skip
 
 
 @rule("ReduceSum", identifies=True)
-@rule(*_FOLLOWED.keys() - {"ReduceSum"}, "ReduceL1", "ReduceL2", "ReduceMean")
+@rule(*_FOLDS.keys() - {"ReduceSum"}, "ReduceL1", "ReduceL2", "ReduceMean")
 def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor:
     """No axes means no reduction."""
     listed = op.ints(axes) if x.rank else ()
-    how = _FOLLOWED.get(op.node.operator.name, "")
+    how = _FOLDS.get(op.node.operator.name, "")
     result = reductions.reduce(op, numerics.without_sentinels(op, x), listed, bool(keep_dims), how)
     return numerics.in_int32(op, result) if how == "prod" else numerics.in_float32(op, result)
 

@@ -36,7 +36,7 @@ def unique(
 def non_max_suppression(
     op: Op, boxes: Tensor, scores: Tensor, most: Tensor | None = None, *thresholds: Tensor, output_type: str = "i64"
 ) -> list[Tensor]:
-    """A plugin may pad the rows with -1 up to their bound, so the count of valid ones is a number of its own."""
+    """A plugin may pad the rows with -1 up to their bound, so the count of valid rows may be less than their number."""
     dtype = index_dtype(op, output_type)
     if boxes.dims is None or scores.dims is None:
         rows = op.data_size(0, None, "the boxes kept")

@@ -100,7 +100,7 @@ def variadic_split(op: Op, x: Tensor, axis: Tensor, lengths: Tensor) -> list[Ten
 
 
 def _cut(op: Op, x: Tensor, axis: int, start: Dim, stop: Dim, step: Dim) -> Cut:
-    """Converters that index in int32 write its limits for "to the end"."""
+    """Converters that index in int32 write INT32_MAX or INT32_MIN to mean the axis's end."""
 
     def widened(end: Dim) -> Dim:
         if not isinstance(end, int) or abs(end) not in (_INT32_MAX, _INT32_MAX + 1):

@@ -16,7 +16,7 @@ def convolution(op: Op, x: Tensor, w: Tensor) -> Tensor:
     batch, channels, *spatial = op.require_rank(x, 3, -1)
     groups, filters, filter_channels, *kernel = _grouped(op, x, w)
     op.require_equal(channels, groups * filter_channels, "the input's channels must match the filters'")
-    lengths = [_convolved(op, dim, window) for dim, window in zip(spatial, _sliding(op, tuple(kernel)))]
+    lengths = [_convolved(op, dim, window) for dim, window in zip(spatial, _windows(op, tuple(kernel)))]
     return Tensor(x.dtype, (batch, groups * filters, *lengths))
 
 
@@ -24,7 +24,7 @@ def convolution(op: Op, x: Tensor, w: Tensor) -> Tensor:
 def deformable_convolution(op: Op, x: Tensor, offsets: Tensor, w: Tensor, mask: Tensor | None = None) -> Tensor:
     batch, _, *spatial = op.require_rank(x, 4)
     filters, _, *kernel = op.require_rank(w, 4)
-    lengths = [_convolved(op, dim, window) for dim, window in zip(spatial, _sliding(op, tuple(kernel)))]
+    lengths = [_convolved(op, dim, window) for dim, window in zip(spatial, _windows(op, tuple(kernel)))]
     return Tensor(x.dtype, (batch, filters, *lengths))
 
 
@@ -37,8 +37,8 @@ def transposed(op: Op, x: Tensor, w: Tensor, size: Tensor | None = None, *, outp
     if len(given) != len(spatial):
         op.fail(f"output_padding and the output's size need {len(spatial)} entries")
     if size is None:
-        # With no size to aim at, automatic padding is none.
-        sliding = [window._replace(same=False) for window in _sliding(op, tuple(kernel))]
+        # Without an output size, automatic padding adds nothing.
+        sliding = [window._replace(same=False) for window in _windows(op, tuple(kernel))]
         given = tuple(windows.deconvolved(op, *each, least=0) for each in zip(spatial, sliding, given))
     return Tensor(x.dtype, (batch, groups * filters, *op.require_sizes(given)))
 
@@ -51,7 +51,7 @@ def pool(
     if rounding_type not in ("floor", "ceil", "ceil_torch"):
         op.fail(f"{rounding_type!r} is not a rounding type")
     op.require(all_of(ge(batch, 1), ge(channels, 1)), "the batch and the channels cannot be empty")
-    shape = (batch, channels, *[_pooled(op, *each, rounding_type) for each in zip(spatial, _sliding(op, kernel))])
+    shape = (batch, channels, *[_pooled(op, *each, rounding_type) for each in zip(spatial, _windows(op, kernel))])
     return [Tensor(x.dtype, shape), Tensor(index_dtype(op, index_element_type), shape)]
 
 
@@ -103,12 +103,12 @@ def image_patches(op: Op, x: Tensor, *, sizes: Ints, strides: Ints, rates: Ints,
 
 @rule("Col2Im")
 def columns_to_image(op: Op, x: Tensor, size: Tensor, kernel: Tensor) -> Tensor:
-    sliding = _sliding(op, op.ints(kernel))
+    sliding = _windows(op, op.ints(kernel))
     return Tensor(x.dtype, blocks.columns_to_image(op, op.require_rank(x, 2, 3), op.ints(size), sliding))
 
 
-def _sliding(op: Op, kernel: Shape) -> list[windows.Window]:
-    """From the attributes that every windowed operator shares."""
+def _windows(op: Op, kernel: Shape) -> list[windows.Window]:
+    """One window for each spatial axis, from the attributes that convolutions and pools share."""
     given = op.node.operator.attributes
     auto_pad = given.get("auto_pad", "explicit")
     lists = [given.get(name, ()) for name in ("strides", "dilations", "pads_begin", "pads_end")]

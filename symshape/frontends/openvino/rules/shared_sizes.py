@@ -1,8 +1,8 @@
-"""Assuming that sizes of two inputs are equal where the model plainly means them to be.
+"""Assumes that sizes of two inputs are equal where the model evidently means them to be.
 
 IR cannot say that `input_ids` and `attention_mask` have one batch size. Taken alone, each may be 1 and broadcast
-against the other, and every later size turns into a nest of conditionals. So where an axis of a matrix of integers, as
-ids, masks and positions are, meets a size of another input, we list the assumption that the two are equal.
+against the other, and every later size turns into nested conditionals. So where an axis of a rank-2 integer input (ids,
+masks, positions) meets a size of another input, we list the assumption that the two are equal.
 """
 
 from __future__ import annotations
@@ -12,17 +12,17 @@ from symshape.expr import Dim, Expr, Symbol, eq, total
 from symshape.ir import Shape
 
 
-def tie_broadcast(op: Op, a: Shape | None, b: Shape | None) -> None:
+def equate_broadcast(op: Op, a: Shape | None, b: Shape | None) -> None:
     """For dims that are about to broadcast. One of them may be a sum, such as a cache's length and the new tokens'."""
     for pair in zip(reversed(a), reversed(b)) if a and b and a != b else ():
-        if (origins := _origins(op, *pair)) and min(map(len, origins)) == 1:
+        if (origins := _axes_to_equate(op, *pair)) and min(map(len, origins)) == 1:
             op.assume(eq(*pair), "these sizes of different inputs broadcast together; IR cannot say that they are one")
 
 
-def tie_reshape(op: Op, old: Shape, entries: Shape) -> None:
+def equate_reshape(op: Op, old: Shape, entries: Shape) -> None:
     """An exporter that knew two inputs to share an axis may take its length from either."""
     for pair in zip(old, entries):
-        if origins := _origins(op, *pair):
+        if origins := _axes_to_equate(op, *pair):
             axes = [axis for side in origins for _, axis in side]
             if len(axes) != 2 or axes[0] != axes[1]:
                 return
@@ -31,8 +31,8 @@ def tie_reshape(op: Op, old: Shape, entries: Shape) -> None:
             return
 
 
-def _origins(op: Op, a: Dim, b: Dim) -> list[list[tuple[str, int]]] | None:
-    """The input axes that each dim is the sum of, if the two dims are ones to tie."""
+def _axes_to_equate(op: Op, a: Dim, b: Dim) -> list[list[tuple[str, int]]] | None:
+    """The input axes that each dim is the sum of, or None if the two dims should not be equated."""
     if not isinstance(a, Expr) or not isinstance(b, Expr) or a == b:
         return None
     sides = [_summed_axes(op, op.simplify(dim)) for dim in (a, b)]
