@@ -6,6 +6,7 @@ Literal arguments become attributes, with a `Slot` wherever a value is used. Wra
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import Any
 
 from symshape.errors import LoadError
@@ -118,8 +119,10 @@ class GraphWriter:
         written = tensors_in(written_arguments(call, rules.find(operator) is not None))
         replaced = tensors_in(replaced_arguments(call))
         reshaped = tensors_in(reshaped_arguments(call))
-        if any(self._overlaps(name, inputs) for name in written):
-            operator = self._operator(call.target, attributes | {OVERLAPS: True}, len(outputs))
+        if any(name in self._twins.get(other, [other]) for name, other in combinations(reshaped, 2)):
+            operator = self._operator(call.target, attributes | {OVERLAPS: "shapes"}, len(outputs))
+        elif any(self._overlaps(name, inputs) for name in written):
+            operator = self._operator(call.target, attributes | {OVERLAPS: "elements"}, len(outputs))
         operator.has_effect |= returns_nothing or bool(written or reshaped)
         shared = replaced + tensors_in(rules.viewed_arguments(operator))
         self._append(Node(operator, inputs, outputs, call.name, call.source), shared)

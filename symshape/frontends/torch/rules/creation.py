@@ -59,7 +59,7 @@ def redrawn(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule("native_dropout", random=True)
+@rule("native_dropout", aliases=True, random=True)
 def native_dropout(op: Op, x: Tensor, /) -> list[Tensor]:
     # For an empty tensor the mask has the tensor's dtype.
     is_mask = x.dims is not None and op.assume(ge(x.size, 1), "the mask of an empty tensor is not bool", learn=False)

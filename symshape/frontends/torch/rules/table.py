@@ -26,7 +26,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # An attribute of each call in an autocast region: the region's dtype, then those that torch chose for the results.
 AUTOCAST = "(autocast)"
-# An attribute of a call that may write over what it has yet to read, so that the elements it gives are undefined.
+# An attribute that says what is undefined in a call's results: "elements" if it may write over what it has yet to read,
+# and "shapes" if two of its outs may be one tensor.
 OVERLAPS = "(overlaps)"
 
 
@@ -163,8 +164,8 @@ def _written_to(op: Op, out: Tensor, result: Tensor) -> Tensor:
     may_stay = name == "binary_cross_entropy" or (is_range and (out.dims is None or out.rank != 1))
     if is_range and None not in (out.dims, result.dims) and op.proves(ne(out.size, result.size)):
         may_stay = False
-    if may_stay and out.dims != result.dims:
-        op.note("not_inferred", "torch may leave its `out` in the shape that it had")
+    if (may_stay and out.dims != result.dims) or op.node.operator.attributes.get(OVERLAPS) == "shapes":
+        op.note("not_inferred", "torch may not leave its `out` in the result's shape")
         return Tensor(out.dtype, None)
     return Tensor(out.dtype, result.dims)
 
