@@ -69,7 +69,7 @@ def test_the_assertion_says_what_went_wrong():
         ("ScatterElementsMax", [["A", "B"], ["C", "D"], ["E", "F"]], {"axis": -1}),
     ],
 )
-def test_the_founding_rules_agree_with_their_kernels(operator, inputs, attributes):
+def test_the_rules_of_our_own_domain_agree_with_their_kernels(operator, inputs, attributes):
     g = symshape.GraphBuilder()
     operands = [g.input(f"in{at}", "int64", shape) for at, shape in enumerate(inputs)]
     g.op(operator, *operands, domain="symshape", **attributes)

@@ -12,7 +12,7 @@ from symshape.analysis import tensor_in
 from symshape.builder.steps import Body, Step, model_of
 from symshape.engine.control import truth
 from symshape.engine.forward import run_graph, run_nodes
-from symshape.engine.frame import Frame, Run
+from symshape.engine.frame import OpenFrame, Run
 from symshape.engine.inputs import declare_inputs
 from symshape.engine.naming import Namer
 from symshape.engine.nesting import open_frame
@@ -40,7 +40,7 @@ class Holder(NamedTuple):
 class _Level(NamedTuple):
     """What to go back to when a body or an assumption ends."""
 
-    frame: Frame
+    frame: OpenFrame
     scope: Scope
     claims: int
     nodes: int

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from symshape.engine.frame import Frame, Run
+from symshape.engine.frame import OpenFrame, Run
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Dim, Formula
 from symshape.ir import Graph, Tensor
 from symshape.result import settled
 
 
-def apply_axis_bounds(frame: Frame, names: Iterable[str]) -> None:
+def apply_axis_bounds(frame: OpenFrame, names: Iterable[str]) -> None:
     for name in names if frame.reported else ():
         for formula in frame.run.axis_bounds.get(frame.path + name, ()):
             frame.run.given[formula] = on_size = formula.with_axis_size(_size(frame, name, formula))
@@ -26,7 +26,7 @@ def refuse_unused_axis_bounds(run: Run) -> None:
         raise SymshapeError(f"there is no value {name!r} (in {unused[name].text!r}){suggestion(name, paths)}")
 
 
-def _size(frame: Frame, name: str, formula: Formula) -> Dim:
+def _size(frame: OpenFrame, name: str, formula: Formula) -> Dim:
     assert formula.axis is not None
     value, axis = frame.values[name], formula.axis[1]
     dims = settled(frame.scope, value).dims if isinstance(value, Tensor) else None

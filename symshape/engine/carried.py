@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.joins import exported
 from symshape.engine.op import Op
 from symshape.engine.recurrences import Recurrence, multiplier, recurrence
@@ -14,7 +14,7 @@ _MOST_WIDENINGS = 3
 _MOST_DOUBLINGS = 64
 
 
-class Slot:
+class LoopVariable:
     """One size or element: `first + step*i` on entering iteration `i`, or with no `step`, anything within bounds."""
 
     def __init__(self, first: Dim, label: str, dtype: str | None = None) -> None:
@@ -41,7 +41,7 @@ class Slot:
             )
         return self.entered
 
-    def survives(self, frame: Frame, iteration: Symbol, left: Dim) -> bool:
+    def survives(self, frame: OpenFrame, iteration: Symbol, left: Dim) -> bool:
         """Whether the hypothesis holds after one more iteration. If not, it is weakened."""
         growth = frame.scope.simplify(left - self.entered)
         if self.step is None:
@@ -102,22 +102,22 @@ class Slot:
 
 
 class Carried:
-    """One carried value: a `template` for what is not a slot, and slots for its dims or length, and its elements."""
+    """One carried value: a variable for each dim, length and element, and a `template` for the rest."""
 
     def __init__(self, first: Value, position: int) -> None:
         self.template = first
-        self.sizes: list[Slot] = []
-        self.elements: list[Slot] = []
+        self.sizes: list[LoopVariable] = []
+        self.elements: list[LoopVariable] = []
         self.widenings = 0
         if isinstance(first, Tensor):
             self.template = Tensor(first.dtype, first.dims)
-            self.sizes = [Slot(dim, f"{position}_{axis}") for axis, dim in enumerate(first.dims or ())]
+            self.sizes = [LoopVariable(dim, f"{position}_{axis}") for axis, dim in enumerate(first.dims or ())]
             elements = _integers(first) or ()
             self.elements = [
-                Slot(e, f"{position}_value{at or ''}", first.dtype or "int64") for at, e in enumerate(elements)
+                LoopVariable(e, f"{position}_value{at or ''}", first.dtype or "int64") for at, e in enumerate(elements)
             ]
         elif isinstance(first, Sequence):
-            self.sizes = [Slot(first.length, f"{position}_length")]
+            self.sizes = [LoopVariable(first.length, f"{position}_length")]
 
     def give_up(self) -> None:
         dtype = self.template.dtype if isinstance(self.template, Tensor) else None
@@ -125,15 +125,15 @@ class Carried:
 
     def enter(self, op: Op, iteration: Dim, *, bounded: bool) -> Value:
         sizes, elements = (
-            [slot.enter(op, iteration, bounded=bounded) for slot in s] for s in (self.sizes, self.elements)
+            [variable.enter(op, iteration, bounded=bounded) for variable in s] for s in (self.sizes, self.elements)
         )
         return self._filled(sizes, list(elements))
 
     def after(self, op: Op, trips: Dim) -> Value:
-        sizes = [size for slot in self.sizes if (size := slot.after(op, trips)) is not None]
-        return self._filled(sizes, [slot.after(op, trips) for slot in self.elements])
+        sizes = [size for variable in self.sizes if (size := variable.after(op, trips)) is not None]
+        return self._filled(sizes, [variable.after(op, trips) for variable in self.elements])
 
-    def survives(self, op: Op, frame: Frame, iteration: Symbol, left: Value) -> bool:
+    def survives(self, op: Op, frame: OpenFrame, iteration: Symbol, left: Value) -> bool:
         template = self.template
         if isinstance(template, Sequence) and isinstance(left, Sequence):
             return self._sequence_survives(op, frame, template, left) & self.sizes[0].survives(
@@ -152,8 +152,8 @@ class Carried:
             if self.elements and (not survived or elements is None):
                 self.elements = []
                 return False
-            for slot, element in zip(self.elements, elements or ()):
-                slot.suppose_no_overflow(Op(frame, op.node, op.operands), element)
+            for variable, element in zip(self.elements, elements or ()):
+                variable.suppose_no_overflow(Op(frame, op.node, op.operands), element)
             return _all_survive(self.elements, frame, iteration, elements or ()) and survived
         if left != template:
             self.give_up()
@@ -161,10 +161,12 @@ class Carried:
 
     def assume_no_overflow(self, inner: Op, left: Value) -> bool:
         elements = _integers(left) if isinstance(left, Tensor) else None
-        supposed = [(at, slot) for at, slot in enumerate(self.elements) if slot.is_provisional]
-        return all(elements is not None and slot.assume_no_overflow(inner, elements[at]) for at, slot in supposed)
+        supposed = [(at, variable) for at, variable in enumerate(self.elements) if variable.is_provisional]
+        return all(
+            elements is not None and variable.assume_no_overflow(inner, elements[at]) for at, variable in supposed
+        )
 
-    def _sequence_survives(self, op: Op, frame: Frame, template: Sequence, left: Sequence) -> bool:
+    def _sequence_survives(self, op: Op, frame: OpenFrame, template: Sequence, left: Sequence) -> bool:
         if left == template:
             return True
         ends = [exported(frame, axis.low, axis.high) for axis in left.axes or ()]
@@ -174,7 +176,7 @@ class Carried:
             self.widenings += 1
         if self.widenings > _MOST_WIDENINGS:
             axes = axes and tuple(old if old == new else Axis(0, None) for old, new in zip(template.axes or axes, axes))
-        # A length of 1 only marks the template as having items; the slot has the real one.
+        # A length of 1 only marks the template as having items; the variable has the real one.
         self.template = Sequence(template.dtype or left.dtype, 1, axes)
         return self.template == template
 
@@ -187,9 +189,9 @@ class Carried:
         return template
 
 
-def _all_survive(slots: list[Slot], frame: Frame, iteration: Symbol, left: tuple[Dim, ...]) -> bool:
-    # Every slot is tried, so that one pass weakens all that fail.
-    return False not in [slot.survives(frame, iteration, dim) for slot, dim in zip(slots, left)]
+def _all_survive(variables: list[LoopVariable], frame: OpenFrame, iteration: Symbol, left: tuple[Dim, ...]) -> bool:
+    # Every variable is tried, so that one pass weakens all that fail.
+    return False not in [variable.survives(frame, iteration, dim) for variable, dim in zip(variables, left)]
 
 
 def _integers(x: Tensor) -> tuple[Dim, ...] | None:

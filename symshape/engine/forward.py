@@ -8,7 +8,7 @@ from typing import Any
 from symshape.engine.axis_bounds import apply_axis_bounds
 from symshape.engine.binding import Binding
 from symshape.engine.elements import lacks_elements, with_elements
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.inputs import element_symbols
 from symshape.engine.joins import Arm, alternatives
 from symshape.engine.op import Op
@@ -29,7 +29,7 @@ LARGEST_FORMULA = 48
 _KINDS = (Tensor, SequenceValue, Optional, Map)
 
 
-def run_graph(frame: Frame, inputs: Sequence[Value] = ()) -> list[Value]:
+def run_graph(frame: OpenFrame, inputs: Sequence[Value] = ()) -> list[Value]:
     """Infer a body, given its inputs; the main graph's are already in the frame."""
     graph, values = frame.graph, frame.values
     if frame.owner is not None:
@@ -49,7 +49,7 @@ def run_graph(frame: Frame, inputs: Sequence[Value] = ()) -> list[Value]:
     return [values[name] for name in graph.outputs]
 
 
-def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
+def run_nodes(frame: OpenFrame, nodes: Sequence[Node]) -> None:
     values, memo, tracer = frame.values, frame.memo, frame.run.tracer
     value_of, axis_bounds = values.__getitem__, frame.run.axis_bounds
     for node in nodes:
@@ -73,14 +73,14 @@ def run_nodes(frame: Frame, nodes: Sequence[Node]) -> None:
             apply_axis_bounds(frame, outputs)
 
 
-def stored_value(frame: Frame, name: str, constant: Constant) -> Tensor:
+def stored_value(frame: OpenFrame, name: str, constant: Constant) -> Tensor:
     """A small integer constant whose bytes are not there: each element is a size that we cannot tell."""
     message = f"the elements of {name!r} are not known: {constant.missing}"
     frame.notes.append(Note("missing_data", message, None, constant.missing))
     return element_symbols(frame, name, constant.tensor, "unknown", constant.missing)
 
 
-def _apply(op: Op, frame: Frame) -> tuple[Value, ...]:
+def _apply(op: Op, frame: OpenFrame) -> tuple[Value, ...]:
     node, run = op.node, frame.run
     binding = run.binding(node)
     results: Sequence[Value]
@@ -96,7 +96,7 @@ def _apply(op: Op, frame: Frame) -> tuple[Value, ...]:
     return tuple([_finish(op, value, name, at) for at, (name, value) in enumerate(zip(node.outputs, results))])
 
 
-def _by_cases(op: Op, frame: Frame, binding: Binding) -> Sequence[Value]:
+def _by_cases(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
     """Where an operand's rank depends on a condition, apply the rule in each case."""
     if op.node.operator.bodies:
         return _call(op, op.frame, binding)  # A body reads values that are not among the operands.
@@ -107,7 +107,7 @@ def _by_cases(op: Op, frame: Frame, binding: Binding) -> Sequence[Value]:
         return _call(op, frame, binding)
 
     def arm(case: Tensor) -> Any:
-        def apply(inner: Frame) -> Sequence[Value]:
+        def apply(inner: OpenFrame) -> Sequence[Value]:
             inner.reported = False
             operands = [case if each is operand else each for each in op.operands]
             return _by_cases(Op(inner, op.node, operands), inner, binding)
@@ -117,7 +117,7 @@ def _by_cases(op: Op, frame: Frame, binding: Binding) -> Sequence[Value]:
     return alternatives(op, [Arm(condition, op.frame.graph, arm(case)) for condition, case in operand.cases])
 
 
-def _call(op: Op, frame: Frame, binding: Binding) -> Sequence[Value]:
+def _call(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
     rule, node = binding.rule, op.node
     operands = _identified(op, frame) if rule.identifies else op.operands
     try:
@@ -147,7 +147,7 @@ def _checked_list(results: Any, count: int) -> Sequence[Value]:
     return results
 
 
-def _identified(op: Op, frame: Frame) -> Sequence[Value | None]:
+def _identified(op: Op, frame: OpenFrame) -> Sequence[Value | None]:
     """The operands, with a source on each tensor whose elements data decides."""
     operands = op.operands
     for at, x in enumerate(op.operands):

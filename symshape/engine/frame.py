@@ -1,4 +1,4 @@
-"""The state of one inference: a `Run`, and a `Frame` for each activation of a graph."""
+"""The state of one inference: a `Run`, and a `OpenFrame` for each activation of a graph."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Run:
         self.provisional: dict[Symbol, Provisional] = {}
         self.namer = Namer(program.graph)
         self.identities: dict[Hashable, Hashable] = {}
-        self.root = Frame(self, program.graph, Scope(self.pool))
+        self.root = OpenFrame(self, program.graph, Scope(self.pool))
         self.bindings: dict[Operator, Binding | None] = {}
         self._aliases = aliases or {}
         self.axis_bounds: dict[str, list[Formula]] = {}
@@ -61,7 +61,7 @@ class Run:
             self.bindings[operator] = rule and bind(rule, node)
         return self.bindings[operator]
 
-    def apply_assumptions(self, frame: Frame, names: Iterable[str]) -> None:
+    def apply_assumptions(self, frame: OpenFrame, names: Iterable[str]) -> None:
         """Take up those of the user's assumptions that the creation of these symbols completes."""
         names = [*names, *self._define_aliases()]
         symbols = self.pool.symbols
@@ -106,13 +106,13 @@ class _Nested(dict[str, Any]):
         return self.outer[name]
 
 
-class Frame(result.Frame):
+class OpenFrame(result.Frame):
     """A frame that is still being inferred."""
 
     __setattr__ = object.__setattr__  # type: ignore[assignment]
 
     def __init__(self, run: Run, graph: Graph, scope: Scope, owner: Place | None = None) -> None:
-        parent = owner and cast(Frame, owner.frame)
+        parent = owner and cast(OpenFrame, owner.frame)
         self.run = run
         self.graph = graph
         self.scope = scope
@@ -131,7 +131,7 @@ class Frame(result.Frame):
         self.memory: dict[Hashable, Any] = parent.memory if parent and shared else {}
         self.claims: list[Claim] = []
         self.notes: list[Note] = []
-        self.children: list[Frame] = []
+        self.children: list[OpenFrame] = []
         if self.depth > DEEPEST_NESTING:
             raise LoadError(f"bodies and functions nest more than {DEEPEST_NESTING} deep, or a function calls itself")
 

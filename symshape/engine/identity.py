@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.ir import Real, Tensor
 
 # How many operators back a recomputation is recognised. Beyond that, values are the same only by name.
 _DEEPEST = 10
 
 
-def identity(frame: Frame, name: str, depth: int = _DEEPEST) -> Hashable:
+def identity(frame: OpenFrame, name: str, depth: int = _DEEPEST) -> Hashable:
     """Equal identities mean equal elements in row-major order; the shapes may differ."""
     known = frame.run.identities
     frame, name = _viewed(frame, name)
@@ -20,7 +20,7 @@ def identity(frame: Frame, name: str, depth: int = _DEEPEST) -> Hashable:
     return known[frame, name, depth]
 
 
-def _viewed(frame: Frame, name: str) -> tuple[Frame, str]:
+def _viewed(frame: OpenFrame, name: str) -> tuple[OpenFrame, str]:
     while True:
         frame = frame if name in frame.values else frame.home_of(name)
         node = frame.graph.producer(name)
@@ -30,7 +30,7 @@ def _viewed(frame: Frame, name: str) -> tuple[Frame, str]:
         name = node.inputs[0]
 
 
-def _recipe(frame: Frame, name: str, depth: int) -> Hashable:
+def _recipe(frame: OpenFrame, name: str, depth: int) -> Hashable:
     value, node = frame.values[name], frame.graph.producer(name)
     if isinstance(value, Tensor) and value.data and not any(e is None or isinstance(e, Real) for e in value.data):
         return (value.dtype, value.data, repr(value.data))  # repr tells 0.0 from -0.0

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from symshape.engine.axis_bounds import apply_axis_bounds
 from symshape.engine.elements import lacks_elements, with_elements
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Formula, Pool, Symbol, parse
 from symshape.expr.names import is_symbol_name, respell
@@ -16,7 +16,7 @@ from symshape.result import Note, SymbolOrigin
 from symshape.result.advice import way_to_give
 
 
-def declare_inputs(frame: Frame, inputs: Sequence[Input]) -> None:
+def declare_inputs(frame: OpenFrame, inputs: Sequence[Input]) -> None:
     """Inputs that share a dim name share the symbol. This may be called again, with more inputs."""
     run = frame.run
     before = len(run.pool.symbols)
@@ -32,7 +32,7 @@ def declare_inputs(frame: Frame, inputs: Sequence[Input]) -> None:
     apply_axis_bounds(frame, [each.name for each in inputs])
 
 
-def element_symbols(frame: Frame, name: str, x: Tensor, kind: str, reason: str = "") -> Tensor:
+def element_symbols(frame: OpenFrame, name: str, x: Tensor, kind: str, reason: str = "") -> Tensor:
     """`x`, with symbols named after it for its elements."""
 
     def make(lower: Dim | None, upper: Dim | None, at: int | None) -> Dim:
@@ -49,7 +49,7 @@ def element_symbols(frame: Frame, name: str, x: Tensor, kind: str, reason: str =
 
 
 class _Declarer:
-    def __init__(self, frame: Frame, inputs: Sequence[Input]) -> None:
+    def __init__(self, frame: OpenFrame, inputs: Sequence[Input]) -> None:
         self.frame = frame
         self.run = frame.run
         self.named: dict[object, Symbol] = {

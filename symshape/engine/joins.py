@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.nesting import close_frame, open_frame
 from symshape.engine.op import Op
 from symshape.engine.portable import is_defined
@@ -24,13 +24,13 @@ class Arm(NamedTuple):
 
     condition: Condition
     graph: Graph
-    run: Callable[[Frame], Sequence[Value]]
+    run: Callable[[OpenFrame], Sequence[Value]]
     role: str = ""
 
 
 class _Outcome(NamedTuple):
     condition: Condition
-    frame: Frame
+    frame: OpenFrame
     results: Sequence[Value]
 
 
@@ -60,7 +60,7 @@ def alternatives(op: Op, arms: Sequence[Arm], *, condition_is_visible: bool = Tr
     return [joiner.value(list(values), str(at)) for at, values in enumerate(zip(*[each.results for each in outcomes]))]
 
 
-def exported(frame: Frame, low: Dim | None, high: Dim | None) -> tuple[Dim | None, Dim | None]:
+def exported(frame: OpenFrame, low: Dim | None, high: Dim | None) -> tuple[Dim | None, Dim | None]:
     """Bounds from inside a body, said without the symbols born there."""
     low = None if low is None else lower_bound(frame.scope, low, frame.is_local)
     high = None if high is None else upper_bound(frame.scope, high, frame.is_local)
@@ -182,5 +182,5 @@ class _Joiner:
         return flag
 
     @staticmethod
-    def _is_outer(frame: Frame, element: Element) -> bool:
+    def _is_outer(frame: OpenFrame, element: Element) -> bool:
         return isinstance(element, int | float) or (isinstance(element, Expr) and not frame.has_locals(element))

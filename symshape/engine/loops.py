@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from symshape.engine.carried import Carried
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.joins import exported
 from symshape.engine.nesting import hand_up, open_frame
 from symshape.engine.op import Op
@@ -49,11 +49,11 @@ class Looped(NamedTuple):
 
 
 # Given a frame for the body, the iteration's number and the carried values, it calls `forward.run_graph`.
-Iterate = Callable[[Frame, Dim, list[Value]], Step]
+Iterate = Callable[[OpenFrame, Dim, list[Value]], Step]
 
 
 class _Pass(NamedTuple):
-    frame: Frame
+    frame: OpenFrame
     iteration: Symbol
     step: Step
 
@@ -202,7 +202,7 @@ def _keep(op: Op, final: _Pass, trips: Dim) -> None:
         hand_up(op, frame, claim, ge(trips, 1))
 
 
-def _per_iteration(frame: Frame, value: Value, trips: Dim) -> SequenceValue:
+def _per_iteration(frame: OpenFrame, value: Value, trips: Dim) -> SequenceValue:
     if not isinstance(value, Tensor) or value.dims is None:
         return SequenceValue(value.dtype if isinstance(value, Tensor) else None, trips)
     ends = [exported(frame, dim, dim) if frame.has_locals(dim) else (frame.carried_out(dim),) * 2 for dim in value.dims]

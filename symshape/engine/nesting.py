@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.op import Op
 from symshape.expr import Condition, implies
 from symshape.ir import Graph
 from symshape.result import Claim
 
 
-def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> Frame:
+def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> OpenFrame:
     """A frame whose scope also knows `guard`. With None the body is sure to run, and shares its node's scope."""
     scope = op.scope
     if guard is not None:
         scope = scope.child()
-    frame = Frame(op.frame.run, graph, scope, op.place)
+    frame = OpenFrame(op.frame.run, graph, scope, op.place)
     if guard is None:
         frame.dead = op.is_dead
     else:
@@ -24,14 +24,14 @@ def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> Fram
     return frame
 
 
-def close_frame(op: Op, frame: Frame, guard: Condition = True) -> None:
+def close_frame(op: Op, frame: OpenFrame, guard: Condition = True) -> None:
     """Keep the frame. What its body needs is needed only if it runs, so conditions leave it as implications."""
     op.frame.children.append(frame)
     for claim in frame.claims:
         hand_up(op, frame, claim, guard)
 
 
-def hand_up(op: Op, frame: Frame, claim: Claim, guard: Condition) -> None:
+def hand_up(op: Op, frame: OpenFrame, claim: Claim, guard: Condition) -> None:
     if frame.shares_scope:
         op.frame.claims.append(claim)
     elif claim.kind == "user" or claim.kind == "model":
@@ -44,7 +44,7 @@ def hand_up(op: Op, frame: Frame, claim: Claim, guard: Condition) -> None:
         op.state(claim.kind, implies(guard, claim.condition), claim.why, learn=claim.learned, place=claim.place)
 
 
-def settle(frame: Frame) -> None:
+def settle(frame: OpenFrame) -> None:
     """Tell each body what was learned outside it afterwards, so that its values are reported as simply as the rest."""
     for child in frame.children:
         if child.shares_scope:

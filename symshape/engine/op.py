@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, NoReturn
 
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.identity import identity
 from symshape.engine.portable import portable
 from symshape.engine.provisional import Provisional, expanded, value_symbols
@@ -40,14 +40,14 @@ class Op(Context):
 
     __slots__ = ("_frame", "node", "operands", "repeatable")
 
-    def __init__(self, frame: Frame, node: Node, operands: Sequence[Value | None]) -> None:
+    def __init__(self, frame: OpenFrame, node: Node, operands: Sequence[Value | None]) -> None:
         self._frame = frame
         self.node = node
         self.operands = operands
         self.repeatable = True  # See `sharing`.
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> OpenFrame:
         """The way to all that surrounds the node. What is found there need not hold for another node."""
         self.repeatable = False
         return self._frame
@@ -214,12 +214,12 @@ class Op(Context):
         return self.simplify(formula)
 
     def identity(self, source: Hashable) -> Hashable:
-        assert isinstance(source, Source) and isinstance(source.place, Frame)
+        assert isinstance(source, Source) and isinstance(source.place, OpenFrame)
         self.repeatable = False
         return identity(source.place, source.name)
 
     def constant(self, x: Tensor) -> tuple[Any, ...] | None:
-        if not isinstance(x.content, Source) or not isinstance(x.content.place, Frame):
+        if not isinstance(x.content, Source) or not isinstance(x.content.place, OpenFrame):
             return None
         self.repeatable = False
         graph, name = x.content.place.home_of(x.content.name).graph, x.content.name

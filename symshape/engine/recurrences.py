@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.portable import portable
 from symshape.expr import Dim, Expr, Extremum, Symbol, eq, select, size_of, substitute, symbols_of
 from symshape.expr.atoms import extremum
@@ -62,13 +62,13 @@ class Recurrence(NamedTuple):
         return value
 
 
-def recurrence(frame: Frame, entered: Symbol, iteration: Symbol, left: Dim) -> Recurrence | None:
+def recurrence(frame: OpenFrame, entered: Symbol, iteration: Symbol, left: Dim) -> Recurrence | None:
     if any(map(frame.is_local, symbols_of(left) - {entered, iteration})):
         return None
     return Recurrence(entered, iteration, left, frame.scope.equal(substitute(left, {entered: left}), left))
 
 
-def multiplier(frame: Frame, entered: Symbol, left: Dim) -> int | None:
+def multiplier(frame: OpenFrame, entered: Symbol, left: Dim) -> int | None:
     """A `k` such that an iteration entered with the size `p` leaves at most `k*(p + 1) - 1`."""
     most = upper_bound(frame.scope, left, lambda symbol: symbol is not entered)
     slope, rest = most.split(entered) if isinstance(most, Expr) else (0, most)

@@ -15,7 +15,7 @@ from symshape.result import Failure, Frame
 from symshape.result.provenance import Application, Applications, Position
 
 if TYPE_CHECKING:
-    from symshape.engine.frame import Frame as OpenFrame
+    from symshape.engine.frame import OpenFrame
     from symshape.engine.op import Op
 
 

@@ -24,7 +24,7 @@ MODULES = {
         ("microsoft.generation", "microsoft.tensors"),
     ),
     "com.microsoft.nchwc": (("microsoft.convolutions",),),
-    "symshape": (("founding",),),
+    "symshape": (("own_domain",),),
 }  # fmt: skip
 _loaded: set[tuple[str, ...]] = set()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop, stacked
 from symshape.errors import LoadError
 from symshape.expr import Dim, all_of, eq
@@ -34,7 +34,7 @@ def loop_(op: Op, *operands: Value | None, body: Graph) -> list[Value]:
     starts = True if condition is None else truth(condition)
     counted = most is None or bool(most.data)
 
-    def iterate(frame: Frame, number: Dim, state: list[Value]) -> Step:
+    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
         counter = Tensor("int64", _declared_ones(body, 0), (number,))
         going = Tensor("bool", _declared_ones(body, 1), (1,) if condition is not None else None)
         again, *results = run_graph(frame, [counter, going, *state])
@@ -73,7 +73,7 @@ def scan(
         Tensor(x.dtype, x.shape[:axis] + x.shape[axis + 1 :], None, spans.loosened(x)) for x, axis in zip(scanned, axes)
     ]
 
-    def iterate(frame: Frame, number: Dim, state: list[Value]) -> Step:
+    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
         return scan_step(Op(frame, op.node, op.operands), state, slices)
 
     looped = loop(op, "body", length, True, carried, iterate)

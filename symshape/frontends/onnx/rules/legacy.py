@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop, stacked
 from symshape.expr import Dim
 from symshape.frontends.onnx.rules import control, elementwise, layers, layout
@@ -50,7 +50,7 @@ def batched_scan(op: Op, *operands: Tensor | None, body: Graph, num_scan_inputs:
         op.require_shape(x.shape[:2], (batch, length), "the batches and the scanned axes must match")
     slices = [Tensor(x.dtype, x.shape[2:]) for x in tensors[count:]]
 
-    def iterate(frame: Frame, number: Dim, state: list[Value]) -> Step:
+    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
         return control.scan_step(Op(frame, op.node, op.operands), state, slices)
 
     looped = loop(op, "body", length, True, [Tensor(x.dtype, x.shape[1:]) for x in tensors[:count]], iterate)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.engine.forward import run_graph
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop
 from symshape.engine.nesting import open_frame
 from symshape.expr import Dim, eq, ge, select
@@ -80,7 +80,7 @@ def sequence_map(op: Op, first: Value, *others: Value, body: Graph) -> list[Sequ
         elif other == UNKNOWN:
             raise NotKnown
 
-    def iterate(frame: Frame, number: Dim, _: list[Value]) -> Step:
+    def iterate(frame: OpenFrame, number: Dim, _: list[Value]) -> Step:
         inner = Op(frame, op.node, op.operands)
         items = [sequences.any_item(inner, each) if isinstance(each, Sequence) else each for each in (first, *others)]
         return Step(True, (), run_graph(frame, items))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from symshape.engine import Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
-from symshape.engine.frame import Frame
+from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Looped, Step, loop
 from symshape.errors import LoadError
 from symshape.expr import Condition, Dim, all_of, ge, select
@@ -92,7 +92,7 @@ def _infer_loop(
     ]
     back_edges = {at: feed.back_edge for at, feed in enumerate(ports.inputs) if feed.back_edge is not None}
 
-    def iterate(frame: Frame, number: Dim, state: list[Value]) -> Step:
+    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
         inputs: list[Value] = [
             Tensor(each.type.dtype, (1,) if each.type.dims else (), (number,)) if value is None else value
             for each, value in zip(body.inputs, first)
