@@ -58,6 +58,8 @@ class OpenVinoRuntime:
         self._shown = _expose(net, wiring, files, graph)
         self._model = tostring(net, "utf-8"), _weights_path(net, files)
         self._new_session()
+        stored = (e for constant in graph.constants.values() for e in constant.tensor.data or () if isinstance(e, int))
+        self._has_sentinels = any(abs(element) >= 2**31 for element in stored)
         has_bodies = any(node.operator.bodies for node in graph.nodes)
         self.notes = ["OpenVINO does not show the values inside If, Loop and TensorIterator bodies"] * has_bodies
 
@@ -76,7 +78,7 @@ class OpenVinoRuntime:
             raise self._error(status, result)
         for name, layer in self._shown.items():
             values[name] = result[layer]
-            if not _is_saturated(values[name]):
+            if not (self._has_sentinels and _is_saturated(values[name])):
                 observer.value(name, values[name])
             elif _SATURATED not in self.notes:
                 self.notes.append(_SATURATED)

@@ -18,12 +18,12 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
     if x.dims is not None and len(entries) == 1 and not isinstance(entries[0], int):
         return views.view(x, (x.size,))  # OpenVINO replaces the one computed entry with -1, so it checks nothing.
     if x.dims is not None and _may_become_minus_one(op, x.dims, entries):
-        why = "OpenVINO may replace the one computed entry with -1, and then checks nothing"
-        if not op.assume(eq(product(entries), x.size), why):
-            dims = [
-                e if isinstance(e, int) and e > 0 else op.unknown_size(why, label=at) for at, e in enumerate(entries)
-            ]
-            return views.view(x, tuple(dims))
+        # Where the other entries are numbers, a 0 that copied a dim could only give the same shape or fail.
+        special_zero = special_zero and sum(not isinstance(entry, int) or entry == 0 for entry in entries) > 1
+        if not op.assume(
+            eq(product(entries), x.size), "OpenVINO may replace the one computed entry with -1, unchecked"
+        ):
+            return _roughly_reshaped(op, x, entries)
     if x.dims is not None and not op.proves(ge(x.size, 1)):
         if not all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries):
             why = "an entry of the shape may be -1, which OpenVINO reads its own way if the tensor is empty"
@@ -52,12 +52,12 @@ def squeeze(op: Op, x: Tensor, axes: Tensor | None = None, *, allow_axis_skip: i
     if allow_axis_skip:
         return views.squeeze_ones(op, x, named)
     kept = [dim for axis, dim in enumerate(x.shape) if axis not in named or op.decide(eq(dim, 1)) is False]
-    return views.view(x, tuple(kept))
+    return _beside_an_empty_axis(op, views.view(x, tuple(kept)))
 
 
 @rule("Unsqueeze", view=True)
 def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
-    return views.unsqueeze(op, x, tuple(dict.fromkeys(op.ints(axes))))
+    return _beside_an_empty_axis(op, views.unsqueeze(op, x, tuple(dict.fromkeys(op.ints(axes)))))
 
 
 @rule("Transpose", identifies=True)
@@ -171,6 +171,15 @@ def _may_become_minus_one(op: Op, old: Shape, entries: Shape) -> bool:
     kept = [op.simplify(dim) for dim in old]
     others = [e for at, e in enumerate(entries) if not (isinstance(e, int) and e > 0) and e not in kept[at : at + 1]]
     return len(others) == 1 and not isinstance(others[0], int) and op.proves(ge(others[0], 0))
+
+
+def _beside_an_empty_axis(op: Op, x: Tensor) -> Tensor:
+    """OpenVINO may turn the node into a Reshape with -1 for the dynamic dim, and -1 beside a static 0 gives 0."""
+    if 0 not in (x.dims or ()):
+        return x
+    why = "OpenVINO may give 0 for a dynamic dim beside an empty one"
+    dims = [dim if isinstance(dim, int) else op.unknown_size(why, 0, dim, label=at) for at, dim in enumerate(x.shape)]
+    return Tensor(x.dtype, tuple(dims))
 
 
 def _roughly_reshaped(op: Op, x: Tensor, entries: Shape) -> Tensor:
