@@ -10,10 +10,12 @@ import json
 import sys
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from tests.random_graphs.comparisons import COMPARISONS
 from tests.random_graphs.openvino_trial import examine_in_openvino
 from tests.random_graphs.recipes import FAMILIES
 from tests.random_graphs.reducer import describe, reduce_case
@@ -23,16 +25,18 @@ BATCH = 500
 PRECISION = ("exact", "related", "unknown")
 
 
-def hunt(seeds: range, families: list[str] | None, reduce: bool, openvino: bool) -> dict:
+def hunt(seeds: range, arguments: argparse.Namespace) -> dict:
     tally, failing, began = Counter(), [], time.process_time()
     for seed in seeds:
-        case = random_case(seed, families)
-        outcome = examine_in_openvino(case) if openvino else examine(case)
+        case = random_case(seed, arguments.family)
+        if arguments.compare:
+            case = replace(case, comparisons=tuple(arguments.compare))
+        outcome = examine_in_openvino(case) if arguments.openvino else examine(case)
         tally += outcome.tally
         if outcome.findings:
             failing.append(seed)
             finding = outcome.findings[0]
-            text = describe(*reduce_case(case, finding)) if reduce else f"{finding.kind}: {finding.message}"
+            text = describe(*reduce_case(case, finding)) if arguments.reduce else f"{finding.kind}: {finding.message}"
             print(f"seed {seed}: {text}", flush=True)
     seconds = round(time.process_time() - began, 1)
     return {"start": seeds.start, "stop": seeds.stop, "failing": failing, "tally": tally, "seconds": seconds}
@@ -56,6 +60,7 @@ def main() -> int:
     parser.add_argument("start", type=int, help="the first seed")
     parser.add_argument("stop", type=int, nargs="?", help="the seed after the last (default: only the first)")
     parser.add_argument("--family", action="append", choices=FAMILIES, help="draw only from these recipes")
+    parser.add_argument("--compare", action="append", choices=COMPARISONS, help="make this comparison on every graph")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--reduce", action="store_true", help="print each failing graph, cut down")
     mode.add_argument("--openvino", action="store_true", help="judge the graphs that OpenVINO converts, as IR")
@@ -67,7 +72,7 @@ def main() -> int:
     stop, batches = arguments.stop or arguments.start + 1, []
     for start in range(arguments.start, stop, BATCH):
         span = (start, min(start + BATCH, stop))
-        batches.append(recorded.get(span) or hunt(range(*span), arguments.family, arguments.reduce, arguments.openvino))
+        batches.append(recorded.get(span) or hunt(range(*span), arguments))
         if arguments.log and span not in recorded:
             with arguments.log.open("a") as log:
                 print(json.dumps(batches[-1]), file=log)

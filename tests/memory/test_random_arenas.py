@@ -7,7 +7,7 @@ from symshape.check.checker import Checker
 from symshape.memory.execution import hold_against_run
 from tests.memory.plans import value_of
 from tests.random_graphs import generate
-from tests.random_graphs.trial import input_sizes
+from tests.random_graphs.inputs import input_sizes
 
 
 def capped(sample):

@@ -31,6 +31,7 @@ class Grower:
         self.scopes = [scope for _, scope in self.witnesses]
         self.nodes, self.constants, self.inputs, self.pool = [], [], [], []
         self.numbers = itertools.count()
+        self.optionals = {}  # The type of what each optional holds. The root has those of every body.
         # With few symbols sizes coincide; with much daring, a graph has many requirements.
         self.symbols = SYMBOLS[: rng.choice((1, 2, 3, 3))]
         self.daring = rng.choice((0.1, 0.3, 0.9))
@@ -64,12 +65,21 @@ class Grower:
         return f"{prefix}{next(self.numbers)}"
 
     def input(self, dtype, dims):
-        spec = InputSpec(self.fresh_name("x"), dtype, tuple(dims))
+        return self.add_input(InputSpec(self.fresh_name("x"), dtype, tuple(dims)))
+
+    def add_input(self, spec):
         self.root.inputs.append(spec)
         for sizes, scope in self.root.witnesses:
             scope[spec.name] = spec.make(self.rng, sizes)
         self.pool.append(spec.name)
         return spec.name
+
+    def optional(self, name, inner):
+        """Mark a value as an optional. It runs as its content or None, so it is kept from the recipes for tensors."""
+        self.root.optionals[name] = inner
+        if name in self.pool:
+            self.pool.remove(name)
+        return name
 
     def constant(self, value, dtype=None):
         array = np.asarray(value, dtype)
@@ -159,6 +169,8 @@ class Grower:
 
     def declare(self, name, dtype=None):
         """The type of a value, without a shape. `dtype` is that of a sequence's items."""
+        if name in self.root.optionals:
+            return helper.make_value_info(name, helper.make_optional_type_proto(self.root.optionals[name]))
         if is_tensor(self[name]):
             return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(self[name].dtype), None)
         element = helper.np_dtype_to_tensor_dtype(dtype or self[name][0].dtype)
@@ -169,4 +181,4 @@ class Grower:
 
 
 def is_tensor(value):
-    return not isinstance(value, list)
+    return isinstance(value, np.ndarray)

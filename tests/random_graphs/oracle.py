@@ -32,11 +32,32 @@ class Verdict:
     sizes: dict[str, int]
 
 
+@dataclass(frozen=True)
+class ElementRange:
+    """Formulas that bound every element but NaN, and how often any one value occurs."""
+
+    low: str | None
+    high: str | None
+    attained: bool = False
+    repeats: str | None = None
+
+    def faults(self, array, sizes):
+        """(A claim that `array` breaks, its symbols) for each."""
+        if not (numbers := [x for x in array.ravel().tolist() if x == x]):
+            return
+        claims = [("least", self.low, min(numbers), -1), ("greatest", self.high, max(numbers), 1)]
+        if self.repeats is not None:
+            claims.append(("commonest", self.repeats, max(Counter(numbers).values()), 1))
+        for which, text, seen, side in claims:
+            if text is not None and (claim := formula(text)).symbols <= sizes.keys():
+                limit, is_exact = claim(sizes), self.attained and which != "commonest"
+                if limit is None or seen * side > limit * side or (is_exact and seen != limit):
+                    yield f"the {which} element gives {seen}, against {text}", claim.symbols
+
+
 class Oracle:
-    def __init__(self, report):
-        self.report = report
-        # Names are unique across bodies, so the path before one can go.
-        self.entries = {path.rpartition("/")[2]: entry for path, entry in report["values"].items()}
+    def __init__(self, report, ranges=None):
+        self.report, self.entries, self.ranges = report, report["values"], ranges or {}
         self.definitions = {
             name: formula(symbol["equals"]) for name, symbol in report["symbols"].items() if symbol.get("equals")
         }
@@ -54,19 +75,21 @@ class Oracle:
         """Judge one execution of a graph, and those of the bodies inside it."""
         outer_sizes = outer_sizes or {}
         violations, equations = [], []
-        for name, value in frame.values.items():
+        values = {frame.path + name: value for name, value in frame.values.items()}
+        for name, value in values.items():
             if name in self.entries:
                 self.compare(name, self.entries[name], value, violations, equations)
         sizes = self.bind(dict(outer_sizes), equations)
-        for name, value in frame.values.items():
+        for name, value in values.items():
             for case in self.entries.get(name, {}).get("cases", ()):
                 if (condition := formula(case["condition"])).symbols <= sizes.keys() and condition(sizes):
                     self.compare(name, case, value, violations, equations)
-        if any(self.overflows(claim, seen, sizes) for kind, _, claim, seen in equations if kind == "data"):
-            return Verdict(False, [], sizes)
         for kind, name, claim, seen in equations:
             if claim.symbols <= sizes.keys() and claim(sizes) != seen:
                 violations.append(Violation(kind, f"{name}: {claim.text} is not {seen} at {sizes}"))
+        for name in filter(self.ranges.__contains__, values):
+            for message, symbols in self.ranges[name].faults(values[name], sizes):
+                violations.append(Violation("range", f"{name}: {message} at {sizes}", symbols))
         for condition in self.conditions:
             symbols = condition.formula.symbols
             is_new = not outer_sizes or not symbols <= outer_sizes.keys()
@@ -81,13 +104,16 @@ class Oracle:
             violations += verdict.violations
         return Verdict(True, violations, sizes)
 
-    def overflows(self, claim, seen, sizes):
-        """The promise takes arithmetic on sizes not to overflow int64."""
-        exact = claim(sizes) if claim.symbols and claim.symbols <= sizes.keys() else None
-        return exact is not None and not -(2**63) <= exact < 2**63 and (exact - seen) % 2**64 == 0
-
     def compare(self, name, entry, value, violations, equations):
         """Check what needs no symbol, and list each formula with the number that it must equal."""
+        if claims := entry.get("optional"):
+            if claims["present"] not in (None, value is not None):
+                violations.append(Violation("presence", f"{name}: present is not {claims['present']}"))
+            entry = claims["value"]
+        if value is None:
+            if not claims and entry.get("dtype"):
+                violations.append(Violation("presence", f"{name}: it is no tensor, but an empty optional"))
+            return
         if isinstance(value, list):
             if claims := entry.get("sequence"):
                 equations.append(("shape", name, formula(claims["length"]), len(value)))
@@ -175,6 +201,21 @@ class Oracle:
                 yield from self.kinds_in(self.definitions[name])
             else:
                 yield self.report["symbols"][name]["kind"]
+
+    def unexplained(self, nodes):
+        """The tensors of unknown rank or dtype that no note leads to. A node is (its name, inputs, outputs)."""
+        noted = {
+            note.get("node", "").split("/")[0] for note in self.report.get("notes", ()) if note["kind"] == "unknown"
+        }
+        explained = set()
+        for node, inputs, outputs in nodes:
+            if node in noted or not explained.isdisjoint(inputs):
+                explained.update(outputs)
+                continue
+            for name in outputs:
+                entry = self.entries.get(name, {})
+                if "shape" in entry and (not entry["dtype"] or (entry["shape"] is None and "cases" not in entry)):
+                    yield name
 
     def undeclared_symbols(self):
         texts = [text for entry in self.entries.values() for key in ("shape", "data") for text in entry.get(key) or ()]

@@ -1,16 +1,27 @@
 """Holds the answers of `Analysis` beyond its report against a run that succeeded."""
 
+import random
+
 import numpy as np
 
 import symshape
 
 from .formulas import formula
+from .inputs import input_sizes
 
 
-def wrong_answers(analysis, oracle, input_sizes, run_sizes, values, rng):
+def wrong_answers(checked):
+    rng = random.Random(len(checked.runs))
+    feeds, run = rng.choice(checked.runs)
+    sizes = input_sizes(checked.model, feeds), checked.oracle.judge(run.frame).sizes
+    for message in wrong_for_run(checked.analysis, checked.oracle, *sizes, run.frame.values, rng):
+        yield message, feeds
+
+
+def wrong_for_run(analysis, oracle, given, run_sizes, values, rng):
     """Messages for what `concretize`, `interval`, `bounds` and `decide` get wrong about one run."""
     try:
-        shapes = analysis.concretize(input_sizes)
+        shapes = analysis.concretize(given)
     except symshape.ShapeError as error:
         yield f"concretize refuses sizes that run: {error}"
         return
@@ -18,10 +29,12 @@ def wrong_answers(analysis, oracle, input_sizes, run_sizes, values, rng):
     for name, x in tensors.items():
         fits = (seen in dim if isinstance(dim, range) else seen == dim for dim, seen in zip(shapes[name], x.shape))
         if len(shapes[name]) != x.ndim or not all(fits):
-            yield f"concretize({input_sizes}) gives {name} the shape {shapes[name]}, not {x.shape}"
+            yield f"concretize({given}) gives {name} the shape {shapes[name]}, not {x.shape}"
 
     dims = {
-        text: seen for name, x in tensors.items() for text, seen in zip(oracle.entries[name]["shape"] or (), x.shape)
+        text: seen
+        for name, x in tensors.items()
+        for text, seen in zip(oracle.entries[name].get("shape") or (), x.shape)
     }
     symbolic = [text for text in dims if formula(text).symbols]
     for text in rng.sample(symbolic, min(2, len(symbolic))):

@@ -10,8 +10,9 @@ from onnx import helper, numpy_helper
 from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs, reads
 
 from .formulas import formula
-from .inputs import SYMBOLS
-from .trial import examine, executions, input_sizes
+from .generator import drop_unused_functions
+from .inputs import SYMBOLS, input_sizes
+from .trial import examine, executions
 
 
 def reduce_case(case, finding, infer=None):
@@ -30,7 +31,7 @@ def reduce_case(case, finding, infer=None):
 
 
 def describe(case, finding):
-    feeds = "\n".join(f"  {name} = {array.tolist()}  # {array.shape}" for name, array in finding.feeds.items())
+    feeds = "\n".join(f"  {name} = {np.asarray(x).tolist()}  # {np.shape(x)}" for name, x in finding.feeds.items())
     return f"{finding.kind}: {finding.message}\noptions: {case.options}\n{onnx.printer.to_text(case.model)}\n{feeds}"
 
 
@@ -50,10 +51,19 @@ def smaller_cases(case):
             if read.isdisjoint(node.output) and (position or len(graph.node) > 1):
                 yield without_node(case, position, index)
     values = {name: x for _, run in executions(case) for name, x in run.frame.values.items()}
+    # An optional runs as its content, so a plain tensor in its place would not show as a mistake.
+    unwrapped = {
+        node.input[0] for graph in nested_graphs(case.model.graph) for node in graph.node if is_unwrapping(node)
+    }
+    values = {name: x for name, x in values.items() if name not in unwrapped}
     for index, node in enumerate(case.model.graph.node):
         if len(case.model.graph.node) > 1 and all(isinstance(values.get(name), np.ndarray) for name in node.output):
             for form in ("constant", "symbolic", "static"):
                 yield with_node_given(case, index, values, form)
+
+
+def is_unwrapping(node):
+    return node.op_type in ("OptionalHasElement", "OptionalGetElement")
 
 
 def without_node(case, position, index):
@@ -87,7 +97,8 @@ def with_node_given(case, index, values, form):
 
 
 def tidy(case):
-    """Drop the inputs, constants and options that nothing uses."""
+    """Drop the inputs, constants, functions and options that nothing uses."""
+    drop_unused_functions(case.model)
     graphs = list(nested_graphs(case.model.graph))
     used = {name for graph in graphs for node in graph.node for name in node.input}
     for graph in graphs:

@@ -35,8 +35,9 @@ def run_here(serialized, input_sets):
     names = [output.name for output in session.get_outputs()]
     results = []
     for feeds in input_sets:
+        given = {name: x for name, x in feeds.items() if x is not None}
         try:
-            results.append({**feeds, **dict(zip(names, session.run(None, feeds)))})
+            results.append({**feeds, **dict(zip(names, session.run(None, given)))})
         except Exception as error:
             results.append(str(error))
     return results

@@ -3,11 +3,17 @@
 import numpy as np
 import onnx
 
-from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs
 from tests.random_graphs import generate
 from tests.random_graphs.executor import Program
+from tests.random_graphs.generator import operators_in
+from tests.random_graphs.inputs import input_sizes
 from tests.random_graphs.second_opinion import CannotLoad, run_in_onnxruntime
-from tests.random_graphs.trial import Case, executions, input_sizes
+from tests.random_graphs.trial import Case, executions
+
+
+def is_random(model):
+    operators = operators_in(model.graph, *model.functions)
+    return any(name.startswith(("Random", "Bernoulli", "Multinomial", "Dropout")) for name in operators)
 
 
 def test_a_seed_decides_the_model_and_its_inputs():
@@ -21,13 +27,14 @@ def test_graphs_are_valid_and_run_on_their_first_inputs():
     for seed in range(150):
         sample = generate(seed)
         assert 3 <= len(sample.model.graph.node) <= 30
-        assert Program(sample.model).run(sample.input_sets[0]).failed_at is None
+        assert is_random(sample.model) or Program(sample.model).run(sample.input_sets[0]).failed_at is None
         for output in sample.model.graph.output:  # The checker wants a shape, which the generator leaves unsaid.
             output.type.tensor_type.shape.SetInParent()
         onnx.checker.check_model(sample.model)
-        operators |= {node.op_type for graph in nested_graphs(sample.model.graph) for node in graph.node}
+        operators |= operators_in(sample.model.graph)
         sizes |= {size for feeds in sample.input_sets for size in input_sizes(sample.model, feeds).values()}
     assert {"If", "Loop", "Scan", "NonZero", "Reshape", "Slice", "Conv", "UniqueConsecutive"} <= operators
+    assert {"OptionalGetElement", "RandomUniformLike", "BitShift"} <= operators
     assert {0, 1, 2} <= sizes
 
 
@@ -35,6 +42,8 @@ def test_kernels_succeed_and_fail_with_onnxruntime():
     outcomes = set()
     for seed in range(60):
         sample = generate(seed)
+        if is_random(sample.model):
+            continue
         runs = list(executions(Case(sample.model, sample.input_sets)))
         try:
             results = run_in_onnxruntime(sample.model, [feeds for feeds, _ in runs])
@@ -45,6 +54,6 @@ def test_kernels_succeed_and_fail_with_onnxruntime():
             outcomes.add(failed)
             assert failed == (run.failed_at is not None), (seed, theirs)
             for name in () if failed else theirs:
-                if not isinstance(theirs[name], list):
+                if isinstance(theirs[name], np.ndarray):
                     np.testing.assert_allclose(run.frame.values[name], theirs[name], atol=1e-4, strict=True)
     assert outcomes == {True, False}

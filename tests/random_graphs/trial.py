@@ -8,14 +8,16 @@ from dataclasses import dataclass, field, replace
 import onnx
 
 import symshape
+from symshape.expr import to_text
+from symshape.frontends.onnx.runtimes.onnx_graphs import reads
 from symshape.runtime.interface import ExecutionError
 
+from .comparisons import COMPARISONS, Checked
 from .executor import Frame, Program
 from .formulas import formula
 from .generator import generate
-from .inputs import SYMBOLS
-from .oracle import Oracle
-from .queries import wrong_answers
+from .inputs import SYMBOLS, input_sizes
+from .oracle import ElementRange, Oracle
 from .second_opinion import CannotLoad, run_in_onnxruntime
 
 RELATIONS = ("A <= B", "A == B + 1", "A % 2 == 0", "B % 3 == 1", "A + B <= 9", "A*B <= 20", "A != C", "C >= 2*A")
@@ -23,12 +25,12 @@ RELATIONS = ("A <= B", "A == B + 1", "A % 2 == 0", "B % 3 == 1", "A + B <= 9", "
 
 @dataclass
 class Case:
-    """`options` are keyword arguments of `symshape.infer`. With `asks`, the slower queries are judged too."""
+    """`options` are keyword arguments of `symshape.infer`. `comparisons` names the slower ones to make too."""
 
     model: onnx.ModelProto
     input_sets: list[dict]
     options: dict = field(default_factory=dict)
-    asks: bool = False
+    comparisons: tuple[str, ...] = ()
 
 
 @dataclass
@@ -42,15 +44,6 @@ class Finding:
 class Outcome:
     findings: list[Finding] = field(default_factory=list)
     tally: Counter = field(default_factory=Counter)
-
-
-def input_sizes(model, feeds):
-    return {
-        dim.dim_param: size
-        for value in model.graph.input
-        for dim, size in zip(value.type.tensor_type.shape.dim, feeds[value.name].shape)
-        if dim.dim_param
-    }
 
 
 def random_case(seed, families=None):
@@ -70,7 +63,7 @@ def random_case(seed, families=None):
         options["assume"] = rng.sample(true, min(2, len(true)))
     case = Case(sample.model, sample.input_sets, options)
     case = with_data_bounds(case, rng) if rng.random() < 0.1 else case
-    return replace(case, asks=rng.random() < 0.03)
+    return replace(case, comparisons=tuple(name for name, each in COMPARISONS.items() if rng.random() < each.share))
 
 
 def with_data_bounds(case, rng):
@@ -79,7 +72,9 @@ def with_data_bounds(case, rng):
         oracle = Oracle(symshape.infer(case.model, **case.options).to_dict())
     except Exception:
         return case  # `examine` reports it.
-    _, run = next(executions(case))
+    feeds, run = next(executions(case), (None, None))
+    if feeds is not case.input_sets[0]:
+        return case
     verdict = oracle.judge(Frame(run.frame.values))
     born = [name for name in verdict.sizes if oracle.report["symbols"][name]["kind"] == "data"]
     if not born or not verdict.admitted:
@@ -147,35 +142,43 @@ def examine(case, infer=None):
         outcome.findings.append(Finding("crash", traceback.format_exc(limit=-4), case.input_sets[0]))
         return outcome
 
-    oracle = Oracle(report)
+    oracle = Oracle(report, element_ranges(analysis))
     faults = [("internal", str(note)) for note in report.get("notes", ()) if note.get("kind") == "internal"]
     faults += [("undeclared", f"{name} is not among the symbols") for name in oracle.undeclared_symbols()]
+    nodes = [(node.name, reads(node), node.output) for node in case.model.graph.node]
+    faults += [("unexplained", f"no note says why {name} is unknown") for name in oracle.unexplained(nodes)]
     if faults:
         outcome.findings += [Finding(*fault, case.input_sets[0]) for fault in faults]
         return outcome
-    for feeds, run in runs:
-        outcome.tally[judge_run(case, oracle, feeds, run, outcome.findings)] += 1
-    if case.asks and not outcome.findings:
-        outcome.findings += ask(case, analysis, oracle, runs)
+    fates = [judge_run(case, oracle, feeds, run, outcome.findings) for feeds, run in runs]
+    outcome.tally.update(fates)
+    succeeded = [run for run, fate in zip(runs, fates) if fate == "runs that succeed"]
+    for name in case.comparisons if succeeded and not outcome.findings else ():
+        outcome.findings += compare(name, Checked(case.model, case.options, analysis, oracle, succeeded))
     made = [name for node in case.model.graph.node for name in node.output]
     if runs:
-        outcome.tally += oracle.precision(n for n in made if not isinstance(runs[0][1].frame.values.get(n), list))
+        outcome.tally += oracle.precision(
+            n for n in made if not {"sequence", "optional"} & report["values"].get(n, {}).keys()
+        )
     return outcome
 
 
-def ask(case, analysis, oracle, runs):
-    """What the queries get wrong about one of the runs that succeed."""
-    rng = random.Random(len(runs))
-    for feeds, run in rng.sample(runs, len(runs)):
-        verdict = oracle.judge(run.frame)
-        if not run.failed_at and verdict.admitted and not verdict.violations:
-            sizes = input_sizes(case.model, feeds)
-            try:
-                messages = list(wrong_answers(analysis, oracle, sizes, verdict.sizes, run.frame.values, rng))
-            except Exception:
-                return [Finding("crash", traceback.format_exc(limit=-4), feeds)]
-            return [Finding("query", message, feeds) for message in messages]
-    return []
+def compare(name, checked):
+    try:
+        return [Finding(name, message, feeds) for message, feeds in COMPARISONS[name].faults(checked)]
+    except Exception:
+        return [Finding("crash", traceback.format_exc(limit=-4), checked.runs[0][0])]
+
+
+def element_ranges(analysis):
+    """The ranges that inference keeps for itself, as text. Counts rest on them, but a report leaves them out."""
+    values = analysis._result.values() if isinstance(analysis, symshape.Analysis) else ()
+    text = lambda dim: None if dim is None else to_text(dim)  # noqa: E731
+    return {
+        path: ElementRange(text(span.low), text(span.high), span.attained, text(span.repeats))
+        for path, _, value in values
+        if (span := getattr(value, "span", None))
+    }
 
 
 def judge_run(case, oracle, feeds, run, findings):

@@ -1,10 +1,38 @@
 """Recipes: each adds a few nodes to a grower and gives the value that it made."""
 
-from . import control, custom_domain, layout, masks, ranges, rarer, sequences, sizes, windows
+from . import (
+    control,
+    custom_domain,
+    extremes,
+    functions,
+    layout,
+    masks,
+    optionals,
+    randomness,
+    ranges,
+    rarer,
+    sequences,
+    sizes,
+    windows,
+)
 
 FAMILIES = {
     family.__name__.rpartition(".")[2]: family.RECIPES
-    for family in (sizes, layout, masks, ranges, windows, custom_domain, control, sequences, rarer)
+    for family in (
+        sizes,
+        layout,
+        masks,
+        ranges,
+        windows,
+        custom_domain,
+        control,
+        sequences,
+        functions,
+        randomness,
+        optionals,
+        extremes,
+        rarer,
+    )
 }
 # Those that need no onnxruntime to generate, and are drawn from unless others are named.
 COMMON = [name for name in FAMILIES if name != "rarer"]
