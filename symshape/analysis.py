@@ -8,10 +8,10 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from symshape.driver import result_of
-from symshape.engine.collector import collector_paused
 from symshape.env import Reasoner
 from symshape.errors import SymshapeError
 from symshape.explain.report import report
+from symshape.host import collector_paused
 from symshape.ir import Tensor
 from symshape.request import assumptions
 from symshape.result import Frame, Result, settled
@@ -41,6 +41,9 @@ class Analysis(Reasoner):
         if not name.startswith("_"):
             raise AttributeError("an Analysis cannot be changed; `assuming` gives a new one")
         super().__setattr__(name, value)
+
+    def __reduce__(self) -> tuple[type[Analysis], tuple[Result]]:
+        return Analysis, (self._result,)
 
     @property
     def values(self) -> Mapping[str, ValueInfo]:
@@ -140,7 +143,7 @@ class Analysis(Reasoner):
         subjects = [str(getattr(each, "name", each)) for each in (subject, *others)]
         return Why._of(derive(self._result, Audience(), subjects))
 
-    @collector_paused()
+    @collector_paused
     def to_dict(self) -> dict[str, Any]:
         """The report, ready for `json.dump`."""
         return report(self._result)

@@ -118,7 +118,8 @@ def with_input_shapes(program: Program, shapes: Mapping[str, Sequence[object] | 
     # What the file declares of other values, and of symbols that are gone, was for the old shapes.
     gone = before.difference(after)
     kept = tuple(text for text in program.assumptions if parse(text).names.isdisjoint(gone))
-    return program._replace(graph=Graph(list(inputs.values()), old.outputs, old.nodes, old.constants), assumptions=kept)
+    graph = Graph(list(inputs.values()), old.outputs, old.nodes, old.constants)
+    return program._replace(graph=graph, assumptions=kept, reshaped=tuple(shapes))
 
 
 def declared_dims(shape: Sequence[object] | None) -> tuple[int | str | None, ...] | None:

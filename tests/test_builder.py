@@ -243,7 +243,7 @@ def test_misuse_is_named_and_leaves_the_graph_as_it_was(g, x, misuse, message):
     assert repr(g.op("NonZero", x)) == "NonZero_1: int64[2, n]"
 
 
-def test_a_users_rule_can_require_and_create_a_symbol(g, own_rules):
+def test_a_users_rule_can_require_and_create_a_symbol(own_rules, g):
     @symshape.rule("Pairs", domain="my.ops", kernel=lambda x, *, width: x.reshape(-1, width)[x.ravel()[::width] > 0])
     def pairs(op: Op, x: Tensor, *, width: int) -> Tensor:
         op.require(eq(x.size % width, 0), "the elements must fill whole rows")
@@ -256,7 +256,7 @@ def test_a_users_rule_can_require_and_create_a_symbol(g, own_rules):
     assert (result.ok, result.sizes["pairs"]) == (True, 1)
 
 
-def test_a_users_rule_that_breaks_is_named(g, own_rules):
+def test_a_users_rule_that_breaks_is_named(own_rules, g):
     symshape.rule("Broken")(lambda op, x: x.shape)
     with pytest.raises(symshape.SymshapeError, match="rule for Broken broke"):
         g.op("Broken", g.input("x", "float32", ["S"]))

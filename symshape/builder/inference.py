@@ -55,7 +55,7 @@ class Inference:
         model = model_of(GraphProto(), opset, ["ai.onnx.ml"])
         dialect = Dialect(model, None)
         self._reader = dialect.reader
-        self.run = Run(Request(program_of(model, dialect), tuple(assumptions), strict))
+        self.run = Run(Request(program_of(model, dialect), tuple(assumptions), strict, user_rules=USER_RULES.rules))
         self._frame = self.run.root
         self._levels: list[_Level] = []
         # Symbols are named by their node's place in the file, so this lists the nodes in that order, open bodies too.

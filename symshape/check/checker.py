@@ -5,28 +5,28 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Mapping
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from symshape.check.catalog import open_interpreter, open_referee, open_runtime
 from symshape.check.comparison import Comparison, Statements
 from symshape.check.results import Check, Observation, Violation
 from symshape.check.trace import Layout, Trace, numpy_dtype
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Predicate
 from symshape.ir import Declared
-from symshape.result import Claim, Result
+from symshape.result import Claim, Request, Result
 from symshape.runtime.interface import Array, ExecutionError, Observer, RefusedError, Runtime, UndefinedError
 
 
 class Checker:
     def __init__(self, result: Result, runtime: str | None = None) -> None:
         """`runtime` is the name of one that runs the model's format; by default, the first."""
-        self.runtime = open_runtime(result.program, runtime)
+        self.runtime = open_runtime(result.request, runtime)
         self._notes = []
         symbols, requires = result.symbols, result.requires
-        if (name := self.runtime.name) == result.program.runtime_with_own_reading and result.second_reading:
+        if (name := self.runtime.name) == result.program.front_end.own_reading and result.second_reading:
             result, requires = result.second_reading, ()
             self._notes.append(f"where {name} departs from the spec, the shapes were inferred again to follow it")
         self.result = result
@@ -93,10 +93,10 @@ class Checker:
 
     @cached_property
     def _interpreter(self) -> Runtime | None:
-        return open_interpreter(self.result.program, self.runtime)
+        return self._other_runtime(self.result.program.front_end.interpreter)
 
     def _refusal(self, feeds: Mapping[str, Any]) -> RefusedError | None:
-        """A requirement is false only if the format's usual runtime also runs without it: onnx.reference is laxer."""
+        """A requirement is false only if the format's referee also runs without it: other runtimes may be laxer."""
         if (referee := self._referee) is None:
             return None
         try:
@@ -110,7 +110,11 @@ class Checker:
 
     @cached_property
     def _referee(self) -> Runtime | None:
-        return open_referee(self.result.program, self.runtime)
+        return self._other_runtime(self.result.program.front_end.referee)
+
+    def _other_runtime(self, name: str) -> Runtime | None:
+        is_available = name and name != self.runtime.name and find_spec(name)
+        return open_runtime(self.result.request, name) if is_available else None
 
     def _given(self) -> list[Claim]:
         return [claim for claim in self.result.root.claims if claim.kind in ("user", "model", "assumption")]
@@ -145,6 +149,21 @@ class Checker:
             if name not in feeds and each.default is None and each.type.kind != "optional":
                 raise SymshapeError(f"no value was given for the input {name!r}, a {self.result.root.values[name]}")
         return feeds
+
+
+def open_runtime(request: Request, name: str | None) -> Runtime:
+    """The runtime called `name`, or the first for the model's format."""
+    title, choices = request.program.front_end.title, request.program.front_end.runtimes
+    name = next(iter(choices)) if name is None else name
+    if name not in choices:
+        raise SymshapeError(f"there is no runtime {name!r} for {title} models{suggestion(name, choices)}")
+    if find_spec(name) is None:
+        raise SymshapeError(f"running the model needs {name}, which is not installed; run `pip install {name}`")
+    kernels = {operator: rule.kernel for operator, rules in request.user_rules.items() for rule in rules if rule.kernel}
+    try:
+        return choices[name](request.program, kernels)
+    except ImportError as error:
+        raise SymshapeError(f"running the model needs {name} ({error}): pip install {name}") from None
 
 
 def _as_value(value: Any, declared: Declared) -> Any:

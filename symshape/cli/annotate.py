@@ -8,8 +8,7 @@ import sys
 from symshape.cli import options
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable
-from symshape.frontends.onnx.annotation import annotate, sort_nodes
-from symshape.frontends.onnx.saving import save
+from symshape.frontends import front_ends
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +22,12 @@ def run(arguments: argparse.Namespace) -> int:
     result = options.analyse(arguments)
     remarks = [note.message for note in result.notes if note.kind in ("unknown", "internal")]
     stale = sum(note.code == "declared_differs" for note in result.notes)
-    model = annotate(result, keep_declared=not arguments.shape)
-    sort_nodes(result)
-    remarks += [f"the external data {each!r} is missing" for each in save(model, arguments.output, arguments.model)]
+    if (write := result.program.front_end.write) is None:
+        formats = " or ".join(each.title for each in front_ends() if each.write)
+        raise SymshapeError(f"only an {formats} model can be annotated")
+    remarks += [
+        f"the external data {each!r} is missing" for each in write(result, arguments.output, not arguments.shape)
+    ]
     remarks += [f"{stale} declared shapes contradicted ours, and were replaced"] * bool(stale)
     if conditions := [str(claim.condition) for claim in result.assumes if claim.learned]:
         remarks.append(f"the shapes hold only if {' and '.join(conditions)}")

@@ -20,6 +20,7 @@ from symshape.cli import options
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable, printable_lines
 from symshape.files import write_atomically
+from symshape.frontends import front_ends
 from symshape.runtime.interface import ExecutionError
 
 # Whether all is well, the verdict in words, and the inputs of the runs that passed.
@@ -32,7 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--inputs", action=options.Once, metavar="FILE.npz", help="run once, on these or a test_data_set_0 folder")
     add("--runs", type=int, metavar="N", help="make N runs (default: up to 64, as time allows)")
     add("--seed", type=int, default=0, metavar="N", help="for the sizes and the data")
-    add("--runtime", metavar="NAME", help="for ONNX, numpy (the default) or onnxruntime")
+    choices = [f"for {each.title}, {' or '.join(each.runtimes)}" for each in front_ends() if len(each.runtimes) > 1]
+    add("--runtime", metavar="NAME", help=f"{'; '.join(choices)} (default: the first)")
     add("--save", metavar="FILE.npz", help="where a violation's inputs go (default: MODEL.violation.npz, here)")
     add("--plan", action="store_true", help="also run inside the memory plan's arena, and compare the results")
     options.add_common(parser)

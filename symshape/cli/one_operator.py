@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ import onnx
 
 from symshape.builder import GraphBuilder
 from symshape.cli import syntax
-from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, SymshapeError, suggestion
 from symshape.frontends.onnx.rules.inert import inert_attributes
 from symshape.frontends.onnx.rules.table import RULES, attributes_read
@@ -42,9 +42,11 @@ def graph_of(name: str, operands: list[str], settings: list[str], outputs: int |
         raise
     run = builder._draft.inference.run
     if (binding := run.binding(run.program.graph.nodes[0])) is None:
-        raise SymshapeError(f"there is no rule for the operator {name!r}{suggestion(name, _operator_names())}")
+        raise SymshapeError(
+            f"there is no rule for the operator {name!r}{suggestion(name, _operator_names(run.request.user_rules))}"
+        )
     operator = run.program.graph.nodes[0].operator
-    if not domain or USER_RULES.find(operator) is None:
+    if not domain or run.request.user_rule(operator) is None:
         known = [*attributes_read(binding.rule.function), *binding.attributes, *(schema.attributes if schema else ())]
         _refuse_unknown_attributes(name, attributes, [*known, *inert_attributes(operator.domain, name)])
     return builder
@@ -111,6 +113,6 @@ def _refuse_unknown_attributes(name: str, attributes: dict[str, Any], known: lis
             raise SymshapeError(f"{name} has no attribute {key!r}{suggestion(key, dict.fromkeys(known))}")
 
 
-def _operator_names() -> list[str]:
-    own = [name for table in (RULES, USER_RULES) for _, name in table.rules]
+def _operator_names(user_rules: Iterable[tuple[str, str]]) -> list[str]:
+    own = [name for _, name in (*RULES.rules, *user_rules)]
     return sorted({*own, *[schema.name for schema in onnx.defs.get_all_schemas()]})

@@ -54,7 +54,7 @@ def infer_as_asked(arguments: argparse.Namespace, model: object) -> Result:
     # Each assumption carries the text of its flag, which is how messages and explanations then name it.
     assume = [bound for text in arguments.dim for bound in syntax.bounds(text)]
     assume += [parse(text)._replace(text=f"--assume '{text.strip()}'") for text in arguments.assume]
-    request = request_for(model, None, assume, arguments.strict, shapes)._replace(command_line=True)
+    request = request_for(model, None, assume, arguments.strict, shapes, command_line=True)
     _refuse_to_overwrite(arguments, request.program)
     return result_of(request)
 

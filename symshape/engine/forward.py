@@ -12,7 +12,6 @@ from symshape.engine.frame import OpenFrame
 from symshape.engine.inputs import element_symbols
 from symshape.engine.joins import Arm, alternatives
 from symshape.engine.op import Op
-from symshape.engine.registry import USER_RULES
 from symshape.engine.sharing import is_shareable, without_operand_elements
 from symshape.engine.unknowns import note_unknown_results
 from symshape.errors import LoadError, SymshapeError
@@ -118,7 +117,7 @@ def _by_cases(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
 
 
 def _call(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
-    rule, node = binding.rule, op.node
+    rule, node, request = binding.rule, op.node, frame.run.request
     operands = _identified(op, frame) if rule.identifies else op.operands
     try:
         result = rule.function(op, *operands, **binding.attributes)
@@ -130,13 +129,13 @@ def _call(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
     except (SymshapeError, MemoryError):
         raise
     except Exception as error:
-        if USER_RULES.find(node.operator) is rule:
+        if request.user_rule(node.operator) is rule:
             raise SymshapeError(f"the rule for {node.operator} broke at {node.name!r}: {error!r}") from error
         op.note("rule_broke", f"its rule broke down ({error!r}); the node may be malformed")
         return [UNKNOWN] * op.outputs
     if len(results) < op.outputs:
         raise LoadError(f"{node.operator} {node.name!r} has {op.outputs} outputs, but gives {len(results)}")
-    if USER_RULES.rules and USER_RULES.find(node.operator) is rule:
+    if request.user_rules and request.user_rule(node.operator) is rule:
         return [without_operand_elements(value, operands) for value in results]
     return results
 

@@ -10,7 +10,6 @@ from symshape.engine.binding import Binding, bind
 from symshape.engine.naming import Namer
 from symshape.engine.portable import portable
 from symshape.engine.provisional import Provisional
-from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
 from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition
 from symshape.ir import Graph, Node, Operator, Value
@@ -57,7 +56,7 @@ class Run:
         """The node's rule with its attributes, or None if there is no rule."""
         operator = node.operator
         if operator not in self.bindings:
-            rule = USER_RULES.find(operator) or self.program.find_rule(operator)
+            rule = self.request.user_rule(operator) or self.program.find_rule(operator)
             self.bindings[operator] = rule and bind(rule, node)
         return self.bindings[operator]
 

@@ -29,7 +29,6 @@ from symshape.ir import Tensor
 from symshape.ir.graph import walk
 from symshape.result import Claim, Note, Place, Result
 
-_FORMATS = {"onnx": "ONNX", "torch": "torch.export", "openvino": "OpenVINO"}
 # How many rows a section shows before it folds.
 _VALUES, _SIZES, _CONDITIONS, _NOTES = 6, 8, 6, 4
 
@@ -69,8 +68,7 @@ def heading(result: Result) -> str:
     vague = {value for value in set(values) if isinstance(value, Tensor) and _is_vague(value, symbols)}
     unknown = sum(value in vague for value in values) if vague else 0
     state = f"{unknown:,} of {len(values):,} shapes not fully known" if unknown else "every shape known"
-    kind = _FORMATS.get(program.format, program.format)
-    return f"{printable(program.path or 'graph')}: {kind}, {counted(nodes, 'node')}, {state}"
+    return f"{printable(program.path or 'graph')}: {program.front_end.title}, {counted(nodes, 'node')}, {state}"
 
 
 def every_value(result: Result, audience: Audience) -> Section:

@@ -3,40 +3,42 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from importlib import import_module
-from typing import Any
 
-from symshape.engine import Program
 from symshape.errors import LoadError
+from symshape.frontends import front_ends
+from symshape.ir import Program
 
-_BY_SUFFIX = {".pt2": "torch", ".xml": "openvino"}
-_BY_PACKAGE = {"torch": "torch", "openvino": "openvino", "onnx": "onnx", "onnx_ir": "onnx", "onnx_ml_pb2": "onnx"}
 
-
-def read(model: object) -> Program:
+def read(model: object, command_line: bool = False) -> Program:
     """A path or a live object. An object is known by its class's package, so no framework is imported to ask."""
     if isinstance(model, str | os.PathLike):
-        path = os.fspath(model)
-        _refuse_what_is_no_model(path)
-        return _reader(_BY_SUFFIX.get(os.path.splitext(path)[1].lower(), "onnx"), "read_file")(path)
+        return _read_file(os.fspath(model), command_line)
     for kind in type(model).__mro__:
-        if (front_end := _BY_PACKAGE.get(kind.__module__.split(".")[0])) is not None:
-            return _reader(front_end, "read_object")(model)
-    raise LoadError(
-        f"cannot analyse a {type(model).__name__}: pass a path, a GraphBuilder, an onnx.ModelProto, "
-        "an onnx_ir.Model, a torch ExportedProgram or an openvino.Model"
-    )
+        for front_end in front_ends():
+            if front_end.read_object and kind.__module__.split(".")[0] in front_end.packages:
+                return front_end.read_object(model)
+    *most, last = "a path", "a GraphBuilder", *[name for front_end in front_ends() for name in front_end.objects]
+    raise LoadError(f"cannot analyse a {type(model).__name__}: pass {', '.join(most)} or {last}")
 
 
-def _reader(front_end: str, function: str) -> Callable[[Any], Program]:
-    reader: Callable[[Any], Program] = getattr(import_module(f"symshape.frontends.{front_end}"), function)
-    return reader
+def _read_file(path: str, command_line: bool) -> Program:
+    start = _first_bytes(path)
+    chosen = next((each for each in front_ends() if path.lower().endswith(each.suffixes)), next(front_ends()))
+    try:
+        return ((command_line and chosen.read_for_command) or chosen.read_file)(path)
+    except LoadError:
+        for other in front_ends():
+            for magic, what in other.magic.items():
+                if other is not chosen and start.startswith(magic):
+                    raise LoadError(f"{path!r} cannot be read as {chosen.title}: it is {what}") from None
+        raise
 
 
-def _refuse_what_is_no_model(path: str) -> None:
+def _first_bytes(path: str) -> bytes:
+    """Refuses what can be no model in any format."""
     if os.path.isdir(path):
-        inside = sorted(name for name in os.listdir(path) if name.endswith((".onnx", ".onnxtxt", *_BY_SUFFIX)))
+        suffixes = tuple([suffix for each in front_ends() for suffix in each.suffixes])
+        inside = sorted(name for name in os.listdir(path) if name.endswith(suffixes))
         hint = f"; did you mean {os.path.join(path, inside[0])!r}?" if inside else ""
         raise LoadError(f"{path!r} is a folder, not a model file{hint}")
     if os.path.exists(path) and not os.path.isfile(path):
@@ -50,3 +52,4 @@ def _refuse_what_is_no_model(path: str) -> None:
         raise LoadError(f"{path!r} is empty")
     if start.startswith(b"version https://git-lfs"):
         raise LoadError(f"{path!r} is a Git LFS pointer, not the model; fetch it with `git lfs pull`")
+    return start

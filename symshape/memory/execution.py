@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from symshape.errors import ShapeError
-from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from symshape.ir import dtypes
-from symshape.runtime.interface import Array, ExecutionError, Observer, Runtime, Value
+from symshape.runtime.interface import Array, ExecutionError, Observer, PlacingRuntime, Runtime, Value
 
 
 class PlanViolation(ShapeError):
@@ -24,7 +23,7 @@ def hold_against_run(runtime: Runtime, inputs: Mapping[str, Value], plan: Mappin
     Without `inside`, or in a runtime that keeps its own memory, each tensor is only measured against its room.
     """
     tensors = dict(_entries(plan))
-    if not (inside and isinstance(runtime, NumpyRuntime)):
+    if not (inside and isinstance(runtime, PlacingRuntime)):
         runtime.run(inputs, _Measurer(tensors))
         return False
     expected = _record(runtime, inputs, _compact)
@@ -46,10 +45,10 @@ def _entries(room: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         yield from _entries(workspace)
 
 
-def _record(runtime: NumpyRuntime, inputs: Mapping[str, Value], place: Any) -> list[tuple[str, object]]:
+def _record(runtime: PlacingRuntime, inputs: Mapping[str, Value], place: Any) -> list[tuple[str, object]]:
     """Every value as it was computed, then the outputs as they stand at the end."""
     recorder = _Recorder()
-    for name, value in runtime.run(inputs, recorder, place).items():
+    for name, value in runtime.run_placed(inputs, recorder, place).items():
         recorder.value(name, value)
     return recorder.seen
 

@@ -26,6 +26,9 @@ class ArenaPlan:
         self._size_of: Callable[[Size], Any] = worst_case if sizes is None else cache(planner.dynamic.at(sizes))
         self._layout = planner.layout if sizes is None else planner.layout_at(self._size_of)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ArenaPlan, (self.planner, self._sizes, self._maximized)
+
     @property
     def arena_bytes(self) -> int | None:
         return None if self._layout is None else self._layout.arena

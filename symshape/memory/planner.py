@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from symshape.errors import SymshapeError
@@ -28,9 +28,12 @@ class Planner:
         if type(alignment) is not int or alignment < 1 or alignment & (alignment - 1):
             raise SymshapeError(f"the alignment must be a power of two, such as 64, not {alignment!r}")
         self.result = result
-        self.alignment = alignment
+        self.alignment, self._in_place = alignment, in_place
         self.schedule = schedule_of(result, in_place=in_place)
         self.dynamic = DynamicSizes(self.schedule)
+
+    def __reduce__(self) -> tuple[Callable[..., Planner], tuple[Result, int]]:
+        return partial(Planner, in_place=self._in_place), (self.result, self.alignment)
 
     @cached_property
     def peak(self) -> Peak:

@@ -169,7 +169,7 @@ class Sizer:
             outer[0] = sizes[0].formula
         formulas = [formula for formula in outer if formula is not None]
         if len(formulas) < len(outer):
-            runtime = self._result.program.runtime_with_own_reading
+            runtime = self._result.program.front_end.own_reading
             return Unsized(f"{runtime} reads the model otherwise than the spec, and nothing bounds it then")
         return Size(self._scope.simplify(maximum(*formulas)), most, self._scope)
 

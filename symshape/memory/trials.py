@@ -9,7 +9,7 @@ from typing import Any
 from symshape.check.admission import sizes_text
 from symshape.memory.execution import PlanViolation, hold_against_run
 from symshape.memory.plan import ArenaPlan
-from symshape.runtime.interface import ExecutionError, Runtime
+from symshape.runtime.interface import ExecutionError, PlacingRuntime, Runtime
 
 _SECONDS = 25
 # A larger arena is not allocated. The tensors are measured against its rooms, and run in the plan for their sizes.
@@ -42,7 +42,7 @@ def plan_verdict(
     lines = [f"plan ok: every tensor fit its room in {measured} run{'s' * (measured != 1)} ({which})"]
     if compared:
         lines.append(f"  {compared} ran inside one buffer, and gave the same results as a plain run")
-    elif runtime.name == "numpy":
+    elif isinstance(runtime, PlacingRuntime):
         lines.append("  no results were compared: the model is random, or the arena too large to allocate")
     else:
         lines.append(f"  no results were compared: {runtime.name} cannot be made to run inside an arena")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,6 +27,13 @@ class Request(NamedTuple):
     strict: bool = False
     follows_runtime: bool = False  # Where the format's usual runtime departs from the spec, follow the runtime.
     command_line: bool = False  # Advice names flags, and not the arguments of `infer`.
+    user_rules: Mapping[tuple[str, str], Sequence[Rule]] = {}  # By domain and operator, the latest version first.
+
+    def user_rule(self, operator: Operator) -> Rule | None:
+        for rule in self.user_rules.get((operator.domain, operator.name), ()):
+            if rule.since <= operator.version:
+                return rule
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +60,9 @@ class Result:
     def rerun(self, **changes: Any) -> Result:
         """A new inference, with these fields of the request changed."""
         return self._infer(self.request._replace(**changes))
+
+    def __deepcopy__(self, memo: object) -> Result:
+        return self.rerun()
 
     @cached_property
     def second_reading(self) -> Result | None:

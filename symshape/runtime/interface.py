@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy.typing as npt
 
@@ -14,6 +14,9 @@ Array: TypeAlias = npt.NDArray[Any]
 Value: TypeAlias = Any
 # kernel(*arrays, **attributes) -> an array, or a tuple with one for each output. It raises to refuse its inputs.
 Kernel: TypeAlias = Callable[..., Any]
+Kernels: TypeAlias = Mapping[tuple[str, str], Kernel]  # The user's, by domain and operator.
+# place(path, value) gives what later nodes read in place of an input or an output: a copy within an arena, say.
+Placement: TypeAlias = Callable[[str, Value], Value]
 
 
 class Observer:
@@ -45,6 +48,14 @@ class Runtime(Protocol):
 
     def run(self, inputs: Mapping[str, Value], observer: Observer) -> dict[str, Value]:
         """The model's outputs by name. Raises ExecutionError."""
+
+
+@runtime_checkable
+class PlacingRuntime(Protocol):
+    """A runtime whose tensors can be made to lie anywhere, such as inside an arena."""
+
+    def run_placed(self, inputs: Mapping[str, Value], observer: Observer, place: Placement) -> dict[str, Value]:
+        """As `Runtime.run`."""
 
 
 class ExecutionError(SymshapeError):

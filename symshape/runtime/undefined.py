@@ -5,13 +5,12 @@ Each function gives the reason, or None if the result is defined.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
-from symshape.runtime.interface import Array, Value
+from symshape.runtime.interface import Array
 
 
 def in_cast(x: Array, dtype: np.dtype[Any]) -> str | None:
@@ -38,12 +37,3 @@ def in_power(base: Array, exponent: Array) -> str | None:
     with np.errstate(all="ignore"):
         wide = np.asarray(np.power(base.astype(np.float64), exponent.astype(np.float64)))
     return in_cast(wide, base.dtype) or ("a float rounds so large a power" if (abs(wide) > 2**53).any() else None)
-
-
-# For each ONNX operator that may give an undefined result without failing: a function of its operands and result.
-IN_ONNX: dict[str, Callable[[list[Value], Array], str | None]] = {
-    "Cast": lambda operands, result: in_cast(operands[0], result.dtype),
-    "CastLike": lambda operands, result: in_cast(operands[0], result.dtype),
-    "OneHot": lambda operands, result: in_cast(operands[0], np.dtype(np.int64)),
-    "Pow": lambda operands, result: in_power(*operands),
-}

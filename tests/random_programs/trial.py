@@ -11,9 +11,9 @@ import symshape
 from symshape.analysis import Analysis
 from symshape.check.checker import Checker
 from symshape.engine.inference import infer_request
-from symshape.frontends.torch import program_of, rules
 from symshape.frontends.torch.aliasing import replaced_arguments
 from symshape.frontends.torch.kernels import to_numpy
+from symshape.frontends.torch.loading import program_of, rules
 from symshape.result import Request
 from tests.frontends.torch.aten_calls import EXAMPLE_SIZE
 from tests.random_programs.eager import EagerRuntime, Module

@@ -8,9 +8,9 @@ from typing import Any
 
 import onnx
 
-from symshape.errors import SymshapeError
 from symshape.explain.report import report
 from symshape.expr import parse, to_text
+from symshape.frontends.onnx.saving import save
 from symshape.frontends.onnx.tensors import DTYPE_CODES
 from symshape.ir import Tensor
 from symshape.result import Frame, Result
@@ -18,13 +18,18 @@ from symshape.result import Frame, Result
 METADATA_KEY = "symshape"
 
 
+def write(result: Result, path: str, keep_declared: bool) -> list[str]:
+    """Save the model with its shapes, and give the files of external data that were missing."""
+    model = annotate(result, keep_declared=keep_declared)
+    sort_nodes(result)
+    return save(model, path, result.program.path or path)
+
+
 def annotate(result: Result, *, keep_declared: bool = True) -> onnx.ModelProto:
     """Fill in the types and shapes of the run's own `ModelProto`, in place.
 
     Where we know nothing, what the file declares stays, unless the input shapes were replaced (`keep_declared`).
     """
-    if result.program.format != "onnx":
-        raise SymshapeError("only an ONNX model can be annotated")
     model: onnx.ModelProto = result.program.source
     found = report(result)
     values = found.pop("values")

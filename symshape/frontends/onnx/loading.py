@@ -6,12 +6,13 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from symshape.engine import Program
 from symshape.errors import LoadError
 from symshape.files import DataFolder
+from symshape.frontends.onnx import FRONT_END
 from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.schemas import outputs_by_schema
 from symshape.frontends.onnx.tensors import locations
@@ -21,14 +22,12 @@ if TYPE_CHECKING:
 
 TEXT_SUFFIXES = (".onnxtxt", ".onnxtext", ".txt")
 _OTHER_FORMATS = (
-    (0, b"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint; a torch.export program must end in .pt2"),
     (0, b"\x80\x02", "a pickle"),
     (0, b"\x80\x04", "a pickle"),
     (0, b"\x89HDF", "an HDF5 file"),
     (0, b"\x93NUMPY", "a numpy array"),
     (0, b"GGUF", "a GGUF file"),
     (0, b"\x1f\x8b", "compressed with gzip"),
-    (0, b"<?xml", "XML; an OpenVINO model must end in .xml"),
     (0, b"<!DOCTYPE", "a web page"),
     (0, b"<html", "a web page"),
     (0, b"{", "JSON"),
@@ -39,7 +38,13 @@ _OTHER_FORMATS = (
 
 
 def read_file(path: str) -> Program:
-    return _program(load_proto(path), path)
+    from onnx import ModelProto
+
+    return _read(_load(path, ModelProto), DataFolder.of(path), path)
+
+
+def read_for_command(path: str) -> Program:
+    return _read(_load(path, _private_model_class()), DataFolder.of(path), path)
 
 
 def read_object(model: Any) -> Program:
@@ -49,10 +54,12 @@ def read_object(model: Any) -> Program:
         return _read(*without_weights(model))
     if type(model).__name__ != "ModelProto":
         raise LoadError(f"cannot analyse a {type(model).__name__}; pass the whole model")
-    return _program(model, None)
+    copy = type(model)()
+    copy.CopyFrom(model)
+    return _read(copy, None)
 
 
-def load_proto(path: str) -> ModelProto:
+def _load(path: str, model_class: type[ModelProto]) -> ModelProto:
     """The model without its external data."""
     from google.protobuf.message import DecodeError
 
@@ -61,7 +68,7 @@ def load_proto(path: str) -> ModelProto:
     if path.lower().endswith(TEXT_SUFFIXES):
         return _parse_text(path, content)
     try:
-        model = _model_class().FromString(content)
+        model = model_class.FromString(content)
         if model.HasField("graph"):
             return model
     except DecodeError:
@@ -74,9 +81,11 @@ def load_proto(path: str) -> ModelProto:
     raise LoadError(f"{path!r} cannot be read as an ONNX model: it is truncated, damaged or in another format")
 
 
-@cache
-def _model_class() -> type[ModelProto]:
-    """`onnx.ModelProto`, without importing the rest of onnx, which takes far longer than an inference."""
+def _private_model_class() -> type[ModelProto]:
+    """`onnx.ModelProto`, without importing the rest of onnx, which takes far longer than an inference.
+
+    This runs one of onnx's private modules out of turn, which is fit only for a process of our own.
+    """
     package = None if "onnx" in sys.modules else importlib.util.find_spec("onnx")
     folders = package and package.submodule_search_locations
     spec = folders and importlib.machinery.PathFinder.find_spec("onnx.onnx_ml_pb2", folders)
@@ -101,15 +110,9 @@ def _parse_text(path: str, content: bytes) -> ModelProto:
         raise LoadError(f"{path!r} is not valid ONNX text: {reason}") from None
 
 
-def _program(model: ModelProto, path: str | None) -> Program:
+def _read(model: ModelProto, folder: DataFolder | None, path: str | None = None) -> Program:
     if not model.HasField("graph"):
         raise LoadError("the model has no graph")
-    folder = None if path is None else DataFolder.of(path)
-    program = _read(model, folder, path)
-    return program if folder is None else program._replace(data_files=partial(_data_files, model, folder))
-
-
-def _read(model: ModelProto, folder: DataFolder | None, path: str | None = None) -> Program:
     try:
         return program_of(model, Dialect(model, folder), path)
     except LoadError:
@@ -119,23 +122,28 @@ def _read(model: ModelProto, folder: DataFolder | None, path: str | None = None)
     return program_of(model, Dialect(model, folder), path)
 
 
-def _data_files(model: ModelProto, folder: DataFolder) -> set[str]:
+def _data_files(model: ModelProto, folder: DataFolder | None) -> set[str]:
+    if folder is None:
+        return set()
     names = [entry.value for entry in locations(model)]
     # onnxruntime keeps a subgraph that it has compiled in a file, or else in the attribute itself.
     for node in (node for node in model.graph.node if node.op_type == "EPContext"):
         if any(each.name == "embed_mode" and not each.i for each in node.attribute):
             names += [os.fsdecode(each.s) for each in node.attribute if each.name == "ep_cache_context"]
-    return {os.path.join(start, os.fsdecode(name)) for name in names for start in folder}
+    return {os.path.join(start, os.fsdecode(name)) for name in names for start in (folder.path, folder.real_path)}
 
 
 def program_of(model: ModelProto, dialect: Dialect, path: str | None = None) -> Program:
     graph = dialect.reader.main_graph(model.graph, model.ir_version)
+    folder = dialect.reader.folder
     return Program(
-        "onnx",
+        FRONT_END,
         graph,
         dialect.find_rule,
+        partial(_read, model, folder, path),
         outputs_by_schema,
         source=model,
         path=path,
-        runtime_with_own_reading="onnxruntime",
+        folder=folder,
+        data_files=partial(_data_files, model, folder),
     )

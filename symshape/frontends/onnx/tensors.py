@@ -50,6 +50,9 @@ def constant(proto: TensorProto, folder: DataFolder | None) -> Constant:
     if dims and min(dims) < 0:
         raise LoadError(f"the stored tensor {proto.name!r} has a negative dim: {list(dims)}")
     if dtype is None or count > _MOST_KEPT.get(dtype, -1):
+        for entry in proto.external_data if folder else ():
+            if folder and entry.key == "location":
+                folder.kept(os.fsdecode(entry.value))  # Now, before the file can change.
         return Constant(Tensor(dtype, dims), partial(_read_for_folding, proto, folder))
     try:
         return Constant(Tensor(dtype, dims, _elements(proto, dtype, count, folder)))
@@ -137,11 +140,11 @@ def _external_bytes(proto: TensorProto, length: int, folder: DataFolder | None) 
     location = os.fsdecode(entries.get("location", ""))
     if folder is None:
         raise _Absent(f"they are in the external file {location!r}; pass the model's path, so that it can be found")
+    if (file := folder.kept(location)) is None:
+        raise _Absent(f"the external data path {location!r} leaves the model's folder")
     try:
-        with open(folder.file(location), "rb") as file:
-            file.seek(int(entries.get("offset", 0)))
-            return file.read(length)
-    except LoadError as error:
-        raise _Absent(str(error)) from None
-    except (OSError, ValueError, OverflowError) as error:
-        raise _Absent(f"cannot read the external file {location!r}: {getattr(error, 'strerror', error)}") from None
+        if file.fault:
+            raise ValueError(file.fault)
+        return file.piece(int(entries.get("offset", 0)), length)
+    except ValueError as error:
+        raise _Absent(f"cannot read the external file {location!r}: {error}") from None

@@ -1,5 +1,14 @@
 """OpenVINO IR, versions 10 and 11. Reading a file needs no openvino."""
 
-from symshape.frontends.openvino.loading import read_file, read_object
+from symshape.ir import FrontEnd, deferred
 
-__all__ = ["read_file", "read_object"]
+FRONT_END = FrontEnd(
+    "OpenVINO",
+    (".xml",),
+    deferred(__name__, "loading.read_file"),
+    {"openvino": deferred(__name__, "runtime.OpenVinoRuntime")},
+    magic={b"<?xml": "XML; an OpenVINO model must end in .xml"},
+    packages=("openvino",),
+    objects=("an openvino.Model",),
+    read_object=deferred(__name__, "loading.read_object"),
+)

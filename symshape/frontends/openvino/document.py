@@ -28,7 +28,7 @@ _CHOICES = frozenset({"auto_broadcast", "auto_pad", "direction", "mode", "pad_mo
                       "shape_calculation_mode"})  # fmt: skip
 
 
-def parse(path: str) -> Element:
+def parse(xml: bytes, path: str) -> Element:
     """The `<net>` element. A DOCTYPE is refused, because only there can entities be declared."""
 
     def refuse_doctype(*_: object) -> NoReturn:
@@ -41,10 +41,7 @@ def parse(path: str) -> Element:
     parser.EndElementHandler = builder.end
     parser.CharacterDataHandler = builder.data
     try:
-        with open(path, "rb") as file:
-            parser.Parse(file.read(), True)
-    except OSError as error:
-        raise LoadError(f"cannot read {path!r}: {error.strerror}") from None
+        parser.Parse(xml, True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise LoadError(f"{path!r} is not well-formed XML: {error}") from None
     net = builder.close()

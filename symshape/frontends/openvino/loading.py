@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import os
-import weakref
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from symshape.engine import Program
 from symshape.errors import LoadError
-from symshape.frontends.openvino import document, rules
+from symshape.files import KeptFile
+from symshape.frontends.openvino import FRONT_END, document, rules
 from symshape.frontends.openvino.reader import Reader
 from symshape.frontends.openvino.tensors import Weights
 from symshape.frontends.openvino.wiring import Port, Wiring
@@ -18,33 +21,34 @@ from symshape.ir import Input
 
 @dataclass(frozen=True)
 class Files:
-    """Where a model lies, and how the names in its graph map to it."""
+    """A model's files as they were read, and how the names in its graph map to it."""
 
-    xml: str
-    bin: str
+    xml: bytes
+    bin: KeptFile
     inputs: dict[Input, int]  # As the file declares them, each with its layer.
     values: dict[str, Port]
 
 
 def read_file(path: str) -> Program:
-    wiring = Wiring(document.parse(path))
-    xml = os.path.abspath(path)
-    weights = Weights(os.path.splitext(xml)[0] + ".bin")
-    reader = Reader(weights)
+    return _read(Path(path).read_bytes(), KeptFile(os.path.splitext(path)[0] + ".bin"), path)
+
+
+def _read(xml: bytes, weights: KeptFile, path: str | None) -> Program:
+    wiring = Wiring(document.parse(xml, path or "the model"))
+    reader = Reader(Weights(weights))
     graph = reader.graph(wiring)
     if not graph.outputs:
-        raise LoadError(f"{path!r} has no Result layer, so it computes nothing")
+        raise LoadError(f"{path or 'the model'!r} has no Result layer, so it computes nothing")
     inputs = {each: reader.input_layers[each.name] for each in graph.inputs}
-    files = Files(xml, weights.path, inputs, {name: port for port, name in wiring.names.items()})
-    program = Program("openvino", graph, rules.find, assumptions=tuple(reader.ranges), source=files, path=path)
+    files = Files(xml, weights, inputs, {name: port for port, name in wiring.names.items()})
+    reread = partial(_read, xml, weights, path)
+    program = Program(FRONT_END, graph, rules.find, reread, assumptions=tuple(reader.ranges), source=files, path=path)
     # Opened by its real name, a linked model takes the weights beside that.
-    bins = weights.path, os.path.splitext(os.path.realpath(path))[0] + ".bin"
+    bins = [weights.path, os.path.splitext(os.path.realpath(path))[0] + ".bin"] if path else []
     return program._replace(data_files=lambda: bins)
 
 
 def read_object(model: Any) -> Program:
-    """The copy on disk lasts as long as the program, so `check` runs the model as it was when it was read."""
-    import shutil
     import tempfile
 
     import openvino
@@ -52,17 +56,11 @@ def read_object(model: Any) -> Program:
     if not isinstance(model, openvino.Model):
         raise LoadError(f"cannot analyse a {type(model).__name__}: pass an openvino.Model or the path of its .xml")
     try:
-        folder = tempfile.mkdtemp(prefix="symshape-")
+        with tempfile.TemporaryDirectory(prefix="symshape-") as folder:
+            xml, weights = Path(folder, "model.xml"), os.path.join(folder, "model.bin")
+            openvino.serialize(model, str(xml), weights)
+            return _read(xml.read_bytes(), KeptFile(weights, math.inf), None)
     except OSError as error:
         raise LoadError(f"an openvino.Model is read through a temporary folder: {error}") from None
-    path = os.path.join(folder, "model.xml")
-    try:
-        openvino.serialize(model, path, os.path.join(folder, "model.bin"))
-        program = read_file(path)
-    except BaseException as error:
-        shutil.rmtree(folder, ignore_errors=True)
-        if isinstance(error, RuntimeError):
-            raise LoadError(f"OpenVINO cannot write the model as IR: {' '.join(str(error).split())}") from None
-        raise
-    weakref.finalize(program.source, shutil.rmtree, folder, ignore_errors=True)
-    return program._replace(path=None)
+    except RuntimeError as error:
+        raise LoadError(f"OpenVINO cannot write the model as IR: {' '.join(str(error).split())}") from None

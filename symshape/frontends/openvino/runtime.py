@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import itertools
-import os
 import re
-import weakref
 from collections.abc import Mapping
-from importlib.util import find_spec
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
 from symshape.errors import SymshapeError
-from symshape.frontends.onnx.runtimes.ort_session import Server
+from symshape.files import KeptFile
 from symshape.frontends.openvino import document
 from symshape.frontends.openvino.loading import Files
 from symshape.frontends.openvino.tensors import dtype_named, port_shape
 from symshape.frontends.openvino.wiring import Layer, Port, Wiring
 from symshape.ir import Graph, Node, Program
 from symshape.runtime import undefined
+from symshape.runtime.client import RemoteSession, Server
 from symshape.runtime.interface import (
     ExecutionError,
+    Kernels,
     NoKernelError,
     Observer,
     RefusedError,
@@ -37,29 +37,25 @@ _SOURCE_LOCATION = re.compile(r"(?:Caught exception: )?(?:Exception from|Check '
 _SHOWN = re.compile(r"bool|float(16|32|64)|u?int(8|16|32|64)|string")
 _SATURATED = "the CPU plugin holds int64 in 32 bits, so values that reach those limits were not compared"
 
-_SERVER = Server("OpenVINO", os.path.join(os.path.dirname(__file__), "session.py"))
-_KEYS = itertools.count()
+_SERVER = Server("OpenVINO", Path(__file__).with_name("child.py"))
 
 
 class OpenVinoRuntime:
     name = "openvino"
 
-    def __init__(self, program: Program) -> None:
-        if find_spec("openvino") is None:
-            raise SymshapeError(
-                "running OpenVINO IR needs openvino, which is not installed; run `pip install openvino`"
-            )
+    def __init__(self, program: Program, kernels: Kernels) -> None:
         files: Files = program.source
         self._graph = graph = program.graph
-        net = document.parse(files.xml)
+        net = document.parse(files.xml, "the model")
         wiring = Wiring(net)
         self._types = {layer.name: layer.type for layer in wiring.layers.values()}
         self._fed = {each.name: wiring.layers[layer].name for each, layer in files.inputs.items()}
         self._shown = _expose(net, wiring, files, graph)
-        self._model = tostring(net, "utf-8"), _weights_path(net, files)
-        self._new_session()
         stored = (e for constant in graph.constants.values() for e in constant.tensor.data or () if isinstance(e, int))
         self._has_sentinels = any(abs(element) >= 2**31 for element in stored)
+        self._model = tostring(net, "utf-8"), _weights(net, files.bin)
+        self._weights = files.bin
+        self._session = RemoteSession(_SERVER, self._model)
         has_bodies = any(node.operator.bodies for node in graph.nodes)
         self.notes = ["OpenVINO does not show the values inside If, Loop and TensorIterator bodies"] * has_bodies
 
@@ -70,11 +66,11 @@ class OpenVinoRuntime:
         feeds = {
             self._fed[name]: value.astype(str) if value.dtype.kind == "O" else value for name, value in values.items()
         }
-        status, result = _SERVER.run(self._key, self._model, feeds)
+        self._weights.source()  # The server maps the file, so it must still be what was read.
+        status, result = self._session.run(feeds)
         if status != "ran":
             # A compiled model keeps the shapes of a run that broke off, so the next run gets a new one.
-            self._forget()
-            self._new_session()
+            self._session = RemoteSession(_SERVER, self._model)
             raise self._error(status, result)
         for name, layer in self._shown.items():
             values[name] = result[layer]
@@ -86,10 +82,6 @@ class OpenVinoRuntime:
             if why := _undefined_result(node, values):
                 observer.undefined(UndefinedError(node.name, node.operator.name, why))
         return {name: values[name] for name in self._graph.outputs if name in values}
-
-    def _new_session(self) -> None:
-        self._key = next(_KEYS)
-        self._forget = weakref.finalize(self, _SERVER.forgotten.append, self._key)
 
     def _error(self, status: str, message: str) -> ExecutionError:
         names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]
@@ -115,16 +107,15 @@ def _is_saturated(value: Value) -> bool:
     return bool(value.dtype == np.int64 and value.size and (value.max() == 2**31 - 1 or value.min() == -(2**31)))
 
 
-def _weights_path(net: Element, files: Files) -> str | None:
+def _weights(net: Element, file: KeptFile) -> bytes | str:
     ends = [
         document.integer(data, "offset") + document.integer(data, "size", 0)
         for data in net.iterfind(".//data[@offset]")
     ]
-    size = os.path.getsize(files.bin) if os.path.isfile(files.bin) else 0
-    if size < max(ends, default=0):
+    if (size := file.size) < max(ends, default=0):
         fault = f"has {size} bytes, but the model needs {max(ends)}" if size else "is missing or empty"
-        raise SymshapeError(f"the model cannot be run without its weights: {files.bin!r} {fault}")
-    return files.bin if size else None
+        raise SymshapeError(f"the model cannot be run without its weights: {file.path!r} {fault}")
+    return file.source()
 
 
 def _expose(net: Element, wiring: Wiring, files: Files, graph: Graph) -> dict[str, str]:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 from symshape.errors import LoadError
+from symshape.files import KeptFile
 from symshape.frontends.openvino.document import integer
 from symshape.ir import Constant, Declared, Tensor
 from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
@@ -73,9 +74,8 @@ def declared_type(port: Element) -> Declared:
 class Weights:
     """The `.bin` beside a model. If it is missing or too short, the constants that it lacks are unknown."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self._pieces: dict[tuple[int, int], bytes] = {}  # Equal constants share their place in the file.
+    def __init__(self, file: KeptFile) -> None:
+        self._file = file
 
     def constant(self, name: str, data: Element, port: Element) -> Constant:
         dtype = dtype_named(data.get("element_type", port.get("precision")))
@@ -98,23 +98,11 @@ class Weights:
 
     def _elements(self, offset: int, layout: str, is_bool: bool) -> tuple[Any, ...] | None:
         length = struct.calcsize(layout)
-        if (offset, length) not in self._pieces:
-            self._pieces[offset, length] = self._bytes(offset, length)
-        if len(raw := self._pieces[offset, length]) < length:
+        if len(raw := self._file.piece(offset, length)) < length:
             return None
         elements = struct.unpack(layout, raw)
         return tuple([int(element != 0) for element in elements]) if is_bool else elements
 
-    def _bytes(self, offset: int, length: int) -> bytes:
-        if not os.path.isfile(self.path):  # Opening a pipe would wait for ever.
-            return b""
-        try:
-            with open(self.path, "rb", buffering=0) as file:
-                file.seek(offset)
-                return file.read(length)
-        except (OSError, ValueError, OverflowError):
-            return b""
-
     def _why_missing(self) -> str:
-        fault = "is too short, or cannot be read" if os.path.isfile(self.path) else "is missing"
-        return f"the weights file {os.path.basename(self.path)!r} {fault}"
+        fault = "is missing, or cannot be read" if self._file.fault else "is too short"
+        return f"the weights file {os.path.basename(self._file.path)!r} {fault}"

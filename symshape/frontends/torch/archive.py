@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import json
-import os
 import zipfile
 import zlib
 from typing import Any
 
 from symshape.errors import LoadError
+from symshape.files import KeptFile
 
 # torch stores its members uncompressed. One that grows beyond both limits when unpacked is taken for a bomb.
 _ALWAYS_UNPACKED = 16 << 20
@@ -21,10 +22,9 @@ class Archive:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._location = os.path.abspath(path)
+        self._file = KeptFile(path)
         self._zip: zipfile.ZipFile | None = None
         try:
-            self._size = os.path.getsize(path)
             members = self._opened().infolist()
         except _DAMAGE as error:
             raise LoadError(f"{path!r} is not a .pt2 archive, or is cut short: {error}") from None
@@ -53,16 +53,20 @@ class Archive:
             self._zip.close()
             self._zip = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_zip": None}
+
     def _opened(self) -> zipfile.ZipFile:
+        source = self._file.source()
         if self._zip is None:
-            self._zip = zipfile.ZipFile(self._location)
+            self._zip = zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source)
         return self._zip
 
     def _read(self, name: str, start: int, length: int) -> bytes:
         member = self.members[name]
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError("it is compressed in a way that torch does not use")
-        if member.file_size > max(_ALWAYS_UNPACKED, _MOST_GROWTH * min(member.compress_size, self._size)):
+        if member.file_size > max(_ALWAYS_UNPACKED, _MOST_GROWTH * min(member.compress_size, self._file.size)):
             raise ValueError(f"it would unpack from {member.compress_size} to {member.file_size} bytes")
         with self._opened().open(member) as file:
             file.seek(start)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-import warnings
+import re
 from collections.abc import Callable
 
 _LONGEST_TEXT = 10_000
@@ -29,6 +29,8 @@ _FUNCTIONS = {
 Symbols = Callable[[str], "str | None"]
 # The same for `L['x']['y'].size()[1]`, given as ("x_y", 1), and for an integer input, whose axis is None.
 Sizes = Callable[[str, "int | None"], "str | None"]
+# Python's parser warns of an odd escape, and of a number that runs into a keyword. torch writes neither.
+_WARNED_OF = re.compile(r"\\|\b\d[\w.]*(?:and|else|for|i[fns]|not|or)")
 
 
 class _Foreign(Exception):
@@ -36,11 +38,10 @@ class _Foreign(Exception):
 
 
 def translate(text: str, symbols: Symbols, sizes: Sizes = lambda name, axis: None) -> str | None:
-    if len(text) > _LONGEST_TEXT:
+    if len(text) > _LONGEST_TEXT or _WARNED_OF.search(text):
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text, mode="eval").body
+        tree = ast.parse(text, mode="eval").body
         return _Translator(symbols, sizes).text(tree)
     except (_Foreign, SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
         return None

@@ -15,12 +15,11 @@ import ml_dtypes
 import numpy as np
 import torch
 
-from symshape.engine.registry import USER_RULES
 from symshape.frontends.torch import rules
 from symshape.frontends.torch.listing import Slot, Stored, Tag, leaves, map_leaves
 from symshape.frontends.torch.rules.table import AUTOCAST, arguments_of
 from symshape.ir import Operator
-from symshape.runtime.interface import Array, Kernel
+from symshape.runtime.interface import Array, Kernel, Kernels
 
 _PYTHON = (
     "abs", "add", "and_", "eq", "floordiv", "ge", "gt", "le", "lt", "mod", "mul", "ne", "neg", "not_", "or_", "pos",
@@ -42,10 +41,10 @@ _REACH_OUTSIDE = ("from_file",)
 _BIT_PATTERNS = {1: "uint8", 2: "int16"}
 
 
-def kernel_for(operator: Operator, *, allows_custom: bool) -> Callable[[Sequence[Any]], Any] | None:
+def kernel_for(operator: Operator, *, users: Kernels, allows_custom: bool) -> Callable[[Sequence[Any]], Any] | None:
     """A function of the node's inputs."""
-    if (rule := USER_RULES.find(operator)) is not None and rule.kernel is not None:
-        return _from_numpy(rule.kernel, operator)
+    if (kernel := users.get((operator.domain, operator.name))) is not None:
+        return _from_numpy(kernel, operator)
     if (function := _function(operator, allows_custom)) is None:
         return None
     attributes = arguments_of(operator)
@@ -175,7 +174,7 @@ def stored_tensor(stored: Stored) -> Any:
     dtype = getattr(torch, stored.dtype or "float32")
     if 0 in stored.dims:
         return torch.empty(stored.dims, dtype=dtype)
-    raw = stored.read() if stored.dtype else None
+    raw = stored.read() if stored.dtype and stored.read else None
     return raw and torch.frombuffer(bytearray(raw), dtype=dtype).as_strided(stored.dims, stored.strides)
 
 

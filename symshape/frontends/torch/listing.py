@@ -6,7 +6,7 @@ import re
 import struct
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
@@ -78,28 +78,33 @@ class Body:
     records: dict[str, Recorded]
 
 
-class Stored(NamedTuple):
+@dataclass(frozen=True)
+class Stored:
     """A parameter, buffer or constant. `read` gives the bytes from its first element to its last, if they are there."""
 
     dtype: str | None
     dims: tuple[int, ...]
     strides: tuple[int, ...]
     storage: Hashable
-    read: Callable[[], bytes | None]
+    read: Callable[[], bytes | None] | None
 
     def constant(self) -> Constant:
         most = MOST_ELEMENTS if self.dtype in dtypes.INTEGER_RANGES else MOST_FLOAT_ELEMENTS
         if flat.small(self.dims) is None or prod(self.dims) > most:
-            return Constant(Tensor(self.dtype, self.dims), self._elements)
-        data = self._elements()
+            return Constant(Tensor(self.dtype, self.dims), lambda: self._elements)
+        data = self._elements
         lost = data is None and self.dtype in ("int32", "int64")
         return Constant(Tensor(self.dtype, self.dims, data), None, "they are not stored as raw bytes" if lost else "")
 
+    @cached_property
     def _elements(self) -> tuple[Any, ...] | None:
+        """Remembered, so that a later inference does not need the weights."""
         length = extent(self.dims, self.strides)
         if length == 0:
             return ()
-        if self.dtype not in _FORMATS or max(length, prod(self.dims)) > _MOST_FOLDED or (raw := self.read()) is None:
+        if self.dtype not in _FORMATS or max(length, prod(self.dims)) > _MOST_FOLDED:
+            return None
+        if self.read is None or (raw := self.read()) is None:
             return None
         stored = struct.unpack(f"<{length}{_FORMATS[self.dtype]}", raw)
         places = flat.offsets([i * stride for i in range(size)] for size, stride in zip(self.dims, self.strides))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import operator
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import sympy
 import torch
 
 from symshape.errors import LoadError
+from symshape.files import MOST_KEPT_BYTES
 from symshape.frontends.torch.listing import Body, Call, Listing, Recorded, Ref, Stored, Tag, source_line, target_name
 from symshape.ir import dtypes
 from symshape.shapes import flat
@@ -24,7 +26,9 @@ def read_listing(program: Any) -> Listing:
     body, signature = _Reader().body(program.graph_module), program.graph_signature
     tensors = {**program.state_dict, **program.constants}
     names = {spec.target: spec.arg.name for spec in signature.input_specs if spec.target is not None}
-    stored = {name: _stored(tensors[key], name) for key, name in names.items() if torch.is_tensor(tensors.get(key))}
+    held = {name: tensors[key] for key, name in names.items() if torch.is_tensor(tensors.get(key))}
+    copied = _worth_copying(held)
+    stored = {name: _stored(tensor, name, name in copied) for name, tensor in held.items()}
     updated = {
         names[spec.target]
         for spec in signature.output_specs
@@ -55,13 +59,37 @@ def _dim_names(program: Any) -> dict[str, str]:
     }
 
 
-def _stored(tensor: Any, name: str) -> Stored:
+def _worth_copying(tensors: dict[str, Any]) -> set[str]:
+    """As many as fit: integers first, since sizes come from them, and then the smallest."""
+    sizes = {name: int(tensor.numel()) * tensor.element_size() for name, tensor in tensors.items()}
+    order = sorted(tensors, key=lambda name: (tensors[name].is_floating_point(), sizes[name]))
+    return {name for name, total in zip(order, accumulate(sizes[name] for name in order)) if total <= MOST_KEPT_BYTES}
+
+
+class _Shared:
+    """The bytes of a tensor that is too large to copy, for as long as torch has counted no write to it."""
+
+    def __init__(self, tensor: Any, name: str) -> None:
+        self._tensor, self._name, self._version = tensor.detach(), name, tensor._version
+
+    def __call__(self) -> bytes:
+        if self._tensor._version != self._version:
+            raise LoadError(f"the weight {self._name!r} has been changed since the program was read; infer again")
+        return _bytes(self._tensor)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial, (bytes, self())
+
+
+def _stored(tensor: Any, name: str, copy: bool) -> Stored:
     dims = tuple(map(int, tensor.shape))
     is_plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
     if not is_plain or tensor.is_meta or tensor.is_quantized:
-        return Stored(_dtype(tensor), dims, (0,) * len(dims), name, lambda: None)
+        return Stored(_dtype(tensor), dims, (0,) * len(dims), name, None)
     storage = tensor.untyped_storage().data_ptr()
-    return Stored(_dtype(tensor), dims, tuple(flat.strides(dims)), storage, partial(_bytes, tensor))
+    # torch counts no writes to a tensor that was made in inference mode.
+    read = partial(bytes, _bytes(tensor)) if copy or tensor.is_inference() else _Shared(tensor, name)
+    return Stored(_dtype(tensor), dims, tuple(flat.strides(dims)), storage, read)
 
 
 def _bytes(tensor: Any) -> bytes:

@@ -25,6 +25,7 @@ from symshape.ir.graph import walk
 from symshape.runtime import undefined
 from symshape.runtime.interface import (
     ExecutionError,
+    Kernels,
     NoKernelError,
     Observer,
     RefusedError,
@@ -40,11 +41,11 @@ _MOST_MADE_UP_ELEMENTS = 2**31
 class TorchRuntime:
     name = "torch"
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, kernels: Kernels) -> None:
         self.notes: list[str] = []
         self._graph = program.graph
         self._listing: Listing = program.source
-        self._kernel = cache(partial(kernel_for, allows_custom=self._listing.is_live))
+        self._kernel = cache(partial(kernel_for, users=kernels, allows_custom=self._listing.is_live))
         self._may_write = any(node.operator.has_effect for node in walk(self._graph.nodes))
         self._weights = self._read_weights()
 

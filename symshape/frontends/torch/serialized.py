@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, TypeVar
 
 from symshape.errors import LoadError
@@ -110,14 +111,14 @@ def _payloads(archive: Archive, model: str) -> dict[str, tuple[str, Any]]:
 def _stored(archive: Archive, record: Recorded, payload: tuple[str, Any] | None, name: str) -> Stored:
     dims = tuple([_a(int, dim) for dim in record.dims])
     if payload is None or record.dtype is None or _record(payload[1]) != record:
-        return Stored(record.dtype, dims, (0,) * len(dims), name, lambda: None)
+        return Stored(record.dtype, dims, (0,) * len(dims), name, None)
     member, meta = payload
     strides = tuple([_a(int, _size(stride)) for stride in meta["strides"]])
     if len(strides) != len(dims):
         raise ValueError(f"the strides of {name!r} do not fit its shape")
     width = dtypes.BITS[record.dtype] // 8
     start, length = _a(int, _size(meta["storage_offset"])) * width, extent(dims, strides) * width
-    return Stored(record.dtype, dims, strides, member, lambda: archive.raw(member, start, length))
+    return Stored(record.dtype, dims, strides, member, partial(archive.raw, member, start, length))
 
 
 def _body(graph: Any) -> Body:

@@ -147,17 +147,15 @@ def test_external_sizes_are_read_only_from_the_models_folder(tmp_path, location)
     assert [location in note["message"] for note in report["notes"]] == [True] * (location != "to.bin")
 
 
-def test_reading_a_file_imports_nothing_heavy(tmp_path):
+def test_explain_imports_nothing_heavy_and_no_other_front_end(tmp_path):
     onnx.save(model(*RELU), tmp_path / "m.onnx")
     script = """
-import sys, symshape
-analysis = symshape.infer(sys.argv[1])
-analysis.to_dict()
-print(sorted({"numpy", "onnx", "sympy", "z3"} & sys.modules.keys()))
-import onnx
-print(isinstance(analysis._result.program.source, onnx.ModelProto))
+import sys, symshape.cli
+symshape.cli.main(["explain", sys.argv[1]])
+others = {f"symshape.frontends.{name}" for name in symshape.frontends.FOLDERS[1:]}
+print(sorted({"numpy", "onnx", "sympy", "z3", *others} & sys.modules.keys()))
 """
     done = subprocess.run(
         [sys.executable, "-c", script, tmp_path / "m.onnx"], capture_output=True, text=True, check=True
     )
-    assert done.stdout.split() == ["[]", "True"]
+    assert done.stdout.split()[-1] == "[]"

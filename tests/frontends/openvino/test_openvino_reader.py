@@ -1,5 +1,3 @@
-import gc
-import os
 import random
 import re
 import subprocess
@@ -197,7 +195,7 @@ def test_a_file_is_read_without_openvino(tmp_path):
 
 
 def test_check_says_when_openvino_is_missing(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("symshape.frontends.openvino.runtime.find_spec", lambda name: None)
+    monkeypatch.setattr("symshape.check.checker.find_spec", lambda name: None)
     assert main(["check", str(flattening(tmp_path))]) == 2
     assert "pip install openvino" in capsys.readouterr().err
 
@@ -218,9 +216,5 @@ def test_a_live_model_reads_as_its_file_does(tmp_path):
     live = symshape.infer(openvino.Core().read_model(path))
     assert live.to_dict() == symshape.infer(path).to_dict()
     assert live.check({"x": np.ones((2, 2, 1, 4, 3), "float32")}).ok
-    copy = live._result.program.source.xml
-    del live
-    gc.collect()
-    assert not os.path.exists(copy)
     with pytest.raises(symshape.LoadError, match=r"pass an openvino\.Model"):
         symshape.infer(openvino.Core())

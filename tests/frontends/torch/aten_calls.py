@@ -9,9 +9,9 @@ import torch
 from symshape.analysis import Analysis
 from symshape.check.checker import Checker
 from symshape.engine.inference import infer_request
-from symshape.frontends.torch import program_of
 from symshape.frontends.torch.kernels import flattened, to_numpy
 from symshape.frontends.torch.listing import Body, Call, Listing, Recorded, Ref, Tag
+from symshape.frontends.torch.loading import program_of
 from symshape.result import Request
 
 EXAMPLE_SIZE = 6

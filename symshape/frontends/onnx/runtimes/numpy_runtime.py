@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import warnings
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from random import Random
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import onnx
@@ -20,22 +19,31 @@ from symshape.frontends.onnx.runtimes.borrowed import BorrowedKernel
 from symshape.frontends.onnx.runtimes.control_flow import CONTROL_FLOW, Body, EmptyStack
 from symshape.frontends.onnx.runtimes.kernels import PRECONDITIONS, own_kernel
 from symshape.frontends.onnx.runtimes.weights import Weights
+from symshape.host import kernel_warnings_ignored
+from symshape.ir.program import Program
 from symshape.runtime import undefined
 from symshape.runtime.interface import (
     Array,
     ExecutionError,
     Kernel,
+    Kernels,
     NoKernelError,
     Observer,
+    Placement,
     RefusedError,
     TooCostlyError,
     UndefinedError,
     Value,
 )
 
-# place(path, value) gives what later nodes read in place of an input or an output: a copy within an arena, say.
-Placement: TypeAlias = Callable[[str, Value], Value]
 _DEEPEST_NESTING = 100
+# For each operator that may give an undefined result without failing: a function of its operands and result.
+_UNDEFINED: dict[str, Callable[[list[Value], Array], str | None]] = {
+    "Cast": lambda operands, result: undefined.in_cast(operands[0], result.dtype),
+    "CastLike": lambda operands, result: undefined.in_cast(operands[0], result.dtype),
+    "OneHot": lambda operands, result: undefined.in_cast(operands[0], np.dtype(np.int64)),
+    "Pow": lambda operands, result: undefined.in_power(*operands),
+}
 
 
 @dataclass
@@ -67,6 +75,10 @@ class _ObserverError(BaseException):
     """Carries an observer's own exception past the handlers that blame a node."""
 
 
+def open_program(program: Program, kernels: Kernels) -> NumpyRuntime:
+    return NumpyRuntime(program.source, program.folder, kernels=kernels)
+
+
 class NumpyRuntime:
     """A kernel is the user's from `kernels`, by (domain, op_type); else a local function, ours, or a borrowed one."""
 
@@ -77,7 +89,7 @@ class NumpyRuntime:
         model: onnx.ModelProto,
         folder: DataFolder | None = None,
         *,
-        kernels: Mapping[tuple[str, str], Kernel] | None = None,
+        kernels: Kernels | None = None,
         seed: int = 0,
     ) -> None:
         self.notes: list[str] = []
@@ -99,12 +111,13 @@ class NumpyRuntime:
         arguments = [given.get(declared.name) for declared in program.graph.input]
         self.random.seed(0)  # Saved inputs have to replay.
         try:
-            with np.errstate(all="ignore"), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            with np.errstate(all="ignore"), kernel_warnings_ignored:
                 results = _Run(observer or Observer(), place).graph(program, arguments, {})
         except _ObserverError as carried:
             raise carried.args[0] from None
         return dict(zip(program.outputs, results))
+
+    run_placed = run
 
     def prepare(self, node: onnx.NodeProto) -> Step:
         """A node for `run_step`. It may call this model's functions, and need not be in its graph."""
@@ -241,7 +254,7 @@ class _Run:
         if any(step.outputs[len(results) :]):
             reason = f"its kernel gave {len(results)} of {len(step.outputs)} outputs"
             raise ExecutionError(step.label, step.operator, reason)
-        if (screen := undefined.IN_ONNX.get(step.operator)) and (why := screen(arguments, np.asarray(results[0]))):
+        if (screen := _UNDEFINED.get(step.operator)) and (why := screen(arguments, np.asarray(results[0]))):
             self._tell(self.observer.undefined, UndefinedError(step.label, step.operator, why))
         return results
 

@@ -7,22 +7,24 @@ from collections.abc import Mapping
 import onnx
 from onnx import numpy_helper
 
-from symshape.errors import SymshapeError
 from symshape.files import DataFolder
 from symshape.frontends.onnx.runtimes import onnx_graphs
-from symshape.frontends.onnx.runtimes.ort_session import Session, onnxruntime_installed
+from symshape.frontends.onnx.runtimes.ort_session import Session
 from symshape.frontends.onnx.runtimes.weights import Weights
-from symshape.runtime.interface import Observer, Value
+from symshape.ir.program import Program
+from symshape.runtime.interface import Kernels, Observer, Value
 
 _NEWEST_IR_VERSION = 10  # Newer ones add only types, and an older onnxruntime refuses them by number.
+
+
+def open_program(program: Program, kernels: Kernels) -> OnnxRuntime:
+    return OnnxRuntime(program.source, program.folder)
 
 
 class OnnxRuntime:
     name = "onnxruntime"
 
     def __init__(self, model: onnx.ModelProto, folder: DataFolder | None = None, *, seed: int = 0) -> None:
-        if not onnxruntime_installed():
-            raise SymshapeError("onnxruntime is not installed; run `pip install onnxruntime`")
         self.notes: list[str] = []
         weights = Weights(model, folder, seed, self.notes)
         exposed = onnx.ModelProto()

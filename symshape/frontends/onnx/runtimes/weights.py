@@ -6,7 +6,6 @@ import math
 import os
 import zlib
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,20 +68,15 @@ class Weights:
             return None
         entries = {entry.key: entry.value for entry in tensor.external_data}
         location = os.fsdecode(entries.get("location", ""))
-        try:
-            path = Path(self._folder.file(location))
-        except LoadError:
+        if (file := self._folder.kept(location)) is None:
             self._note(f"the weights file {location!r} lies outside the model's folder, and was not read")
-            return None
-        if not path.is_file():
+        if file is None or file.fault:
             return None
         offset = int(entries.get("offset", 0))
-        length = int(entries.get("length", path.stat().st_size - offset))
-        if min(offset, length) < 0 or offset + length > path.stat().st_size:
+        length = int(entries.get("length", file.size - offset))
+        if min(offset, length) < 0 or offset + length > file.size:
             raise ValueError(f"{location!r} does not hold {length} bytes at offset {offset}")
-        with path.open("rb") as file:
-            file.seek(offset)
-            return file.read(length)
+        return file.read(offset, length)
 
     def _make_up(self, tensor: onnx.TensorProto) -> Array:
         self._note("weights that are missing were made up")

@@ -1,0 +1,36 @@
+"""OpenVINO's side of `symshape.runtime.server`. Only the child process loads this file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import openvino
+
+_SETTINGS = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+_CORE = openvino.Core()
+
+
+class Session:
+    def __init__(self, files: tuple[bytes, bytes | str]) -> None:
+        """The XML, and the weights or their path."""
+        xml, weights = files
+        self._weights = (
+            np.memmap(weights, np.uint8, "c")
+            if isinstance(weights, str)
+            else np.frombuffer(bytearray(weights or b"\0"), np.uint8)
+        )
+        model = _CORE.read_model(xml, openvino.Tensor(self._weights, shared_memory=True))
+        # Layers are known by name, which compiling may change; it keeps the order of inputs and outputs.
+        self._inputs = [each.friendly_name for each in model.get_parameters()]
+        self._outputs = [each.friendly_name for each in model.get_results()]
+        self._compiled = _CORE.compile_model(model, "CPU", _SETTINGS)
+
+    def run(self, feeds: dict[str, Any], seconds: float) -> dict[str, Any]:
+        # On one thread `infer` swallows errors and hands back stale outputs, which waiting does not.
+        self._request = request = self._compiled.create_infer_request()
+        request.start_async([feeds[name] for name in self._inputs])
+        if not request.wait_for(int(seconds * 1000)):
+            raise TimeoutError  # A node that hangs cannot be cancelled, so the parent ends this process.
+        request.wait()
+        return {name: request.get_output_tensor(at).data.copy() for at, name in enumerate(self._outputs)}

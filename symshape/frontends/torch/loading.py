@@ -1,0 +1,48 @@
+"""From a `.pt2` file or a live program to a `Program`."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from functools import partial
+
+from symshape.engine import Program
+from symshape.frontends.torch import FRONT_END, rules, serialized
+from symshape.frontends.torch.archive import Archive
+from symshape.frontends.torch.input_sizes import InputSizes
+from symshape.frontends.torch.listing import Listing, Ref, leaves
+from symshape.frontends.torch.lowering import GraphWriter, Lowering
+from symshape.frontends.torch.records import Records
+from symshape.ir import Constant, Tensor
+
+
+def read_file(path: str) -> Program:
+    with closing(Archive(path)) as archive:
+        return program_of(serialized.read_listing(archive), path)
+
+
+def read_object(program: object) -> Program:
+    from symshape.frontends.torch import live
+
+    return program_of(live.read_listing(program), None)
+
+
+def program_of(listing: Listing, path: str | None) -> Program:
+    body, lowering, sizes = listing.body, Lowering(), InputSizes(listing)
+    # What the export fixed is no output.
+    body.outputs[:] = [output for output in leaves(tuple(body.outputs)) if isinstance(output, Ref)]
+    writer = GraphWriter(lowering, body)
+    for name, stored in listing.stored.items():
+        writer.memory.add(name, 0, [(stored.storage,)])
+    graph = writer.graph(writer.write())
+    graph.inputs = sizes.inputs
+    for name in listing.updated:
+        writer.memory.write(name, 0, "")
+    for name, stored in listing.stored.items():
+        # What one run changes, the next one starts from.
+        changes = writer.memory.is_written(name)
+        graph.constants[name] = Constant(Tensor(stored.dtype, stored.dims)) if changes else stored.constant()
+    records = Records(graph, lowering.records, sizes.symbols)
+    for each in lowering.records:
+        each.declared = partial(records.declared, each)
+    reread = partial(program_of, listing, path)
+    return Program(FRONT_END, graph, rules.find, reread, records.fallback, sizes.assumptions, listing, path)

@@ -1,0 +1,88 @@
+"""A result is pickled as its request, with the front end's copy of the model, and is inferred again on loading."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from symshape.engine.inference import infer_request
+from symshape.engine.registry import USER_RULES
+from symshape.errors import LoadError
+from symshape.explain.report import report
+from symshape.host import collector_paused
+from symshape.ir import Program, Rule
+from symshape.ir.graph import walk
+from symshape.request import with_input_shapes
+from symshape.result import Request, Result
+
+
+class _Reference(NamedTuple):
+    """A user's function. One that pickle cannot name, such as a lambda, has to be registered before loading."""
+
+    name: str
+    pickled: bytes | None
+
+
+def reduced(result: Result) -> tuple[Callable[..., Result], tuple[Any, ...]]:
+    request, program = result.request, result.program
+    operators = {*result.rules, *[node.operator for node in walk(program.graph.nodes)]}
+    used = {(operator.domain, operator.name) for operator in operators}
+    rules = {
+        key: [Rule(*[_reference(field) if callable(field) else field for field in rule]) for rule in versions]
+        for key, versions in request.user_rules.items()
+        if key in used
+    }
+    shapes = {each.name: each.type.dims for each in program.graph.inputs if each.name in program.reshaped}
+    return _restored, (
+        program.reread,
+        shapes,
+        request._asdict() | {"program": None, "user_rules": rules},
+        _digest(result),
+    )
+
+
+@collector_paused
+def _restored(reread: Callable[[], Program], shapes: Any, fields: dict[str, Any], digest: str) -> Result:
+    rules = {
+        key: [Rule(*[_found(f, key) if isinstance(f, _Reference) else f for f in rule]) for rule in versions]
+        for key, versions in fields["user_rules"].items()
+    }
+    program = with_input_shapes(reread(), shapes) if shapes else reread()
+    result = infer_request(Request(**fields | {"program": program, "user_rules": rules}))
+    if _digest(result) != digest:
+        changed = " or ".join(["symshape", *[f"the rule for {name}" for _, name in rules]])
+        raise LoadError(f"the pickled analysis would now give other answers, since {changed} has changed; infer again")
+    return result
+
+
+def _digest(result: Result) -> str:
+    return hashlib.sha256(json.dumps(report(result), sort_keys=True).encode()).hexdigest()
+
+
+def _name(function: object) -> str:
+    return f"{getattr(function, '__module__', '')}.{getattr(function, '__qualname__', type(function).__name__)}"
+
+
+def _reference(function: object) -> Any:
+    try:
+        return _Reference(_name(function), pickle.dumps(function))
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return _Reference(_name(function), None)
+
+
+def _found(reference: _Reference, operator: tuple[str, str]) -> Any:
+    with suppress(ImportError, AttributeError):
+        if reference.pickled is not None:
+            return pickle.loads(reference.pickled)
+    for rule in USER_RULES.rules.get(operator, ()):
+        for field in rule:
+            if callable(field) and _name(field) == reference.name:
+                return field
+    raise LoadError(
+        f"the pickled analysis needs {reference.name}, of your rule for {'.'.join(filter(None, operator))}; "
+        "register that rule before loading it"
+    )

@@ -1,0 +1,41 @@
+"""The child process in which a native runtime runs: some inputs crash one, and a check has to outlive that.
+
+It is run as a script, and exchanges pickles only with the process that started it. Its argument is a Python file with
+a class `Session(model)`, whose `run(feeds, seconds)` gives the results or raises `TimeoutError`.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import runpy
+import sys
+from typing import Any
+
+
+def serve(session_file: str) -> None:
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever the runtime prints must stay out of the replies.
+    new_session = runpy.run_path(session_file)["Session"]
+    sessions: dict[int, Any] = {}
+    last_feeds: dict[int, dict[str, Any]] = {}
+    while requests.peek(1):  # type: ignore[union-attr]
+        key, model, feeds, unchanged, seconds, forgotten = pickle.load(requests)
+        for old in forgotten:
+            sessions.pop(old, None)
+            last_feeds.pop(old, None)
+        feeds = last_feeds[key] = feeds | {name: last_feeds[key][name] for name in unchanged}
+        try:
+            if model is not None:
+                sessions[key] = new_session(model)
+            reply = "ran", sessions[key].run(feeds, seconds)
+        except TimeoutError as error:
+            reply = "timeout", str(error)
+        except Exception as error:
+            reply = "failed" if key in sessions else "unloadable", str(error)
+        pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])
