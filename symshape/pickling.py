@@ -32,7 +32,7 @@ def reduced(result: Result) -> tuple[Callable[..., Result], tuple[Any, ...]]:
     operators = {*result.rules, *[node.operator for node in walk(program.graph.nodes)]}
     used = {(operator.domain, operator.name) for operator in operators}
     rules = {
-        key: [Rule(*[_reference(field) if callable(field) else field for field in rule]) for rule in versions]
+        key: [[_reference(field) if callable(field) else field for field in rule] for rule in versions]
         for key, versions in request.user_rules.items()
         if key in used
     }
@@ -48,11 +48,11 @@ def reduced(result: Result) -> tuple[Callable[..., Result], tuple[Any, ...]]:
 @collector_paused
 def _restored(reread: Callable[[], Program], shapes: Any, fields: dict[str, Any], digest: str) -> Result:
     rules = {
-        key: [Rule(*[_found(f, key) if isinstance(f, _Reference) else f for f in rule]) for rule in versions]
+        key: [Rule._make(_found(f, key) if isinstance(f, _Reference) else f for f in rule) for rule in versions]
         for key, versions in fields["user_rules"].items()
     }
     program = with_input_shapes(reread(), shapes) if shapes else reread()
-    result = infer_request(Request(**fields | {"program": program, "user_rules": rules}))
+    result = infer_request(Request(**fields)._replace(program=program, user_rules=rules))
     if _digest(result) != digest:
         changed = " or ".join(["symshape", *[f"the rule for {name}" for _, name in rules]])
         raise LoadError(f"the pickled analysis would now give other answers, since {changed} has changed; infer again")
@@ -67,7 +67,7 @@ def _name(function: object) -> str:
     return f"{getattr(function, '__module__', '')}.{getattr(function, '__qualname__', type(function).__name__)}"
 
 
-def _reference(function: object) -> Any:
+def _reference(function: object) -> _Reference:
     try:
         return _Reference(_name(function), pickle.dumps(function))
     except (pickle.PicklingError, AttributeError, TypeError):
