@@ -61,6 +61,7 @@ def test_the_plugin_gives_one_of_them(name, tmp_path):
         (zeros(("Ceiling", over([21.0], 7))), "3", []),
         (zeros(to("u8", N)), "x_0", ["x_0 <= 255"]),
         (zeros(("Add", N, [1])), "x_0 + 1", []),
+        (zeros(("Add", "i64:1", [1])), "x + 1", ["-2147483649 <= x <= 2147483646"]),
         (zeros(("Multiply", N, [2**20])), "1048576*x_0", ["x_0 <= 2047"]),
         (zeros(("Divide", N, [3])), "x_0//3", ["x_0 <= 16777216"]),
         (zeros(("Subtract", ("Add", N, [2**40]), [2**40])), "subtract", []),

@@ -17,6 +17,7 @@ from symshape.frontends.openvino.rules.table import ancestors, is_folded
 from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
+from symshape.shapes.overflow import has_elements
 
 _INT32 = dtypes.INTEGER_RANGES["int32"]
 _EXACT_IN_FLOAT32 = (-(2**24), 2**24)
@@ -70,8 +71,8 @@ def in_float32(op: Op, x: Tensor) -> Tensor:
 def quotient(op: Op, how: Arithmetic, a: Tensor, b: Tensor) -> Tensor:
     """A quotient or a remainder. Of a dividend that f32 rounds, not even the remainder's range holds."""
     if a.dtype in dtypes.INTEGER_RANGES and not _is_constant(op, a, b):
-        a = in_float32(op, a)
-        if None in spans.span_of(a)[:2]:
+        given, a = a, in_float32(op, a)
+        if None in spans.span_of(a)[:2] or (a != given and how in (elementwise.MOD, elementwise.FMOD)):
             return elementwise.pointwise(op, a, b)
     return arithmetic(op, how, a, b)
 
@@ -139,10 +140,11 @@ def _converted(op: Op, element: Element, source: str | None, dtype: str | None) 
         if element is None or (isinstance(element, int) and not _INT32[0] <= element <= _INT32[1]):
             return None
     low, high = dtypes.INTEGER_RANGES[dtype]
-    if dtype == "int64" or _fits(op, element, (low, high), f"the size is converted to {dtype}"):
-        return element
+    kept = element if dtype == "int64" else _kept(op, element, (low, high), f"the size is converted to {dtype}", dtype)
+    if kept is not None:
+        return kept
     why = f"OpenVINO may wrap, saturate or keep an integer that {dtype} cannot hold"
-    if isinstance(element, Expr) and any(map(op.is_element, element.symbols)) and dtypes.BITS[dtype] in (8, 32):
+    if has_elements(op, element) and dtypes.BITS[dtype] in (8, 32):
         return None
     if dtype == "int32":
         return op.unknown_size(why, low, high)
@@ -163,17 +165,27 @@ def _size_made_boolean(op: Op) -> Span | None:
 
 
 def _limited(op: Op, x: Tensor, limits: tuple[int, int], why: str) -> Tensor:
-    known = [each for each in (*(x.data or ()), *(x.span or ())[:2]) if isinstance(each, int | Expr)]
-    if all(_fits(op, each, limits, why) for each in known) or is_folded(op):
+    data = x.data and tuple([_kept(op, e, limits, why, x.dtype) if isinstance(e, int | Expr) else e for e in x.data])
+    span_fits = all(_fits(op, end, limits, why) for end in (x.span or ())[:2] if end is not None)
+    if (data == x.data and span_fits) or is_folded(op):
         return x
     # Only 8 bits are stored as such, so any other type's own range is no bound either.
-    return Tensor(x.dtype, x.dims, None, None if dtypes.BITS[x.dtype] in (8, 32, 64) else Span(None, None))
+    return Tensor(x.dtype, x.dims, data, None if dtypes.BITS[x.dtype] in (8, 32, 64) else Span(None, None))
+
+
+def _kept(op: Op, value: Dim, limits: tuple[int, int], why: str, dtype: str | None) -> Dim | None:
+    """The element if it fits. For data that may not, that is assumed only if a size comes to need it."""
+    if _fits(op, value, limits, why):
+        return value
+    if dtype in ("int32", "int64") and has_elements(op, value):
+        return op.provisional(value, within(value, *limits), why, dtype)
+    return None
 
 
 def _fits(op: Op, value: Dim, limits: tuple[int, int], why: str) -> bool:
     """A size is assumed to fit, unless only tiny sizes would. Data, such as a hash, has to be proved to fit."""
     low, high = limits
-    if isinstance(value, int) or any(map(op.is_element, value.symbols)):
+    if isinstance(value, int) or has_elements(op, value):
         return op.proves(within(value, low, high))
     if high >= _INT32[1] and _is_plain_sum(value):
         return low < 0 or op.assume(ge(value, 0), why, learn=False)
