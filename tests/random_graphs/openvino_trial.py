@@ -46,7 +46,7 @@ def succeeds(function, *arguments):
 
 
 # The plugin hangs on some graphs, which a hunt cannot wait a minute for.
-@mock.patch("symshape.frontends.onnx.runtimes.ort_session._MOST_SECONDS", 2)
+@mock.patch("symshape.runtime.client.MOST_SECONDS", 2)
 def examine_in_openvino(case):
     """The converter may change what the graph computes, so only the IR is judged, and only by the plugin."""
     outcome = Outcome()
