@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import onnx
 from onnx import TensorProto, helper
@@ -70,6 +71,13 @@ def many_nodes(most: int) -> None:
         )
 
 
+def collector_cost(nodes: int) -> None:
+    model, start = growing_chain(nodes), time.process_time()
+    with mock.patch("gc.disable"):
+        symshape.infer(model).to_dict()
+    print(f"{nodes} nodes, if the cycle collector is left running: {time.process_time() - start:.2f} s")
+
+
 def large_weights(mebibytes: int) -> None:
     model = growing_chain(100)
     for number in range(mebibytes // 64):
@@ -87,4 +95,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     many_models(options.models)
     many_nodes(options.nodes)
+    collector_cost(options.nodes // 10)
     large_weights(options.weights)

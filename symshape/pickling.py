@@ -24,6 +24,7 @@ class _Reference(NamedTuple):
     """A user's function. One that pickle cannot name, such as a lambda, has to be registered before loading."""
 
     name: str
+    code: object  # Tells it from a namesake, or from an edited version of itself.
     pickled: bytes | None
 
 
@@ -48,7 +49,7 @@ def reduced(result: Result) -> tuple[Callable[..., Result], tuple[Any, ...]]:
 @collector_paused
 def _restored(reread: Callable[[], Program], shapes: Any, fields: dict[str, Any], digest: str) -> Result:
     rules = {
-        key: [Rule._make(_found(f, key) if isinstance(f, _Reference) else f for f in rule) for rule in versions]
+        key: [Rule._make(_found(field, key, at) for at, field in enumerate(rule)) for rule in versions]
         for key, versions in fields["user_rules"].items()
     }
     program = with_input_shapes(reread(), shapes) if shapes else reread()
@@ -67,22 +68,29 @@ def _name(function: object) -> str:
     return f"{getattr(function, '__module__', '')}.{getattr(function, '__qualname__', type(function).__name__)}"
 
 
+def _code(function: object) -> object:
+    code = getattr(function, "__code__", None)
+    return code and (code.co_code, code.co_names, [each for each in code.co_consts if not hasattr(each, "co_code")])
+
+
 def _reference(function: object) -> _Reference:
     try:
-        return _Reference(_name(function), pickle.dumps(function))
+        return _Reference(_name(function), _code(function), pickle.dumps(function))
     except (pickle.PicklingError, AttributeError, TypeError):
-        return _Reference(_name(function), None)
+        return _Reference(_name(function), _code(function), None)
 
 
-def _found(reference: _Reference, operator: tuple[str, str]) -> Any:
+def _found(reference: object, operator: tuple[str, str], position: int) -> Any:
+    """The field of a rule at this position."""
+    if not isinstance(reference, _Reference):
+        return reference
+    candidates = []
     with suppress(ImportError, AttributeError):
-        if reference.pickled is not None:
-            return pickle.loads(reference.pickled)
-    for rule in USER_RULES.rules.get(operator, ()):
-        for field in rule:
-            if callable(field) and _name(field) == reference.name:
-                return field
+        candidates += [pickle.loads(reference.pickled)] if reference.pickled else []
+    for function in (*candidates, *[rule[position] for rule in USER_RULES.rules.get(operator, ())]):
+        if (_name(function), _code(function)) == (reference.name, reference.code):
+            return function
     raise LoadError(
         f"the pickled analysis needs {reference.name}, of your rule for {'.'.join(filter(None, operator))}; "
-        "register that rule before loading it"
+        "register that rule, unchanged, before loading it"
     )

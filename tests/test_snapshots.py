@@ -112,18 +112,20 @@ def test_a_plan_and_a_check_pickle():
 
 def test_an_analysis_keeps_the_rules_that_it_was_made_with(monkeypatch):
     def register(rows):
-        symshape.rule("NonZero")(lambda op, x: Tensor("int64", (rows, 9)))
+        symshape.rule("NonZero", kernel=lambda x: np.zeros((rows, 9), "int64"))(
+            lambda op, x: Tensor("int64", (rows, 9))
+        )
 
     monkeypatch.setattr(USER_RULES, "rules", {})
     plain = symshape.infer(proto())
     register(3)
     pickled = pickle.dumps(analysis := symshape.infer(proto()))
-    assert pickle.loads(pickled).shape("y") == (3, 9)
+    assert pickle.loads(pickled).shape("y") == (3, 9) and pickle.loads(pickled).check(FEEDS).ok
     register(4)
     assert (plain.assuming("B < 4").shape("y")[0], analysis.assuming("B < 4").shape("y")[0]) == (2, 3)
     with pytest.raises(symshape.LoadError, match="the rule for NonZero has changed"):
         pickle.loads(pickled)
-    USER_RULES.rules.clear()
+    symshape.rule("NonZero")(lambda op, x: x)
     with pytest.raises(symshape.LoadError, match="of your rule for NonZero; register"):
         pickle.loads(pickled)
 
