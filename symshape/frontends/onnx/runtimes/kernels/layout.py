@@ -150,7 +150,7 @@ def slice_(x: Array, starts: Ints, ends: Ints, axes: Ints | None = None, steps: 
 @kernel("Trilu")
 def triangle(x: Array, k: Array | None = None, *, upper: int = 1) -> Array:
     need(x.ndim >= 2, "the input's rank is below 2")
-    rows, columns = np.indices(x.shape[-2:], sparse=True)
+    rows, columns = np.arange(x.shape[-2])[:, None], np.arange(x.shape[-1])
     diagonal = 0 if k is None else scalar(k)
     is_kept = columns - rows >= diagonal if upper else columns - rows <= diagonal
     return np.where(is_kept, x, np.array("" if x.dtype.kind == "O" else 0, x.dtype))
