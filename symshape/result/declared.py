@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Symbol, eq, parse
+from symshape.expr.names import is_symbol_name
 from symshape.ir import Declared, Tensor
 from symshape.result.frames import Frame
 from symshape.result.records import Note
@@ -37,11 +38,12 @@ def _contradicts(frame: Frame, declared: Declared, ours: Tensor) -> bool:
         return False
     if len(declared.dims) != ours.rank:
         return True
-    return any(_differs(frame, said, frame.scope.simplify(dim)) for said, dim in zip(declared.dims, ours.dims))
+    return any(_differs(frame, said, dim) for said, dim in zip(declared.dims, ours.dims))
 
 
 def _differs(frame: Frame, said: int | str | None, dim: Dim) -> bool:
-    if said is None or said == str(dim):
+    is_foreign_name = isinstance(said, str) and is_symbol_name(said) and said not in frame.scope.pool.symbols
+    if said is None or said == dim or is_foreign_name or said == str(dim := frame.scope.simplify(dim)):
         return False
     if isinstance(said, int):
         return said != dim and (isinstance(dim, int) or all(symbol.kind != "unknown" for symbol in dim.symbols))
