@@ -44,12 +44,16 @@ def slices_to_the_front(x, starts, ends, axes=None, steps=None):
     return steps is not None and any(s < 0 and end in (2**31 - 1, 2**63 - 1) for s, end in zip(steps.flat, ends.flat))
 
 
+# These are rare enough for onnxruntime to run them always, which shows whatever it tolerates.
+SELDOM_DRAWN = ("BatchNormalization", "GlobalAveragePool", "GlobalMaxPool", "GRU", "LpPool", "LSTM", "RNN", "STFT")
+
 # The spec is not clear, so onnxruntime's result counts.
 UNCLEAR = {
     **dict.fromkeys(("ReduceMax", "ReduceMin", "TopK"), has_nan),
     **dict.fromkeys(("ArgMax", "ArgMin", "Unique"), lambda x, **_: not x.size or has_nan(x)),
     **dict.fromkeys(("Conv", "ConvTranspose"), lambda x, *_, **__: 0 in x.shape[1:]),
-    **dict.fromkeys(("MaxPool", "AveragePool", "LpPool"), overhangs),
+    **dict.fromkeys(("MaxPool", "AveragePool"), overhangs),
+    **dict.fromkeys(SELDOM_DRAWN, lambda *_, **__: True),
     **dict.fromkeys(("Expand", "Slice"), has_odd_lists),
     **dict.fromkeys(("GatherND", "ScatterND"), lambda x, indices, *_: indices.shape[-1:] == (0,)),
     "Compress": lambda x, condition, **_: condition.ndim != 1 or not x.ndim,

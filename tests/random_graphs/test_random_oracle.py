@@ -8,8 +8,10 @@ import onnx.parser
 import pytest
 
 import symshape
+from tests.random_graphs.executor import Frame
+from tests.random_graphs.oracle import ElementRange, Oracle
 from tests.random_graphs.reducer import describe, reduce_case
-from tests.random_graphs.trial import Case, examine
+from tests.random_graphs.trial import Case, element_ranges, examine
 
 MODEL = onnx.parser.parse_model("""
     <ir_version: 10, opset_import: ["": 18]>
@@ -72,6 +74,7 @@ def test_a_true_report_has_no_finding():
         ("bound", ("symbols", "n", "lower", "1")),
         ("fact", ("facts", [{"condition": "n <= 3"}])),
         ("requirement", ("requires", [{"condition": "A == B"}])),
+        ("unexplained", ("values", "flipped", "shape", None)),
         ("undeclared", ("facts", [{"condition": "m >= 0"}])),
     ],
 )
@@ -95,3 +98,22 @@ def test_the_reducer_keeps_only_the_faulty_node():
     reduced, finding = reduce_case(case, examine(case, infer).findings[0], infer)
     assert [node.op_type for node in reduced.model.graph.node] == ["Add"]
     assert "sum = Add (x, y)" in describe(reduced, finding)
+
+
+@pytest.mark.parametrize(
+    ("claim", "holds"),
+    [
+        (ElementRange("-1", "A", True, "2"), True),
+        (ElementRange("0", None), False),
+        (ElementRange(None, "A - 1"), False),
+        (ElementRange("-2", "A", attained=True), False),
+        (ElementRange(None, None, repeats="1"), False),
+    ],
+)
+def test_a_range_is_held_against_every_element_but_nan(claim, holds):
+    verdict = Oracle(REPORT, {"x": claim}).judge(Frame({"x": np.float32([-1, np.nan, 4, 4])}))
+    assert [violation.kind for violation in verdict.violations] == ([] if holds else ["range"])
+
+
+def test_the_ranges_of_an_analysis_reach_the_oracle():
+    assert element_ranges(symshape.infer(MODEL))["found"].low == "0"

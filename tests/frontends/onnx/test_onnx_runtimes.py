@@ -98,6 +98,15 @@ def test_a_local_function_gets_its_callers_attributes_and_its_own_defaults():
     assert [value.shape for value in NumpyRuntime(model).run(X).values()] == [(1, 3), (3, 1)]
 
 
+def test_two_calls_draw_different_numbers_and_a_run_repeats():
+    model = parse("""g (float[N] x) => (y, z) { y = my.Draw(x)\n z = my.Draw(x) }
+        <domain: "my", opset_import: ["": 18]> Draw (a) => (b) { b = RandomUniformLike(a) }""")
+    runtime = NumpyRuntime(model)
+    first = runtime.run(X)
+    assert (first["y"] != first["z"]).all()
+    np.testing.assert_equal(runtime.run(X), first)
+
+
 def test_a_users_kernel_gets_arrays_and_attributes():
     model = parse("g (float[N] x) => (y) { y = my.Repeat<times=2>(x) }")
     runtime = NumpyRuntime(model, kernels={("my", "Repeat"): lambda x, times: np.repeat(x, times)})

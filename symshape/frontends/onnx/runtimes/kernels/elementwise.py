@@ -104,8 +104,11 @@ def where(condition: Array, x: Array, y: Array) -> Array:
 
 @kernel("Clip", since=11)
 def clip(x: Array, low: Array | None = None, high: Array | None = None) -> Array:
-    """A bound that is NaN clips nothing."""
+    """A bound that is NaN clips nothing. One that is left out is the largest finite number."""
     need_native(x.dtype)
+    if x.dtype.kind == "f":
+        largest = np.asarray(np.finfo(x.dtype).max)
+        low, high = -largest if low is None else low, largest if high is None else high
     for bound, is_beyond in ((low, np.less), (high, np.greater)):
         if bound is not None:
             need(bound.size == 1, "a bound is not a scalar")
