@@ -56,6 +56,9 @@ class OpenVinoRuntime:
         self._model = tostring(net, "utf-8"), _weights(net, files.bin)
         self._weights = files.bin
         self._session = RemoteSession(_SERVER, self._model)
+        self._folded = set(graph.constants)
+        for node in graph.nodes:
+            self._folded.update(node.outputs if self._folded.issuperset(node.inputs) else ())
         has_bodies = any(node.operator.bodies for node in graph.nodes)
         self.notes = ["OpenVINO does not show the values inside If, Loop and TensorIterator bodies"] * has_bodies
 
@@ -74,10 +77,13 @@ class OpenVinoRuntime:
             raise self._error(status, result)
         for name, layer in self._shown.items():
             values[name] = result[layer]
-            if not (self._has_sentinels and _is_saturated(values[name])):
+            if not ((self._has_sentinels or name in self._folded) and _is_saturated(values[name])):
                 observer.value(name, values[name])
             elif _SATURATED not in self.notes:
                 self.notes.append(_SATURATED)
+        for name in self._fed:
+            if values[name].dtype.kind in "iu" and (values[name] != values[name].astype(np.int32)).any():
+                observer.undefined(UndefinedError(name, "Parameter", "the CPU plugin holds integers in 32 bits"))
         for node in self._graph.nodes:
             if why := _undefined_result(node, values):
                 observer.undefined(UndefinedError(node.name, node.operator.name, why))
@@ -104,7 +110,7 @@ def _undefined_result(node: Node, values: Mapping[str, Value]) -> str | None:
 
 def _is_saturated(value: Value) -> bool:
     """As with the end of a slice that means "to the very end"."""
-    return bool(value.dtype == np.int64 and value.size and (value.max() == 2**31 - 1 or value.min() == -(2**31)))
+    return bool(value.dtype in (np.int64, np.uint64, np.uint32) and np.isin(value, (2**31 - 1, -(2**31))).any())
 
 
 def _weights(net: Element, file: KeptFile) -> bytes | str:

@@ -74,7 +74,7 @@ def _with_merged_rank(op: Op, x: Tensor, name: str) -> Tensor:
     if x.dims == () and (claim := op.frame.graph.declared().get(name)) and claim.dims:
         op.note("not_inferred", f"{name!r} is a scalar in the branch that runs, but the file has it as a vector")
         return Tensor(x.dtype, None)
-    return x
+    return x if x.data else x._replace(span=None, content=None)  # The CPU plugin may leave such an output unwritten.
 
 
 def _infer_loop(

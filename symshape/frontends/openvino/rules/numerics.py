@@ -95,6 +95,8 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     """An integer that does not fit is wrapped, saturated or left as it is, depending on where it is used."""
     if dtype == "bool" != x.dtype:
         return _to_boolean(op, x)
+    if x.span == Span(None, None) and x.dtype != dtype:
+        return Tensor(dtype, x.dims)  # It may have overflowed, and then the plugin converts all 32 bits of it.
     if x.dtype == dtype or x.data is None:
         return casts.cast(op, x, dtype)
     if x.dtype == "bool" and (made := _size_made_boolean(op)) is not None:
