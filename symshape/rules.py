@@ -9,10 +9,11 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, Protocol, TypeVar, cast
 
 from symshape.engine.registry import USER_RULES
+from symshape.engine.user_rules import UserOp
 from symshape.errors import SymshapeError
 from symshape.expr import (
     Condition,
@@ -31,13 +32,12 @@ from symshape.expr import (
     product,
     select,
 )
-from symshape.ir import Rule, Tensor
+from symshape.ir import Rule, Span, Tensor
 from symshape.shapes.broadcast import broadcast as _broadcast
-from symshape.shapes.context import Context
 
 __all__ = [
     "Condition", "Dim", "Op", "Tensor", "all_of", "any_of", "broadcast", "eq", "ge", "gt", "le", "lt", "maximum",
-    "minimum", "ne", "negate", "product", "rule", "select",
+    "minimum", "ne", "negate", "product", "rule", "select", "with_elements", "with_range",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -72,6 +72,15 @@ class Op(Protocol):
     def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         """A new size that data decides. Give each size of one node a `label`, which ends its name."""
 
+    def unknown_size(self, why: str, lower: Dim = 0, upper: Dim | None = None, *, label: object = "") -> Dim:
+        """A new size that the rule cannot tell, though data may not decide it."""
+
+    def fact(self, condition: Condition, why: str) -> None:
+        """Something true, beyond its bounds, of a size that this rule has made."""
+
+    def assume(self, condition: Condition, why: str) -> None:
+        """List a condition that the answer rests on. If it is false, or under `strict`, the outputs are unknown."""
+
     def axis(self, axis: Dim, rank: int) -> int:
         """The axis counted from the front; one out of range is an error."""
 
@@ -81,7 +90,17 @@ class Op(Protocol):
 
 def broadcast(op: Op, *shapes: tuple[Dim, ...]) -> tuple[Dim, ...]:
     """The shape that these broadcast to, as in numpy; that they do becomes a requirement."""
-    return _broadcast(cast(Context, op), *shapes)
+    return _broadcast(cast(UserOp, op).context, *shapes)
+
+
+def with_elements(x: Tensor, elements: Iterable[Dim | None]) -> Tensor:
+    """An integer or boolean tensor of constant shape, with its elements in row-major order; None for one not known."""
+    return x._replace(data=(*elements,))
+
+
+def with_range(x: Tensor, low: Dim | None, high: Dim | None) -> Tensor:
+    """An integer tensor whose elements all lie from `low` to `high`, both included; None leaves an end open."""
+    return x._replace(span=Span(low, high))
 
 
 def rule(name: str, *, domain: str = "", kernel: Callable[..., Any] | None = None) -> Callable[[_Function], _Function]:
@@ -92,12 +111,15 @@ def rule(name: str, *, domain: str = "", kernel: Callable[..., Any] | None = Non
     """
     if not isinstance(name, str):
         raise SymshapeError('name the operator, as in @rule("MyOp")')
+    if "::" in name:  # As torch spells its operators.
+        domain, _, name = name.partition("::")
+    name = name.removesuffix(".default")
 
     def register(function: _Function) -> _Function:
         if not isinstance(function, types.FunctionType):
             raise SymshapeError(f"the rule for {name} must be a plain function, whose parameters can be read")
         # Nothing says that the operator is deterministic, so two of its nodes are never taken for one.
-        USER_RULES.add(name, Rule(function, random=True, kernel=kernel), domain)
+        USER_RULES.add(name, Rule(function, from_user=True, random=True, kernel=kernel), domain)
         return function
 
     return register

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from symshape.engine.registry import USER_RULES
+
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # CI names the optional packages that it installed, so that a test which skips for want of one is noticed.
@@ -23,3 +25,8 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _failed_if_required((yield))
+
+
+@pytest.fixture(autouse=True)
+def no_user_rules(monkeypatch):
+    monkeypatch.setattr(USER_RULES, "rules", {})

@@ -5,7 +5,6 @@ import pytest
 import sympy
 
 import symshape
-from symshape.engine.registry import USER_RULES
 from symshape.rules import Op, Tensor, eq
 
 B, S, n = sympy.symbols("B S n")
@@ -28,11 +27,6 @@ def g():
 @pytest.fixture
 def x(g):
     return g.input("x", "float32", ["B", "S"])
-
-
-@pytest.fixture
-def own_rules(monkeypatch):
-    monkeypatch.setattr(USER_RULES, "rules", {})
 
 
 def test_shapes_and_queries_are_answered_while_building(g):
@@ -243,7 +237,7 @@ def test_misuse_is_named_and_leaves_the_graph_as_it_was(g, x, misuse, message):
     assert repr(g.op("NonZero", x)) == "NonZero_1: int64[2, n]"
 
 
-def test_a_users_rule_can_require_and_create_a_symbol(own_rules, g):
+def test_a_users_rule_can_require_and_create_a_symbol(g):
     @symshape.rule("Pairs", domain="my.ops", kernel=lambda x, *, width: x.reshape(-1, width)[x.ravel()[::width] > 0])
     def pairs(op: Op, x: Tensor, *, width: int) -> Tensor:
         op.require(eq(x.size % width, 0), "the elements must fill whole rows")
@@ -254,9 +248,3 @@ def test_a_users_rule_can_require_and_create_a_symbol(own_rules, g):
     g.input("unused", "float32", ["B"])
     result = symshape.infer(g).check({"x": np.float32([1, 2, -3, 4]), "unused": np.float32([0])})
     assert (result.ok, result.sizes["pairs"]) == (True, 1)
-
-
-def test_a_users_rule_that_breaks_is_named(own_rules, g):
-    symshape.rule("Broken")(lambda op, x: x.shape)
-    with pytest.raises(symshape.SymshapeError, match="rule for Broken broke"):
-        g.op("Broken", g.input("x", "float32", ["S"]))

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from symshape.cli import main
-from symshape.engine.registry import USER_RULES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,7 +28,6 @@ def test_examples(page, tmp_path, monkeypatch, capsys):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "120")
-    monkeypatch.setattr(USER_RULES, "rules", {})
     namespace = {"__name__": "page"}
     for language, text in blocks(page):
         if language == "python":

@@ -140,11 +140,10 @@ class Explorer:
     def _is_finding(self, check: Check) -> bool:
         if check.error is not None or not check.violations or check.violations[0].kind == "assumption":
             return False
-        # onnxruntime skips its check of Concat on an empty input. The requirement is kept all the same.
-        claims = self.checker.result.root.claims
-        concats = {claim.place.label for claim in claims if claim.place and claim.place.node.operator.name == "Concat"}
-        is_known = any(violation.kind == "requirement" and violation.node in concats for violation in check.violations)
-        return not (is_known and self.checker.runtime.name == "onnxruntime")
+        places = [claim.place for claim in self.checker.result.root.claims if claim.place]
+        runtime = self.checker.runtime.name
+        lax = {each.label for each in places if (rule := each.frame.rule(each.node)) and rule.lax_runtime == runtime}
+        return not any(violation.kind == "requirement" and violation.node in lax for violation in check.violations)
 
     def _shrunk(self, attempt: Attempt) -> Attempt:
         """The smallest sizes found at which the same node breaks the same kind of claim."""

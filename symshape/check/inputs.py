@@ -13,7 +13,7 @@ from symshape.check.sizes import keeps_default
 from symshape.check.trace import Sizes, numpy_dtype
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Expr
-from symshape.ir import Map, Node, Optional, Tensor, Value
+from symshape.ir import Map, Node, Optional, Program, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.result import Frame, Result
 from symshape.result.advice import way_to_give
@@ -23,20 +23,6 @@ from symshape.runtime.interface import Array, TooCostlyError
 STYLES = ("random", "ones", "zeros", "distinct", "sparse", "large", "negative", "unit")
 _MOST_ELEMENTS = 1 << 26
 _MOST_SETTINGS = 4
-
-# Operators, in any format's spelling, whose output holds the elements of their inputs.
-_CARRIERS = {
-    "cast", "concat", "convert", "expand", "flatten", "identity", "reshape", "slice", "split", "squeeze", "tile",
-    "transpose", "unsqueeze", "view", "clone", "contiguous", "to", "_to_copy", "cat", "permute", "select",
-}  # fmt: skip
-# Operators that index axis 0 unless they say otherwise: for each operand with indices, the operand that is its table.
-_LOOKUPS = {
-    "gather": {1: 0},
-    "gatherelements": {1: 0},
-    "embedding": {1: 0},
-    "embedlayernormalization": {0: 2, 1: 4, 8: 3},
-}
-_INDEXERS = ("scatter", "gather", "index")
 
 
 class InputMaker:
@@ -48,7 +34,7 @@ class InputMaker:
             for node in frame.graph.nodes:
                 for name in node.inputs:
                     readers[name].append((frame, node))
-        self._tables = {name: list(_tables_indexed_by(name, readers)) for name in self.names}
+        self._tables = {name: list(_tables_indexed_by(name, readers, result.program)) for name in self.names}
 
     def make(self, sizes: Mapping[str, int], styles: Sequence[str], seed: int) -> dict[str, Any]:
         """`styles` are dealt to the inputs in turn."""
@@ -106,28 +92,26 @@ class InputMaker:
         return is_few and any(isinstance(x, Tensor) and x.dims and not isinstance(x.size, int) for x in others)
 
 
-def _tables_indexed_by(start: str, readers: Mapping[str, list[tuple[Frame, Node]]]) -> Iterator[Dim]:
+def _tables_indexed_by(start: str, readers: Mapping[str, list[tuple[Frame, Node]]], program: Program) -> Iterator[Dim]:
     """The length of each axis that the elements of `start` are indices into."""
     pending, visited = [start], {start}
     while pending:
         name = pending.pop()
         for frame, node in readers.get(name, ()):
-            words = node.operator.name.lower().removeprefix("aten.").removeprefix("aten::")
-            kind, position = words.partition(".")[0], node.inputs.index(name)
-            if kind in _CARRIERS and (position == 0 or kind in ("concat", "cat")):
+            # A user's rule has no traits, so the format's own is asked.
+            if (rule := program.find_rule(node.operator)) is None:
+                continue
+            position = node.inputs.index(name)
+            if rule.carries == "all" or (position == 0 and (rule.carries or rule.view)):
                 fresh = set(filter(None, node.outputs)) - visited
                 visited |= fresh
                 pending += sorted(fresh)
-            elif kind in _LOOKUPS or kind.startswith(_INDEXERS):
-                table = _LOOKUPS.get(kind, {1: 0}).get(position, len(node.inputs))
-                if table < len(node.inputs) and isinstance(x := frame.values[node.inputs[table]], Tensor) and x.dims:
-                    yield from _indexed_dims(kind, node, x.dims)
-
-
-def _indexed_dims(kind: str, node: Node, dims: Sequence[Dim]) -> Sequence[Dim]:
-    """Where the axis is an operand, or there are several, an index that fits every dim is safe."""
-    axis = node.operator.attributes.get("axis", 0 if kind in _LOOKUPS and len(node.inputs) != 3 else None)
-    return [dims[axis]] if isinstance(axis, int) and -len(dims) <= axis < len(dims) else dims
+            for indices, table, axis in rule.lookups:
+                x = frame.values[node.inputs[table]] if indices == position and table < len(node.inputs) else None
+                if isinstance(x, Tensor) and x.dims:
+                    axis = node.operator.attributes.get(axis, 0) if isinstance(axis, str) else axis
+                    # Where the axis is not known, an index that fits every dim is safe.
+                    yield from [x.dims[axis]] if isinstance(axis, int) and -x.rank <= axis < x.rank else x.dims
 
 
 def _floats(shape: tuple[int, ...], style: str, rng: np.random.Generator) -> Array:

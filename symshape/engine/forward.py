@@ -12,7 +12,7 @@ from symshape.engine.frame import OpenFrame
 from symshape.engine.inputs import element_symbols
 from symshape.engine.joins import Arm, alternatives
 from symshape.engine.op import Op
-from symshape.engine.sharing import is_shareable, without_operand_elements
+from symshape.engine.sharing import is_shareable
 from symshape.engine.unknowns import note_unknown_results
 from symshape.errors import LoadError, SymshapeError
 from symshape.expr import Dim, Expr, size_of
@@ -117,10 +117,10 @@ def _by_cases(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
 
 
 def _call(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
-    rule, node, request = binding.rule, op.node, frame.run.request
+    rule, node = binding.rule, op.node
     operands = _identified(op, frame) if rule.identifies else op.operands
     try:
-        result = rule.function(op, *operands, **binding.attributes)
+        result = binding.function(op, *operands, **binding.attributes)
         results = (result,) if isinstance(result, _KINDS) else _checked_list(result, op.outputs)
     except NotKnown as gap:
         if reason := str(gap):
@@ -129,14 +129,12 @@ def _call(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
     except (SymshapeError, MemoryError):
         raise
     except Exception as error:
-        if request.user_rule(node.operator) is rule:
+        if rule.from_user:
             raise SymshapeError(f"the rule for {node.operator} broke at {node.name!r}: {error!r}") from error
         op.note("rule_broke", f"its rule broke down ({error!r}); the node may be malformed")
         return [UNKNOWN] * op.outputs
     if len(results) < op.outputs:
         raise LoadError(f"{node.operator} {node.name!r} has {op.outputs} outputs, but gives {len(results)}")
-    if request.user_rules and request.user_rule(node.operator) is rule:
-        return [without_operand_elements(value, operands) for value in results]
     return results
 
 

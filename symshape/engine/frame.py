@@ -57,7 +57,7 @@ class Run:
         operator = node.operator
         if operator not in self.bindings:
             rule = self.request.user_rule(operator) or self.program.find_rule(operator)
-            self.bindings[operator] = rule and bind(rule, node)
+            self.bindings[operator] = rule and bind(rule, node, self.program.adapt)
         return self.bindings[operator]
 
     def apply_assumptions(self, frame: OpenFrame, names: Iterable[str]) -> None:

@@ -11,6 +11,7 @@ from collections import Counter
 from symshape.ir import Graph, Node
 from symshape.ir.graph import walk
 
+# These abbreviate a spelling, and are no trait of a rule: a name must not change when its operator gains a rule.
 _SHORT = {
     **dict.fromkeys(("nonzero", "compress", "maskedselect"), "n"),
     **dict.fromkeys(("unique", "uniqueconsecutive", "uniquedim"), "u"),

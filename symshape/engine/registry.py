@@ -23,20 +23,12 @@ class RuleTable:
         others = [other for other in self.rules.get((domain, name), ()) if other.since != rule.since]
         self.rules[domain, name] = sorted([*others, rule], key=lambda each: -each.since)
 
-    def register(
-        self,
-        *names: str,
-        domain: str = "",
-        since: int = 0,
-        view: bool = False,
-        identifies: bool = False,
-        random: bool = False,
-    ) -> Callable[[_Function], _Function]:
-        """A decorator that adds its function under each of the names."""
+    def register(self, *names: str, domain: str = "", **fields: Any) -> Callable[[_Function], _Function]:
+        """A decorator that adds its function under each of the names, with these other fields of `Rule`."""
 
         def decorate(function: _Function) -> _Function:
             for name in names:
-                self.add(name, Rule(function, since, view, identifies, random), domain)
+                self.add(name, Rule(function, **fields), domain)
             return function
 
         return decorate

@@ -28,14 +28,6 @@ def is_shareable(op: Op, results: Sequence[Value]) -> bool:
     return True
 
 
-def without_operand_elements(result: Value, operands: Sequence[Value | None]) -> Value:
-    """A user's rule that returns an operand means its dtype and shape: the operator may well change the elements."""
-    if not isinstance(result, Tensor):
-        return result
-    is_copied = any(result.data is x.data for operand in operands for x in tensors_in(operand))
-    return Tensor(result.dtype, result.dims, None if is_copied else result.data)
-
-
 def _sources_in(parts: Iterable[object]) -> Iterator[Source]:
     """Values and their contents are nested tuples, so this finds a source wherever a rule has put it."""
     for part in parts:

@@ -110,13 +110,10 @@ class Tracer:
 
 
 def _signature(frame: OpenFrame, node: Node) -> tuple[tuple[str, ...], dict[str, Any]]:
-    """The rule's names for its operands, and its settings; for a rule that names no attribute, all of them."""
-    binding, attributes = frame.run.binding(node), node.operator.attributes
-    if binding is None:
-        return (), dict(attributes)
-    code, defaults = binding.rule.function.__code__, binding.rule.function.__kwdefaults__ or {}
-    read = binding.attributes if defaults or binding.attributes else attributes
-    return code.co_varnames[1 : code.co_argcount], {name: v for name, v in read.items() if v != defaults.get(name)}
+    """The rule's names for its operands, and its settings."""
+    if (binding := frame.run.binding(node)) is None:
+        return (), dict(node.operator.attributes)
+    return binding.signature.positional, binding.settings(node)
 
 
 def _with_traced_numbers(log: _Log, at: int, x: Any) -> Any:

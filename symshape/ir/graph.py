@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from symshape.ir.values import Tensor
@@ -29,6 +30,17 @@ class Input(NamedTuple):
     name: str
     type: Declared
     default: Constant | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OperandRef:
+    """In a format whose nodes are calls, the attributes are all the arguments, with this in place of each input."""
+
+    position: int
+    is_number: bool  # A Python number such as torch's SymInt, not a tensor.
+
+    def __repr__(self) -> str:
+        return f"input {self.position}"
 
 
 class Operator:

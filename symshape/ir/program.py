@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from symshape.files import DataFolder
 from symshape.ir.graph import Graph, Operator
@@ -14,15 +14,34 @@ if TYPE_CHECKING:
     from symshape.runtime.interface import Kernels, Runtime
 
 
+class Lookup(NamedTuple):
+    """One operand holds indices into another. Both are given by their positions."""
+
+    indices: int = 1
+    table: int = 0
+    axis: int | str | None = None  # A number, the attribute that holds it (0 if absent), or None for any of them.
+
+
 class Rule(NamedTuple):
-    """`function(op, *operands, **attributes)` gives one value, or a list with at least one for each output."""
+    """`function(op, *operands, **attributes)` gives one value, or a list with at least one for each output.
+
+    The traits say what else is true of the operator, so that no other code has to know it by its name.
+    """
 
     function: Callable[..., Any]
     since: int = 0  # The first version of the operator set that it is for.
-    view: bool = False  # The output is the first operand's elements, in place.
-    identifies: bool = False  # Operands come with a `masks.Source`, so that their elements can be counted.
-    random: bool = False  # The same operands may give different elements.
+    from_user: bool = False  # It came through `symshape.rule`, so what it says is validated.
     kernel: Callable[..., Any] | None = None  # A user's numpy implementation.
+
+    view: bool = False  # The output is the first operand's elements, in place.
+    aliases: bool = False  # An output may be the first operand itself, though the format does not declare that.
+    identifies: bool = False  # Operands come with a `masks.Source`, so that their elements can be counted.
+    random: bool = False  # Equal operands may give different elements. This does not cover a node's bodies.
+    elementwise: bool = False  # An element depends only on the operands' elements at the same broadcast position.
+    elementwise_in_first: bool = False  # That holds of the first operand; the others may be given for each channel.
+    carries: Literal["", "first", "all"] = ""  # The operands whose elements the outputs hold, moved or cast.
+    lookups: tuple[Lookup, ...] = ()
+    lax_runtime: str = ""  # A runtime that does not always enforce the rule's requirements.
 
 
 def _all_unknown(op: Any, operands: object) -> list[Value]:
@@ -69,4 +88,6 @@ class Program(NamedTuple):
     path: str | None = None
     folder: DataFolder | None = None  # Where its external data lies.
     data_files: Callable[[], Iterable[str]] = tuple  # The other files that the model names, whether they exist or not.
+    # For a format whose nodes are calls: `adapt(binding, node)` gives a binding that decodes the call's arguments.
+    adapt: Callable[..., Any] | None = None
     reshaped: tuple[str, ...] = ()  # The inputs whose declared shapes the user replaced.

@@ -7,7 +7,6 @@ import pytest
 import symshape
 from symshape import testing
 from symshape.cli import main
-from symshape.engine.registry import USER_RULES
 from symshape.rules import Tensor
 from symshape.runtime import undefined
 from symshape.runtime.interface import UndefinedError
@@ -49,8 +48,7 @@ def test_an_undefined_result_is_no_violation(body, x, runtime):
 
 
 @pytest.mark.parametrize("runtime", ["numpy", "onnxruntime"])
-def test_only_a_run_that_contradicts_a_claim_is_set_aside(monkeypatch, runtime):
-    monkeypatch.setattr(USER_RULES, "rules", {})
+def test_only_a_run_that_contradicts_a_claim_is_set_aside(runtime):
     casting = model("(float[N] x) => (y)", "[culprit] y = Cast<to = 7>(x)")
     assert symshape.infer(casting).check({"x": np.float32([np.inf])}, runtime=runtime).ok
     symshape.rule("Cast")(lambda op, x: Tensor("int64", (x.size + 1,)))
@@ -68,9 +66,8 @@ def test_a_cast_is_defined_up_to_the_ends_of_the_dtype(dtype, fitting, outside):
     assert all(undefined.in_cast(np.array([0.0, x]), np.dtype(dtype)) for x in outside)
 
 
-def test_torch_shows_an_undefined_cast(monkeypatch):
+def test_torch_shows_an_undefined_cast():
     torch = pytest.importorskip("torch")
-    monkeypatch.setattr(USER_RULES, "rules", {})
 
     class Casting(torch.nn.Module):
         def forward(self, x):

@@ -7,13 +7,7 @@ import pytest
 import symshape
 from symshape.check.campaign import Explorer
 from symshape.check.checker import Checker
-from symshape.engine.registry import USER_RULES
 from symshape.rules import Tensor, eq, ge, le, maximum
-
-
-@pytest.fixture(autouse=True)
-def forget_planted_rules(monkeypatch):
-    monkeypatch.setattr(USER_RULES, "rules", {})
 
 
 def campaign(text, runtime=None):

@@ -5,7 +5,6 @@ import pytest
 
 from symshape.check.input_files import npz_bytes, read_inputs
 from symshape.cli import main
-from symshape.engine.registry import USER_RULES
 from symshape.ir import Declared, Input
 
 WRONG_RULE = """
@@ -25,7 +24,6 @@ def write_model(graph, name="model.onnxtxt"):
 @pytest.fixture
 def check(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(USER_RULES, "rules", {})
     write_model("g (float[B, S] x) => (idx) { [find] idx = NonZero(x) }")
 
     def run(*flags):

@@ -8,7 +8,6 @@ import pytest
 
 import symshape
 from symshape.engine import forward
-from symshape.engine.registry import USER_RULES
 from symshape.frontends.onnx.rules.table import RULES
 from tests.texts import infer, shape
 
@@ -88,8 +87,7 @@ def test_a_mask_carried_by_a_loop_is_not_the_one_that_entered():
     assert count_of_difference(body) == "n"
 
 
-def test_a_users_rule_that_returns_its_operand_gives_only_the_type(monkeypatch):
-    monkeypatch.setattr(USER_RULES, "rules", {})
+def test_a_users_rule_that_returns_its_operand_gives_only_the_type():
     symshape.rule("Scramble", domain="local")(lambda op, x: x)
     assert count_of_difference("b = Greater(x, zero) a = local.Scramble(b)") == "n"
     analysis = infer("(float[N] x) => (y)", "s = Shape(x) t = local.Scramble(s) y = ConstantOfShape(t)")

@@ -9,16 +9,18 @@ from __future__ import annotations
 import math
 import operator as python
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 import torch
 
+from symshape.engine.binding import Signature
 from symshape.frontends.torch import rules
-from symshape.frontends.torch.listing import Slot, Stored, Tag, leaves, map_leaves
-from symshape.frontends.torch.rules.table import AUTOCAST, arguments_of
-from symshape.ir import Operator
+from symshape.frontends.torch.listing import Stored, Tag, leaves, map_leaves
+from symshape.frontends.torch.rules.table import AUTOCAST, arguments_of, schema_for
+from symshape.ir import OperandRef, Operator
 from symshape.runtime.interface import Array, Kernel, Kernels
 
 _PYTHON = (
@@ -50,16 +52,7 @@ def kernel_for(operator: Operator, *, users: Kernels, allows_custom: bool) -> Ca
     attributes = arguments_of(operator)
 
     def call(operands: Sequence[Any]) -> Any:
-        def filled(leaf: Any) -> Any:
-            return (
-                operands[leaf.position]
-                if isinstance(leaf, Slot)
-                else _constant(leaf)
-                if isinstance(leaf, Tag)
-                else leaf
-            )
-
-        arguments = {key: map_leaves(value, filled) for key, value in attributes.items()}
+        arguments = {key: _filled(value, operands, _constant) for key, value in attributes.items()}
         if "embedding_bag" in operator.name:
             _check_bags(arguments["offsets"])
         if not isinstance(function, torch._ops.OpOverload):
@@ -129,13 +122,47 @@ def _with_autocast(call: Callable[..., Any], dtype: str, *chosen: str | None) ->
     return apply
 
 
+def _filled(argument: Any, operands: Sequence[Any], constant: Callable[[Tag], Any]) -> Any:
+    def fill(leaf: Any) -> Any:
+        return (
+            operands[leaf.position]
+            if isinstance(leaf, OperandRef)
+            else constant(leaf)
+            if isinstance(leaf, Tag)
+            else leaf
+        )
+
+    return map_leaves(argument, fill)
+
+
 def _from_numpy(kernel: Kernel, operator: Operator) -> Callable[[Sequence[Any]], Any]:
-    literals = {
-        key: value
-        for key, value in arguments_of(operator).items()
-        if not any(isinstance(leaf, Slot) for leaf in leaves(value))
-    }
-    return lambda operands: [to_torch(x) for x in flattened(kernel(*map(to_numpy, operands), **literals))]
+    """A kernel takes the call's arguments as a rule does, but needs no `*` before its attributes."""
+    schema, arguments = schema_for(operator), arguments_of(operator)
+    if schema and isinstance(kernel, FunctionType):
+        known = {**schema.defaults, **arguments}
+        arguments = {key: known[key] for key in schema.inputs if key in known}
+    signature = Signature.of(kernel, skip=0) if isinstance(kernel, FunctionType) else Signature()
+    names = signature.positional
+    literals = {key for key, value in arguments.items() if not any(isinstance(x, OperandRef) for x in leaves(value))}
+    last = max((at + 1 for at, name in enumerate(names) if name in arguments.keys() - literals), default=0)
+    count = next((at for at in range(last, len(names)) if names[at] in literals), len(names))
+    if count < len(names):
+        signature = signature._replace(
+            positional=names[:count],
+            least=min(signature.least, count),
+            most=count,
+            keywords=names[count:] + signature.keywords,
+        )
+    first, rest = signature.split(arguments)
+    named = {key: value for key, value in rest.items() if signature.takes_any_keyword or key in signature.keywords}
+
+    def call(operands: Sequence[Any]) -> Any:
+        values = [to_numpy(x) if torch.is_tensor(x) else x for x in operands]
+        arrays = [None if x is None else np.asarray(x) for x in _filled(tuple(first), values, str)]
+        results = kernel(*arrays, **{key: _filled(value, values, str) for key, value in named.items()})
+        return [to_torch(x) for x in flattened(results)]
+
+    return call
 
 
 def _constant(tag: Tag) -> Any:

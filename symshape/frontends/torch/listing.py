@@ -31,17 +31,6 @@ class Ref:
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
-    """What a `Ref` becomes among an operator's attributes: the position of one of the node's inputs."""
-
-    position: int
-    is_number: bool  # A Python number such as a SymInt, not a tensor.
-
-    def __repr__(self) -> str:
-        return f"input {self.position}"
-
-
-@dataclass(frozen=True, slots=True)
 class Tag:
     """One of torch's named constants. `kind` is "dtype", "layout", "memory_format", "device" or "object"."""
 

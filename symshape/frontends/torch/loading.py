@@ -12,6 +12,7 @@ from symshape.frontends.torch.input_sizes import InputSizes
 from symshape.frontends.torch.listing import Listing, Ref, leaves
 from symshape.frontends.torch.lowering import GraphWriter, Lowering
 from symshape.frontends.torch.records import Records
+from symshape.frontends.torch.rules.table import adapt
 from symshape.ir import Constant, Tensor
 
 
@@ -45,4 +46,6 @@ def program_of(listing: Listing, path: str | None) -> Program:
     for each in lowering.records:
         each.declared = partial(records.declared, each)
     reread = partial(program_of, listing, path)
-    return Program(FRONT_END, graph, rules.find, reread, records.fallback, sizes.assumptions, listing, path)
+    return Program(
+        FRONT_END, graph, rules.find, reread, records.fallback, sizes.assumptions, listing, path, adapt=adapt
+    )

@@ -1,6 +1,6 @@
 """From a listing's calls to the engine's nodes.
 
-Literal arguments become attributes, with a `Slot` wherever a value is used. Wrapped regions are inlined.
+Literal arguments become attributes, with an `OperandRef` wherever a value is used. Wrapped regions are inlined.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ from symshape.frontends.torch.aliasing import (
     reshaped_arguments,
     written_arguments,
 )
-from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Slot, Tag, leaves, map_leaves
+from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Tag, leaves, map_leaves
 from symshape.frontends.torch.rules.table import AUTOCAST, OVERLAPS
-from symshape.ir import Declared, Graph, Input, Node, Operator
+from symshape.ir import Declared, Graph, Input, Node, OperandRef, Operator
 
 # Operators that only run their body. Their operands follow it, after so many other arguments.
 _WRAPPERS = {
@@ -97,17 +97,19 @@ class GraphWriter:
     def _add_plain(self, call: Call) -> None:
         inputs: list[str] = []
 
-        def slot(leaf: Any) -> Any:
+        def operand_ref(leaf: Any) -> Any:
             if not isinstance(leaf, Ref):
                 return Tag("object", "graph") if isinstance(leaf, Body) else leaf
             inputs.append(self._current(leaf.name))
-            return Slot(len(inputs) - 1, self._is_number(inputs[-1]))
+            return OperandRef(len(inputs) - 1, self._is_number(inputs[-1]))
 
         def tensors_in(keys: Iterable[str]) -> list[str]:
-            slots = leaves(tuple([attributes.get(key) for key in keys]))
-            return [inputs[each.position] for each in slots if isinstance(each, Slot) and not each.is_number]
+            operand_refs = leaves(tuple([attributes.get(key) for key in keys]))
+            return [
+                inputs[each.position] for each in operand_refs if isinstance(each, OperandRef) and not each.is_number
+            ]
 
-        attributes = {key: map_leaves(value, slot) for key, value in call.arguments.items()}
+        attributes = {key: map_leaves(value, operand_ref) for key, value in call.arguments.items()}
         attributes.pop(AUTOCAST, None)
         outputs = call.outputs
         if returns_nothing := not any(outputs):
@@ -245,7 +247,9 @@ class GraphWriter:
         """A new name for the first input, which another node has changed. The rule `how` says what is left of it."""
         stale = inputs[0]
         name = self._newest[stale] = self._define(f"{stem}_{how}", record)
-        operator = self._operator(f"symshape.{how}", {f"arg{at}": Slot(at, False) for at in range(len(inputs))}, 1)
+        operator = self._operator(
+            f"symshape.{how}", {f"arg{at}": OperandRef(at, False) for at in range(len(inputs))}, 1
+        )
         self._append(Node(operator, inputs, [name], name), [stale])
         self._join([stale, name])
         return name
@@ -259,7 +263,7 @@ class GraphWriter:
 
     def _operator(self, target: str, attributes: dict[str, Any], outputs: int) -> Operator:
         # repr tells 1 from 1.0 and from True, which promote differently.
-        numbers = [leaf.is_number for leaf in leaves(tuple(attributes.values())) if isinstance(leaf, Slot)]
+        numbers = [leaf.is_number for leaf in leaves(tuple(attributes.values())) if isinstance(leaf, OperandRef)]
         key = target, repr((attributes, numbers)), outputs
         if key not in self.lowering.operators:
             domain, _, name = target.partition(".")

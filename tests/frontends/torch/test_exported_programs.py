@@ -8,7 +8,6 @@ torch = pytest.importorskip("torch")
 from torch._higher_order_ops.scan import scan  # noqa: E402
 from torch.export import Dim  # noqa: E402
 
-from symshape.engine.registry import USER_RULES  # noqa: E402
 from symshape.rules import Tensor, rule  # noqa: E402
 
 N = Dim("N", max=100)
@@ -238,12 +237,11 @@ def test_false_record_of_packed_steps_is_not_adopted_nor_any_that_builds_on_it()
     assert analysis.check({"x": np.ones((4, 3, 2), np.float32), "lengths": np.array([4, 4, 1])}).ok
 
 
-def test_custom_operator_runs_from_a_file_only_with_a_kernel(with_custom_operator, tmp_path, monkeypatch):
+def test_custom_operator_runs_from_a_file_only_with_a_kernel(with_custom_operator, tmp_path):
     assert_checks(symshape.infer(with_custom_operator), floats(1, 2))
     torch.export.save(with_custom_operator, path := tmp_path / "program.pt2")
     assert "has no kernel" in str(symshape.infer(path).check({"x": floats(1, 2)}))
 
-    monkeypatch.setattr(USER_RULES, "rules", {})
     rule("twice", domain="symshape_tests", kernel=lambda x: np.tile(x, 2))(lambda op, x: Tensor(x.dtype, (2 * x.size,)))
     analysis = symshape.infer(path)
     assert analysis.to_dict()["notes"] == []

@@ -8,15 +8,15 @@ import pytest
 
 from symshape.frontends.torch import rules, schemas
 from symshape.frontends.torch.aliasing import UPDATE_STATISTICS
-from symshape.frontends.torch.rules.table import ENTRIES
+from symshape.frontends.torch.rules.table import RULES
 from symshape.ir import Operator
 from tests.frontends.torch.inert_arguments import BY_RULE, EVERYWHERE
 
 NAMES = [name for overloads in schemas._signatures().values() for name in overloads]
 
 
-def entry_for(name):
-    return rules.entry_for(Operator(name, "aten", 0, {}, 1))
+def rule_for(name):
+    return rules.find(Operator(name, "aten", 0, {}, 1))
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +24,8 @@ def served():
     """The schemas that each rule is applied to."""
     found = defaultdict(list)
     for name in NAMES:
-        if entry := entry_for(name):
-            found[entry.function].append(schemas.schema_of(name))
+        if rule := rule_for(name):
+            found[rule.function].append(schemas.schema_of(name))
     return found
 
 
@@ -64,8 +64,8 @@ def test_each_overload_has_what_its_rule_needs_and_each_parameter_is_in_some_ove
 
 
 def test_rules_name_only_operators_that_torch_has():
-    known = {f"aten.{each}" for name in NAMES for each in (name, name.partition(".")[0], f"{name}.default")}
-    assert [key for key in ENTRIES if key.startswith("aten.") and key not in known] == []
+    known = {each for name in NAMES for each in (name, name.partition(".")[0], f"{name}.default")}
+    assert [name for domain, name in RULES.rules if domain == "aten" and name not in known] == []
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_rules_name_only_operators_that_torch_has():
 )
 def test_out_overload_has_the_rule_of_the_one_with_its_inputs(name, plain):
     assert schemas.without_out(name) == plain
-    assert (entry_for(name) and entry_for(name).function) is (plain and entry_for(plain).function)
+    assert (rule_for(name) and rule_for(name).function) is (plain and rule_for(plain).function)
 
 
 def test_each_operator_with_running_statistics_writes_them_unless_its_name_says_otherwise():

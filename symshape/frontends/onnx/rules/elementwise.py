@@ -10,6 +10,8 @@ from symshape.ir import Span, Tensor, Value
 from symshape.shapes import casts, elementwise, powers, reals, spans
 from symshape.shapes.creation import scalar
 
+elementwise_rule = partial(rule, elementwise=True)
+
 _LARGEST_FLOAT32 = (2 - 2**-23) * 2.0**127
 _UNARY = {
     "Abs": elementwise.ABS, "Neg": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT,
@@ -24,109 +26,109 @@ _KEEP_SHAPE_AND_DTYPE = (
 )  # fmt: skip
 
 
-@rule(*_KEEP_SHAPE_AND_DTYPE)
+@elementwise_rule(*_KEEP_SHAPE_AND_DTYPE)
 def same_type(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule(*_UNARY)
+@elementwise_rule(*_UNARY)
 def unary(op: Op, x: Tensor) -> Tensor:
     return elementwise.arithmetic(op, _UNARY[op.node.operator.name], x)
 
 
-@rule(*_BINARY, since=7)
+@elementwise_rule(*_BINARY, since=7)
 def binary(op: Op, a: Tensor, b: Tensor) -> Tensor:
     return elementwise.arithmetic(op, _BINARY[op.node.operator.name], a, b)
 
 
-@rule(*_RELATIONS, since=7, identifies=True)
+@elementwise_rule(*_RELATIONS, since=7, identifies=True)
 def comparison(op: Op, a: Tensor, b: Tensor) -> Tensor:
     return elementwise.compare(op, _RELATIONS[op.node.operator.name], a, b)
 
 
-@rule("And", "Or", "Xor", since=7, identifies=True)
+@elementwise_rule("And", "Or", "Xor", since=7, identifies=True)
 def logic(op: Op, a: Tensor, b: Tensor) -> Tensor:
     return elementwise.logic(op, op.node.operator.name.lower(), a, b)
 
 
-@rule("Not", identifies=True)
+@elementwise_rule("Not", identifies=True)
 def logical_not(op: Op, x: Tensor) -> Tensor:
     return elementwise.logical_not(op, x)
 
 
-@rule("Identity", view=True)
+@elementwise_rule("Identity", view=True)
 def identity(op: Op, x: Value) -> Value:
     return x
 
 
-@rule("IsNaN", "IsInf")
+@elementwise_rule("IsNaN", "IsInf")
 def float_test(op: Op, x: Tensor) -> Tensor:
     return Tensor("bool", x.dims)
 
 
-@rule("Sigmoid")
+@elementwise_rule("Sigmoid")
 def sigmoid(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims, None, Span(0, 1))
 
 
-@rule("Relu")
+@elementwise_rule("Relu")
 def relu(op: Op, x: Tensor) -> Tensor:
     if x.dtype is None or ("float" in x.dtype and not spans.is_informative(x)):
         return Tensor(x.dtype, x.dims)
     return elementwise.clip(op, x, scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype), None)
 
 
-@rule("Mod")
+@elementwise_rule("Mod")
 def mod(op: Op, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
     return elementwise.arithmetic(op, elementwise.FMOD if fmod else elementwise.MOD, a, b)
 
 
-@rule("Pow", since=7)
+@elementwise_rule("Pow", since=7)
 def power(op: Op, base: Tensor, exponent: Tensor) -> Tensor:
     if base.data is None or exponent.data is None:
         return Tensor(base.dtype, elementwise.pointwise(op, base, exponent).dims)
     return powers.power(op, base, exponent)
 
 
-@rule("Reciprocal")
+@elementwise_rule("Reciprocal")
 def reciprocal(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims) if x.data is None else elementwise.arithmetic(op, powers.RECIPROCAL, x)
 
 
-@rule("BitShift")
+@elementwise_rule("BitShift")
 def bit_shift(op: Op, x: Tensor, places: Tensor, *, direction: str) -> Tensor:
     return powers.shift(op, x, places, left=choice(op, "direction", direction, "LEFT", "RIGHT") == "LEFT")
 
 
-@rule("Sum")
+@elementwise_rule("Sum")
 def add_all(op: Op, first: Tensor, *others: Tensor) -> Tensor:
     return reduce(partial(elementwise.arithmetic, op, elementwise.ADD), others, first)
 
 
-@rule("Min", "Max")
+@elementwise_rule("Min", "Max")
 def extremum(op: Op, first: Tensor, *others: Tensor) -> Tensor:
     return elementwise.arithmetic(
         op, elementwise.MIN if op.node.operator.name == "Min" else elementwise.MAX, first, *others
     )
 
 
-@rule("Mean", "BitwiseAnd", "BitwiseOr", "BitwiseXor")
+@elementwise_rule("Mean", "BitwiseAnd", "BitwiseOr", "BitwiseXor")
 def pointwise(op: Op, first: Tensor, *others: Tensor) -> Tensor:
     return elementwise.pointwise(op, first, *others)
 
 
-@rule("PRelu", since=7)
+@elementwise_rule("PRelu", since=7)
 def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
     # The spec broadcasts the slope one way only; onnxruntime broadcasts both.
     return elementwise.pointwise(op, x, slope)
 
 
-@rule("Where")
+@elementwise_rule("Where")
 def where(op: Op, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     return elementwise.where(op, condition, a, b)
 
 
-@rule("Clip")
+@elementwise_rule("Clip")
 def clip_by_attributes(op: Op, x: Tensor, *, min: float = -_LARGEST_FLOAT32, max: float = _LARGEST_FLOAT32) -> Tensor:
     # A default bound changes only an infinity, and would be of no use as the end of a range.
     ends = [None if abs(end) == _LARGEST_FLOAT32 and x.data is None else end for end in (min, max)]
@@ -134,22 +136,22 @@ def clip_by_attributes(op: Op, x: Tensor, *, min: float = -_LARGEST_FLOAT32, max
     return elementwise.clip(op, x, low, high)
 
 
-@rule("Clip", since=11)
+@elementwise_rule("Clip", since=11)
 def clip(op: Op, x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Tensor:
     low, high = (end and Tensor(end.dtype, (), end.data and end.data[:1], end.span) for end in (low, high))
     return elementwise.clip(op, x, low, high)
 
 
-@rule("Cast", since=6, identifies=True)
+@elementwise_rule("Cast", since=6, identifies=True, carries="first")
 def cast(op: Op, x: Tensor, *, to: int) -> Tensor:
     return casts.cast(op, x, dtype_of(op, to))
 
 
-@rule("CastLike", identifies=True)
+@rule("CastLike", identifies=True, elementwise_in_first=True)
 def cast_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
     return casts.cast(op, x, like.dtype)
 
 
-@rule("BitCast")
+@elementwise_rule("BitCast")
 def bit_cast(op: Op, x: Tensor, *, to: int) -> Tensor:
     return Tensor(dtype_of(op, to), x.dims)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, ge
 from symshape.frontends.onnx.rules.table import expect, rule
-from symshape.ir import Real, Tensor
+from symshape.ir import Lookup, Real, Tensor
 from symshape.shapes import elementwise, indexing, masks, reals, spans
 
 _REDUCTIONS = {
@@ -19,29 +19,29 @@ _REDUCTIONS = {
 _OTHER_REDUCTION = elementwise.Arithmetic(lambda op, old, update: None)
 
 
-@rule("Gather")
+@rule("Gather", lookups=(Lookup(axis="axis"),))
 def gather(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     return indexing.gather(op, x, indices, axis)
 
 
-@rule("GatherElements")
+@rule("GatherElements", lookups=(Lookup(axis="axis"),))
 def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     return indexing.gather_elements(op, x, indices, axis)
 
 
-@rule("GatherND")
+@rule("GatherND", lookups=(Lookup(),))
 def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     return indexing.gather_nd(op, x, indices, batch_dims)
 
 
-@rule("Scatter", "ScatterElements")
+@rule("Scatter", "ScatterElements", lookups=(Lookup(axis="axis"),))
 def scatter_elements(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: str = "none"
 ) -> Tensor:
     return indexing.scatter_elements(op, x, indices, updates, axis, _REDUCTIONS.get(reduction, _OTHER_REDUCTION))
 
 
-@rule("ScatterND")
+@rule("ScatterND", lookups=(Lookup(),))
 def scatter_nd(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     return indexing.scatter_nd(op, x, indices, updates, _REDUCTIONS.get(reduction, _OTHER_REDUCTION))
 

@@ -50,32 +50,33 @@ def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
     return views.unsqueeze(op, x, listed)
 
 
-@rule("Transpose", identifies=True)
+@rule("Transpose", identifies=True, carries="first")
 def transpose(op: Op, x: Tensor, *, perm: Ints | None = None) -> Tensor:
     return movement.transpose(op, x, perm or range(x.rank - 1, -1, -1))
 
 
-@rule("Concat", since=4)
+# onnxruntime skips its check on an empty input. The requirement is kept all the same.
+@rule("Concat", since=4, carries="all", lax_runtime="onnxruntime")
 def concat(op: Op, first: Tensor, *others: Tensor, axis: int) -> Tensor:
     return movement.concat(op, (first, *others), axis)
 
 
-@rule("Expand", identifies=True)
+@rule("Expand", identifies=True, carries="first")
 def expand(op: Op, x: Tensor, shape: Tensor) -> Tensor:
     return movement.expand(op, x, sizes_from(op, shape))
 
 
-@rule("Tile", since=6, identifies=True)
+@rule("Tile", since=6, identifies=True, carries="first")
 def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
     return movement.tile(op, x, sizes_from(op, vector(op, repeats)))
 
 
-@rule("Slice")
+@rule("Slice", carries="first")
 def slice_by_attributes(op: Op, x: Tensor, *, starts: Ints, ends: Ints, axes: Ints | None = None) -> Tensor:
     return _slice(op, x, starts, ends, axes, None)
 
 
-@rule("Slice", since=10)
+@rule("Slice", since=10, carries="first")
 def slice_(
     op: Op, x: Tensor, starts: Tensor, ends: Tensor, axes: Tensor | None = None, steps: Tensor | None = None
 ) -> Tensor:
@@ -88,12 +89,12 @@ def slice_(
     )
 
 
-@rule("Split", since=2)
+@rule("Split", since=2, carries="first")
 def split_by_attribute(op: Op, x: Tensor, *, axis: int = 0, split: Ints | None = None) -> list[Tensor]:
     return _split(op, x, axis, split, uneven=False)
 
 
-@rule("Split", since=13)
+@rule("Split", since=13, carries="first")
 def split(
     op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: int = 0, num_outputs: int | None = None
 ) -> list[Tensor]:

@@ -11,8 +11,9 @@ from symshape.frontends.onnx.rules.table import needed, rule
 from symshape.ir import Graph, NotKnown, Tensor, Value
 from symshape.shapes import reductions
 
-rule("Affine", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh")(elementwise.same_type)
-rule("MemcpyFromHost", "MemcpyToHost")(elementwise.identity)
+rule("ImageScaler", elementwise_in_first=True)(elementwise.same_type)
+rule("Affine", "ParametricSoftplus", "Scale", "ScaledTanh", elementwise=True)(elementwise.same_type)
+rule("MemcpyFromHost", "MemcpyToHost", elementwise=True)(elementwise.identity)
 rule("DynamicSlice")(layout.slice_)
 
 

@@ -12,7 +12,8 @@ from symshape.ir import Constant, Map, Sequence, Span, Tensor
 rule = partial(table.rule, domain="ai.onnx.ml")
 
 
-@rule("Binarizer", "Imputer")
+@rule("Binarizer", elementwise=True)
+@rule("Imputer", elementwise_in_first=True)
 def same_type(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
@@ -22,7 +23,7 @@ def normalizer(op: Op, x: Tensor) -> Tensor:
     return Tensor("float32", x.dims)
 
 
-@rule("Scaler")
+@rule("Scaler", elementwise_in_first=True)
 def scaler(op: Op, x: Tensor, *, scale: Floats = ()) -> Tensor:
     if len(scale) > 1 and x.dims:
         op.require_equal(x.dims[:2][-1], len(scale), "it needs one scale for each feature")
@@ -35,17 +36,17 @@ def array_feature_extractor(op: Op, x: Tensor, indices: Tensor) -> Tensor:
     return Tensor(x.dtype, (*(op.require_rank(x, 1, -1)[:-1] or (1,)), indices.size))
 
 
-@rule("CategoryMapper")
+@rule("CategoryMapper", elementwise=True)
 def category_mapper(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype and ("int64" if x.dtype == "string" else "string"), x.dims)
 
 
-@rule("LabelEncoder")
+@rule("LabelEncoder", elementwise=True)
 def label_encoder_by_position(op: Op, x: Tensor) -> Tensor:
     return category_mapper(op, x)
 
 
-@rule("LabelEncoder", since=2)
+@rule("LabelEncoder", since=2, elementwise=True)
 def label_encoder(
     op: Op,
     x: Tensor,

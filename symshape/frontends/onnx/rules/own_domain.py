@@ -7,7 +7,7 @@ from functools import partial
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.creation import shape
 from symshape.frontends.onnx.rules.table import RULES
-from symshape.ir import Tensor
+from symshape.ir import Lookup, Tensor
 from symshape.shapes import creation, elementwise, indexing, selection, views
 
 rule = partial(RULES.register, domain="symshape")
@@ -40,7 +40,7 @@ def unique_consecutive(
     return [groups.values, idx if return_idx else switched_off, groups.counts if return_counts else switched_off]
 
 
-@rule(*[f"Scatter{form}{combiner}" for form in ("", "Elements") for combiner in _COMBINERS])
+@rule(*[f"Scatter{form}{combiner}" for form in ("", "Elements") for combiner in _COMBINERS], lookups=(Lookup(),))
 def scatter(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis_input: Tensor | None = None, *, axis: int = 0
 ) -> Tensor:

@@ -9,12 +9,12 @@ from symshape.ir import Tensor
 from symshape.shapes import linear
 
 
-@rule("QuantizeLinear")
+@rule("QuantizeLinear", elementwise_in_first=True)
 def quantize(op: Op, x: Tensor, scale: Tensor, zero: Tensor | None = None, *, output_dtype: int = 0) -> Tensor:
     return Tensor(dtype_of(op, output_dtype) if output_dtype else "uint8" if zero is None else zero.dtype, x.dims)
 
 
-@rule("DequantizeLinear")
+@rule("DequantizeLinear", elementwise_in_first=True)
 def dequantize(op: Op, x: Tensor, scale: Tensor, zero: Tensor | None = None, *, output_dtype: int = 0) -> Tensor:
     return Tensor(dtype_of(op, output_dtype) if output_dtype else scale.dtype, x.dims)
 

@@ -9,12 +9,12 @@ from symshape.ir import Span, Tensor
 from symshape.shapes import elementwise
 
 
-@rule("StringConcat")
+@rule("StringConcat", elementwise=True)
 def concat(op: Op, a: Tensor, b: Tensor) -> Tensor:
     return elementwise.pointwise(op, a, b, dtype="string")
 
 
-@rule("RegexFullMatch")
+@rule("RegexFullMatch", elementwise=True)
 def full_match(op: Op, x: Tensor) -> Tensor:
     return Tensor("bool", x.dims)
 

@@ -7,7 +7,7 @@ from math import prod
 from typing import TypeVar
 
 from symshape.engine import Op, Rule, RuleTable
-from symshape.engine.binding import bind
+from symshape.engine.binding import Signature, bind
 from symshape.expr import Dim, maximum
 from symshape.frontends.onnx.tensors import DTYPES
 from symshape.ir import Shape, Tensor
@@ -81,8 +81,7 @@ def choice(op: Op, name: str, value: str, *options: str) -> str:
 
 def attributes_read(function: Callable[..., object]) -> dict[str, Callable[..., object]]:
     """The attributes that a rule reads, each with the function that names it."""
-    code = function.__code__
-    own = dict.fromkeys(code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount], function)
+    own = dict.fromkeys(Signature.of(function).keywords, function)
     return attributes_read(_DELEGATES[function]) | own if function in _DELEGATES else own
 
 

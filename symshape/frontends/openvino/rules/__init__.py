@@ -5,13 +5,21 @@ from __future__ import annotations
 from importlib import import_module
 
 from symshape.frontends.openvino.rules.table import RULES
+from symshape.ir import Operator, Rule
 
 for _module in ("control", "creation", "elementwise", "indexing", "layers", "layout", "reductions", "resize",
                 "selection", "signals", "slices", "windows"):  # fmt: skip
     import_module(f"{__name__}.{_module}")
 
-find = RULES.find
 _SPELLINGS = {name.lower(): name for _, name in RULES.rules}
+
+
+def find(operator: Operator) -> Rule | None:
+    rule = RULES.find(operator)
+    if rule and rule.elementwise and operator.attributes.get("auto_broadcast") == "pdpd":
+        # This mode does not line the operands up as numpy does.
+        return rule._replace(elementwise=False, elementwise_in_first=operator.name != "Select")
+    return rule
 
 
 def spelling(kind: str) -> str:

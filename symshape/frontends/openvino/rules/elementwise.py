@@ -16,6 +16,8 @@ from symshape.shapes import elementwise, reals, spans
 from symshape.shapes.context import Context
 from symshape.shapes.creation import scalar
 
+elementwise_rule = partial(rule, elementwise=True)
+
 _UNARY = {
     "Abs": elementwise.ABS, "Negative": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT,
     "Floor": elementwise.FLOOR, "Ceiling": elementwise.CEIL,
@@ -35,50 +37,50 @@ _KEEP_SHAPE_AND_DTYPE = (
 )  # fmt: skip
 
 
-@rule(*_KEEP_SHAPE_AND_DTYPE)
+@elementwise_rule(*_KEEP_SHAPE_AND_DTYPE)
 def same_type(op: Op, x: Tensor, *parameters: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule("Identity", view=True)
+@elementwise_rule("Identity", view=True)
 def identity(op: Op, x: Tensor) -> Tensor:
     return x
 
 
-@rule(*_UNARY)
+@elementwise_rule(*_UNARY)
 def unary(op: Op, x: Tensor) -> Tensor:
     name = op.node.operator.name
     result = numerics.arithmetic(op, _UNARY[name], x)
     return numerics.in_float32(op, result) if name in ("Floor", "Ceiling") else result
 
 
-@rule("Round")
+@elementwise_rule("Round")
 def round_(op: Op, x: Tensor, *, mode: str = "half_to_even") -> Tensor:
     if mode == "half_to_even":
         return numerics.in_float32(op, elementwise.arithmetic(op, elementwise.ROUND, x))
     return Tensor(x.dtype, x.dims, None, spans.loosened(x))
 
 
-@rule(*_BINARY)
+@elementwise_rule(*_BINARY)
 def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = _BINARY[op.node.operator.name]
     result = numerics.arithmetic(op, how, a, _aligned(op, a, b, auto_broadcast))
     return numerics.in_float32(op, result) if how is elementwise.POW else result
 
 
-@rule("Minimum", "Maximum")
+@elementwise_rule("Minimum", "Maximum")
 def extremum(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = elementwise.MIN if op.node.operator.name == "Minimum" else elementwise.MAX
     return numerics.extremum(op, how, a, _aligned(op, a, b, auto_broadcast))
 
 
-@rule("Mod", "FloorMod")
+@elementwise_rule("Mod", "FloorMod")
 def remainder(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = elementwise.FMOD if op.node.operator.name == "Mod" else elementwise.MOD
     return numerics.quotient(op, how, a, _aligned(op, a, b, auto_broadcast))
 
 
-@rule("Divide")
+@elementwise_rule("Divide")
 def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pythondiv: int = True) -> Tensor:
     how = elementwise.DIV
     if m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
@@ -86,17 +88,17 @@ def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pyt
     return numerics.quotient(op, how, a, _aligned(op, a, b, auto_broadcast))
 
 
-@rule("SquaredDifference", "BitwiseLeftShift", "BitwiseRightShift")
+@elementwise_rule("SquaredDifference", "BitwiseLeftShift", "BitwiseRightShift")
 def pointwise(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     return elementwise.pointwise(op, a, _aligned(op, a, b, auto_broadcast))
 
 
-@rule("FakeQuantize", "FakeConvert")
+@elementwise_rule("FakeQuantize", "FakeConvert")
 def quantize(op: Op, x: Tensor, *limits: Tensor) -> Tensor:
     return with_parameters(op, x, *[each.dims for each in limits])
 
 
-@rule("PReLU", "PRelu")
+@rule("PReLU", "PRelu", elementwise_in_first=True)
 def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
     """A vector of slopes goes with the channels, or else, if they are static and do not match, with the last axis."""
     if x.dims is None or slope.dims is None or slope.rank != 1 or x.rank < 2:
@@ -107,7 +109,7 @@ def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
     return with_parameters(op, x, per_channel, *[slope.dims] * may_be_last)
 
 
-@rule(*_RELATIONS, identifies=True)
+@elementwise_rule(*_RELATIONS, identifies=True)
 def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     name = op.node.operator.name
     a, b = numerics.without_rounded(a), numerics.without_rounded(b)
@@ -117,7 +119,7 @@ def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -
     return elementwise.logical_not(op, result) if name == "NotEqual" else result
 
 
-@rule(*_LOGIC, identifies=True)
+@elementwise_rule(*_LOGIC, identifies=True)
 def logic(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     b = _aligned(op, a, b, auto_broadcast)
     if a.dtype != "bool":
@@ -125,28 +127,28 @@ def logic(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Ten
     return elementwise.logic(op, _LOGIC[op.node.operator.name], a, b)
 
 
-@rule("LogicalNot", "BitwiseNot", identifies=True)
+@elementwise_rule("LogicalNot", "BitwiseNot", identifies=True)
 def logical_not(op: Op, x: Tensor) -> Tensor:
     return elementwise.logical_not(op, x) if x.dtype == "bool" else Tensor(x.dtype, x.dims)
 
 
-@rule("IsFinite", "IsInf", "IsNaN")
+@elementwise_rule("IsFinite", "IsInf", "IsNaN")
 def float_test(op: Op, x: Tensor) -> Tensor:
     return Tensor("bool", x.dims)
 
 
-@rule("Sigmoid")
+@elementwise_rule("Sigmoid")
 def sigmoid(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims, None, Span(0, 1))
 
 
-@rule("ReLU", "Relu")
+@elementwise_rule("ReLU", "Relu")
 def relu(op: Op, x: Tensor) -> Tensor:
     follows_elements = x.dtype in dtypes.INTEGER_RANGES or spans.is_informative(x)
     return numerics.in_float32(op, clamp(op, x, max=math.inf)) if follows_elements else Tensor(x.dtype, x.dims)
 
 
-@rule("Clamp")
+@elementwise_rule("Clamp")
 def clamp(op: Op, x: Tensor, *, min: float = 0, max: float = 0) -> Tensor:
     # Converters write a huge limit to mean none. For integers the limits are rounded inward.
     low, high = (
@@ -160,7 +162,7 @@ def clamp(op: Op, x: Tensor, *, min: float = 0, max: float = 0) -> Tensor:
     return x
 
 
-@rule("Select")
+@elementwise_rule("Select")
 def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     if auto_broadcast == "pdpd":
         return Tensor(a.dtype, a.dims)
@@ -169,13 +171,13 @@ def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: s
     return elementwise.where(op, condition, a, b)
 
 
-@rule("Convert", identifies=True)
+@elementwise_rule("Convert", identifies=True, carries="first")
 def convert(op: Op, x: Tensor, *, destination_type: str) -> Tensor:
     dtype = dtype_named(destination_type)
     return Tensor(None, x.dims) if dtype is None else numerics.convert(op, x, dtype)
 
 
-@rule("ConvertLike", identifies=True)
+@rule("ConvertLike", identifies=True, elementwise_in_first=True)
 def convert_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
     return Tensor(None, x.dims) if like.dtype is None else numerics.convert(op, x, like.dtype)
 

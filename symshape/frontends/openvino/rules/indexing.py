@@ -6,7 +6,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, lt, product
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
-from symshape.ir import Span, Tensor
+from symshape.ir import Lookup, Span, Tensor
 from symshape.shapes import elementwise, indexing, masks, spans, views
 
 _REDUCTIONS: dict[str, indexing.Combiner] = {
@@ -15,7 +15,7 @@ _REDUCTIONS: dict[str, indexing.Combiner] = {
 }  # fmt: skip
 
 
-@rule("Gather")
+@rule("Gather", lookups=(Lookup(),))
 def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int = 0) -> Tensor:
     at = axis_of(op, axis, x.rank)
     batch = batch_dims + indices.rank if batch_dims < 0 else batch_dims
@@ -26,14 +26,14 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
     return take(op, x, indices, at, wraps=op.version >= 8)
 
 
-@rule("GatherElements")
+@rule("GatherElements", lookups=(Lookup(axis="axis"),))
 def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     if not _is_not_skipped(op, x, indices):
         return Tensor(x.dtype, indices.dims)
     return indexing.gather_elements(op, x, indices, axis)
 
 
-@rule("GatherND")
+@rule("GatherND", lookups=(Lookup(),))
 def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     depth = indexing.index_depth(op, x, indices, batch_dims)
     op.require_shape(x.shape[:batch_dims], indices.shape[:batch_dims], "data and indices must have the same batch")
@@ -46,14 +46,14 @@ def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Ten
     return found
 
 
-@rule("ScatterUpdate")
+@rule("ScatterUpdate", lookups=(Lookup(),))
 def scatter_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor) -> Tensor:
     if not _is_constant(axis) or not _is_not_skipped(op, x, indices) or not _is_not_skipped(op, x, updates):
         return Tensor(x.dtype, x.dims)
     return indexing.scatter(op, x, indices, updates, axis_of(op, axis, x.rank), None)
 
 
-@rule("ScatterElementsUpdate")
+@rule("ScatterElementsUpdate", lookups=(Lookup(),))
 def scatter_elements_update(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor, *, reduction: str = "none", use_init_val: int = 1
 ) -> Tensor:
@@ -66,7 +66,7 @@ def scatter_elements_update(
     return numerics.in_int32(op, result) if use_init_val else Tensor(x.dtype, x.dims)
 
 
-@rule("ScatterNDUpdate")
+@rule("ScatterNDUpdate", lookups=(Lookup(),))
 def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     combiner = _combiner(op, reduction)
     if not _is_not_skipped(op, x, indices):

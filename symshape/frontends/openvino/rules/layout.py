@@ -60,7 +60,7 @@ def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
     return _beside_an_empty_axis(op, views.unsqueeze(op, x, tuple(dict.fromkeys(op.ints(axes)))))
 
 
-@rule("Transpose", identifies=True)
+@rule("Transpose", identifies=True, carries="first")
 def transpose(op: Op, x: Tensor, order: Tensor) -> Tensor:
     """OpenVINO makes a Reshape of one that moves only axes of 1, and there an empty dim reads as "copy the old one"."""
     axes = op.axes(op.ints(order), x.rank) or range(x.rank - 1, -1, -1)
@@ -78,17 +78,17 @@ def transpose(op: Op, x: Tensor, order: Tensor) -> Tensor:
     return Tensor(x.dtype, tuple(dims))
 
 
-@rule("Concat")
+@rule("Concat", carries="all")
 def concat(op: Op, first: Tensor, *others: Tensor, axis: int = 0) -> Tensor:
     return movement.concat(op, (first, *others), axis)
 
 
-@rule("Broadcast", identifies=True)
+@rule("Broadcast", identifies=True, carries="first")
 def broadcast_1(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, mode: str = "none") -> Tensor:
     return broadcast(op, x, shape, axes, mode=mode)
 
 
-@rule("Broadcast", since=3, identifies=True)
+@rule("Broadcast", since=3, identifies=True, carries="first")
 def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, mode: str = "numpy") -> Tensor:
     if mode in ("numpy", "bidirectional"):
         equate_broadcast(op, x.dims, op.ints(shape))
@@ -100,7 +100,7 @@ def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, m
     return movement.stretch(op, x, broadcast_to(op, x.dims, target))
 
 
-@rule("Tile", identifies=True)
+@rule("Tile", identifies=True, carries="first")
 def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
     times = tuple([op.simplify(maximum(each, 0)) for each in op.ints(repeats)])
     extra = len(times) - x.rank

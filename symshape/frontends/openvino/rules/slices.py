@@ -13,7 +13,7 @@ from symshape.shapes.slicing import END, Cut
 _INT32_MAX = 2**31 - 1
 
 
-@rule("Slice")
+@rule("Slice", carries="first")
 def slice_(op: Op, x: Tensor, start: Tensor, stop: Tensor, step: Tensor, axes: Tensor | None = None) -> Tensor:
     starts, stops, steps = op.ints(start), op.ints(stop), op.ints(step)
     listed = op.axes(range(len(starts)) if axes is None else op.ints(axes), x.rank)
@@ -22,7 +22,7 @@ def slice_(op: Op, x: Tensor, start: Tensor, stop: Tensor, step: Tensor, axes: T
     return slicing.slice_tensor(op, x, [_cut(op, x, *each) for each in zip(listed, starts, stops, steps)])
 
 
-@rule("StridedSlice")
+@rule("StridedSlice", carries="first")
 def strided_slice(
     op: Op,
     x: Tensor,
@@ -77,7 +77,7 @@ def slice_scatter(op: Op, x: Tensor, updates: Tensor, *where: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims, None, spans.hull_of(op, (x, updates)))
 
 
-@rule("Split")
+@rule("Split", carries="first")
 def split(op: Op, x: Tensor, axis: Tensor, *, num_splits: int) -> list[Tensor]:
     if num_splits != op.outputs:
         op.fail(f"it has {op.outputs} outputs, but num_splits is {num_splits}")
@@ -85,7 +85,7 @@ def split(op: Op, x: Tensor, axis: Tensor, *, num_splits: int) -> list[Tensor]:
     return slicing.split(op, x, at, slicing.equal_parts(op, x.shape[at], num_splits))
 
 
-@rule("VariadicSplit")
+@rule("VariadicSplit", carries="first")
 def variadic_split(op: Op, x: Tensor, axis: Tensor, lengths: Tensor) -> list[Tensor]:
     at, given = axis_of(op, axis, x.rank), op.ints(lengths)
     if len(given) != op.outputs:

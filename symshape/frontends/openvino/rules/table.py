@@ -38,7 +38,7 @@ def ancestors(op: Op, follows: Callable[[Node], bool]) -> Iterator[Node | None]:
 def is_folded(op: Op) -> bool:
     """Whether OpenVINO computes the node from constants as it loads the model, which follows the spec."""
     return all(
-        node is not None and not node.operator.bodies and node.operator.name not in ("RandomUniform", "Multinomial")
+        node is not None and not node.operator.bodies and not ((rule := RULES.find(node.operator)) and rule.random)
         for node in ancestors(op, lambda node: True)
     )
 

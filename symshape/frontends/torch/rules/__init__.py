@@ -19,18 +19,11 @@ from symshape.frontends.torch.rules import (  # noqa: F401
     slicing,
     windows,
 )
-from symshape.frontends.torch.rules.table import ENTRIES, Entry, schema_for
+from symshape.frontends.torch.rules.table import RULES, schema_for
 from symshape.frontends.torch.schemas import without_out
 from symshape.ir import Operator
 
 _DROPOUTS = ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
-
-
-def find(operator: Operator) -> Rule | None:
-    if operator.domain == "higher_order":
-        return control.RULES.find(operator) if operator.bodies else None
-    entry = entry_for(operator)
-    return entry and entry.rule
 
 
 def viewed_arguments(operator: Operator) -> list[str]:
@@ -41,26 +34,26 @@ def viewed_arguments(operator: Operator) -> list[str]:
 
 def passed_arguments(operator: Operator) -> list[str]:
     """The arguments that may come back as they are, or as views that the schema does not declare."""
-    if (entry := entry_for(operator)) is None:
+    if (rule := find(operator)) is None:
         return list(operator.attributes)
-    return [name for name, value in operator.attributes.items() if not isinstance(value, str)][: entry.aliases]
+    return [name for name, value in operator.attributes.items() if not isinstance(value, str)][: rule.aliases]
 
 
-def entry_for(operator: Operator) -> Entry | None:
+def find(operator: Operator) -> Rule | None:
     if operator.domain != "aten":
-        return ENTRIES.get(repr(operator))
+        return RULES.find(operator) if operator.bodies or operator.domain != "higher_order" else None
     if (schema := schema_for(operator)) is None:
         return None
     if not schema.outs:
         is_idle = operator.attributes.get("train") is False and operator.name.rstrip("_") in _DROPOUTS
-        return ENTRIES["aten.positive"] if is_idle else _named(operator.name)
+        return _named("positive" if is_idle else operator.name)
     plain = without_out(operator.name) if schema.returned == schema.outs else None
-    entry = _named(plain) if plain else None
-    return entry and Entry(entry.rule._replace(view=False), entry.function, aliases=False)
+    rule = _named(plain) if plain else None
+    return rule and rule._replace(view=False, aliases=False)
 
 
-def _named(full_name: str) -> Entry | None:
+def _named(full_name: str) -> Rule | None:
     name, _, overload = full_name.partition(".")
     names = (name, out_of_place(name) or name)
-    keys = [f"aten.{each}{suffix}" for each in names for suffix in (f".{overload or 'default'}", "")]
-    return next((ENTRIES[key] for key in keys if key in ENTRIES), None)
+    keys = [("aten", each + suffix) for each in names for suffix in (f".{overload or 'default'}", "")]
+    return next((RULES.rules[key][0] for key in keys if key in RULES.rules), None)

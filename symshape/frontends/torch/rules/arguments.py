@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 from symshape.engine import Op
-from symshape.frontends.torch.listing import Slot, Tag
-from symshape.ir import Element, NotKnown, Tensor, dtypes
+from symshape.frontends.torch.listing import Tag
+from symshape.ir import Element, NotKnown, OperandRef, Tensor, dtypes
 
 Tensors: TypeAlias = "tuple[Tensor, ...]"
 Indices: TypeAlias = "tuple[Tensor | None, ...]"
@@ -32,13 +34,33 @@ def number(value: complex) -> Number:
     return Number("float64", (), (value,)) if isinstance(value, float) else Number("complex128", ())
 
 
+@cache
 def converter(annotation: str) -> Callable[[Op, Any], Any]:
     convert = _CONVERTERS[annotation.removesuffix(" | None")]
     return _optional(convert) if annotation.endswith(" | None") else convert
 
 
+def plain(op: Op, name: str, value: Any, annotation: str) -> Any:
+    """An argument as a user's rule gets it: a tensor, a dim for a symbolic integer, or the name of a dtype."""
+    if isinstance(value, tuple):
+        return tuple([plain(op, name, item, annotation) for item in value])
+    if not isinstance(value, OperandRef):
+        return value.name if isinstance(value, Tag) else value
+    x = _tensor(op, value)
+    if not value.is_number or "Tensor" in annotation:
+        return x
+    dim = op.simplify(op.scalar(x)) if x.dtype in dtypes.INTEGER_RANGES else None
+    # A rule that expects a plain number may test it with `==`, which compares only the spelling of a formula.
+    expects_constant = x.dtype == "bool" or (
+        re.search(r"\bint\b", annotation) and not re.search("Dim|Expr", annotation)
+    )
+    if dim is None or (expects_constant and not isinstance(dim, int)):
+        raise NotKnown(f"its argument {name!r} is symbolic, so its rule must take it as a Dim or a Tensor")
+    return dim
+
+
 def _tensor(op: Op, value: Any) -> Tensor:
-    if isinstance(value, Slot):
+    if isinstance(value, OperandRef):
         operand = op.operands[value.position]
         assert isinstance(operand, Tensor)
         return Number(*operand) if value.is_number else operand
@@ -46,7 +68,7 @@ def _tensor(op: Op, value: Any) -> Tensor:
 
 
 def _dim(op: Op, value: Any) -> Any:
-    return op.scalar(_tensor(op, value)) if isinstance(value, Slot) else int(_literal(int)(op, value))
+    return op.scalar(_tensor(op, value)) if isinstance(value, OperandRef) else int(_literal(int)(op, value))
 
 
 def _int(op: Op, value: Any) -> int:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from functools import partial
 
-from symshape.engine import Op, RuleTable
+from symshape.engine import Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
 from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop, stacked
 from symshape.errors import LoadError
 from symshape.expr import Dim, ge
+from symshape.frontends.torch.rules.table import RULES
 from symshape.ir import Graph, Tensor, Value
 from symshape.shapes import spans
 
-RULES = RuleTable()
 rule = partial(RULES.register, domain="higher_order")
 
 

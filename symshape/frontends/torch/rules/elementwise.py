@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from symshape.engine import Op
 from symshape.expr import ge, gt
 from symshape.frontends.torch.rules.arguments import DType, number
@@ -18,6 +20,8 @@ from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Span, Tensor
 from symshape.shapes import casts, elementwise, movement, spans
 from symshape.shapes.broadcast import broadcast_to
+
+elementwise_rule = partial(rule, elementwise=True)
 
 _KEEP_DTYPE = (
     "celu", "elu", "frac", "gelu", "hardshrink", "hardsigmoid", "hardswish", "leaky_relu",
@@ -76,27 +80,27 @@ def _broadcast(op: Op, dtype: str | None, *operands: Tensor) -> Tensor:
     return Tensor(dtype, elementwise.pointwise(op, *operands).dims)
 
 
-@rule(*_KEEP_DTYPE)
+@elementwise_rule(*_KEEP_DTYPE)
 def same_type(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule(*_GIVE_FLOATS)
+@elementwise_rule(*_GIVE_FLOATS)
 def to_float(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(floating(x.dtype), x.dims)
 
 
-@rule("sigmoid")
+@elementwise_rule("sigmoid")
 def sigmoid(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(floating(x.dtype), x.dims, None, Span(0, 1) if real(x.dtype) == x.dtype else None)
 
 
-@rule("sqrt")
+@elementwise_rule("sqrt")
 def sqrt(op: Op, x: Tensor, /) -> Tensor:
     return elementwise.arithmetic(op, elementwise.SQRT, converted(op, x, floating(x.dtype)))
 
 
-@rule(*_UNARY)
+@elementwise_rule(*_UNARY)
 def unary(op: Op, x: Tensor, /) -> Tensor:
     how = _UNARY[name_of(op)]
     if how is elementwise.ABS and real(x.dtype) != x.dtype:
@@ -104,27 +108,27 @@ def unary(op: Op, x: Tensor, /) -> Tensor:
     return elementwise.arithmetic(op, how, x)
 
 
-@rule("square")
+@elementwise_rule("square")
 def square(op: Op, x: Tensor, /) -> Tensor:
     return combine(op, elementwise.MUL, x, x, result_type(x, number(2)))
 
 
-@rule("isnan", "isinf", "isfinite", "isneginf", "isposinf", "isreal", "signbit")
+@elementwise_rule("isnan", "isinf", "isfinite", "isneginf", "isposinf", "isreal", "signbit")
 def test_each(op: Op, x: Tensor, /) -> Tensor:
     return Tensor("bool", x.dims)
 
 
-@rule("real", "imag", "angle", aliases=True)
+@elementwise_rule("real", "imag", "angle", aliases=True)
 def part_of_complex(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(floating(real(x.dtype)) if name_of(op) == "angle" else real(x.dtype), x.dims)
 
 
-@rule("complex", "polar")
+@elementwise_rule("complex", "polar")
 def to_complex(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return _broadcast(op, complex_of(a.dtype), a, b)
 
 
-@rule("add", "sub", "subtract", "rsub", identifies=True)
+@elementwise_rule("add", "sub", "subtract", "rsub", identifies=True)
 def add(op: Op, a: Tensor, b: Tensor, /, alpha: Tensor | None = None) -> Tensor:
     dtype, name = result_type(a, b), name_of(op)
     if name == "rsub":
@@ -135,12 +139,12 @@ def add(op: Op, a: Tensor, b: Tensor, /, alpha: Tensor | None = None) -> Tensor:
     return combine(op, elementwise.ADD if name == "add" else elementwise.SUB, a, b, dtype)
 
 
-@rule(*[name for name in _BINARY if name not in ("max", "min")], "max.other", "min.other", identifies=True)
+@elementwise_rule(*[name for name in _BINARY if name not in ("max", "min")], "max.other", "min.other", identifies=True)
 def binary(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return combine(op, _BINARY[name_of(op)], a, b, result_type(a, b))
 
 
-@rule("div", "divide", "true_divide")
+@elementwise_rule("div", "divide", "true_divide")
 def divide(op: Op, a: Tensor, b: Tensor, /, rounding_mode: str | None = None) -> Tensor:
     dtype = result_type(a, b)
     if rounding_mode is None:
@@ -150,7 +154,7 @@ def divide(op: Op, a: Tensor, b: Tensor, /, rounding_mode: str | None = None) ->
     return combine(op, elementwise.FLOOR_DIV if rounding_mode == "floor" else elementwise.DIV, a, b, dtype)
 
 
-@rule(
+@elementwise_rule(
     "__lshift__", "__rshift__", "bitwise_left_shift", "bitwise_right_shift", "fmax", "fmin", "gcd", "heaviside",
     "hypot", "lcm", "logaddexp", "logaddexp2", "nextafter",
 )  # fmt: skip
@@ -158,27 +162,27 @@ def promoting(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return _broadcast(op, result_type(a, b), a, b)
 
 
-@rule("atan2", "arctan2", "copysign", "xlogy")
+@elementwise_rule("atan2", "arctan2", "copysign", "xlogy")
 def promoting_to_float(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return _broadcast(op, floating(result_type(a, b)), a, b)
 
 
-@rule("lerp", "addcmul", "addcdiv")
+@elementwise_rule("lerp", "addcmul", "addcdiv")
 def of_three(op: Op, a: Tensor, b: Tensor, c: Tensor, /) -> Tensor:
     return _broadcast(op, result_type(a, b, c), a, b, c)
 
 
-@rule(*RELATIONS, *_SPELT_OUT, identifies=True)
+@elementwise_rule(*RELATIONS, *_SPELT_OUT, identifies=True)
 def comparison(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return compare(op, (RELATIONS | _SPELT_OUT)[name_of(op)], a, b, result_type(a, b))
 
 
-@rule("isclose")
+@elementwise_rule("isclose")
 def is_close(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return _broadcast(op, "bool", a, b)
 
 
-@rule(*[f"logical_{word}" for word in _LOGIC], identifies=True)
+@elementwise_rule(*[f"logical_{word}" for word in _LOGIC], identifies=True)
 def logic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     if a.dtype != b.dtype and result_type(a, b) not in (None, "bool") and () in (a.dims, b.dims):
         return _broadcast(op, "bool", a, b)  # A scalar may become 0 in the other's dtype.
@@ -186,14 +190,14 @@ def logic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return elementwise.logic(op, word, casts.cast(op, a, "bool"), casts.cast(op, b, "bool"))
 
 
-@rule(*[form.format(word) for form in ("bitwise_{}", "__{}__") for word in _LOGIC], identifies=True)
+@elementwise_rule(*[form.format(word) for form in ("bitwise_{}", "__{}__") for word in _LOGIC], identifies=True)
 def bitwise(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     if (dtype := result_type(a, b)) != "bool":
         return _broadcast(op, dtype, a, b)
     return elementwise.logic(op, name_of(op).removeprefix("bitwise_").strip("_"), a, b)
 
 
-@rule("logical_not", "bitwise_not", identifies=True)
+@elementwise_rule("logical_not", "bitwise_not", identifies=True)
 def invert(op: Op, x: Tensor, /) -> Tensor:
     if name_of(op) == "bitwise_not" and x.dtype != "bool":
         return Tensor(x.dtype, x.dims)
@@ -202,28 +206,28 @@ def invert(op: Op, x: Tensor, /) -> Tensor:
     return result._replace(span=Span(0, 0)) if is_always_true else result
 
 
-@rule("where")
+@elementwise_rule("where")
 def where(op: Op, condition: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
     dtype = result_type(a, b)
     return elementwise.where(op, condition, converted(op, a, dtype), converted(op, b, dtype))
 
 
-@rule("masked_fill")
+@elementwise_rule("masked_fill")
 def masked_fill(op: Op, x: Tensor, mask: Tensor, value: Tensor, /) -> Tensor:
     return elementwise.where(op, mask, converted(op, value, x.dtype), x)
 
 
-@rule("clamp", "clip", "clamp_min", "clamp_max")
+@elementwise_rule("clamp", "clip", "clamp_min", "clamp_max")
 def clamp(op: Op, x: Tensor, /, min: Tensor | None = None, max: Tensor | None = None) -> Tensor:
     return _clipped(op, x, min, max, result_type(x, min, max))
 
 
-@rule("hardtanh")
+@elementwise_rule("hardtanh")
 def hardtanh(op: Op, x: Tensor, /, min_val: Tensor, max_val: Tensor) -> Tensor:
     return _clipped(op, x, min_val, max_val, x.dtype)
 
 
-@rule("relu", "relu6")
+@elementwise_rule("relu", "relu6")
 def relu(op: Op, x: Tensor, /) -> Tensor:
     if not is_integral(x.dtype) and not spans.is_informative(x):
         return Tensor(x.dtype, x.dims)
@@ -235,18 +239,18 @@ def _clipped(op: Op, x: Tensor, low: Tensor | None, high: Tensor | None, dtype: 
     return elementwise.clip(op, converted(op, x, dtype), low, high)
 
 
-@rule("to", aliases=True, identifies=True)
-@rule("_to_copy", identifies=True)
+@elementwise_rule("to", aliases=True, identifies=True, carries="first")
+@elementwise_rule("_to_copy", identifies=True, carries="first")
 def to(op: Op, x: Tensor, /, dtype: DType | None = None) -> Tensor:
     return casts.cast(op, x, dtype or x.dtype)
 
 
-@rule("type_as", "to.other", aliases=True, identifies=True)
+@rule("type_as", "to.other", aliases=True, identifies=True, carries="first", elementwise_in_first=True)
 def type_as(op: Op, x: Tensor, other: Tensor, /) -> Tensor:
     return casts.cast(op, x, other.dtype)
 
 
-@rule("copy", "fill", identifies=True)
+@elementwise_rule("copy", "fill", identifies=True)
 def overwrite(op: Op, x: Tensor, source: Tensor, /) -> Tensor:
     if x.dims is None or source.dims is None:
         return Tensor(x.dtype, x.dims)

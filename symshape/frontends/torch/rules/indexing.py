@@ -9,7 +9,7 @@ from symshape.expr import Dim, any_of, eq, ge, le, product
 from symshape.frontends.torch.rules.arguments import Indices
 from symshape.frontends.torch.rules.promotion import converted
 from symshape.frontends.torch.rules.table import axis_of, name_of, rule
-from symshape.ir import NotKnown, Shape, Span, Tensor
+from symshape.ir import Lookup, NotKnown, Shape, Span, Tensor
 from symshape.shapes import elementwise, indexing, spans, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
 from symshape.shapes.counts import count_nonzero
@@ -33,13 +33,13 @@ def _taken(op: Op, x: Tensor, index: Tensor, axis: int) -> Tensor:
     return Tensor(x.dtype, shape, None, spans.loosened(x))
 
 
-@rule("embedding")
+@rule("embedding", lookups=(Lookup(axis=0),))
 def embedding(op: Op, weight: Tensor, indices: Tensor, /) -> Tensor:
     op.require_rank(weight, 2)
     return _taken(op, weight, indices, 0)
 
 
-@rule("index_select")
+@rule("index_select", lookups=(Lookup(axis="dim"),))
 def index_select(op: Op, x: Tensor, dim: int, index: Tensor, /) -> Tensor:
     op.require_rank(index, 0, 1)
     if not x.rank:
@@ -52,7 +52,7 @@ def take(op: Op, x: Tensor, index: Tensor, /) -> Tensor:
     return _taken(op, views.view(x, (x.size,)), index, 0)
 
 
-@rule("gather")
+@rule("gather", lookups=(Lookup(axis="dim"),))
 def gather(op: Op, x: Tensor, dim: int, index: Tensor, /) -> Tensor:
     if x.dims is None or x.rank != index.rank or not x.rank:
         return Tensor(x.dtype, index.dims, None, spans.loosened(x))
@@ -100,7 +100,7 @@ def _indexed(op: Op, x: Tensor, by_axis: dict[int, Tensor]) -> tuple[Shape, Shap
     return rest[:at], broadcast(op, (), *[index.shape for index in by_axis.values()]), rest[at:]
 
 
-@rule("index.Tensor", "_unsafe_index", identifies=True)
+@rule("index.Tensor", "_unsafe_index", identifies=True, lookups=(Lookup(),))
 def index(op: Op, x: Tensor, indices: Indices, /) -> Tensor:
     by_axis = _by_axis(op, x, indices, lambda mask: count_nonzero(op, mask))
     if len(by_axis) == 1:
@@ -113,7 +113,7 @@ def index(op: Op, x: Tensor, indices: Indices, /) -> Tensor:
     return Tensor(x.dtype, shape, None, spans.loosened(x))
 
 
-@rule("index_put", "_unsafe_index_put")
+@rule("index_put", "_unsafe_index_put", lookups=(Lookup(),))
 def index_put(op: Op, x: Tensor, indices: Indices, values: Tensor, /, accumulate: bool = False) -> Tensor:
     if x.dims is not None and all(each is None or None not in (each.dtype, each.dims) for each in (*indices, values)):
         # No tensor is as long as a mask's count, so that is given no symbol, and only the dims after it are checked.
@@ -127,7 +127,7 @@ def index_put(op: Op, x: Tensor, indices: Indices, values: Tensor, /, accumulate
     return Tensor(x.dtype, x.dims) if accumulate else overwritten(op, x, values)
 
 
-@rule("scatter", "scatter_add", "scatter_reduce")
+@rule("scatter", "scatter_add", "scatter_reduce", lookups=(Lookup(axis="dim"),))
 def scatter(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /, reduce: str | None = None) -> Tensor:
     if x.dims and index.dims is not None and x.rank == index.rank:
         axis, nothing = op.axis(dim, x.rank), eq(index.size, 0)
@@ -141,7 +141,7 @@ def scatter(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /, reduc
     return overwritten(op, x, source) if picks_one else Tensor(x.dtype, x.dims)
 
 
-@rule("index_add", "index_copy", "index_reduce")
+@rule("index_add", "index_copy", "index_reduce", lookups=(Lookup(axis="dim"),))
 def index_update(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /) -> Tensor:
     if x.dims and source.dims and index.dims is not None:
         axis = axis_of(op, dim, x)
@@ -151,7 +151,7 @@ def index_update(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /) 
     return overwritten(op, x, source) if name_of(op) == "index_copy" else Tensor(x.dtype, x.dims)
 
 
-@rule("index_fill")
+@rule("index_fill", lookups=(Lookup(axis="dim"),))
 def index_fill(op: Op, x: Tensor, dim: int, index: Tensor, value: Tensor, /) -> Tensor:
     return overwritten(op, x, value)
 

@@ -26,12 +26,13 @@ def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
     return Tensor(x.dtype, (*x.shape[:axis], half, *x.shape[axis + 1 :]))
 
 
-@rule("prelu", "renorm")
+@rule("prelu", elementwise_in_first=True)
+@rule("renorm")
 def rescaled(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule("_prelu_kernel")
+@rule("_prelu_kernel", elementwise=True)
 def prelu_kernel(op: Op, x: Tensor, weight: Tensor, /) -> Tensor:
     return Tensor(x.dtype, broadcast(op, x.shape, weight.shape))
 

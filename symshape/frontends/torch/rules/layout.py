@@ -13,14 +13,14 @@ from symshape.shapes.broadcast import broadcast, broadcast_to
 
 
 @rule("getitem", domain="operator", view=True, aliases=True)
-@rule("contiguous", "lift_fresh", "positive", "resolve_conj", "resolve_neg", view=True, aliases=True)
-@rule("alias", "detach", "requires_grad_", view=True)
-@rule("alias_copy", "clone", "detach_copy", "lift_fresh_copy", identifies=True)
+@rule("contiguous", "lift_fresh", "positive", "resolve_conj", "resolve_neg", view=True, aliases=True, elementwise=True)
+@rule("alias", "detach", "requires_grad_", view=True, elementwise=True)
+@rule("alias_copy", "clone", "detach_copy", "lift_fresh_copy", identifies=True, carries="first", elementwise=True)
 def same(op: Op, x: Tensor, /) -> Tensor:
     return x
 
 
-@rule("conj", "_conj", "conj_physical", aliases=True)
+@rule("conj", "_conj", "conj_physical", aliases=True, elementwise=True)
 def conjugate(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
@@ -101,12 +101,12 @@ def _with_rank(x: Tensor, rank: int) -> Tensor:
     return views.view(x, (1,) * (rank - x.rank) + x.shape)
 
 
-@rule("permute", "permute_copy", identifies=True)
+@rule("permute", "permute_copy", identifies=True, carries="first")
 def permute(op: Op, x: Tensor, order: Ints, /) -> Tensor:
     return movement.transpose(op, x, order)
 
 
-@rule("transpose", "transpose_copy", "swapaxes", "swapdims", identifies=True)
+@rule("transpose", "transpose_copy", "swapaxes", "swapdims", identifies=True, carries="first")
 def transpose(op: Op, x: Tensor, first: int, second: int, /) -> Tensor:
     swapped = {axis_of(op, first, x): axis_of(op, second, x), axis_of(op, second, x): axis_of(op, first, x)}
     return movement.transpose(op, x, [swapped.get(axis, axis) for axis in range(x.rank)])
@@ -129,7 +129,7 @@ def move_axes(op: Op, x: Tensor, sources: Ints, destinations: Ints, /) -> Tensor
     return movement.transpose(op, x, [moved[axis] if axis in moved else next(rest, 0) for axis in range(x.rank)])
 
 
-@rule("expand", "expand_copy", "broadcast_to", identifies=True)
+@rule("expand", "expand_copy", "broadcast_to", identifies=True, carries="first")
 def expand(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     # An entry of -1 keeps a dim, which a new leading axis does not have.
     kept = (-1,) * (len(size) - x.rank) + x.shape
@@ -158,14 +158,14 @@ def meshgrid(op: Op, tensors: Tensors, /, indexing: str = "ij") -> list[Tensor]:
     return [movement.stretch(op, line, shape) for line in lines]
 
 
-@rule("repeat", "tile", identifies=True)
+@rule("repeat", "tile", identifies=True, carries="first")
 def repeat(op: Op, x: Tensor, repeats: Shape, /) -> Tensor:
     if name_of(op) == "tile":
         repeats = (1,) * (x.rank - len(repeats)) + repeats
     return movement.tile(op, _with_rank(x, len(repeats)), repeats)
 
 
-@rule("cat", "concat", "concatenate")
+@rule("cat", "concat", "concatenate", carries="all")
 def cat(op: Op, tensors: Tensors, /, dim: int = 0) -> Tensor:
     dtype = common_type(tensors)
     if any(x.dims is None for x in tensors) or not tensors:

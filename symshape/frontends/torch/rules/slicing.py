@@ -13,7 +13,7 @@ from symshape.shapes.creation import scalar
 from symshape.shapes.slicing import END, Cut
 
 
-@rule("slice", "slice_copy")
+@rule("slice", "slice_copy", carries="first")
 def slice_(
     op: Op, x: Tensor, /, dim: int = 0, start: Dim | None = None, end: Dim | None = None, step: Dim = 1
 ) -> Tensor:
@@ -30,7 +30,7 @@ def narrow(op: Op, x: Tensor, dim: int, start: Dim, length: Dim, /) -> Tensor:
     return _part(op, x, axis, first, length)
 
 
-@rule("select", "select_copy")
+@rule("select", "select_copy", carries="first")
 def select_(op: Op, x: Tensor, dim: int, index: Dim, /) -> Tensor:
     length = x.shape[op.axis(dim, x.rank)]
     op.require(all_of(ge(index, -length), lt(index, length)), "an index must lie within the axis")
@@ -43,13 +43,13 @@ def unbind(op: Op, x: Tensor, /, dim: int = 0) -> list[Tensor]:
     return [select_(op, x, dim, at) for at in range(op.outputs)]
 
 
-@rule("split_with_sizes", "split_with_sizes_copy", "split.sizes")
+@rule("split_with_sizes", "split_with_sizes_copy", "split.sizes", carries="first")
 @rule("unsafe_split_with_sizes", aliases=True)
 def split_with_sizes(op: Op, x: Tensor, sizes: Shape, /, dim: int = 0) -> list[Tensor]:
     return slicing.split(op, x, op.axis(dim, x.rank), sizes)
 
 
-@rule("split", "split_copy")
+@rule("split", "split_copy", carries="first")
 @rule("unsafe_split", aliases=True)
 def split(op: Op, x: Tensor, size: Dim, /, dim: int = 0) -> list[Tensor]:
     axis = op.axis(dim, x.rank)
@@ -121,7 +121,7 @@ def diagonal_scatter(op: Op, x: Tensor, source: Tensor, /, offset: int = 0, dim1
     return _written_back(op, x, source, diagonal(op, x, offset, dim1, dim2))
 
 
-@rule("as_strided_scatter")
+@rule("as_strided_scatter", random=True)
 def strided_scatter(op: Op, x: Tensor, source: Tensor, size: Shape, /) -> Tensor:
     return _written_back(op, x, source, Tensor(x.dtype, size))
 

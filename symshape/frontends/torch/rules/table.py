@@ -1,28 +1,28 @@
 """The table that torch's rules register in.
 
-A rule is `function(op, first, second, /, named=default)`. Parameters before the `/` take the call's first arguments,
-whatever their names, and the rest take those of the same name in torch's schema. An argument that the call
-leaves out has the schema's default; a parameter's own default is for the overloads that lack it. A test lists each
-argument that no rule reads.
+A built-in rule is `function(op, first, second, /, named=default)`, since overloads order and name their arguments
+differently. Parameters before the `/` take the call's first arguments, whatever their names, and the rest take those of
+the same name in torch's schema. An argument that the call leaves out has the schema's default; a parameter's own
+default is for the overloads that lack it. A test lists each argument that no rule reads.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any
 
-from symshape.engine import Op, Rule
+from symshape.engine import Op, RuleTable
+from symshape.engine.binding import Binding, Signature
 from symshape.errors import LoadError
 from symshape.expr import all_of, ge, ne
 from symshape.frontends.torch.aliasing import RESIZE, out_of_place
 from symshape.frontends.torch.listing import Tag
 from symshape.frontends.torch.records import relies_on_record
-from symshape.frontends.torch.rules.arguments import WrongKind, converter
+from symshape.frontends.torch.rules.arguments import WrongKind, converter, plain
 from symshape.frontends.torch.schemas import Schema, schema_of
-from symshape.ir import NotKnown, Operator, Tensor, Value, dtypes
+from symshape.ir import Node, NotKnown, Operator, Tensor, Value, dtypes
 from symshape.shapes import casts, views
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # An attribute of each call in an autocast region: the region's dtype, then those that torch chose for the results.
 AUTOCAST = "(autocast)"
@@ -31,31 +31,9 @@ AUTOCAST = "(autocast)"
 OVERLAPS = "(overlaps)"
 
 
-class Entry(NamedTuple):
-    rule: Rule
-    function: Callable[..., Any]
-    aliases: bool  # A result may be the first argument itself, or a view of it that the schema does not declare.
-
-
-ENTRIES: dict[str, Entry] = {}
-
-
-def rule(
-    *names: str,
-    domain: str = "aten",
-    view: bool = False,
-    aliases: bool = False,
-    identifies: bool = False,
-    random: bool = False,
-) -> Callable[[_Function], _Function]:
-    """A name without an overload stands for all of them, and for the in-place and `out=` forms."""
-
-    def register(function: _Function) -> _Function:
-        engine_rule = Rule(_adapted(function), 0, view, identifies, random)
-        ENTRIES.update({f"{domain}.{name}": Entry(engine_rule, function, aliases) for name in names})
-        return function
-
-    return register
+RULES = RuleTable()
+# A name without an overload stands for all of them, and for the in-place and `out=` forms.
+rule = partial(RULES.register, domain="aten")
 
 
 def schema_for(operator: Operator) -> Schema | None:
@@ -84,45 +62,57 @@ def assume_filled(op: Op, quirk: str, *operands: Tensor) -> None:
         raise NotKnown(quirk)
 
 
-def _adapted(function: Callable[..., Any]) -> Callable[..., Sequence[Tensor]]:
-    code = function.__code__
-    names, leading = code.co_varnames[1 : code.co_argcount], code.co_posonlyargcount - 1
-    converters = {name: converter(function.__annotations__[name]) for name in names}
-    needed = names[: len(names) - len(function.__defaults__ or ())]
+def adapt(binding: Binding, node: Node) -> Binding:
+    """Decode a call's arguments for its rule, and give the results their in-place, `out=` or autocast form."""
+    operator, schema = node.operator, schema_for(node.operator)
+    decode = _as_documented if binding.rule.from_user else _by_schema
+    # A user's rule is for one overload. A built-in one also serves those that write to an argument.
+    writer = None if binding.rule.from_user else schema
 
     def apply(op: Op, *operands: Value) -> Sequence[Tensor]:
-        operator = op.node.operator
-        schema, given = schema_for(operator), arguments_of(operator)
+        given = arguments_of(operator)
         # The engine passes the operands with their sources, and the converters read them from `op`.
         own, op.operands = op.operands, operands
         try:
             given = _completed(op, schema, given) if schema else given
-            outs = [_converted(op, converter("Tensor"), key, given.pop(key)) for key in (schema.outs if schema else ())]
+            outs = [_converted(op, converter("Tensor"), key, given.pop(key)) for key in (writer.outs if writer else ())]
             if outs:
                 given.setdefault("dtype", Tag("dtype", outs[0].dtype or "of its `out`"))
-            first, named = _arguments(op, given)
+            first, named = decode(op, binding.signature, given)
         finally:
             op.operands = own
-        result = function(op, *first, **named)
+        result = binding.function(op, *first, **named)
         results = [Tensor(*each) for each in ([result] if isinstance(result, Tensor) else result)]
         if outs:
             return [_written_to(op, out, each) for out, each in zip(outs, results)]
-        if schema and schema.returned and not schema.relabelled and operator.name not in RESIZE:
+        if writer and writer.returned and not writer.relabelled and operator.name not in RESIZE:
             result = _in_place(op, first[0], results[0])
             return [Tensor(result.dtype, result.dims) if OVERLAPS in operator.attributes else result]
         if isinstance(chosen := operator.attributes.get(AUTOCAST), tuple):
             return [_autocast(op, x, dtype) for x, dtype in zip(results, chosen[1:])]
         return results
 
-    def _arguments(op: Op, given: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-        positional = dict(zip(names[:leading], given.values()))
-        rest = {name: given[name] for name in list(given)[leading:] if name in names[leading:]}
-        if missing := [name for name in needed if name not in positional and name not in rest]:
-            raise _lacking(op, missing[0])
-        converted = {name: _converted(op, converters[name], name, value) for name, value in (positional | rest).items()}
-        return [converted.pop(name) for name in positional], converted
+    return Binding(binding.rule, apply, Signature(), {})
 
-    return apply
+
+def _by_schema(op: Op, signature: Signature, given: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    names, leading = signature.positional, signature.leading
+    positional = dict(zip(names[:leading], given.values()))
+    found = positional | {name: given[name] for name in list(given)[leading:] if name in names[leading:]}
+    if missing := [name for name in names[: signature.least] if name not in found]:
+        raise _lacking(op, missing[0])
+    made = {name: _converted(op, converter(signature.annotations[name]), name, value) for name, value in found.items()}
+    return [made.pop(name) for name in positional], made
+
+
+def _as_documented(op: Op, signature: Signature, given: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    operands, rest = signature.split(given)
+    signature.check_count(op.node, len(operands))
+    named = signature.attributes(op.node, rest)
+    return (
+        [_converted(op, converter("Tensor | None"), "operand", each) for each in operands],
+        {name: plain(op, name, value, signature.annotation(name)) for name, value in named.items()},
+    )
 
 
 def _completed(op: Op, schema: Schema, given: dict[str, Any]) -> dict[str, Any]:

@@ -6,20 +6,18 @@ from symshape.engine import Op
 from symshape.expr import any_of, eq, le
 from symshape.frontends.onnx.rules.microsoft import rule
 from symshape.frontends.onnx.rules.table import expect, needed, operand
-from symshape.ir import Span, Tensor
+from symshape.ir import Lookup, Span, Tensor
 from symshape.shapes import elementwise
 
 
-@rule(
-    "BiasAdd", "BiasSoftmax", "BranchwiseRMSNorm", "GatedAdd", "GatedRMSNorm", "Gelu", "GroupNorm", "Inverse",
-    "MoE", "MoEPacked", "MRotaryEmbedding", "QLinearLeakyRelu", "QLinearSigmoid", "QLinearSoftmax", "QMoE", "QuickGelu",
-    "RotaryEmbedding", "ScaledSiLU",
-)  # fmt: skip
+@rule("BiasAdd", "Gelu", "QLinearLeakyRelu", "QLinearSigmoid", "QuickGelu", "ScaledSiLU", elementwise=True)
+@rule("BiasSoftmax", "BranchwiseRMSNorm", "GatedAdd", "GatedRMSNorm", "GroupNorm", "Inverse", "MoE", "MoEPacked")
+@rule("MRotaryEmbedding", "QLinearSoftmax", "QMoE", "RotaryEmbedding")
 def like_first(op: Op, x: Tensor, *others: Tensor | None) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule("BiasGelu", "FastGelu")
+@rule("BiasGelu", "FastGelu", elementwise=True)
 def biased_activation(op: Op, x: Tensor, bias: Tensor | None = None) -> Tensor:
     if x.dims:
         expect(op, bias, x.dims[-1:], "the bias must match the last axis")
@@ -61,7 +59,8 @@ def skip_normalization(op: Op, x: Tensor, skip: Tensor, scale: Tensor, *biases: 
     return [Tensor(x.dtype, shape), moments, moments, Tensor(x.dtype, shape)]
 
 
-@rule("EmbedLayerNormalization", "QEmbedLayerNormalization")
+@rule("QEmbedLayerNormalization", lookups=(Lookup(0, 2, 0), Lookup(1, 4, 0)))
+@rule("EmbedLayerNormalization", lookups=(Lookup(0, 2, 0), Lookup(1, 4, 0), Lookup(8, 3, 0)))
 def embedding(op: Op, *operands: Tensor | None) -> list[Tensor]:
     quantized = op.node.operator.name.startswith("Q")
     ids, words, positions = (needed(op, operands, at) for at in (0, 2, 3))

@@ -8,7 +8,8 @@ from symshape.frontends.onnx.rules.table import needed, size_from
 from symshape.ir import UNKNOWN, Tensor
 
 
-@rule("GreedySearch", "Sampling", random=True)
+@rule("GreedySearch")
+@rule("Sampling", random=True)
 def greedy_search(op: Op, ids: Tensor, length: Tensor, *others: Tensor | None) -> list[Tensor]:
     return _with_the_rest_unknown(op, Tensor("int32", (op.require_rank(ids, 2)[0], size_from(op, length, "length"))))
 

@@ -6,7 +6,7 @@ from symshape.engine import Op
 from symshape.frontends.onnx.rules import layers
 from symshape.frontends.onnx.rules.microsoft import rule
 from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, needed, operand
-from symshape.ir import Shape, Tensor
+from symshape.ir import Lookup, Shape, Tensor
 from symshape.shapes import linear
 
 rule("FusedGemm")(layers.gemm)
@@ -69,7 +69,7 @@ def packed_projections(op: Op, a: Tensor, *weights: Tensor | None, K: int, Nq: i
     return [*[packed_matmul(op, a, K=K, N=width) for width in (Nq, Nkv, Nkv)], Tensor(a.dtype, a.dims)]
 
 
-@rule("GatherBlockQuantized")
+@rule("GatherBlockQuantized", lookups=(Lookup(axis="gather_axis"),))
 def gather_quantized(
     op: Op,
     x: Tensor,
@@ -88,7 +88,7 @@ def gather_quantized(
     return Tensor(scales.dtype, tuple(dims))
 
 
-@rule("GatherPacked")
+@rule("GatherPacked", lookups=(Lookup(),))
 def gather_packed(op: Op, x: Tensor, indices: Tensor, *, K: int, output_dtype: int = 16) -> Tensor:
     return Tensor(dtype_of(op, output_dtype), (*indices.shape, *op.require_sizes([K])))
 

@@ -7,23 +7,23 @@ from symshape.expr import ge, maximum, minimum
 from symshape.frontends.onnx.rules import images, indexing, layout, matrices, quantized, recurrent
 from symshape.frontends.onnx.rules.microsoft import rule
 from symshape.frontends.onnx.rules.table import needed, operand, sizes_from
-from symshape.ir import NotKnown, Tensor
+from symshape.ir import Lookup, NotKnown, Tensor
 from symshape.shapes import creation, elementwise, fourier, movement, reductions, selection
 
-rule("QuantizeLinear")(quantized.quantize)
-rule("DequantizeLinear")(quantized.dequantize)
-rule("GatherND")(indexing.gather_nd)
+rule("QuantizeLinear", elementwise_in_first=True)(quantized.quantize)
+rule("DequantizeLinear", elementwise_in_first=True)(quantized.dequantize)
+rule("GatherND", lookups=(Lookup(),))(indexing.gather_nd)
 rule("GridSample")(images.grid_sample)
 rule("Trilu")(matrices.triangle)
 rule("ExpandDims", view=True)(layout.unsqueeze)
 
 
-@rule("QLinearAdd", "QLinearMul")
+@rule("QLinearAdd", "QLinearMul", elementwise=True)
 def quantized_arithmetic(op: Op, *operands: Tensor | None) -> Tensor:
     return elementwise.pointwise(op, needed(op, operands, 0), needed(op, operands, 3))
 
 
-@rule("QLinearWhere")
+@rule("QLinearWhere", elementwise=True)
 def quantized_where(op: Op, *operands: Tensor | None) -> Tensor:
     return elementwise.pointwise(op, *[needed(op, operands, at) for at in (1, 4, 0)])
 
