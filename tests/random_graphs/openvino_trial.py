@@ -71,7 +71,7 @@ def judge_ir(case, path, outcome):
             outcome.findings.append(Finding("refusal", str(error), case.input_sets[0]))
         return
     names = analysis.to_dict()["inputs"]
-    for arrays in input_sets:
+    for arrays in (each for each in input_sets if not any(array is None for array in each)):  # IR has no optionals.
         outcome.tally[judge_run(analysis, dict(zip(names, arrays, strict=True)), outcome)] += 1
         if outcome.tally["runs that fail"] > bool(outcome.tally["runs that succeed"]):
             break  # Each failure costs a new compilation.

@@ -15,7 +15,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, Expr, all_of, ceildiv, ge, maximum, minimum, ne, within
 from symshape.frontends.openvino.rules.table import ancestors, is_folded
 from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
-from symshape.shapes import casts, elementwise, reals, spans
+from symshape.shapes import casts, elementwise, flat, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
 from symshape.shapes.overflow import has_elements
 
@@ -93,6 +93,10 @@ def without_rounded(x: Tensor) -> Tensor:
 
 def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     """An integer that does not fit is wrapped, saturated or left as it is, depending on where it is used."""
+    if x.data is None and x.dims is not None and flat.small(x.dims) is not None and dtype in dtypes.INTEGER_RANGES:
+        found = ancestors(op, lambda node: node.operator.name != "ShapeOf")
+        if any(node is not None and node.operator.name == "RandomUniform" for node in found):
+            raise NotKnown("OpenVINO may take a size from one draw of random numbers, and the elements from another")
     if dtype == "bool" != x.dtype:
         return _to_boolean(op, x)
     if x.span == Span(None, None) and x.dtype != dtype:
