@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine.frame import OpenFrame
-from symshape.engine.joins import exported
+from symshape.engine.joins import outer_bounds
 from symshape.engine.op import Op
 from symshape.engine.recurrences import Recurrence, multiplier, recurrence
 from symshape.expr import Dim, Expr, Symbol, all_of, eq, ge, maximum, minimum, symbols_of
@@ -45,12 +45,12 @@ class LoopVariable:
         """Whether the hypothesis holds after one more iteration. If not, it is weakened."""
         growth = frame.scope.simplify(left - self.entered)
         if self.step is None:
-            self.growth, self.limits = exported(frame, growth, growth), exported(frame, left, left)
+            self.growth, self.limits = outer_bounds(frame, growth, growth), outer_bounds(frame, left, left)
             (entered,) = symbols_of(self.entered)
             self.recurrence = recurrence(frame, entered, iteration, left)
             self.multiplier = None if self.is_element else multiplier(frame, entered, left)
         elif not frame.scope.equal(growth, self.step):
-            self.step = frame.carried_out(growth) if self.step == 0 and not frame.has_locals(growth) else None
+            self.step = frame.safe_outside(growth) if self.step == 0 and not frame.has_locals(growth) else None
             return False
         return True
 
@@ -58,7 +58,9 @@ class LoopVariable:
         """In a trial pass, take an element that grows by bounded steps for a counter. A hash is left to wrap."""
         frame, formula = inner.frame, inner.formula(left)
         growth = formula - self.entered
-        self.is_provisional = formula != left and frame.has_locals(left) and None not in exported(frame, growth, growth)
+        self.is_provisional = (
+            formula != left and frame.has_locals(left) and None not in outer_bounds(frame, growth, growth)
+        )
         if self.is_provisional:
             frame.scope.learn(eq(left, formula))
 
@@ -95,6 +97,7 @@ class LoopVariable:
             lows.append(least if op.proves(ge(trips, 1)) else minimum(self.first, least))
         if most is not None:
             highs.append(most if op.proves(ge(trips, 1)) else maximum(self.first, most))
+        # If p + 1 grows at most k-fold in each iteration, it grows at most k**t-fold in t of them.
         most_trips = None if highs else op.scope.most(trips)
         if self.multiplier and most_trips is not None and 0 <= most_trips <= _MOST_DOUBLINGS:
             highs.append((self.first + 1) * self.multiplier**most_trips - 1)
@@ -169,7 +172,7 @@ class Carried:
     def _sequence_survives(self, op: Op, frame: OpenFrame, template: Sequence, left: Sequence) -> bool:
         if left == template:
             return True
-        ends = [exported(frame, axis.low, axis.high) for axis in left.axes or ()]
+        ends = [outer_bounds(frame, axis.low, axis.high) for axis in left.axes or ()]
         axes = left.axes and tuple(Axis(0 if low is None else low, high) for low, high in ends)
         axes = sequences.axes_covering(op, template, Sequence(left.dtype, 1, axes))
         if axes != template.axes:

@@ -26,7 +26,7 @@ def lacks_elements(x: Tensor) -> bool:
     return prod(sizes) <= (_LONGEST_VECTOR if len(sizes) == 1 and x.dtype in ("int32", "int64") else 1)
 
 
-def with_elements(x: Tensor, make: Callable[[Dim | None, Dim | None, int | None], Dim]) -> Tensor:
+def with_element_symbols(x: Tensor, make: Callable[[Dim | None, Dim | None, int | None], Dim]) -> Tensor:
     """`make(lower, upper, position)` gives each missing element; the position is None if there is only one."""
     low, high, *_ = spans.span_of(x)
     data = x.data or (None,) * prod(flat.sizes_of(x))

@@ -7,7 +7,7 @@ from typing import Any
 
 from symshape.engine.axis_bounds import apply_axis_bounds
 from symshape.engine.binding import Binding
-from symshape.engine.elements import lacks_elements, with_elements
+from symshape.engine.elements import lacks_elements, with_element_symbols
 from symshape.engine.frame import OpenFrame
 from symshape.engine.inputs import element_symbols
 from symshape.engine.joins import Arm, alternatives
@@ -192,4 +192,4 @@ def _with_symbols(op: Op, value: Value, name: str, label: object) -> Value:
         suffix = "_".join(str(part) for part in (label, at) if part not in ("", None))
         return op.symbol("data", lower, upper, why, suffix, element=True, dtype=value.dtype)
 
-    return with_elements(value, make)
+    return with_element_symbols(value, make)

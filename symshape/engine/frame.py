@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, cast
 from symshape import result
 from symshape.engine.binding import Binding, bind
 from symshape.engine.naming import Namer
-from symshape.engine.portable import portable
 from symshape.engine.provisional import Provisional
+from symshape.engine.safe_division import with_safe_divisors
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
 from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition
 from symshape.ir import Graph, Node, Operator, Value
@@ -134,9 +134,9 @@ class OpenFrame(result.Frame):
         if self.depth > DEEPEST_NESTING:
             raise LoadError(f"bodies and functions nest more than {DEEPEST_NESTING} deep, or a function calls itself")
 
-    def carried_out(self, dim: Dim) -> Dim:
+    def safe_outside(self, dim: Dim) -> Dim:
         """A formula from this body, made safe to evaluate on a run that skips it."""
-        return portable(self.owner.frame.scope, dim) if self.owner else dim
+        return with_safe_divisors(self.owner.frame.scope, dim) if self.owner else dim
 
     def discard(self) -> None:
         """Free the names of the symbols born in a trial pass."""

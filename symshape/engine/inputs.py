@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symshape.engine.axis_bounds import apply_axis_bounds
-from symshape.engine.elements import lacks_elements, with_elements
+from symshape.engine.elements import lacks_elements, with_element_symbols
 from symshape.engine.frame import OpenFrame
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Formula, Pool, Symbol, parse
@@ -45,7 +45,7 @@ def element_symbols(frame: OpenFrame, name: str, x: Tensor, kind: str, reason: s
         )
         return symbol.expr
 
-    return with_elements(x, make) if lacks_elements(x) else x
+    return with_element_symbols(x, make) if lacks_elements(x) else x
 
 
 class _Declarer:

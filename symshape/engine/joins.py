@@ -8,7 +8,7 @@ from typing import NamedTuple
 from symshape.engine.frame import OpenFrame
 from symshape.engine.nesting import close_frame, open_frame
 from symshape.engine.op import Op
-from symshape.engine.portable import is_defined
+from symshape.engine.safe_division import is_defined
 from symshape.expr import Condition, Dim, Expr, all_of, eq, implies, maximum, negate, select, size_of
 from symshape.ir import UNKNOWN, Axis, Element, Graph, Optional, Span, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
@@ -60,11 +60,11 @@ def alternatives(op: Op, arms: Sequence[Arm], *, condition_is_visible: bool = Tr
     return [joiner.value(list(values), str(at)) for at, values in enumerate(zip(*[each.results for each in outcomes]))]
 
 
-def exported(frame: OpenFrame, low: Dim | None, high: Dim | None) -> tuple[Dim | None, Dim | None]:
+def outer_bounds(frame: OpenFrame, low: Dim | None, high: Dim | None) -> tuple[Dim | None, Dim | None]:
     """Bounds from inside a body, said without the symbols born there."""
     low = None if low is None else lower_bound(frame.scope, low, frame.is_local)
     high = None if high is None else upper_bound(frame.scope, high, frame.is_local)
-    return None if low is None else frame.carried_out(low), None if high is None else frame.carried_out(high)
+    return None if low is None else frame.safe_outside(low), None if high is None else frame.safe_outside(high)
 
 
 def _require_what_all_need(op: Op, outcomes: list[_Outcome]) -> None:
@@ -115,7 +115,7 @@ class _Joiner:
             data = (self._flag([each[0] for each in datas], label),)
         span = None
         if (data is None or None in data) and dtype != "bool" and all(map(spans.is_informative, tensors)):
-            ends = (Span(*exported(frame, *spans.span_of(x)[:2])) for frame, x in zip(self.frames, tensors))
+            ends = (Span(*outer_bounds(frame, *spans.span_of(x)[:2])) for frame, x in zip(self.frames, tensors))
             span = spans.known(spans.hull(ends))
         return Tensor(dtype, shape, data, span)
 
@@ -133,7 +133,7 @@ class _Joiner:
         dtype = next((each.dtype for each in sequences if each.dtype), None)
         length = self._dim([each.length for each in sequences], f"{label}_length")
         filled = [(frame, each.axes) for frame, each in zip(self.frames, sequences) if each.length != 0]
-        known = [[Span(*exported(frame, *axis[:2])) for axis in axes] for frame, axes in filled if axes is not None]
+        known = [[Span(*outer_bounds(frame, *axis[:2])) for axis in axes] for frame, axes in filled if axes is not None]
         if not known or len(known) < len(filled) or len(set(map(len, known))) > 1:
             return SequenceValue(dtype, length)
         hulls = map(spans.hull, zip(*known))
@@ -144,7 +144,7 @@ class _Joiner:
             return exact
         key = tuple(dims)
         if key not in self.sizes:
-            hull = spans.hull(Span(*exported(frame, dim, dim)) for frame, dim in zip(self.frames, dims))
+            hull = spans.hull(Span(*outer_bounds(frame, dim, dim)) for frame, dim in zip(self.frames, dims))
             low = self.op.simplify(maximum(0 if hull.low is None else hull.low, 0))
             high = None if hull.high is None else self.op.simplify(hull.high)
             self.sizes[key] = self.op.data_size(low, high, f"{' or '.join(map(str, dims))}, by the branch", label=label)

@@ -1,4 +1,9 @@
-"""Loops, by induction: trial passes find what holds of every iteration, and a last pass is the one that is reported."""
+"""Loops, by induction.
+
+Each carried size has a hypothesis that is true on entering iteration 0. A trial pass assumes them all at iteration `i`,
+and weakens those that it cannot prove at `i + 1`. Once none is weakened, they hold of every iteration. The trials are
+thrown away, and one last pass is reported.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +12,8 @@ from typing import NamedTuple
 
 from symshape.engine.carried import Carried
 from symshape.engine.frame import OpenFrame
-from symshape.engine.joins import exported
-from symshape.engine.nesting import hand_up, open_frame
+from symshape.engine.joins import outer_bounds
+from symshape.engine.nesting import open_frame, propagate_claim
 from symshape.engine.op import Op
 from symshape.expr import (
     Condition,
@@ -42,7 +47,7 @@ class Step(NamedTuple):
     emitted: Sequence[Value]
 
 
-class Looped(NamedTuple):
+class LoopResult(NamedTuple):
     trips: Dim
     carried: list[Value]
     emitted: list[SequenceValue] | None  # One item an iteration; None if the body never runs.
@@ -67,7 +72,7 @@ def loop(
     iterate: Iterate,
     *,
     may_ignore_exit: bool = False,
-) -> Looped:
+) -> LoopResult:
     """Run the body `role` at most `limit` times, and not at all unless `starts`, which is None if not known."""
     limit = None if limit is None else op.simplify(maximum(limit, 0))
     runs = all_of(starts is None or starts, limit is None or ge(limit, 1))
@@ -86,16 +91,16 @@ def loop(
                 return loop(op, role, limit, starts, plain, iterate, may_ignore_exit=may_ignore_exit)
             _keep(op, final, trips)
             emitted = [_per_iteration(final.frame, value, trips) for value in final.step.emitted]
-            return Looped(trips, [state.after(op, trips) for state in states], emitted)
+            return LoopResult(trips, [state.after(op, trips) for state in states], emitted)
     except Failure as failure:
         # Every hypothesis is true of the first iteration, so that one fails.
         if starts is None or op.decide(runs) is True:
             raise
         op.state("requirement", eq(select(runs, 1, 0), 0), f"otherwise {failure.headline}: {failure.why}")
-    return Looped(0, list(carried), None)
+    return LoopResult(0, list(carried), None)
 
 
-def stacked(op: Op, looped: Looped, position: int, axis: int = 0) -> Tensor:
+def stacked(op: Op, looped: LoopResult, position: int, axis: int = 0) -> Tensor:
     """What the iterations emitted, stacked along a new axis."""
     if looped.emitted is None:
         op.note("not_inferred", "the loop never runs, and runtimes differ on the shape of what it would have emitted")
@@ -163,7 +168,7 @@ def _count_trips(
         # If iteration i goes on only when i <= last, the one after that is the final one.
         last = upper_bound(going_on, iteration.expr, frame.is_local) if going_on.feasible else -1
         if last is not None and not exact and not may_ignore_exit:
-            most = maximum(frame.carried_out(last) + 2, 1)
+            most = maximum(frame.safe_outside(last) + 2, 1)
             most = most if limit is None else minimum(limit, most)
             exact = frame.scope.supposing(le(iteration.expr, last)).proves(again) or not going_on.feasible
     if exact and most is not None and starts is not None:
@@ -188,7 +193,7 @@ def _settle_overflow(op: Op, final: _Pass, trips: Dim, state: Carried, left: Val
 
 
 def _keep(op: Op, final: _Pass, trips: Dim) -> None:
-    """What each iteration needs, the first and the last need; and often that is all of it."""
+    """Report the pass. A claim about iteration `i` is also stated for the first and last, which may imply it."""
     frame, iteration, _ = final
     op.frame.children.append(frame)
     for claim in frame.claims:
@@ -196,14 +201,16 @@ def _keep(op: Op, final: _Pass, trips: Dim) -> None:
             for number in (0, trips - 1):
                 instance = substitute_condition(claim.condition, {iteration: number})
                 if not isinstance(instance, bool):
-                    hand_up(op, frame, claim._replace(condition=instance), ge(trips, 1))
+                    propagate_claim(op, frame, claim._replace(condition=instance), ge(trips, 1))
             if op.scope.supposing(ge(trips, 1)).proves(claim.condition):
                 continue
-        hand_up(op, frame, claim, ge(trips, 1))
+        propagate_claim(op, frame, claim, ge(trips, 1))
 
 
 def _per_iteration(frame: OpenFrame, value: Value, trips: Dim) -> SequenceValue:
     if not isinstance(value, Tensor) or value.dims is None:
         return SequenceValue(value.dtype if isinstance(value, Tensor) else None, trips)
-    ends = [exported(frame, dim, dim) if frame.has_locals(dim) else (frame.carried_out(dim),) * 2 for dim in value.dims]
+    ends = [
+        outer_bounds(frame, dim, dim) if frame.has_locals(dim) else (frame.safe_outside(dim),) * 2 for dim in value.dims
+    ]
     return SequenceValue(value.dtype, trips, tuple(Axis(0 if low is None else low, high) for low, high in ends))

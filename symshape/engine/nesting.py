@@ -28,10 +28,10 @@ def close_frame(op: Op, frame: OpenFrame, guard: Condition = True) -> None:
     """Keep the frame. What its body needs is needed only if it runs, so conditions leave it as implications."""
     op.frame.children.append(frame)
     for claim in frame.claims:
-        hand_up(op, frame, claim, guard)
+        propagate_claim(op, frame, claim, guard)
 
 
-def hand_up(op: Op, frame: OpenFrame, claim: Claim, guard: Condition) -> None:
+def propagate_claim(op: Op, frame: OpenFrame, claim: Claim, guard: Condition) -> None:
     if frame.shares_scope:
         op.frame.claims.append(claim)
     elif claim.kind == "user" or claim.kind == "model":

@@ -7,8 +7,8 @@ from typing import Any, Literal, NoReturn
 
 from symshape.engine.frame import OpenFrame
 from symshape.engine.identity import identity
-from symshape.engine.portable import portable
 from symshape.engine.provisional import Provisional, expanded, value_symbols
+from symshape.engine.safe_division import with_safe_divisors
 from symshape.expr import (
     Condition,
     Dim,
@@ -148,7 +148,7 @@ class Op(Context):
             if lower is not dim:
                 self.fact(all_of(ge(dim, lower), upper is None or ge(upper, dim)), why)
                 return dim
-            dim = lower = upper = portable(root.scope, dim)
+            dim = lower = upper = with_safe_divisors(root.scope, dim)
         name: Dim = self.remembered(("defined", dim), lambda: self.symbol("defined", lower, upper, why, label, dim))
         return name
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from symshape.engine.frame import OpenFrame
-from symshape.engine.portable import portable
+from symshape.engine.safe_division import with_safe_divisors
 from symshape.expr import Dim, Expr, Extremum, Symbol, eq, select, size_of, substitute, symbols_of
 from symshape.expr.atoms import extremum
 from symshape.solver import Scope, upper_bound
@@ -27,7 +27,7 @@ class Recurrence(NamedTuple):
         value = self._after_some(first, trips)
         if value is None and isinstance(trips, int) and trips <= _MOST_UNROLLED:
             value = self._unrolled(scope, first, trips)
-        return None if value is None else scope.simplify(portable(scope, select(eq(trips, 0), first, value)))
+        return None if value is None else scope.simplify(with_safe_divisors(scope, select(eq(trips, 0), first, value)))
 
     def _after_some(self, first: Dim, trips: Dim) -> Dim | None:
         entered, iteration, left, settles = self

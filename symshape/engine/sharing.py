@@ -7,11 +7,11 @@ only through its `Op`, which then stops being `repeatable`; and the results them
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from symshape.engine.op import Op
 from symshape.ir import Tensor, Value
-from symshape.ir.values import tensors_in
+from symshape.ir.values import find_all, tensors_in
 from symshape.shapes.masks import Source
 
 
@@ -20,18 +20,11 @@ def is_shareable(op: Op, results: Sequence[Value]) -> bool:
         return False
     for result in results:
         for x in (result,) if type(result) is Tensor and not result.cases else tensors_in(result):
-            if x.content is not None and not set(_sources_in(op.operands)).issuperset(_sources_in([x.content])):
+            if x.content is not None and not set(find_all(Source, op.operands)).issuperset(
+                find_all(Source, [x.content])
+            ):
                 return False
             # 0.0 == -0.0, so operands that compare equal may give zeros of different signs.
             if x.data and 0 in x.data and any(type(element) is float for element in x.data):
                 return False
     return True
-
-
-def _sources_in(parts: Iterable[object]) -> Iterator[Source]:
-    """Values and their contents are nested tuples, so this finds a source wherever a rule has put it."""
-    for part in parts:
-        if isinstance(part, Source):
-            yield part
-        elif isinstance(part, tuple):
-            yield from _sources_in(part)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from math import prod
 from numbers import Integral
 from typing import Any
 
 from symshape.expr import Condition, Dim, Expr, Predicate, Symbol, ge, gt, lt, symbols_of, within
 from symshape.ir import NotKnown, Span, Tensor, dtypes
+from symshape.ir.values import find_all
 from symshape.shapes import flat
 from symshape.shapes.context import Context
 
@@ -60,20 +61,12 @@ class UserOp:
 def validated(function: Callable[..., Any]) -> Callable[..., Any]:
     def apply(op: Context, /, *operands: Any, **attributes: Any) -> Any:
         result = function(UserOp(op), *operands, **attributes)
-        given = list(_tensors([*operands, *attributes.values()]))
+        given = list(find_all(Tensor, [*operands, *attributes.values()]))
         if type(result) not in (list, tuple):
             return _output(op, result, given)
         return [_output(op, each, given) for each in result]
 
     return apply
-
-
-def _tensors(values: Iterable[object]) -> Iterator[Tensor]:
-    for value in values:
-        if isinstance(value, Tensor):
-            yield value
-        elif isinstance(value, tuple):
-            yield from _tensors(value)
 
 
 def _output(op: Context, x: Any, operands: list[Tensor]) -> Any:

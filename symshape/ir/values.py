@@ -5,14 +5,15 @@ These are tuples because the engine hashes them at every node: equal values shar
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from symshape.expr import Condition, Dim, product, to_text
 
 Shape: TypeAlias = "tuple[Dim, ...]"
 Element: TypeAlias = "Dim | float | Real | None"
 Value: TypeAlias = "Tensor | Sequence | Optional | Map"
+_Part = TypeVar("_Part")
 
 # The most elements that a tensor keeps. Floats matter only as scales and bounds, and a bias that kept its elements
 # would make each layer differ from the last.
@@ -150,6 +151,15 @@ def tensors_in(value: Value | None) -> Iterator[Tensor]:
             yield from tensors_in(item)
     elif isinstance(value, Optional):
         yield from tensors_in(value.value)
+
+
+def find_all(kind: type[_Part], parts: Iterable[object]) -> Iterator[_Part]:
+    """Values and their contents are nested tuples, so this finds a part wherever a rule has put it."""
+    for part in parts:
+        if isinstance(part, kind):
+            yield part
+        elif isinstance(part, tuple):
+            yield from find_all(kind, part)
 
 
 def map_dims(value: Value, change: Callable[[Dim], Dim]) -> Value:

@@ -68,7 +68,7 @@ def _cast_content(x: Tensor, dtype: str | None) -> Hashable:
         if dtype == "bool":
             return masks.mask_of(x) if x.dtype != "string" and x.dtype is not None else None
         return x.content if _widens(x.dtype, dtype) else masks.zeros_and_ones(x) if _holds_bits(dtype) else None
-    if isinstance(x.content, masks.Tally):
+    if isinstance(x.content, masks.KnownSum):
         return x.content if _widens(x.dtype, dtype) else None
     if not _holds_bits(dtype):
         return None

@@ -18,7 +18,7 @@ class _Counted(NamedTuple):
     number: Dim
 
 
-class _Part(NamedTuple):
+class _CountedRows(NamedTuple):
     rows: int
     number: Dim
 
@@ -51,8 +51,8 @@ def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
     if table is None:
         return op.data_size(0, size, why)
     possible, (rows, *earlier_rows) = table
-    parts = [_Part(other, counted.number) for other, counted in zip(earlier_rows, earlier)]
-    for known in (_Part(0, 0), _Part(possible, size), *parts):
+    parts = [_CountedRows(other, counted.number) for other, counted in zip(earlier_rows, earlier)]
+    for known in (_CountedRows(0, 0), _CountedRows(possible, size), *parts):
         if known.rows == rows:
             return known.number
     if isinstance(mask, Spread):
@@ -61,31 +61,34 @@ def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
         # Top-k indices differ within a row, so an expert gets each token at most once.
         repeats = mask.span.repeats if isinstance(mask, Test) and mask.relation == "==" else None
         count = op.data_size(0, size if repeats is None else op.simplify(minimum(size, repeats)), why)
-    _relate(op, _Part(rows, count), parts, _Part(possible, size))
+    _relate(op, _CountedRows(rows, count), parts, _CountedRows(possible, size))
     for variable in own:
-        _ledger(op, variable).append(_Counted(mask, count))
+        _counts_so_far(op, variable).append(_Counted(mask, count))
     return count
 
 
-def _ledger(op: Context, variable: Hashable) -> list[_Counted]:
+def _counts_so_far(op: Context, variable: Hashable) -> list[_Counted]:
     found: list[_Counted] = op.remembered(("counts", variable), list)
     return found
 
 
 def _counted_with(op: Context, own: set[Hashable]) -> list[_Counted]:
     """The earlier masks that share a variable with this one, and so its size and order; oldest first."""
-    found = {id(counted.mask): counted for variable in own for counted in _ledger(op, variable)}
+    found = {id(counted.mask): counted for variable in own for counted in _counts_so_far(op, variable)}
     return sorted(
         found.values(), key=lambda counted: counted.number.top.order if isinstance(counted.number, Expr) else 0
     )
 
 
-def _relate(op: Context, new: _Part, earlier: list[_Part], whole: _Part) -> None:
+def _relate(op: Context, new: _CountedRows, earlier: list[_CountedRows], whole: _CountedRows) -> None:
+    """Each element falls in one row of the truth table, so counts add up and nest just as the sets of rows do."""
     for container in (*[part for part in earlier if _inside(new, part)], whole):
-        _fill(op, container, [new, *[part for part in earlier if part is not container and _inside(part, container)]])
+        _bound_disjoint(
+            op, container, [new, *[part for part in earlier if part is not container and _inside(part, container)]]
+        )
     contained = [part for part in earlier if _inside(part, new)]
     for first in contained:
-        _fill(op, new, [first, *contained])
+        _bound_disjoint(op, new, [first, *contained])
     union = 0
     for part in contained:
         union |= part.rows
@@ -93,7 +96,7 @@ def _relate(op: Context, new: _Part, earlier: list[_Part], whole: _Part) -> None
         op.fact(le(new.number, total([part.number for part in contained])), "the mask is a union of the others")
 
 
-def _fill(op: Context, container: _Part, candidates: list[_Part]) -> None:
+def _bound_disjoint(op: Context, container: _CountedRows, candidates: list[_CountedRows]) -> None:
     """Disjoint masks inside another have at most its count between them, and just its count if they cover it."""
     taken, counts = 0, []
     for part in (candidates[0], *sorted(candidates[1:], key=lambda part: -part.rows.bit_count())):
@@ -107,7 +110,7 @@ def _fill(op: Context, container: _Part, candidates: list[_Part]) -> None:
         op.fact(le(total(counts), container.number), why)
 
 
-def _inside(part: _Part, container: _Part) -> bool:
+def _inside(part: _CountedRows, container: _CountedRows) -> bool:
     return not part.rows & ~container.rows
 
 

@@ -81,7 +81,7 @@ class OneHot(NamedTuple):
     kind: str = "one-hot"
 
 
-class Tally(NamedTuple):
+class KnownSum(NamedTuple):
     """Elements that sum to `total`, or, given a mask of `total` elements, to its count."""
 
     total: Dim
@@ -170,7 +170,7 @@ def permuted(x: Tensor, order: tuple[int, ...]) -> Hashable:
     moved = [axis for axis in order if x.shape[axis] != 1]
     if isinstance(hot := x.content, OneHot):
         return hot._replace(axis=order.index(hot.axis), order=tuple(hot.order[axis] for axis in order))
-    if isinstance(x.content, Tally):
+    if isinstance(x.content, KnownSum):
         return x.content
     mask = zeros_and_ones(x)
     return mask if mask is None or moved == sorted(moved) else _spread(mask, x.size, 1, ("permute", x.shape, order))

@@ -95,7 +95,7 @@ def _fold(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element
 def _sum(op: Context, x: Tensor, shape: Shape, count: Dim) -> Tensor:
     span = _sums_of(op, x, Span(count, count)) if spans.is_informative(x) else None
     mask = masks.zeros_and_ones(x)
-    tally = masks.Tally(x.size, mask) if mask else x.content if isinstance(x.content, masks.Tally) else None
+    tally = masks.KnownSum(x.size, mask) if mask else x.content if isinstance(x.content, masks.KnownSum) else None
     if product(shape) != 1:
         return Tensor(x.dtype, shape, None, span, tally if x.dtype in ("int32", "int64") else None)
     if isinstance(x.content, masks.OneHot):

@@ -94,7 +94,7 @@ def unique(op: Context, x: Tensor, axis: int | None, *, consecutive: bool) -> Gr
         Tensor(x.dtype, (*shape[:at], count, *shape[at + 1 :]), None, spans.loosened(x)),
         Tensor("int64", (count,), None, Span(0, length - 1, repeats=1)),
         Tensor("int64", (length,), None, Span(0, count - 1, attained=True)),
-        Tensor("int64", (count,), None, Span(1, length - count + 1), masks.Tally(length, None)),
+        Tensor("int64", (count,), None, Span(1, length - count + 1), masks.KnownSum(length, None)),
     )
 
 

@@ -73,6 +73,7 @@ class _Column:
     def rows(self, states: list[int], rows: int) -> int:
         period = self.stride * self.states
         block = sum([((1 << self.stride) - 1) << (state * self.stride) for state in states])
+        # The quotient has a 1 at every multiple of `period`, so the product repeats the block over all rows.
         return block * (((1 << rows) - 1) // ((1 << period) - 1))
 
 

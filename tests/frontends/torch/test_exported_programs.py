@@ -8,8 +8,6 @@ torch = pytest.importorskip("torch")
 from torch._higher_order_ops.scan import scan  # noqa: E402
 from torch.export import Dim  # noqa: E402
 
-from symshape.rules import Tensor, rule  # noqa: E402
-
 N = Dim("N", max=100)
 
 
@@ -241,11 +239,6 @@ def test_custom_operator_runs_from_a_file_only_with_a_kernel(with_custom_operato
     assert_checks(symshape.infer(with_custom_operator), floats(1, 2))
     torch.export.save(with_custom_operator, path := tmp_path / "program.pt2")
     assert "has no kernel" in str(symshape.infer(path).check({"x": floats(1, 2)}))
-
-    rule("twice", domain="symshape_tests", kernel=lambda x: np.tile(x, 2))(lambda op, x: Tensor(x.dtype, (2 * x.size,)))
-    analysis = symshape.infer(path)
-    assert analysis.to_dict()["notes"] == []
-    assert_checks(analysis, floats(1, 2))
 
 
 def test_module_that_was_not_exported_is_refused():

@@ -63,6 +63,14 @@ def test_each_overload_has_what_its_rule_needs_and_each_parameter_is_in_some_ove
         assert set(named) <= set().union(*offered), function
 
 
+def test_each_operator_that_torch_seeds_is_random():
+    torch = pytest.importorskip("torch")
+    for name in filter(rule_for, NAMES):
+        packet, _, overload = name.partition(".")
+        found = getattr(getattr(torch.ops.aten, packet, None), overload or "default", None)
+        assert rule_for(name).random or torch.Tag.nondeterministic_seeded not in getattr(found, "tags", ()), name
+
+
 def test_rules_name_only_operators_that_torch_has():
     known = {each for name in NAMES for each in (name, name.partition(".")[0], f"{name}.default")}
     assert [name for domain, name in RULES.rules if domain == "aten" and name not in known] == []

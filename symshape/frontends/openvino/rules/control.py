@@ -8,7 +8,7 @@ from symshape.engine import Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
 from symshape.engine.frame import OpenFrame
-from symshape.engine.loops import Looped, Step, loop
+from symshape.engine.loops import LoopResult, Step, loop
 from symshape.errors import LoadError
 from symshape.expr import Condition, Dim, all_of, ge, select
 from symshape.frontends.openvino.port_maps import BodyInput, PortMap, Slicing
@@ -127,7 +127,7 @@ def _keeps_its_condition(op: Op, body: Graph, ports: PortMap) -> bool:
     )
 
 
-def _loop_output(op: Op, looped: Looped, position: int, joined_axis: int | None) -> Tensor:
+def _loop_output(op: Op, looped: LoopResult, position: int, joined_axis: int | None) -> Tensor:
     """What the last iteration gave, or what all gave, joined along an axis."""
     if looped.emitted is None:
         raise NotKnown("the loop's body cannot run")

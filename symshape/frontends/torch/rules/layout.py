@@ -203,7 +203,7 @@ def flip(op: Op, x: Tensor, dims: Ints, /) -> Tensor:
 
 @rule("roll", "fliplr", "flipud", "channel_shuffle", "native_channel_shuffle")
 def shuffled(op: Op, x: Tensor, /) -> Tensor:
-    tally = x.content if isinstance(x.content, masks.Tally) else None
+    tally = x.content if isinstance(x.content, masks.KnownSum) else None
     return Tensor(x.dtype, x.dims, None, x.span or spans.loosened(x), tally)
 
 

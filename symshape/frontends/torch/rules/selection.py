@@ -101,7 +101,7 @@ def bincount(op: Op, x: Tensor, /, weights: Tensor | None = None, minlength: Dim
     op.require_sizes([minlength])
     bins = _classes(op, x, minlength)
     if weights is None:
-        return Tensor("int64", (bins,), None, Span(0, size), masks.Tally(size, None))
+        return Tensor("int64", (bins,), None, Span(0, size), masks.KnownSum(size, None))
     if not op.assume(ge(size, 1), "with no values, torch ignores the dtype of the weights", learn=False):
         return Tensor(None, (bins,))
     return Tensor(weights.dtype and ("float32" if weights.dtype == "float32" else "float64"), (bins,))

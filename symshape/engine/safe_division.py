@@ -13,15 +13,15 @@ def is_defined(scope: Scope, item: Dim | Condition) -> bool:
     return all(scope.proves(ne(divisor, 0)) for divisor in divisors(item))
 
 
-def portable(scope: Scope, dim: Dim) -> Dim:
+def with_safe_divisors(scope: Scope, dim: Dim) -> Dim:
     """A formula that is defined throughout `scope`, and equals `dim` wherever that is defined."""
 
     def change(atom: Atom) -> Dim:
         if not isinstance(atom, FloorDiv):
-            return map_operands(atom, lambda operand: portable(scope, operand))
-        divisor = portable(scope, atom.denominator)
+            return map_operands(atom, lambda operand: with_safe_divisors(scope, operand))
+        divisor = with_safe_divisors(scope, atom.denominator)
         if not scope.proves(nonzero := ne(divisor, 0)):
             divisor = maximum(divisor, 1) if scope.proves(ge(divisor, 0)) else select(nonzero, divisor, 1)
-        return floordiv(portable(scope, atom.numerator), divisor)
+        return floordiv(with_safe_divisors(scope, atom.numerator), divisor)
 
     return dim if isinstance(dim, int) or is_defined(scope, dim) else map_atoms(dim, change)
