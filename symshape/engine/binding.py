@@ -58,6 +58,8 @@ class Signature(NamedTuple):
     def annotation(self, name: str) -> str:
         """As it was written, whether or not Python has evaluated it."""
         found = self.annotations.get(name, "")
+        if type(found) is str:
+            return found
         return found.__name__ if type(found) is type else str(found).removeprefix("typing.")
 
     def check_count(self, node: Node, given: int) -> None:
@@ -71,10 +73,7 @@ class Signature(NamedTuple):
         found = dict(given) if self.takes_any_keyword else {}
         for name in self.keywords:
             if name in given:
-                # OpenVINO's XML cannot tell a list of one number from the number, nor an empty list from no text.
-                is_item = isinstance(given[name], int | float) or given[name] == ""
-                is_list = is_item and self.annotation(name).lower().startswith("tuple")
-                found[name] = (() if given[name] == "" else (given[name],)) if is_list else given[name]
+                found[name] = given[name]
             elif name not in self.defaults:
                 raise LoadError(f"{node.operator} {node.name!r} lacks the attribute {name!r}")
         return found
@@ -137,7 +136,11 @@ def bind(rule: Rule, node: Node, adapt: Callable[[Binding, Node], Binding] | Non
     attributes = signature.attributes(node, node.operator.attributes)
     for name in signature.keywords:
         if name in attributes:
-            _check_kind(node, name, signature.annotation(name), attributes[name])
+            value, annotation = attributes[name], signature.annotation(name)
+            # OpenVINO's XML cannot tell a list of one number from the number, nor an empty list from no text.
+            if annotation[:5] in ("tuple", "Tuple") and (isinstance(value, int | float) or value == ""):
+                attributes[name] = () if value == "" else (value,)
+            _check_kind(node, name, annotation, value)
     return Binding(rule, function, signature, attributes)
 
 
