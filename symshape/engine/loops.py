@@ -81,6 +81,8 @@ def loop(
         if op.decide(runs) is not False:
             trial = _find_invariants(op, role, limit, runs, states, iterate)
             trips = _count_trips(op, limit, starts, trial, may_ignore_exit)
+            if op.decide(ge(trips, 1)) is False:  # An assumption on the trip count may say so.
+                return LoopResult(0, list(carried), None)
             final = _run_pass(op, role, trips, ge(trips, 1), states, iterate, bounded=True)
             lost = [not _settle_overflow(op, final, trips, *pair) for pair in zip(states, final.step.carried)]
             if trial is not None and any(lost):

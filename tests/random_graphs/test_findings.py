@@ -2,6 +2,7 @@
 
 import pytest
 
+import symshape
 from tests.random_graphs.written import assert_sound, written_case
 
 FINDINGS = {
@@ -103,3 +104,15 @@ FINDINGS = {
 @pytest.mark.parametrize("name", FINDINGS)
 def test_finding_stays_fixed(name, strict):
     assert_sound(written_case(FINDINGS[name], repeats=12, strict=strict))
+
+
+def test_a_loop_that_is_assumed_to_make_no_trips_is_not_refused_for_its_body():
+    text = """(float[A] x, bool[B] start) => (float[] y) <int64[1] zero = {0}> {
+        go = Squeeze(start)
+        y = Loop("", go, x) <body = b (int64 i, bool on, float[] old) => (bool again, float[] new) {
+            found = NonZero(x)  flat = ReduceMax<keepdims = 0>(found, zero)  hit = Cast<to = 9>(flat)
+            again = Squeeze(hit, zero)  new = Identity(old)
+        }>
+    }"""
+    analysis = symshape.infer(written_case(text).model, assume=["loop_trips <= 0"])
+    assert analysis.decide(f"{analysis.shape('y')[0]} == A") is True
