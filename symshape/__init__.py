@@ -13,7 +13,7 @@ from symshape.errors import LoadError, ShapeError, SymshapeError
 
 if TYPE_CHECKING:
     from symshape.analysis import Analysis
-    from symshape.api import infer
+    from symshape.api import infer, simplify
     from symshape.builder import GraphBuilder, GraphValue
     from symshape.check.results import Check
     from symshape.env import ShapeEnv
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Analysis", "Check", "Claim", "GraphBuilder", "GraphValue", "LoadError", "Note", "Plan", "ShapeEnv", "ShapeError",
-    "SymbolInfo", "SymshapeError", "ValueInfo", "infer", "rule",
+    "SymbolInfo", "SymshapeError", "ValueInfo", "infer", "rule", "simplify",
 ]  # fmt: skip
 
 _HOMES = {
@@ -33,6 +33,7 @@ _HOMES = {
     "GraphValue": "builder",
     "ShapeEnv": "env",
     "infer": "api",
+    "simplify": "api",
     "rule": "rules",
     "Check": "check.results",
     "Plan": "plan",

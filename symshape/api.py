@@ -1,12 +1,16 @@
-"""`infer`, the way in."""
+"""The functions that take a model."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symshape.analysis import Analysis
 from symshape.driver import request_for, result_of
+from symshape.host import collector_paused
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 
 def infer(
@@ -28,3 +32,25 @@ def infer(
     Raises `LoadError` if the model cannot be read, and `ShapeError` if it cannot run.
     """
     return Analysis(result_of(request_for(model, dims, assume, strict, shapes)))
+
+
+@collector_paused
+def simplify(
+    model: object,
+    *,
+    dims: Mapping[Any, Any] | None = None,
+    assume: Iterable[object] = (),
+    strict: bool = False,
+    shapes: Mapping[str, Sequence[object]] | None = None,
+) -> ModelProto:
+    """A copy of an ONNX model without the nodes that its shapes make needless. The arguments are those of `infer`.
+
+    The copy gives the same results on every run that meets the conditions in its metadata, which `infer` lists under
+    `assumes`. External data is not loaded: the copy names the same files, relative to its own folder.
+    """
+    from symshape.rewrite.rewriter import Rewriter, with_all_weights
+    from symshape.rewrite.simplify import simplify
+
+    rewriter = Rewriter(result_of(request_for(with_all_weights(model), dims, assume, strict, shapes)))
+    simplify(rewriter)
+    return rewriter.finish().model

@@ -137,7 +137,7 @@ def symbol_info(result: Result, symbol: Symbol) -> SymbolInfo:
 
 
 def claim_info(claim: internal.Claim) -> Claim:
-    reason = claim.why if claim.place else "the model states it" if claim.kind == "model" else "you assumed it"
+    reason = {"user": "you assumed it", "model": claim.why or "the model states it"}.get(claim.kind, claim.why)
     return Claim(to_sympy(claim.condition), claim.place and claim.place.label, reason)
 
 

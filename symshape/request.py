@@ -13,7 +13,7 @@ from symshape.engine.inputs import declare_inputs
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Formula, parse
 from symshape.expr.names import is_symbol_name, respell
-from symshape.expr.parser import AXIS
+from symshape.expr.parser import Anchor
 from symshape.ir import Declared, Graph, dtypes
 from symshape.result import Request
 
@@ -85,9 +85,10 @@ def _conditions(bound: Bound, axes: Mapping[str, str]) -> list[Formula]:
         raise SymshapeError(f"the bounds of {name!r} must be a size or (lower, upper), not {ends!r}")
     if (on_axis or key in axes) and limits.get("==", limits.get("<=")) in ("-1", "(-1)"):
         raise SymshapeError(f"-1 cannot bound the dim {key!r}; where there is no bound, leave it out")
-    subject, axis = (AXIS, (on_axis[1], int(on_axis[2]))) if on_axis else (name, None)
+    anchors = (Anchor("_the_axis_", on_axis[1], int(on_axis[2])),) if on_axis else ()
+    subject = anchors[0].name if anchors else name
     return [
-        parse(f"{subject} {relation} {end}")._replace(text=label or f"{name} {relation} {end}", axis=axis)
+        parse(f"{subject} {relation} {end}")._replace(text=label or f"{name} {relation} {end}", anchors=anchors)
         for relation, end in limits.items()
     ]
 

@@ -18,6 +18,7 @@ COMMANDS = {
     "check": "execute a model and compare every value with what was inferred",
     "plan": "find the peak memory and lay out an arena",
     "annotate": "write the shapes into a copy of an ONNX model",
+    "simplify": "write a copy of an ONNX model without the nodes that its shapes make needless",
 }
 
 

@@ -14,6 +14,7 @@ from symshape.frontends import front_ends
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="an .onnx or .onnxtxt file")
     options.add_common(parser)
+    parser.set_defaults(may_replace_model=True)  # Annotating in place keeps every node and weight.
 
 
 def run(arguments: argparse.Namespace) -> int:

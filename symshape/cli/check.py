@@ -6,7 +6,8 @@ import argparse
 import itertools
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -84,11 +85,8 @@ def _replay(checker: Checker, path: str) -> _Outcome:
 
 def _explore(checker: Checker, arguments: argparse.Namespace) -> _Outcome:
     explorer = Explorer(checker)
-    try:
-        campaign = explorer.campaign(arguments.runs, arguments.seed, _show_progress)
-    finally:
-        if sys.stderr.isatty():
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    with options.progress() as show:
+        campaign = explorer.campaign(arguments.runs, arguments.seed, partial(_show_progress, show))
     text = verdict.campaign_text(checker, campaign)
     passed = ((explorer.inputs(trial), check) for trial, check in campaign.passed)
     if campaign.finding is not None and not checker.crashed_rules:
@@ -96,10 +94,10 @@ def _explore(checker: Checker, arguments: argparse.Namespace) -> _Outcome:
     return campaign.ok, text, passed
 
 
-def _show_progress(number: int, total: int, trial: Trial) -> None:
+def _show_progress(show: Callable[[str], None], number: int, total: int, trial: Trial) -> None:
     line = printable(f"run {number}/{total}  {sizes_text(trial.sizes)}".rstrip())
     if sys.stderr.isatty():
-        print(f"\r\x1b[K{line[:78]}", end="", file=sys.stderr, flush=True)
+        show(line)
     elif number & (number - 1) == 0:  # A log gets a line at each power of two.
         print(line, file=sys.stderr, flush=True)
 

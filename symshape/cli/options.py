@@ -6,12 +6,14 @@ import argparse
 import os
 import shutil
 import sys
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from symshape.cli import syntax
 from symshape.driver import request_for, result_of
 from symshape.errors import SymshapeError
+from symshape.explain.escaping import printable
 from symshape.expr import parse
 from symshape.files import files_at, is_same_file, write_atomically
 
@@ -66,7 +68,11 @@ def _refuse_to_overwrite(arguments: argparse.Namespace, program: Program) -> Non
         return
     if len(targets) == 2 and is_same_file(*targets.values()):
         raise SymshapeError("-o and --save name the same file")
-    used = [(program.path, "the model"), *[(path, "a file of the model's data") for path in program.data_files()]]
+    used = [(path, "a file of the model's data") for path in program.data_files()]
+    # A link may lead into a cache that others share, so only a model that is named as itself is replaced.
+    in_place = getattr(arguments, "may_replace_model", False) and not os.path.islink(program.path or "")
+    if program.path and not in_place:
+        used.append((program.path, "the model"))
     for flag, paths in (("--rules", arguments.rules), ("--inputs", [getattr(arguments, "inputs", None)])):
         used += [(file, f"a file that {flag} reads") for path in paths if path for file in files_at(path)]
     for flag, target in targets.items():
@@ -93,6 +99,20 @@ def emit(arguments: argparse.Namespace, text: str) -> None:
         _print(text)
     else:
         write_atomically(arguments.output, text.encode(errors="backslashreplace"))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """Gives a function that shows one changing line on a terminal, and nothing elsewhere."""
+
+    def show(line: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{printable(line)[:78]}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        show("")
 
 
 def width(arguments: argparse.Namespace) -> int | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from symshape.engine.axis_bounds import apply_axis_bounds
+from symshape.engine.anchors import apply_anchored
 from symshape.engine.binding import Binding
 from symshape.engine.elements import lacks_elements, with_element_symbols
 from symshape.engine.frame import OpenFrame
@@ -42,15 +42,15 @@ def run_graph(frame: OpenFrame, inputs: Sequence[Value] = ()) -> list[Value]:
             values[declared.name] = _with_symbols(op, value, declared.name, f"in{position}")
     for name, constant in graph.constants.items():
         values[name] = stored_value(frame, name, constant) if constant.missing else constant.tensor
-    if frame.run.axis_bounds:
-        apply_axis_bounds(frame, [*graph.constants, *[each.name for each in graph.inputs if frame.owner]])
+    if frame.run.anchored:
+        apply_anchored(frame, [*graph.constants, *[each.name for each in graph.inputs if frame.owner]])
     run_nodes(frame, graph.nodes)
     return [values[name] for name in graph.outputs]
 
 
 def run_nodes(frame: OpenFrame, nodes: Sequence[Node]) -> None:
     values, memo, tracer = frame.values, frame.memo, frame.run.tracer
-    value_of, axis_bounds = values.__getitem__, frame.run.axis_bounds
+    value_of, anchored = values.__getitem__, frame.run.anchored
     for node in nodes:
         operator, inputs, outputs, _, _ = node
         key: Any = (operator, *map(value_of, inputs))
@@ -68,8 +68,8 @@ def run_nodes(frame: OpenFrame, nodes: Sequence[Node]) -> None:
         else:
             values.update(zip(outputs, results))
             values[""] = None
-        if axis_bounds:
-            apply_axis_bounds(frame, outputs)
+        if anchored:
+            apply_anchored(frame, outputs)
 
 
 def stored_value(frame: OpenFrame, name: str, constant: Constant) -> Tensor:

@@ -12,7 +12,7 @@ from symshape.engine.provisional import Provisional
 from symshape.engine.safe_division import with_safe_divisors
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
 from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition
-from symshape.ir import Graph, Node, Operator, Value
+from symshape.ir import Graph, Node, Operator, Stated, Value
 from symshape.result import Claim, Note, Place, Request, SymbolOrigin
 from symshape.solver import Scope, learning_order
 
@@ -28,7 +28,7 @@ class Run:
     ) -> None:
         self.request = request
         self.program = program = request.program
-        self.assumptions = [formula for formula in request.assumptions if formula.axis is None]
+        self.assumptions = [formula for formula in request.assumptions if not formula.anchors]
         self.strict = request.strict
         self.tracer = tracer
         self.given = {formula: formula for formula in self.assumptions}
@@ -42,11 +42,13 @@ class Run:
         self.root = OpenFrame(self, program.graph, Scope(self.pool))
         self.bindings: dict[Operator, Binding | None] = {}
         self._aliases = aliases or {}
-        self.axis_bounds: dict[str, list[Formula]] = {}
-        for formula in request.assumptions:
-            if formula.axis is not None:
-                self.axis_bounds.setdefault(formula.axis[0], []).append(formula)
-        self._applied: set[Formula] = set()
+        self.anchored: dict[str, list[Stated]] = {}
+        for stated in (*map(Stated, request.assumptions), *program.stated):
+            # A name in the file that has no anchor may mean another symbol by now.
+            if not stated.reason or stated.formula.names <= {anchor.name for anchor in stated.formula.anchors}:
+                for anchor in stated.formula.anchors:
+                    self.anchored.setdefault(anchor.value, []).append(stated)
+        self.applied: set[Formula] = set()
         self._assumptions_on: dict[str, list[Formula]] = {}
         for formula in self.assumptions:
             for name in formula.names or ("",):
@@ -67,11 +69,11 @@ class Run:
         touched = dict.fromkeys(formula for name in names for formula in self._assumptions_on.get(name, ()))
         ready = [formula for formula in touched if formula.names <= symbols.keys()]
         for formula in sorted(ready, key=lambda formula: learning_order(formula.condition(symbols))):
-            self._applied.add(formula)
+            self.applied.add(formula)
             frame.take_as_given("user", formula)
 
     def names_never_born(self) -> set[str]:
-        unused = (formula for formula in self.assumptions if formula not in self._applied)
+        unused = (formula for formula in self.assumptions if formula not in self.applied)
         return {name for formula in unused for name in formula.names - self.pool.symbols.keys() - self._aliases.keys()}
 
     def refuse_unused_assumptions(self) -> None:
@@ -142,20 +144,21 @@ class OpenFrame(result.Frame):
         """Free the names of the symbols born in a trial pass."""
         self.run.pool.remove_symbols(self.first_age)
 
-    def take_as_given(self, kind: Any, formula: Formula) -> None:
+    def take_as_given(self, kind: Any, formula: Formula, reason: str = "", *, learn: bool = True) -> None:
         condition = self.run.without_aliases(formula.condition(self.run.pool.symbols))
         if isinstance(condition, Predicate):
-            self.claims.append(Claim(kind, condition, formula.text))
-        if not self.scope.learn(condition):
-            raise ShapeError(self._clash(formula))
+            self.claims.append(Claim(kind, condition, formula.text if kind == "user" else reason, None, learn))
+        if learn and not self.scope.learn(condition):
+            raise ShapeError(self._clash(formula, condition, reason))
 
-    def _clash(self, formula: Formula) -> str:
+    def _clash(self, formula: Formula, condition: Condition, reason: str) -> str:
         from symshape.solver.search import clash
 
         claims = [claim for frame in reversed(list(self.lineage())) for claim in frame.claims if claim.learned]
         involved = [claims[index] for index in clash(self.run.pool, [claim.condition for claim in claims])]
-        others = [claim for claim in involved if claim.why != formula.text]
+        others = [claim for claim in involved if claim.condition is not condition and claim.why != formula.text]
+        text = f"{formula.text!r} ({reason})" if reason else repr(formula.text)
         if not others:
-            return f"the assumption {formula.text!r} can never hold"
+            return f"the assumption {text} can never hold"
         listed = (f"{c.condition} ({f'needed by {c.place.label!r}' if c.place else 'assumed'})" for c in others)
-        return f"the assumption {formula.text!r} clashes with {' and '.join(listed)}"
+        return f"the assumption {text} clashes with {' and '.join(listed)}"

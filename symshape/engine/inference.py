@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from symshape.engine.aliases import aliases
-from symshape.engine.axis_bounds import refuse_unused_axis_bounds
+from symshape.engine.anchors import report_unapplied
 from symshape.engine.forward import run_graph
 from symshape.engine.frame import Run
 from symshape.engine.freezing import Freezer
@@ -46,7 +46,7 @@ def _completed(request: Request, tracer: Tracer | None) -> Run:
     if missing and (found := aliases(_inferred(Run(request._replace(assumptions=()))), run, missing)):
         run = _inferred(Run(request, found, tracer))
     run.refuse_unused_assumptions()
-    refuse_unused_axis_bounds(run)
+    report_unapplied(run)
     return run
 
 

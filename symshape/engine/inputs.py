@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from symshape.engine.axis_bounds import apply_axis_bounds
+from symshape.engine.anchors import apply_anchored
 from symshape.engine.elements import lacks_elements, with_element_symbols
 from symshape.engine.frame import OpenFrame
 from symshape.errors import SymshapeError
@@ -29,7 +29,7 @@ def declare_inputs(frame: OpenFrame, inputs: Sequence[Input]) -> None:
         if isinstance(value := frame.values[each.name], Tensor):
             frame.values[each.name] = element_symbols(frame, each.name, value, "input")
     run.apply_assumptions(frame, ["", *list(run.pool.symbols)[before:]])
-    apply_axis_bounds(frame, [each.name for each in inputs])
+    apply_anchored(frame, [each.name for each in inputs])
 
 
 def element_symbols(frame: OpenFrame, name: str, x: Tensor, kind: str, reason: str = "") -> Tensor:

@@ -41,7 +41,7 @@ def _symbol(result: Result, symbol: Symbol) -> dict[str, Any]:
 
 
 def _claim(claim: Claim) -> dict[str, str]:
-    reason = {"reason": claim.why} if claim.place and claim.why else {}
+    reason = {"reason": claim.why} if claim.kind != "user" and claim.why else {}
     return {"condition": to_text(claim.condition), **_node(claim.place), **reason}
 
 

@@ -91,7 +91,7 @@ def credit(result: Result, claim: Claim) -> str:
         verb = {"requirement": "needed by", "assumption": "assumed at"}.get(claim.kind, "from")
         return f"{verb} {node_text(claim.place)}"
     if claim.kind == "model":
-        return "stated in the model"
+        return "stated in the model" + f", as {claim.why}" * bool(claim.why)
     # The command line gives each assumption the text of its flag.
     return f"from {claim.why}" if result.request.command_line else "as you assumed"
 

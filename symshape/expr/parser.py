@@ -34,7 +34,6 @@ from symshape.expr.printer import to_text
 # An int, a symbol's name, or (operator, operand, ...).
 Tree: TypeAlias = "int | str | tuple[Any, ...]"
 
-AXIS = "_the_axis_"
 LONGEST_TEXT = 20_000
 LARGEST_FORMULA = 20_000
 _MOST_BITS = 1024
@@ -60,24 +59,34 @@ _FOREIGN = re.compile(r"""[#\\'".]|\b\d\w*(?:and|else|for|i[fns]|not|or)""")
 _SYNTAX = "use integers, names, + - * // %, min, max, comparisons, and, or, not and 'a if c else b'"
 
 
+class Anchor(NamedTuple):
+    """A name in a formula that stands for one axis, or one element, of the value at a path."""
+
+    name: str
+    value: str
+    at: int
+    is_element: bool = False
+
+
 class Formula(NamedTuple):
     """A parsed formula whose names are not yet bound: it may name a symbol that does not exist yet."""
 
     text: str
     tree: Tree
     names: frozenset[str]
-    axis: tuple[str, int] | None = None  # The value and axis that the tree calls `AXIS`.
+    anchors: tuple[Anchor, ...] = ()
 
-    def with_axis_size(self, size: Dim) -> Formula:
-        """A formula on the axis of a value, said of the size that this axis turned out to have."""
-        inner = parse(to_text(size))
+    def with_sizes(self, sizes: Mapping[str, Dim]) -> Formula:
+        """The formula with the size of each anchor in its place."""
+        inner = {name: parse(to_text(size)) for name, size in sizes.items()}
 
         def replaced(tree: Tree) -> Tree:
             if isinstance(tree, tuple):
                 return (tree[0], *map(replaced, tree[1:]))
-            return inner.tree if tree == AXIS else tree
+            return inner[tree].tree if isinstance(tree, str) and tree in inner else tree
 
-        return Formula(self.text, replaced(self.tree), self.names - {AXIS} | inner.names)
+        names = self.names.difference(inner).union(*[each.names for each in inner.values()])
+        return Formula(self.text, replaced(self.tree), names)
 
     def dim(self, symbols: Mapping[str, Symbol]) -> Dim:
         return self.dim_and_domain(symbols)[0]

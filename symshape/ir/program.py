@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from symshape.expr import Formula
 from symshape.files import DataFolder
 from symshape.ir.graph import Graph, Operator
 from symshape.ir.values import UNKNOWN, Value
@@ -74,6 +75,14 @@ def deferred(package: str, function: str) -> Callable[..., Any]:
     return lambda *arguments: getattr(import_module(f"{package}.{module}"), name)(*arguments)
 
 
+class Stated(NamedTuple):
+    """A condition on values, given by the formula's anchors. One that the user gave has no `reason`."""
+
+    formula: Formula
+    reason: str = ""
+    learn: bool = True  # Shapes and bounds may rest on it.
+
+
 class Program(NamedTuple):
     """A model that has been read. Nothing in it changes when the user's object or file does."""
 
@@ -91,3 +100,4 @@ class Program(NamedTuple):
     # For a format whose nodes are calls: `adapt(binding, node)` gives a binding that decodes the call's arguments.
     adapt: Callable[..., Any] | None = None
     reshaped: tuple[str, ...] = ()  # The inputs whose declared shapes the user replaced.
+    stated: tuple[Stated, ...] = ()  # The conditions that a rewritten model rests on.

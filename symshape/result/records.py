@@ -24,6 +24,7 @@ NOTE_KINDS: dict[str, NoteKind] = {
     "runtime_differs": "warning",
     "recorded_shape": "warning",
     "body_not_inferred": "warning",
+    "condition_not_applied": "warning",
     "declared_formula": "info",
     "rule_broke": "internal",
 }

@@ -54,11 +54,13 @@ def _files(tmp_path, monkeypatch):
     [
         *[
             f"{command} m.onnx --rules rules.py -o {target}"
-            for command in ("explain", "plan", "check", "annotate")
+            for command in ("explain", "plan", "check", "annotate", "simplify")
             for target in ("m.onnx", "m.data", "set/../m.data", "soft", "hard", "absent.data", "rules.py")
+            if (command, target) != ("annotate", "m.onnx")
         ],
         "explain m.xml -o m.bin",
         "explain snapshot/m.onnx -o blobs/data",
+        "simplify snapshot/m.onnx -o blobs/model",
         "annotate snapshot/m.onnx -o blobs/model",
         "explain --op Relu float32[2] --rules rules.py -o rules.py",
         "check m.onnx --save m.data",

@@ -15,6 +15,7 @@ import symshape
 from .executor import Run
 from .oracle import Oracle
 from .queries import wrong_answers
+from .rewrites import simplified_differs
 
 
 class Checked(NamedTuple):
@@ -32,4 +33,4 @@ class Comparison(NamedTuple):
     share: float
 
 
-COMPARISONS = {"query": Comparison(wrong_answers, 0.03)}
+COMPARISONS = {"query": Comparison(wrong_answers, 0.03), "simplify": Comparison(simplified_differs, 0.25)}

@@ -7,6 +7,7 @@ large, or its result is undefined or differs between runtimes.
 import contextlib
 from collections import Counter
 from dataclasses import dataclass, field
+from random import Random
 
 import numpy as np
 import onnx
@@ -82,7 +83,9 @@ class Executor(NumpyRuntime):
         self.random.seed(0)
 
     def kernel_for(self, node, attributes, opsets):
-        own = own_kernel(node.domain, node.op_type, opsets[node.domain], attributes, len(node.output), self.random)
+        # A node with a doc string draws its own numbers, which then do not depend on what else is in the graph.
+        source = Random(node.doc_string) if node.doc_string else self.random
+        own = own_kernel(node.domain, node.op_type, opsets[node.domain], attributes, len(node.output), source)
         is_disputed, is_unclear = DISPUTED.get(node.op_type), not node.domain and UNCLEAR.get(node.op_type)
 
         def run(*operands):

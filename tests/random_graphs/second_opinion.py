@@ -1,5 +1,6 @@
 """Runs a model in onnxruntime, in a process of its own, since odd sizes can crash it."""
 
+import copy
 import functools
 import multiprocessing
 import os
@@ -77,6 +78,9 @@ def run_node_in_onnxruntime(opsets, node, operands):
         else helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), None)
         for name, x in feeds.items()
     ]
+    if "" in node.output:
+        node, outputs = copy.copy(node), node.output
+        node.output[:] = [name or f"left_out_{at}" for at, name in enumerate(outputs)]
     model = helper.make_model(helper.make_graph([node], "node", inputs, []), opset_imports=opsets, ir_version=10)
     try:
         (values,) = run_in_onnxruntime(model, [feeds])

@@ -15,6 +15,7 @@ from symshape.files import DataFolder
 from symshape.frontends.onnx import FRONT_END
 from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.schemas import outputs_by_schema
+from symshape.frontends.onnx.stated import from_metadata
 from symshape.frontends.onnx.tensors import locations
 
 if TYPE_CHECKING:
@@ -40,23 +41,23 @@ _OTHER_FORMATS = (
 def read_file(path: str) -> Program:
     from onnx import ModelProto
 
-    return _read(_load(path, ModelProto), DataFolder.of(path), path)
+    return read_proto(_load(path, ModelProto), DataFolder.of(path), path)
 
 
 def read_for_command(path: str) -> Program:
-    return _read(_load(path, _private_model_class()), DataFolder.of(path), path)
+    return read_proto(_load(path, _private_model_class()), DataFolder.of(path), path)
 
 
 def read_object(model: Any) -> Program:
     if type(model).__module__.startswith("onnx_ir") and hasattr(model, "ir_version"):
         from symshape.frontends.onnx.ir_models import without_weights
 
-        return _read(*without_weights(model))
+        return read_proto(*without_weights(model))
     if type(model).__name__ != "ModelProto":
         raise LoadError(f"cannot analyse a {type(model).__name__}; pass the whole model")
     copy = type(model)()
     copy.CopyFrom(model)
-    return _read(copy, None)
+    return read_proto(copy, None)
 
 
 def _load(path: str, model_class: type[ModelProto]) -> ModelProto:
@@ -110,7 +111,8 @@ def _parse_text(path: str, content: bytes) -> ModelProto:
         raise LoadError(f"{path!r} is not valid ONNX text: {reason}") from None
 
 
-def _read(model: ModelProto, folder: DataFolder | None, path: str | None = None) -> Program:
+def read_proto(model: ModelProto, folder: DataFolder | None, path: str | None = None) -> Program:
+    """The program keeps `model` itself, so nobody else may edit it."""
     if not model.HasField("graph"):
         raise LoadError("the model has no graph")
     try:
@@ -140,10 +142,11 @@ def program_of(model: ModelProto, dialect: Dialect, path: str | None = None) -> 
         FRONT_END,
         graph,
         dialect.find_rule,
-        partial(_read, model, folder, path),
+        partial(read_proto, model, folder, path),
         outputs_by_schema,
         source=model,
         path=path,
         folder=folder,
         data_files=partial(_data_files, model, folder),
+        stated=from_metadata(model),
     )

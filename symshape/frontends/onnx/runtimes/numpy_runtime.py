@@ -38,7 +38,7 @@ from symshape.runtime.interface import (
 
 _DEEPEST_NESTING = 100
 # For each operator that may give an undefined result without failing: a function of its operands and result.
-_UNDEFINED: dict[str, Callable[[list[Value], Array], str | None]] = {
+UNDEFINED_RESULTS: dict[str, Callable[[list[Value], Array], str | None]] = {
     "Cast": lambda operands, result: undefined.in_cast(operands[0], result.dtype),
     "CastLike": lambda operands, result: undefined.in_cast(operands[0], result.dtype),
     "OneHot": lambda operands, result: undefined.in_cast(operands[0], np.dtype(np.int64)),
@@ -254,7 +254,7 @@ class _Run:
         if any(step.outputs[len(results) :]):
             reason = f"its kernel gave {len(results)} of {len(step.outputs)} outputs"
             raise ExecutionError(step.label, step.operator, reason)
-        if (screen := _UNDEFINED.get(step.operator)) and (why := screen(arguments, np.asarray(results[0]))):
+        if (screen := UNDEFINED_RESULTS.get(step.operator)) and (why := screen(arguments, np.asarray(results[0]))):
             self._tell(self.observer.undefined, UndefinedError(step.label, step.operator, why))
         return results
 

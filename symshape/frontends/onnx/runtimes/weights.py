@@ -42,6 +42,14 @@ class Weights:
         except (ValueError, TypeError, KeyError, OSError) as error:
             raise LoadError(f"cannot read the tensor {tensor.name!r}: {error}") from error
 
+    def is_missing(self, tensor: onnx.TensorProto) -> bool:
+        """Whether `array` would make it up."""
+        if tensor.data_location != onnx.TensorProto.EXTERNAL:
+            return False
+        location = next((entry.value for entry in tensor.external_data if entry.key == "location"), "")
+        file = None if self._folder is None else self._folder.kept(os.fsdecode(location))
+        return file is None or bool(file.fault)
+
     def dense(self, sparse: onnx.SparseTensorProto) -> Array:
         values, indices = self.array(sparse.values), self.array(sparse.indices)
         dense = np.zeros(tuple(sparse.dims), values.dtype)

@@ -1,0 +1,40 @@
+"""Between symbols and anchors. A symbol's name changes when the graph is edited, but the value that holds it stays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from symshape.errors import SymshapeError
+from symshape.expr import Dim, Expr, Formula, Symbol
+from symshape.expr.parser import Anchor
+from symshape.ir import Tensor
+from symshape.result.frames import Frame, settled
+
+
+def resolved(frame: Frame, formula: Formula) -> Formula | None:
+    """The formula in the frame's own symbols; None unless the frame can see the value of each anchor."""
+    sizes: dict[str, Dim] = {}
+    for name, path, at, is_element in formula.anchors:
+        homes = (each for each in frame.lineage() if path.startswith(each.path))
+        value = next(filter(None, (each.values.get(path.removeprefix(each.path)) for each in homes)), None)
+        if value is None:
+            return None
+        x = settled(frame.scope, value) if isinstance(value, Tensor) else None
+        entries = x and (x.data if is_element else x.dims)
+        if entries is None or not -len(entries) <= at < len(entries) or not isinstance(size := entries[at], int | Expr):
+            lack = "no rank that is known" if entries is None else f"no axis {at}"
+            raise SymshapeError(f"cannot apply {formula.text!r}: {path!r} is {value}, which has {lack}")
+        sizes[name] = size
+    return formula.with_sizes(sizes)
+
+
+def anchors_of(frames: Iterable[Frame]) -> dict[Symbol, Anchor]:
+    """For each symbol, the first value that has it as a dim or an element."""
+    found: dict[Symbol, Anchor] = {}
+    for frame in frames:
+        for name, x in frame.values.items():
+            for is_element, entries in ((False, x.dims), (True, x.data)) if isinstance(x, Tensor) else ():
+                for at, entry in enumerate(entries or ()):
+                    if isinstance(entry, Expr) and isinstance(symbol := entry.atom, Symbol):
+                        found.setdefault(symbol, Anchor(symbol.name, frame.path + name, at, is_element))
+    return found

@@ -1,0 +1,121 @@
+"""The conditions that a rewritten model rests on: all that was assumed, and what its removed nodes required."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import onnx_ir as ir
+
+from symshape.errors import SymshapeError
+from symshape.expr import Condition, Formula, Symbol, parse, substitute_condition, symbols_of, to_text
+from symshape.expr.parser import Anchor
+from symshape.ir import Stated
+from symshape.result import Claim, Frame, Result
+from symshape.result.anchors import anchors_of, resolved
+from symshape.rewrite.facts import Facts
+from symshape.rewrite.graphs import Editor, bodies
+
+
+class _Tracked(NamedTuple):
+    """A condition with the value of each anchor, which it follows through renaming and replacement."""
+
+    stated: Stated
+    values: tuple[ir.Value | None, ...]
+
+
+class Conditions:
+    def __init__(self, editor: Editor, facts: Facts) -> None:
+        """`facts` are those of the model as the user gave it."""
+        self._editor = editor
+        self._assumed: dict[Hashable, _Tracked] = {}
+        self._required: dict[Hashable, _Tracked] = {}
+        result = facts.result
+        for stated in result.program.stated:
+            _track(self._assumed, facts, stated)
+        # An assumption such as `n == 4` erases its symbol, so only an analysis without it shows where `n` is.
+        inputs = {symbol.name for symbol in result.symbols if symbol.kind == "input"}
+        is_plain = all(formula.names <= inputs for formula in result.request.assumptions)
+        free = result if is_plain else result.rerun(assumptions=())
+        anchors = anchors_of(free.frames)
+        for formula in result.request.assumptions:
+            if (found := _bound(free, formula)) is not None and found[1] is not True:
+                _track(self._assumed, facts, _stated(anchors, found[1], "assumed when it was rewritten", True))
+        self.add(facts)
+
+    def add(self, facts: Facts) -> None:
+        """What one more analysis assumes and requires."""
+        result = facts.result
+        ours = [claim for claim in result.assumes if claim.kind == "assumption"]
+        anchors = anchors_of(result.frames) if ours or result.requires else {}
+        for table, claims, verb in ((self._assumed, ours, "assumed"), (self._required, result.requires, "required")):
+            for claim in claims:
+                _track(table, facts, _stated(anchors, claim.condition, _reason(claim, verb), claim.learned))
+
+    def keep_lost_requirements(self, result: Result) -> bool:
+        """Those that the model, whose analysis this is, no longer enforces. Says whether there were any."""
+        enforced, paths = {to_text(claim.condition) for claim in result.requires}, self._paths()
+        count = len(self._assumed)
+        for key, tracked in self._required.items():
+            formula = self._placed(tracked, paths).formula
+            found = _bound(result, formula) if len(formula.anchors) == len(formula.names) else None
+            if found is None:
+                is_lost = formula.text not in enforced
+            else:
+                is_lost = not found[0].scope.proves(found[1]) and to_text(found[1]) not in enforced
+            if is_lost:
+                self._assumed.setdefault(key, tracked)
+        return len(self._assumed) > count
+
+    def listed(self) -> list[Stated]:
+        paths = self._paths() if self._assumed else {}
+        return [self._placed(tracked, paths) for tracked in self._assumed.values()]
+
+    def _placed(self, tracked: _Tracked, paths: dict[ir.Value, str]) -> Stated:
+        """An anchor whose value is gone is left out, and the condition is then only shown."""
+        formula, anchors = tracked.stated.formula, []
+        for anchor, value in zip(formula.anchors, tracked.values):
+            while value not in paths and value in self._editor.successors:
+                value = self._editor.successors[value]
+            if value in paths:
+                anchors.append(anchor._replace(value=paths[value]))
+        return tracked.stated._replace(formula=formula._replace(anchors=tuple(anchors)))
+
+    def _paths(self) -> dict[ir.Value, str]:
+        def within(graph: ir.Graph, path: str) -> Iterator[tuple[ir.Value, str]]:
+            yield from ((value, f"{path}{value.name}") for value in graph.inputs)
+            for node in graph:
+                yield from ((value, path + value.name) for value in node.outputs if value.name)
+                for role, body in bodies(node).items():
+                    yield from within(body, f"{path}{node.name}/{role}/")
+
+        return dict(within(self._editor.model.graph, ""))
+
+
+def _track(table: dict[Hashable, _Tracked], facts: Facts, stated: Stated) -> None:
+    values = tuple([facts.values.get(anchor.value) for anchor in stated.formula.anchors])
+    table.setdefault((stated.formula.text, values), _Tracked(stated, values))
+
+
+def _stated(anchors: dict[Symbol, Anchor], condition: Condition, reason: str, learn: bool) -> Stated:
+    while named := {s: s.definition for s in symbols_of(condition) if s.definition is not None and s not in anchors}:
+        condition = substitute_condition(condition, named)
+    found = sorted(anchors[symbol] for symbol in symbols_of(condition) if symbol in anchors)
+    return Stated(parse(to_text(condition))._replace(anchors=tuple(found)), reason, learn)
+
+
+def _reason(claim: Claim, verb: str) -> str:
+    assert claim.place is not None
+    where = f"{verb} at the original's {claim.place.node.operator.name} {claim.place.label!r}"
+    return f"{where}: {claim.why}" if claim.why else where
+
+
+def _bound(result: Result, formula: Formula) -> tuple[Frame, Condition] | None:
+    """The formula in the result's symbols, with the outermost frame that sees all its anchors."""
+    try:
+        for frame in result.frames:
+            if (found := resolved(frame, formula)) is not None:
+                return frame, found.condition(result.pool.symbols)
+    except SymshapeError:
+        pass
+    return None

@@ -1,0 +1,142 @@
+"""What an analysis proved, attached to the values and nodes of the onnx-ir model that it was made from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import onnx_ir as ir
+
+from symshape.errors import SymshapeError
+from symshape.expr import Condition, Dim, Expr, parse, to_text
+from symshape.ir import UNKNOWN, Rule, Shape, Tensor, dtypes
+from symshape.ir.values import MOST_ELEMENTS, map_tensor
+from symshape.result import Frame, Result, settled
+from symshape.rewrite.graphs import bodies
+from symshape.runtime.interface import Array
+
+
+class Facts:
+    """Where a runtime reads the model otherwise than the spec, only what holds in both readings counts as known."""
+
+    def __init__(self, model: ir.Model, result: Result) -> None:
+        self.result = result
+        self._has_defaults = model.ir_version >= 4
+        self.values: dict[str, ir.Value] = {}  # By their paths in the result.
+        self._frames: dict[ir.Graph, Sequence[Frame]] = {}
+        self._stated: dict[ir.Value, tuple[Any, ...]] = {}
+        self._known: dict[tuple[Any, ...], Tensor] = {}
+        self._rules: dict[ir.Node, Rule | None] = {}
+        self._taken: dict[ir.Node, set[str]] = {}
+        self._departing: set[ir.Node] = set()
+        self._attach(model.graph, [each.root for each in (result, result.second_reading) if each is not None])
+
+    def frame(self, graph: ir.Graph | None) -> Frame | None:
+        """None for a body that was not inferred, in some reading."""
+        return self._frames[graph][0] if graph in self._frames else None
+
+    def is_input(self, value: ir.Value) -> bool:
+        """From IR version 4, an initializer that is also an input is only a default."""
+        return value.is_graph_input() and (self._has_defaults or not value.is_initializer())
+
+    def rule(self, node: ir.Node) -> Rule | None:
+        return self._rules.get(node)
+
+    def is_pure(self, node: ir.Node) -> bool:
+        """Whether its outputs are known to follow from its inputs and attributes alone."""
+        rule = self._rules.get(node)
+        return rule is not None and not rule.random and not bodies(node)
+
+    def runtime_differs(self, node: ir.Node) -> bool:
+        return node in self._departing
+
+    def bodies_that_run(self, node: ir.Node) -> set[str]:
+        """The roles of those that were inferred in some reading. The others cannot run."""
+        return self._taken.get(node, set())
+
+    def tensor(self, value: ir.Value | None, graph: ir.Graph | None = None) -> Tensor:
+        """As simple as it is in `graph`, which is by default its own. Anything but a tensor is `UNKNOWN`."""
+        if value not in self._stated or value is None:
+            return UNKNOWN
+        frames = self._frames.get(graph or value.graph)  # type: ignore[arg-type]
+        if frames is None:
+            return UNKNOWN
+        key = (frames[0], *self._stated[value])
+        if key not in self._known:
+            self._known[key] = _agreed([_simplified(frame, x) for frame, x in zip(frames, self._stated[value])])
+        known = self._known[key]
+        # 0.0 == -0.0, so equal keys may stand for different floats.
+        return known if known.dtype in dtypes.INTEGER_RANGES or len(frames) > 1 else _with_data(known, key[1])
+
+    def dims(self, value: ir.Value | None, graph: ir.Graph | None = None) -> Shape | None:
+        return self.tensor(value, graph).dims
+
+    def integers(self, value: ir.Value | None, graph: ir.Graph | None = None) -> Shape | None:
+        """The elements of an integer or boolean tensor, if each is a number or a formula."""
+        x = self.tensor(value, graph)
+        data: Any = x.data
+        is_known = data is not None and all(isinstance(element, int | Expr) for element in data)
+        return data if is_known and x.dtype in dtypes.INTEGER_RANGES else None
+
+    def proves(self, graph: ir.Graph | None, condition: Condition) -> bool:
+        if isinstance(condition, bool) or graph not in self._frames:
+            return condition is True
+        first, *others = self._frames[graph]
+        try:
+            return first.scope.proves(condition) and all(
+                other.scope.proves(parse(to_text(condition)).condition(other.scope.pool.symbols)) for other in others
+            )
+        except SymshapeError:
+            return False  # The other reading lacks one of its symbols.
+
+    def simplify(self, graph: ir.Graph, dim: Dim) -> Dim:
+        frames = self._frames[graph]
+        return frames[0].scope.simplify(dim) if len(frames) == 1 else dim
+
+    def add_constant(self, value: ir.Value, array: Array) -> ir.Value:
+        kind = {"b": int, "i": int, "u": int, "f": float}.get(array.dtype.kind)
+        data = tuple(map(kind, array.ravel().tolist())) if kind and array.size <= MOST_ELEMENTS else None
+        self._stated[value] = (Tensor(array.dtype.name, array.shape, data),) * 2
+        return value
+
+    def _attach(self, graph: ir.Graph, frames: Sequence[Frame]) -> None:
+        self._frames[graph] = frames
+        frame, stated = frames[0], self._stated
+        for value in (*graph.inputs, *graph.initializers.values(), *[each for node in graph for each in node.outputs]):
+            if value.name and value.name in frame.values:
+                stated[value] = tuple([each.values[value.name] for each in frames])
+                self.values[frame.path + value.name] = value
+        departing = {id(note.place.node) for note in frame.notes if note.place and note.code == "runtime_differs"}
+        children: dict[tuple[int, str], list[Frame]] = {}
+        for child in (child for each in frames for child in each.children if child.owner and child.role):
+            children.setdefault((id(child.owner and child.owner.node), child.role), []).append(child)
+        for node in graph:
+            ours = frame.graph.producer(next((each.name for each in node.outputs if each.name), ""))
+            if ours is None:
+                continue
+            self._rules[node] = frame.rule(ours)
+            if id(ours) in departing:
+                self._departing.add(node)
+            for role, body in bodies(node).items():
+                if inner := children.get((id(ours), role)):
+                    self._taken.setdefault(node, set()).add(role)
+                    if len(inner) == len(frames):
+                        self._attach(body, inner)
+
+
+def _simplified(frame: Frame, x: Any) -> Tensor:
+    return map_tensor(settled(frame.scope, x), frame.scope.simplify) if isinstance(x, Tensor) else UNKNOWN
+
+
+def _with_data(known: Tensor, stated: Any) -> Tensor:
+    return known._replace(data=stated.data) if known.data and stated.data else known
+
+
+def _agreed(readings: Sequence[Tensor]) -> Tensor:
+    """The readings have pools of their own, so their formulas are compared as text."""
+    first, last = readings[0], readings[-1]
+    if first is last:
+        return first
+    if str(first) != str(last):
+        return Tensor(first.dtype, None)
+    return Tensor(first.dtype, first.dims, first.data if repr(first.data) == repr(last.data) else None)

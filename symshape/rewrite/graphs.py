@@ -1,0 +1,170 @@
+"""Walking and editing an onnx-ir model."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+from onnx_ir.passes.common import RemoveUnusedNodesPass
+
+from symshape.frontends.onnx.tensors import DTYPE_CODES
+from symshape.runtime.interface import Array
+
+_GRAPH, _TENSOR = ir.AttributeType.GRAPH, ir.AttributeType.TENSOR
+# A larger constant is never compared with another.
+_MOST_BYTES_COMPARED = 1024
+
+
+def bodies(node: ir.Node) -> dict[str, ir.Graph]:
+    return {name: each.value for name, each in node.attributes.items() if each.type is _GRAPH}
+
+
+def all_nodes(graph: ir.Graph) -> Iterator[ir.Node]:
+    """Each node, followed by those in its bodies. The caller may remove the node that it was just given."""
+    for node in graph:
+        yield node
+        for body in bodies(node).values() if node.graph is not None else ():
+            yield from all_nodes(body)
+
+
+def all_graphs(graph: ir.Graph) -> list[ir.Graph]:
+    return [graph, *[body for node in all_nodes(graph) for body in bodies(node).values()]]
+
+
+def standard_type(node: ir.Node) -> str:
+    """The node's operator if it is one of ONNX's own, and otherwise nothing."""
+    return "" if node.domain else node.op_type
+
+
+def operand(node: ir.Node, position: int) -> ir.Value | None:
+    return node.inputs[position] if position < len(node.inputs) else None
+
+
+def array_of(elements: Sequence[Any], shape: Sequence[int], dtype: str) -> Array:
+    return np.array(elements, ir.DataType(DTYPE_CODES[dtype]).numpy()).reshape(shape)
+
+
+def tensor_key(tensor: ir.TensorProtocol) -> Hashable:
+    """Equal for small tensors with the same bits. External data is never read."""
+    if isinstance(tensor, ir.ExternalTensor) or tensor.dtype.is_string() or tensor.nbytes > _MOST_BYTES_COMPARED:
+        return id(tensor)
+    return tensor.dtype, tensor.shape.numpy(), tensor.tobytes()
+
+
+def attributes_key(node: ir.Node) -> tuple[tuple[str, Any], ...]:
+    """Equal for nodes whose attributes are the same; `repr` tells 0.0 from -0.0."""
+
+    def key(attribute: ir.Attr) -> Hashable:
+        if attribute.type in (ir.AttributeType.INT, ir.AttributeType.STRING):
+            return attribute.value  # type: ignore[no-any-return]
+        if attribute.type in (ir.AttributeType.FLOAT, ir.AttributeType.FLOATS, ir.AttributeType.INTS):
+            return repr(attribute.value)
+        return tensor_key(attribute.value) if attribute.type is _TENSOR else id(attribute)
+
+    return tuple(sorted((name, key(each)) for name, each in node.attributes.items()))
+
+
+class Editor:
+    """Edits one model, and keeps the name of every value and node unique in all its graphs."""
+
+    def __init__(self, model: ir.Model) -> None:
+        self.model = model
+        self.successors: dict[ir.Value, ir.Value] = {}  # What has taken the place of a value.
+        self._constants: dict[Hashable, ir.Value] = {}
+        self._taken: dict[str, int] = {}
+
+    @property
+    def opset(self) -> int:
+        return self.model.opset_imports.get("", 0)
+
+    def make_names_unique(self) -> None:
+        """Bodies may reuse names, which must not meet when nodes move. The main graph's names stay."""
+        self._taken, labels = {}, set[str | None]()
+        for graph in all_graphs(self.model.graph):
+            made = [value for node in graph for value in node.outputs]
+            for value in dict.fromkeys([*graph.inputs, *graph.initializers.values(), *made]):
+                if value.name and (name := self.fresh_name(value.name)) != value.name:
+                    value.name = name
+            for index, node in enumerate(graph):
+                # A value in a body is found by a path through its node's name.
+                if node.name in labels or (not node.name and bodies(node)):
+                    node.name = node.name or f"{node.op_type}_{index}"
+                    while node.name in labels:
+                        node.name += "_"
+                if node.name:
+                    labels.add(node.name)
+
+    def fresh_name(self, wish: str) -> str:
+        name = wish
+        while name in self._taken:
+            self._taken[wish] += 1
+            name = f"{wish}_{self._taken[wish]}"
+        self._taken[name] = 0
+        return name
+
+    def constant(self, graph: ir.Graph, array: Array, name: str = "") -> ir.Value:
+        """An initializer of the graph. Small equal ones are shared."""
+        tensor = ir.Tensor(array)
+        key = (graph, tensor_key(tensor))
+        found = self._constants.get(key)
+        if found is None or not found.is_initializer():
+            tensor.name = self.fresh_name(name or "constant")
+            found = self._constants[key] = ir.Value(name=tensor.name, const_value=tensor)
+            graph.register_initializer(found)
+        return found
+
+    def node(self, op_type: str, inputs: Sequence[ir.Value | None], **attributes: Any) -> ir.Node:
+        """A node with one output, which the caller puts into a graph."""
+        name = self.fresh_name(op_type.lower())
+        return ir.node(op_type, inputs, attributes, outputs=[ir.Value(name=name)], name=f"{op_type}/{name}")
+
+    def replace(self, old: ir.Value, new: ir.Value) -> None:
+        """Have all that reads `old` read `new`. If `old` is an output of its graph, an Identity takes its name."""
+        self.successors[old] = new
+        graph, producer = old.graph, old.producer()
+        for user, position in tuple(old.uses()):
+            user.replace_input_with(position, new)
+        if old.is_graph_output():
+            assert isinstance(graph, ir.Graph)
+            name, old.name = old.name, self.fresh_name(f"{old.name}_replaced")
+            copy = ir.Value(name=name, type=old.type, shape=old.shape, doc_string=old.doc_string)
+            copy.metadata_props.update(old.metadata_props)
+            for position, output in enumerate(graph.outputs):
+                if output is old:
+                    graph.outputs[position] = copy
+            identity = ir.node("Identity", [new], outputs=[copy], name=self.fresh_name(f"Identity/{name}"))
+            graph.insert_after(producer, identity) if producer else graph.append(identity)
+
+    def remove(self, node: ir.Node) -> None:
+        assert node.graph is not None
+        node.graph.remove(node, safe=True)
+        _release_captures(node)
+
+    def remove_dead_code(self) -> None:
+        graph = self.model.graph
+        while True:
+            owners = [node for node in all_nodes(graph) if bodies(node)]
+            RemoveUnusedNodesPass()(self.model)
+            removed = [node for node in owners if node.graph is None]
+            if not removed:
+                break
+            for node in removed:
+                _release_captures(node)
+        # The pass leaves the unused constants of bodies.
+        for body in (body for node in owners for body in bodies(node).values()):
+            for name, value in list(body.initializers.items()):
+                if not (value.uses() or value.is_graph_output() or value.is_graph_input()):
+                    del body.initializers[name]
+
+    def count_nodes(self) -> int:
+        functions = [function.graph for function in self.model.functions.values()]
+        return sum(1 for graph in (self.model.graph, *functions) for _ in all_nodes(graph))
+
+
+def _release_captures(node: ir.Node) -> None:
+    """The nodes in a removed node's bodies would still count as readers of the values around it."""
+    for inner in [inner for body in bodies(node).values() for inner in all_nodes(body)]:
+        for position in range(len(inner.inputs)):
+            inner.replace_input_with(position, None)

@@ -1,0 +1,62 @@
+"""Putting the nodes of functions, and of branches that are sure to be taken, in place of their callers."""
+
+from __future__ import annotations
+
+import onnx_ir as ir
+from onnx_ir.passes.common import InlinePass
+
+from symshape.errors import SymshapeError
+from symshape.expr import ne, negate
+from symshape.rewrite.facts import Facts
+from symshape.rewrite.graphs import Editor, all_nodes, bodies, standard_type
+
+
+def inline_functions(editor: Editor, facts: Facts) -> bool:
+    """Each call has shapes of its own, so a function can only be rewritten call by call."""
+    model = editor.model
+    if not model.functions:
+        return False
+
+    def fits(function: ir.Function) -> bool:
+        # The model's opsets stay, so a function that needs others stays too. So does one with a rule of the user's.
+        has_rule = (function.domain, function.name) in facts.result.request.user_rules
+        return not has_rule and all(model.opset_imports.get(d, v) == v for d, v in function.opset_imports.items())
+
+    try:
+        is_changed = InlinePass(fits)(model).modified
+    except (ValueError, ir.passes.PassError) as error:
+        raise SymshapeError(f"the model's functions cannot be inlined: {error.__cause__ or error}") from None
+    editor.make_names_unique()
+    return is_changed
+
+
+def inline_decided_branches(editor: Editor, facts: Facts) -> bool:
+    # Inner ones first, so that a branch is whole when it moves.
+    decided = [(node, role) for node in all_nodes(editor.model.graph) if (role := _taken_branch(facts, node))]
+    for node, role in reversed(decided):
+        graph, body = node.graph, bodies(node)[role]
+        assert graph is not None
+        results, nodes = list(body.outputs), list(body)
+        body.outputs.clear()
+        for name in list(body.initializers):
+            graph.register_initializer(body.initializers.pop(name))
+        body.remove(nodes)
+        graph.insert_before(node, nodes)
+        for output, result in zip(node.outputs, results):
+            editor.replace(output, result)
+        editor.remove(node)
+    return bool(decided)
+
+
+def _taken_branch(facts: Facts, node: ir.Node) -> str | None:
+    if standard_type(node) != "If":
+        return None
+    running = facts.bodies_that_run(node)
+    if len(running) == 1:
+        return next(iter(running))
+    # A later node may have required what decides it.
+    for test in facts.integers(node.inputs[0], node.graph) or ():
+        for role, condition in (("then_branch", ne(test, 0)), ("else_branch", negate(ne(test, 0)))):
+            if role in running and facts.proves(node.graph, condition):
+                return role
+    return None

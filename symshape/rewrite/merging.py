@@ -1,0 +1,60 @@
+"""Computing equal values once.
+
+onnx-ir's own pass does not enter bodies, and takes every operator but a few for deterministic, Bernoulli and other
+people's operators included. Here only a rule's traits make it so.
+"""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Hashable, MutableMapping
+
+import onnx_ir as ir
+
+from symshape.rewrite.facts import Facts
+from symshape.rewrite.graphs import Editor, attributes_key, bodies, standard_type, tensor_key
+from symshape.shapes import masks
+
+
+def merge_equal_values(editor: Editor, facts: Facts) -> None:
+    _merge(editor, facts, editor.model.graph, ChainMap())
+
+
+def _merge(editor: Editor, facts: Facts, graph: ir.Graph, seen: ChainMap[Hashable, ir.Node]) -> None:
+    _merge_constants(editor, facts, graph)
+    for node in graph:
+        for body in bodies(node).values():
+            _merge(editor, facts, body, seen.new_child())
+        if not facts.is_pure(node) or standard_type(node) == "Identity":
+            continue
+        operands = [_nonzero_pattern(facts, node)] if node.op_type == "NonZero" else node.inputs
+        named = tuple([bool(value.name) for value in node.outputs])
+        first = seen.setdefault((node.op_identifier(), attributes_key(node), named, *operands), node)
+        if first is not node:
+            for old, new in zip(node.outputs, first.outputs):
+                editor.replace(old, new)
+            editor.remove(node)
+
+
+def _merge_constants(editor: Editor, facts: Facts, graph: ir.Graph) -> None:
+    seen: MutableMapping[Hashable, ir.Value] = {}
+    for value in list(graph.initializers.values()):
+        if value.const_value is not None and not facts.is_input(value) and not value.is_graph_output():
+            first = seen.setdefault(tensor_key(value.const_value), value)
+            if first is not value:
+                editor.replace(value, first)
+
+
+def _nonzero_pattern(facts: Facts, node: ir.Node) -> Hashable:
+    """Equal for operands that are nonzero in the same places, however each was spelled."""
+    value = node.inputs[0]
+    while value and (cast := value.producer()) and standard_type(cast) == "Cast":
+        if facts.tensor(cast.inputs[0]).dtype != "bool" or facts.tensor(value).dtype not in _HOLD_ZERO_AND_ONE:
+            break
+        value = cast.inputs[0]
+    x = facts.tensor(value, node.graph)
+    is_described = x.dims is not None and isinstance(x.content, masks.Test | masks.Pair | masks.Not | masks.Logic)
+    return (repr(type(x.content)), x.content, x.dims) if is_described and x.dtype == "bool" else value
+
+
+_HOLD_ZERO_AND_ONE = ("bool", "uint8", "int8", "int32", "int64", "float16", "float32", "float64")

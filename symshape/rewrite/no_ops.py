@@ -1,0 +1,107 @@
+"""Dropping nodes, and operands of Concat, that are proved to change nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import onnx_ir as ir
+
+from symshape.expr import all_of, eq, ge, le
+from symshape.rewrite.facts import Facts
+from symshape.rewrite.graphs import Editor, all_nodes, operand, standard_type
+from symshape.shapes.spans import span_of
+
+
+def drop_no_ops(editor: Editor, facts: Facts) -> None:
+    for node in all_nodes(editor.model.graph):
+        rule, kind = facts.rule(node), standard_type(node)
+        if rule is None or not kind or facts.runtime_differs(node):
+            continue
+        if kind == "Concat":
+            _drop_empty_operands(facts, node)
+        source = _CANDIDATES[kind](facts, node) if kind in _CANDIDATES else node.inputs[0] if rule.view else None
+        output = node.outputs[0]
+        if source is None or len(node.outputs) > 1 or (kind == "Identity" and output.is_graph_output()):
+            continue
+        if kind == "Identity" or _is_alike(facts, node, source, any_shape=kind in ("Cast", "CastLike")):
+            editor.replace(output, source)
+            editor.remove(node)
+
+
+def _is_alike(facts: Facts, node: ir.Node, source: ir.Value, *, any_shape: bool) -> bool:
+    x, y = facts.tensor(source, node.graph), facts.tensor(node.outputs[0])
+    if x.dtype is None or x.dtype != y.dtype:
+        return False
+    if x.dims is None or y.dims is None or any_shape:
+        return any_shape
+    return x.rank == y.rank and facts.proves(node.graph, all_of(*map(eq, x.dims, y.dims)))
+
+
+def _drop_empty_operands(facts: Facts, node: ir.Node) -> None:
+    axis = node.attributes.get_int("axis")
+
+    def is_empty(value: ir.Value | None) -> bool:
+        dims = facts.dims(value, node.graph)
+        return axis is not None and dims is not None and facts.proves(node.graph, eq(dims[axis], 0))
+
+    kept = [value for value in node.inputs if not is_empty(value)] or node.inputs[:1]
+    if len(kept) < len(node.inputs):
+        node.resize_inputs(len(kept))
+        for position, value in enumerate(kept):
+            node.replace_input_with(position, value)
+
+
+# Each gives the operand that the output equals, provided that the two have the same dtype and shape.
+
+
+def _first(facts: Facts, node: ir.Node) -> ir.Value | None:
+    return node.inputs[0]
+
+
+def _only(facts: Facts, node: ir.Node) -> ir.Value | None:
+    return node.inputs[0] if len(node.inputs) == 1 else None
+
+
+def _sliced(facts: Facts, node: ir.Node) -> ir.Value | None:
+    # A negative step keeps the shape too, but reverses the axis.
+    steps = () if (given := operand(node, 4)) is None else facts.integers(given, node.graph)
+    is_forward = steps is not None and facts.proves(node.graph, all_of(*[ge(step, 1) for step in steps]))
+    return node.inputs[0] if is_forward else None
+
+
+def _padded(facts: Facts, node: ir.Node) -> ir.Value | None:
+    # Pads of 1 and -1 keep the shape too, but shift the elements.
+    pads = node.attributes.get_ints("pads") or facts.integers(operand(node, 1), node.graph)
+    is_zero = pads is not None and facts.proves(node.graph, all_of(*[eq(pad, 0) for pad in pads]))
+    return node.inputs[0] if is_zero else None
+
+
+def _chosen(facts: Facts, node: ir.Node) -> ir.Value | None:
+    test, if_true, if_false = node.inputs
+    low, high = span_of(facts.tensor(test, node.graph))[:2]
+    if if_true is if_false or (low is not None and facts.proves(node.graph, ge(low, 1))):
+        return if_true
+    return if_false if high is not None and facts.proves(node.graph, le(high, 0)) else None
+
+
+def _beside(neutral: int, positions: tuple[int, ...]) -> Callable[[Facts, ir.Node], ir.Value | None]:
+    """Not for floats, where adding 0 changes -0.0."""
+
+    def other(facts: Facts, node: ir.Node) -> ir.Value | None:
+        found = (at for at in positions if set(facts.integers(node.inputs[at], node.graph) or ()) == {neutral})
+        return next((node.inputs[1 - at] for at in found), None)
+
+    return other
+
+
+_CANDIDATES: dict[str, Callable[[Facts, ir.Node], ir.Value | None]] = {
+    **dict.fromkeys(("Cast", "CastLike", "Expand", "Split", "Tile"), _first),
+    **dict.fromkeys(("Add", "Or"), _beside(0, (0, 1))),
+    **dict.fromkeys(("Mul", "And"), _beside(1, (0, 1))),
+    "Sub": _beside(0, (1,)),
+    "Div": _beside(1, (1,)),
+    "Concat": _only,
+    "Pad": _padded,
+    "Slice": _sliced,
+    "Where": _chosen,
+}

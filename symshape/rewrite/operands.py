@@ -1,0 +1,102 @@
+"""Other ways to spell the operands of Reshape, Expand and Slice, which have more numbers and fewer formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import onnx_ir as ir
+
+from symshape.expr import Dim, all_of, ge, le
+from symshape.ir import Shape
+from symshape.rewrite.facts import Facts
+from symshape.rewrite.graphs import Editor, all_nodes, array_of, operand, standard_type
+
+_END = 2**63 - 1
+
+
+class Spelling(NamedTuple):
+    """The int64 elements of one operand, with which the node gives what it gave."""
+
+    position: int
+    elements: Shape
+    allowzero: bool = False
+
+    def apply(self, node: ir.Node, value: ir.Value) -> None:
+        node.replace_input_with(self.position, value)
+        node.attributes.pop("allowzero", None)
+        if self.allowzero:
+            node.attributes["allowzero"] = ir.AttrInt64("allowzero", 1)
+
+
+def use_constant_operands(editor: Editor, facts: Facts) -> None:
+    for node in all_nodes(editor.model.graph):
+        for spelling in spellings(editor, facts, node):
+            if all(isinstance(each, int) for each in spelling.elements) and _varies(facts, node, spelling.position):
+                array = array_of(spelling.elements, [len(spelling.elements)], "int64")
+                assert node.graph is not None
+                spelling.apply(node, facts.add_constant(editor.constant(node.graph, array), array))
+
+
+def spellings(editor: Editor, facts: Facts, node: ir.Node) -> Iterator[Spelling]:
+    kind = standard_type(node)
+    if kind not in ("Reshape", "Expand", "Slice") or len(node.inputs) < 2 or facts.runtime_differs(node):
+        return
+    before, after = facts.dims(node.inputs[0], node.graph), facts.dims(node.outputs[0])
+    if before is None or after is None:
+        return
+    if kind == "Slice":
+        yield from _slice_ends(facts, node, before)
+    elif kind == "Expand":
+        aligned = (1,) * (len(after) - len(before)) + before
+        yield Spelling(1, tuple([1 if old == new else new for old, new in zip(aligned, after)]))
+        yield Spelling(1, after)
+    else:
+        yield from reshape_targets(facts, node, before, after)
+        if editor.opset >= 14:
+            yield Spelling(1, after, allowzero=True)
+
+
+def _varies(facts: Facts, node: ir.Node, position: int) -> bool:
+    value = node.inputs[position]
+    return value is not None and (facts.is_input(value) or not value.is_initializer())
+
+
+def reshape_targets(facts: Facts, node: ir.Node, before: Shape, after: Shape) -> Iterator[Spelling]:
+    """0 copies the input's dim, so no other entry may be 0. -1 fails beside a 0, so then no other dim may be."""
+    positive = [facts.proves(node.graph, ge(dim, 1)) for dim in after]
+    copied = [axis < len(before) and before[axis] == dim for axis, dim in enumerate(after)]
+    with_zeros = [0 if same and not (isinstance(d, int) and d) else d for d, same in zip(after, copied)]
+    if all(is_positive or same for is_positive, same in zip(positive, copied)):
+        yield Spelling(1, tuple(with_zeros))
+        yield Spelling(1, after)  # A copied dim that is 0 is copied all the same.
+    for axis, dim in enumerate(with_zeros):
+        if not isinstance(dim, int) and all(positive[:axis] + positive[axis + 1 :]):
+            yield Spelling(1, (*with_zeros[:axis], -1, *with_zeros[axis + 1 :]))
+
+
+def _slice_ends(facts: Facts, node: ir.Node, before: Shape) -> Iterator[Spelling]:
+    graph, (starts, ends) = node.graph, (facts.integers(operand(node, at), node.graph) for at in (1, 2))
+    if starts is None or ends is None or facts.tensor(node.inputs[1]).dtype != "int64" or graph is None:
+        return
+    axes = range(len(starts)) if operand(node, 3) is None else facts.integers(node.inputs[3], graph)
+    steps = () if operand(node, 4) is None else facts.integers(node.inputs[4], graph)
+    if axes is None or steps is None or not facts.proves(graph, all_of(*[ge(step, 1) for step in steps])):
+        return
+    lengths = [before[axis] for axis in axes if isinstance(axis, int)]
+
+    def as_number(index: Dim, length: Dim) -> Dim:
+        """An index counts from the front if it is not negative and else from the end, and is clamped to the axis."""
+        if isinstance(index, int):
+            return index
+        if facts.proves(graph, ge(index, length)):
+            return _END
+        from_end, from_front = (facts.simplify(graph, index + sign * length) for sign in (-1, 1))
+        if isinstance(from_end, int) and from_end < 0 and facts.proves(graph, ge(index, 0)):
+            return from_end
+        if isinstance(from_front, int) and facts.proves(graph, le(index, -1)):
+            return max(from_front, 0)
+        return index
+
+    for position, indices in ((1, starts), (2, ends)) if len(lengths) == len(starts) == len(ends) else ():
+        yield Spelling(position, tuple(map(as_number, indices, lengths)))

@@ -1,0 +1,170 @@
+"""A model that is being rewritten, with what is known of it and the conditions that it rests on."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import onnx
+import onnx_ir as ir
+from onnx_ir.passes.common import LiftConstantsToInitializersPass
+
+from symshape.driver import result_of
+from symshape.errors import SymshapeError
+from symshape.frontends.onnx import FRONT_END
+from symshape.frontends.onnx.annotation import annotate
+from symshape.frontends.onnx.ir_models import without_weights
+from symshape.frontends.onnx.loading import read_proto
+from symshape.frontends.onnx.stated import CONDITIONS_KEY, to_metadata
+from symshape.frontends.onnx.tensors import declared, nested_graphs
+from symshape.ir import Declared, Stated
+from symshape.result import Result
+from symshape.rewrite.conditions import Conditions
+from symshape.rewrite.facts import Facts
+from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, standard_type
+
+_Outcome = TypeVar("_Outcome")
+
+
+class Rewritten(NamedTuple):
+    model: onnx.ModelProto
+    result: Result  # The analysis of `model`.
+    conditions: list[Stated]
+    nodes_before: int
+    nodes_removed: dict[str, int]  # By each kind of rewrite, with the dead code that it left.
+
+
+class Rewriter:
+    def __init__(self, original: Result, model: ir.Model | None = None) -> None:
+        """Edits `model`, which `original` was inferred from; by default, a copy of the result's own."""
+        self.original = original
+        self._maps: dict[str, onnx.TypeProto] = {}
+        self.editor = Editor(model or self._loaded())
+        self.nodes_before = self._nodes = self.editor.count_nodes()
+        self.nodes_removed: dict[str, int] = {}
+        self._lift_constants()
+        self.facts = Facts(self.editor.model, original)
+        self.conditions = Conditions(self.editor, self.facts)
+        self.editor.make_names_unique()
+        self.editor.model.graph.sort()
+        for value in self.editor.model.graph.inputs:
+            if value.name in original.program.reshaped:
+                dims = next(each.type.dims for each in original.program.graph.inputs if each.name == value.name)
+                value.shape = None if dims is None else ir.Shape(dims)
+        self.apply("dead code", lambda editor, facts: None)
+
+    def apply(self, kind: str, rewrite: Callable[[Editor, Facts], _Outcome]) -> _Outcome:
+        outcome = rewrite(self.editor, self.facts)
+        self.editor.remove_dead_code()
+        self._count(kind)
+        return outcome
+
+    def analyse_again(self) -> None:
+        """For after a rewrite that moves values to another graph, or that shows more than was known."""
+        self._lift_constants()
+        self._store_conditions()
+        self.facts = Facts(self.editor.model, self._analysis(without_weights(self.editor.model)[0]))
+        self.conditions.add(self.facts)
+
+    def finish(self, *, with_weights: bool = True) -> Rewritten:
+        """The model as it is now, annotated."""
+        self.apply("nodes that change nothing", lambda editor, facts: _name_outputs_directly(editor))
+        if self.editor.model.ir_version < 4:
+            _lower_constants(self.editor)
+            self._count("Constant nodes made initializers")
+        self._store_conditions()
+        proto = ir.to_proto(self.editor.model) if with_weights else without_weights(self.editor.model)[0]
+        result = self._analysis(proto)
+        if self.conditions.keep_lost_requirements(result):
+            self._store_conditions()
+            onnx.helper.set_model_props(proto, dict(self.editor.model.metadata_props))
+            result = self._analysis(proto)
+        proto = annotate(result, keep_declared=not self.original.program.reshaped)
+        return Rewritten(proto, result, self.conditions.listed(), self.nodes_before, self.nodes_removed)
+
+    def _loaded(self) -> ir.Model:
+        program = self.original.program
+        if program.front_end is not FRONT_END:
+            raise SymshapeError(f"only an ONNX model can be rewritten, and this is {program.front_end.title}")
+        proto: onnx.ModelProto = program.source
+        if proto.training_info or any(graph.sparse_initializer for graph in nested_graphs([proto.graph])):
+            lost = "training_info" if proto.training_info else "sparse initializers"
+            raise SymshapeError(f"the model has {lost}, which a rewritten copy would lose")
+        # onnx-ir has no map type, so such types are set aside while it has the model.
+        for value in _typed_values(proto):
+            if _has_map(declared(value.type)):
+                self._maps[value.name] = copy.copy(value.type)
+                value.ClearField("type")
+        try:
+            return ir.serde.deserialize_model(proto)
+        except ir.serde.SerdeError as error:
+            cause: BaseException = error
+            while cause.__cause__ is not None:
+                cause = cause.__cause__
+            raise SymshapeError(f"the model cannot be rewritten: {cause}") from None
+        finally:
+            self._restore_maps(proto)
+
+    def _restore_maps(self, proto: onnx.ModelProto) -> None:
+        for value in _typed_values(proto) if self._maps else ():
+            if value.name in self._maps:
+                value.type.CopyFrom(self._maps[value.name])
+
+    def _analysis(self, proto: onnx.ModelProto) -> Result:
+        self._restore_maps(proto)
+        program = read_proto(proto, self.original.program.folder, self.original.program.path)
+        return result_of(self.original.request._replace(program=program, assumptions=()))
+
+    def _store_conditions(self) -> None:
+        if conditions := self.conditions.listed():
+            self.editor.model.metadata_props[CONDITIONS_KEY] = to_metadata(conditions)
+
+    def _lift_constants(self) -> None:
+        LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(self.editor.model)
+        self._count("Constant nodes made initializers")
+
+    def _count(self, kind: str) -> None:
+        before, self._nodes = self._nodes, self.editor.count_nodes()
+        self.nodes_removed[kind] = self.nodes_removed.get(kind, 0) + before - self._nodes
+
+
+def with_all_weights(model: object) -> object:
+    """An analysis leaves out the larger weights of an onnx-ir model, and a rewritten copy needs them."""
+    return ir.to_proto(model) if isinstance(model, ir.Model) else model
+
+
+def _typed_values(proto: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
+    return [each for graph in nested_graphs([proto.graph]) for each in (*graph.input, *graph.output, *graph.value_info)]
+
+
+def _has_map(kind: Declared | None) -> bool:
+    return kind is not None and (kind.kind == "map" or _has_map(kind.inner))
+
+
+def _name_outputs_directly(editor: Editor) -> None:
+    """An output keeps its name through an Identity, which can go if the value behind it may take that name."""
+    for node in all_nodes(editor.model.graph):
+        graph, source, output = node.graph, node.inputs[0] if node.inputs else None, node.outputs[0]
+        if standard_type(node) != "Identity" or source is None or graph is None or not output.is_graph_output():
+            continue
+        if source.producer() and source.graph is graph and not source.is_graph_output():
+            source.type, source.shape, source.doc_string = output.type, output.shape, output.doc_string
+            source.metadata_props.update(output.metadata_props)
+            ir.convenience.replace_all_uses_with(output, source, replace_graph_outputs=True)
+            editor.remove(node)
+            source.name, editor.successors[output] = output.name, source
+        elif source.const_value is not None and not source.is_graph_input() and source.const_value.size <= 64:
+            node.resize_inputs(0)
+            node.op_type, node.attributes["value"] = "Constant", ir.AttrTensor("value", source.const_value)
+
+
+def _lower_constants(editor: Editor) -> None:
+    """Before IR version 4 every initializer is an input, and the inputs must stay as they are."""
+    for graph in all_graphs(editor.model.graph):
+        for name, value in list(graph.initializers.items()):
+            if not value.is_graph_input():
+                del graph.initializers[name]
+                node = ir.node("Constant", [], {"value": value.const_value}, outputs=[ir.Value(name=name)])
+                graph.insert_before(graph[0], node) if len(graph) else graph.append(node)
+                ir.convenience.replace_all_uses_with(value, node.outputs[0], replace_graph_outputs=True)

@@ -1,0 +1,99 @@
+"""Nodes that may or may not be emitted. Ways to compute a size are built as terms, and only the cheapest is emitted."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import onnx_ir as ir
+
+from symshape.rewrite.graphs import Editor, array_of, attributes_key
+
+
+class Term:
+    """One value. `price` is what it costs beside its operands: 1 for a node, and nothing for a constant."""
+
+    __slots__ = ("operands", "price", "recipe", "table", "value")
+
+    def __init__(self, table: Terms, recipe: Any, operands: Sequence[Term | None] = (), price: int = 1) -> None:
+        self.table = table
+        self.recipe = recipe  # A node to reuse, an operator with its attributes, a constant's array, or a value.
+        self.operands = operands
+        self.price = price
+        self.value: ir.Value | None = None  # Set once it is emitted.
+
+
+def cost(term: Term) -> int:
+    """How many nodes emitting it would add."""
+    seen, pending, total = {term}, [term], 0
+    while pending:
+        if (each := pending.pop()).value is None:
+            total += each.price
+            fresh = [operand for operand in each.operands if operand is not None and operand not in seen]
+            seen.update(fresh)
+            pending += dict.fromkeys(fresh)
+    return total
+
+
+def cheapest(terms: Iterable[Term | None]) -> Term | None:
+    """The first of those that cost least."""
+    return min((term for term in terms if term is not None), key=cost, default=None)
+
+
+class Terms:
+    """The terms of one graph. Equal ones are one object, here and in the graphs around it."""
+
+    def __init__(self, editor: Editor, graph: ir.Graph, outer: Terms | None) -> None:
+        self.editor = editor
+        self.graph = graph
+        self.reader: ir.Node | None = None  # New nodes go before this one; with None, at the end.
+        self._tables: list[dict[Hashable, Term]] = [{}, *(outer._tables if outer else ())]
+
+    def existing(self, value: ir.Value, price: int = 0) -> Term:
+        """A value that stays where it is. It has a price if using it would keep nodes alive that could go."""
+        return self._interned(value, value, (), price)
+
+    def constant(self, elements: Sequence[int], shape: Sequence[int], dtype: str = "int64") -> Term:
+        key = (tuple(elements), tuple(shape), dtype)
+        return self._interned(key, key, (), 0)
+
+    def op(self, op_type: str, *operands: Term, **attributes: int) -> Term:
+        key = (("", op_type, ""), tuple(sorted(attributes.items())), operands)
+        return self._interned(key, (op_type, attributes), operands)
+
+    def like(self, node: ir.Node, operands: Sequence[Term | None]) -> Term:
+        """The node itself, on these operands."""
+        return self._interned((node.op_identifier(), attributes_key(node), tuple(operands)), node, operands)
+
+    def emit(self, term: Term) -> ir.Value:
+        """The graph may be out of order afterwards, since a reused node stays where it was."""
+        if term.value is None:
+            term.value = term.table._made(term, [self.emit(each) if each else None for each in term.operands])
+        return term.value
+
+    def _made(self, term: Term, inputs: list[ir.Value | None]) -> ir.Value:
+        recipe = term.recipe
+        if isinstance(recipe, ir.Value):
+            return recipe
+        if isinstance(recipe, ir.Node):
+            for position, value in enumerate(inputs):
+                recipe.replace_input_with(position, value)
+            return recipe.outputs[0]
+        if not inputs:
+            return self.editor.constant(self.graph, array_of(*recipe))
+        node = self.editor.node(recipe[0], inputs, **recipe[1])
+        producer = inputs[0].producer() if inputs[0] else None
+        if node.op_type in ("Shape", "Size") and producer and producer.graph is self.graph:
+            self.graph.insert_after(producer, node)  # A later read would keep a large tensor alive.
+        elif self.reader is not None:
+            self.graph.insert_before(self.reader, node)
+        else:
+            self.graph.append(node)
+        return node.outputs[0]
+
+    def _interned(self, key: Hashable, recipe: Any, operands: Sequence[Term | None], price: int = 1) -> Term:
+        for table in self._tables:
+            if key in table:
+                return table[key]
+        term = self._tables[0][key] = Term(self, recipe, operands, price)
+        return term
