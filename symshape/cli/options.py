@@ -49,19 +49,24 @@ def analyse(arguments: argparse.Namespace) -> Result:
 
 
 def infer_as_asked(arguments: argparse.Namespace, model: object) -> Result:
-    """Every command comes through here before it writes, so this is where its outputs are checked."""
+    """A command of one model comes through here before it writes, so this is where its outputs are checked."""
+    shapes, assume = shapes_and_assumptions(arguments)
+    request = request_for(model, None, assume, arguments.strict, shapes, command_line=True)
+    refuse_to_overwrite(arguments, request.program)
+    return result_of(request)
+
+
+def shapes_and_assumptions(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[Any]]:
     shapes: dict[str, Any] = {
         name: syntax.shape(dims) for name, dims in syntax.settings("--shape", arguments.shape, "x=B,3,H,W").items()
     }
     # Each assumption carries the text of its flag, which is how messages and explanations then name it.
     assume = [bound for text in arguments.dim for bound in syntax.bounds(text)]
     assume += [parse(text)._replace(text=f"--assume '{text.strip()}'") for text in arguments.assume]
-    request = request_for(model, None, assume, arguments.strict, shapes, command_line=True)
-    _refuse_to_overwrite(arguments, request.program)
-    return result_of(request)
+    return shapes, assume
 
 
-def _refuse_to_overwrite(arguments: argparse.Namespace, program: Program) -> None:
+def refuse_to_overwrite(arguments: argparse.Namespace, program: Program) -> None:
     output = None if arguments.output == "-" else arguments.output
     targets = {flag: path for flag, path in (("-o", output), ("--save", getattr(arguments, "save", None))) if path}
     if not targets:

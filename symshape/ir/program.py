@@ -65,6 +65,7 @@ class FrontEnd(NamedTuple):
     referee: str = ""  # The runtime that settles what the format requires, where the others are laxer.
     interpreter: str = ""  # The runtime that shows the undefined results which the others keep to themselves.
     own_reading: str = ""  # The runtime that departs from the spec, which `Request.follows_runtime` follows.
+    names_outputs: bool = True  # Not so where callers take outputs by position, and the exporter makes names up.
     # `write(result, path, keep_declared)` saves the model with its shapes, and gives the data files that it missed.
     write: Callable[..., list[str]] | None = None
 

@@ -11,4 +11,5 @@ FRONT_END = FrontEnd(
     packages=("torch",),
     objects=("a torch ExportedProgram",),
     read_object=deferred(__name__, "loading.read_object"),
+    names_outputs=False,
 )

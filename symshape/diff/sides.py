@@ -1,0 +1,98 @@
+"""One model of a comparison: which of its sizes data decides, their bounds, and what its analysis leaves open."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TypeAlias
+
+from symshape.expr import Condition, Dim, Expr, Symbol, all_of, by_age, implies, symbols_of
+from symshape.ir import Input, Optional, Sequence, Tensor, Value
+from symshape.result import Claim, Frame, Note, Result
+from symshape.solver import Scope, lower_bound, upper_bound
+
+Bounds: TypeAlias = "tuple[Dim | None, Dim | None]"
+
+
+class Side:
+    def __init__(self, label: str, result: Result) -> None:
+        self.label = label
+        self.result = result
+        self.scope = result.root.scope
+        self.values = result.root.values
+        self.inputs: dict[str, Input] = {each.name: each for each in result.program.graph.inputs}
+        self._roots: dict[Symbol, frozenset[Symbol]] = {}
+        for symbol in result.pool.symbols.values():
+            if symbol.definition is not None:
+                self._roots[symbol] = self.data_symbols(symbol.definition)
+            else:
+                self._roots[symbol] = frozenset(() if symbol.kind == "input" else (symbol,))
+
+    def data_symbols(self, *items: Dim | Condition | None) -> frozenset[Symbol]:
+        """The symbols in the items, or in their definitions, that the inputs' sizes do not determine."""
+        return frozenset().union(*[self._roots.get(symbol, (symbol,)) for symbol in symbols_of(*items)])
+
+    def is_unknown(self, dim: Dim) -> bool:
+        return any(symbol.kind == "unknown" for symbol in self.data_symbols(dim))
+
+    def bounds(self, dim: Dim, scope: Scope | None = None) -> Bounds:
+        """In the inputs' sizes."""
+
+        def is_from_data(symbol: Symbol) -> bool:
+            return bool(self.data_symbols(symbol.expr))
+
+        scope = scope or self.scope
+        return lower_bound(scope, dim, is_from_data), upper_bound(scope, dim, is_from_data)
+
+    def is_per_run(self, claim: Claim) -> bool:
+        """Whether it speaks of each run of a body, and so says nothing where the body is skipped."""
+        places = (self.result.origins[symbol].place for symbol in self.data_symbols(claim.condition))
+        return not claim.learned and any(place and _bodies_around(place.frame) for place in places)
+
+    def guarded(self, claim: Claim) -> Condition:
+        """A claim on each run of a body, with the conditions for entering that body."""
+        bodies = _bodies_around(claim.place.frame) if claim.place else []
+        guards = [guard for body in bodies for guard in body.scope.known[body.inherited :][:1]]
+        return implies(all_of(*[guard for guard in guards if guard is not claim.condition]), claim.condition)
+
+    @cached_property
+    def demands(self) -> list[Claim]:
+        return [claim for claim in self.result.root.claims if claim.kind != "fact"]
+
+    @cached_property
+    def constrained(self) -> frozenset[Symbol]:
+        return self.data_symbols(*[self.guarded(c) if self.is_per_run(c) else c.condition for c in self.demands])
+
+    @cached_property
+    def counts(self) -> list[Symbol]:
+        """The symbols born from data that a shape or a condition uses."""
+        used = self.constrained | self.data_symbols(*[symbol.expr for symbol in self.result.symbols])
+        return by_age(symbol for symbol in used if symbol.kind == "data")
+
+    @cached_property
+    def gaps(self) -> list[Note]:
+        """Where the model may need more of its inputs than its requirements say."""
+        notes = (n for n in self.result.notes if n.kind in ("unknown", "internal") or n.code == "body_not_inferred")
+        return [note for note in notes if not note.place or note.place.frame.graph.feeds_output(note.place.node)]
+
+    @cached_property
+    def is_fully_known(self) -> bool:
+        """Whether sizes that meet its conditions can be said to be accepted."""
+        return not self.gaps and all(symbol.kind != "unknown" for symbol in self.constrained)
+
+
+def unwrapped(value: Value) -> Value:
+    return value.value if isinstance(value, Optional) else value
+
+
+def size_at(value: Value, at: int, *, is_element: bool) -> Dim | None:
+    """An input's dim or element, or at -1 its length. None if it has no such thing."""
+    value = unwrapped(value)
+    if isinstance(value, Sequence):
+        return value.length if at < 0 else None
+    entries = (value.data if is_element else value.dims) or () if isinstance(value, Tensor) else ()
+    entry = entries[at] if 0 <= at < len(entries) else None
+    return entry if isinstance(entry, int | Expr) else None
+
+
+def _bodies_around(frame: Frame) -> list[Frame]:
+    return [each for each in frame.lineage() if each.owner and not each.shares_scope]
