@@ -162,7 +162,7 @@ def test_an_empty_plan_compiles(tmp_path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: infer(*CHAIN).plan().to_c(), "--dim B=1..N"),
+        (lambda: infer(*CHAIN).plan().to_c(), "nothing bounds B"),
         (lambda: infer(*CHAIN, dims={"B": 2**31, "S": 2**31}).plan().to_c(), "64 bits"),
         (lambda: infer(*CHAIN, dims={"B": 1, "S": 1}).plan().to_c("my net"), "C identifier"),
         (lambda: infer(*CHAIN).plan().at({"B": 1, "S": 1}).to_c(), "for all sizes"),
