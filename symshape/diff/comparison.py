@@ -67,8 +67,10 @@ def _look_beyond_assumptions(old: Result, new: Result, ports: Ports, found: Find
     A difference found so is real. If this comparison is settled, the verdict rests on none of them. A rewritten model
     states the original's assumptions, and the first comparison has shown that it states no more, so those stay.
     """
-    sides = Side("OLD", old.rerun(strict=True)), Side("NEW", new.rerun(strict=True))
-    strict = _compared(*sides, ports, trust_rewriting=not found.unsettled)
+    strict_old = Side("OLD", old.rerun(strict=True))
+    if not strict_old.is_fully_known:
+        return  # No input beyond the assumptions is known to be accepted.
+    strict = _compared(strict_old, Side("NEW", new.rerun(strict=True)), ports, trust_rewriting=not found.unsettled)
     found.differences += strict.differences
     if not strict.unsettled and not found.unsettled:
         found.assumes = strict.assumes

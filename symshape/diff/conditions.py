@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.diff.findings import Assumption, Finding, Findings
 from symshape.diff.joint import Joint
 from symshape.diff.sides import Side
-from symshape.expr import Condition, all_of, eq, negate, to_text
+from symshape.expr import Condition, all_of, eq, holds, negate, to_text
 from symshape.result import Claim
 from symshape.solver import Sizes
 from symshape.solver.search import is_possible
@@ -25,6 +25,11 @@ def compare_conditions(joint: Joint, found: Findings, *, trust_rewriting: bool =
         if not joint.overlaps:
             return
         is_demand = claim.kind in ("requirement", "model")
+        if other.is_unknown(claim.condition):
+            if is_demand:
+                message = f"{other.label} needs {claim.condition}{_source(claim)}, of a size that is not known"
+                found.add(Finding("requirement", "", message), is_certain=False)
+            continue
         if other.is_per_run(claim):
             if is_demand and (guarded := joint.condition(other.guarded(claim))) not in in_bodies:
                 _check(joint, claim, guarded, found)
@@ -69,7 +74,8 @@ def _check(joint: Joint, claim: Claim, condition: Condition, found: Findings) ->
         if len(ours) < 2 or any(ours <= base.data_symbols(demand.condition) for demand in base.demands):
             return False
     verb, code = ("states", "stated") if claim.kind == "model" else ("requires", "requirement")
-    message = f"{other.label} {verb} {claim.condition}{_source(claim)}"
+    shown = _as_reported(joint, claim, sizes)
+    message = f"{other.label} {verb} {shown.condition}{_source(shown)}"
     doubt = ""
     if sizes is None:
         doubt = f"whether {base.label} does too could not be decided"
@@ -82,6 +88,17 @@ def _check(joint: Joint, claim: Claim, condition: Condition, found: Findings) ->
     example = joint.example(sizes)
     found.add(Finding(code, "", f"{message}; {doubt}" if doubt else message, example), is_certain=not doubt)
     return True
+
+
+def _as_reported(joint: Joint, claim: Claim, sizes: Sizes | None) -> Claim:
+    """A requirement that fails at the same sizes, in the plainer form that `explain` gives it."""
+    if sizes is not None and claim.kind == "requirement" and claim.learned:
+        for reported in joint.other.result.requires:
+            if reported.learned and reported.condition.symbols <= claim.condition.symbols:
+                condition = joint.condition(reported.condition)
+                if joint.follows_from_inputs(condition) and not holds(condition, sizes):
+                    return reported
+    return claim
 
 
 def _fails_on_any_data(joint: Joint, condition: Condition, sizes: Sizes) -> bool:

@@ -59,7 +59,8 @@ def _shapes_for_each(old: Program, new: Program, ports: Ports, shapes: Shapes) -
     declared = [{each.name: each.type.dims or () for each in program.graph.inputs} for program in (old, new)]
     dim_pairs = [pair for a, b in ports.inputs.pairs for pair in zip(declared[0][a], declared[1][b])]
     named = [(a, b) for a, b in dim_pairs if isinstance(a, str) and isinstance(b, str)]
-    input_pairs = [*ports.inputs.pairs, *[(a, None) for a in ports.inputs.missing]]
+    input_pairs: list[tuple[str | None, str | None]] = [*ports.inputs.pairs]
+    input_pairs += [(a, None) for a in ports.inputs.missing]
     input_pairs += [(None, b) for b in ports.inputs.added]
     found: list[dict[str, Sequence[object] | None]] = [{}, {}]
     for name, shape in shapes.items():

@@ -56,7 +56,9 @@ class Joint:
         for symbol in base.result.pool.symbols.values():
             self._copy(symbol, is_input=symbol.kind == "input")
         for claim in base.result.root.claims:
-            if not base.is_per_run(claim) and (claim.learned or claim.kind != "fact"):
+            if base.is_per_run(claim) or base.is_unknown(claim.condition):
+                continue
+            if claim.learned or claim.kind != "fact":
                 self.scope.learn(self.condition(claim.condition), substituting=claim.kind != "fact")
         self._tie_inputs()
         self._pair_counts()

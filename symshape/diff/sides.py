@@ -31,8 +31,8 @@ class Side:
         """The symbols in the items, or in their definitions, that the inputs' sizes do not determine."""
         return frozenset().union(*[self._roots.get(symbol, (symbol,)) for symbol in symbols_of(*items)])
 
-    def is_unknown(self, dim: Dim) -> bool:
-        return any(symbol.kind == "unknown" for symbol in self.data_symbols(dim))
+    def is_unknown(self, item: Dim | Condition) -> bool:
+        return any(symbol.kind == "unknown" for symbol in self.data_symbols(item))
 
     def bounds(self, dim: Dim, scope: Scope | None = None) -> Bounds:
         """In the inputs' sizes."""

@@ -12,6 +12,7 @@ import onnx
 
 import symshape
 
+from .diffs import wrong_verdicts
 from .executor import Run
 from .oracle import Oracle
 from .queries import wrong_answers
@@ -33,4 +34,8 @@ class Comparison(NamedTuple):
     share: float
 
 
-COMPARISONS = {"query": Comparison(wrong_answers, 0.03), "simplify": Comparison(simplified_differs, 0.25)}
+COMPARISONS = {
+    "query": Comparison(wrong_answers, 0.03),
+    "simplify": Comparison(simplified_differs, 0.25),
+    "diff": Comparison(wrong_verdicts, 0.05),
+}
