@@ -81,7 +81,7 @@ def _pair_with(name: object, pairs: Sequence[tuple[str | None, str | None]]) -> 
 
 
 def _in_names_of_base(joint: Joint, formula: Formula) -> Formula | None:
-    """None if it speaks of an input or output that the base lacks, which is a difference anyway."""
+    """None if it speaks of an input, an output or a count that the base lacks."""
     base, other = joint.base, joint.other
     old, new = (base, other) if base.label == "OLD" else (other, base)
     ports = dict([*joint.ports.inputs.reversed().pairs, *joint.ports.outputs.reversed().pairs])
@@ -104,7 +104,7 @@ def _in_names_of_base(joint: Joint, formula: Formula) -> Formula | None:
         if owner is other:
             sizes[name] = size = joint.dim(symbol.expr)
             if not all(each.name in base.result.pool.symbols for each in symbols_of(size)):
-                if symbol.kind == "input":
+                if symbol.kind == "input" or set(base.counts) <= set(joint.partners.values()):
                     return None
                 raise SymshapeError(
                     f"cannot tell which size of {base.label} is {other.label}'s {name!r} (in {formula.text!r}); "

@@ -9,7 +9,7 @@ from symshape.diff.findings import Finding, Findings
 from symshape.diff.joint import Joint
 from symshape.diff.sides import Bounds, Side
 from symshape.errors import listed
-from symshape.expr import Condition, Dim, all_of, any_of, eq, evaluate, ge, ne, to_text
+from symshape.expr import Condition, Dim, all_of, any_of, eq, evaluate, ge, ne, to_text, within
 from symshape.ir import Map, Optional, Sequence, Tensor, Value
 from symshape.ir.values import map_dims
 from symshape.result import possible_cases
@@ -136,7 +136,7 @@ class _Comparer:
         # A formula for a bound may be loose, so the ends are worked out again at the example.
         dims = ((self.old, size.old), (self.new, size.new))
         ends = [None if sizes is None else self._ends_at(side, dim, sizes) for side, dim in dims]
-        is_certain = None not in ends and ends[0] != ends[1]
+        is_certain = ends[0] is not None and ends[1] is not None and not _may_be_alike(ends[0], ends[1])
         finding = Finding("output_bound", size.output, message, joint.example(sizes), *ends)
         self.found.add(finding, is_certain=is_certain and joint.follows_from_inputs(size.when))
         return False
@@ -211,3 +211,11 @@ class _Comparer:
 def _range_text(bounds: Bounds) -> str:
     low, high = (None if end is None else to_text(end) for end in bounds)
     return f"[{low or 'no bound'}, {high or 'no bound'}]"
+
+
+def _may_be_alike(a: list[int | None], b: list[int | None]) -> bool:
+    """Beside a size that one model fixes, the other's range may only be what its analysis could not pin down."""
+    for (size, most), (low, high) in ((a, b), (b, a)):
+        if size is not None and size == most and within(size, low, high):
+            return True
+    return a == b

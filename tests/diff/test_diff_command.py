@@ -170,6 +170,15 @@ def test_a_bound_on_a_count_applies_to_its_counterpart(diff, bound):
     assert "min(N, 9)" in report["notes"][0]["message"]
 
 
+def test_a_bound_on_a_count_of_one_model_settles_its_requirement(diff):
+    assert codes(diff(*CASES["new need of data"][:2], "--dim", "n=1")) == ""
+
+
+def test_a_range_against_a_formula_is_not_settled(diff):
+    picked = graph("float[N] x", "m = Cast<to = 9>(x) y = Compress(x, m)")
+    assert codes(diff(VECTOR, picked)) == "output_bound?"
+
+
 def test_a_shape_keeps_the_ties_of_each_model(diff):
     old, new = (graph(f"float[{b}, 3] x, float[{b}] z") for b in ("batch", "B"))
     assert codes(diff(old, new, "--shape", "x=B,5")) == ""
