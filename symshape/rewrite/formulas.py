@@ -69,7 +69,7 @@ class Formulas:
             return self._terms.constant(elements, shape, dtype)  # type: ignore[arg-type]
         self._single = {}  # What is cheapest changes as terms are emitted.
         ways = list(self._conversions(elements, shape, dtype))
-        if self._opset >= 7 and min(map(cost, ways), default=1):
+        if self._opset >= 7 and min(map(cost, ways), default=2) > 1:
             rank = min(len(shape), 1)
             built = self._one(elements[0], rank) if len(elements) == 1 else self._vector(elements)
             if built is not None:

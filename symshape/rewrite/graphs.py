@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import onnx_ir as ir
-from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from symshape.frontends.onnx.tensors import DTYPE_CODES
 from symshape.runtime.interface import Array
@@ -18,15 +17,17 @@ _MOST_BYTES_COMPARED = 1024
 
 
 def bodies(node: ir.Node) -> dict[str, ir.Graph]:
-    return {name: each.value for name, each in node.attributes.items() if each.type is _GRAPH}
+    attributes = node.attributes.data  # Every walk asks this of every node, and the plain dict is far quicker.
+    return {name: each.value for name, each in attributes.items() if each.type is _GRAPH} if attributes else {}
 
 
 def all_nodes(graph: ir.Graph) -> Iterator[ir.Node]:
     """Each node, followed by those in its bodies. The caller may remove the node that it was just given."""
     for node in graph:
         yield node
-        for body in bodies(node).values() if node.graph is not None else ():
-            yield from all_nodes(body)
+        if (inner := bodies(node)) and node.graph is not None:
+            for body in inner.values():
+                yield from all_nodes(body)
 
 
 def all_graphs(graph: ir.Graph) -> list[ir.Graph]:
@@ -63,7 +64,7 @@ def attributes_key(node: ir.Node) -> tuple[tuple[str, Any], ...]:
             return repr(attribute.value)
         return tensor_key(attribute.value) if attribute.type is _TENSOR else id(attribute)
 
-    return tuple(sorted((name, key(each)) for name, each in node.attributes.items()))
+    return tuple(sorted((name, key(each)) for name, each in node.attributes.data.items()))
 
 
 class Editor:
@@ -140,31 +141,52 @@ class Editor:
     def remove(self, node: ir.Node) -> None:
         assert node.graph is not None
         node.graph.remove(node, safe=True)
-        _release_captures(node)
+        # The nodes in its bodies would still count as readers of the values around it.
+        for inner in [inner for body in bodies(node).values() for inner in all_nodes(body)]:
+            for position in range(len(inner.inputs)):
+                inner.replace_input_with(position, None)
 
-    def remove_dead_code(self) -> None:
-        graph = self.model.graph
-        while True:
-            owners = [node for node in all_nodes(graph) if bodies(node)]
-            RemoveUnusedNodesPass()(self.model)
-            removed = [node for node in owners if node.graph is None]
-            if not removed:
-                break
-            for node in removed:
-                _release_captures(node)
-        # The pass leaves the unused constants of bodies.
-        for body in (body for node in owners for body in bodies(node).values()):
-            for name, value in list(body.initializers.items()):
-                if not (value.uses() or value.is_graph_output() or value.is_graph_input()):
-                    del body.initializers[name]
+    def sort(self) -> None:
+        """Put the nodes in an order that can run. They mostly are in one, which is far quicker to see."""
+        seen: set[ir.Node | None] = {None}
+        for node in all_nodes(self.model.graph):
+            if not seen.issuperset([value.producer() for value in node.inputs if value is not None]):
+                self.model.graph.sort()
+                return
+            seen.add(node)
+
+    def remove_dead_code(self) -> int:
+        """Gives the number of nodes that are left.
+
+        This runs after every rewrite. onnx-ir's pass takes ten times as long, and misses what only a dead body reads.
+        """
+        return self._sweep(self.model.graph) + sum(self._sweep(each.graph) for each in self.model.functions.values())
+
+    def _sweep(self, graph: ir.Graph) -> int:
+        count, kept = 0, {*graph.inputs, *graph.outputs}
+        for node in reversed(graph):
+            for value in node.outputs:
+                if value.uses() or value in kept:
+                    count += 1 + sum(map(self._sweep, inner.values())) if (inner := bodies(node)) else 1
+                    break
+            else:
+                self.remove(node)
+        for name in [name for name, value in graph.initializers.data.items() if not (value.uses() or value in kept)]:
+            del graph.initializers[name]
+        return count
+
+    def lift_constants(self) -> None:
+        """Make initializers of the Constant nodes, but for those that name an output."""
+        for node in all_nodes(self.model.graph):
+            if standard_type(node) == "Constant" and not (old := node.outputs[0]).is_graph_output():
+                stored = node.attributes.get("value")
+                tensor = stored.value if stored else ir.convenience.get_const_tensor(old)
+                graph, new = node.graph, ir.Value(name=old.name, const_value=tensor)
+                assert graph is not None
+                self.replace(old, new)
+                graph.remove(node)
+                graph.register_initializer(new)
 
     def count_nodes(self) -> int:
         functions = [function.graph for function in self.model.functions.values()]
         return sum(1 for graph in (self.model.graph, *functions) for _ in all_nodes(graph))
-
-
-def _release_captures(node: ir.Node) -> None:
-    """The nodes in a removed node's bodies would still count as readers of the values around it."""
-    for inner in [inner for body in bodies(node).values() for inner in all_nodes(body)]:
-        for position in range(len(inner.inputs)):
-            inner.replace_input_with(position, None)

@@ -6,8 +6,7 @@ people's operators included. Here only a rule's traits make it so.
 
 from __future__ import annotations
 
-from collections import ChainMap
-from collections.abc import Hashable, MutableMapping
+from collections.abc import Hashable
 
 import onnx_ir as ir
 
@@ -17,14 +16,14 @@ from symshape.shapes import masks
 
 
 def merge_equal_values(editor: Editor, facts: Facts) -> None:
-    _merge(editor, facts, editor.model.graph, ChainMap())
+    _merge(editor, facts, editor.model.graph, {})
 
 
-def _merge(editor: Editor, facts: Facts, graph: ir.Graph, seen: ChainMap[Hashable, ir.Node]) -> None:
+def _merge(editor: Editor, facts: Facts, graph: ir.Graph, seen: dict[Hashable, ir.Node]) -> None:
     _merge_constants(editor, facts, graph)
     for node in graph:
         for body in bodies(node).values():
-            _merge(editor, facts, body, seen.new_child())
+            _merge(editor, facts, body, dict(seen))
         if not facts.is_pure(node) or standard_type(node) == "Identity":
             continue
         operands = [_nonzero_pattern(facts, node)] if node.op_type == "NonZero" else node.inputs
@@ -37,7 +36,7 @@ def _merge(editor: Editor, facts: Facts, graph: ir.Graph, seen: ChainMap[Hashabl
 
 
 def _merge_constants(editor: Editor, facts: Facts, graph: ir.Graph) -> None:
-    seen: MutableMapping[Hashable, ir.Value] = {}
+    seen: dict[Hashable, ir.Value] = {}
     for value in list(graph.initializers.values()):
         if value.const_value is not None and not facts.is_input(value) and not value.is_graph_output():
             first = seen.setdefault(tensor_key(value.const_value), value)

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import onnx
 import onnx_ir as ir
-from onnx_ir.passes.common import LiftConstantsToInitializersPass
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from symshape.driver import result_of
 from symshape.errors import SymshapeError
@@ -47,7 +47,7 @@ class Rewriter:
         self.facts = Facts(self.editor.model, original)
         self.conditions = Conditions(self.editor, self.facts)
         self.editor.make_names_unique()
-        self.editor.model.graph.sort()
+        self.editor.sort()
         for value in self.editor.model.graph.inputs:
             if value.name in original.program.reshaped:
                 dims = next(each.type.dims for each in original.program.graph.inputs if each.name == value.name)
@@ -56,8 +56,7 @@ class Rewriter:
 
     def apply(self, kind: str, rewrite: Callable[[Editor, Facts], _Outcome]) -> _Outcome:
         outcome = rewrite(self.editor, self.facts)
-        self.editor.remove_dead_code()
-        self._count(kind)
+        self._count(kind, self.editor.remove_dead_code())
         return outcome
 
     def analyse_again(self) -> None:
@@ -70,9 +69,10 @@ class Rewriter:
     def finish(self, *, with_weights: bool = True) -> Rewritten:
         """The model as it is now, annotated."""
         self.apply("nodes that change nothing", lambda editor, facts: _name_outputs_directly(editor))
+        RemoveUnusedNodesPass()(self.editor.model)  # This also drops the optional outputs that nothing reads.
         if self.editor.model.ir_version < 4:
             _lower_constants(self.editor)
-            self._count("Constant nodes made initializers")
+            self._count("Constant nodes made initializers", self.editor.count_nodes())
         self._store_conditions()
         proto = ir.to_proto(self.editor.model) if with_weights else without_weights(self.editor.model)[0]
         result = self._analysis(proto)
@@ -121,11 +121,11 @@ class Rewriter:
             self.editor.model.metadata_props[CONDITIONS_KEY] = to_metadata(conditions)
 
     def _lift_constants(self) -> None:
-        LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0)(self.editor.model)
-        self._count("Constant nodes made initializers")
+        self.editor.lift_constants()
+        self._count("Constant nodes made initializers", self.editor.count_nodes())
 
-    def _count(self, kind: str) -> None:
-        before, self._nodes = self._nodes, self.editor.count_nodes()
+    def _count(self, kind: str, nodes: int) -> None:
+        before, self._nodes = self._nodes, nodes
         self.nodes_removed[kind] = self.nodes_removed.get(kind, 0) + before - self._nodes
 
 

@@ -27,7 +27,6 @@ def simplify(rewriter: Rewriter) -> None:
                 break
         rewriter.analyse_again()
     rewriter.apply("chains of views shortened", shorten_view_chains)
-    rewriter.apply("nodes that change nothing", drop_no_ops)
     rewriter.apply("operands made constant", use_constant_operands)
     rewriter.apply("equal values merged", merge_equal_values)
     rewriter.apply("sizes computed once", rebuild_sizes)

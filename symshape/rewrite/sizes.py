@@ -27,8 +27,7 @@ _LONGEST_TERM = 32
 def rebuild_sizes(editor: Editor, facts: Facts) -> None:
     graph = editor.model.graph
     _Rebuilder(editor, facts, graph, _live_values(facts, graph), None).run()
-    editor.remove_dead_code()
-    graph.sort()
+    editor.sort()
 
 
 def _computes_a_size(facts: Facts, node: ir.Node) -> bool:

@@ -33,6 +33,9 @@ def _view_directly(editor: Editor, facts: Facts, node: ir.Node, source: ir.Value
     before, after = facts.dims(source, node.graph), facts.dims(node.outputs[0])
     if before is None or after is None or node.graph is None:
         return False
+    if before == after:
+        editor.replace(node.outputs[0], source)
+        return True
     axes = _inserted_axes(before, after)
     targets = (each.elements for each in reshape_targets(facts, node, before, after))
     numbers: Shape | None = axes or next((each for each in targets if all(isinstance(dim, int) for dim in each)), None)
