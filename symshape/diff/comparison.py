@@ -12,6 +12,7 @@ from symshape.diff.outputs import compare_outputs
 from symshape.diff.ports import Ports, match_ports
 from symshape.diff.sides import Side
 from symshape.errors import ShapeError, SymshapeError, listed
+from symshape.expr import parse, to_text
 from symshape.result import Result
 from symshape.solver.search import clash
 
@@ -70,9 +71,15 @@ def _look_beyond_assumptions(old: Result, new: Result, ports: Ports, found: Find
     strict_old = Side("OLD", old.rerun(strict=True))
     if not strict_old.is_fully_known:
         return  # No input beyond the assumptions is known to be accepted.
-    strict = _compared(strict_old, Side("NEW", new.rerun(strict=True)), ports, trust_rewriting=not found.unsettled)
-    found.differences += strict.differences
-    if not strict.unsettled and not found.unsettled:
+    strict_new = Side("NEW", new.rerun(strict=True))
+    strict = _compared(strict_old, strict_new, ports, trust_rewriting=True)
+    if strict.differences:
+        # A strict analysis can lose sight of a requirement, as of an index that went through int32. Put those back.
+        needs = [c.condition for c in old.requires if all(symbol.kind == "input" for symbol in c.condition.symbols)]
+        assumptions = (*old.request.assumptions, *[parse(to_text(condition)) for condition in needs])
+        narrowed = Side("OLD", old.rerun(strict=True, assumptions=assumptions))
+        found.differences += _compared(narrowed, strict_new, ports, trust_rewriting=True).differences
+    elif not strict.unsettled and not found.unsettled:
         found.assumes = strict.assumes
 
 

@@ -11,7 +11,6 @@ from tests.texts import model
 
 COPY = "y = Identity(x)"
 COUNT = "y = NonZero(x)"
-ROWS = "s = Shape<end = 1>(x) "
 
 
 def graph(inputs, body=COPY, outputs="float[] y", constants=""):
@@ -200,6 +199,13 @@ def test_an_assumption_hides_no_difference(diff):
     report = diff(new, simplified)
     assert codes(report) == ""
     assert report["assumes"]
+
+
+def test_dropping_an_assumption_invents_no_difference(diff):
+    lookup = ints("table", 4, 5, 6) + "s = Shape(x) i = Cast<to = {}>(s) y = Gather(table, i)"
+    report = diff(*[graph("float[N] x", lookup.format(dtype)) for dtype in (6, 7)])
+    assert codes(report) == ""
+    assert [each["condition"] for each in report["assumes"]] == ["N <= 2147483647"]
 
 
 def test_what_a_rewritten_model_states_is_a_refusal(diff):
