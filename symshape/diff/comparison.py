@@ -75,7 +75,8 @@ def _look_beyond_assumptions(old: Result, new: Result, ports: Ports, found: Find
     strict = _compared(strict_old, strict_new, ports, trust_rewriting=True)
     if strict.differences:
         # A strict analysis can lose sight of a requirement, as of an index that went through int32. Put those back.
-        needs = [c.condition for c in old.requires if all(symbol.kind == "input" for symbol in c.condition.symbols)]
+        required = (claim.condition for claim in old.root.claims if claim.kind == "requirement" and claim.learned)
+        needs = [condition for condition in required if all(symbol.kind == "input" for symbol in condition.symbols)]
         assumptions = (*old.request.assumptions, *[parse(to_text(condition)) for condition in needs])
         narrowed = Side("OLD", old.rerun(strict=True, assumptions=assumptions))
         found.differences += _compared(narrowed, strict_new, ports, trust_rewriting=True).differences

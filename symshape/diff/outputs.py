@@ -170,10 +170,11 @@ class _Comparer:
                 doubts.append(Finding("output_sharing", y.output, message))
         for doubt in doubts:
             self.found.add(doubt, is_certain=False)
-        for size, *others in self.from_data.values():
-            where, bounds = listed([each.what for each in (size, *others)], 4), _range_text(self.old.bounds(size.old))
-            message = f"data decides {where}: within {bounds} in both, but not shown to be equal on the same data"
-            self.found.notes.append(Finding("data_dependent", size.output, message))
+        for group in self.from_data.values():
+            bounds = _range_text(self.old.bounds(group[0].old))
+            for size in group:
+                message = f"data decides {size.what}: it lies in {bounds} in both, but is not shown to be equal"
+                self.found.notes.append(Finding("data_dependent", size.output, message))
 
     def _are_equal(self, old: Dim | None, new: Dim | None, when: Condition) -> bool:
         if old is None or new is None:

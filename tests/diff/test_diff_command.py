@@ -173,6 +173,11 @@ def test_a_bound_on_a_count_of_one_model_settles_its_requirement(diff):
     assert codes(diff(*CASES["new need of data"][:2], "--dim", "n=1")) == ""
 
 
+def test_each_output_that_data_sizes_gets_a_note(diff):
+    shared = CASES["count unshared"][0]
+    assert [note["subject"] for note in diff(shared, shared)["notes"]] == ["y", "w"]
+
+
 def test_a_range_against_a_formula_is_not_settled(diff):
     picked = graph("float[N] x", "m = Cast<to = 9>(x) y = Compress(x, m)")
     assert codes(diff(VECTOR, picked)) == "output_bound?"
