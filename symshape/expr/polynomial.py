@@ -105,14 +105,14 @@ class Expr:
         self.pool = pool
         self.terms = terms
         self.const = const
-        symbols, size, fingerprint = terms[0][0][0].symbols, 0, 2 * const
+        symbols, others, size, fingerprint = terms[0][0][0].symbols, [], 0, 2 * const
         for monomial, coefficient in terms:
             for atom in monomial:
                 size += atom.size
                 fingerprint = hash((fingerprint, atom.order, 2 * coefficient))
                 if not atom.symbols <= symbols:
-                    symbols = symbols | atom.symbols
-        self.symbols: frozenset[Symbol] = symbols
+                    others.append(atom.symbols)
+        self.symbols: frozenset[Symbol] = symbols.union(*others) if others else symbols
         self.size: int = size
         self.fingerprint: int = fingerprint
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import inf
 
 from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
+from symshape.solver.index import Index
 from symshape.solver.intervals import Interval, finite
 from symshape.solver.proving.learning import absorb
 from symshape.solver.proving.prover import BOUND_STEPS, PROOF_STEPS, Search
@@ -29,10 +30,12 @@ class Scope:
         self.feasible = True  # False once the conditions are seen to contradict each other.
         self.ranges: dict[Expr, Interval] = {}
         self.relations: dict[Atom, tuple[Expr, ...]] = {}  # Never negative; listed under each of their atoms.
-        self.watchers: dict[Symbol, tuple[Expr, ...]] = {}  # The relations to propagate when its range narrows.
+        self.watchers: Index[Expr] = Index()  # The relations to propagate when a symbol's range narrows.
+        self.mentions: Index[Predicate | Expr] = Index()  # The conditions of `known`, and the forms of `ranges`.
         self.clauses: dict[Predicate, None] = {}  # Disjunctions and disequalities.
+        self.clauses_on: Index[Predicate] = Index()  # It keeps those that have left `clauses` for a shorter one.
         self.replacements: dict[Symbol, Dim] = {}
-        self.zeros: tuple[Expr, ...] = ()  # Equalities that solve for no symbol.
+        self.zeros: Index[Expr] = Index()  # Equalities that solve for no symbol, under their youngest.
         self.residues: dict[Symbol, Residues] = {}
         self.congruences: dict[Atom, tuple[int, int]] = {}
         self.suppositions = 0
@@ -46,10 +49,11 @@ class Scope:
     def child(self) -> Scope:
         """A copy that can learn more and leave this scope as it is."""
         child = Scope(self.pool)
-        child.known, child.feasible, child.zeros = list(self.known), self.feasible, self.zeros
-        child.ranges, child.relations, child.clauses = dict(self.ranges), dict(self.relations), dict(self.clauses)
-        child.replacements, child.residues = dict(self.replacements), dict(self.residues)
-        child.congruences, child.watchers = dict(self.congruences), dict(self.watchers)
+        child.known, child.feasible, child.zeros = self.known.copy(), self.feasible, Index(self.zeros)
+        child.ranges, child.relations, child.clauses = self.ranges.copy(), self.relations.copy(), self.clauses.copy()
+        child.replacements, child.residues = self.replacements.copy(), self.residues.copy()
+        child.congruences, child.watchers = self.congruences.copy(), Index(self.watchers)
+        child.mentions, child.clauses_on = Index(self.mentions), Index(self.clauses_on)
         child.suppositions = self.suppositions
         return child
 
@@ -77,6 +81,7 @@ class Scope:
         absorb(self, condition, substituting)
         if isinstance(condition, Predicate):
             self.known.append(condition)
+            self.mentions.add(condition, condition.symbols)
         return self.feasible
 
     def clear_caches(self) -> None:

@@ -19,6 +19,7 @@ from symshape.expr import (
     symbols_of,
     within,
 )
+from symshape.solver.index import youngest
 from symshape.solver.intervals import EVERYTHING, finite, from_ends, meet
 from symshape.solver.proving.propagation import narrowed_ranges
 from symshape.solver.simplifying.residues import ANY_RESIDUE, restrict
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
 
 # Eliminating symbols pair by pair can multiply the relations, and two relations can narrow each other for ever.
 _MOST_CONSEQUENCES = 150
+# A relation is always listed under its highest atom, but under a lower one only while that has fewer than this. The
+# prover tries each, and the batch size may be in a relation for every layer.
+_MOST_DETOURS = 8
 
 
 def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
@@ -87,8 +91,12 @@ def _store(scope: Scope, condition: Predicate, substituting: bool) -> list[Condi
     follow_ups = _store_residues(scope, condition) if len(condition.symbols) == 1 else []
     if not isinstance(condition, Within) or has_too_many_cases(condition):
         scope.clauses[condition] = None
+        if condition not in scope.clauses_on.get(youngest(condition), ()):
+            scope.clauses_on.add(condition, condition.symbols)
         return follow_ups
     form = condition.form
+    if form not in scope.ranges and not isinstance(form.atom, Symbol):
+        scope.mentions.add(form, form.symbols)
     low, high = scope.ranges[form] = meet(scope.interval(form), from_ends(condition.low, condition.high))
     if low > high:
         return [False]
@@ -136,10 +144,11 @@ def _store_relation(scope: Scope, relation: Expr) -> None:
     """Store `relation >= 0` under each atom that the prover may cancel with it."""
     # Where there is a leading slope, the older atoms are bounded through `_consequences`.
     for atom in (relation.top,) if _leading_slope(relation) else relation.atoms():
-        if len(relation.symbols) > 1 or atom is relation.top:
-            scope.relations[atom] = (*scope.relations.get(atom, ()), relation)
-    for symbol in relation.symbols.union(*[symbols_of(each.lower, each.upper) for each in relation.symbols]):
-        scope.watchers[symbol] = (*scope.watchers.get(symbol, ()), relation)
+        listed = scope.relations.get(atom, ())
+        if atom is relation.top or (len(relation.symbols) > 1 and len(listed) < _MOST_DETOURS):
+            scope.relations[atom] = (*listed, relation)
+    ends = {end for symbol in relation.symbols for end in (symbol.lower, symbol.upper)}
+    scope.watchers.add(relation, symbols_of(relation, *ends))
 
 
 def _narrowed_by(relation: Expr) -> list[Symbol]:
@@ -150,8 +159,7 @@ def _propagated(scope: Scope, added: Within) -> list[Condition]:
     """The ranges that narrow because of a new relation, or because of a symbol's new range."""
     relations = [] if isinstance(added.form.atom, Symbol) else _relations_of(added)
     if len(added.symbols) == 1 and added.symbols.isdisjoint(scope.replacements):
-        (symbol,) = added.symbols
-        relations += scope.watchers.get(symbol, ())
+        relations += scope.watchers.near(added.symbols, thorough=not scope.suppositions)
     return [bound for relation in relations for bound in narrowed_ranges(scope, relation, _narrowed_by(relation))]
 
 
@@ -159,7 +167,7 @@ def _store_equality(scope: Scope, zero: Dim, substituting: bool) -> list[Conditi
     assert isinstance(zero, Expr)
     solution = _solve(zero) if substituting else None
     if solution is None:
-        scope.zeros = (*scope.zeros, zero)
+        scope.zeros.add(zero, [youngest(zero)])
         return []
     symbol, value = solution
     low, high = scope.interval(symbol.expr)
@@ -198,8 +206,10 @@ def _solve(zero: Expr) -> tuple[Symbol, Dim] | None:
 
 def _bounds_between(symbol: Symbol, value: Expr) -> bool:
     """Whether a symbol bounded by a formula was created between the two. It could come to be bounded by itself."""
-    youngest = max([other.age for other in value.symbols])
-    between = [other for other in symbol.pool.symbols.values() if symbol.age < other.age < youngest]
+    last = youngest(value).age
+    if last < symbol.age:
+        return False
+    between = [other for other in symbol.pool.symbols.values() if symbol.age < other.age < last]
     return any(isinstance(other.lower, Expr) or isinstance(other.upper, Expr) for other in between)
 
 
@@ -222,14 +232,17 @@ def _store_residues(scope: Scope, condition: Predicate) -> list[Condition]:
 
 def _mentioning(scope: Scope, symbol: Symbol) -> list[Condition]:
     """What is known of the symbol, as it was given and as it is stored, to be simplified and stored again."""
-    ranges = [(form, ends) for form, ends in scope.ranges.items() if symbol in form.symbols and form is not symbol.expr]
-    stored = [within(form, finite(low), finite(high)) for form, (low, high) in ranges]
-    return list(dict.fromkeys([*[known for known in scope.known if symbol in known.symbols], *stored]))
+    found = scope.mentions.near(symbol.symbols, thorough=not scope.suppositions)
+    stored = [within(form, *map(finite, scope.ranges[form])) for form in found if isinstance(form, Expr)]
+    return list(dict.fromkeys([*[known for known in found if isinstance(known, Predicate)], *stored]))
 
 
 def _shortened_clauses(scope: Scope, added: Predicate) -> list[Condition]:
     """Take out the clauses that the new condition may shorten, to be stored again."""
-    touched: list[Predicate] = [clause for clause in scope.clauses if not clause.symbols.isdisjoint(added.symbols)]
+    if not scope.clauses:
+        return []
+    near = scope.clauses_on.near(added.symbols, thorough=not scope.suppositions)
+    touched = [clause for clause in near if clause in scope.clauses]
     for clause in touched:
         del scope.clauses[clause]
     return list(touched)

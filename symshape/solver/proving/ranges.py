@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from symshape.expr import Atom, Expr, Extremum, FloorDiv, Select, Symbol, by_age, symbols_of
 from symshape.expr.conditions import form_of
 from symshape.expr.evaluation import reachable
-from symshape.solver.intervals import EVERYTHING, End, Interval, divide, hull, meet, multiply, plus
+from symshape.solver.intervals import End, Interval, divide, hull, meet, multiply, plus
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
@@ -38,10 +38,11 @@ def interval_of(scope: Scope, expr: Expr) -> Interval:
 
 
 def interval_is_exact(scope: Scope, expr: Expr) -> bool:
-    """Whether elimination cannot tighten the interval: each symbol appears once, and none is tied to another."""
-    count = 0
+    """Whether elimination cannot tighten the interval: no symbol is tied to another, and no two terms pull one apart."""
+    count, plain = 0, True
     for monomial, _ in expr.terms:
         for atom in monomial:
+            plain = plain and isinstance(atom, Symbol)
             while isinstance(atom, FloorDiv) and atom not in scope.relations:
                 inner = atom.numerator
                 if not (isinstance(atom.denominator, int) and isinstance(inner, Expr) and inner.size == inner.top.size):
@@ -52,7 +53,17 @@ def interval_is_exact(scope: Scope, expr: Expr) -> bool:
             if isinstance(atom.lower, Expr) or isinstance(atom.upper, Expr):
                 return False
             count += 1
-    return count == len(expr.symbols)
+    return count == len(expr.symbols) or (plain and _is_monotonic(scope, expr))
+
+
+def _is_monotonic(scope: Scope, expr: Expr) -> bool:
+    """Whether a sum of products of symbols only rises, or only falls, with each of them."""
+    rises: dict[Atom, bool] = {}
+    for monomial, coefficient in expr.terms:
+        for atom in monomial:
+            if rises.setdefault(atom, coefficient > 0) != (coefficient > 0):
+                return False
+    return all(atom not in scope.replacements and scope.interval(atom.expr)[0] >= 0 for atom in rises)
 
 
 def _atom_interval(scope: Scope, atom: Atom) -> Interval:
@@ -70,14 +81,13 @@ def _atom_interval(scope: Scope, atom: Atom) -> Interval:
 def _symbol_interval(scope: Scope, symbol: Symbol) -> Interval:
     if symbol in scope.replacements:
         return scope.interval(scope.replacements[symbol])
-    if any(isinstance(end, Expr) and end not in scope.intervals for end in (symbol.lower, symbol.upper)):
+    lower, upper, known = symbol.lower, symbol.upper, scope.intervals
+    if (isinstance(lower, Expr) and lower not in known) or (isinstance(upper, Expr) and upper not in known):
         # Oldest first, so that a long chain of bounds does not become a deep recursion.
-        known = scope.intervals
         pending = reachable([symbol], lambda s: [p for p in symbols_of(s.lower, s.upper) if p.expr not in known])
         for ancestor in by_age(pending - {symbol}):
             scope.interval(ancestor.expr)
-    low = EVERYTHING[0] if symbol.lower is None else scope.interval(symbol.lower)[0]
-    return low, EVERYTHING[1] if symbol.upper is None else scope.interval(symbol.upper)[1]
+    return -inf if lower is None else scope.interval(lower)[0], inf if upper is None else scope.interval(upper)[1]
 
 
 def _aligned(interval: Interval, modulus: int, residue: int) -> Interval:

@@ -9,6 +9,7 @@ from math import inf
 from typing import TypeAlias
 
 from symshape.expr import Condition, Or, Pool, Predicate, Symbol, all_of, any_of, ge, le, ne, symbols_of, within
+from symshape.solver.index import Index
 from symshape.solver.intervals import End, finite
 from symshape.solver.region import conjuncts
 from symshape.solver.requirements.one_symbol import solutions
@@ -98,7 +99,7 @@ def _merged(base: Scope, statements: list[Statement]) -> tuple[list[Statement], 
 
 def _possible(base: Scope, symbol: Symbol) -> SizeSet:
     possible = SizeSet.between(*base.interval(symbol.expr))
-    for condition in conjuncts(base.known):
+    for condition in conjuncts([known for known in base.mentions.get(symbol, ()) if isinstance(known, Predicate)]):
         if symbols_of(condition) == {symbol}:
             possible = solutions(condition, possible) or possible
     return possible
@@ -222,10 +223,13 @@ def _in_turn(base: Scope, settled: list[Statement], related: list[Statement]) ->
 
 def _without_implied(base: Scope, statements: list[Statement]) -> list[Statement]:
     kept = dict(reversed(statements))
-    for condition in list(kept):
-        symbols = symbols_of(condition)
-        others = [other for other in kept if other is not condition and not symbols.isdisjoint(symbols_of(other))]
-        if others:
+    positions = {condition: at for at, condition in enumerate(kept) if isinstance(condition, Predicate)}
+    index: Index[Predicate] = Index()
+    for condition in positions:
+        index.add(condition, condition.symbols)
+    for condition in positions:
+        near = sorted(index.near(condition.symbols, thorough=True), key=positions.__getitem__)
+        if others := [other for other in near if other is not condition and other in kept]:
             scope = base.child()
             if all(scope.learn(other) for other in reversed(others[:_MOST_NEIGHBOURS])) and scope.proves(condition):
                 del kept[condition]

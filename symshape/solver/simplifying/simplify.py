@@ -57,9 +57,10 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
         result = min([with_quotients_merged(result), *with_extrema_merged(result)], key=size_of)
     if scope.congruences and isinstance(result, Expr) and (tied := result.symbols & scope.congruences.keys()):
         result = under_congruences(result, {symbol: scope.congruences[symbol] for symbol in by_age(tied)})
-    for zero in scope.zeros:
-        if isinstance(result, Expr) and zero.top.symbols <= result.symbols:
-            result = min(result, divide(result, zero)[1], key=_cost)
+    if scope.zeros and isinstance(result, Expr):
+        for zero in [zero for symbol in by_age(scope.zeros.keys() & result.symbols) for zero in scope.zeros[symbol]]:
+            if isinstance(result, Expr) and zero.top.symbols <= result.symbols:
+                result = min(result, divide(result, zero)[1], key=_cost)
     low, high = scope.interval(result)
     return low if low == high and isinstance(low, int) else result
 
@@ -97,8 +98,11 @@ def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:
 
 
 def _is_subsumed(scope: Scope, clause: Or) -> bool:
+    if not scope.clauses:
+        return False
     parts = set(clause.parts)
-    return any(isinstance(known, Or) and parts.issuperset(known.parts) for known in scope.clauses)
+    near = scope.clauses_on.near(clause.symbols, thorough=False)
+    return any(isinstance(known, Or) and parts.issuperset(known.parts) and known in scope.clauses for known in near)
 
 
 def _holds_by_bounds(scope: Scope, clause: Or) -> bool:
