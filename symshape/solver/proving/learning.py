@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 
 from symshape.expr import (
     And,
+    Atom,
     Condition,
     Dim,
     Expr,
+    Extremum,
     Predicate,
+    Select,
     Symbol,
     Within,
     all_of,
@@ -33,6 +36,7 @@ _MOST_CONSEQUENCES = 150
 # A relation is always listed under its highest atom, but under a lower one only while that has fewer than this. The
 # prover tries each, and the batch size may be in a relation for every layer.
 _MOST_DETOURS = 8
+_MOST_CONDITIONALS = 2
 
 
 def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
@@ -145,10 +149,24 @@ def _store_relation(scope: Scope, relation: Expr) -> None:
     # Where there is a leading slope, the older atoms are bounded through `_consequences`.
     for atom in (relation.top,) if _leading_slope(relation) else relation.atoms():
         listed = scope.relations.get(atom, ())
-        if atom is relation.top or (len(relation.symbols) > 1 and len(listed) < _MOST_DETOURS):
+        if atom is relation.top:
+            scope.relations[atom] = (*listed, relation)
+        elif _has_cases(relation) and _is_in_many_cases(scope, atom):
+            scope.relations[atom] = tuple([other for other in listed if not _has_cases(other)])
+        elif len(relation.symbols) > 1 and len(listed) < _MOST_DETOURS:
             scope.relations[atom] = (*listed, relation)
     ends = {end for symbol in relation.symbols for end in (symbol.lower, symbol.upper)}
     scope.watchers.add(relation, symbols_of(relation, *ends))
+
+
+def _has_cases(relation: Expr) -> bool:
+    return isinstance(relation.top, Extremum | Select)
+
+
+def _is_in_many_cases(scope: Scope, atom: Atom) -> bool:
+    """Whether several conditionals are related to it. A proof through one would split on each of the others too."""
+    recent = scope.watchers.get(atom, ())[-_MOST_DETOURS:] if isinstance(atom, Symbol) else ()
+    return len({relation.top for relation in recent if _has_cases(relation)}) >= _MOST_CONDITIONALS
 
 
 def _narrowed_by(relation: Expr) -> list[Symbol]:
