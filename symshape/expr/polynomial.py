@@ -66,6 +66,7 @@ class Atom:
         age = max(map(_age, symbols))
         self.order: int = (age << 96) | (min(size, 0xFFFFFFFF) << 64) | (fingerprint & 0xFFFFFFFFFFFFFFFF)
         self.expr: Expr = intern_terms(pool, (((self,), 1),), 0)
+        self.expr.atom = self
 
 
 class Symbol(Atom):
@@ -99,13 +100,15 @@ class Symbol(Atom):
 class Expr:
     """A polynomial that is not a constant; a constant is always a plain `int`. The highest term comes first."""
 
-    __slots__ = ("const", "fingerprint", "pool", "size", "symbols", "terms")
+    __slots__ = ("atom", "const", "fingerprint", "pool", "size", "symbols", "terms", "top")
 
     def __init__(self, pool: Pool, terms: Terms, const: int) -> None:
         self.pool = pool
         self.terms = terms
         self.const = const
-        symbols, others, size, fingerprint = terms[0][0][0].symbols, [], 0, 2 * const
+        self.top: Atom = terms[0][0][0]  # The highest atom. No other atom of this polynomial contains it.
+        self.atom: Atom | None = None  # The atom that it consists of, if it is nothing more; `Atom` sets that.
+        symbols, others, size, fingerprint = self.top.symbols, [], 0, 2 * const
         for monomial, coefficient in terms:
             for atom in monomial:
                 size += atom.size
@@ -115,17 +118,6 @@ class Expr:
         self.symbols: frozenset[Symbol] = symbols.union(*others) if others else symbols
         self.size: int = size
         self.fingerprint: int = fingerprint
-
-    @property
-    def top(self) -> Atom:
-        """The highest atom. No other atom of this polynomial contains it."""
-        return self.terms[0][0][0]
-
-    @property
-    def atom(self) -> Atom | None:
-        """The atom that this expression consists of, if it is nothing more."""
-        top = self.terms[0][0][0]
-        return top if top.expr is self else None
 
     def atoms(self) -> Iterable[Atom]:
         return dict.fromkeys([atom for monomial, _ in self.terms for atom in monomial])
@@ -244,13 +236,16 @@ def product(dims: Iterable[Dim]) -> Dim:
 def total(dims: Iterable[Dim]) -> Dim:
     """The sum, built in one step: adding one by one would intern every partial sum."""
     coefficients: dict[Monomial, int] = {}
-    pool = None
+    pool, const = None, 0
     for dim in dims:
-        if not isinstance(dim, int):
-            pool = dim.pool
-        for monomial, coefficient in all_terms(dim):
+        if isinstance(dim, int):
+            const += dim
+            continue
+        pool, const = dim.pool, const + dim.const
+        for monomial, coefficient in dim.terms:
             coefficients[monomial] = coefficients.get(monomial, 0) + coefficient
-    return from_terms(pool, coefficients) if pool else coefficients.get((), 0)
+    coefficients[()] = const
+    return from_terms(pool, coefficients) if pool else const
 
 
 def size_of(dim: Dim) -> int:
@@ -268,8 +263,9 @@ def fingerprint_of(dim: Dim) -> int:
     return 2 * dim if isinstance(dim, int) else dim.fingerprint
 
 
-def _term_order(term: tuple[Monomial, int]) -> list[int]:
-    return [*map(_order, term[0])]
+def _term_order(term: tuple[Monomial, int]) -> tuple[int, ...]:
+    monomial = term[0]
+    return (monomial[0].order,) if len(monomial) == 1 else tuple(map(_order, monomial))
 
 
 def intern_terms(pool: Pool, terms: Terms, const: int) -> Expr:

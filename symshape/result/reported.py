@@ -49,8 +49,8 @@ def facts(root: Frame, listed: frozenset[Symbol]) -> list[Claim]:
     kept, knowing = list[Claim](), cache(_knowing)
     for claim in reversed(root.claims):
         if claim.kind == "fact" and claim.condition.symbols <= listed:
-            wider = (later for later in kept[-4:] if claim.condition.symbols < later.condition.symbols)
-            if not any(knowing(later.condition).proves(claim.condition) for later in wider):
+            wider = (later.condition for later in kept[-4:] if claim.condition.symbols < later.condition.symbols)
+            if not any(_by_difference(c, claim.condition) or knowing(c).proves(claim.condition) for c in wider):
                 kept.append(claim)
     return kept[::-1]
 
@@ -96,6 +96,14 @@ def reported_element(scope: Scope, element: Expr, listed: frozenset[Symbol], *, 
 def _sizes_in(value: Value) -> Iterator[Expr]:
     cases = value.cases or () if isinstance(value, Tensor) else ()
     return (dim for each in (value, *[case for _, case in cases]) for dim in dims_in(each) if isinstance(dim, Expr))
+
+
+def _by_difference(premise: Predicate, claim: Predicate) -> bool:
+    """Whether the claim only leaves out terms that cannot be negative: `a + b <= n` gives `a <= n`."""
+    if not (isinstance(premise, Within) and isinstance(claim, Within)) or claim.low is not None:
+        return False
+    most = Scope(claim.pool).bare().interval(claim.form - premise.form)[1]
+    return premise.high is not None and claim.high is not None and most <= claim.high - premise.high
 
 
 def _knowing(premise: Predicate) -> Scope:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from math import inf
 
 from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
+from symshape.expr.conditions import form_of
 from symshape.solver.index import Index
-from symshape.solver.intervals import Interval, finite
+from symshape.solver.intervals import End, Interval
 from symshape.solver.proving.learning import absorb
 from symshape.solver.proving.prover import BOUND_STEPS, PROOF_STEPS, Search
 from symshape.solver.proving.ranges import interval_is_exact, interval_of
@@ -43,7 +44,7 @@ class Scope:
         self._simplified: dict[Expr, Dim] = {}
         self._conditions: dict[Predicate, Condition] = {}
         self._proofs: dict[tuple[Expr, int], bool] = {}
-        self._extents: dict[Expr, int | None] = {}
+        self._extents: dict[Expr, End] = {}
         self._cases: dict[Condition, Scope] = {}
 
     def child(self) -> Scope:
@@ -163,6 +164,11 @@ class Scope:
         dim = self.simplify(dim)
         if isinstance(dim, int):
             return dim
-        if dim not in self._extents:
-            self._extents[dim] = finite(-Search(BOUND_STEPS).least(self, -dim, inf))
-        return self._extents[dim]
+        # Sizes that differ only by a factor, such as a count and the bytes of so many rows, share one search.
+        form, scale = form_of(dim)
+        lowered = -form if scale > 0 else form
+        assert isinstance(lowered, Expr)
+        least = self._extents.get(lowered)
+        if least is None:
+            least = self._extents[lowered] = Search(BOUND_STEPS).least(self, lowered, inf)
+        return dim.const - least * abs(scale) if isinstance(least, int) else None

@@ -12,7 +12,7 @@ from math import gcd, inf
 from typing import TYPE_CHECKING
 
 from symshape.expr import Atom, Dim, Expr, Extremum, FloorDiv, Select, Symbol, exact_quotient, negate, total
-from symshape.expr.polynomial import all_terms, from_terms
+from symshape.expr.polynomial import Monomial, all_terms, from_terms
 from symshape.solver.intervals import End, ceil_over, finite, plus, times
 from symshape.solver.proving.ranges import interval_is_exact
 
@@ -170,10 +170,11 @@ def _without_simple_symbols(scope: Scope, expr: Expr) -> Dim | None:
     """Eliminate together the leading symbols that have just one bound to try. None if one of them is unbounded."""
     ends: list[Dim] = []
     floor = -1  # A bound may cancel against the terms below it, so those wait.
-    for (atom, *others), c in expr.terms:
-        if others or not isinstance(atom, Symbol) or atom.order <= floor:
+    for monomial, c in expr.terms:
+        atom = monomial[0]
+        if len(monomial) > 1 or not isinstance(atom, Symbol) or atom.order <= floor:
             break
-        if any(r.terms[0][0] != (atom,) or r.terms[0][1] * c > 0 for r in scope.relations.get(atom, ())):
+        if _may_cancel(scope.relations.get(atom, ()), monomial, c):
             break
         formula, number = _formula_and_number(scope, atom, c)
         if formula is None:
@@ -186,6 +187,15 @@ def _without_simple_symbols(scope: Scope, expr: Expr) -> Dim | None:
         else:
             break
     return total([from_terms(expr.pool, dict(expr.terms[len(ends) :])), expr.const, *ends]) if ends else expr
+
+
+def _may_cancel(relations: tuple[Expr, ...], monomial: Monomial, coefficient: int) -> bool:
+    """False if each relation leads with the term's symbol, and bounds it from the side that is of no use."""
+    for relation in relations:
+        leading, c = relation.terms[0]
+        if leading != monomial or c * coefficient > 0:
+            return True
+    return False
 
 
 def _likeliest_first(relations: list[Expr], expr: Expr) -> list[Expr]:

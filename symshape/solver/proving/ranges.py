@@ -38,7 +38,7 @@ def interval_of(scope: Scope, expr: Expr) -> Interval:
 
 
 def interval_is_exact(scope: Scope, expr: Expr) -> bool:
-    """Whether elimination cannot tighten the interval: no symbol is tied to another, and no two terms pull one apart."""
+    """Whether elimination cannot tighten the interval: the symbols are independent, and each has a best end."""
     count, plain = 0, True
     for monomial, _ in expr.terms:
         for atom in monomial:

@@ -53,7 +53,7 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
         low, high = scope.interval(expr)
         return low if low == high and isinstance(low, int) else expr
     result = _simplify_atom(scope, atom) if atom else map_atoms(expr, lambda part: scope.simplify(part.expr))
-    if isinstance(result, Expr) and len(result.terms) > 1:
+    if isinstance(result, Expr) and len(result.terms) > 1 and result.size > len(result.symbols):
         result = min([with_quotients_merged(result), *with_extrema_merged(result)], key=size_of)
     if scope.congruences and isinstance(result, Expr) and (tied := result.symbols & scope.congruences.keys()):
         result = under_congruences(result, {symbol: scope.congruences[symbol] for symbol in by_age(tied)})
@@ -67,7 +67,7 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
 
 def has_too_many_cases(condition: Predicate) -> bool:
     """Long, and with several conditionals. Simplifying it would multiply their cases, again with each new fact."""
-    if condition.size <= _LONGEST_SPLIT or isinstance(condition, And):
+    if condition.size <= _LONGEST_SPLIT or isinstance(condition, And) or condition.size == len(condition.symbols):
         return False
     return sum(isinstance(atom, Select) for atom in atoms_within(condition)) > 1
 
