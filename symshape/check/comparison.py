@@ -13,6 +13,7 @@ from symshape.ir import Map, Optional, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import dims_in
 from symshape.result import Claim, Frame, Result
+from symshape.result.reported import symbol_bounds
 
 _MOST_VIOLATIONS = 100
 
@@ -99,9 +100,9 @@ class Comparison:
                 label = place.label if place else ""
                 self._add("fact", label, f"{symbol} is {bound}", f"it is {size}", activation)
         if is_listed and symbol.kind in ("data", "unknown"):
-            lows = [end for end in (activation.sizes.of(symbol.lower), least) if end is not None]
-            highs = [end for end in (activation.sizes.of(symbol.upper), most) if end is not None]
-            self.observations.append(Observation(symbol.name, size, max(lows, default=None), min(highs, default=None)))
+            # The bounds that the verdict prints beside what was seen.
+            bounds = symbol_bounds(self.statements.result.frame_of(symbol).scope, symbol)
+            self.observations.append(Observation(symbol.name, size, *map(activation.sizes.of, bounds)))
 
     def _value_faults(
         self, activation: Activation, frame: Frame | None, claimed: Value, seen: Any

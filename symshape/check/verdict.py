@@ -9,7 +9,8 @@ from symshape.check.admission import sizes_text
 from symshape.check.campaign import Attempt, Campaign
 from symshape.check.checker import Checker
 from symshape.check.results import Check, Observation
-from symshape.expr import to_text
+from symshape.expr.readable import readable
+from symshape.result.reported import symbol_bounds
 
 _MOST_LISTED = 5
 _MOST_SYMBOLS = 24
@@ -57,7 +58,8 @@ def symbol_lines(checker: Checker, checks: Sequence[Check]) -> Iterator[str]:
         symbol = checker.result.pool.symbols.get(name)
         if symbol is not None and symbol.kind in ("data", "unknown"):
             values = [observation.value for observation in seen[name]]
-            bounds = " to ".join("any" if end is None else to_text(end) for end in (symbol.lower, symbol.upper))
+            ends = symbol_bounds(checker.result.frame_of(symbol).scope, symbol)
+            bounds = " to ".join("any" if end is None else readable(end) for end in ends)
             rows.append((name, f"{min(values)}..{max(values)}" if values else "never", bounds, _reached(seen[name])))
     shown = rows[: _MOST_SYMBOLS + 1] if len(rows) > 1 else []
     widths = [min(max(map(len, column)), 40) for column in zip(*shown)]

@@ -11,7 +11,7 @@ from symshape.engine.naming import Namer
 from symshape.engine.provisional import Provisional
 from symshape.engine.safe_division import with_safe_divisors
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
-from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, substitute_condition
+from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, parse, substitute_condition
 from symshape.ir import Graph, Node, Operator, Stated, Value
 from symshape.result import Claim, Note, Place, Request, SymbolOrigin
 from symshape.solver import Scope, learning_order
@@ -41,7 +41,7 @@ class Run:
         self.identities: dict[Hashable, Hashable] = {}
         self.root = OpenFrame(self, program.graph, Scope(self.pool))
         self.bindings: dict[Operator, Binding | None] = {}
-        self._aliases = aliases or {}
+        self._aliases = dict(aliases or {})
         self.anchored: dict[str, list[Stated]] = {}
         for stated in (*map(Stated, request.assumptions), *program.stated):
             # A name in the file that has no anchor may mean another symbol by now.
@@ -85,6 +85,15 @@ class Run:
     def without_aliases(self, condition: Condition) -> Condition:
         symbols = [self.pool.symbols[name] for name in self._aliases.keys() & self.pool.symbols.keys()]
         return substitute_condition(condition, {s: s.definition for s in symbols if s.definition is not None})
+
+    def shown_name(self, name: str) -> str:
+        """For a symbol that is about to be born. If a name of the user's stands for it, the two change places."""
+        if name not in self._assumptions_on:
+            for theirs, formula in self._aliases.items():
+                if formula is not None and formula.tree == name and theirs not in self.pool.symbols:
+                    self._aliases[name] = parse(theirs)
+                    return theirs
+        return name
 
     def _define_aliases(self) -> Iterator[str]:
         symbols = self.pool.symbols

@@ -168,7 +168,7 @@ class Op(Context):
         # A function's nodes serve every call, so the calling node names what is born in them.
         node = next(place.node for place in self._places() if not place.frame.in_function)
         stem = run.namer.stem(node)
-        name = respell(stem if label == "" else f"{stem}_{label}", run.pool.symbols)
+        name = run.shown_name(respell(stem if label == "" else f"{stem}_{label}", run.pool.symbols))
         symbol = Symbol(run.pool, name, lower, upper, kind, definition)
         run.origins[symbol] = SymbolOrigin(why, self._place, element, dtype=dtype)
         run.apply_assumptions(self._frame, (name,))

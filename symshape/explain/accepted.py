@@ -5,9 +5,9 @@ from __future__ import annotations
 from math import inf
 
 from symshape.errors import listed
-from symshape.expr import Symbol, all_of, to_text
+from symshape.expr import Symbol, Within, all_of
 from symshape.result import Claim, Result
-from symshape.solver import SizeSet, TooIntricate, admitted_runs, finite, restate, solutions
+from symshape.solver import SizeSet, TooIntricate, admitted_runs, finite, solutions
 
 
 def accepted_text(result: Result, symbol: Symbol) -> str:
@@ -53,8 +53,11 @@ def own_share_text(result: Result, claim: Claim) -> str:
             return ""
     except TooIntricate:
         return ""
-    parts = [condition for condition, _ in restate(result.pool, [], own)]
-    return f"by itself the node needs only {to_text(all_of(*parts))}; the rest follows from other conditions"
+    (symbol,), condition = claim.condition.symbols, claim.condition
+    low = condition.low if isinstance(condition, Within) and condition.form is symbol.expr else None
+    if low and not needed & SizeSet.between(low - 1, low - 1):
+        return f"this is the first node to fail at {symbol}={low - 1}; smaller sizes may fail at others"
+    return "this node and earlier ones need that together"
 
 
 def _solved(result: Result, symbol: Symbol, claims: list[Claim]) -> SizeSet | None:

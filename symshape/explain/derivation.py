@@ -14,6 +14,7 @@ from symshape.explain.document import Row, Section, as_text
 from symshape.explain.steps import Narrator, Step
 from symshape.explain.wording import Audience, node_text, operands_text, range_text, source_remarks, value_row
 from symshape.expr import Symbol, parse, to_text
+from symshape.expr.readable import readable
 from symshape.ir import Value
 from symshape.result import Claim, Frame, Place, Result
 from symshape.result.provenance import Cause, operand_sites, sites_of
@@ -151,7 +152,9 @@ def of_requirement(narrator: Narrator, claim: Claim) -> Derivation:
     # What a size comes to once the requirement holds would only confuse the reason for it.
     told = narrator.steps(map(provenance.cause, sites))
     steps = [step._replace(remarks=()) if step.kind == "computed" else step for step in told]
-    return Derivation(text, "requirement", f"requires {narrator.audience.clipped(text)}", tuple(remarks), steps)
+    return Derivation(
+        text, "requirement", f"requires {narrator.audience.clipped(readable(text))}", tuple(remarks), steps
+    )
 
 
 def step_rows(steps: list[Step], audience: Audience) -> list[Row]:
@@ -162,7 +165,9 @@ def step_rows(steps: list[Step], audience: Audience) -> list[Row]:
         hidden += _middle(sorted(set(range(len(steps))).difference(hidden)), _MOST_STEPS)
     clipped = audience.clipped
     rows = {
-        at: Row(clipped(step.size), clipped(step.reason, 2), tuple([clipped(each, 2) for each in step.details]))
+        at: Row(
+            clipped(readable(step.size)), clipped(step.reason, 2), tuple([clipped(each, 2) for each in step.details])
+        )
         for at, step in enumerate(steps)
     }
     for at in sorted(hidden)[1:]:

@@ -12,7 +12,8 @@ from symshape.explain.document import Section, as_text
 from symshape.explain.escaping import printable
 from symshape.explain.steps import Narrator
 from symshape.explain.wording import Audience, credit, node_text, operands_text, source_remarks
-from symshape.expr import Condition, Predicate, all_of, symbols_of, to_text
+from symshape.expr import Condition, Predicate, all_of, symbols_of
+from symshape.expr.readable import readable
 from symshape.result import Claim, Failure, Place, Result
 from symshape.result.provenance import Site, operand_sites
 from symshape.solver import Scope, restate
@@ -57,8 +58,8 @@ def _at_given_sizes(failure: Failure, free: Result) -> str | None:
     verb = f"{'was' if len(texts) == 1 else 'were'} {'given' if free.request.command_line else 'assumed'}"
     lines = [
         needed.why,
-        f"it needs {narrator.audience.clipped(to_text(_broken_part(needed, involved)))}, but {listed(texts)} {verb}",
-        *[f"and {to_text(claim.condition)} is {credit(free, claim)}" for claim in others],
+        f"it needs {narrator.audience.clipped(readable(_broken_part(needed, involved)))}, but {listed(texts)} {verb}",
+        *[f"and {readable(claim.condition)} is {credit(free, claim)}" for claim in others],
         limit_text(narrator.provenance, needed),
         _nearest(free, given, blamed),
     ]
@@ -74,9 +75,9 @@ def _at_every_size(failure: Failure) -> str:
     if isinstance(condition, Predicate):
         earlier = [claim for frame in place.frame.lineage() for claim in frame.claims if claim.learned]
         found = clash(result.pool, [condition, *[claim.condition for claim in earlier]])
-        against = [f"{to_text(earlier[at - 1].condition)} ({credit(result, earlier[at - 1])})" for at in found if at]
+        against = [f"{readable(earlier[at - 1].condition)} ({credit(result, earlier[at - 1])})" for at in found if at]
         outcome = f"but that clashes with {listed(against)}" if against else "which never holds"
-        lines.append(f"it needs {narrator.audience.clipped(to_text(condition))}, {outcome}")
+        lines.append(f"it needs {narrator.audience.clipped(readable(condition))}, {outcome}")
         sites = [site for site in sites if site.symbols & condition.symbols]
     else:
         sites = operand_sites(place, result.provenance.application(place).clashing)

@@ -21,7 +21,8 @@ from symshape.explain.wording import (
     source_remarks,
     tightest,
 )
-from symshape.expr import Expr, Symbol, by_age, ge, to_text
+from symshape.expr import Expr, Symbol, by_age, ge
+from symshape.expr.readable import readable
 from symshape.result import Claim, Place, Result
 from symshape.result.provenance import Cause, Site
 from symshape.solver import Scope
@@ -166,8 +167,8 @@ class Narrator:
         claims = [claim for symbol in by_age(size.symbols) for claim in self.claims_on(symbol) if claim.learned]
         for claim in claims[:_MOST_CLAIMS_TRIED]:
             if self.tidy.supposing(claim.condition).simplify(size) == simple:
-                return (f"that is {to_text(simple)}, since {to_text(claim.condition)}",)
-        return (f"that is {to_text(simple)} at the sizes that run",)
+                return (f"that is {readable(simple)}, since {readable(claim.condition)}",)
+        return (f"that is {readable(simple)} at the sizes that run",)
 
 
 def _without_twins(steps: Iterable[Step]) -> list[Step]:

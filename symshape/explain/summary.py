@@ -24,7 +24,8 @@ from symshape.explain.wording import (
     tightest,
     value_row,
 )
-from symshape.expr import Symbol, by_age, symbols_of, to_text
+from symshape.expr import Symbol, by_age, symbols_of
+from symshape.expr.readable import readable
 from symshape.ir import Tensor
 from symshape.ir.graph import walk
 from symshape.result import Claim, Note, Place, Result
@@ -159,7 +160,7 @@ class _Summary:
         if peak.bytes is None or peak.node is None:
             return []
         formula = peak.formula_at_node
-        details = [] if isinstance(formula, int) else [f"there it is {to_text(formula)} bytes"]
+        details = [] if isinstance(formula, int) else [f"there it is {readable(formula)} bytes"]
         planner = "symshape plan" if self.audience.command_line else "plan()"
         details.append(f"that leaves out inputs and weights; {planner} lays out an arena")
         where = f"at most {bytes_text(peak.bytes)}, at {node_text(Place(self.root, peak.node))}"

@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 from symshape.errors import listed
 from symshape.explain.document import Row
-from symshape.expr import Condition, Dim, Expr, Select, Symbol, Within, all_of, by_age, symbols_of, to_text
+from symshape.expr import Condition, Dim, Expr, Select, Symbol, Within, all_of, by_age, symbols_of
+from symshape.expr.readable import readable
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in, map_dims
 from symshape.result import Claim, Frame, Place, Result, SymbolOrigin, possible_cases
@@ -62,13 +63,13 @@ def joined_text(claims: list[Claim]) -> str:
     conditions: list[Condition] = [claim.condition for claim in claims]
     if claims[0].kind == "model":
         conditions = [condition for condition, _ in restate(claims[0].condition.pool, [], conditions)] or conditions
-    return to_text(all_of(*conditions))
+    return readable(all_of(*conditions))
 
 
 def origin_text(symbol: Symbol, origin: SymbolOrigin) -> str:
     """What the symbol stands for."""
     if symbol.definition is not None:
-        return f"{origin.why}, {to_text(symbol.definition)}"
+        return f"{origin.why}, {readable(symbol.definition)}"
     return origin.why + (f", declared as {origin.declared!r}" if origin.declared else "")
 
 
@@ -127,16 +128,18 @@ def range_text(scope: Scope, symbol: Symbol) -> str:
 def type_text(scope: Scope, value: Value) -> str:
     """`int64[2, n]`, as simple as the scope can make it."""
     if isinstance(value, Tensor) and value.cases:
-        texts = [(type_text(scope, case), to_text(condition)) for condition, case in possible_cases(scope, value)]
+        texts = [(type_text(scope, case), readable(condition)) for condition, case in possible_cases(scope, value)]
         return texts[0][0] if len(texts) == 1 else "; ".join(f"{text} if {condition}" for text, condition in texts)
-    return str(map_dims(value._replace(data=None) if isinstance(value, Tensor) else value, scope.simplify))
+    if isinstance(value, Tensor) and value.dims is not None:
+        return f"{value.dtype or '?'}[{', '.join(readable(scope.simplify(dim)) for dim in value.dims)}]"
+    return str(map_dims(value, scope.simplify))
 
 
 def elements_text(scope: Scope, value: Value, most: int = 8) -> str:
     """`[B, S]` for a short list of integers, or `B` for a scalar; otherwise nothing."""
     if not (isinstance(value, Tensor) and value.data and len(value.data) <= most and value.rank <= 1):
         return ""
-    texts = [to_text(scope.simplify(e)) if isinstance(e, int | Expr) else "?" for e in value.data]
+    texts = [readable(scope.simplify(e)) if isinstance(e, int | Expr) else "?" for e in value.data]
     if set(texts) == {"?"} or "float" in (value.dtype or "float"):
         return ""
     return f"[{', '.join(texts)}]" if value.rank else texts[0]
@@ -167,7 +170,7 @@ def value_row(result: Result, audience: Audience, name: str, frame: Frame, value
 
 
 def _operand_text(dim: Dim) -> str:
-    return f"({to_text(dim)})" if isinstance(dim, Expr) and isinstance(dim.atom, Select) else to_text(dim)
+    return f"({readable(dim)})" if isinstance(dim, Expr) and isinstance(dim.atom, Select) else readable(dim)
 
 
 def _known_elements(result: Result, scope: Scope, value: Value) -> str:

@@ -110,3 +110,9 @@ def test_every_kind_of_input_survives_saving(tmp_path):
     ]
     (tmp_path / "saved.npz").write_bytes(npz_bytes(values))
     assert repr(sorted(read_inputs(str(tmp_path / "saved.npz"), inputs).items())) == repr(sorted(values.items()))
+
+
+def test_the_bounds_that_are_printed_are_those_that_were_reached(check):
+    write_model("g (float[5] x) => (y) <int64[2] to = {2, 2}> { idx = NonZero(x) y = Reshape(idx, to) }")
+    np.savez("in.npz", x=np.float32([1, 1, 0, 1, 1]))
+    assert "n 4..4 4 to 4 both" in " ".join(check("--inputs", "in.npz")[1].split())

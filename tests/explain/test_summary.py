@@ -30,13 +30,32 @@ def test_accepted_sizes_heed_a_node_that_feeds_no_output():
     assert "N  0, 3, 6, ..." in str(infer(model))
 
 
-def test_a_merged_requirement_says_how_much_its_node_needs():
+def test_a_merged_requirement_names_the_node_that_fails_just_beyond_it():
     model = graphs.parsed("""
         g (float[1, 1, N] x) => (float[?, ?] y) <float[1, 1, 2] w = {1, 1}, int64[2] rows = {-1, 8}> {
             pairs = Conv<pads = [0, 1]>(x, w)
             y = Reshape(pairs, rows)
         }""")
-    assert "by itself the node needs only N >= 1;" in str(infer(model))
+    summary = " ".join(str(infer(model)).split())
+    assert "N >= 8 Reshape 'Reshape_1'" in summary
+    assert "the first node to fail at N=7;" in summary
+
+
+def test_a_name_that_the_user_gave_is_the_one_shown():
+    model = graphs.parsed("""
+        g (float[B] x) => (float[?] y) {
+            lengths = Cast<to = 7>(x)
+            longest = ReduceMax(lengths)
+            y = ConstantOfShape(longest)
+        }""")
+    analysis = infer(model, dims={"B": 1, "reducemax": (1, 20)})
+    assert (str(analysis.shape("y")), analysis.interval("cast")) == ("(reducemax,)", (1, 20))
+
+
+def test_people_read_powers_and_json_keeps_products():
+    analysis = infer(graphs.parsed("g (float[S, S] x) => (int64[?, ?] y) { y = NonZero(x) }"))
+    assert "n <= S**2" in str(analysis)
+    assert analysis.to_dict()["symbols"]["n"]["upper"] == "S*S"
 
 
 def test_an_unbounded_size_blames_its_value_and_the_advice_works():

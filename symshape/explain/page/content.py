@@ -11,7 +11,8 @@ from symshape.explain.escaping import printable
 from symshape.explain.page.formulas import FormulaTable
 from symshape.explain.steps import Narrator
 from symshape.explain.wording import Audience, credit, type_text
-from symshape.expr import Symbol, to_text
+from symshape.expr import Symbol
+from symshape.expr.readable import readable
 from symshape.ir import Tensor, Value
 from symshape.memory.layout import packed, stacking_of
 from symshape.memory.liveness import Block, Schedule
@@ -38,7 +39,7 @@ def content(result: Result, audience: Audience, opened: Sequence[str]) -> dict[s
         "conditions": [
             {
                 "formula": formulas.condition(claim.condition),
-                "text": printable(f"{to_text(claim.condition)}, {credit(result, claim)}"),
+                "text": printable(f"{readable(claim.condition)}, {credit(result, claim)}"),
                 "only": next((at for at, symbol in enumerate(controls) if claim.condition.symbols == {symbol}), None),
             }
             for claim in claims
@@ -99,7 +100,7 @@ class _Values:
             step = self.narrator.step(origin)
             entries.append(
                 {
-                    "size": step.size,
+                    "size": readable(step.size),
                     "reason": printable(step.reason),
                     "remarks": list(map(printable, step.details)),
                     "causes": [self._number(cause) for cause in self.narrator.provenance.earlier_causes(origin)],

@@ -8,7 +8,7 @@ from itertools import islice
 from math import inf
 from typing import TypeAlias
 
-from symshape.expr import Condition, Or, Pool, Predicate, Symbol, all_of, any_of, ge, le, ne, symbols_of, within
+from symshape.expr import Condition, Or, Pool, Predicate, Symbol, Within, all_of, any_of, ge, le, ne, symbols_of, within
 from symshape.solver.index import Index
 from symshape.solver.intervals import End, finite
 from symshape.solver.region import conjuncts
@@ -64,6 +64,19 @@ def admitted_runs(symbol: Symbol, conditions: Sequence[Condition], count: int = 
     return ", ".join(texts[:count] + ["..."] * (len(runs) > count)) if len(runs) > 1 else None
 
 
+def _nearest_refused(condition: Condition, possible: SizeSet) -> int | None:
+    """For a bound on one side of one symbol, the possible size that misses it by least."""
+    if not (isinstance(condition, Within) and isinstance(condition.form.atom, Symbol)):
+        return None
+    if condition.high is None and condition.low is not None:
+        size = (possible & SizeSet.between(-inf, condition.low - 1)).last()
+    elif condition.low is None and condition.high is not None:
+        size = (possible & SizeSet.between(condition.high + 1, inf)).first()
+    else:
+        return None
+    return size if isinstance(size, int) else None
+
+
 def _is_on_inputs(*conditions: Condition) -> bool:
     return all(symbol.kind == "input" for symbol in symbols_of(*conditions))
 
@@ -115,8 +128,11 @@ def _restated(symbol: Symbol, possible: SizeSet, solved: list[tuple[Statement, S
             parts = [other for other in parts if other is not part]
     statements = []
     for condition, met in parts:
-        # It is credited to the requirement that completes it, given the other parts.
+        # A bound is credited to the first requirement that fails just beyond it, which is the node that a run would
+        # stop at. Any other part is credited to the requirement that completes it, given the other parts.
         left = _common(possible, [other for _, other in parts if other is not met]) & ~met
+        if (size := _nearest_refused(condition, possible)) is not None:
+            left = SizeSet.between(size, size)
         for (_, index), own in solved:
             if not (left := left & own):
                 statements.append((condition, index))
