@@ -120,17 +120,36 @@ class Analysis(Reasoner):
         return self._checkers[runtime].check(inputs)
 
     def plan(
-        self, alignment: int = 64, *, in_place: bool = False, budget: int | str | None = None, maximize: object = None
+        self,
+        alignment: int = 64,
+        *,
+        in_place: bool = False,
+        budget: int | str | None = None,
+        maximize: object = None,
+        include: Iterable[str] = (),
     ) -> Plan:
         """The peak memory, and an arena that is safe at every admitted size.
 
         `in_place` lets an elementwise operator overwrite an operand that is no longer needed. With a `budget`, such as
-        "64MiB", it raises `ShapeError` unless the arena fits; `maximize` names a symbol to cap as high as fits.
+        "64MiB", it raises `ShapeError` unless the arena fits, with the "weights" and "inputs" if `include` names them.
+        `maximize` names a symbol to cap as high as fits, or several to raise together.
         """
-        from symshape.memory.budget import plan_within
+        from symshape.memory.budget import budget_of, names_in
+        from symshape.memory.plan import ArenaPlan
+        from symshape.memory.planner import Planner
         from symshape.plan import Plan
 
-        return Plan(plan_within(self._result, alignment, in_place, budget, maximize))
+        limit, names = budget_of(budget, include), names_in(maximize)
+        if names and limit is None:
+            raise SymshapeError("there is nothing to maximize against; give a budget")
+        planner = Planner(self._result, alignment, in_place=in_place)
+        if names and limit:
+            from symshape.memory.maximize import largest_fitting
+
+            return Plan(largest_fitting(planner, limit, names))
+        plan = ArenaPlan(planner, budget=limit)
+        plan.require_fit()
+        return Plan(plan)
 
     def why(self, subject: object, *others: object) -> Why:
         """How a value, symbol or requirement came to be: text, with the same as data in `.to_dict()`.

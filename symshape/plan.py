@@ -23,6 +23,11 @@ class Plan:
         return self._plan.arena_bytes
 
     @property
+    def total_bytes(self) -> int | None:
+        """The arena, the inputs and the weights together."""
+        return self._plan.total_bytes
+
+    @property
     def peak_bytes(self) -> int | None:
         """The most bytes that can be alive at one time, without padding."""
         return self._plan.peak.bytes

@@ -9,12 +9,14 @@ import sys
 from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable
-from symshape.memory.budget import hold_to, parse_bytes, plan_within
+from symshape.memory.budget import budget_of, names_in
 from symshape.memory.plan import ArenaPlan
+from symshape.memory.planner import Planner
 
 _EXAMPLES = """examples:
   symshape plan model.onnx --dim batch=1..8 --dim seq=1..512
   symshape plan model.onnx --dim seq=1..512 --budget 64MiB --maximize batch
+  symshape plan model.onnx --dim batch=1 --budget 1GiB --include weights,inputs --maximize H,W
   symshape plan model.onnx --at batch=2,seq=77
   symshape plan model.onnx --dim batch=1..8 --dim seq=1..512 -o plan.h"""
 _FORMAT_BY_SUFFIX = {"json": "json", "csv": "csv", "h": "c"}
@@ -25,7 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL")
     add("--budget", metavar="BYTES", help="exit 1 unless the arena fits: 64MiB, 64MB, 1.5GiB or plain bytes")
-    add("--maximize", action=options.Once, metavar="SYMBOL", help="find its largest size that fits the budget")
+    add("--include", action="append", default=[], metavar="PARTS", help="count these against it too: weights,inputs")
+    add("--maximize", action=options.Once, metavar="SYMBOLS", help="find the largest that fits: batch, or H,W together")
     add("--at", action="append", default=[], metavar="SIZES", help="the plan for these input sizes: B=2,S=7")
     add("--alignment", type=int, default=64, metavar="BYTES", help="of every offset; a power of two (default: 64)")
     add("--in-place", action="store_true", help="let an elementwise operator overwrite an operand")
@@ -37,25 +40,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     view = arguments.format or _FORMAT_BY_SUFFIX.get((arguments.output or "").rpartition(".")[2].lower(), "text")
-    budget = None if arguments.budget is None else parse_bytes(arguments.budget)
+    budget = budget_of(arguments.budget, arguments.include)
     if arguments.maximize is not None and budget is None:
         raise SymshapeError("--maximize needs a --budget, such as --budget 64MiB")
     if arguments.prefix is not None and view != "c":
         raise SymshapeError("--prefix is for --format c")
+    if arguments.include and budget is None:
+        print("warning: --include only matters with a --budget; the total is always given", file=sys.stderr)
     sizes = syntax.sizes("--at", arguments.at)
-    limit = None if arguments.maximize is None else budget
-    plan = plan_within(options.analyse(arguments), arguments.alignment, arguments.in_place, limit, arguments.maximize)
+    planner = Planner(options.analyse(arguments), arguments.alignment, in_place=arguments.in_place)
+    if arguments.maximize is None or budget is None:
+        plan = ArenaPlan(planner, budget=budget)
+    else:
+        from symshape.memory.maximize import largest_fitting
+
+        with options.progress() as show:
+            plan = largest_fitting(planner, budget, names_in(arguments.maximize), show)
     if arguments.at:
         plan = plan.at(sizes)
-    if budget is not None and view in ("csv", "c"):
-        hold_to(plan, budget)  # A build must not pick up a plan that does not fit.
+    if view in ("csv", "c"):
+        plan.require_fit()  # A build must not pick up a plan that does not fit.
     options.emit(arguments, _rendered(plan, view, arguments))
     if view != "text" or arguments.output not in (None, "-"):
         for note in plan.remarks:
             print(f"warning: {printable(note.message)}", file=sys.stderr)
-    if budget is not None:
-        sys.stdout.flush()
-        hold_to(plan, budget)
+    plan.require_fit()
     return 0
 
 

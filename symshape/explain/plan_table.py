@@ -12,14 +12,17 @@ from symshape.explain.wording import Audience, bytes_text
 _MOST_ROWS = 12
 _MOST_ALIVE = 5
 _LONGEST_FORMULA = 200
+_NOT_COUNTED = "kernels' scratch space; and this is no ceiling for a runtime with its own allocator"
 _Plan = Mapping[str, Any]
 
 
 def plan_sections(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audience: Audience) -> list[Section]:
     """`lifetimes` gives the first and last step of each tensor that has room of its own."""
     peak = plan["peak"]
+    # Each tensor's own worst case may lie at other sizes than the peak does.
+    is_exact = all(part["bytes_at_peak"] is not None for part in peak["tensors"])
     alive = [
-        Row(f"{'workspace of ' * part['workspace']}{part['name']}", _part_text(part, audience))
+        Row(f"{'workspace of ' * part['workspace']}{part['name']}", _part_text(part, is_exact, audience))
         for part in peak["tensors"]
     ]
     checks = [Row("on entry", audience.clipped(each["condition"])) for each in _informative(plan["entry"], audience)]
@@ -28,8 +31,10 @@ def plan_sections(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audienc
         for each in plan["guards"]
     ]
     notes = [Row("", note["message"]) for note in plan["notes"]]
+    title = "Memory" + (f" at {sizes_text(plan['at'])}" if plan.get("at") else "")
     sections = [
-        Section("Memory" + (f" at {sizes_text(plan['at'])}" if plan.get("at") else ""), list(_totals(plan, audience))),
+        Section(title, [*_footprint_rows(plan), *_peak_rows(plan, audience), Row("not counted", _NOT_COUNTED)]),
+        Section("Input shapes that run", [] if "at" in plan else list(_profile_rows(plan["profile"], audience))),
         Section(f"Alive at the peak, node {peak['node']}", audience.folded(alive, _MOST_ALIVE)),
         Section("Arena", _arena_rows(plan, lifetimes, audience)),
         Section("Safe only if these are checked", [*audience.folded(checks, 8), *audience.folded(guards, 8)]),
@@ -38,36 +43,79 @@ def plan_sections(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audienc
     return [section for section in sections if section.rows]
 
 
-def _totals(plan: _Plan, audience: Audience) -> Iterator[Row]:
+def _footprint_rows(plan: _Plan) -> Iterator[Row]:
     peak, arena, floor = plan["peak"], plan["arena_bytes"], plan["lower_bound_bytes"]
-    is_partial = any(note["kind"] == "unknown" for note in plan["notes"])
-    missing = "not known" if is_partial else "unbounded"
-    for name, size in plan.get("maximized", {}).items():
-        yield Row("largest fit", f"{name}={size}")
+    if "maximized" in plan:
+        yield Row("largest fit", sizes_text(plan["maximized"]))
     if arena is None:
-        yield Row("arena", missing)
+        yield Row("arena", _why_missing(plan))
     else:
-        gap = "at the lower bound" if arena == floor else f"{(arena - floor) / floor:.2%} above the lower bound"
+        excess = f"{(arena - floor) / floor:.2%}" if (arena - floor) * 10_000 > floor else bytes_text(arena - floor)
+        gap = "at the lower bound" if arena == floor else f"{excess} above the lower bound"
         apart = floor > 1.1 * peak["bytes"] + plan["alignment"] * len(peak["tensors"])
         why = ("each tensor has room for its own worst case, though they cannot all reach it together",) * apart
         yield Row("arena", f"{bytes_text(arena)}, aligned to {plan['alignment']}; {gap}", why)
-    worst = f" with {sizes_text(peak['sizes'])}" if peak["sizes"] and "at" not in plan else ""
-    yield Row("peak", missing if peak["bytes"] is None else bytes_text(peak["bytes"]) + worst)
-    partly = ("without the tensors of unknown size",) * is_partial
-    if len(peak["formula"]) > _LONGEST_FORMULA and not audience.everything:
-        rest = "at other sizes the peak may lie elsewhere; --all gives the formula for every node"
+    yield _outside_row("inputs", plan["input_bytes"], plan["default_input_bytes"], "are defaults stored in the model")
+    computed = plan["computed_constant_bytes"]
+    yield _outside_row("weights", plan["constant_bytes"], computed, "are computed from those that are stored")
+    total, budget = plan["total_bytes"], plan.get("budget")
+    over = f"; over the budget of {bytes_text(budget['bytes'])}" if budget and (total or 0) > budget["bytes"] else ""
+    yield Row("total", "not bounded" if total is None else bytes_text(total) + over)
+
+
+def _outside_row(lead: str, size: int | None, part: int | None, what: str) -> Row:
+    if size is None:
+        return Row(lead, "not bounded")
+    return Row(lead, bytes_text(size), (f"of which {bytes_text(part)} {what}",) if part and part * 100 > size else ())
+
+
+def _peak_rows(plan: _Plan, audience: Audience) -> Iterator[Row]:
+    peak = plan["peak"]
+    if peak["bytes"] is None:
+        yield Row("peak", _why_missing(plan))
+    elif peak["sizes"] is None:
+        yield Row("peak", f"at most {bytes_text(peak['bytes'])}")
+    else:
+        worst = f" with {audience.clipped(sizes_text(peak['sizes']))}" if peak["sizes"] and "at" not in plan else ""
+        yield Row("peak", bytes_text(peak["bytes"]) + worst)
+    partly = ("without the tensors of unknown size",) * _is_partial(plan)
+    if "at" in plan or (len(peak["formula"]) > _LONGEST_FORMULA and not audience.everything):
+        rest = "at other sizes the peak may lie elsewhere" + "; --all gives the formula for every node" * (
+            "at" not in plan
+        )
         yield Row("at its node", audience.clipped(peak["formula_at_node"], 3), (*partly, rest))
     elif not peak["formula"].isdecimal():
         yield Row("formula", peak["formula"], partly)
-    outside = [(plan["input_bytes"], "inputs"), (plan["constant_bytes"], "weights and constants")]
-    listed = "; ".join(f"{what} {'not bounded' if size is None else bytes_text(size)}" for size, what in outside)
-    yield Row("not counted", f"{listed}; kernels' scratch space")
 
 
-def _part_text(part: _Plan, audience: Audience) -> str:
-    if part["bytes"] is None:
+def _is_partial(plan: _Plan) -> bool:
+    return any(note["kind"] == "unknown" for note in plan["notes"])
+
+
+def _why_missing(plan: _Plan) -> str:
+    return "not known" if _is_partial(plan) else "unbounded"
+
+
+def _profile_rows(profile: _Plan, audience: Audience) -> Iterator[Row]:
+    """Shapes are written as trtexec takes them."""
+    for at, (lead, end) in enumerate((("smallest", profile["min"]), ("largest", profile["max"]))):
+        if end and profile["ranges"]:
+            shapes = [f"{name}:{'x'.join(map(str, dims))}" for name, dims in end["shapes"].items() if dims]
+            further = {name: ends[at] for name, ends in profile["ranges"].items() if ends[at] != end["sizes"][name]}
+            remark = [f"no shapes are {lead} in every dim; with other sizes, {sizes_text(further)} can run"] * bool(
+                further
+            )
+            details = tuple([audience.clipped(text, 2) for text in (",".join(shapes), *remark) if text])
+            yield Row(lead, audience.clipped(sizes_text(end["sizes"])), details)
+
+
+def _part_text(part: _Plan, is_exact: bool, audience: Audience) -> str:
+    size = part["bytes_at_peak" if is_exact else "bytes"]
+    if size is None:
         return audience.clipped(part["formula"])
-    return bytes_text(part["bytes"]) + ("" if part["formula"].isdecimal() else f"  {audience.clipped(part['formula'])}")
+    if part["formula"].isdecimal():
+        return bytes_text(size)
+    return f"{'' if is_exact else 'at most '}{bytes_text(size)}  {audience.clipped(part['formula'])}"
 
 
 def _informative(entry: list[_Plan], audience: Audience) -> list[_Plan]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ class Constant(NamedTuple):
     tensor: Tensor  # With its elements, if it is small.
     read: Callable[[], tuple[Any, ...] | None] | None = None  # Flat; None if the bytes are not there.
     missing: str = ""  # Why a small integer constant has no elements.
+    address: Hashable = None  # Where its bytes start, if others may lie there too, as tied weights do.
 
 
 class Declared(NamedTuple):

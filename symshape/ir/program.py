@@ -42,6 +42,7 @@ class Rule(NamedTuple):
     elementwise_in_first: bool = False  # That holds of the first operand; the others may be given for each channel.
     carries: Literal["", "first", "all"] = ""  # The operands whose elements the outputs hold, moved or cast.
     lookups: tuple[Lookup, ...] = ()
+    calls_function: bool = False  # The operator is one of the model's own functions, whose body a runtime executes.
     lax_runtime: str = ""  # A runtime that does not always enforce the rule's requirements.
 
 

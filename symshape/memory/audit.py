@@ -4,53 +4,76 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from symshape.ir import Graph, Node, Operator
 from symshape.result import Frame
 
 
 def faults_of(roots: Sequence[Frame], plan: Mapping[str, Any]) -> list[str]:
-    """Whatever lies outside its room, is misaligned, or shares a byte with something that is still needed."""
-    return [fault for root in roots for fault in _faults(root, plan, range(plan["arena_bytes"] + 1), plan["alignment"])]
+    """Whatever lies outside its room, is misaligned, shares a byte with what is still needed, or has no node."""
+    frames = [frame for root in roots for frame in root.family()]
+    functions = {f.owner.node.operator: f.graph for f in frames if f.owner and _is_called(f, f.owner.frame)}
+    auditor = _Auditor(functions, plan["alignment"])
+    return list(auditor.room([("", roots[0].graph)], plan, range(plan["arena_bytes"] + 1)))
 
 
-def _faults(frame: Frame, room: Mapping[str, Any], limits: range, alignment: int) -> Iterator[str]:
-    tensors, workspaces, nodes = room["tensors"], room["workspaces"], frame.graph.nodes
-    storage, releases = _releases(frame, tensors)
-    arena = _Arena(limits, alignment)
-    for each in frame.graph.inputs:
-        for name in (frame.path + each.name, f"{frame.path}{each.name} (next)"):
-            if name in tensors:
-                yield from arena.claim(name, tensors[name])
-    for step, node in enumerate(nodes):
-        outputs = [frame.path + name for name in node.outputs if name]
-        for name in outputs:
-            entry = tensors.get(name, ())
-            if "in_place_of" in entry:
-                old = storage.get(entry["in_place_of"], "")
-                if old in releases[step] and tensors[old]["offset"] == entry["offset"]:
-                    arena.release(old)
-            if "offset" in entry:
-                yield from arena.claim(name, entry)
-        if node.operator.bodies:
-            key = outputs[0] if outputs else frame.path + node.name
-            workspace = workspaces[key]
-            yield from arena.claim(f"the workspace of {key}", workspace)
-            arena.release(f"the workspace of {key}")
-            inner = range(workspace["offset"], workspace["offset"] + workspace["size"] + 1)
-            for body in frame.children:
-                if body.owner and body.owner.node is node:
-                    yield from _faults(body, workspace, inner, alignment)
-        for name in releases[step]:
-            arena.release(name)
+def _is_called(frame: Frame, caller: Frame) -> bool:
+    return not frame.role and frame.graph is not caller.graph
 
 
-def _releases(frame: Frame, tensors: Mapping[str, Any]) -> tuple[dict[str, str], list[list[str]]]:
+class _Auditor(NamedTuple):
+    functions: Mapping[Operator, Graph]  # The body of each operator that is a call.
+    alignment: int
+
+    def room(self, graphs: list[tuple[str, Graph]], room: Mapping[str, Any], limits: range) -> Iterator[str]:
+        """The graphs, each under its path, use the room one at a time."""
+        unclaimed = {name for name, entry in room["tensors"].items() if "offset" in entry}
+        for path, graph in graphs:
+            arena = _Arena(limits, self.alignment)
+            yield from self._graph(path, graph, room, arena)
+            unclaimed -= arena.claimed
+        yield from (f"{name} belongs to no node" for name in sorted(unclaimed))
+
+    def _graph(self, path: str, graph: Graph, room: Mapping[str, Any], arena: _Arena) -> Iterator[str]:
+        tensors, workspaces = room["tensors"], room["workspaces"]
+        storage, releases = _releases(path, graph, tensors)
+        for each in graph.inputs:
+            for name in (path + each.name, f"{path}{each.name} (next)"):
+                if "offset" in tensors.get(name, ()):
+                    yield from arena.claim(name, tensors[name])
+        for step, node in enumerate(graph.nodes):
+            outputs = [path + name for name in node.outputs if name]
+            for name in outputs:
+                entry = tensors.get(name, ())
+                if "in_place_of" in entry:
+                    old = storage.get(entry["in_place_of"], "")
+                    if old in releases[step] and tensors[old]["offset"] == entry["offset"]:
+                        arena.release(old)
+                if "offset" in entry:
+                    yield from arena.claim(name, entry)
+            key = outputs[0] if outputs else path + node.name
+            if workspace := workspaces.get(key):
+                yield from arena.claim(f"the workspace of {key}", workspace)
+                arena.release(f"the workspace of {key}")
+                inner = range(workspace["offset"], workspace["offset"] + workspace["size"] + 1)
+                yield from self.room(self._bodies(path, node), workspace, inner)
+            elif node.operator.bodies and key in tensors and node.operator not in self.functions:
+                yield f"{key} has no workspace"
+            for name in releases[step]:
+                arena.release(name)
+
+    def _bodies(self, path: str, node: Node) -> list[tuple[str, Graph]]:
+        bodies = [(f"{path}{node.name}/{role}/", body) for role, body in node.operator.bodies.items()]
+        function = self.functions.get(node.operator)
+        return [*bodies, (f"{path}{node.name}/", function)] if function else bodies
+
+
+def _releases(path: str, graph: Graph, tensors: Mapping[str, Any]) -> tuple[dict[str, str], list[list[str]]]:
     """The tensor whose bytes each name refers to, and the tensors that are no longer needed after each step."""
     storage: dict[str, str] = {}
     last_use: dict[str, int] = {}
-    path = frame.path
-    for step, node in enumerate(frame.graph.nodes):
+    for step, node in enumerate(graph.nodes):
         for name in node.reads:
             if (stored := storage.get(path + name)) is not None:
                 last_use[stored] = step
@@ -60,8 +83,8 @@ def _releases(frame: Frame, tensors: Mapping[str, Any]) -> tuple[dict[str, str],
                 storage[path + name], last_use[path + name] = path + name, step
             elif "view_of" in entry and entry["view_of"] in storage:
                 storage[path + name] = storage[entry["view_of"]]
-    kept = {storage.get(path + name) for name in frame.graph.outputs}
-    releases: list[list[str]] = [[] for _ in frame.graph.nodes]
+    kept = {storage.get(path + name) for name in graph.outputs}
+    releases: list[list[str]] = [[] for _ in graph.nodes]
     for name, step in last_use.items():
         if name not in kept:
             releases[step].append(name)
@@ -74,8 +97,10 @@ class _Arena:
         self.alignment = alignment
         self.taken: list[tuple[int, int, str]] = []  # Sorted, and disjoint while there is no fault.
         self.spans: dict[str, tuple[int, int, str]] = {}
+        self.claimed: set[str] = set()
 
     def claim(self, name: str, entry: Mapping[str, Any]) -> list[str]:
+        self.claimed.add(name)
         span = start, end, _ = entry["offset"], entry["offset"] + entry["size"], name
         if start not in self.limits or end not in self.limits or end < start:
             return [f"{name} lies outside its room"]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, symbols_of
 from symshape.memory import c_code
+from symshape.memory.c_graph import GraphTables
 from symshape.memory.guards import Guard
 from symshape.memory.layout import Layout, stacking_of
 from symshape.memory.liveness import Block, Schedule
@@ -37,9 +38,18 @@ class _Header:
         self.index = {block: at for at, block in enumerate(self.workspace_of)}
         self.needs = {block: self._need(block) for block in self.index}
         used = symbols_of(*self.needs.values(), *[guard.condition for guard in planner.guards])
+        self.tables = GraphTables(planner.schedule, prefix)
+        # The fields that only dims need come last, so that the others keep their places.
+        symbols = [*observed(used), *observed(symbols_of(*self.tables.formulas))]
         origins = {s: origin for frame in planner.schedule.frames for s, origin in frame.result.origins.items()}
-        self.meanings = {symbol.name: origins[symbol].why for symbol in observed(used)}
+        self.meanings = {symbol.name: origins[symbol].why for symbol in symbols}
         self.fields = dict(zip(self.meanings, c_code.identifiers(self.meanings, bare=True)))
+        self.guards: dict[tuple[str, bool], list[Guard]] = {}
+        for guard in planner.checks:
+            if guard.node is not None:
+                self.guards.setdefault((guard.node, guard.each_iteration), []).append(guard)
+        names = c_code.identifiers(node + "_iteration" * each for node, each in self.guards)
+        self.guard_names = {key: f"{prefix}_guard_{name}" for key, name in zip(self.guards, names)}
 
     def parts(self) -> dict[str, object]:
         tensors, formulas = list(self._tensors()), list(dict.fromkeys([0, *self.needs.values()]))
@@ -57,10 +67,33 @@ class _Header:
             "indices": _indented(f"{self.prefix.upper()}_TENSOR_{n} = {at}," for n, (_, at) in zip(names, tensors)),
             "names": _indented(f"{{{c_code.string(name)}, {at}}}," for name, at in tensors),
             "blocks": _indented(rows),
-            "below": _indented(", ".join(map(str, below[at : at + 16])) + "," for at in range(0, len(below), 16)),
+            "below": _numbers(below),
             "checks": "\n\n".join(self._checks()),
             "formulas": _indented([*code.lines, "const int64_t needs[] = {", *needs, "};"]),
+            **self._graph_parts(dict(tensors)),
         }
+
+    def _graph_parts(self, blocks: dict[str, int]) -> dict[str, object]:
+        tables = self.tables
+        values = list(tables.values(blocks))
+        graphs, nodes = tables.graphs_and_nodes(self.index, self.guard_names)
+        return {
+            "value_count": len(values),
+            "node_count": len(nodes),
+            "graph_count": len(graphs),
+            "most_rank": max(tables.most_rank, 1),
+            "values": _indented(values),
+            "dims": _indented(tables.dims),
+            "nodes": _indented(nodes),
+            "graphs": _indented(graphs),
+            "operands": _numbers([*tables.operands, -1]),
+            "dim_cases": _indented(self._dim_case(at, formula) for at, formula in enumerate(tables.formulas)),
+        }
+
+    def _dim_case(self, number: int, formula: Dim) -> str:
+        code = c_code.Statements(self.prefix, self.fields)
+        result = code.dim(formula)
+        return " ".join([f"case {number}: {{", *code.lines, f"return {result}; }}"])
 
     def _in_order(self, graph: Schedule, workspace: Block | None) -> Iterator[tuple[Block, Block | None]]:
         for block in dict.fromkeys([*(block for block, _ in self.stacking[graph]), *graph.blocks]):
@@ -88,22 +121,19 @@ class _Header:
         for block, workspace in self.workspace_of.items():
             place = f"{self.layout.offsets[block]}, {self.layout.sizes[block]}"
             within = -1 if workspace is None else self.index[workspace]
+            value = self.tables.by_path.get(block.name.removesuffix(" (next)"), -1) if block.size else -1
             remark = c_code.comment(block.name if block.size else f"the workspace of {block.name}")
-            rows.append(f"{{{place}, {formulas[self.needs[block]]}, {within}, {len(below)}}}, {remark}")
+            rows.append(f"{{{place}, {formulas[self.needs[block]]}, {within}, {len(below)}, {value}}}, {remark}")
             below += [self.index[other] for other in under.get(block, ())]
-        return [*rows, f"{{0, 0, 0, -1, {len(below)}}}"], [*below, -1]
+        return [*rows, f"{{0, 0, 0, -1, {len(below)}, -1}}"], [*below, -1]
 
     def _checks(self) -> Iterator[str]:
-        groups: dict[tuple[str, bool], list[Guard]] = {}
-        for guard in self.planner.guards:
-            if guard.node is not None:
-                groups.setdefault((guard.node, guard.each_iteration), []).append(guard)
-        yield self._check("admits", "Before the run.", [guard for guard in self.planner.guards if guard.node is None])
-        names = c_code.identifiers(node + "_iteration" * each for node, each in groups)
-        for name, ((node, each), guards) in zip(names, groups.items()):
+        entry = [guard for guard in self.planner.checks if guard.node is None]
+        yield self._check(f"{self.prefix}_admits", "Before the run.", entry)
+        for (node, each), guards in self.guards.items():
             reads = dict.fromkeys(self.fields[s.name] for s in observed(symbols_of(*[g.condition for g in guards])))
             when = f"{'Before each iteration of' if each else 'At'} node {node}; reads {', '.join(reads)}."
-            yield self._check(f"guard_{name}", when, guards)
+            yield self._check(self.guard_names[node, each], when, guards)
 
     def _check(self, name: str, when: str, guards: list[Guard]) -> str:
         code, prefix = c_code.Statements(self.prefix, self.fields), self.prefix
@@ -111,8 +141,12 @@ class _Header:
             test, why = code.condition(guard.condition), c_code.string(f"{guard.condition} ({guard.reason})"[:500])
             code.lines += [f"if ({test} != 1)", f"    return {prefix}_refuse(why, {why});"]
         body = _indented([*(code.lines or ["(void)sizes, (void)why;"]), "return 1;"])
-        signature = f"static inline int {prefix}_{name}(const {prefix}_sizes *sizes, const char **why)"
+        signature = f"static inline int {name}(const {prefix}_sizes *sizes, const char **why)"
         return f"{c_code.comment(when)}\n{signature} {{\n{body}\n}}"
+
+
+def _numbers(numbers: list[int]) -> str:
+    return _indented(", ".join(map(str, numbers[at : at + 16])) + "," for at in range(0, len(numbers), 16))
 
 
 def _indented(lines: Iterable[str]) -> str:

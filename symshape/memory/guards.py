@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from symshape.expr import Condition, Dim, Predicate, Symbol, Within, le, substitute_condition, symbols_of, within
 from symshape.ir import Node, Value
+from symshape.memory.liveness import Schedule
 from symshape.memory.sizes import Unsized, bytes_of, form_of, most_bytes
 from symshape.memory.symbols import bound_on_entry, iteration_of, observed
 from symshape.result import Frame, Place, Result
@@ -22,43 +23,69 @@ class Guard(NamedTuple):
     reason: str
     node: str | None = None
     each_iteration: bool = False  # It is for the start of each iteration of that node.
+    is_by_nature: bool = False  # It only says what the symbol is, such as that a dim is not negative.
 
 
-def guards_of(results: Iterable[Result]) -> list[Guard]:
+class _Check(NamedTuple):
+    """A guard whose node is still a place."""
+
+    condition: Predicate
+    reason: str
+    place: Place | None = None  # A loop's node in the frame of its own body stands for the start of each iteration.
+    is_by_nature: bool = False
+    is_implied: bool = False  # Nobody stated it, but the room of some tensor rests on it.
+
+
+def guards_of(schedule: Schedule) -> list[Guard]:
     """In the order in which they were stated, so that a division comes after what keeps its divisor from being 0."""
+    planned = {frame for graph in schedule.family() for frame in graph.frames}
     found: dict[tuple[str, str | None, bool], Guard] = {}
-    for result in results:
-        stated = list(_stated(result))
-        implied = _implied(result.root, _Clock(result), [], set()) if any(guard.node for guard in stated) else ()
-        for guard in (*stated, *implied):
-            found.setdefault((str(guard.condition), guard.node, guard.each_iteration), guard)
+    for root in schedule.frames:
+        stated = list(_stated(root.result))
+        on_data = any(check.place for check in stated)
+        for check in (*stated, *(_implied(root, planned, _Clock(root.result), [], set()) if on_data else ())):
+            for guard in _guards(check, planned):
+                found.setdefault((str(guard.condition), guard.node, guard.each_iteration), guard)
     return list(found.values())
 
 
-def _stated(result: Result) -> Iterator[Guard]:
+def _stated(result: Result) -> Iterator[_Check]:
     used = set(observed(symbols_of(*[claim.condition for claim in result.root.claims])))
     for symbol, origin in result.origins.items():
         for condition in own_conditions(symbol) if origin.input and (symbol in used or not origin.element) else ():
             if isinstance(condition, Predicate):
-                yield Guard(condition, f"it is {origin.why}")
+                yield _Check(condition, f"it is {origin.why}", is_by_nature=True)
     for claim in result.root.claims:
         if claim.kind != "fact":
             reason = _REASONS.get(claim.kind) or f"{claim.place.label if claim.place else 'the model'} needs it"
             yield _at_origin(result, claim.condition, reason)
 
 
-def _at_origin(result: Result, condition: Predicate, reason: str) -> Guard:
-    place = result.origins[observed(condition.symbols)[-1]].place
-    return Guard(condition, reason) if place is None else _at(place, condition, reason)
+def _at_origin(result: Result, condition: Predicate, reason: str) -> _Check:
+    return _Check(condition, reason, result.origins[observed(condition.symbols)[-1]].place)
 
 
-def _at(place: Place, condition: Predicate, reason: str) -> Guard:
-    while place.frame.in_function and place.frame.owner:
+def _guards(check: _Check, planned: Container[Frame]) -> Iterator[Guard]:
+    """What is stated within a function is checked where it is planned.
+
+    It is also listed at the outermost call, for an executor that has a kernel of its own for the function.
+    """
+    if (place := check.place) is None:
+        yield Guard(check.condition, check.reason, None, False, check.is_by_nature)
+        return
+    while place.frame.in_function and place.frame not in planned and place.frame.owner:
         place = place.frame.owner
+    yield _guard_at(place, check)
+    if place.frame.in_function and not check.is_implied:
+        while place.frame.in_function and place.frame.owner:
+            place = place.frame.owner
+        yield _guard_at(place, check)
+
+
+def _guard_at(place: Place, check: _Check) -> Guard:
     owner = place.frame.owner
-    if owner and place.frame.role and place.node is owner.node:
-        return Guard(condition, reason, owner.label, True)
-    return Guard(condition, reason, place.label)
+    on_entering = owner is not None and bool(place.frame.role) and place.node is owner.node
+    return Guard(check.condition, check.reason, place.label, on_entering)
 
 
 class _Clock:
@@ -90,7 +117,9 @@ class _Clock:
         return max(observed(condition.symbols)[-1].age, self._facts.get(condition, -1))
 
 
-def _implied(frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending: set[Symbol]) -> Iterator[Guard]:
+def _implied(
+    frame: Frame, planned: Container[Frame], clock: _Clock, checked: Sequence[Predicate], pending: set[Symbol]
+) -> Iterator[_Check]:
     """Guards for sizes whose bounds rest on a condition that can only be checked after they are written.
 
     `n == m` and `m <= 10` bound `n`, but a tensor of `n` may be written before `m` is born. And a loop's trip count is
@@ -102,21 +131,22 @@ def _implied(frame: Frame, clock: _Clock, checked: Sequence[Predicate], pending:
     timeline = _Timeline(frame, clock, checked, pending)
     if iteration and owner and pending:
         for condition in timeline.unproved(_iteration_limits(frame, owner, iteration)):
-            yield Guard(condition, "one more iteration must fit", owner.label, True)
+            yield _Check(condition, "one more iteration must fit", Place(frame, owner.node), is_implied=True)
     children: dict[int, list[Frame]] = {}
     for child in frame.children:
-        if child.owner and child.owner.node.operator.bodies:
+        if child.owner and child in planned:
             children.setdefault(id(child.owner.node), []).append(child)
-    if owner:
+    if owner and frame.role:
         for condition in timeline.shortfalls(each.name for each in frame.graph.inputs):
-            yield Guard(condition, "what it carries must fit", owner.label, True)
+            yield _Check(condition, "what it carries must fit", Place(frame, owner.node), is_implied=True)
     for node in frame.graph.nodes:
         for child in children.get(id(node), ()):
-            yield from _implied(child, clock, timeline.added, pending)
+            yield from _implied(child, planned, clock, timeline.added, pending)
         timeline.pass_node(node)
         for condition in timeline.shortfalls(node.outputs):
             reason = f"the outputs of {frame.path}{node.name} must fit"
-            yield _at(Place(frame, node), condition, reason) if owner else _at_origin(frame.result, condition, reason)
+            check = _Check(condition, reason, Place(frame, node), is_implied=True)
+            yield check if owner else _at_origin(frame.result, condition, reason)
 
 
 def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator[Condition]:

@@ -2,7 +2,7 @@
  *
  * 1. Allocate ${P}_ARENA_BYTES, aligned to ${P}_ALIGNMENT.
  * 2. Fill in each field of ${p}_sizes that an input gives, and refuse the run unless ${p}_admits() returns 1.
- * 3. Run the nodes in the model's order. A tensor lies at ${p}_blocks[${P}_TENSOR_<name>].offset.
+ * 3. Run the nodes in the order of ${p}_nodes. A tensor lies at ${p}_blocks[${P}_TENSOR_<name>].offset.
  * 4. At each node that has a guard, fill in the fields that it reads, and stop the run unless the guard returns 1.
  *
  * Inputs, weights and the kernels' own scratch space are not in the arena.
@@ -41,10 +41,11 @@ $names
     {NULL, -1}
 };
 
-/* The static plan. Offsets count from the start of the arena; the other fields are for ${p}_offsets_at. */
+/* The static plan. Offsets count from the start of the arena. `value` is the first that is written to the block, and
+ * gives its dtype and dims; it is -1 for a workspace. The other fields are for ${p}_offsets_at. */
 static const struct {
     int64_t offset, bytes;
-    int32_t formula, workspace, first_below;
+    int32_t formula, workspace, first_below, value;
 } ${p}_blocks[${P}_BLOCKS + 1] = {
 $blocks
 };
@@ -135,6 +136,81 @@ $formulas
         if (${p}_blocks[i].workspace >= 0) offsets[i] += offsets[${p}_blocks[i].workspace];
     }
     return arena;
+}
+
+/* The model. In these tables a row refers to another by its index, or by -1 to none. */
+enum {
+    ${P}_VALUES = $value_count,
+    ${P}_NODES = $node_count,
+    ${P}_GRAPHS = $graph_count,
+    ${P}_MOST_RANK = $most_rank
+};
+
+enum {
+    ${P}_KIND_ARENA,    /* It lies at the offset of its block. */
+    ${P}_KIND_VIEW,     /* It is the bytes of `view_of`, so its node has nothing to write. */
+    ${P}_KIND_INPUT,    /* The caller gives it. */
+    ${P}_KIND_CONSTANT, /* It is stored in the model, or a node computes it from such values, outside the arena. */
+    ${P}_KIND_UNPLANNED /* It has no fixed size, and lies outside the arena. */
+};
+
+/* Every value. `rank` is -1 unless it is a tensor with one rank. Its dims start at ${p}_dims[first_dim]. */
+static const struct {
+    const char *name, *dtype;
+    int32_t kind, bits, rank, first_dim, block, view_of;
+} ${p}_values[${P}_VALUES + 1] = {
+$values
+    {NULL, NULL, 0, 0, -1, 0, -1, -1}
+};
+
+/* The most that each dim can be; -1 if it has no bound. The dims of a value may not all reach theirs together. */
+static const struct {
+    int64_t most;
+    int32_t formula;
+} ${p}_dims[] = {
+$dims
+    {-1, -1}
+};
+
+/* The main graph, then each body. Its inputs and then its outputs start at ${p}_operands[first_operand]. */
+static const struct {
+    const char *path;
+    int32_t first_node, nodes, first_operand, inputs, outputs;
+} ${p}_graphs[${P}_GRAPHS] = {
+$graphs
+};
+
+/* The nodes of each graph, in the order to run them. A node with bodies runs them in its `workspace` block. */
+static const struct {
+    const char *name, *domain, *op;
+    int32_t first_operand, inputs, outputs, workspace, first_body, bodies;
+    int (*guard)(const ${p}_sizes *, const char **);
+    int (*iteration_guard)(const ${p}_sizes *, const char **);
+} ${p}_nodes[${P}_NODES + 1] = {
+$nodes
+    {NULL, NULL, NULL, 0, 0, 0, -1, -1, 0, NULL, NULL}
+};
+
+static const int32_t ${p}_operands[] = {
+$operands
+};
+
+static inline int64_t ${p}_dim_formula(const ${p}_sizes *sizes, int32_t formula) {
+    (void)sizes;
+    switch (formula) {
+$dim_cases
+    default: return -1;
+    }
+}
+
+/* Fills in a value's dims at the given sizes, and returns its rank. `dims` has room for ${P}_MOST_RANK entries.
+ * A dim that data decides reads its field of `sizes`. One that no formula gives is -1. */
+static inline int32_t ${p}_dims_at(const ${p}_sizes *sizes, int32_t value, int64_t *dims) {
+    for (int32_t axis = 0; axis < ${p}_values[value].rank; axis++) {
+        const int64_t size = ${p}_dim_formula(sizes, ${p}_dims[${p}_values[value].first_dim + axis].formula);
+        dims[axis] = size < 0 ? -1 : size;
+    }
+    return ${p}_values[value].rank;
 }
 
 #endif

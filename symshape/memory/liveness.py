@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from symshape.ir import Node
+from symshape.memory.calls import Calls
 from symshape.memory.in_place import overwritable_operands
 from symshape.memory.sizes import Size, Sizer, Unsized
 from symshape.memory.symbols import iteration_of
@@ -32,12 +34,15 @@ class Schedule:
 
     frames: list[Frame]  # Its readings: the spec's, the runtime's, or both.
     scope: Scope  # Knows the symbols of the sizes.
+    path: str = ""  # The frame's, except within a call that shares the frame of an earlier one.
+    is_function: bool = False
     blocks: list[Block] = field(default_factory=list)
     homes: dict[str, Block] = field(default_factory=dict)  # Each value that is written to the arena.
     views: dict[str, str] = field(default_factory=dict)
     overwrites: dict[str, str] = field(default_factory=dict)
     unsized: dict[str, Unsized] = field(default_factory=dict)
     constants: list[str] = field(default_factory=list)  # Stored, or computed from no input; without the path.
+    opaque_calls: list[Node] = field(default_factory=list)  # They count as one kernel each.
 
     @property
     def frame(self) -> Frame:
@@ -61,18 +66,25 @@ class Schedule:
 
 def schedule_of(result: Result, *, in_place: bool = False) -> Schedule:
     frames = [each.root for each in (result, result.second_reading) if each is not None]
-    return _Scheduler(result, Schedule(frames, result.root.scope), None, in_place).build()
+    settings = _Settings(result, in_place, {frame.result: Calls(frame.result) for frame in frames})
+    return _Scheduler(settings, Schedule(frames, result.root.scope), None).build()
 
 
 def node_key(node: Node) -> str:
     return next(filter(None, node.outputs), node.name)
 
 
+class _Settings(NamedTuple):
+    result: Result
+    in_place: bool
+    calls: dict[Result, Calls]  # For each reading.
+
+
 class _Scheduler:
-    def __init__(self, result: Result, schedule: Schedule, outer: _Scheduler | None, in_place: bool) -> None:
-        self.result, self.schedule, self.outer, self.in_place = result, schedule, outer, in_place
-        self.frame, self.graph, self.path = schedule.frame, schedule.frame.graph, schedule.frame.path
-        self.size_of = Sizer(result, schedule.scope, schedule.frames)
+    def __init__(self, settings: _Settings, schedule: Schedule, outer: _Scheduler | None) -> None:
+        self.settings, self.schedule, self.outer = settings, schedule, outer
+        self.frame, self.graph, self.path = schedule.frame, schedule.frame.graph, schedule.path
+        self.size_of = Sizer(settings.result, schedule.scope, schedule.frames)
         self.inputs = [each.name for each in self.graph.inputs if self.frame.values[each.name] is not None]
         self.varying: set[str] = {*self.inputs, *(outer.varying.intersection(self.graph.captures) if outer else ())}
         self.holder: dict[str, Block] = {}  # The block behind each value, views included.
@@ -84,12 +96,12 @@ class _Scheduler:
         for frame in schedule.frames:
             for child in frame.children:
                 if child.owner and child.graph is not self.graph:
-                    self.children.setdefault(id(child.owner.node), {}).setdefault(child.path, []).append(child)
+                    self.children.setdefault(id(child.owner.node), {}).setdefault(child.role, []).append(child)
 
     def build(self) -> Schedule:
         schedule, last = self.schedule, self.schedule.steps - 1
         schedule.constants += self.graph.constants
-        if iteration_of(self.frame):
+        if not schedule.is_function and iteration_of(self.frame):
             self._hold_state(last)
         for step, node in enumerate(self.graph.nodes):
             self._add_node(step, node)
@@ -115,11 +127,13 @@ class _Scheduler:
             self.schedule.constants += outputs[1:] if rule and rule.view else outputs
             return
         self.varying.update(outputs)
-        if node.operator.bodies:
+        if rule and rule.calls_function:
+            self._add_call(step, node)
+        elif node.operator.bodies:
             self._add_workspace(step, node)
         if rule and rule.view and any(node.inputs[:1]) and node.outputs[0] and self._add_view(node):
             del outputs[0]
-        elif self.in_place and self._overwrite(step, node):
+        elif self.settings.in_place and self._overwrite(step, node):
             return
         for name in outputs:
             self._open(name, step)
@@ -148,8 +162,11 @@ class _Scheduler:
             return False
         else:
             self._keep_in(block, name)
-        self.schedule.views[self.path + name] = self.frame.home_of(viewed).path + viewed
+        self.schedule.views[self.path + name] = self._path_of(viewed)
         return True
+
+    def _path_of(self, name: str) -> str:
+        return self.outer._path_of(name) if self.outer and name not in self.frame.values else self.path + name
 
     def _overwrite(self, step: int, node: Node) -> bool:
         fitting = overwritable_operands(self.schedule.frames, node)
@@ -166,12 +183,27 @@ class _Scheduler:
         return False
 
     def _add_workspace(self, step: int, node: Node) -> None:
-        bodies = []
-        for frames in self.children.get(id(node), {}).values():
-            scope = frames[0].scope if frames[0].result is self.result else self.schedule.scope
-            bodies.append(_Scheduler(self.result, Schedule(frames, scope), self, self.in_place).build())
+        roles = self.children.get(id(node), {})
+        bodies = [self._inner(frames, f"{self.path}{node.name}/{role}/").build() for role, frames in roles.items()]
         name = self.path + node_key(node)
         self.schedule.blocks.append(Block(name, step, step, None, tuple(bodies)))
         # With a rule and no frame the body never runs; or else the rule gave up, and the outputs have no size either.
         if self.frame.rule(node) is None:
             self.schedule.unsized[name] = _NOT_INFERRED
+
+    def _add_call(self, step: int, node: Node) -> None:
+        """A function reads its operands where they lie, and its results are copied to the outputs of the call."""
+        frames = [self.settings.calls[frame.result].inside(frame, node) for frame in self.schedule.frames]
+        if None in frames:
+            self.schedule.opaque_calls.append(node)
+            return
+        inner = self._inner(list(filter(None, frames)), f"{self.path}{node.name}/")
+        inner.schedule.is_function = True
+        operands = {each.name: operand for each, operand in zip(inner.graph.inputs, node.inputs) if operand}
+        inner.varying = {name for name, operand in operands.items() if operand in self.varying}
+        inner.schedule.views = {inner.path + name: self._path_of(operand) for name, operand in operands.items()}
+        self.schedule.blocks.append(Block(self.path + node_key(node), step, step, None, (inner.build(),)))
+
+    def _inner(self, frames: list[Frame], path: str) -> _Scheduler:
+        scope = frames[0].scope if frames[0].result is self.settings.result else self.schedule.scope
+        return _Scheduler(self.settings, Schedule(frames, scope, path), self)

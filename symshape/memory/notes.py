@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from symshape.errors import listed
 from symshape.expr import Dim, Symbol, by_age
 from symshape.ir import Tensor
+from symshape.memory.budget import PARTS, Budget
+from symshape.memory.calls import MOST_CALLS
+from symshape.memory.footprint import Footprint
 from symshape.memory.liveness import Schedule
+from symshape.memory.mask_length import likely_lengths
+from symshape.memory.sizes import Size, Unsized
 from symshape.result import Frame, Result
 from symshape.result.advice import way_to_bound, way_to_give
 from symshape.solver import needed_bounds
@@ -25,7 +30,8 @@ class Remark(NamedTuple):
 
 def obstacles(schedule: Schedule) -> list[Remark]:
     """Why the arena has no size. Empty if it has one."""
-    return [*_unbounded(schedule), *_unknown(schedule)]
+    sizes = {block.name: block.size for graph in schedule.family() for block in graph.blocks if block.size}
+    return [*_unbounded(schedule.frame.result, sizes), *_unknown(schedule)]
 
 
 def warnings(schedule: Schedule) -> Iterator[Remark]:
@@ -44,45 +50,67 @@ def warnings(schedule: Schedule) -> Iterator[Remark]:
         ):
             advice = "the plan's checks refuse any run that reaches it; if it feeds no output, remove it"
             yield Remark("warning", f"{claim.place.label!r} needs {claim.condition}, which never holds, so {advice}")
-    calls = (
-        child.owner.node for graph in graphs for child in graph.frame.children if child.owner and child.in_function
-    )
-    if functions := list({repr(n.operator): 0 for n in calls if n.operator.domain and not n.operator.bodies}):
+    if functions := list({repr(node.operator): 0 for graph in graphs for node in graph.opaque_calls}):
+        why = f"calls share a name, an operand has no one rank, or there are more than {MOST_CALLS:,} calls"
         advice = "inline the model's functions to plan what is inside them"
-        yield Remark("warning", f"a call of {quoted(functions)} counts as one kernel; {advice}")
+        yield Remark("warning", f"a call of {quoted(functions)} counts as one kernel, as {why}; {advice}")
+
+
+def total_over_budget(result: Result, total: int, budget: Budget) -> Remark:
+    way = f"--include {','.join(PARTS)}" if result.request.command_line else f"include={PARTS}"
+    message = f"the total of {total:,} bytes is over the budget of {budget.limit:,}, which covers only {budget.subject}"
+    return Remark("warning", f"{message}; to count everything, pass {way}")
+
+
+def unbounded_total(schedule: Schedule, inputs: Mapping[str, Size | Unsized], footprint: Footprint) -> list[Remark]:
+    """Why the total has no size, though the arena has one. Empty if it has one."""
+    result, remarks = schedule.frame.result, list[Remark]()
+    if footprint.inputs is None:
+        sizes = {name: size for name, size in inputs.items() if isinstance(size, Size)}
+        remarks += _unbounded(result, sizes)
+        if names := [name for name, size in inputs.items() if isinstance(size, Unsized) and not size.apart]:
+            remedy = f"give it with {way_to_give(result.request, 'shapes')}"
+            remarks.append(Remark("unknown", f"the shape of {quoted(names)} is not known; {remedy}", names))
+    if footprint.weights is None:
+        remarks.append(Remark("unknown", "the size of a weight, or of a value computed from weights, is not known"))
+    return remarks
 
 
 def quoted(names: Sequence[str]) -> str:
     return listed([repr(name) for name in names], _MOST_NAMED + 1)
 
 
-def _unbounded(schedule: Schedule) -> Iterator[Remark]:
-    victims: dict[Symbol, list[str]] = {}
+def _unbounded(result: Result, sizes: Mapping[str, Size]) -> Iterator[Remark]:
+    tensors: dict[Symbol, list[str]] = {}
+    causes: dict[Size, list[Symbol]] = {}
     unexplained = []
-    for graph in schedule.family():
-        causes: dict[Dim, list[Symbol]] = {}
-        for block in graph.blocks:
-            if block.size is not None and block.size.most is None:
-                if block.size.formula not in causes:
-                    causes[block.size.formula] = needed_bounds(graph.scope, graph.scope.simplify(block.size.formula))
-                for symbol in causes[block.size.formula]:
-                    victims.setdefault(symbol, []).append(block.name)
-                if not causes[block.size.formula]:
-                    unexplained.append(block.name)
-    for symbol in by_age(victims):
-        yield Remark("unbounded", _remedy(schedule.frame.result, symbol, victims[symbol]), victims[symbol])
+    for name, size in sizes.items():
+        if size.most is None:
+            if size not in causes:
+                causes[size] = needed_bounds(size.scope, size.scope.simplify(size.formula))
+            for symbol in causes[size]:
+                tensors.setdefault(symbol, []).append(name)
+            if not causes[size]:
+                unexplained.append(name)
+    lengths = likely_lengths(result, tensors)
+    for symbol in by_age(tensors):
+        yield Remark("unbounded", _remedy(result, symbol, tensors[symbol], lengths.get(symbol)), tensors[symbol])
     if unexplained:
-        remedy = f"fix more sizes with {way_to_give(schedule.frame.result.request, 'dims')}"
+        remedy = f"fix more sizes with {way_to_give(result.request, 'dims')}"
         yield Remark("unbounded", f"no bound was found for {quoted(unexplained)}; {remedy}", unexplained)
 
 
-def _remedy(result: Result, symbol: Symbol, victims: list[str]) -> str:
+def _remedy(result: Result, symbol: Symbol, tensors: list[str], length: Dim | None) -> str:
     origin = result.origins[symbol]
     where = f" at {origin.place.label!r}" if origin.place else ""
     flag = way_to_bound(result.request, {symbol: int(symbol.kind == "input" and not origin.element)})
     has_no_rule = symbol.kind == "unknown" and origin.place is not None
     rule = f", or give the operator a rule with {way_to_give(result.request, 'rules')}" * has_no_rule
-    return f"nothing bounds {symbol} ({origin.why}{where}), which sizes {quoted(victims)}; bound it with {flag}{rule}"
+    problem = f"nothing bounds {symbol} ({origin.why}{where}), which sizes {quoted(tensors)}"
+    if length is None:
+        return f"{problem}; bound it with {flag}{rule}"
+    tie = f"--assume '{symbol} == {length}'" if result.request.command_line else f'assume=["{symbol} == {length}"]'
+    return f"{problem}; if it is {length}, as an attention mask's length is, pass {tie}; or bound it with {flag}"
 
 
 def _unknown(schedule: Schedule) -> Iterator[Remark]:
@@ -103,8 +131,8 @@ def _huge(graph: Schedule) -> Iterator[str]:
     for name, block in graph.homes.items():
         # No element is narrower than two bits.
         if block.size and (block.size.most or 0) * 4 >= _INT32_LIMIT:
-            names.append(name.removeprefix(frame.path))
-    return (frame.path + name for name in names if _most_elements(frame, name) >= _INT32_LIMIT)
+            names.append(name.removeprefix(graph.path))
+    return (graph.path + name for name in names if _most_elements(frame, name) >= _INT32_LIMIT)
 
 
 def _most_elements(frame: Frame, name: str) -> int:

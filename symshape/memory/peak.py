@@ -15,6 +15,7 @@ from symshape.memory.liveness import Block, Schedule, schedule_of
 from symshape.memory.sizes import Size, greatest, seen_from_outside
 from symshape.memory.symbols import depends_on_data
 from symshape.result import Result
+from symshape.solver import Scope
 
 # A step beyond these limits keeps the sum of its blocks' own bounds.
 _MOST_BOUNDED = 64
@@ -23,7 +24,13 @@ _LONGEST_BOUNDED = 200
 _MOST_COUNTS = 32
 
 
-class Moment(NamedTuple):
+# The greatest value that a formula can take where a scope holds; None if there is none.
+_Bound = Callable[[Scope, Dim], "int | None"]
+
+
+class Load(NamedTuple):
+    """What is alive at one step."""
+
     step: int
     terms: Sum  # The bytes alive then.
     most: int | None
@@ -32,9 +39,11 @@ class Moment(NamedTuple):
 class Peak:
     """Each part is worked out when it is first asked for."""
 
-    def __init__(self, schedule: Schedule, resize: Callable[[Size], Size] = lambda size: size) -> None:
+    def __init__(
+        self, schedule: Schedule, resize: Callable[[Size], Size] = lambda size: size, bound: _Bound = Scope.most
+    ) -> None:
         self.schedule = schedule
-        self._resize = resize
+        self._resize, self._bound = resize, bound
         self._envelope = Envelope(schedule.scope)
         self.sizes = {b: resize(b.size) if b.size else self._workspace(b) for b in schedule.blocks}
 
@@ -42,13 +51,13 @@ class Peak:
     def formula(self) -> Dim:
         """Never below the bytes alive at any step. It leaves out the values in `Schedule.unsized`."""
         envelope, most = self._envelope, self._worst.most
-        moments = self._contenders or self._crests
-        symbols = {symbol for moment in moments for term in moment.terms for atom in term for symbol in atom.symbols}
-        if self._contenders and sum(map(depends_on_data, symbols)) <= _MOST_COUNTS:
-            return envelope.formula([moment.terms for moment in moments], most)
+        loads = self._candidates or self._local_maxima
+        symbols = {symbol for load in loads for term in load.terms for atom in term for symbol in atom.symbols}
+        if self._candidates and sum(map(depends_on_data, symbols)) <= _MOST_COUNTS:
+            return envelope.formula([load.terms for load in loads], most)
         # Steps that differ only in which count they hold come together once each count is at its bound.
-        coarse = _distinct(moment._replace(terms=envelope.on_entry(moment.terms)) for moment in moments)
-        formula = envelope.formula([moment.terms for moment in self._undominated(coarse) or coarse], most)
+        coarse = _distinct(load._replace(terms=envelope.on_entry(load.terms)) for load in loads)
+        formula = envelope.formula([load.terms for load in self._undominated(coarse) or coarse], most)
         return formula if most is None or self.schedule.scope.at_most(formula, most) else minimum(formula, most)
 
     @property
@@ -78,14 +87,14 @@ class Peak:
     def _workspace(self, block: Block) -> Size:
         sizes = []
         for body in block.bodies:
-            inner = Peak(body, self._resize)
+            inner = Peak(body, self._resize, self._bound)
             size = Size(inner.formula, inner._worst.most, body.scope)
             sizes.append(seen_from_outside(size, self.schedule.scope, body.frame.is_local))
         formula = self.schedule.scope.simplify(maximum(*[size.formula for size in sizes] or [0]))
         return Size(formula, greatest([size.most for size in sizes]), self.schedule.scope)
 
-    def _sweep(self) -> Iterator[tuple[Moment, bool]]:
-        """Each step, and whether it is a crest: no neighbouring step holds all its blocks. The sum is reused."""
+    def _sweep(self) -> Iterator[tuple[Load, bool]]:
+        """Each step, and whether it is a local maximum: no neighbour holds all its blocks. The sum is reused."""
         opened: dict[int, list[Size]] = {}
         closed: dict[int, list[Size]] = {}
         for block, size in self.sizes.items():
@@ -108,51 +117,51 @@ class Peak:
             if step in opened:
                 change(opened[step], 1)
                 rising = True
-            yield Moment(step, alive, None if unbounded else most), rising and step in closed
+            yield Load(step, alive, None if unbounded else most), rising and step in closed
             if step in closed:
                 change(closed[step], -1)
                 rising = False
 
     @cached_property
-    def _crests(self) -> list[Moment]:
+    def _local_maxima(self) -> list[Load]:
         """The steps that could be the peak, largest first."""
-        crests = [Moment(m.step, dict(m.terms), m.most) for m, is_crest in self._sweep() if is_crest]
-        return sorted(_distinct(crests), key=_weight, reverse=True) or [Moment(0, {}, 0)]
+        maxima = [Load(m.step, dict(m.terms), m.most) for m, is_maximum in self._sweep() if is_maximum]
+        return sorted(_distinct(maxima), key=_weight, reverse=True) or [Load(0, {}, 0)]
 
     @cached_property
-    def _contenders(self) -> list[Moment] | None:
-        """The crests that no other covers. None if there are too many to compare."""
-        kept = self._undominated(self._crests)
+    def _candidates(self) -> list[Load] | None:
+        """The local maxima that no other covers. None if there are too many to compare."""
+        kept = self._undominated(self._local_maxima)
         # A known equality may shorten a sum: `n + m` is `B*S` if they count a mask's two sides.
-        sums = [all_terms(self.schedule.scope.simplify(self._envelope.dim(moment.terms))) for moment in kept or ()]
-        return kept and self._undominated([moment._replace(terms=dict(terms)) for moment, terms in zip(kept, sums)])
+        sums = [all_terms(self.schedule.scope.simplify(self._envelope.dim(load.terms))) for load in kept or ()]
+        return kept and self._undominated([load._replace(terms=dict(terms)) for load, terms in zip(kept, sums)])
 
-    def _undominated(self, moments: list[Moment]) -> list[Moment] | None:
-        indices = self._envelope.undominated([moment.terms for moment in moments])
-        return None if indices is None else [moments[index] for index in indices]
+    def _undominated(self, loads: list[Load]) -> list[Load] | None:
+        indices = self._envelope.undominated([load.terms for load in loads])
+        return None if indices is None else [loads[index] for index in indices]
 
     @cached_property
-    def _worst(self) -> Moment:
+    def _worst(self) -> Load:
         """Adding first and bounding afterwards lets `n + (B*S - n)` count as `B*S`."""
-        bounded: list[Moment] = []
-        for moment in self._contenders or self._crests:
-            if bounded and _or_inf(moment.most) <= max(_or_inf(each.most) for each in bounded):
+        bounded: list[Load] = []
+        for load in self._candidates or self._local_maxima:
+            if bounded and _or_inf(load.most) <= max(_or_inf(each.most) for each in bounded):
                 break
-            if len(bounded) < _MOST_BOUNDED and len(moment.terms) < _LONGEST_BOUNDED:
-                most = self.schedule.scope.most(self._envelope.dim(moment.terms))
-                moment = moment._replace(most=min(moment.most, most, key=_or_inf))
-            bounded.append(moment)
-        return max(bounded, key=lambda moment: _or_inf(moment.most))
+            if len(bounded) < _MOST_BOUNDED and len(load.terms) < _LONGEST_BOUNDED:
+                most = self._bound(self.schedule.scope, self._envelope.dim(load.terms))
+                load = load._replace(most=min(load.most, most, key=_or_inf))
+            bounded.append(load)
+        return max(bounded, key=lambda load: _or_inf(load.most))
 
 
 def peak_of(result: Result) -> Peak:
     return Peak(schedule_of(result))
 
 
-def _distinct(moments: Iterable[Moment]) -> list[Moment]:
-    found: dict[frozenset[tuple[Monomial, int]], Moment] = {}
-    for moment in moments:
-        found.setdefault(frozenset(moment.terms.items()), moment)
+def _distinct(loads: Iterable[Load]) -> list[Load]:
+    found: dict[frozenset[tuple[Monomial, int]], Load] = {}
+    for load in loads:
+        found.setdefault(frozenset(load.terms.items()), load)
     return list(found.values())
 
 
@@ -160,8 +169,8 @@ def _or_inf(bound: int | None) -> float:
     return inf if bound is None else bound
 
 
-def _weight(moment: Moment) -> tuple[float, int]:
+def _weight(load: Load) -> tuple[float, int]:
     """Steps with no bound are ranked as if every size were large."""
-    if moment.most is not None:
-        return moment.most, 0
-    return inf, sum(coefficient << 16 * len(monomial) for monomial, coefficient in moment.terms.items())
+    if load.most is not None:
+        return load.most, 0
+    return inf, sum(coefficient << 16 * len(monomial) for monomial, coefficient in load.terms.items())

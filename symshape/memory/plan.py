@@ -3,35 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
 from symshape.errors import ShapeError, SymshapeError
-from symshape.expr import holds, to_text, total
+from symshape.expr import Dim, evaluate, holds, to_text
 from symshape.memory import document, notes
+from symshape.memory.budget import Budget
+from symshape.memory.footprint import Footprint, added
 from symshape.memory.layout import Layout, least_arena
-from symshape.memory.liveness import Block, Schedule, node_key
+from symshape.memory.liveness import Block, node_key
 from symshape.memory.peak import Peak
 from symshape.memory.planner import Planner, worst_case
-from symshape.memory.sizes import Size, Sizer, Unsized
+from symshape.memory.sizes import Size
+from symshape.solver import Scope
+
+_MOST_NAMED = 5
+_LONGEST_FORMULA = 80
 
 
 class ArenaPlan:
     def __init__(
-        self, planner: Planner, sizes: dict[str, int] | None = None, maximized: Mapping[str, int] = {}
+        self,
+        planner: Planner,
+        sizes: dict[str, int] | None = None,
+        maximized: Mapping[str, int] = {},
+        budget: Budget | None = None,
     ) -> None:
         self.planner = planner
         self._sizes = sizes
         self._maximized = maximized
+        self._budget = budget
         self._size_of: Callable[[Size], Any] = worst_case if sizes is None else cache(planner.dynamic.at(sizes))
         self._layout = planner.layout if sizes is None else planner.layout_at(self._size_of)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ArenaPlan, (self.planner, self._sizes, self._maximized)
+        return ArenaPlan, (self.planner, self._sizes, self._maximized, self._budget)
 
     @property
     def arena_bytes(self) -> int | None:
         return None if self._layout is None else self._layout.arena
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        return self.planner.outside.footprint(self._size_of)
+
+    @property
+    def total_bytes(self) -> int | None:
+        return added([self.arena_bytes, self.footprint.inputs, self.footprint.weights])
 
     def at(self, sizes: Mapping[Any, int]) -> ArenaPlan:
         from symshape.check.admission import admit, sizes_text
@@ -41,25 +61,46 @@ class ArenaPlan:
         for condition, reason, *_ in self.planner.guards:
             if all(symbol.name in values for symbol in condition.symbols) and not holds(condition, values):
                 raise ShapeError(f"the sizes {sizes_text(given)} break {condition}, which the plan rests on: {reason}")
-        return ArenaPlan(self.planner, given, self._maximized)
+        return ArenaPlan(self.planner, given, self._maximized, self._budget)
+
+    def require_fit(self, when: str = "") -> None:
+        """Raise ShapeError, naming what is in the way, unless the plan fits its budget or has none."""
+        if (budget := self._budget) is None:
+            return
+        counted = budget.counted(self.arena_bytes, self.footprint) if budget.include else self.arena_bytes
+        if counted is None:
+            reasons = [note.message for note in self._obstacles or self._outside_obstacles]
+            headline = f"{budget.subject} {'have' if budget.include else 'has'} no bound{when}"
+            raise ShapeError("\n  ".join([f"{headline}, so {budget.limit:,} bytes may not be enough", *reasons]))
+        if counted > budget.limit:
+            verb = "take" if budget.include else "takes"
+            lines = [f"{budget.subject} {verb} {counted:,} bytes{when}, which is over the budget of {budget.limit:,}"]
+            if budget.include:
+                parts = {"arena": self.arena_bytes, **budget.parts(self.footprint)}
+                lines.append("; ".join(f"{part} {size:,}" for part, size in parts.items()))
+            raise ShapeError("\n  ".join([*lines, *self._largest_tensors()]))
 
     def to_dict(self) -> dict[str, Any]:
-        planner, schedule = self.planner, self.planner.schedule
-        inputs = [each.name for each in schedule.frame.graph.inputs]
+        planner, schedule, footprint = self.planner, self.planner.schedule, self.footprint
         return {
             "format": document.FORMAT,
             "alignment": planner.alignment,
             "arena_bytes": self.arena_bytes,
             "lower_bound_bytes": self._lower_bound,
+            "total_bytes": self.total_bytes,
             "peak": self._peak_entry(),
             **({"at": dict(self._sizes)} if self._sizes is not None else {}),
             **({"maximized": dict(self._maximized)} if self._maximized else {}),
+            **({"budget": self._budget_entry(self._budget)} if self._budget else {}),
             "order": list(map(node_key, schedule.frame.graph.nodes)),
             **document.placements([schedule], self._layout),
             "unplanned": {name: gap.reason for graph in schedule.family() for name, gap in graph.unsized.items()},
-            "input_bytes": self._outside([(schedule, inputs)]),
-            "constant_bytes": self._outside([(graph, graph.constants) for graph in schedule.family()]),
-            **document.checks(planner.guards),
+            "input_bytes": footprint.inputs,
+            "constant_bytes": footprint.weights,
+            "default_input_bytes": footprint.defaults,
+            "computed_constant_bytes": footprint.computed,
+            "profile": planner.profile,
+            **document.checks(planner.checks),
             "notes": [document.remark(note) for note in self.remarks],
         }
 
@@ -77,16 +118,33 @@ class ArenaPlan:
 
     @cached_property
     def remarks(self) -> list[notes.Remark]:
-        schedule = self.planner.schedule
-        return [*(notes.obstacles(schedule) if self._layout is None else ()), *notes.warnings(schedule)]
+        result, budget, total = self.planner.result, self._budget, self.total_bytes
+        remarks = self._obstacles or [
+            notes.Remark("warning", f"there is no total, as {each.message}", each.tensors)
+            for each in self._outside_obstacles
+        ]
+        remarks += notes.warnings(self.planner.schedule)
+        if budget and total and (budget.counted(self.arena_bytes, self.footprint) or 0) <= budget.limit < total:
+            remarks.insert(0, notes.total_over_budget(result, total, budget))
+        return remarks
 
     @cached_property
     def peak(self) -> Peak:
-        def fixed(size: Size) -> Size:
-            found = self._size_of(size)
-            return Size(size.formula if found is None else found, found, size.scope)
+        def resized(size: Size) -> Size:
+            return size._replace(most=self._size_of(size))
 
-        return self.planner.peak if self._sizes is None else Peak(self.planner.schedule, fixed)
+        def bound(scope: Scope, formula: Dim) -> Any:
+            return self._size_of(Size(formula, None, scope))
+
+        return self.planner.peak if self._sizes is None else Peak(self.planner.schedule, resized, bound)
+
+    @property
+    def _obstacles(self) -> list[notes.Remark]:
+        return notes.obstacles(self.planner.schedule) if self._layout is None else []
+
+    @property
+    def _outside_obstacles(self) -> list[notes.Remark]:
+        return notes.unbounded_total(self.planner.schedule, self.planner.outside.inputs, self.footprint)
 
     @property
     def _lower_bound(self) -> int | None:
@@ -94,36 +152,44 @@ class ArenaPlan:
 
     def _complete(self, wanted: str) -> Layout:
         if self._layout is None:
-            reasons = [note.message for note in self.remarks if note.kind != "warning"]
+            reasons = [note.message for note in self._obstacles]
             raise SymshapeError("\n  ".join([f"{wanted} needs a size for every tensor", *reasons]))
         return self._layout
 
+    def _largest_tensors(self) -> list[str]:
+        peak = self.peak
+        lines = [f"the largest tensors at its peak, node {peak.node.name!r}, are:"] if peak.node else []
+        for block, (formula, most, _) in peak.tensors[:_MOST_NAMED]:
+            shown = f" ({formula})" if not isinstance(formula, int) and len(str(formula)) < _LONGEST_FORMULA else ""
+            lines.append(f"  {'' if block.size else 'the workspace of '}{block.name!r}: {most:,} bytes{shown}")
+        return lines
+
+    def _budget_entry(self, budget: Budget) -> dict[str, Any]:
+        counted = budget.counted(self.arena_bytes, self.footprint)
+        return {"bytes": budget.limit, "include": list(budget.include), "counted_bytes": counted}
+
     def _peak_entry(self) -> dict[str, Any]:
-        peak, general = self.peak, self.planner.peak
-        at_node = (
-            general.formula_at_node if peak is general else total(general.sizes[b].formula for b, _ in peak.tensors)
-        )
+        peak, planner = self.peak, self.planner
+        sizes = planner.worst_sizes if self._sizes is None else dict(self._sizes)
+        values = None if sizes is None else planner.dynamic.with_defined(sizes)
         return {
-            "formula": to_text(general.formula),
+            "formula": to_text(planner.peak.formula),
             "bytes": peak.bytes,
-            "sizes": self.planner.worst_sizes if self._sizes is None else dict(self._sizes),
+            "sizes": sizes,
             "node": peak.node and peak.node.name,
-            "formula_at_node": to_text(at_node),
-            "tensors": [_part(block, general.sizes[block], size.most) for block, size in peak.tensors],
+            "formula_at_node": to_text(peak.formula_at_node),
+            "tensors": [_part(block, size, values) for block, size in peak.tensors],
         }
 
-    def _outside(self, names: list[tuple[Schedule, list[str]]]) -> int | None:
-        """The bytes of values that are not in the arena, strings and maps aside."""
-        found: list[int | None] = []
-        for graph, own in names:
-            sizes = map(Sizer(self.planner.result, graph.scope, graph.frames), own)
-            found += [None if isinstance(s, Unsized) else self._size_of(s) for s in sizes if not _is_apart(s)]
-        return None if None in found else sum(filter(None, found))
 
-
-def _is_apart(size: Size | Unsized) -> bool:
-    return isinstance(size, Unsized) and size.apart
-
-
-def _part(block: Block, size: Size, most: int | None) -> dict[str, Any]:
-    return {"name": block.name, "workspace": block.size is None, "formula": to_text(size.formula), "bytes": most}
+def _part(block: Block, size: Size, values: Mapping[str, int] | None) -> dict[str, Any]:
+    at_peak = None
+    with suppress(KeyError, ZeroDivisionError):
+        at_peak = None if values is None else evaluate(size.formula, values)
+    return {
+        "name": block.name,
+        "workspace": block.size is None,
+        "formula": to_text(size.formula),
+        "bytes": size.most,
+        "bytes_at_peak": at_peak,
+    }

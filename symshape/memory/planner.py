@@ -7,16 +7,19 @@ from functools import cached_property, partial
 from typing import Any
 
 from symshape.errors import SymshapeError
-from symshape.expr import eq, holds
+from symshape.expr import Dim, evaluate, ge, holds, symbols_of
 from symshape.memory import document
 from symshape.memory.audit import faults_of
 from symshape.memory.dynamic import DynamicSizes
+from symshape.memory.entry import Entry
+from symshape.memory.footprint import Outside
 from symshape.memory.guards import Guard, guards_of
 from symshape.memory.layout import Layout, Stacking, least_arena, packed, stacked, stacking_of
 from symshape.memory.liveness import schedule_of
 from symshape.memory.peak import Peak
 from symshape.memory.sizes import Size
 from symshape.result import Result
+from symshape.solver import Scope, Sizes, region_of
 
 _MOST_SEARCHED = 32
 
@@ -28,20 +31,38 @@ class Planner:
         if type(alignment) is not int or alignment < 1 or alignment & (alignment - 1):
             raise SymshapeError(f"the alignment must be a power of two, such as 64, not {alignment!r}")
         self.result = result
-        self.alignment, self._in_place = alignment, in_place
+        self.alignment, self.in_place = alignment, in_place
         self.schedule = schedule_of(result, in_place=in_place)
         self.dynamic = DynamicSizes(self.schedule)
+        self._reaching: dict[tuple[Scope, Dim], Sizes | None] = {}
 
     def __reduce__(self) -> tuple[Callable[..., Planner], tuple[Result, int]]:
-        return partial(Planner, in_place=self._in_place), (self.result, self.alignment)
+        return partial(Planner, in_place=self.in_place), (self.result, self.alignment)
 
     @cached_property
     def peak(self) -> Peak:
-        return Peak(self.schedule)
+        return Peak(self.schedule, bound=self._reached_bound)
+
+    @cached_property
+    def outside(self) -> Outside:
+        return Outside(self.schedule)
 
     @cached_property
     def guards(self) -> list[Guard]:
-        return guards_of(frame.result for frame in self.schedule.frames)
+        return guards_of(self.schedule)
+
+    @cached_property
+    def checks(self) -> list[Guard]:
+        """The guards as they are published, without the entry checks that others imply."""
+        return [*self._entry.checks, *[guard for guard in self.guards if guard.node is not None]]
+
+    @property
+    def profile(self) -> dict[str, Any]:
+        return self._entry.profile()
+
+    @cached_property
+    def _entry(self) -> Entry:
+        return Entry(self.result, self.guards)
 
     @cached_property
     def lower_bound(self) -> int | None:
@@ -57,21 +78,38 @@ class Planner:
 
     @cached_property
     def worst_sizes(self) -> dict[str, int] | None:
-        """Admitted sizes at which the most is alive at the peak's node, if any were found."""
-        from symshape.solver import region_of
+        """Admitted sizes at which the peak is reached, if any were found, for each symbol of its formulas."""
+        from symshape.solver.search import Sampler
+
+        peak, scope = self.peak, self.schedule.scope
+        formula = peak.formula_at_node
+        if peak.bytes is None or self._reached_bound(scope, formula) != peak.bytes:
+            return None
+        if (sizes := self._reaching.get((scope, formula), {})) is None:
+            return None
+        used = symbols_of(formula, peak.formula, *[size.formula for _, size in peak.tensors])
+        region = region_of(scope, used)
+        if any(symbol.name not in sizes for symbol in used):
+            sizes = Sampler(region.where(ge(formula, peak.bytes))).near(sizes) or sizes
+        return {s.name: sizes[s.name] for s in region.symbols if s.name in sizes and (s in used or s.kind == "input")}
+
+    def _reached_bound(self, scope: Scope, formula: Dim) -> int | None:
+        """The prover's bound, lowered until some admitted sizes reach it, where a search can tell."""
         from symshape.solver.search import Sampler, optimum
 
-        formula, most = self.peak.formula_at_node, self.peak.bytes
+        most = scope.most(formula)
         if most is None or isinstance(formula, int):
-            return None if most is None else {}
-        region = region_of(self.schedule.scope, formula.symbols)
-        # A corner of the region usually reaches the bound, which spares loading a solver.
-        corners = (sizes for sizes in Sampler(region).samples(8) if holds(eq(formula, most), sizes))
-        sizes = next(corners, None)
-        if sizes is None and len(region.symbols) <= _MOST_SEARCHED:
-            sizes = optimum(region, formula).sizes
-        shown = [s.name for s in region.symbols if s in formula.symbols or s.kind == "input"]
-        return sizes and {name: sizes[name] for name in shown}
+            return most
+        if (scope, formula) not in self._reaching:
+            region = region_of(scope, formula.symbols)
+            # A corner of the region usually reaches the bound, which spares loading a solver.
+            corners = (sizes for sizes in Sampler(region).samples(8) if holds(ge(formula, most), sizes))
+            sizes = next(corners, None)
+            if sizes is None and len(region.symbols) <= _MOST_SEARCHED:
+                sizes = optimum(region, formula).sizes
+            self._reaching[scope, formula] = sizes
+        sizes = self._reaching[scope, formula]
+        return most if sizes is None else evaluate(formula, sizes)
 
     def layout_at(self, size_of: Callable[[Size], Any]) -> Layout | None:
         if self.stacking is not None:

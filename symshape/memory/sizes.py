@@ -69,7 +69,7 @@ def form_of(value: Value) -> object:
     return value[:2] if isinstance(value, Tensor) and not value.cases else value
 
 
-def most_bytes(scope: Scope, value: Value, size: Dim) -> int | None:
+def most_bytes(scope: Scope, value: Value | None, size: Dim) -> int | None:
     """A bound on `size`, the value's bytes, over all admitted sizes."""
     if isinstance(size, int):
         return max(size, 0)  # A node that cannot run may have a negative dim, if it feeds no output.

@@ -118,3 +118,20 @@ def test_check_finds_a_plan_that_is_too_small(command, monkeypatch):
 def test_check_only_measures_where_the_runtime_keeps_its_own_memory(command):
     status, out, _ = command(CHAIN, "--plan", "--runs", "2", "--runtime", "onnxruntime", *BOUNDS, name="check")
     assert (status, "every tensor fit" in out, "no results were compared" in out) == (0, True, True)
+
+
+def test_the_table_gives_the_whole_footprint_and_the_shapes_that_run(command):
+    status, out, _ = command(CHAIN, *BOUNDS, "--assume", "B*S <= 32", "--budget", "256")
+    text = " ".join(out.split())
+    assert (status, "--include weights,inputs" in text) == (0, True)
+    for part in ("total 384 bytes; over the budget of 256", "x:1x1", "x:8x4", "S=16 can run", "its own allocator"):
+        assert part in text
+    assert command(CHAIN, *BOUNDS, "--assume", "B*S <= 32", "--budget", "256", "--include", "weights,inputs")[0] == 1
+
+
+def test_maximize_shows_progress_only_on_a_terminal(command, monkeypatch):
+    flags = ("--budget", "1200", "--include", "inputs", "--maximize", "B,S", "--alignment", "1")
+    status, out, err = command(CHAIN, *flags)
+    assert (status, "B=10, S=10" in out, err) == (0, True, "")
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert "trying B and S up to 10" in command(CHAIN, *flags)[2]

@@ -171,3 +171,69 @@ def test_an_empty_plan_compiles(tmp_path):
 def test_no_header_is_written_that_would_be_wrong(make, message):
     with pytest.raises(symshape.SymshapeError, match=message):
         make()
+
+
+# An executor that knows three kernels and calls, and takes all else from the header.
+EXECUTOR = r"""
+#include <string.h>
+static float input[12], arena[SYMSHAPE_ARENA_BYTES / 4];
+static symshape_sizes sizes;
+
+static float *data(int32_t v) {
+    if (symshape_values[v].kind == SYMSHAPE_KIND_VIEW) return data(symshape_values[v].view_of);
+    if (symshape_values[v].kind == SYMSHAPE_KIND_INPUT) return input;
+    return arena + symshape_blocks[symshape_values[v].block].offset / 4;
+}
+
+static int64_t count(int32_t v) {
+    int64_t dims[SYMSHAPE_MOST_RANK], product = 1;
+    for (int32_t axis = symshape_dims_at(&sizes, v, dims); axis--;) product *= dims[axis];
+    return product;
+}
+
+static float *copied(float *to, int32_t v) { return (float *)memcpy(to, data(v), 4 * (size_t)count(v)) + count(v); }
+
+static int32_t run(int32_t graph) {
+    for (int32_t k = 0; k < symshape_graphs[graph].nodes; k++) {
+        const int32_t n = symshape_graphs[graph].first_node + k;
+        const int32_t *in = symshape_operands + symshape_nodes[n].first_operand;
+        const int32_t out = in[symshape_nodes[n].inputs];
+        float *to = data(out);
+        if (symshape_nodes[n].bodies) copied(to, run(symshape_nodes[n].first_body));
+        if (!strcmp(symshape_nodes[n].op, "Neg"))
+            for (int64_t i = 0; i < count(out); i++) to[i] = -data(in[0])[i];
+        if (!strcmp(symshape_nodes[n].op, "Concat"))
+            for (int32_t i = 0; i < symshape_nodes[n].inputs; i++) to = copied(to, in[i]);
+    }
+    return symshape_operands[symshape_graphs[graph].first_operand + symshape_graphs[graph].inputs];
+}
+
+int main(void) {
+    for (int i = 0; i < 12; i++) input[i] = (float)i;
+    sizes.N = 2;
+    const int32_t y = run(0), first = symshape_blocks[SYMSHAPE_TENSOR_a].value;
+    printf("%s %s %d %d ", symshape_values[first].name, symshape_values[first].dtype, symshape_values[first].rank,
+           (int)symshape_dims[symshape_values[first].first_dim].most);
+    for (int64_t i = 0; i < count(y); i++) printf("%d,", (int)data(y)[i]);
+    return 0;
+}
+"""
+
+
+def test_an_executor_needs_only_the_header(tmp_path):
+    function = '<domain: "local", opset_import: ["": 21]> Mirror (v) => (r) { n = Neg(v) r = Concat<axis = 0>(v, n) }'
+    body = "a = Neg(x) same = Identity(a) b = local.Mirror(same) c = local.Mirror(a) y = Concat<axis = 0>(b, x, c)"
+    header = infer("(float[N, 2] x) => (y)", body, functions=function, dims={"N": (1, 6)}).plan(4).to_c()
+    assert run_c(tmp_path, header, EXECUTOR) == "a float32 2 6 0,-1,-2,-3,0,1,2,3,0,1,2,3,0,-1,-2,-3,0,1,2,3,"
+
+
+def test_a_node_has_its_guard_and_a_dim_reads_the_size_from_data(tmp_path):
+    main = r"""int main(void) {
+        symshape_sizes s = {0};
+        int64_t dims[SYMSHAPE_MOST_RANK];
+        s.n = 11;
+        symshape_dims_at(&s, symshape_blocks[SYMSHAPE_TENSOR_y].value, dims);
+        printf("%d %d %d", symshape_nodes[0].guard(&s, NULL), symshape_nodes[1].guard == NULL, (int)dims[0]);
+        return 0;
+    }"""
+    assert run_c(tmp_path, infer(*MASKED, assume=["n <= 10"]).plan().to_c(), main) == "0 1 22"

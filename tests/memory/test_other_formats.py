@@ -27,3 +27,15 @@ def test_an_openvino_model_is_planned():
     x = ops.parameter(openvino.PartialShape([openvino.Dimension(1, 8), 4]), openvino.Type.f32, name="x")
     analysis = symshape.infer(openvino.Model([ops.abs(ops.negative(ops.relu(x)))], [x]))
     assert (analysis.plan(1).arena_bytes, analysis.plan(1, in_place=True).arena_bytes) == (256, 128)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_tied_torch_weights_count_once_and_two_halves_of_one_storage_both_count(tmp_path, saved):
+    torch = pytest.importorskip("torch")
+    net = torch.nn.Sequential(*[torch.nn.Linear(10, 10, bias=False) for _ in range(3)])
+    net[0].weight, net[1].weight = map(torch.nn.Parameter, torch.ones(2, 10, 10))
+    net[2].weight = net[0].weight
+    program = torch.export.export(net, (torch.ones(1, 10),))
+    if saved:
+        torch.export.save(program, program := tmp_path / "net.pt2")
+    assert symshape.infer(program).plan().to_dict()["constant_bytes"] == 800

@@ -31,7 +31,7 @@ class Dialect:
         if self._functions and (function := self._functions.get((node.domain, node.op_type, node.overload))):
             body = self._body(function, node, reader, {})
             # The body may draw random numbers, so two calls are never taken for one.
-            return Rule(lambda op, *operands: _call(op, body, operands), random=True)
+            return Rule(lambda op, *operands: _call(op, body, operands), random=True, calls_function=True)
         if (rule := rules.find(operator)) is not None:
             return rule
         if not schemas.has_function(operator):

@@ -53,7 +53,9 @@ def constant(proto: TensorProto, folder: DataFolder | None) -> Constant:
         for entry in proto.external_data if folder else ():
             if folder and entry.key == "location":
                 folder.kept(os.fsdecode(entry.value))  # Now, before the file can change.
-        return Constant(Tensor(dtype, dims), partial(_read_for_folding, proto, folder))
+        entries = {entry.key: entry.value for entry in proto.external_data}
+        address = (entries.get("location"), entries["offset"]) if "offset" in entries else None
+        return Constant(Tensor(dtype, dims), partial(_read_for_folding, proto, folder), "", address)
     try:
         return Constant(Tensor(dtype, dims, _elements(proto, dtype, count, folder)))
     except _Absent as reason:

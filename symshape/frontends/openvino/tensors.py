@@ -78,6 +78,9 @@ class Weights:
         self._file = file
 
     def constant(self, name: str, data: Element, port: Element) -> Constant:
+        return self._decoded(name, data, port)._replace(address=data.get("offset"))
+
+    def _decoded(self, name: str, data: Element, port: Element) -> Constant:
         dtype = dtype_named(data.get("element_type", port.get("precision")))
         shape = dim_ranges(data.get("shape", port_shape(port)), name)
         if shape is None or any(low != high for low, high in shape):

@@ -76,14 +76,16 @@ class Stored:
     strides: tuple[int, ...]
     storage: Hashable
     read: Callable[[], bytes | None] | None
+    address: Hashable = None  # Of its first element, if its elements lie back to back.
 
     def constant(self) -> Constant:
         most = MOST_ELEMENTS if self.dtype in dtypes.INTEGER_RANGES else MOST_FLOAT_ELEMENTS
         if flat.small(self.dims) is None or prod(self.dims) > most:
-            return Constant(Tensor(self.dtype, self.dims), lambda: self._elements)
+            return Constant(Tensor(self.dtype, self.dims), lambda: self._elements, "", self.address)
         data = self._elements
         lost = data is None and self.dtype in ("int32", "int64")
-        return Constant(Tensor(self.dtype, self.dims, data), None, "they are not stored as raw bytes" if lost else "")
+        missing = "they are not stored as raw bytes" if lost else ""
+        return Constant(Tensor(self.dtype, self.dims, data), None, missing, self.address)
 
     @cached_property
     def _elements(self) -> tuple[Any, ...] | None:

@@ -89,7 +89,8 @@ def _stored(tensor: Any, name: str, copy: bool) -> Stored:
     storage = tensor.untyped_storage().data_ptr()
     # torch counts no writes to a tensor that was made in inference mode.
     read = partial(bytes, _bytes(tensor)) if copy or tensor.is_inference() else _Shared(tensor, name)
-    return Stored(_dtype(tensor), dims, tuple(flat.strides(dims)), storage, read)
+    address = (storage, tensor.storage_offset()) if tensor.is_contiguous() else None
+    return Stored(_dtype(tensor), dims, tuple(flat.strides(dims)), storage, read, address)
 
 
 def _bytes(tensor: Any) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from math import prod
 from typing import Any, TypeVar
 
 from symshape.errors import LoadError
@@ -118,7 +119,8 @@ def _stored(archive: Archive, record: Recorded, payload: tuple[str, Any] | None,
         raise ValueError(f"the strides of {name!r} do not fit its shape")
     width = dtypes.BITS[record.dtype] // 8
     start, length = _a(int, _size(meta["storage_offset"])) * width, extent(dims, strides) * width
-    return Stored(record.dtype, dims, strides, member, partial(archive.raw, member, start, length))
+    address = (member, start) if extent(dims, strides) == prod(dims) else None
+    return Stored(record.dtype, dims, strides, member, partial(archive.raw, member, start, length), address)
 
 
 def _body(graph: Any) -> Body:

@@ -1,0 +1,145 @@
+"""The conditions on the inputs: without those that others imply, and the smallest and largest sizes that meet them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from symshape.expr import (
+    Condition,
+    Dim,
+    Expr,
+    Predicate,
+    Symbol,
+    Within,
+    evaluate,
+    substitute,
+    substitute_condition,
+    symbols_of,
+    total,
+    within,
+)
+from symshape.expr.conditions import divisors
+from symshape.ir import Tensor
+from symshape.memory.guards import Guard
+from symshape.memory.symbols import with_definitions
+from symshape.result import Result
+from symshape.solver import Scope, Sizes, conjuncts, own_conditions
+from symshape.solver.region import Region
+
+# With more symbols than this, one that may reach further than in the largest sizes is not searched for by itself.
+_MOST_SEARCHED = 32
+
+
+class Entry:
+    """`checks` admit the same inputs as all the guards for the start of a run."""
+
+    def __init__(self, result: Result, guards: Sequence[Guard]) -> None:
+        self._result = result
+        self._scope = Scope(result.pool)
+        self._conditions: list[Condition] = []
+        self.checks: list[Guard] = []
+        given = [guard for guard in guards if guard.node is None]
+        # Plain ranges come first. So they are never dropped in favour of a product, which could overflow.
+        for guard in sorted(_strictest(given), key=lambda guard: not _is_range(guard.condition)):
+            condition = _in_pool_of(result, guard.condition)
+            # The bounds of a name for a formula may rest on this very condition, so they must not prove it.
+            is_plain = all(symbol.kind == "input" for symbol in symbols_of(condition))
+            if (
+                is_plain
+                and not _is_range(guard.condition)
+                and not _divides(condition)
+                and self._scope.proves(condition)
+            ):
+                continue
+            self.checks.append(guard)
+            self._conditions.append(condition)
+            if is_plain:
+                self._scope.learn(condition)
+
+    def profile(self) -> dict[str, Any]:
+        """Each end is one set of sizes that pass every check together, or None if there is none or none was found."""
+        origins = self._result.origins
+        axes = [symbol for symbol, origin in origins.items() if origin.input and not origin.element]
+        symbols = with_definitions([*axes, *symbols_of(*self._conditions)])
+        own = [condition for symbol in symbols for condition in own_conditions(symbol)]
+        region = Region(self._scope, symbols, conjuncts([*own, *self._conditions]))
+        (smallest, least), (largest, most) = (self._end(region, axes, sign) for sign in (-1, 1))
+        return {
+            "min": smallest and self._shapes(smallest, symbols) if axes else self._shapes({}, []),
+            "max": largest and self._shapes(largest, symbols) if axes else self._shapes({}, []),
+            "ranges": {symbol.name: [least[symbol], most[symbol]] for symbol in axes},
+        }
+
+    def _end(self, region: Region, axes: list[Symbol], sign: int) -> tuple[Sizes | None, dict[Symbol, int | None]]:
+        """Sizes that go as far in one direction as can be, the older symbols first; and how far each can go alone."""
+        from symshape.solver.search import Sampler, optimum
+
+        far = {symbol: region.scope.most(sign * symbol.expr) for symbol in axes}
+        sizes = None
+        if None not in far.values():
+            sizes = Sampler(region).near({symbol.name: sign * (end or 0) for symbol, end in far.items()})
+            if sizes is None and len(region.symbols) <= _MOST_SEARCHED:
+                sizes = optimum(region, total([sign * symbol.expr for symbol in axes])).sizes
+        for symbol, end in far.items() if len(region.symbols) <= _MOST_SEARCHED else ():
+            if end is not None and (sizes is None or sign * sizes[symbol.name] != end):
+                far[symbol] = optimum(region, sign * symbol.expr).bound
+        return sizes, {symbol: end and sign * end for symbol, end in far.items()}
+
+    def _shapes(self, sizes: Sizes, symbols: list[Symbol]) -> dict[str, Any]:
+        root = self._result.root
+        inputs = {each.name: root.values[each.name] for each in root.graph.inputs if not each.default}
+        return {
+            "sizes": {symbol.name: sizes[symbol.name] for symbol in symbols if symbol.kind == "input"},
+            "shapes": {
+                name: None if x.dims is None else [evaluate(dim, sizes) for dim in x.dims]
+                for name, x in inputs.items()
+                if isinstance(x, Tensor)
+            },
+        }
+
+
+def _strictest(guards: list[Guard]) -> Iterator[Guard]:
+    """Without `B <= 8` beside `B <= 4`. That a dim is not negative stays, since stored plans list it."""
+    limits = [g.condition for g in guards if isinstance(g.condition, Within) and not g.is_by_nature]
+    lows: dict[Expr, tuple[int, Within]] = {}
+    highs: dict[Expr, tuple[int, Within]] = {}
+    # Of equal limits the first is kept, and an equality comes first, so that it stays whole.
+    for limit in sorted(limits, key=lambda limit: limit.low != limit.high):
+        if limit.low is not None and (limit.form not in lows or limit.low > lows[limit.form][0]):
+            lows[limit.form] = limit.low, limit
+        if limit.high is not None and (limit.form not in highs or limit.high < highs[limit.form][0]):
+            highs[limit.form] = limit.high, limit
+    for guard in guards:
+        if not isinstance(own := guard.condition, Within) or guard.is_by_nature:
+            yield guard
+            continue
+        low, high = (side.get(own.form, (None, None)) for side in (lows, highs))
+        ends = [end if setter is own else None for end, setter in (low, high)]
+        if ends == [own.low, own.high]:
+            yield guard
+        elif ends != [None, None] and isinstance(rest := within(own.form, *ends), Predicate):
+            yield guard._replace(condition=rest)
+
+
+def _is_range(condition: Predicate) -> bool:
+    return isinstance(condition, Within) and isinstance(condition.form.atom, Symbol)
+
+
+def _divides(condition: Condition) -> bool:
+    """Whether it divides by a formula. It then also says that the formula is not 0, which a proof takes for granted."""
+    if isinstance(condition, bool):
+        return False
+    parts = getattr(condition, "parts", None)
+    return any(map(_divides, parts)) if parts else bool(divisors(condition.form))  # type: ignore[attr-defined]
+
+
+def _in_pool_of(result: Result, condition: Predicate) -> Condition:
+    """A condition of the runtime's reading has symbols of its own, but agrees on what an input's name means."""
+    if condition.pool is result.pool:
+        return condition
+    ours: dict[Symbol, Dim] = {}
+    for symbol in with_definitions(condition.symbols):
+        definition = symbol.definition
+        ours[symbol] = result.pool.symbols[symbol.name].expr if definition is None else substitute(definition, ours)
+    return substitute_condition(condition, ours)
