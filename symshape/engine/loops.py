@@ -12,9 +12,11 @@ from typing import NamedTuple
 
 from symshape.engine.carried import Carried
 from symshape.engine.frame import OpenFrame
+from symshape.engine.invariants import Invariants
 from symshape.engine.joins import outer_bounds
 from symshape.engine.nesting import open_frame, propagate_claim
 from symshape.engine.op import Op
+from symshape.engine.variables import OPEN, Ends, LoopVariable, within_ends
 from symshape.expr import (
     Condition,
     Dim,
@@ -23,20 +25,23 @@ from symshape.expr import (
     eq,
     ge,
     le,
+    lt,
     maximum,
     minimum,
+    negate,
     select,
+    substitute,
     substitute_condition,
     symbols_of,
 )
 from symshape.ir import UNKNOWN, Axis, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.result import Failure
-from symshape.solver import upper_bound
+from symshape.solver import Scope, upper_bound
 
 # Each level of nesting multiplies the passes, so loops nested deeper than this get one pass and carry unknown shapes.
 DEEPEST_INDUCTION = 4
-_MOST_TRIALS = 12
+_MOST_TRIALS = 16
 
 
 class Step(NamedTuple):
@@ -61,6 +66,7 @@ class _Pass(NamedTuple):
     frame: OpenFrame
     iteration: Symbol
     step: Step
+    state: dict[LoopVariable, Dim]  # What it was entered with.
 
 
 def loop(
@@ -79,11 +85,10 @@ def loop(
     states = [Carried(value, position) for position, value in enumerate(carried)]
     try:
         if op.decide(runs) is not False:
-            trial = _find_invariants(op, role, limit, runs, states, iterate)
-            trips = _count_trips(op, limit, starts, trial, may_ignore_exit)
-            if op.decide(ge(trips, 1)) is False:  # An assumption on the trip count may say so.
-                return LoopResult(0, list(carried), None)
-            final = _run_pass(op, role, trips, ge(trips, 1), states, iterate, bounded=True)
+            trial = _find_hypotheses(op, role, limit, runs, states, iterate)
+            found = trial and _narrowed(trial, states, may_ignore_exit)
+            trips = _count_trips(op, limit, starts, trial, found)
+            final = _run_pass(op, role, trips, all_of(ge(trips, 1), runs), states, iterate, trial)
             lost = [not _settle_overflow(op, final, trips, *pair) for pair in zip(states, final.step.carried)]
             if trial is not None and any(lost):
                 trial.frame.discard()
@@ -93,7 +98,10 @@ def loop(
                 return loop(op, role, limit, starts, plain, iterate, may_ignore_exit=may_ignore_exit)
             _keep(op, final, trips)
             emitted = [_per_iteration(final.frame, value, trips) for value in final.step.emitted]
-            return LoopResult(trips, [state.after(op, trips) for state in states], emitted)
+            unrun = op.scope if starts is None else op.scope.supposing(negate(runs))
+            by_test = limit is None or op.proves(lt(trips, limit))
+            after = _state_after(op, trips, states, trial, lambda v: v.on_exit if by_test else v.limits, unrun)
+            return LoopResult(trips, [state.value(op, trips, *after) for state in states], emitted)
     except Failure as failure:
         # Every hypothesis is true of the first iteration, so that one fails.
         if starts is None or op.decide(runs) is True:
@@ -124,14 +132,15 @@ def stacked(op: Op, looped: LoopResult, position: int, axis: int = 0) -> Tensor:
     return Tensor(items.dtype, tuple(dims))
 
 
-def _find_invariants(
+def _find_hypotheses(
     op: Op, role: str, limit: Dim | None, runs: Condition, states: list[Carried], iterate: Iterate
 ) -> _Pass | None:
     depth = sum(frame.role == role for frame in op.frame.lineage())
     for _ in range(_MOST_TRIALS if depth < DEEPEST_INDUCTION else 0):
-        trial = _run_pass(op, role, limit, runs, states, iterate, bounded=False)
+        trial = _run_pass(op, role, limit, runs, states, iterate, None)
         trial.frame.discard()
-        survived = [s.survives(op, trial.frame, trial.iteration, left) for s, left in zip(states, trial.step.carried)]
+        inner = Op(trial.frame, op.node, op.operands)
+        survived = [s.survives(op, inner, trial.iteration, left) for s, left in zip(states, trial.step.carried)]
         if all(survived):
             return trial
     op.note("not_inferred", "no invariant was found for what the loop carries")
@@ -140,9 +149,17 @@ def _find_invariants(
     return None
 
 
+def _narrowed(trial: _Pass, states: list[Carried], may_ignore_exit: bool) -> Invariants:
+    again = None if may_ignore_exit else trial.step.again
+    found = Invariants(trial.frame, trial.iteration, again, [v for state in states for v in state.variables])
+    found.narrow()
+    return found
+
+
 def _run_pass(
-    op: Op, role: str, limit: Dim | None, guard: Condition, states: list[Carried], iterate: Iterate, *, bounded: bool
+    op: Op, role: str, limit: Dim | None, guard: Condition, states: list[Carried], iterate: Iterate, trial: _Pass | None
 ) -> _Pass:
+    """A trial pass, or given the trial that bore out the hypotheses, the last pass."""
     frame = open_frame(op, op.node.operator.bodies[role], role, guard)
     inner = Op(frame, op.node, op.operands)
     try:
@@ -151,28 +168,75 @@ def _run_pass(
         )
         (iteration,) = number.symbols
         frame.run.origins[iteration] = frame.run.origins[iteration]._replace(counts="iteration")
-        return _Pass(
-            frame, iteration, iterate(frame, number, [s.enter(inner, number, bounded=bounded) for s in states])
-        )
+        most: dict[LoopVariable, Dim] = {}
+        if trial is None:
+            state = {v: v.suppose(inner, number) for each in states for v in each.variables}
+        else:
+            state, most = _state_after(inner, number, states, trial, lambda v: v.going_on, inner.scope, inside=True)
+        step = iterate(frame, number, [each.value(inner, number, state, most) for each in states])
+        return _Pass(frame, iteration, step, state)
     except Failure:
         frame.discard()
         raise
 
 
+def _state_after(
+    op: Op,
+    trips: Dim,
+    states: list[Carried],
+    trial: _Pass | None,
+    last: Callable[[LoopVariable], Ends],
+    unrun: Scope,
+    *,
+    inside: bool = False,
+) -> tuple[dict[LoopVariable, Dim], dict[LoopVariable, Dim]]:
+    """The value of each variable after so many iterations, and an upper bound for each hidden one that has none."""
+    state, most = dict[LoopVariable, Dim](), dict[LoopVariable, Dim]()
+    renamed: dict[Symbol, Dim] = {} if trial is None else {trial.iteration: trips}
+    born: set[Symbol] = set()
+    for v in sorted([v for each in states for v in each.variables], key=lambda v: v.supply is not None):
+        stock = v.supply and substitute(v.supply.stock, renamed)
+        ends = OPEN if isinstance(v.step, int) else v.bounds(op.scope, trips, last(v), unrun)
+        if stock is not None:
+            # A reader can find each input of the body, but the node may leave an output unnamed.
+            ends = v.supplied(op.scope, ends, stock, () if inside else born)
+        if (value := v.exact(op.scope, trips)) is not None:
+            if v.step is not None or not inside:
+                op.fact(within_ends(value, ends), "the loop's exit test bounds it")
+        elif v.is_hidden:
+            most |= {} if ends[1] is None else {v: ends[1]}
+            continue
+        else:
+            age, is_fixed = op.frame.run.pool.next_age, inside and ends[0] is not None and ends[0] == ends[1]
+            value = ends[0] if is_fixed else v.entering(op, *ends) if inside else v.leaving(op, *ends)
+            assert value is not None
+            born.update(symbol for symbol in symbols_of(value) if symbol.age >= age)
+            if v.supply and stock is not None and not inside:
+                relation = eq if v.supply.is_conserved else le
+                op.fact(relation(value + stock, v.supply.total), "one size grows by what another loses")
+        state[v] = value
+        renamed |= dict.fromkeys(symbols_of(v.entered) if v.step is None else (), value)
+    return state, most
+
+
 def _count_trips(
-    op: Op, limit: Dim | None, starts: Condition | None, trial: _Pass | None, may_ignore_exit: bool
+    op: Op, limit: Dim | None, starts: Condition | None, trial: _Pass | None, found: Invariants | None
 ) -> Dim:
     most, exact = limit, False
-    if trial is not None and (again := trial.step.again) is not None:
-        frame, iteration, _ = trial
-        exact = frame.scope.proves(again)
-        going_on = frame.scope.supposing(again)
-        # If iteration i goes on only when i <= last, the one after that is the final one.
-        last = upper_bound(going_on, iteration.expr, frame.is_local) if going_on.feasible else -1
-        if last is not None and not exact and not may_ignore_exit:
-            most = maximum(frame.safe_outside(last) + 2, 1)
-            most = most if limit is None else minimum(limit, most)
-            exact = frame.scope.supposing(le(iteration.expr, last)).proves(again) or not going_on.feasible
+    if trial is not None and found is not None and trial.step.again is not None:
+        exact = trial.frame.scope.proves(trial.step.again)
+        if not exact and (again := found.exit_test()) is not None:
+            frame, iteration, scope = trial.frame, trial.iteration.expr, found.scope
+            going_on = scope.supposing(again)
+            # If iteration i goes on only when i <= last, the one after that is the final one.
+            last = upper_bound(going_on, iteration, frame.is_local) if going_on.feasible else -1
+            exact = last is not None and (scope.supposing(le(iteration, last)).proves(again) or not going_on.feasible)
+            bounds = [None if last is None else frame.safe_outside(last) + 2, None if exact else found.most_trips()]
+            if known := [bound for bound in bounds if bound is not None]:
+                most = minimum(*known)
+                needs_floor = exact or starts is None or not op.scope.supposing(starts).proves(ge(most, 1))
+                most = maximum(most, int(needs_floor))
+                most = most if limit is None else minimum(limit, most)
     if exact and most is not None and starts is not None:
         return op.simplify(select(starts, most, 0))
     least = 0 if starts is None else op.simplify(select(starts, 1 if limit is None else minimum(limit, 1), 0))
@@ -187,8 +251,10 @@ def _settle_overflow(op: Op, final: _Pass, trips: Dim, state: Carried, left: Val
     """Whether a value's elements may be kept: they cannot overflow, or the trip count or a size assumes as much."""
     claims = final.frame.claims
     stated, count = {claim.condition for claim in claims}, len(claims)
-    if not state.assume_no_overflow(Op(final.frame, op.node, op.operands), left):
+    if not state.assume_no_overflow(Op(final.frame, op.node, op.operands), final.state, left):
         return False
+    if any(variable.bounds_trips for variable in state.elements):
+        return True
     counted = symbols_of(trips, *[symbol.upper for symbol in symbols_of(trips)])
     data = set(filter(op.is_element, counted))
     return all(claim.condition in stated or data & claim.condition.symbols for claim in claims[count:])
@@ -196,7 +262,7 @@ def _settle_overflow(op: Op, final: _Pass, trips: Dim, state: Carried, left: Val
 
 def _keep(op: Op, final: _Pass, trips: Dim) -> None:
     """Report the pass. A claim about iteration `i` is also stated for the first and last, which may imply it."""
-    frame, iteration, _ = final
+    frame, iteration, *_ = final
     op.frame.children.append(frame)
     for claim in frame.claims:
         if claim.kind != "user" and [s for s in symbols_of(claim.condition) if frame.is_local(s)] == [iteration]:

@@ -106,6 +106,7 @@ class Sequence(NamedTuple):
     items: tuple[Tensor, ...] | None = None
     first: Tensor | None = None  # The two ends may be known when the items between are not.
     last: Tensor | None = None
+    most_totals: tuple[Dim | None, ...] = ()  # A bound for each axis whose total is not known; or empty.
 
     def __str__(self) -> str:
         if self.axes is None:
@@ -172,7 +173,7 @@ def map_dims(value: Value, change: Callable[[Dim], Dim]) -> Value:
             for low, high, total in value.axes
         )
         items = value.items and tuple(map_tensor(item, change) for item in value.items)
-        return Sequence(value.dtype, change(value.length), axes, items, value.first, value.last)
+        return Sequence(value.dtype, change(value.length), axes, items, value.first, value.last, value.most_totals)
     return Optional(map_dims(value.value, change), value.present) if isinstance(value, Optional) else value
 
 

@@ -49,7 +49,8 @@ class SymbolOrigin(NamedTuple):
     element: bool = False  # It stands for an element, so it is found in some value's `data`.
     input: tuple[str, int] | None = None  # The input, and the axis or flat position; -1 for a sequence's length.
     declared: str | None = None  # The file's name for it, where that had to be respelled.
-    counts: Literal["iteration", "trips"] | None = None  # A loop's own symbols, which a checker binds by counting.
+    # A loop's own symbols, which a checker binds by counting; or with "steps", a counter that it carries.
+    counts: Literal["iteration", "trips", "steps"] | None = None
     dtype: str | None = "int64"  # Of the tensor that holds the element.
 
 

@@ -71,6 +71,11 @@ def is_exact_in_float64(op: Context, dim: Dim) -> bool:
     return _unproved_fit(op, dim, -_EXACT_IN_FLOAT64, _EXACT_IN_FLOAT64) is True
 
 
+def is_like_a_size(op: Context, dim: Dim) -> bool:
+    """Whether a formula is a small multiple of sizes, so that it may be taken for a size itself."""
+    return not has_elements(op, dim) and _scale(dim) <= _LARGEST_INT32_SCALE
+
+
 def has_elements(op: Context, *dims: Dim) -> bool:
     return any(map(op.is_element, symbols_of(*dims)))
 

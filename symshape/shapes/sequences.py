@@ -55,13 +55,15 @@ def insert(op: Context, sequence: Sequence, item: Tensor, position: Dim | None) 
     if sequence.items is not None and isinstance(at := length if position is None else position, int):
         return of_items(op, (*sequence.items[:at], item, *sequence.items[at:]), sequence.dtype)
     axes = axes_covering(op, sequence, repeated(item, 1))
+    most: list[Dim | None] = []
     if axes and sequence.axes:
+        most = [None if old is None else old + dim for old, dim in zip(sequence.most_totals, item.shape)]
         sums = [_summed(axis, length) for axis in sequence.axes]
         axes = tuple(
             axis._replace(total=None if s is None else s + dim) for axis, s, dim in zip(axes, sums, item.shape)
         )
     ends = (item if position == 0 else None, item if position is None else None)
-    return Sequence(sequence.dtype or item.dtype, length + 1, axes, None, *ends)
+    return Sequence(sequence.dtype or item.dtype, length + 1, axes, None, *ends, tuple(most))
 
 
 def erase(op: Context, sequence: Sequence, position: Dim) -> Sequence:
@@ -106,6 +108,8 @@ def concatenate(op: Context, sequence: Sequence, axis: int, *, stack: bool) -> T
         if at == axis and not stack:
             summed = _summed(axes[at], length)
             most, why = None if high is None else high * length, "the lengths of the items, added up"
+            if sequence.most_totals and (known := sequence.most_totals[at]) is not None:
+                most = known if most is None else op.simplify(minimum(known, most))
             dims.append(op.data_size(low * length, most, why, label=at) if summed is None else summed)
         else:
             dims.append(low if axes[at].uniform else op.data_size(low, high, "the dim that all items share", label=at))
@@ -127,6 +131,13 @@ def chunks(op: Context, x: Tensor, axis: int, size: Dim, *, keepdims: bool = Tru
     axes[axis : axis + 1] = [Axis(last, size, dim)] if keepdims else []
     ends = [Tensor(x.dtype, (*x.shape[:axis], end, *x.shape[axis + 1 :])) for end in (minimum(size, dim), last)]
     return Sequence(x.dtype, count, tuple(axes), None, *ends if keepdims else ())
+
+
+def total_of(sequence: Sequence, axis: int) -> Dim | None:
+    """The sum of the items' lengths on an axis, if that is known."""
+    if sequence.length == 0:
+        return 0
+    return _summed(sequence.axes[axis], sequence.length) if axis < len(sequence.axes or ()) and sequence.axes else None
 
 
 def _summed(axis: Axis, length: Dim) -> Dim | None:

@@ -13,6 +13,7 @@ from . import (
     rarer,
     sequences,
     sizes,
+    while_loops,
     windows,
 )
 
@@ -26,6 +27,7 @@ FAMILIES = {
         windows,
         custom_domain,
         control,
+        while_loops,
         sequences,
         functions,
         randomness,
