@@ -11,7 +11,7 @@ from math import prod
 
 from symshape.expr import Dim
 from symshape.ir import Tensor, dtypes
-from symshape.shapes import flat, spans
+from symshape.shapes import columns, flat
 
 _LONGEST_VECTOR = 16
 
@@ -28,9 +28,10 @@ def lacks_elements(x: Tensor) -> bool:
 
 def with_element_symbols(x: Tensor, make: Callable[[Dim | None, Dim | None, int | None], Dim]) -> Tensor:
     """`make(lower, upper, position)` gives each missing element; the position is None if there is only one."""
-    low, high, *_ = spans.span_of(x)
-    data = x.data or (None,) * prod(flat.sizes_of(x))
-    if low is not None and low == high:
-        return x._replace(data=(low,) * len(data))
-    filled = [make(low, high, at if len(data) > 1 else None) if e is None else e for at, e in enumerate(data)]
-    return x._replace(data=tuple(filled))
+    data = list(x.data or (None,) * prod(flat.sizes_of(x)))
+    for at, (low, high, *_) in enumerate(columns.spans_of_elements(x, len(data))):
+        if low is not None and low == high:
+            data[at] = low
+        elif data[at] is None:
+            data[at] = make(low, high, at if len(data) > 1 else None)
+    return x._replace(data=tuple(data))

@@ -20,7 +20,8 @@ from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor
 from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import map_dims
 from symshape.result import Note
-from symshape.shapes.masks import Source, lacks_identity
+from symshape.shapes.counts import state_sum
+from symshape.shapes.masks import lacks_identity, source
 from symshape.shapes.overflow import has_elements
 
 # Past this size a formula gets a name, which keeps every step cheap however deep the graph.
@@ -149,7 +150,7 @@ def _identified(op: Op, frame: OpenFrame) -> Sequence[Value | None]:
     operands = op.operands
     for at, x in enumerate(op.operands):
         if isinstance(x, Tensor) and lacks_identity(x) and (x.data is None or _depends_on_data(op, x)):
-            operands = (*operands[:at], Tensor(*x[:4], Source(frame, op.node.inputs[at])), *operands[at + 1 :])
+            operands = (*operands[:at], Tensor(*x[:4], source(frame, op.node.inputs[at], x)), *operands[at + 1 :])
     return operands
 
 
@@ -192,4 +193,6 @@ def _with_symbols(op: Op, value: Value, name: str, label: object) -> Value:
         suffix = "_".join(str(part) for part in (label, at) if part not in ("", None))
         return op.symbol("data", lower, upper, why, suffix, element=True, dtype=value.dtype)
 
-    return with_element_symbols(value, make)
+    value = with_element_symbols(value, make)
+    state_sum(op, value)
+    return value

@@ -80,7 +80,7 @@ class Invariants:
                 v.supply = self._supply(v)
 
     def _on_entry(self, v: LoopVariable) -> Ends:
-        """Bounds at every iteration: the first value on a side that it never moves to, or else what the test lets by."""
+        """At every iteration: its first value on a side that it never moves to, or else what the test lets by."""
         ends: list[Dim | None] = []
         for step, passed, sign, pick in zip(v.growth, v.going_on, (1, -1), (minimum, maximum)):
             if step is not None and self.scope.proves(ge(step * sign, 0)):

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from symshape.expr import Expr, all_of, ne, select, within
 from symshape.ir import Element, Real, Span, Tensor, dtypes
-from symshape.shapes import masks, reals, spans
+from symshape.shapes import masks, reals, spans, sparsity
 from symshape.shapes.context import Context
 from symshape.shapes.overflow import fit_integer, has_elements
 
@@ -15,12 +15,12 @@ def cast(op: Context, x: Tensor, dtype: str | None) -> Tensor:
     """The rule must be registered with `identifies=True`. A float that the integer cannot hold is undefined."""
     content = _cast_content(x, dtype)
     if dtype == x.dtype and dtype is not None:
-        return Tensor(dtype, x.dims, x.data, x.span, content)
+        return Tensor(dtype, x.dims, x.data, x.span, content or masks.known(x))
     data = x.data and tuple([cast_element(op, element, x.dtype, dtype) for element in x.data])
     span = None
     if (data is None or None in data) and dtype != "bool" and spans.is_informative(x):
         span = _cast_span(op, spans.span_of(x), x.dtype, dtype)
-    return Tensor(dtype, x.dims, data, span, content)
+    return Tensor(dtype, x.dims, data, span, content or (x.content and sparsity.of_cast(op, x, dtype, span)))
 
 
 def cast_element(op: Context, element: Element, source: str | None, dtype: str | None) -> Element:
@@ -68,11 +68,17 @@ def _cast_content(x: Tensor, dtype: str | None) -> Hashable:
         if dtype == "bool":
             return masks.mask_of(x) if x.dtype != "string" and x.dtype is not None else None
         return x.content if _widens(x.dtype, dtype) else masks.zeros_and_ones(x) if _holds_bits(dtype) else None
-    if isinstance(x.content, masks.KnownSum):
-        return x.content if _widens(x.dtype, dtype) else None
+    if masks.lacks_identity(x) and _widens(x.dtype, dtype):
+        return x.content
     if not _holds_bits(dtype):
         return None
-    return x.content if isinstance(x.content, masks.OneHot) else masks.mask_of(x)
+    return (
+        x.content
+        if isinstance(x.content, masks.OneHot)
+        else masks.mask_of(x)
+        if dtype == "bool"
+        else masks.zeros_and_ones(x)
+    )
 
 
 def _holds_bits(dtype: str | None) -> bool:

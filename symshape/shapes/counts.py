@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from symshape.expr import Dim, Expr, eq, le, minimum, ne, select, total
+from symshape.expr import Dim, Expr, all_of, eq, ge, le, minimum, ne, select, total
 from symshape.ir import Tensor
-from symshape.shapes import masks
+from symshape.shapes import masks, sparsity
 from symshape.shapes.context import Context
-from symshape.shapes.masks import Mask, OneHot, Spread, Test
+from symshape.shapes.masks import KnownSum, Mask, OneHot, Sparse, Spread, Test
 from symshape.shapes.truth_tables import tabulate, variables
 
 
@@ -37,19 +37,26 @@ def count_nonzero(op: Context, x: Tensor) -> Dim:
         if len(sizes) == len(x.data):
             return total([select(ne(element, 0), 1, 0) for element in sizes])
     if isinstance(hot := x.content, OneHot) and len(set(hot.classes)) == len(hot.classes):
-        return _count_one_hot(op, hot, why)
+        return hot.size if covers(op, hot) else op.data_size(0, op.simplify(hot.size), why)
+    if isinstance(x.content, Sparse | KnownSum):
+        return op.data_size(0, op.simplify(minimum(size, sparsity.most_nonzero(op, x))), why)
     mask = masks.mask_of(x)
     return op.data_size(0, size, why) if mask is None else count_mask(op, mask, size, why)
 
 
 def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
     """The count of a mask of `size` elements: an old symbol if the mask is an old one in other words."""
+    low, high = sparsity.count_bounds(op, mask, size)
+    if low == high:
+        if not op.proves(inside := all_of(ge(low, 0), le(low, size))):
+            op.fact(inside, "it counts elements of a mask")
+        return low
     own = variables(op, mask)
     earlier = _counted_with(op, own)
     while (table := tabulate(op, [mask, *[counted.mask for counted in earlier]])) is None and earlier:
         earlier = earlier[: len(earlier) // 2]
     if table is None:
-        return op.data_size(0, size, why)
+        return op.data_size(0, high, why)
     possible, (rows, *earlier_rows) = table
     parts = [_CountedRows(other, counted.number) for other, counted in zip(earlier_rows, earlier)]
     for known in (_CountedRows(0, 0), _CountedRows(possible, size), *parts):
@@ -60,11 +67,21 @@ def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
     else:
         # Top-k indices differ within a row, so an expert gets each token at most once.
         repeats = mask.span.repeats if isinstance(mask, Test) and mask.relation == "==" else None
-        count = op.data_size(0, size if repeats is None else op.simplify(minimum(size, repeats)), why)
+        count = op.data_size(
+            low if op.proves(ge(low, 0)) else 0, high if repeats is None else op.simplify(minimum(high, repeats)), why
+        )
     _relate(op, _CountedRows(rows, count), parts, _CountedRows(possible, size))
     for variable in own:
         _counts_so_far(op, variable).append(_Counted(mask, count))
     return count
+
+
+def state_sum(op: Context, x: Tensor) -> None:
+    """Relate the symbols that stand for the elements of a small histogram."""
+    known, sizes = masks.known(x), [element for element in x.data or () if isinstance(element, int | Expr)]
+    if isinstance(known, KnownSum) and len(sizes) > 1 and sparsity.holds_up_to(op, x.dtype, known.total):
+        relation = eq if known.is_exact and known.mask is None else le
+        op.fact(relation(total(sizes), known.total), "each element is counted in one bin")
 
 
 def _counts_so_far(op: Context, variable: Hashable) -> list[_Counted]:
@@ -114,8 +131,7 @@ def _inside(part: _CountedRows, container: _CountedRows) -> bool:
     return not part.rows & ~container.rows
 
 
-def _count_one_hot(op: Context, hot: OneHot, why: str) -> Dim:
+def covers(op: Context, hot: OneHot) -> bool:
+    """Whether each label is just one of the classes."""
     table = tabulate(op, [hot.test._replace(constant=constant) for constant in hot.classes])
-    if table is not None and sum(table[1]) == table[0]:
-        return hot.size
-    return op.data_size(0, op.simplify(hot.size), why)
+    return table is not None and sum(table[1]) == table[0]

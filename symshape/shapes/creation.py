@@ -7,7 +7,7 @@ import math
 from symshape.expr import Dim, Expr, ceildiv, ge, le, maximum, ne, select
 from symshape.ir import Element, NotKnown, Real, Shape, Span, Tensor, dtypes
 from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
-from symshape.shapes import flat, masks, reals, spans
+from symshape.shapes import flat, masks, patterns, reals, spans, sparsity
 from symshape.shapes.context import Context
 
 
@@ -33,7 +33,14 @@ def full(op: Context, shape: Shape, value: Tensor) -> Tensor:
         count = math.prod(sizes)
         if value.dtype in dtypes.INTEGER_RANGES or count <= MOST_FLOAT_ELEMENTS:
             return Tensor(value.dtype, shape, value.data[:1] * count)
-    return Tensor(value.dtype, shape, None, spans.known(spans.span_of(value)) if spans.is_informative(value) else None)
+    span = spans.known(spans.span_of(value)) if spans.is_informative(value) else None
+    return Tensor(value.dtype, shape, None, span, sparsity.filled(value))
+
+
+def eye(op: Context, shape: Shape, offset: Element, dtype: str | None) -> Tensor:
+    """Ones on a diagonal of the last two axes."""
+    ones = patterns.diagonals(op, shape, "==", offset) if dtypes.exact_range(dtype) else None
+    return Tensor(dtype, op.require_sizes(shape), None, Span(0, 1), ones)
 
 
 def arange(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:

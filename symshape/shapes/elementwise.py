@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from symshape.expr import (
@@ -25,7 +25,7 @@ from symshape.expr import (
     select,
 )
 from symshape.ir import Element, Real, Span, Tensor, dtypes
-from symshape.shapes import flat, masks, reals, spans
+from symshape.shapes import flat, masks, patterns, reals, spans, sparsity
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.context import Context
 from symshape.shapes.overflow import fit_integer, fit_through_float, has_elements
@@ -50,6 +50,30 @@ def pointwise(op: Context, *operands: Tensor, dtype: str | None = None) -> Tenso
 
 def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
     """The operands must have one dtype, which is the result's."""
+    result = _with_elements(op, how, operands)
+    if (
+        result.dims is not None
+        and result.content is None
+        and how in _SYMBOLS
+        and (result.data is None or None in result.data)
+    ):
+        return result._replace(content=_content(op, how, operands, result))
+    return result
+
+
+def _content(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], result: Tensor) -> Hashable:
+    # A span is kept only if nothing wraps.
+    is_exact = result.span is not None and None not in result.span[:2]
+    if how is ABS:
+        found = patterns.positions_of(op, operands[0], result.shape) if is_exact else None
+        return found and found._replace(absolute=True)
+    a, b = operands
+    if is_exact and how is not MUL and (found := patterns.summed(op, a, b, 1 if how is ADD else -1, result.shape)):
+        return found
+    return (a.content or b.content) and sparsity.of_arithmetic(op, _SYMBOLS[how], a, b, result)
+
+
+def _with_elements(op: Context, how: Arithmetic, operands: tuple[Tensor, ...]) -> Tensor:
     result = pointwise(op, *operands)
     dtype, shape = result.dtype, result.dims
     is_integer = dtype in dtypes.INTEGER_RANGES
@@ -96,9 +120,10 @@ def compare(op: Context, relation: str, a: Tensor, b: Tensor) -> Tensor:
         return result
     rows = _rows((a, b), result)
     data = None if rows is None else tuple([_compare(op, relation, x, y) for x, y in rows])
-    return Tensor(
-        "bool", result.dims, data, None, (a.content or b.content) and masks.compared(op, relation, a, b, result.dims)
-    )
+    content: Hashable = None if data else patterns.compared(op, relation, a, b, result.dims)
+    if content is None and (a.content or b.content):
+        content = masks.compared(op, relation, a, b, result.dims)
+    return Tensor("bool", result.dims, data, None, content)
 
 
 def logic(op: Context, operator: str, a: Tensor, b: Tensor) -> Tensor:
@@ -113,7 +138,10 @@ def logic(op: Context, operator: str, a: Tensor, b: Tensor) -> Tensor:
         if x.data is not None and set(x.data) == {int(operator == "and")}:
             return Tensor("bool", shape, data, None, masks.stretched(op, other, shape))
     left, right = masks.stretched(op, a, shape), masks.stretched(op, b, shape)
-    return Tensor("bool", shape, data, None, left and right and masks.combined(operator, left, right))
+    content: Hashable = left and right and masks.combined(operator, left, right)
+    if content is None and operator == "and":
+        content = sparsity.either_zero(op, a, b, shape)
+    return Tensor("bool", shape, data, None, content)
 
 
 def logical_not(op: Context, x: Tensor) -> Tensor:
@@ -128,7 +156,8 @@ def where(op: Context, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     rows = _rows((condition, a, b), result)
     data = None if rows is None else tuple([_choose(*row) for row in rows])
     span = spans.hull_of(op, (a, b)) if data is None or None in data else None
-    return Tensor(result.dtype, result.dims, data, span)
+    content = sparsity.chosen(op, condition, a, b, result.dims) if data is None and result.dims else None
+    return Tensor(result.dtype, result.dims, data, span, content)
 
 
 def clip(op: Context, x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
@@ -263,6 +292,7 @@ FLOOR, CEIL, ROUND, TRUNC = map(_rounding, ("floor", "ceil", "round", "trunc"))
 
 # These pick one of their operands, so nothing wraps, and one bounded operand is enough to bound one side.
 _CLAMPS = (spans.smaller, spans.larger)
+_SYMBOLS = {ADD: "+", SUB: "-", MUL: "*", ABS: "abs"}
 _RELATIONS: dict[str, Callable[[Any, Any], Condition]] = {"==": eq, "<": lt, "<=": le, ">": gt, ">=": ge}
 _LOGIC: dict[str, Callable[[Condition, Condition], Condition]] = {
     "and": all_of,

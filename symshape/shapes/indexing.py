@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from math import prod
 
-from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, le, lt, select, symbols_of
+from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, le, lt, product, select, symbols_of
 from symshape.ir import Element, NotKnown, Span, Tensor
-from symshape.shapes import elementwise, flat, masks, spans
+from symshape.shapes import columns, elementwise, flat, masks, spans
 from symshape.shapes.context import Context
+from symshape.shapes.writes import Writes, writes_of, written
 
 # How a scatter combines an update with what is there; None overwrites.
 Combiner = elementwise.Arithmetic | None
@@ -27,11 +28,11 @@ def gather(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
             return Tensor(
                 x.dtype, shape, flat.take(x.data, flat.sizes_of(x), {axis: positions}), x.span and x.span.loose()
             )
-        if len(positions) == 1 and x.content is not None:
+        if len(positions) == 1 and isinstance(x.content, masks.OneHot):
             return Tensor(x.dtype, shape, None, spans.loosened(x), masks.picked(x, axis, positions[0]))
     elif x.data is not None and x.rank == 1 and indices.data is not None:
         return Tensor(x.dtype, shape, tuple([_looked_up(op, x.data, i) for i in indices.data]), spans.loosened(x))
-    return Tensor(x.dtype, shape, None, spans.loosened(x))
+    return columns.taken(x, Tensor(x.dtype, shape, None, spans.loosened(x)), axis, positions)
 
 
 def gather_elements(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
@@ -49,15 +50,17 @@ def gather_elements(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tenso
 def gather_nd(op: Context, x: Tensor, indices: Tensor, batch: int) -> Tensor:
     depth = index_depth(op, x, indices, batch)
     shape = (*indices.shape[:-1], *x.shape[batch + depth :])
-    columns = indices.content.spans if isinstance(indices.content, masks.Columns) else [indices.span] * (depth == 1)
-    for span, dim in zip(columns, x.shape[batch:]):
+    stack = masks.known(indices)
+    ranges = stack.spans if isinstance(stack, masks.Columns) and stack.axis == indices.rank - 1 else None
+    for span, dim in zip(ranges or [indices.span] * (depth == 1), x.shape[batch:]):
         if span is not None and span.attained:
             require_in_range(op, indices, dim, span)
     data = None
     if x.data is not None and batch == 0 and flat.small(shape) is not None and (starts := _nd_offsets(x, indices)):
         width = prod(flat.sizes_of(x)[depth:])
         data = tuple([element for start in starts for element in x.data[start : start + width]])
-    return Tensor(x.dtype, shape, data, spans.loosened(x))
+    result = Tensor(x.dtype, shape, data, spans.loosened(x))
+    return columns.taken(x, result, 0) if (batch, depth) == (0, 1) else result
 
 
 def scatter(op: Context, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: Combiner) -> Tensor:
@@ -72,7 +75,7 @@ def scatter(op: Context, x: Tensor, indices: Tensor, updates: Tensor, axis: int,
     if x.data is not None and (positions := _positions(indices, x.shape[axis])) is not None:
         numbered = flat.take(tuple(range(len(x.data))), flat.sizes_of(x), {axis: positions})
         places = [place for place in numbered if isinstance(place, int)]
-    return _scattered(op, x, updates, places, combiner)
+    return _scattered(op, x, updates, places, combiner, writes_of(op, indices, updates.size, indices.size))
 
 
 def scatter_elements(op: Context, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: Combiner) -> Tensor:
@@ -84,18 +87,20 @@ def scatter_elements(op: Context, x: Tensor, indices: Tensor, updates: Tensor, a
     op.require_shape(indices.shape, updates.shape, "indices and updates must have the same shape")
     _require_within_other_axes(op, x, indices, axis, unless_empty=False)
     require_in_range(op, indices, x.shape[axis])
-    return _scattered(op, x, updates, _element_offsets(x, indices, axis), combiner)
+    writes = writes_of(op, indices, updates.size, indices.shape[axis])
+    return _scattered(op, x, updates, _element_offsets(x, indices, axis), combiner, writes)
 
 
 def scatter_nd(op: Context, x: Tensor, indices: Tensor, updates: Tensor, combiner: Combiner) -> Tensor:
-    places = None
+    places, writes = None, None
     if x.dims is not None and indices.dims and updates.dims is not None and isinstance(indices.shape[-1], int):
         depth = index_depth(op, x, indices, 0)
         why = "updates must have the shape indices[:-1] + data[k:], where k is the last dim of indices"
         op.require_shape(updates.shape, (*indices.shape[:-1], *x.shape[depth:]), why)
+        writes = writes_of(op, indices, updates.size, product(indices.shape[:-1])) if depth else None
         if x.data is not None and (starts := _nd_offsets(x, indices)) is not None:
             places = [start + i for start in starts for i in range(prod(flat.sizes_of(x)[depth:]))]
-    return _scattered(op, x, updates, places, combiner)
+    return _scattered(op, x, updates, places, combiner, writes)
 
 
 def index_depth(op: Context, x: Tensor, indices: Tensor, batch: int) -> int:
@@ -168,14 +173,17 @@ def _nd_offsets(x: Tensor, indices: Tensor) -> list[int] | None:
     return starts
 
 
-def _scattered(op: Context, x: Tensor, updates: Tensor, places: list[int] | None, combiner: Combiner) -> Tensor:
+def _scattered(
+    op: Context, x: Tensor, updates: Tensor, places: list[int] | None, combiner: Combiner, writes: Writes | None = None
+) -> Tensor:
     """Updates apply in order, so with duplicates the last one wins or they accumulate."""
     if x.dtype and updates.dtype and x.dtype != updates.dtype:
         op.fail("data and updates must have the same dtype")
     picks_one = combiner in (None, elementwise.MIN, elementwise.MAX)
     span = spans.hull_of(op, (x, updates)) if picks_one else None
     if x.data is None or updates.data is None or places is None:
-        return Tensor(x.dtype or updates.dtype, x.dims, None, span)
+        result = Tensor(x.dtype or updates.dtype, x.dims, None, span)
+        return result if writes is None else written(op, x, updates, result, writes, adds=combiner is elementwise.ADD)
     data = list(x.data)
     for place, update in zip(places, updates.data):
         data[place] = update if combiner is None else _combined(op, combiner, x.dtype, data[place], update)

@@ -6,17 +6,18 @@ come from the engine, which gives one to each operand of a rule that is register
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from symshape.expr import Dim
+from symshape.expr import Dim, product
 from symshape.ir import Real, Shape, Span, Tensor
+from symshape.ir.values import find_all
 from symshape.shapes.context import Context
 from symshape.shapes.spans import span_of
 
 Mask: TypeAlias = "Test | Pair | Not | Logic | Spread"
 
-_MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _LARGEST_MASK = 32
 
 
@@ -25,12 +26,23 @@ class Source(NamedTuple):
 
     place: Hashable
     name: str
+    known: Hashable = None  # A content that says something of them, but does not tell them from another value's.
+
+
+class Positions(NamedTuple):
+    """`start` plus each coordinate times its step, in a tensor of `shape`; or the absolute value of that."""
+
+    start: Dim
+    steps: tuple[int, ...]
+    shape: Shape
+    absolute: bool = False
+    kind: str = "positions"
 
 
 class Test(NamedTuple):
     """`source <relation> constant`. The constant must be one that the source's dtype holds exactly."""
 
-    source: Source
+    source: Source | Positions
     relation: str
     constant: int | float
     is_float: bool
@@ -44,6 +56,7 @@ class Pair(NamedTuple):
     relation: str
     right: tuple[Hashable, Shape]
     is_float: bool
+    most: Dim | None = None  # It is true no more often.
     kind: str = "pair"
 
 
@@ -82,17 +95,38 @@ class OneHot(NamedTuple):
 
 
 class KnownSum(NamedTuple):
-    """Elements that sum to `total`, or, given a mask of `total` elements, to its count."""
+    """Whole numbers from 0 up that sum to `total`, or, given a mask of `total` elements, to its count."""
 
     total: Dim
     mask: Mask | None
-    kind: str = "tally"
+    is_exact: bool = True  # If not, they may sum to less.
+    kind: str = "known-sum"
+
+
+class Sparse(NamedTuple):
+    """Each element is `fill`, but for at most `most`; or, given a mask of `most` elements, at most its count."""
+
+    most: Dim
+    fill: int | float
+    mask: Mask | None = None
+    or_nan: bool = False  # Any of them may be NaN instead, as 0 times infinity is.
+    kind: str = "sparse"
+
+
+class TwoValued(NamedTuple):
+    """`on` where the mask is true, and `off` elsewhere."""
+
+    mask: Mask
+    on: int | float
+    off: int | float
+    kind: str = "two-valued"
 
 
 class Columns(NamedTuple):
-    """The span of each position on the last axis, as in a stack of coordinates."""
+    """The span of each position on an axis, as in a stack of coordinates."""
 
     spans: tuple[Span, ...]
+    axis: int
     kind: str = "columns"
 
 
@@ -105,11 +139,34 @@ class Ramp(NamedTuple):
 
 
 def lacks_identity(x: Tensor) -> bool:
-    return x.content is None or isinstance(x.content, Columns | Ramp)
+    return x.content is None or isinstance(x.content, Columns | Ramp | Positions | KnownSum | Sparse | TwoValued)
+
+
+def source(place: Hashable, name: str, x: Tensor) -> Source:
+    """An identity for a tensor that lacks one. Contents name earlier sources, and a long chain of those is cut."""
+    earlier = () if x.content is None else find_all(Source, [x.content])
+    return Source(place, name, None if any(any(find_all(Source, [each.known])) for each in earlier) else x.content)
+
+
+def known(x: Tensor) -> Hashable:
+    """The content of `x`, whether or not it has been given an identity."""
+    return x.content.known if isinstance(x.content, Source) else x.content
+
+
+def leaves(mask: Mask) -> Iterator[Test | Pair | Spread]:
+    if isinstance(mask, Not):
+        yield from leaves(mask.mask)
+    elif isinstance(mask, Logic):
+        yield from leaves(mask.left)
+        yield from leaves(mask.right)
+    else:
+        yield mask
 
 
 def mask_of(x: Tensor) -> Mask | None:
     """Where `x` is not zero."""
+    if isinstance(pair := known(x), TwoValued) and bool(pair.on) != bool(pair.off):
+        return pair.mask if pair.on else negated(pair.mask)
     if isinstance(x.content, Source):
         return Not(_test(x, "==", 0))
     return x.content if isinstance(x.content, Test | Pair | Not | Logic | Spread) else None
@@ -117,6 +174,8 @@ def mask_of(x: Tensor) -> Mask | None:
 
 def zeros_and_ones(x: Tensor) -> Mask | None:
     """The mask that `x` is, if it holds nothing but 0 and 1."""
+    if isinstance(known(x), TwoValued):
+        return None
     if isinstance(x.content, Source) and (_is_float(x) or span_of(x)[:2] not in ((0, 1), (0, 0), (1, 1))):
         return None
     return mask_of(x)
@@ -126,21 +185,31 @@ def through_view(x: Tensor, shape: Shape) -> Hashable:
     """The content of `x` with a new shape."""
     if isinstance(x.content, OneHot) and shape != x.dims:
         return _reshaped_one_hot(x.content, x.shape, shape)
-    if isinstance(x.content, Columns) and shape[-1:] != x.shape[-1:]:
-        return None
+    if isinstance(columns := known(x), Columns):
+        axis = _axis_after_view(columns.axis, x.shape, shape)
+        moved = None if axis is None else columns._replace(axis=axis)
+        return x.content._replace(known=moved) if isinstance(x.content, Source) else moved
     return x.content
 
 
 def compared(op: Context, relation: str, a: Tensor, b: Tensor, shape: Shape) -> Hashable:
     if a.content is None:
-        a, b, relation = b, a, _MIRRORED[relation]
+        a, b, relation = b, a, MIRRORED[relation]
     constants = [c for c in b.data or () if isinstance(c, int | float) and c == c]
     if b.data is not None and len(constants) == len(b.data) == 1:
+        if isinstance(pair := known(a), TwoValued):
+            at_off, at_on = (relation_holds(value, relation, constants[0]) for value in (pair.off, pair.on))
+            return Sparse(0, int(at_on)) if at_off == at_on else pair.mask if at_on else negated(pair.mask)
         if isinstance(a.content, Source):
             return _test(a, relation, constants[0])
+        if isinstance(few := a.content, Sparse):
+            at_fill = relation_holds(few.fill, relation, constants[0])
+            return None if at_fill and few.or_nan else Sparse(few.most, int(at_fill), few.mask)
+        at_zero, at_one = (relation_holds(bit, relation, constants[0]) for bit in (0, 1))
         if (mask := zeros_and_ones(a)) is not None:
-            at_zero, at_one = (relation_holds(bit, relation, constants[0]) for bit in (0, 1))
             return None if at_zero == at_one else mask if at_one else negated(mask)
+        if isinstance(a.content, OneHot) and at_one and not at_zero:
+            return through_view(a, shape)
     if relation == "==" and b.data and len(constants) == len(b.data) and b.size in b.shape and not _is_float(a):
         axis = len(shape) - b.rank + b.shape.index(b.size)
         lined_up = (1,) * (len(shape) - a.rank) + a.shape
@@ -149,7 +218,17 @@ def compared(op: Context, relation: str, a: Tensor, b: Tensor, shape: Shape) -> 
     left, right = (x.content if isinstance(x.content, Source) else x.data for x in (a, b))
     if left is None or right is None or any(e is None or isinstance(e, Real) for x in (a, b) for e in x.data or ()):
         return None
-    return Pair((left, a.shape), relation, (right, b.shape), _is_float(a))
+    most = _most_matches(a, b, shape) or _most_matches(b, a, shape) if relation == "==" else None
+    return Pair((left, a.shape), relation, (right, b.shape), _is_float(a), most and most[0])
+
+
+def _most_matches(x: Tensor, classes: Tensor, shape: Shape) -> tuple[Dim] | None:
+    """Along an axis on which `x` is fixed and the classes all differ, at most one of them is equal to it."""
+    axes = [at - classes.rank for at, dim in enumerate(classes.shape) if dim != 1]
+    if len(axes) != 1 or classes.span is None or classes.span.repeats != 1 or _is_float(x):
+        return None
+    is_fixed = -axes[0] > x.rank or x.shape[axes[0]] == 1
+    return (product(dim for at, dim in enumerate(shape, -len(shape)) if at != axes[0]),) if is_fixed else None
 
 
 def one_hot(indices: Tensor, classes: tuple[int, ...], axis: int, shape: Shape) -> OneHot:
@@ -170,28 +249,41 @@ def permuted(x: Tensor, order: tuple[int, ...]) -> Hashable:
     moved = [axis for axis in order if x.shape[axis] != 1]
     if isinstance(hot := x.content, OneHot):
         return hot._replace(axis=order.index(hot.axis), order=tuple(hot.order[axis] for axis in order))
-    if isinstance(x.content, KnownSum):
-        return x.content
-    mask = zeros_and_ones(x)
-    return mask if mask is None or moved == sorted(moved) else _spread(mask, x.size, 1, ("permute", x.shape, order))
+    content = known(x)
+    if isinstance(content, Columns):
+        return content._replace(axis=order.index(content.axis))
+    if isinstance(content, KnownSum):
+        return content
+    if isinstance(content, Positions) and content.shape == x.shape:
+        steps, shape = tuple([content.steps[axis] for axis in order]), tuple([x.shape[axis] for axis in order])
+        return content._replace(steps=steps, shape=shape)
+    pair = content if isinstance(content, TwoValued) else None
+    if (mask := pair.mask if pair else zeros_and_ones(x)) is None:
+        return content if isinstance(content, Sparse) else None
+    mask = mask if moved == sorted(moved) else spread(mask, x.size, 1, ("permute", x.shape, order))
+    return mask and (pair._replace(mask=mask) if pair else mask)
 
 
 def repeated(x: Tensor, times: Dim, layout: Hashable) -> Mask | None:
     mask = zeros_and_ones(x)
-    return mask if mask is None or times == 1 else _spread(mask, x.size, times, (x.shape, layout))
+    return mask if mask is None or times == 1 else spread(mask, x.size, times, (x.shape, layout))
 
 
 def stretched(op: Context, x: Tensor, shape: Shape) -> Mask | None:
     """The mask of `x`, broadcast to `shape`."""
-    if zeros_and_ones(x) is None:
-        return None
+    times = None if zeros_and_ones(x) is None else times_stretched(op, x.shape, shape)
+    return None if times is None else repeated(x, times, shape)
+
+
+def times_stretched(op: Context, old: Shape, new: Shape) -> Dim | None:
+    """How often broadcasting repeats each element, if that is known."""
     times: Dim = 1
-    for dim, wanted in zip((1,) * (len(shape) - x.rank) + x.shape, shape):
+    for dim, wanted in zip((1,) * (len(new) - len(old)) + old, new):
         if dim == 1:
             times *= wanted
         elif not op.scope.equal(dim, wanted):
             return None
-    return repeated(x, op.simplify(times), shape)
+    return op.simplify(times)
 
 
 def negated(mask: Mask) -> Mask:
@@ -203,12 +295,12 @@ def negated(mask: Mask) -> Mask:
 def combined(operator: str, a: Mask, b: Mask) -> Mask | None:
     if isinstance(a, Spread) and isinstance(b, Spread) and a[1:4] == b[1:4]:
         inner = combined(operator, a.mask, b.mask)
-        return inner and _spread(inner, a.size, a.times, a.layout)
+        return inner and spread(inner, a.size, a.times, a.layout)
     size = _size(a) + _size(b) + 1
     return Logic(operator, a, b, size) if size <= _LARGEST_MASK else None
 
 
-def _spread(mask: Mask, size: Dim, times: Dim, layout: Hashable) -> Mask | None:
+def spread(mask: Mask, size: Dim, times: Dim, layout: Hashable) -> Mask | None:
     return Spread(mask, size, times, layout, _size(mask) + 1) if _size(mask) < _LARGEST_MASK else None
 
 
@@ -216,6 +308,14 @@ def _size(mask: Mask) -> int:
     if isinstance(mask, Not):
         return _size(mask.mask)
     return mask.size if isinstance(mask, Logic) else mask.depth if isinstance(mask, Spread) else 1
+
+
+def _axis_after_view(axis: int, old: Shape, new: Shape) -> int | None:
+    """Where an axis is in the new shape, if it is still there, with as many elements behind it."""
+    if old[axis] == 1:
+        return len(new) - 1 if new[-1:] == (1,) else None
+    behind = product(old[axis + 1 :])
+    return next((at for at, dim in enumerate(new) if dim == old[axis] and product(new[at + 1 :]) == behind), None)
 
 
 def _reshaped_one_hot(hot: OneHot, old: Shape, new: Shape) -> OneHot | None:

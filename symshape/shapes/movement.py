@@ -7,7 +7,7 @@ from math import prod
 
 from symshape.expr import Dim, product, total
 from symshape.ir import NotKnown, Shape, Span, Tensor
-from symshape.shapes import flat, masks, spans
+from symshape.shapes import flat, masks, spans, sparsity
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.context import Context
 
@@ -51,7 +51,7 @@ def stretch(op: Context, x: Tensor, shape: Shape) -> Tensor:
     """`x` at a shape that it is known to broadcast to."""
     if x.data is not None and (sizes := flat.small(shape)) is not None:
         return Tensor(x.dtype, shape, flat.stretch(x.data, flat.sizes_of(x), sizes), _repeated_span(x, None in x.data))
-    return Tensor(x.dtype, shape, None, _repeated_span(x, True), masks.stretched(op, x, shape))
+    return Tensor(x.dtype, shape, None, _repeated_span(x, True), sparsity.stretched(op, x, shape))
 
 
 def tile(op: Context, x: Tensor, repeats: Shape) -> Tensor:
@@ -85,7 +85,7 @@ def _columns(parts: Sequence[Tensor]) -> masks.Columns | None:
         p.span and p.span.attained for p in parts
     ):
         return None
-    return masks.Columns(tuple(map(spans.span_of, parts)))
+    return masks.Columns(tuple(map(spans.span_of, parts)), parts[0].rank - 1)
 
 
 def _interleaved(parts: Sequence[Tensor], rows: int) -> flat.Data:

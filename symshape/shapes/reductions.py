@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import accumulate
 
 from symshape.expr import Dim, Expr, any_of, eq, ge, le, maximum, minimum, product, total
 from symshape.ir import Element, Shape, Span, Tensor, dtypes
-from symshape.shapes import flat, masks, spans
+from symshape.shapes import flat, masks, spans, sparsity
 from symshape.shapes.casts import cast_element
 from symshape.shapes.context import Context
-from symshape.shapes.counts import count_mask, count_nonzero
-from symshape.shapes.overflow import fit_integer, fit_through_float, is_exact_in_float64
+from symshape.shapes.counts import count_mask, count_nonzero, covers
+from symshape.shapes.overflow import fit_integer, fit_through_float, has_elements, is_exact_in_float64
+from symshape.solver import upper_bound
 
 _ON_SIZES: dict[str, Callable[[list[Dim]], Dim]] = {
     "sum": total,
@@ -32,7 +33,10 @@ def reduce(op: Context, x: Tensor, axes: Iterable[Dim], keepdims: bool, how: str
     shape = reduced_shape(x.shape, folded, keepdims)
     if not how or (x.content is None and not spans.is_informative(x)):
         return Tensor(x.dtype, shape)
+    known = masks.known(x)
     counts_mask = how == "sum" and masks.zeros_and_ones(x) is not None
+    if isinstance(known, masks.KnownSum) and x.data and product(shape) == 1 and (whole := _of_bins(op, x, known, how)):
+        return Tensor(x.dtype, shape, *whole)
     if x.data is not None and x.dtype in dtypes.INTEGER_RANGES and flat.small(shape) is not None and not counts_mask:
         data = tuple([_fold(op, how, group, x.dtype) for group in flat.groups(x.data, flat.sizes_of(x), folded)])
         if None not in data:
@@ -42,15 +46,44 @@ def reduce(op: Context, x: Tensor, axes: Iterable[Dim], keepdims: bool, how: str
         return _sum(op, x, shape, count)
     if how == "prod" or not spans.is_informative(x):
         return Tensor(x.dtype, shape)
-    span = spans.span_of(x)
-    if spans.may_be_nan(x) or not op.proves(ge(count, 1)):
+    span, may_be_empty = spans.span_of(x), spans.may_be_nan(x) or not op.proves(ge(count, 1))
+    if span.attained and product(shape) == 1 and not may_be_empty:
+        return Tensor(x.dtype, shape, (span.high if how == "max" else span.low,))
+
+    def extreme(span: Span) -> Span:
+        if not may_be_empty:
+            return span.loose()
         # Over nothing, or in some runtimes over nothing but NaN, the maximum is the dtype's least value and the
         # minimum its greatest.
         high = None if how == "min" or span.high is None else maximum(span.high, 0)
-        span = Span(None if how == "max" or span.low is None else minimum(span.low, 0), high)
-    elif span.attained and product(shape) == 1:
-        return Tensor(x.dtype, shape, (span.high if how == "max" else span.low,))
-    return Tensor(x.dtype, shape, None, spans.known(span.loose()))
+        return Span(None if how == "max" or span.low is None else minimum(span.low, 0), high)
+
+    content: Hashable = None
+    if isinstance(known, masks.Columns) and known.axis not in folded:
+        dropped = 0 if keepdims else sum(axis < known.axis for axis in folded)
+        content = masks.Columns(tuple(map(extreme, known.spans)), known.axis - dropped)
+    elif x.content is not None and not may_be_empty:
+        content = _still_sparse(op, x)
+    return Tensor(x.dtype, shape, None, spans.known(extreme(span)), content)
+
+
+def _of_bins(op: Context, x: Tensor, known: masks.KnownSum, how: str) -> tuple[flat.Data | None, Span | None] | None:
+    """The elements and span of a reduction of a small histogram. A formula in all its bins would say less."""
+    bins = [element for element in x.data or () if isinstance(element, Expr) and has_elements(op, element)]
+    if len(bins) < max(len(x.data or ()), 2) or not sparsity.holds_up_to(op, x.dtype, known.total):
+        return None
+    if how == "sum" and known.is_exact and known.mask is None:
+        return (known.total,), None
+    most = upper_bound(op.scope, bins[0], op.is_element) if x.span is None else x.span.high
+    if how == "max" and all(most is not None and op.proves(le(each, most)) for each in bins):
+        return None, Span(0, most)
+    return None
+
+
+def _still_sparse(op: Context, x: Tensor) -> masks.Sparse | None:
+    """Of the sum or extreme of each group of elements, which is 0 if they all are."""
+    known = sparsity.sparse(op, x, x.shape)
+    return masks.Sparse(sparsity.most_of(op, known), 0, None, known.or_nan) if known and known.fill == 0 else None
 
 
 def arg_extremum(op: Context, x: Tensor, axis: int, keepdims: bool) -> Tensor:
@@ -71,7 +104,10 @@ def cumulative_sum(op: Context, x: Tensor, axis: Dim, *, exclusive: bool = False
         sums = sums[:-1] if exclusive else sums[1:]
         return Tensor(x.dtype, x.dims, tuple([fit_integer(op, s, x.dtype) for s in (sums[::-1] if reverse else sums)]))
     terms = Span(0, length - 1) if exclusive else Span(1, length)
-    return Tensor(x.dtype, x.dims, None, _sums_of(op, x, terms))
+    span, known = _sums_of(op, x, terms), masks.known(x)
+    return Tensor(
+        x.dtype, x.dims, None, _at_most(op, span, known.total, x.dtype) if isinstance(known, masks.KnownSum) else span
+    )
 
 
 def top_k(op: Context, x: Tensor, k: Dim, axis: int) -> tuple[Tensor, Tensor]:
@@ -94,19 +130,42 @@ def _fold(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element
 
 def _sum(op: Context, x: Tensor, shape: Shape, count: Dim) -> Tensor:
     span = _sums_of(op, x, Span(count, count)) if spans.is_informative(x) else None
-    mask = masks.zeros_and_ones(x)
-    tally = masks.KnownSum(x.size, mask) if mask else x.content if isinstance(x.content, masks.KnownSum) else None
+    tally = _known_sum(op, x)
+    if tally is not None and (tally.mask is None or sparsity.is_bounded(tally.mask)):
+        span = _at_most(op, span, sparsity.most_of(op, masks.Sparse(tally.total, 0, tally.mask)), x.dtype)
     if product(shape) != 1:
-        return Tensor(x.dtype, shape, None, span, tally if x.dtype in ("int32", "int64") else None)
+        is_kept = tally and (x.dtype in ("int32", "int64") or sparsity.holds_up_to(op, x.dtype, tally.total))
+        return Tensor(x.dtype, shape, None, span, tally if is_kept else x.content and _still_sparse(op, x))
     if isinstance(x.content, masks.OneHot):
         whole = count_nonzero(op, x)
-    elif tally is None:
+    elif tally is None or not tally.is_exact:
         return Tensor(x.dtype, shape, None, span)
     elif tally.mask is None:
         whole = tally.total
     else:
         whole = count_mask(op, tally.mask, op.simplify(tally.total), f"the true elements of the mask summed in {x}")
     return Tensor(x.dtype, shape, (cast_element(op, whole, "int64", x.dtype),), span)
+
+
+def _known_sum(op: Context, x: Tensor) -> masks.KnownSum | None:
+    known = masks.known(x)
+    if isinstance(known, masks.KnownSum):
+        return known
+    if (mask := masks.zeros_and_ones(x)) is not None:
+        return masks.KnownSum(x.size, mask)
+    if isinstance(known, masks.OneHot) and len(set(known.classes)) == len(known.classes):
+        return masks.KnownSum(known.size, None, covers(op, known))
+    if isinstance(known, masks.Sparse) and x.dtype in dtypes.INTEGER_RANGES and spans.span_of(x)[:2] == (0, 1):
+        return masks.KnownSum(sparsity.most_nonzero(op, x), None, False)
+    return None
+
+
+def _at_most(op: Context, span: Span | None, most: Dim, dtype: str | None) -> Span | None:
+    """The span of some sums of whole numbers from 0 up, all of which come to at most `most`."""
+    if not sparsity.holds_up_to(op, dtype, most):
+        return span
+    low, high, *_ = span or Span(0, None)
+    return Span(low, most if high is None else op.simplify(minimum(high, most)))
 
 
 def _sums_of(op: Context, x: Tensor, terms: Span) -> Span | None:

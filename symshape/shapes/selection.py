@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from symshape.expr import Dim, all_of, eq, ge, implies, le, maximum, minimum, product
 from symshape.ir import Shape, Span, Tensor, dtypes
-from symshape.shapes import flat, masks, spans
+from symshape.shapes import columns, flat, masks, spans
 from symshape.shapes.context import Context
 from symshape.shapes.counts import count_nonzero
 from symshape.shapes.creation import ramp_of, vector
@@ -40,9 +40,13 @@ def nonzero(op: Context, x: Tensor, dtype: str = "int64") -> Tensor:
     if x.rank == 1 and count == op.simplify(x.size):
         # Exporters spell arange as the positions of a vector of ones.
         return view(ramp_of(op, 0, 1, count, dtype), shape)
-    return Tensor(
-        dtype, shape, None, Span(0, op.simplify(maximum(0, *x.shape) - 1), repeats=1 if x.rank == 1 else None)
-    )
+    span = Span(0, op.simplify(maximum(0, *x.shape) - 1), repeats=1 if x.rank == 1 else None)
+    return Tensor(dtype, shape, None, span, coordinates(x.shape, 0))
+
+
+def coordinates(shape: Shape, axis: int) -> masks.Columns | None:
+    """The content of a tensor that has, along `axis`, a coordinate for each dim of `shape`."""
+    return masks.Columns(tuple([Span(0, dim - 1) for dim in shape]), axis) if len(shape) > 1 else None
 
 
 def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Tensor:
@@ -61,7 +65,8 @@ def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Ten
     if x.data is not None and (picks := _plain_elements(op, condition)) is not None:
         sizes = flat.sizes_of(Tensor(None, shape))
         data = flat.take(x.data, sizes, {axis: [at for at, pick in enumerate(picks[: sizes[axis]]) if pick]})
-    return Tensor(x.dtype, (*shape[:axis], count, *shape[axis + 1 :]), data, spans.loosened(x))
+    result = Tensor(x.dtype, (*shape[:axis], count, *shape[axis + 1 :]), data, spans.loosened(x))
+    return columns.taken(x, result, axis) if shape == x.dims else result
 
 
 def unique(op: Context, x: Tensor, axis: int | None, *, consecutive: bool) -> Groups:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symshape.expr import Dim, Expr, ceildiv, ge, le, lt, maximum, minimum, ne, select, total
 from symshape.ir import Shape, Tensor
-from symshape.shapes import flat, masks, spans
+from symshape.shapes import columns, flat, masks, spans
 from symshape.shapes.context import Context
 from symshape.shapes.creation import ramp_of
 from symshape.solver import upper_bound
@@ -39,6 +39,9 @@ def slice_tensor(op: Context, x: Tensor, cuts: Iterable[Cut]) -> Tensor:
     if isinstance(ramp := x.content, masks.Ramp) and x.rank == 1 and cuts[0].step == 1:
         head = op.simplify(ramp.start + ramp.step * maximum(_position(op, cuts[0].start, x.shape[0]), 0))
         return ramp_of(op, head, ramp.step, shape[0], x.dtype)
+    if isinstance(stack := masks.known(x), masks.Columns) and x.data is None:
+        axis = stack.axis if any(cut.axis == stack.axis for cut in cuts) else cuts[0].axis
+        return columns.taken(x, Tensor(x.dtype, shape, None, spans.loosened(x)), axis, picks.get(axis))
     if len(picks) == len(cuts):
         if x.data is not None:
             return Tensor(x.dtype, shape, flat.take(x.data, flat.sizes_of(x), picks), x.span and x.span.loose())
@@ -70,12 +73,14 @@ def split(op: Context, x: Tensor, axis: int, sizes: Shape) -> list[Tensor]:
     fixed = [size for size in sizes if isinstance(size, int)]
     for size in sizes:
         shape, data, content = (*x.shape[:axis], size, *x.shape[axis + 1 :]), None, None
+        positions = None
         if isinstance(size, int) and len(fixed) == len(sizes):
+            positions = range(start, start + size)
             if x.data is not None:
-                data = flat.take(x.data, flat.sizes_of(x), {axis: range(start, start + size)})
+                data = flat.take(x.data, flat.sizes_of(x), {axis: positions})
             content = masks.picked(x, axis, start) if size == 1 else None
             start += size
-        parts.append(Tensor(x.dtype, shape, data, span, content))
+        parts.append(columns.taken(x, Tensor(x.dtype, shape, data, span, content), axis, positions))
     return parts
 
 

@@ -7,28 +7,28 @@ them, and NaN; so `x > 0` and `x <= 0` cover an integer tensor but not a float o
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 
 from symshape.shapes.context import Context
-from symshape.shapes.masks import Logic, Mask, Not, Pair, Source, Spread, Test
+from symshape.shapes.masks import Logic, Mask, Not, Pair, Source, Spread, Test, leaves
 
 _MOST_ROWS = 1 << 16
 
 
 def variables(op: Context, mask: Mask) -> set[Hashable]:
-    return {_variable(op, leaf) for leaf in _leaves(mask)}
+    return {_variable(op, leaf) for leaf in leaves(mask)}
 
 
 def tabulate(op: Context, masks: list[Mask]) -> tuple[int, list[int]] | None:
     """The rows that can occur, and of those the rows where each mask is true. None if there are too many."""
     tests: dict[Hashable, list[Test | Pair | Spread]] = {}
     for mask in masks:
-        for leaf in _leaves(mask):
+        for leaf in leaves(mask):
             tests.setdefault(_variable(op, leaf), []).append(leaf)
     columns: dict[Hashable, _Column] = {}
     rows = 1
-    for variable, leaves in tests.items():
-        columns[variable] = _Column(op, leaves, rows)
+    for variable, found in tests.items():
+        columns[variable] = _Column(op, found, rows)
         rows *= columns[variable].states
         if rows > _MOST_ROWS:
             return None
@@ -53,12 +53,12 @@ def tabulate(op: Context, masks: list[Mask]) -> tuple[int, list[int]] | None:
 class _Column:
     """State `2*i + 1` is "equal to the i-th constant", the even states are the gaps, and the last is NaN."""
 
-    def __init__(self, op: Context, leaves: list[Test | Pair | Spread], stride: int) -> None:
-        constants = sorted({leaf.constant if isinstance(leaf, Test) else 0 for leaf in leaves})
+    def __init__(self, op: Context, tests: list[Test | Pair | Spread], stride: int) -> None:
+        constants = sorted({leaf.constant if isinstance(leaf, Test) else 0 for leaf in tests})
         self.positions = {constant: 2 * i + 1 for i, constant in enumerate(constants)}
         self.states = 2 * len(constants) + 2
         self.stride = stride
-        first = leaves[0]
+        first = tests[0]
         if isinstance(first, Test) and not first.is_float:
             self.possible = _integer_states(op, first, constants)
         else:
@@ -90,19 +90,9 @@ def _integer_states(op: Context, test: Test, constants: list[int | float]) -> li
     return states
 
 
-def _leaves(mask: Mask) -> Iterator[Test | Pair | Spread]:
-    if isinstance(mask, Not):
-        yield from _leaves(mask.mask)
-    elif isinstance(mask, Logic):
-        yield from _leaves(mask.left)
-        yield from _leaves(mask.right)
-    else:
-        yield mask
-
-
 def _variable(op: Context, leaf: Test | Pair | Spread) -> Hashable:
     if isinstance(leaf, Test):
-        return op.identity(leaf.source)
+        return op.identity(leaf.source) if isinstance(leaf.source, Source) else leaf.source
     if isinstance(leaf, Pair):
         sides = (leaf.left, leaf.right)
         return tuple((op.identity(side) if isinstance(side, Source) else side, shape) for side, shape in sides)

@@ -2,6 +2,7 @@
 
 from . import (
     control,
+    counts,
     custom_domain,
     extremes,
     functions,
@@ -23,6 +24,7 @@ FAMILIES = {
         sizes,
         layout,
         masks,
+        counts,
         ranges,
         windows,
         custom_domain,

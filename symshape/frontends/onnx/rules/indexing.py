@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, ge
 from symshape.frontends.onnx.rules.table import expect, rule
 from symshape.ir import Lookup, Real, Tensor
-from symshape.shapes import elementwise, indexing, masks, reals, spans
+from symshape.shapes import elementwise, indexing, masks, reals, spans, sparsity
 
 _REDUCTIONS = {
     "none": None,
@@ -34,14 +36,14 @@ def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Ten
     return indexing.gather_nd(op, x, indices, batch_dims)
 
 
-@rule("Scatter", "ScatterElements", lookups=(Lookup(axis="axis"),))
+@rule("Scatter", "ScatterElements", identifies=True, lookups=(Lookup(axis="axis"),))
 def scatter_elements(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: str = "none"
 ) -> Tensor:
     return indexing.scatter_elements(op, x, indices, updates, axis, _REDUCTIONS.get(reduction, _OTHER_REDUCTION))
 
 
-@rule("ScatterND", lookups=(Lookup(),))
+@rule("ScatterND", identifies=True, lookups=(Lookup(),))
 def scatter_nd(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     return indexing.scatter_nd(op, x, indices, updates, _REDUCTIONS.get(reduction, _OTHER_REDUCTION))
 
@@ -68,7 +70,7 @@ def one_hot(op: Op, indices: Tensor, depth: Tensor, values: Tensor, *, axis: int
     at, classes = op.axis(axis, indices.rank + 1), _depth(op, depth)
     shape = (*indices.shape[:at], classes, *indices.shape[at:])
     is_mask = values.data == (0, 1) and isinstance(indices.content, masks.Source) and "int" in (indices.dtype or "")
-    content = None
+    content: Hashable = sparsity.one_per_label(indices, Tensor(values.dtype, (), values.data and values.data[:1]))
     if is_mask and isinstance(classes, int) and classes <= 1024 and spans.is_nonnegative(op, spans.span_of(indices)):
         content = masks.one_hot(indices, tuple(range(classes)), at, shape)
     return Tensor(values.dtype, shape, None, spans.loosened(values), content)

@@ -29,7 +29,6 @@ _INERT = {
         "DequantizeLinear": "axis block_size",
         "DequantizePacked": "format",
         "Dropout": "is_test ratio seed",
-        "EyeLike": "k",
         "GRU": "activation_alpha activation_beta activations clip linear_before_reset output_sequence",
         "Gelu": "approximate",
         "GlobalLpPool LpPool": "p",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import dtype_of, rule
-from symshape.ir import Span, Tensor
-from symshape.shapes import casts, creation, flat, spans
+from symshape.ir import Tensor
+from symshape.shapes import casts, creation, flat, spans, sparsity
 from symshape.shapes.einsum import einsum
 
 
@@ -22,8 +22,8 @@ def determinant(op: Op, x: Tensor) -> Tensor:
 
 
 @rule("EyeLike")
-def eye_like(op: Op, x: Tensor, *, dtype: int | None = None) -> Tensor:
-    return Tensor(x.dtype if dtype is None else dtype_of(op, dtype), op.require_rank(x, 2), None, Span(0, 1))
+def eye_like(op: Op, x: Tensor, *, dtype: int | None = None, k: int = 0) -> Tensor:
+    return creation.eye(op, op.require_rank(x, 2), k, x.dtype if dtype is None else dtype_of(op, dtype))
 
 
 @rule("Trilu")
@@ -32,7 +32,8 @@ def triangle(op: Op, x: Tensor, diagonal: Tensor | None = None, *, upper: int = 
     zero = casts.cast_element(op, 0, "int64", x.dtype)
     offset = 0 if diagonal is None else diagonal.data[0] if diagonal.data else None
     if not x.data or not isinstance(offset, int):
-        return Tensor(x.dtype, shape, None, spans.hull_of(op, (x, creation.scalar(zero, x.dtype))))
+        span = spans.hull_of(op, (x, creation.scalar(zero, x.dtype)))
+        return Tensor(x.dtype, shape, None, span, sparsity.triangle(op, x, offset, upper=bool(upper)))
     rows, columns = flat.sizes_of(x)[-2:]
     above = (at % columns - at // columns % rows - offset for at in range(len(x.data)))
     return Tensor(x.dtype, shape, tuple(e if (by >= 0 if upper else by <= 0) else zero for e, by in zip(x.data, above)))

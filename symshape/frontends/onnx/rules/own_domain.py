@@ -40,7 +40,11 @@ def unique_consecutive(
     return [groups.values, idx if return_idx else switched_off, groups.counts if return_counts else switched_off]
 
 
-@rule(*[f"Scatter{form}{combiner}" for form in ("", "Elements") for combiner in _COMBINERS], lookups=(Lookup(),))
+@rule(
+    *[f"Scatter{form}{combiner}" for form in ("", "Elements") for combiner in _COMBINERS],
+    identifies=True,
+    lookups=(Lookup(),),
+)
 def scatter(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis_input: Tensor | None = None, *, axis: int = 0
 ) -> Tensor:

@@ -40,4 +40,5 @@ def non_max_suppression(
     else:
         most = 0 if most_per_class is None else op.scalar(most_per_class) if most_per_class.data else None
         count = selection.suppression_count(op, op.require_rank(boxes, 3), op.require_rank(scores, 3), most)
+        return Tensor("int64", (count, 3), None, Span(0, None), selection.coordinates(scores.shape, 1))
     return Tensor("int64", (count, 3), None, Span(0, None))

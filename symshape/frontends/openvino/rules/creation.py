@@ -8,7 +8,7 @@ from symshape.expr import Dim, Symbol, ge, le, symbols_of
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import index_dtype, is_folded, rule
 from symshape.frontends.openvino.tensors import dtype_named
-from symshape.ir import NotKnown, Real, Span, Tensor, dtypes
+from symshape.ir import NotKnown, Real, Tensor, dtypes
 from symshape.shapes import casts, creation, elementwise, spans
 
 
@@ -40,7 +40,7 @@ def eye(
     op: Op, rows: Tensor, columns: Tensor, shift: Tensor, batch: Tensor | None = None, *, output_type: str
 ) -> Tensor:
     dims = (*(() if batch is None else op.ints(batch)), op.scalar(rows), op.scalar(columns))
-    return Tensor(dtype_named(output_type), op.require_sizes(dims), None, Span(0, 1))
+    return creation.eye(op, dims, shift.data[0] if shift.data else None, dtype_named(output_type))
 
 
 @rule("RandomUniform", random=True)

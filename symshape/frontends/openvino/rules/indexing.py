@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, lt, product
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
 from symshape.ir import Lookup, Span, Tensor
-from symshape.shapes import elementwise, indexing, masks, spans, views
+from symshape.shapes import elementwise, indexing, masks, spans, sparsity, views
 
 _REDUCTIONS: dict[str, indexing.Combiner] = {
     "none": None, "sum": elementwise.ADD, "sub": elementwise.SUB, "prod": elementwise.MUL, "min": elementwise.MIN,
@@ -46,14 +48,14 @@ def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Ten
     return found
 
 
-@rule("ScatterUpdate", lookups=(Lookup(),))
+@rule("ScatterUpdate", identifies=True, lookups=(Lookup(),))
 def scatter_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor) -> Tensor:
     if not _is_constant(axis) or not _is_not_skipped(op, x, indices) or not _is_not_skipped(op, x, updates):
         return Tensor(x.dtype, x.dims)
     return indexing.scatter(op, x, indices, updates, axis_of(op, axis, x.rank), None)
 
 
-@rule("ScatterElementsUpdate", lookups=(Lookup(),))
+@rule("ScatterElementsUpdate", identifies=True, lookups=(Lookup(),))
 def scatter_elements_update(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor, *, reduction: str = "none", use_init_val: int = 1
 ) -> Tensor:
@@ -66,7 +68,7 @@ def scatter_elements_update(
     return numerics.in_int32(op, result) if use_init_val else Tensor(x.dtype, x.dims)
 
 
-@rule("ScatterNDUpdate", lookups=(Lookup(),))
+@rule("ScatterNDUpdate", identifies=True, lookups=(Lookup(),))
 def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     combiner = _combiner(op, reduction)
     if not _is_not_skipped(op, x, indices):
@@ -82,7 +84,7 @@ def one_hot(op: Op, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, 
     at, (classes,) = op.axis(axis, indices.rank + 1), op.require_sizes([op.scalar(depth)])
     shape = (*indices.shape[:at], classes, *indices.shape[at:])
     is_mask = (on.data, off.data) == ((1,), (0,)) and isinstance(indices.content, masks.Source)
-    content = None
+    content: Hashable = sparsity.one_per_label(indices, off)
     if is_mask and isinstance(classes, int) and classes <= 1024 and spans.is_nonnegative(op, spans.span_of(indices)):
         content = masks.one_hot(indices, tuple(range(classes)), at, shape)
     return Tensor(on.dtype, shape, None, spans.hull_of(op, (on, off)), content)

@@ -129,4 +129,4 @@ def window(op: Op, length: Dim, /, dtype: DType | None = None) -> Tensor:
 
 @rule("eye")
 def eye(op: Op, n: Dim, /, m: Dim | None = None, dtype: DType | None = None) -> Tensor:
-    return Tensor(dtype or "float32", op.require_sizes([n, n if m is None else m]), None, Span(0, 1))
+    return creation.eye(op, (n, n if m is None else m), 0, dtype or "float32")

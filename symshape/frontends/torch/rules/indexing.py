@@ -10,14 +10,22 @@ from symshape.frontends.torch.rules.arguments import Indices
 from symshape.frontends.torch.rules.promotion import converted
 from symshape.frontends.torch.rules.table import axis_of, name_of, rule
 from symshape.ir import Lookup, NotKnown, Shape, Span, Tensor
-from symshape.shapes import elementwise, indexing, spans, views
+from symshape.shapes import elementwise, indexing, spans, sparsity, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
 from symshape.shapes.counts import count_nonzero
+from symshape.shapes.writes import Writes, writes_of, written
 
 
-def overwritten(op: Op, x: Tensor, source: Tensor) -> Tensor:
+def overwritten(op: Op, x: Tensor, source: Tensor, writes: Writes | None = None) -> Tensor:
     """`x`, with some of its elements replaced by some of the source's."""
-    return Tensor(x.dtype, x.dims, None, spans.hull_of(op, (x, converted(op, source, x.dtype))))
+    result = Tensor(x.dtype, x.dims, None, spans.hull_of(op, (x, converted(op, source, x.dtype))))
+    return result if writes is None else written(op, x, source, result, writes, adds=False)
+
+
+def _combined(op: Op, x: Tensor, source: Tensor, writes: Writes | None, *, adds: bool) -> Tensor:
+    """`x`, with elements of the source added to some of its own, or combined with them in another way."""
+    result = Tensor(x.dtype, x.dims)
+    return result if writes is None else written(op, x, converted(op, source, x.dtype), result, writes, adds=adds)
 
 
 def _require_in_range(op: Op, index: Tensor, dim: Dim, result: Shape) -> None:
@@ -113,8 +121,9 @@ def index(op: Op, x: Tensor, indices: Indices, /) -> Tensor:
     return Tensor(x.dtype, shape, None, spans.loosened(x))
 
 
-@rule("index_put", "_unsafe_index_put", lookups=(Lookup(),))
+@rule("index_put", "_unsafe_index_put", identifies=True, lookups=(Lookup(),))
 def index_put(op: Op, x: Tensor, indices: Indices, values: Tensor, /, accumulate: bool = False) -> Tensor:
+    writes = None
     if x.dims is not None and all(each is None or None not in (each.dtype, each.dims) for each in (*indices, values)):
         # No tensor is as long as a mask's count, so that is given no symbol, and only the dims after it are checked.
         has_mask = any(each is not None and each.dtype in ("bool", "uint8") for each in indices)
@@ -124,11 +133,19 @@ def index_put(op: Op, x: Tensor, indices: Indices, values: Tensor, /, accumulate
         broadcast_to(op, values.shape[max(values.rank - len(shape), 0) :], shape)
         for axis, each in by_axis.items() if not has_mask else ():
             _require_in_range(op, each, x.shape[axis], shape)
-    return Tensor(x.dtype, x.dims) if accumulate else overwritten(op, x, values)
+        if not has_mask:
+            writes = Writes(product(shape), product(block))
+        elif not accumulate and values.size == 1 and (mask := indices[0]) is not None and mask.rank == x.rank:
+            content = sparsity.chosen(op, mask, converted(op, values, x.dtype), x, x.shape)
+            return overwritten(op, x, values)._replace(content=content)
+    return _combined(op, x, values, writes, adds=True) if accumulate else overwritten(op, x, values, writes)
 
 
-@rule("scatter", "scatter_add", "scatter_reduce", lookups=(Lookup(axis="dim"),))
-def scatter(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /, reduce: str | None = None) -> Tensor:
+@rule("scatter", "scatter_add", "scatter_reduce", identifies=True, lookups=(Lookup(axis="dim"),))
+def scatter(
+    op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /, reduce: str | None = None, include_self: bool = True
+) -> Tensor:
+    writes = None
     if x.dims and index.dims is not None and x.rank == index.rank:
         axis, nothing = op.axis(dim, x.rank), eq(index.size, 0)
         limits = [(at, length) for at, length in enumerate(x.shape) if at != axis]
@@ -137,23 +154,35 @@ def scatter(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /, reduc
                 why = f"the index cannot be longer than the data or the source on axis {at}"
                 op.require(any_of(nothing, le(index.shape[at], length)), why)
         _require_in_range(op, index, x.shape[axis], index.shape)
-    picks_one = name_of(op) != "scatter_add" and reduce in (None, "amax", "amin")
-    return overwritten(op, x, source) if picks_one else Tensor(x.dtype, x.dims)
+        writes = writes_of(op, index, index.size, index.shape[axis])
+    reduce = "add" if name_of(op) == "scatter_add" else reduce
+    if reduce in (None, "amax", "amin"):
+        return overwritten(op, x, source, writes)
+    return _combined(
+        op, x, source, writes, adds=reduce in ("add", "sum") and (include_self or sparsity.fill_of(x) == 0)
+    )
 
 
-@rule("index_add", "index_copy", "index_reduce", lookups=(Lookup(axis="dim"),))
-def index_update(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /) -> Tensor:
+@rule("index_add", "index_copy", "index_reduce", identifies=True, lookups=(Lookup(axis="dim"),))
+def index_update(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /, alpha: Tensor | None = None) -> Tensor:
+    writes = None
     if x.dims and source.dims and index.dims is not None:
         axis = axis_of(op, dim, x)
         shape = (*x.shape[:axis], index.size, *x.shape[axis + 1 :])
         op.require_shape(source.shape, shape, "the source needs one slice of the data's shape for each index")
         _require_in_range(op, index, x.shape[axis], (*shape, x.shape[axis]))
-    return overwritten(op, x, source) if name_of(op) == "index_copy" else Tensor(x.dtype, x.dims)
+        writes = writes_of(op, index, source.size, index.size)
+    if name_of(op) == "index_copy":
+        return overwritten(op, x, source, writes)
+    return _combined(op, x, source, writes, adds=name_of(op) == "index_add" and (alpha is None or alpha.data == (1,)))
 
 
 @rule("index_fill", lookups=(Lookup(axis="dim"),))
 def index_fill(op: Op, x: Tensor, dim: int, index: Tensor, value: Tensor, /) -> Tensor:
-    return overwritten(op, x, value)
+    if not x.dims or index.dims is None:
+        return overwritten(op, x, value)
+    axis = op.axis(dim, x.rank)
+    return overwritten(op, x, value, Writes(index.size * product(x.shape[:axis] + x.shape[axis + 1 :]), index.size))
 
 
 @rule("masked_scatter")

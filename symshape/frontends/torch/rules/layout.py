@@ -8,7 +8,7 @@ from symshape.frontends.torch.rules.arguments import DType, Tensors, number
 from symshape.frontends.torch.rules.promotion import common_type, complex_of, converted, real
 from symshape.frontends.torch.rules.table import assume_filled, axis_of, name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor, dtypes
-from symshape.shapes import blocks, flat, masks, movement, spans, views
+from symshape.shapes import blocks, flat, masks, movement, spans, sparsity, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
 
 
@@ -203,7 +203,7 @@ def flip(op: Op, x: Tensor, dims: Ints, /) -> Tensor:
 
 @rule("roll", "fliplr", "flipud", "channel_shuffle", "native_channel_shuffle")
 def shuffled(op: Op, x: Tensor, /) -> Tensor:
-    tally = x.content if isinstance(x.content, masks.KnownSum) else None
+    tally = known if isinstance(known := masks.known(x), masks.KnownSum) else None
     return Tensor(x.dtype, x.dims, None, x.span or spans.loosened(x), tally)
 
 
@@ -213,8 +213,9 @@ def rotate(op: Op, x: Tensor, /, k: int = 1, dims: Ints = (0, 1)) -> Tensor:
 
 
 @rule("tril", "triu")
-def triangle(op: Op, x: Tensor, /) -> Tensor:
-    return Tensor(x.dtype, op.require_rank(x, 2, -1), None, spans.hull_of(op, (x, converted(op, number(0), x.dtype))))
+def triangle(op: Op, x: Tensor, /, diagonal: Dim = 0) -> Tensor:
+    shape, span = op.require_rank(x, 2, -1), spans.hull_of(op, (x, converted(op, number(0), x.dtype)))
+    return Tensor(x.dtype, shape, None, span, sparsity.triangle(op, x, diagonal, upper=name_of(op) == "triu"))
 
 
 @rule("diagonal", "diagonal_copy")

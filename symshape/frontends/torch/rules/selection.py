@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, Expr, any_of, eq, ge, maximum, minimum, select
 from symshape.frontends.torch.rules.table import name_of, rule
@@ -123,7 +125,8 @@ def one_hot(op: Op, x: Tensor, /, num_classes: Dim = -1) -> Tensor:
         selection.require_nonempty(op, x, "an empty tensor does not show how many classes there are")
         num_classes = _classes(op, x, 0)
     op.require(ge(num_classes, 1), "there must be at least one class")
-    shape, content = (*x.shape, num_classes), None
+    shape = (*x.shape, num_classes)
+    content: Hashable = masks.Sparse(x.size, 0)
     if isinstance(num_classes, int) and num_classes <= _MOST_CLASSES and isinstance(x.content, masks.Source):
         content = masks.one_hot(x, tuple(range(num_classes)), x.rank, shape)
     return Tensor("int64", shape, None, Span(0, 1), content)

@@ -11,6 +11,7 @@ from symshape.ir import Shape, Tensor
 from symshape.shapes import fourier, indexing, slicing, spans
 from symshape.shapes.creation import scalar
 from symshape.shapes.slicing import END, Cut
+from symshape.shapes.writes import Writes
 
 
 @rule("slice", "slice_copy", carries="first")
@@ -129,4 +130,4 @@ def strided_scatter(op: Op, x: Tensor, source: Tensor, size: Shape, /) -> Tensor
 def _written_back(op: Op, x: Tensor, source: Tensor, part: Tensor) -> Tensor:
     if source.dims is not None:
         op.require_shape(source.shape, part.shape, "the source must have the shape of the part that it replaces")
-    return overwritten(op, x, source)
+    return overwritten(op, x, source, Writes(part.size, 1))
