@@ -104,7 +104,7 @@ def test_a_list_of_dims_gives_that_shape(g, x):
     assert g.op("ConstantOfShape", ["n + 1", g.op("Size", x), *x.shape]).shape == (n + 1, B * S, B, S)
     pairs = g.cond(B > 0, lambda: g.op("Tile", g.op("NonZero", g.op("Relu", x)), [1, 2]), lambda: idx)
     assert str(g.op("ConstantOfShape", pairs.shape).shape) == "(2, 2*n1)"
-    assert g.op("Gather", idx, 0).element_range == (0, sympy.Max(B, S) - 1)
+    assert g.op("Gather", idx, 0).element_range == (0, B - 1)
 
 
 def test_a_branch_knows_its_condition_and_its_symbols_keep_their_names(g, x):

@@ -51,9 +51,9 @@ class Carried:
         template, sizes = self.template, tuple([state[variable] for variable in self.sizes])
         if isinstance(template, Sequence):
             if self.totals and template.axes:
-                totals = [self.totals.get(at) for at in range(len(template.axes))]
-                axes = tuple(axis._replace(total=v and state.get(v)) for axis, v in zip(template.axes, totals))
-                template = template._replace(axes=axes, most_totals=tuple(v and most.get(v) for v in totals))
+                exact, bounds = ({at: table.get(v) for at, v in self.totals.items()} for table in (state, most))
+                axes = tuple(axis._replace(total=exact.get(at)) for at, axis in enumerate(template.axes))
+                template = template._replace(axes=axes, most_totals=tuple(map(bounds.get, range(len(axes)))))
             return template._replace(length=sizes[0])
         if not isinstance(template, Tensor) or template.dims is None:
             return template

@@ -193,6 +193,6 @@ def _with_symbols(op: Op, value: Value, name: str, label: object) -> Value:
         suffix = "_".join(str(part) for part in (label, at) if part not in ("", None))
         return op.symbol("data", lower, upper, why, suffix, element=True, dtype=value.dtype)
 
-    value = with_element_symbols(value, make)
-    state_sum(op, value)
-    return value
+    filled = with_element_symbols(value, make)
+    state_sum(op, filled)
+    return filled

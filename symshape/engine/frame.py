@@ -145,6 +145,10 @@ class OpenFrame(result.Frame):
         if self.depth > DEEPEST_NESTING:
             raise LoadError(f"bodies and functions nest more than {DEEPEST_NESTING} deep, or a function calls itself")
 
+    @property
+    def scope_outside(self) -> Scope:
+        return self.owner.frame.scope if self.owner else self.scope
+
     def safe_outside(self, dim: Dim) -> Dim:
         """A formula from this body, made safe to evaluate on a run that skips it."""
         return with_safe_divisors(self.owner.frame.scope, dim) if self.owner else dim

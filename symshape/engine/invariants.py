@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
-from symshape.engine.frame import OpenFrame
+from symshape.engine.op import Op
+from symshape.engine.recurrences import sum_of_shares
 from symshape.engine.variables import OPEN, Ends, LoopVariable, Supply, meet, tightest, within_ends
 from symshape.expr import (
     Condition,
@@ -39,10 +40,11 @@ _MOST_HALVINGS = 64
 
 class Invariants:
     def __init__(
-        self, frame: OpenFrame, iteration: Symbol, again: Condition | None, variables: Sequence[LoopVariable]
+        self, inner: Op, iteration: Symbol, again: Condition | None, variables: Sequence[LoopVariable]
     ) -> None:
         """`again` is the exit test, or None if the loop may go on or end whatever the test says."""
-        self.frame, self.iteration, self.variables = frame, iteration, variables
+        frame = inner.frame
+        self.inner, self.frame, self.iteration = inner, frame, iteration
         self.free = [variable for variable in variables if variable.step is None]
         # The prover finds it hard to bound a product of a step and a count of trips, so those get bounds too.
         self.bounded = [v for v in variables if v.step is None or (again is not True and not isinstance(v.step, int))]
@@ -54,7 +56,7 @@ class Invariants:
         """Bound each variable, and use its bounds to narrow the others."""
         if not self.bounded:
             return
-        outside = self._outside
+        outside = self.frame.scope_outside
         for _ in range(_ROUNDS):
             ranges = dict(self.scope.ranges)
             known, going_on = len(self.scope.known), self._case(self.again)
@@ -76,6 +78,7 @@ class Invariants:
                 v.limits = (None if low is None else low + v.step, None if high is None else high + v.step)
             v.on_exit = meet(outside, v.limits, self._ends(stopping, self.left[v]))
         for v in self.free:
+            v.shared = sum_of_shares(self.inner, self.scope, self.iteration, self.left[v] - v.entered)
             if not any(other.supply and symbols_of(v.entered) <= symbols_of(other.supply.stock) for other in self.free):
                 v.supply = self._supply(v)
 
@@ -159,10 +162,6 @@ class Invariants:
                     return Supply(self.frame.safe_outside(stock), whole, scope.equal(growth, stock - maximum(then, 0)))
         return None
 
-    @property
-    def _outside(self) -> Scope:
-        return self.frame.owner.frame.scope if self.frame.owner else self.scope
-
     def _case(self, condition: Condition | None) -> Scope:
         if condition is None or condition is True:
             return self.scope
@@ -189,7 +188,7 @@ class Invariants:
             return None
         bound = self.frame.safe_outside(bound)
         # That the loop runs at all may limit the sizes outside it.
-        inner, outer = case.most(bound), self._outside.most(bound)
+        inner, outer = case.most(bound), self.frame.scope_outside.most(bound)
         return bound if inner is None or (outer is not None and outer <= inner) else minimum(bound, inner)
 
     def _definitions(self, item: Dim | Condition) -> dict[Symbol, Dim]:

@@ -16,6 +16,7 @@ from symshape.engine.invariants import Invariants
 from symshape.engine.joins import outer_bounds
 from symshape.engine.nesting import open_frame, propagate_claim
 from symshape.engine.op import Op
+from symshape.engine.recurrences import sum_of_shares
 from symshape.engine.variables import OPEN, Ends, LoopVariable, within_ends
 from symshape.expr import (
     Condition,
@@ -86,8 +87,10 @@ def loop(
     try:
         if op.decide(runs) is not False:
             trial = _find_hypotheses(op, role, limit, runs, states, iterate)
-            found = trial and _narrowed(trial, states, may_ignore_exit)
+            found = trial and _narrowed(op, trial, states, may_ignore_exit)
             trips = _count_trips(op, limit, starts, trial, found)
+            if op.decide(ge(trips, 1)) is False:  # An assumption on the trip count may say so.
+                return LoopResult(0, list(carried), None)
             final = _run_pass(op, role, trips, all_of(ge(trips, 1), runs), states, iterate, trial)
             lost = [not _settle_overflow(op, final, trips, *pair) for pair in zip(states, final.step.carried)]
             if trial is not None and any(lost):
@@ -96,10 +99,12 @@ def loop(
                     x._replace(data=None) if drop and isinstance(x, Tensor) else x for x, drop in zip(carried, lost)
                 ]
                 return loop(op, role, limit, starts, plain, iterate, may_ignore_exit=may_ignore_exit)
+            _bound_by_shares(op, final, states)
             _keep(op, final, trips)
-            emitted = [_per_iteration(final.frame, value, trips) for value in final.step.emitted]
+            emitted = [_per_iteration(op, final, value, trips) for value in final.step.emitted]
             unrun = op.scope if starts is None else op.scope.supposing(negate(runs))
-            by_test = limit is None or op.proves(lt(trips, limit))
+            # A runtime may delete a loop that feeds no output, so that one need not end.
+            by_test = not op.is_dead and (limit is None or op.proves(lt(trips, limit)))
             after = _state_after(op, trips, states, trial, lambda v: v.on_exit if by_test else v.limits, unrun)
             return LoopResult(trips, [state.value(op, trips, *after) for state in states], emitted)
     except Failure as failure:
@@ -149,9 +154,11 @@ def _find_hypotheses(
     return None
 
 
-def _narrowed(trial: _Pass, states: list[Carried], may_ignore_exit: bool) -> Invariants:
+def _narrowed(op: Op, trial: _Pass, states: list[Carried], may_ignore_exit: bool) -> Invariants:
     again = None if may_ignore_exit else trial.step.again
-    found = Invariants(trial.frame, trial.iteration, again, [v for state in states for v in state.variables])
+    found = Invariants(
+        Op(trial.frame, op.node, op.operands), trial.iteration, again, [v for state in states for v in state.variables]
+    )
     found.narrow()
     return found
 
@@ -201,7 +208,7 @@ def _state_after(
             # A reader can find each input of the body, but the node may leave an output unnamed.
             ends = v.supplied(op.scope, ends, stock, () if inside else born)
         if (value := v.exact(op.scope, trips)) is not None:
-            if v.step is not None or not inside:
+            if v.step is not None if inside else not op.is_dead:
                 op.fact(within_ends(value, ends), "the loop's exit test bounds it")
         elif v.is_hidden:
             most |= {} if ends[1] is None else {v: ends[1]}
@@ -260,6 +267,15 @@ def _settle_overflow(op: Op, final: _Pass, trips: Dim, state: Carried, left: Val
     return all(claim.condition in stated or data & claim.condition.symbols for claim in claims[count:])
 
 
+def _bound_by_shares(op: Op, final: _Pass, states: list[Carried]) -> None:
+    """What an iteration adds and what those before it added are parts of the same whole."""
+    for state, left in zip(states, final.step.carried):
+        for v, dim in zip(state.sizes, left.dims or ()) if isinstance(left, Tensor) else ():
+            if v.shared is not None:
+                most = v.first + v.shared.over(final.iteration.expr + 1)
+                Op(final.frame, op.node, op.operands).fact(le(dim, most), "each iteration adds another part")
+
+
 def _keep(op: Op, final: _Pass, trips: Dim) -> None:
     """Report the pass. A claim about iteration `i` is also stated for the first and last, which may imply it."""
     frame, iteration, *_ = final
@@ -275,10 +291,13 @@ def _keep(op: Op, final: _Pass, trips: Dim) -> None:
         propagate_claim(op, frame, claim, ge(trips, 1))
 
 
-def _per_iteration(frame: OpenFrame, value: Value, trips: Dim) -> SequenceValue:
+def _per_iteration(op: Op, final: _Pass, value: Value, trips: Dim) -> SequenceValue:
     if not isinstance(value, Tensor) or value.dims is None:
         return SequenceValue(value.dtype if isinstance(value, Tensor) else None, trips)
-    ends = [
-        outer_bounds(frame, dim, dim) if frame.has_locals(dim) else (frame.safe_outside(dim),) * 2 for dim in value.dims
-    ]
-    return SequenceValue(value.dtype, trips, tuple(Axis(0 if low is None else low, high) for low, high in ends))
+    frame, axes, most = final.frame, [], []
+    for dim in value.dims:
+        low, high = outer_bounds(frame, dim, dim) if frame.has_locals(dim) else (frame.safe_outside(dim),) * 2
+        summed = sum_of_shares(Op(frame, op.node, op.operands), frame.scope, final.iteration, dim)
+        axes.append(Axis(0 if low is None else low, high, summed and summed.exact(op.scope, trips)))
+        most.append(summed and summed.over(trips))
+    return SequenceValue(value.dtype, trips, tuple(axes), most_totals=tuple(most))

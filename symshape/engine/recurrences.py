@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 from symshape.engine.frame import OpenFrame
+from symshape.engine.op import Op
 from symshape.engine.safe_division import with_safe_divisors
-from symshape.expr import Dim, Expr, Extremum, Symbol, eq, select, size_of, substitute, symbols_of
+from symshape.expr import Dim, Expr, Extremum, Symbol, eq, ge, select, size_of, substitute, symbols_of
 from symshape.expr.atoms import extremum
+from symshape.shapes.shares import shares
 from symshape.solver import Scope, upper_bound
 
 _MOST_UNROLLED = 64
@@ -60,6 +63,47 @@ class Recurrence(NamedTuple):
             if size_of(value) > _LARGEST_UNROLLED:
                 return None
         return value
+
+
+class ShareSum(NamedTuple):
+    """Each iteration adds at most `fixed` and a part of `whole`; just so much if there is a count of `parts`."""
+
+    whole: Dim
+    fixed: Dim
+    parts: Dim | None
+
+    def over(self, trips: Dim) -> Dim:
+        return self.whole + self.fixed * trips
+
+    def exact(self, scope: Scope, trips: Dim) -> Dim | None:
+        return self.over(trips) if self.parts is not None and scope.proves(ge(trips, self.parts)) else None
+
+
+def sum_of_shares(inner: Op, scope: Scope, iteration: Symbol, dim: Dim) -> ShareSum | None:
+    """The sum of `dim` over the iterations, if each takes it from another part of one whole."""
+    frame = inner.frame
+    for size, number, whole, parts, source in shares(inner) if frame.has_locals(dim) else ():
+        is_fixed = source is None or frame not in cast(OpenFrame, source.place).home_of(source.name).lineage()
+        moves = any(not frame.has_locals(number + sign * iteration.expr) for sign in (1, -1))
+        if not (is_fixed and moves and isinstance(size, Expr) and isinstance(size.atom, Symbol)):
+            continue
+        most = upper_bound(scope, dim, partial(_is_other_local, frame, size.atom))
+        if isinstance(most, Expr):
+            slope, fixed = most.split(size.atom)
+            if (
+                slope != 0
+                and not frame.has_locals(slope, fixed, whole, parts)
+                and frame.scope_outside.proves(ge(slope, 0))
+            ):
+                is_exact = number == iteration.expr and most == scope.simplify(dim)
+                return ShareSum(
+                    frame.safe_outside(slope * whole), frame.safe_outside(fixed), parts if is_exact else None
+                )
+    return None
+
+
+def _is_other_local(frame: OpenFrame, kept: Symbol, symbol: Symbol) -> bool:
+    return symbol is not kept and frame.is_local(symbol)
 
 
 def recurrence(frame: OpenFrame, entered: Symbol, iteration: Symbol, left: Dim) -> Recurrence | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from symshape.engine.joins import outer_bounds
 from symshape.engine.op import Op
-from symshape.engine.recurrences import Recurrence, multiplier, recurrence
+from symshape.engine.recurrences import Recurrence, ShareSum, multiplier, recurrence
 from symshape.expr import Condition, Dim, Expr, Symbol, all_of, eq, ge, le, maximum, minimum, size_of, symbols_of
 from symshape.shapes.overflow import is_like_a_size
 from symshape.solver import Scope, lower_bound, upper_bound
@@ -50,6 +50,7 @@ class LoopVariable:
         self.going_on = OPEN  # On what an iteration leaves if the exit test lets another follow.
         self.on_exit = OPEN  # On what it leaves if the test does not.
         self.supply: Supply | None = None
+        self.shared: ShareSum | None = None
         self.bounds_trips = False
 
     def suppose(self, inner: Op, iteration: Dim) -> Dim:
@@ -100,6 +101,8 @@ class LoopVariable:
     def exact(self, scope: Scope, trips: Dim) -> Dim | None:
         if self.step is not None:
             return self.first + self.step * trips
+        if self.shared is not None and (added := self.shared.exact(scope, trips)) is not None:
+            return self.first + added
         return self.recurrence.after(scope, self.first, trips) if self.recurrence else None
 
     def bounds(self, scope: Scope, trips: Dim, last: Ends, unrun: Scope) -> Ends:
@@ -111,6 +114,8 @@ class LoopVariable:
             lows.append(self.first + least_growth * trips)
         if most_growth is not None:
             highs.append(self.first + most_growth * trips)
+        if self.shared is not None:
+            highs.append(self.first + self.shared.over(trips))
         has_run = not unrun.feasible or scope.proves(ge(trips, 1))
         if least is not None:
             lows.append(least if has_run or unrun.proves(ge(self.first, least)) else minimum(self.first, least))

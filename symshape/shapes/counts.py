@@ -9,7 +9,8 @@ from symshape.expr import Dim, Expr, all_of, eq, ge, le, minimum, ne, select, to
 from symshape.ir import Tensor
 from symshape.shapes import masks, sparsity
 from symshape.shapes.context import Context
-from symshape.shapes.masks import KnownSum, Mask, OneHot, Sparse, Spread, Test
+from symshape.shapes.masks import KnownSum, Mask, OneHot, Pair, Source, Sparse, Spread, Test
+from symshape.shapes.shares import Share, shares
 from symshape.shapes.truth_tables import tabulate, variables
 
 
@@ -70,10 +71,19 @@ def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
         count = op.data_size(
             low if op.proves(ge(low, 0)) else 0, high if repeats is None else op.simplify(minimum(high, repeats)), why
         )
+    if isinstance(mask, Pair) and mask.relation == "==":
+        _note_share(op, mask, count, size)
     _relate(op, _CountedRows(rows, count), parts, _CountedRows(possible, size))
     for variable in own:
         _counts_so_far(op, variable).append(_Counted(mask, count))
     return count
+
+
+def _note_share(op: Context, mask: Pair, count: Dim, size: Dim) -> None:
+    """The elements that are equal to one number are not equal to another."""
+    for (labels, _), (numbers, _) in ((mask.left, mask.right), (mask.right, mask.left)):
+        if isinstance(labels, Source) and type(numbers) is tuple and len(numbers) == 1 and isinstance(numbers[0], Expr):
+            shares(op).append(Share(count, numbers[0], size, None, labels))
 
 
 def state_sum(op: Context, x: Tensor) -> None:

@@ -54,23 +54,23 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
     if (
         result.dims is not None
         and result.content is None
-        and how in _SYMBOLS
+        and how.integers in _SYMBOLS
         and (result.data is None or None in result.data)
     ):
-        return result._replace(content=_content(op, how, operands, result))
+        return result._replace(content=_content(op, _SYMBOLS[how.integers], operands, result))
     return result
 
 
-def _content(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], result: Tensor) -> Hashable:
+def _content(op: Context, symbol: str, operands: tuple[Tensor, ...], result: Tensor) -> Hashable:
     # A span is kept only if nothing wraps.
     is_exact = result.span is not None and None not in result.span[:2]
-    if how is ABS:
+    if symbol == "abs":
         found = patterns.positions_of(op, operands[0], result.shape) if is_exact else None
         return found and found._replace(absolute=True)
     a, b = operands
-    if is_exact and how is not MUL and (found := patterns.summed(op, a, b, 1 if how is ADD else -1, result.shape)):
+    if is_exact and symbol != "*" and (found := patterns.summed(op, a, b, 1 if symbol == "+" else -1, result.shape)):
         return found
-    return (a.content or b.content) and sparsity.of_arithmetic(op, _SYMBOLS[how], a, b, result)
+    return (a.content or b.content) and sparsity.of_arithmetic(op, symbol, a, b, result)
 
 
 def _with_elements(op: Context, how: Arithmetic, operands: tuple[Tensor, ...]) -> Tensor:
@@ -292,7 +292,7 @@ FLOOR, CEIL, ROUND, TRUNC = map(_rounding, ("floor", "ceil", "round", "trunc"))
 
 # These pick one of their operands, so nothing wraps, and one bounded operand is enough to bound one side.
 _CLAMPS = (spans.smaller, spans.larger)
-_SYMBOLS = {ADD: "+", SUB: "-", MUL: "*", ABS: "abs"}
+_SYMBOLS = {ADD.integers: "+", SUB.integers: "-", MUL.integers: "*", ABS.integers: "abs"}
 _RELATIONS: dict[str, Callable[[Any, Any], Condition]] = {"==": eq, "<": lt, "<=": le, ">": gt, ">=": ge}
 _LOGIC: dict[str, Callable[[Condition, Condition], Condition]] = {
     "and": all_of,

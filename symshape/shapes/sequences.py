@@ -8,6 +8,8 @@ from symshape.expr import Dim, all_of, ceildiv, ge, le, lt, maximum, minimum, to
 from symshape.ir import Axis, NotKnown, Sequence, Tensor, Value
 from symshape.shapes import movement, slicing, views
 from symshape.shapes.context import Context
+from symshape.shapes.masks import Source
+from symshape.shapes.shares import Share, shares
 
 MOST_ITEMS = 256
 
@@ -75,7 +77,7 @@ def erase(op: Context, sequence: Sequence, position: Dim) -> Sequence:
     return Sequence(sequence.dtype, sequence.length - 1, sequence.axes and tuple(Axis(*a[:2]) for a in sequence.axes))
 
 
-def item_at(op: Context, sequence: Sequence, position: Dim) -> Tensor:
+def item_at(op: Context, sequence: Sequence, position: Dim, source: Source) -> Tensor:
     _require_position(op, sequence, position)
     if sequence.items is not None and isinstance(position, int):
         return sequence.items[position]
@@ -83,7 +85,17 @@ def item_at(op: Context, sequence: Sequence, position: Dim) -> Tensor:
         return sequence.first
     if sequence.last is not None and position in (-1, sequence.length - 1):
         return sequence.last
-    return any_item(op, sequence)
+    item = any_item(op, sequence)
+    # A negative position names the same item as some other one does.
+    return numbered(op, sequence, item, position, source) if op.proves(ge(position, 0)) else item
+
+
+def numbered(op: Context, sequence: Sequence, item: Tensor, number: Dim, source: Source | None) -> Tensor:
+    """Record that the item's lengths are its shares of the sequence's totals."""
+    for axis, dim in zip(sequence.axes or (), item.dims or ()):
+        if axis.total is not None and not axis.uniform:
+            shares(op).append(Share(dim, number, axis.total, sequence.length, source))
+    return item
 
 
 def any_item(op: Context, sequence: Sequence) -> Tensor:

@@ -136,6 +136,25 @@ def cut_and_joined(g):
     return g.op("ConcatFromSequence", g.pool[-1], axis=0) if is_list else g.pool[-1]
 
 
+def part_by_part(g):
+    """Each trip takes the rows of one class, or one piece of a split; some trips may take the same as another."""
+    x = g.tensor((FLOAT,), (1,))
+    labels = g.cast(g.op("Clip", x, np.float32(0), np.float32(2)), INT64)
+    hot = g.cast(g.op("Equal", g.with_axes("Unsqueeze", labels, [1]), g.op("Range", 0, 17, 1)), INT64)
+    lengths = g.op("Slice", g.with_axes("ReduceSum", hot, [0], keepdims=0), [0], g.one_of([17], [3], size(g, 3, 5)))
+    pieces = g.op("SplitToSequence", x, lengths)
+    state = [g.op("Slice", x, [0], [g.one_of(0, 0, 1)])]
+    body, inputs, (trip, done) = start(g, state)
+    number = g.one_of(trip, trip, trip, body.op("Sub", g.one_of(2, 1), trip), body.op("Div", trip, 2))
+    if g.chance(0.5):
+        part = body.op("SequenceAt", pieces, number)
+    else:
+        part = body.op("Compress", x, body.op("Equal", g.one_of(labels, labels, body.op("Add", labels, trip)), number))
+    done = body.op("Concat", done, part, *g.one_of([], [], [part], [np.ones(1, FLOAT)]), axis=0)
+    limit = g.one_of(3, as_scalar(g, size(g, 0, 3)), g.op("SequenceLength", pieces))
+    return g.op("Loop", limit, True, *state, body=finish(body, inputs, [inputs[1].name, done]))
+
+
 def gaining_rank(g):
     """A sum that has the rank of its addend after the first trip, or gains an axis on every trip."""
     first, x = g.tensor((FLOAT,), (0, 0, 1)), g.tensor((FLOAT,), (1, 2))
@@ -150,4 +169,4 @@ def gaining_rank(g):
     return g.op("Neg", g.op("Loop", as_scalar(g, size(g, 0, 3)), True, first, body=graph))
 
 
-RECIPES = [pointer, pointer, resized, resized, cut_and_joined, cut_and_joined, gaining_rank]
+RECIPES = [pointer, pointer, resized, resized, cut_and_joined, cut_and_joined, part_by_part, gaining_rank]

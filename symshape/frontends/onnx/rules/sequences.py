@@ -11,6 +11,7 @@ from symshape.expr import Dim, eq, ge, select
 from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import UNKNOWN, Axis, Declared, Graph, NotKnown, Optional, Sequence, Tensor, Value
 from symshape.shapes import creation, sequences, slicing
+from symshape.shapes.masks import Source
 from symshape.shapes.sequences import as_sequence
 
 _MOST_MAPPED_APART = 8
@@ -41,7 +42,7 @@ def sequence_erase(op: Op, sequence: Value, position: Tensor | None = None) -> S
 def sequence_at(op: Op, sequence: Value, position: Tensor) -> Tensor:
     if position.data is None:
         return sequences.any_item(op, as_sequence(sequence))
-    return sequences.item_at(op, as_sequence(sequence), op.scalar(position))
+    return sequences.item_at(op, as_sequence(sequence), op.scalar(position), Source(op.frame, op.node.inputs[0]))
 
 
 @rule("SequenceLength")
@@ -82,7 +83,12 @@ def sequence_map(op: Op, first: Value, *others: Value, body: Graph) -> list[Sequ
 
     def iterate(frame: OpenFrame, number: Dim, _: list[Value]) -> Step:
         inner = Op(frame, op.node, op.operands)
-        items = [sequences.any_item(inner, each) if isinstance(each, Sequence) else each for each in (first, *others)]
+        items = [
+            sequences.numbered(inner, each, sequences.any_item(inner, each), number, None)
+            if isinstance(each, Sequence)
+            else each
+            for each in (first, *others)
+        ]
         return Step(True, (), run_graph(frame, items))
 
     mapped = loop(op, "body", length, True, (), iterate).emitted or [Sequence(None, 0, None, ())] * op.outputs

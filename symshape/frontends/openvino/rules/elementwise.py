@@ -113,6 +113,13 @@ def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
 def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     name = op.node.operator.name
     a, b = numerics.without_rounded(a), numerics.without_rounded(b)
+    if (
+        name.startswith("Greater")
+        and a.dtype not in dtypes.INTEGER_RANGES
+        and b.data
+        and (few := numerics.sparse_content(a))
+    ):
+        return elementwise.compare(op, _RELATIONS[name], a._replace(content=few), _aligned(op, a, b, auto_broadcast))
     result = elementwise.compare(op, _RELATIONS[name], a, _aligned(op, a, b, auto_broadcast))
     if name.startswith("Greater") and a.dtype not in dtypes.INTEGER_RANGES:
         return result._replace(content=None)  # The CPU plugin makes these true of a NaN, and the spec false.

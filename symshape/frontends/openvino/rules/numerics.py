@@ -15,7 +15,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, Expr, all_of, ceildiv, ge, maximum, minimum, ne, within
 from symshape.frontends.openvino.rules.table import ancestors, is_folded
 from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
-from symshape.shapes import casts, elementwise, flat, reals, spans
+from symshape.shapes import casts, elementwise, flat, masks, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
 from symshape.shapes.overflow import has_elements
 
@@ -121,7 +121,14 @@ def _to_boolean(op: Op, x: Tensor) -> Tensor:
     if x.dtype in dtypes.INTEGER_RANGES:
         return casts.cast(op, x, "bool")
     # The plugin makes a NaN false, and the spec true.
-    return casts.cast(op, without_rounded(x), "bool")._replace(content=None)
+    few = sparse_content(x)
+    return casts.cast(op, without_rounded(x), "bool")._replace(content=few and few._replace(fill=int(few.fill != 0)))
+
+
+def sparse_content(x: Tensor) -> masks.Sparse | None:
+    """What bounds the count of a test on floats, whichever way the test goes for a NaN."""
+    known = masks.known(x)
+    return known if isinstance(known, masks.Sparse) and not known.or_nan else None
 
 
 def _has_nan(x: Tensor) -> bool:
