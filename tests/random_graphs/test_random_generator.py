@@ -25,7 +25,7 @@ def test_a_seed_decides_the_model_and_its_inputs():
 def test_graphs_are_valid_and_run_on_their_first_inputs():
     operators, sizes = set(), set()
     for seed in range(150):
-        sample = generate(seed)
+        sample = generate(seed, None if seed < 120 else ["extremes"])
         assert 3 <= len(sample.model.graph.node) <= 30
         assert is_random(sample.model) or Program(sample.model).run(sample.input_sets[0]).failed_at is None
         for output in sample.model.graph.output:  # The checker wants a shape, which the generator leaves unsaid.

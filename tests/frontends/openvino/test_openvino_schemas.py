@@ -73,7 +73,6 @@ OPERANDS_WITH_NO_EFFECT = {
     "ctc_by_mask": "mask",
     "deformable_convolution": "offsets mask",
     "detection_output": "others",
-    "eye": "shift",
     "inverse_stft": "window",
     "non_max_suppression": "thresholds",
     "packed_bags": "weights",

@@ -27,7 +27,6 @@ BY_RULE = {
     "indexing.embedding_bag": "padding_idx per_sample_weights scale_grad_by_freq sparse",
     "indexing.embedding_gradient": "indices padding_idx scale_grad_by_freq",
     "indexing.gather": "sparse_grad",
-    "indexing.index_fill": "dim index",
     "indexing.index_update": "include_self reduce",
     "indexing.is_in": "assume_unique invert test_element test_elements",
     "indexing.search_sorted": "right side sorter",
