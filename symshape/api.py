@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
+@collector_paused
 def infer(
     model: object,
     *,

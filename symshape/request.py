@@ -38,10 +38,14 @@ def assumptions(
     dims: Mapping[Any, Any] | None, assume: Iterable[object] | str, program: Program | None = None
 ) -> list[Formula]:
     """With the program, a key of `dims` may be spelled as the file declares it."""
-    if not isinstance(dims, Mapping | None):
+    if dims is not None and not isinstance(dims, (dict, Mapping)):
         raise SymshapeError(f"dims maps a symbol to a size or to (lower, upper); got {type(dims).__name__}")
     given: list[object] = [Bound(_key_text(name), ends) for name, ends in (dims or {}).items()]
-    given += assume if isinstance(assume, Iterable) and not isinstance(assume, str | Mapping) else [assume]
+    # The first test against an abstract class is slow, so the usual types go first.
+    if isinstance(assume, list | tuple) or (isinstance(assume, Iterable) and not isinstance(assume, str | Mapping)):
+        given += assume
+    else:
+        given.append(assume)
     axes = _input_axes(program) if program and any(isinstance(each, Bound) for each in given) else {}
     formulas = []
     for each in given:
@@ -94,6 +98,8 @@ def _conditions(bound: Bound, axes: Mapping[str, str]) -> list[Formula]:
 
 
 def _end(name: str, end: Any) -> str:
+    if type(end) is int and abs(end) < 2**64:
+        return str(end)
     if isinstance(end, float | bool | range | None) or (formula := parse(end)).is_condition:
         raise SymshapeError(f"{end!r} cannot bound {name!r}: give an integer, or (lower, upper) with None for no bound")
     return formula.text if isinstance(formula.tree, int | str) else f"({formula.text})"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from symshape.engine.user_rules import validated
@@ -13,7 +14,7 @@ _TAKES_ARGS, _TAKES_KWARGS = 0x04, 0x08
 
 
 def _list_of(*kinds: type) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, tuple) and all(isinstance(item, kinds) for item in value[:8])
+    return lambda value: isinstance(value, tuple) and all(map(isinstance, value[:8], repeat(kinds)))
 
 
 _KINDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
@@ -38,22 +39,26 @@ class Signature(NamedTuple):
     keywords: tuple[str, ...] = ()
     takes_any_keyword: bool = True
     defaults: Mapping[str, Any] = {}  # Of the keywords.
-    annotations: Mapping[str, Any] = {}
+    function: Callable[..., Any] | None = None
 
     @classmethod
     def of(cls, function: Callable[..., Any], skip: int = 1) -> Signature:
         code = function.__code__
-        names, flags = code.co_varnames[skip : code.co_argcount], code.co_flags
+        names, count, flags = code.co_varnames, code.co_argcount, code.co_flags
         return cls(
-            names,
+            names[skip:count],
             code.co_posonlyargcount - skip,
-            max(len(names) - len(function.__defaults__ or ()), 0),
-            None if flags & _TAKES_ARGS else len(names),
-            code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount],
+            max(count - skip - len(function.__defaults__ or ()), 0),
+            None if flags & _TAKES_ARGS else max(count - skip, 0),
+            names[count : count + code.co_kwonlyargcount],
             bool(flags & _TAKES_KWARGS),
             function.__kwdefaults__ or {},
-            function.__annotations__,
+            function,
         )
+
+    @property
+    def annotations(self) -> Mapping[str, Any]:
+        return self.function.__annotations__ if self.function else {}
 
     def annotation(self, name: str) -> str:
         """As it was written, whether or not Python has evaluated it."""
@@ -123,7 +128,7 @@ class Binding(NamedTuple):
 
     def check_operands(self, node: Node) -> None:
         self.signature.check_count(node, len(node.inputs))
-        if "" in node.inputs[: self.signature.least]:
+        if "" in node.inputs and node.inputs.index("") < self.signature.least:
             raise LoadError(f"{node.operator} {node.name!r} leaves out input {node.inputs.index('')}, which it needs")
 
 

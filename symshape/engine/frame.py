@@ -64,13 +64,16 @@ class Run:
 
     def apply_assumptions(self, frame: OpenFrame, names: Iterable[str]) -> None:
         """Take up those of the user's assumptions that the creation of these symbols completes."""
+        if not self.assumptions:
+            return
         names = [*names, *self._define_aliases()]
         symbols = self.pool.symbols
         touched = dict.fromkeys(formula for name in names for formula in self._assumptions_on.get(name, ()))
         ready = [formula for formula in touched if formula.names <= symbols.keys()]
-        for formula in sorted(ready, key=lambda formula: learning_order(formula.condition(symbols))):
+        conditions = {formula: formula.condition(symbols) for formula in ready}
+        for formula in sorted(ready, key=lambda formula: learning_order(conditions[formula])):
             self.applied.add(formula)
-            frame.take_as_given("user", formula)
+            frame.take_as_given("user", formula, built=conditions[formula])
 
     def names_never_born(self) -> set[str]:
         unused = (formula for formula in self.assumptions if formula not in self.applied)
@@ -83,6 +86,8 @@ class Run:
             raise SymshapeError(f"there is no symbol {name!r} (in {text!r}){suggestion(name, known)}")
 
     def without_aliases(self, condition: Condition) -> Condition:
+        if not self._aliases:
+            return condition
         symbols = [self.pool.symbols[name] for name in self._aliases.keys() & self.pool.symbols.keys()]
         return substitute_condition(condition, {s: s.definition for s in symbols if s.definition is not None})
 
@@ -157,8 +162,11 @@ class OpenFrame(result.Frame):
         """Free the names of the symbols born in a trial pass."""
         self.run.pool.remove_symbols(self.first_age)
 
-    def take_as_given(self, kind: Any, formula: Formula, reason: str = "", *, learn: bool = True) -> None:
-        condition = self.run.without_aliases(formula.condition(self.run.pool.symbols))
+    def take_as_given(
+        self, kind: Any, formula: Formula, reason: str = "", *, learn: bool = True, built: Condition | None = None
+    ) -> None:
+        """`built` is the formula's condition, if the caller has it."""
+        condition = self.run.without_aliases(formula.condition(self.run.pool.symbols) if built is None else built)
         if isinstance(condition, Predicate):
             self.claims.append(Claim(kind, condition, formula.text if kind == "user" else reason, None, learn))
         if learn and not self.scope.learn(condition):

@@ -59,7 +59,8 @@ class _Declarer:
         }
         self.unnamed: dict[tuple[str, int], Symbol] = {}
         texts = [dim for each in inputs for dim in _dims(each.type) if isinstance(dim, str)]
-        self.plain = {*map(str, self.named), *filter(is_symbol_name, texts)}
+        self.plain = {*map(str, self.named), *filter(is_symbol_name, set(texts))}
+        self.taken = self.plain.union(self.run.pool.symbols)
 
     def name_dims(self, each: Input) -> None:
         for axis, dim in enumerate(_dims(each.type)):
@@ -127,7 +128,8 @@ class _Declarer:
 
     def _symbol(self, wish: str, name: str, axis: int, declared: str | None = None) -> Symbol:
         pool = self.run.pool
-        spelled = respell(wish, pool.symbols if declared in self.plain else pool.symbols.keys() | self.plain)
+        spelled = respell(wish, pool.symbols if declared in self.plain else self.taken)
+        self.taken.add(spelled)
         symbol = Symbol(pool, spelled)
         why = f"the length of input {name!r}" if axis < 0 else f"axis {axis} of input {name!r}"
         self.run.origins[symbol] = SymbolOrigin(

@@ -6,7 +6,8 @@ stays the same under other assumptions and can be given to `--dim`.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Iterator
+from itertools import count
 
 from symshape.ir import Graph, Node
 from symshape.ir.graph import walk
@@ -23,21 +24,23 @@ class Namer:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._numbered = 0
-        self._counts: Counter[str] = Counter()
-        self._prefixes: dict[str, str] = {}
+        self._by_prefix: dict[str, Iterator[int]] = {}
+        self._counters: dict[str, Iterator[int]] = {}  # By operator; those with one prefix share a counter.
         self._ordinals: dict[int, int] = {}
 
     def stem(self, node: Node) -> str:
         """`n` for the first NonZero, `n1` for the second, `reducemax2` for the third ReduceMax."""
         nodes = self._graph.nodes
         for each in walk(nodes[self._numbered :]):
-            prefix = self._prefixes.get(each.operator.name) or self._prefix(each.operator.name)
-            self._ordinals[id(each)] = self._counts[prefix]
-            self._counts[prefix] += 1
+            self._ordinals[id(each)] = next(self._counters.get(each.operator.name) or self._counter(each.operator.name))
         self._numbered = len(nodes)
-        return f"{self._prefix(node.operator.name)}{self._ordinals.get(id(node)) or ''}"
+        return f"{_prefix(node.operator.name)}{self._ordinals.get(id(node)) or ''}"
 
-    def _prefix(self, operator: str) -> str:
-        letters = "".join(filter(str.isalpha, operator.split(".")[0].lower()))[:24]
-        prefix = self._prefixes[operator] = _SHORT.get(letters, letters if letters and letters.isascii() else "size")
-        return prefix
+    def _counter(self, operator: str) -> Iterator[int]:
+        counter = self._counters[operator] = self._by_prefix.setdefault(_prefix(operator), count())
+        return counter
+
+
+def _prefix(operator: str) -> str:
+    letters = "".join(filter(str.isalpha, operator.split(".")[0].lower()))[:24]
+    return _SHORT.get(letters, letters if letters and letters.isascii() else "size")

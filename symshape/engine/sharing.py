@@ -20,11 +20,16 @@ def is_shareable(op: Op, results: Sequence[Value]) -> bool:
         return False
     for result in results:
         for x in (result,) if type(result) is Tensor and not result.cases else tensors_in(result):
-            if x.content is not None and not set(find_all(Source, op.operands)).issuperset(
-                find_all(Source, [x.content])
-            ):
+            if x.content is not None and _names_other_tensors(op, x):
                 return False
             # 0.0 == -0.0, so operands that compare equal may give zeros of different signs.
             if x.data and 0 in x.data and any(type(element) is float for element in x.data):
                 return False
     return True
+
+
+def _names_other_tensors(op: Op, x: Tensor) -> bool:
+    sources = set(find_all(Source, [x.content]))
+    # Most operands are plain tensors, which can name one only in their content.
+    parts = [each.content if type(each) is Tensor and not each.cases else each for each in op.operands]
+    return bool(sources) and not sources.issubset(find_all(Source, parts))

@@ -60,7 +60,8 @@ def _values(result: Result) -> dict[str, Any]:
                 continue
             entry = described.get(value)
             if entry is None:
-                entry = described[value] = describer.entry(value)
+                entries[path + name] = described[value] = describer.entry(value)
+                continue
             # Each value gets lists of its own, so that a reader who edits one does not edit many.
             entries[path + name] = own = entry.copy()
             if (shape := entry.get("shape")) is not None:
@@ -70,7 +71,8 @@ def _values(result: Result) -> dict[str, Any]:
     root = result.root
     as_declared = _Describer(root, listed, simplified=False)
     for name in root.graph.outputs:
-        entries.setdefault(name, as_declared.entry(root.values[name]))
+        if name not in entries:
+            entries[name] = as_declared.entry(root.values[name])
     entries.update({value.name: as_declared.entry(root.values[value.name]) for value in root.graph.inputs})
     return entries
 
@@ -81,6 +83,7 @@ class _Describer:
         self.listed = listed
         self.simplified = simplified
         self.dims: dict[Dim, tuple[str, int | None]] = {}
+        self.elements: dict[Expr, str | None] = {}
         self.shapes: dict[Shape, tuple[list[str], list[int | None]]] = {}
 
     def entry(self, value: Value) -> dict[str, Any]:
@@ -104,8 +107,11 @@ class _Describer:
             return entry
         shape = self.shapes.get(x.dims)
         if shape is None:
-            dims = [self.dims.get(dim) or self._dim(dim) for dim in x.dims]
-            shape = self.shapes[x.dims] = [text for text, _ in dims], [most for _, most in dims]
+            shape = self.shapes[x.dims] = [], []
+            for dim in x.dims:
+                text, most = self.dims.get(dim) or self._dim(dim)
+                shape[0].append(text)
+                shape[1].append(most)
         entry = {"dtype": x.dtype, "shape": shape[0].copy(), "max_shape": shape[1].copy()}
         if x.data and x.dtype is not None and "float" not in x.dtype:
             data = [str(e) if isinstance(e, int) else self._element(e) if isinstance(e, Expr) else None for e in x.data]
@@ -124,10 +130,13 @@ class _Describer:
 
     def _dim(self, dim: Dim) -> tuple[str, int | None]:
         if isinstance(dim, int):
-            return str(dim), dim
-        self.dims[dim] = to_text(self.scope.simplify(dim) if self.simplified else dim), self.scope.most(dim)
+            self.dims[dim] = str(dim), dim
+        else:
+            self.dims[dim] = to_text(self.scope.simplify(dim) if self.simplified else dim), self.scope.most(dim)
         return self.dims[dim]
 
     def _element(self, element: Expr) -> str | None:
-        shown = reported_element(self.scope, element, self.listed, simplified=self.simplified)
-        return None if shown is None else to_text(shown)
+        if element not in self.elements:
+            shown = reported_element(self.scope, element, self.listed, simplified=self.simplified)
+            self.elements[element] = None if shown is None else to_text(shown)
+        return self.elements[element]

@@ -55,6 +55,15 @@ def maximum(*dims: Dim) -> Dim:
 
 
 def extremum(kind: type[Extremum], dims: Iterable[Dim]) -> Dim:
+    dims = tuple(dims)
+    for dim in dims:
+        if isinstance(dim, Expr):
+            return dim.pool.intern(_extremum, kind.sign, dims)
+    return max(dims) if kind.sign > 0 else min(dims)  # type: ignore[type-var]
+
+
+def _extremum(sign: int, dims: tuple[Dim, ...]) -> Dim:
+    kind = Max if sign > 0 else Min
     # Of arguments that differ by a constant only one can win.
     best: dict[Terms, Dim] = {}
     for dim in dims:

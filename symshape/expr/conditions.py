@@ -134,16 +134,16 @@ def within(dim: Dim, low: int | None, high: int | None) -> Condition:
 
 
 def negate(condition: Condition) -> Condition:
-    match condition:
-        case Within(form=form, low=low, high=high):
-            if low == high:
-                return form.pool.intern(Differs, form, low)
-            below = low is not None and within(form, None, low - 1)
-            return any_of(below, high is not None and within(form, high + 1, None))
-        case Differs(form=form, value=value):
-            return within(form, value, value)
-        case Junction(parts=parts):
-            return junction(Or if isinstance(condition, And) else And, map(negate, parts))
+    if isinstance(condition, Within):
+        form, low, high = condition.form, condition.low, condition.high
+        if low == high:
+            return form.pool.intern(Differs, form, low)
+        below = low is not None and within(form, None, low - 1)
+        return any_of(below, high is not None and within(form, high + 1, None))
+    if isinstance(condition, Differs):
+        return within(condition.form, condition.value, condition.value)
+    if isinstance(condition, Junction):
+        return junction(Or if isinstance(condition, And) else And, map(negate, condition.parts))
     return not condition
 
 
@@ -153,8 +153,10 @@ def junction(kind: type[Junction], conditions: Iterable[Condition]) -> Condition
         if isinstance(condition, bool):
             if condition is kind.absorbing:
                 return condition
+        elif isinstance(condition, kind):
+            parts.update(dict.fromkeys(condition.parts))
         else:
-            parts.update(dict.fromkeys(condition.parts if isinstance(condition, kind) else (condition,)))
+            parts[condition] = None
     if len(parts) < 2:
         return next(iter(parts), not kind.absorbing)
     by_form: dict[Expr, list[Comparison]] = {}

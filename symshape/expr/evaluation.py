@@ -75,10 +75,14 @@ def map_operands(atom: Atom, change: Callable[[Dim], Dim]) -> Dim:
 
 def map_atoms(expr: Expr, change: Callable[[Atom], Dim]) -> Dim:
     """The polynomial with each of its own atoms changed; `change` sees to what lies inside them."""
-    changed = {atom: change(atom) for atom in expr.atoms()}
-    if all(new is atom.expr for atom, new in changed.items()):
+    changed: dict[Atom, Dim] = {}
+    for atom in expr.atoms():
+        if (new := change(atom)) is not atom.expr:
+            changed[atom] = new
+    if not changed:
         return expr
-    return total([product([changed[atom] for atom in monomial]) * c for monomial, c in expr.terms]) + expr.const
+    terms = [product([changed.get(atom, atom.expr) for atom in monomial]) * c for monomial, c in expr.terms]
+    return total([*terms, expr.const])
 
 
 def symbols_of(*items: Dim | Condition | None) -> frozenset[Symbol]:

@@ -13,7 +13,7 @@ def factors_of(expr: Expr) -> list[Dim]:
     """Polynomials whose product it is. Each but perhaps the last is in one symbol."""
     found: list[Dim] = []
     rest: Dim = expr
-    if len(expr.terms) <= _MOST_TERMS:
+    if len(expr.terms) <= _MOST_TERMS and (len(expr.symbols) == 1 or any(len(term[0]) > 1 for term in expr.terms)):
         for symbol in by_age(expr.symbols):
             if isinstance(rest, Expr) and (parts := _without_factor_in(rest, symbol)) is not None:
                 found.append(parts[0])

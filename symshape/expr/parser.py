@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import keyword
 import operator
 import re
 import sys
@@ -56,6 +57,7 @@ _RELATIONS: dict[str, Callable[[Dim, Dim], Condition]] = {"==": eq, "!=": ne, "<
 _LOGIC = ("and", "or", "not", "bool")
 # Python's own parser would warn about a number that runs into a keyword, as in `1if`.
 _FOREIGN = re.compile(r"""[#\\'".]|\b\d\w*(?:and|else|for|i[fns]|not|or)""")
+_PLAIN_BOUND = re.compile(r"([A-Za-z_]\w*) ([<>=]=) (0|[1-9]\d{0,18})", re.ASCII)
 _SYNTAX = "use integers, names, + - * // %, min, max, comparisons, and, or, not and 'a if c else b'"
 
 
@@ -159,6 +161,9 @@ def _unreadable(text: str, error: Exception) -> SymshapeError:
 def _from_text(text: str) -> Tree:
     if len(text) > LONGEST_TEXT:
         raise _Unreadable(f"it is longer than {LONGEST_TEXT} characters")
+    # Most assumptions are plain bounds, and a model may have thousands.
+    if (bound := _PLAIN_BOUND.fullmatch(text)) and not keyword.iskeyword(bound[1]):
+        return (bound[2], bound[1], int(bound[3]))
     if _FOREIGN.search(text):
         raise _Unreadable(_SYNTAX)
     try:

@@ -120,7 +120,7 @@ class Expr:
         self.fingerprint: int = fingerprint
 
     def atoms(self) -> Iterable[Atom]:
-        return dict.fromkeys([atom for monomial, _ in self.terms for atom in monomial])
+        return {atom: None for monomial, _ in self.terms for atom in monomial}
 
     def split(self, atom: Atom) -> tuple[Dim, Dim]:
         """`(a, b)` such that this is `a*atom + b`, and no term of `b` has the atom as a factor."""
@@ -162,8 +162,9 @@ class Expr:
             return intern_terms(
                 self.pool, tuple([(monomial, c * other) for monomial, c in self.terms]), self.const * other
             )
-        if not isinstance(other, Expr):
-            return NotImplemented
+        return self.pool.intern(Expr._times, self, other) if isinstance(other, Expr) else NotImplemented
+
+    def _times(self, other: Expr) -> Dim:
         if len(self.terms) == len(other.terms) == 1 and not (self.const or other.const):
             (left, a), (right, b) = self.terms[0], other.terms[0]
             return intern_terms(self.pool, ((tuple(sorted(left + right, key=_order, reverse=True)), a * b),), 0)
@@ -197,7 +198,7 @@ class Expr:
         return to_text(self)
 
     def _plus(self, other: Expr, sign: int) -> Dim:
-        if other.terms == self.terms and sign < 0:
+        if sign < 0 and other.terms == self.terms:
             return self.const - other.const
         total = dict(self.terms)
         for monomial, coefficient in other.terms:
@@ -229,7 +230,7 @@ def product(dims: Iterable[Dim]) -> Dim:
         if isinstance(dim, int):
             constant *= dim
         else:
-            symbolic = dim * symbolic
+            symbolic = dim if isinstance(symbolic, int) else dim * symbolic
     return symbolic * constant
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from symshape.ir.values import Tensor
@@ -81,6 +83,9 @@ class Node(NamedTuple):
         return [name for name in (*self.inputs, *self.operator.captures) if name]
 
 
+_inputs, _outputs = attrgetter("inputs"), attrgetter("outputs")
+
+
 class Graph:
     """Nodes are in an order that can run; see `ordering.arrange`, which also fills in `captures`."""
 
@@ -116,6 +121,8 @@ class Graph:
         """In a graph with no outputs yet, every node counts."""
         if not self.outputs:
             return True
+        if self._needed is None and (read := self._read()).issuperset(chain.from_iterable(map(_outputs, self.nodes))):
+            self._needed = read  # The usual case: no chain of nodes ends anywhere but in an output.
         if self._needed is None:
             needed = set(self.outputs)
             for operator, inputs, outputs, _, _ in reversed(self.nodes):
@@ -127,10 +134,16 @@ class Graph:
             self._needed = needed
         return not self._needed.isdisjoint(node.outputs)
 
+    def _read(self) -> set[str]:
+        read = {*self.outputs, *chain.from_iterable(map(_inputs, self.nodes))}
+        read.discard("")
+        return read
+
 
 def walk(nodes: list[Node]) -> Iterator[Node]:
     """The nodes, each followed by those in its bodies."""
     for node in nodes:
         yield node
-        for body in node.operator.bodies.values():
-            yield from walk(body.nodes)
+        if node.operator.bodies:
+            for body in node.operator.bodies.values():
+                yield from walk(body.nodes)

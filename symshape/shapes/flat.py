@@ -41,6 +41,8 @@ def offsets(steps: Iterable[Iterable[int]]) -> list[int]:
 
 def take(data: Data, sizes: tuple[int, ...], picks: dict[int, Iterable[int]]) -> Data:
     """The elements at the given positions along some axes, and at all positions along the others."""
+    if len(sizes) == 1 and 0 in picks:
+        return tuple([data[at] for at in picks[0]])
     steps = ([i * stride for i in picks.get(axis, range(sizes[axis]))] for axis, stride in enumerate(strides(sizes)))
     return tuple([data[offset] for offset in offsets(steps)])
 

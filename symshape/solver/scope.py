@@ -7,7 +7,7 @@ from math import inf
 from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
 from symshape.expr.conditions import form_of
 from symshape.solver.index import Index
-from symshape.solver.intervals import End, Interval
+from symshape.solver.intervals import End, Interval, finite
 from symshape.solver.proving.learning import absorb
 from symshape.solver.proving.prover import BOUND_STEPS, PROOF_STEPS, Search
 from symshape.solver.proving.ranges import interval_is_exact, interval_of
@@ -44,7 +44,7 @@ class Scope:
         self._simplified: dict[Expr, Dim] = {}
         self._conditions: dict[Predicate, Condition] = {}
         self._proofs: dict[tuple[Expr, int], bool] = {}
-        self._extents: dict[Expr, End] = {}
+        self._extents: dict[tuple[Expr, int], End] = {}
         self._cases: dict[Condition, Scope] = {}
 
     def child(self) -> Scope:
@@ -157,18 +157,22 @@ class Scope:
         return self.least(dim), self.most(dim)
 
     def least(self, dim: Dim) -> int | None:
-        most = self.most(-dim)
-        return None if most is None else -most
+        return self._bound(dim, 1)
 
     def most(self, dim: Dim) -> int | None:
+        return self._bound(dim, -1)
+
+    def _bound(self, dim: Dim, sign: int) -> int | None:
+        """The lower bound if `sign` is 1, and the upper if it is -1."""
         dim = self.simplify(dim)
         if isinstance(dim, int):
             return dim
+        if interval_is_exact(self, dim):
+            return finite(self.interval(dim)[sign < 0])
         # Sizes that differ only by a factor, such as a count and the bytes of so many rows, share one search.
         form, scale = form_of(dim)
-        lowered = -form if scale > 0 else form
-        assert isinstance(lowered, Expr)
-        least = self._extents.get(lowered)
+        side = 1 if scale * sign > 0 else -1
+        least = self._extents.get((form, side))
         if least is None:
-            least = self._extents[lowered] = Search(BOUND_STEPS).least(self, lowered, inf)
-        return dim.const - least * abs(scale) if isinstance(least, int) else None
+            least = self._extents[form, side] = Search(BOUND_STEPS).least(self, form * side, inf)
+        return dim.const + least * side * scale if isinstance(least, int) else None

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
+from itertools import chain
 from math import prod
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from symshape.errors import LoadError
@@ -25,8 +27,8 @@ CONSTANT_ATTRIBUTES = {
     8: "value_strings", 11: "sparse_value",
 }  # fmt: skip
 
-# Their attributes can hold weights, which a cache key would copy.
-_HEAVY = frozenset(("Constant", "If", "Loop", "Scan", "SequenceMap"))
+# Their attributes can hold weights, as a Constant's can, which a cache key would copy.
+_WITH_BODIES = frozenset(("If", "Loop", "Scan", "SequenceMap"))
 _LONGEST_KEY = 2048
 
 
@@ -71,15 +73,18 @@ class Reader:
             kind, outputs, attributes = proto.op_type, proto.output[:], proto.attribute
             name = proto.name or f"{kind}_{len(nodes)}"
             domain = proto.domain
-            key: Any = (kind, domain, domain and proto.overload, len(outputs))
-            if attributes:
-                first = attributes[0]
-                if kind in _HEAVY and (kind != "Constant" or prod(first.t.dims[:]) > MOST_ELEMENTS):
-                    key = None
-                elif len(attributes) == 1:
-                    key = (*key, first.SerializeToString())
-                else:
-                    key = (*key, *[attribute.SerializeToString() for attribute in attributes[:]])
+            overload = domain and proto.overload
+            key: Any
+            if not (count := len(attributes)):
+                key = (kind, domain, overload, len(outputs))
+            elif count == 1 and kind not in _WITH_BODIES:
+                only = attributes[0]
+                is_large = kind == "Constant" and (dims := only.t.dims) and prod(dims[:]) > MOST_ELEMENTS
+                key = None if is_large else (kind, domain, overload, len(outputs), only.SerializeToString())
+            elif kind in _WITH_BODIES or kind == "Constant":
+                key = None
+            else:
+                key = (kind, domain, overload, len(outputs), *[each.SerializeToString() for each in attributes[:]])
             operator = operators.get(key)
             if operator is None:
                 operator = self._operator(proto, name, key)
@@ -114,13 +119,17 @@ class Reader:
             raise LoadError(f"{kind} {name!r} is in the domain {domain or 'ai.onnx'!r}, which has no opset")
         if not outputs:
             raise LoadError(f"{kind} {name!r} has no output")
-        resolved = self.resolved(proto)
-        attributes = {key: reader._value(value, name) for key, (value, reader) in resolved.items()}
-        if kind == "Constant" and not domain and self.arguments is None and resolved:
-            expected = CONSTANT_ATTRIBUTES.get(proto.attribute[0].type)
-            if len(proto.attribute) > 1 or expected not in resolved:
+        given, attributes = proto.attribute[:], {}
+        for attribute in given:
+            if not attribute.ref_attr_name:
+                attributes[attribute.name] = self._value(attribute, name)
+            elif (argument := self._argument(attribute)) is not None:
+                attributes[attribute.name] = argument[1]._value(argument[0], name)
+        if kind == "Constant" and not domain and self.arguments is None and attributes:
+            expected = CONSTANT_ATTRIBUTES.get(given[0].type)
+            if len(given) > 1 or expected not in attributes:
                 raise LoadError(f"Constant {name!r} must have one attribute, {expected or 'its value'}")
-        _require_text(kind, domain, *attributes)
+        _require_text([kind, domain, *attributes])
         operator = Operator(kind, domain, self.versions.get(domain, 1), attributes, outputs)
         if (
             kind == "Constant"
@@ -136,15 +145,13 @@ class Reader:
 
     def resolved(self, proto: NodeProto) -> dict[str, tuple[AttributeProto, Reader]]:
         """The node's attributes, with references to a calling node's filled in, each with the reader that owns it."""
-        found = {}
-        for attribute in proto.attribute[:]:
-            if not attribute.ref_attr_name:
-                found[attribute.name] = (attribute, self)
-            elif self.arguments is None:
-                raise LoadError(f"the attribute {attribute.name!r} refers to a function's, but is in no function")
-            elif attribute.ref_attr_name in self.arguments:
-                found[attribute.name] = self.arguments[attribute.ref_attr_name]
-        return found
+        found = {each.name: self._argument(each) if each.ref_attr_name else (each, self) for each in proto.attribute}
+        return {name: pair for name, pair in found.items() if pair is not None}
+
+    def _argument(self, reference: AttributeProto) -> tuple[AttributeProto, Reader] | None:
+        if self.arguments is None:
+            raise LoadError(f"the attribute {reference.name!r} refers to a function's, but is in no function")
+        return self.arguments.get(reference.ref_attr_name)
 
     def _value(self, attribute: AttributeProto, node: str) -> Any:
         match attribute.type:
@@ -176,12 +183,14 @@ class Reader:
 
 
 def _checked(graph: Graph, *, nested: bool = False) -> Graph:
-    _require_text(*graph.constants, *graph.outputs, *[value.name for value in graph.inputs])
-    _require_text(*[node.name for node in graph.nodes], *[name for node in graph.nodes for name in node.outputs])
+    _require_text([*graph.constants, *graph.outputs, *[value.name for value in graph.inputs]])
+    _require_text(
+        [*map(attrgetter("name"), graph.nodes), *chain.from_iterable(map(attrgetter("outputs"), graph.nodes))]
+    )
     return arrange(graph, nested=nested)
 
 
-def _require_text(*names: str) -> None:
+def _require_text(names: list[str]) -> None:
     # protobuf hands back bytes for a string that is not UTF-8.
     try:
         "".join(names)
