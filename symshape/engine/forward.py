@@ -21,6 +21,7 @@ from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import map_dims
 from symshape.result import Note
 from symshape.shapes.counts import state_sum
+from symshape.shapes.estimates import is_estimate
 from symshape.shapes.masks import lacks_identity, source
 from symshape.shapes.overflow import has_elements
 
@@ -163,7 +164,7 @@ def _identified(op: Op, frame: OpenFrame) -> Sequence[Value | None]:
 
 
 def _depends_on_data(op: Op, x: Tensor) -> bool:
-    return any(e is None or (isinstance(e, Expr) and any(map(op.is_element, e.symbols))) for e in x.data or ())
+    return any(has_elements(op, e) if isinstance(e, Expr) else e is None or is_estimate(e) for e in x.data or ())
 
 
 def _finish(op: Op, value: Value, name: str, label: object) -> Value:
@@ -199,7 +200,9 @@ def _with_symbols(op: Op, value: Value, name: str, label: object) -> Value:
     def make(lower: Dim | None, upper: Dim | None, at: int | None) -> Dim:
         why = f"the value of {name!r}" if at is None else f"element {at} of {name!r}"
         suffix = "_".join(str(part) for part in (label, at) if part not in ("", None))
-        return op.symbol("data", lower, upper, why, suffix, element=True, dtype=value.dtype)
+        if (kind := op.kind_born()) == "unknown":
+            why += ", which no data decides, but which could not be followed"
+        return op.symbol(kind, lower, upper, why, suffix, element=True, dtype=value.dtype)
 
     filled = with_element_symbols(value, make)
     state_sum(op, filled)

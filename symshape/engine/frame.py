@@ -37,6 +37,7 @@ class Run:
         self.pool = Pool()
         self.origins: dict[Symbol, SymbolOrigin] = {}
         self.provisional: dict[Symbol, Provisional] = {}
+        self.reached_by_data: dict[tuple[OpenFrame, str], bool] = {}  # See `dependence`.
         self.namer = Namer(program.graph)
         self.identities: dict[Hashable, Hashable] = {}
         self.root = OpenFrame(self, program.graph, Scope(self.pool))

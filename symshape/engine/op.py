@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, NoReturn
 
+from symshape.engine.dependence import depends_on_data
 from symshape.engine.frame import OpenFrame
 from symshape.engine.identity import identity
 from symshape.engine.provisional import Provisional, expanded, value_symbols
@@ -134,7 +135,16 @@ class Op(Context):
     def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         if upper is not None and self.scope.equal(lower, upper):
             return self.simplify(upper)
-        return self.symbol("data", lower, upper, why, label)
+        return self.symbol(self.kind_born(), lower, upper, why, label)
+
+    def rounded_size(self, lower: Dim | None, upper: Dim | None, why: str, *, is_data: bool, label: object) -> Dim:
+        if lower is not None and upper is not None and self.scope.equal(lower, upper):
+            return self.simplify(upper)
+        return self.symbol(self.kind_born(), lower, upper, why, label, element=is_data)
+
+    def kind_born(self) -> str:
+        """The kind of a symbol for something that this node computes."""
+        return "data" if depends_on_data(self._frame, self.node) else "unknown"
 
     def unknown_size(self, why: str, lower: Dim = 0, upper: Dim | None = None, *, label: object = "") -> Dim:
         return self.symbol("unknown", lower, upper, why, label)
@@ -190,7 +200,7 @@ class Op(Context):
         for symbol in by_age(formulas):
             conditions |= expanded(run.provisional, symbol.expr).conditions
         conditions[substitute_condition(valid, formulas)] = why
-        element = self.symbol("data", None, None, f"{value}, as {dtype} holds it", element=True, dtype=dtype)
+        element = self.symbol(self.kind_born(), None, None, f"{value}, as {dtype} holds it", element=True, dtype=dtype)
         (symbol,) = element.symbols
         run.provisional[symbol] = Provisional(formula, conditions)
         return element

@@ -47,8 +47,9 @@ def size_text(scope: Scope, size: Dim | Real) -> str:
     if not isinstance(size, Real):
         simple = scope.simplify(size)
         return (isinstance(simple, int) and _SENTINELS.get(simple)) or to_text(simple)
-    parts = [size_text(scope, size.numerator), size_text(scope, size.denominator)]
-    return parts[0] if size.denominator == 1 else "/".join(p if p.isalnum() else f"({p})" for p in parts)
+    if size.factor is not None and not all(abs(end - 1) < 0.001 for end in size.factor):
+        return "?"
+    return str(size._replace(numerator=scope.simplify(size.numerator), denominator=scope.simplify(size.denominator)))
 
 
 def _numbers(scope: Scope, value: Value | None, *, floats: bool) -> str:

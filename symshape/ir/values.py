@@ -28,7 +28,7 @@ class NotKnown(Exception):
 class Real(NamedTuple):
     """A float computed from sizes: the ratio, rounded once, as long as `valid` holds. The denominator is positive.
 
-    The sign of a zero is not followed.
+    The sign of a zero is not followed. One with a `factor` is only an estimate; see `shapes.estimates`.
     """
 
     numerator: Dim
@@ -37,6 +37,15 @@ class Real(NamedTuple):
     exact: bool = True  # No rounding took place.
     drift: float = 0  # The relative error that a constant factor brought in, in halves of the last place of 1.
     summed: bool = False  # A sum has rounded it a second time.
+    cancels: bool = False  # That sum may be far smaller than its terms, and so its relative error large.
+    factor: tuple[float, float] | None = None  # The value is the ratio times a number between these.
+    root: bool = False  # The factor multiplies the square root of the ratio.
+    may_be_nan: bool = False
+
+    def __str__(self) -> str:
+        top, bottom = to_text(self.numerator), to_text(self.denominator)
+        ratio = top if self.denominator == 1 else "/".join(p if p.isalnum() else f"({p})" for p in (top, bottom))
+        return f"sqrt({ratio})" if self.root else ratio
 
 
 class Span(NamedTuple):

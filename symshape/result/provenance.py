@@ -66,7 +66,7 @@ class Site(NamedTuple):
             return None if self.at == RANK else list(dims_in(value))[self.at]
         element = value.data[self.at] if isinstance(value, Tensor) and value.data else None
         if isinstance(element, Real):
-            return element.numerator if element.denominator == 1 else element
+            return element.numerator if element.denominator == 1 and element.factor is None else element
         return None if isinstance(element, float) else element
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from symshape.expr import Expr, all_of, ne, select, within
 from symshape.ir import Element, Real, Span, Tensor, dtypes
-from symshape.shapes import masks, reals, spans, sparsity
+from symshape.shapes import estimates, masks, reals, rounding, spans, sparsity
 from symshape.shapes.context import Context
 from symshape.shapes.overflow import fit_integer, has_elements
 
@@ -16,11 +16,25 @@ def cast(op: Context, x: Tensor, dtype: str | None) -> Tensor:
     content = _cast_content(x, dtype)
     if dtype == x.dtype and dtype is not None:
         return Tensor(dtype, x.dims, x.data, x.span, content or masks.known(x))
+    x = with_estimates_truncated(op, x) if dtype in dtypes.INTEGER_RANGES else x
     data = x.data and tuple([cast_element(op, element, x.dtype, dtype) for element in x.data])
     span = None
-    if (data is None or None in data) and dtype != "bool" and spans.is_informative(x):
+    is_vague = data is None or any(e is None or estimates.is_estimate(e) for e in data)
+    if is_vague and dtype != "bool" and spans.is_informative(x):
         span = _cast_span(op, spans.span_of(x), x.dtype, dtype)
     return Tensor(dtype, x.dims, data, span, content or (x.content and sparsity.of_cast(op, x, dtype, span)))
+
+
+def with_estimates_truncated(op: Context, x: Tensor) -> Tensor:
+    """`x`, on its way to an integer dtype: each float that is only estimated gives way to a symbol."""
+    if x.data is None or not any(map(estimates.is_estimate, x.data)):
+        return x
+    labels = range(len(x.data)) if len(x.data) > 1 else [""]
+    data = [
+        rounding.to_whole(op, e, "trunc", x.span, at) if estimates.is_estimate(e) else e
+        for at, e in zip(labels, x.data)
+    ]
+    return x._replace(data=tuple(data))
 
 
 def cast_element(op: Context, element: Element, source: str | None, dtype: str | None) -> Element:
@@ -33,8 +47,9 @@ def cast_element(op: Context, element: Element, source: str | None, dtype: str |
     if dtype == "bool":
         return int(element != 0) if isinstance(element, float) else None
     if dtype not in dtypes.INTEGER_RANGES:
-        return reals.convert(element, source, dtype)
-    if isinstance(element, Real) and has_elements(op, element.numerator, element.denominator):
+        converted = reals.convert(element, source, dtype)
+        return estimates.narrowed(op, element, dtype) if converted is None and isinstance(element, Real) else converted
+    if isinstance(element, Real) and has_elements(op, element.numerator, element.denominator, element.valid):
         return _truncated_data(op, element, dtype)
     whole = reals.to_integer(op, element)
     low, high = dtypes.INTEGER_RANGES[dtype]

@@ -48,6 +48,10 @@ class Context(ABC):
         """A new size that we cannot tell."""
 
     @abstractmethod
+    def rounded_size(self, lower: Dim | None, upper: Dim | None, why: str, *, is_data: bool, label: object) -> Dim:
+        """A new symbol for a whole float. With `is_data` it may lie anywhere between its bounds, however large."""
+
+    @abstractmethod
     def define(self, dim: Dim, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         """A short name for a formula, with bounds that a person can read."""
 

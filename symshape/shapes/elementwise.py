@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, NamedTuple
 
 from symshape.expr import (
@@ -25,7 +26,8 @@ from symshape.expr import (
     select,
 )
 from symshape.ir import Element, Real, Span, Tensor, dtypes
-from symshape.shapes import flat, masks, patterns, reals, spans, sparsity
+from symshape.ir.values import MOST_FLOAT_ELEMENTS
+from symshape.shapes import estimates, flat, masks, patterns, reals, rounding, spans, sparsity
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.context import Context
 from symshape.shapes.overflow import fit_integer, fit_through_float, has_elements
@@ -39,6 +41,8 @@ class Arithmetic(NamedTuple):
     span: Callable[..., Span] | None = None  # (op, *spans)
     span_holds_for_floats: bool = True
     may_wrap: Callable[..., bool] = lambda op, *elements: True  # False if the result is sure to fit the dtype.
+    estimate: Callable[..., Real | None] | None = None  # (op, *estimates), for floats that are not followed exactly
+    rounds: str = ""  # How it rounds a float to a whole number, if that is what it does.
 
 
 def pointwise(op: Context, *operands: Tensor, dtype: str | None = None) -> Tensor:
@@ -87,6 +91,33 @@ def _with_elements(op: Context, how: Arithmetic, operands: tuple[Tensor, ...]) -
             data = tuple([None if None in row else how.floats(op, dtype, *row) for row in rows])
         if data is not None and None not in data:
             return Tensor(dtype, shape, data)
+    if is_integer:
+        return _with_span(op, how, operands, result._replace(data=data))
+    result = _with_span(op, how, tuple([rounding.with_span(op, x) for x in operands]), result._replace(data=data))
+    return _with_estimates(op, how, operands, result) if how.estimate or how.rounds else result
+
+
+def _with_estimates(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], result: Tensor) -> Tensor:
+    """The result, with an estimate for each float element that it lacks."""
+    rows = _rows(tuple([estimates.for_data(op, x) for x in operands]), result)
+    if not rows or len(rows) > MOST_FLOAT_ELEMENTS:
+        return result
+    data = list(result.data or (None,) * len(rows))
+    for at, row in enumerate(rows):
+        if data[at] is not None or None in (given := [estimates.from_element(op, element) for element in row]):
+            continue
+        if how.estimate is not None:
+            data[at] = estimates.stored(op, how.estimate(op, *given), result.dtype)
+        elif row[0].may_be_nan:
+            data[at] = estimates.whole(op, row[0], how.rounds)
+        else:
+            data[at] = rounding.to_whole(op, row[0], how.rounds, result.span, at if len(rows) > 1 else "")
+    return result._replace(data=tuple(data)) if any(element is not None for element in data) else result
+
+
+def _with_span(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], result: Tensor) -> Tensor:
+    dtype, shape, data, *_ = result
+    is_integer = dtype in dtypes.INTEGER_RANGES
     if (
         how.span is None
         or not any(map(spans.is_informative, operands))
@@ -155,6 +186,8 @@ def where(op: Context, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     result = pointwise(op, a, b, condition)._replace(dtype=a.dtype or b.dtype)
     rows = _rows((condition, a, b), result)
     data = None if rows is None else tuple([_choose(*row) for row in rows])
+    if data is not None and None in data and result.dtype not in dtypes.INTEGER_RANGES:
+        data = tuple([estimates.either(op, *row[1:]) if e is None else e for e, row in zip(data, rows or ())])
     span = spans.hull_of(op, (a, b)) if data is None or None in data else None
     content = sparsity.chosen(op, condition, a, b, result.dims) if data is None and result.dims else None
     return Tensor(result.dtype, result.dims, data, span, content)
@@ -215,79 +248,50 @@ def _power(op: Context, base: Dim, exponent: Dim) -> Dim | None:
     return product([base] * exponent)
 
 
-def _on_constants(function: Callable[..., float]) -> Callable[..., Element]:
-    def apply(op: Context, dtype: str, *elements: Any) -> Element:
-        finite = all(isinstance(element, float) and math.isfinite(element) for element in elements)
-        return reals.rounded(function(*elements), dtype) if finite else None
-
-    return apply
-
-
-def _float_extremum(on_floats: Callable[..., float], on_sizes: Callable[..., Dim]) -> Callable[..., Element]:
-    def apply(op: Context, dtype: str, *elements: Any) -> Element:
-        if all(isinstance(element, float) for element in elements):
-            result = _on_constants(on_floats)(op, dtype, *elements)
-            # Runtimes differ on which of 0.0 and -0.0 wins.
-            return result if len({repr(element) for element in elements if element == result}) == 1 else None
-        wholes = [Real(int(e), 1, True) if isinstance(e, float) and e.is_integer() else e for e in elements]
-        if not all(isinstance(e, Real) and e.exact and e.denominator == 1 for e in wholes):
-            return None
-        return Real(on_sizes(*[e.numerator for e in wholes]), 1, all_of(*[e.valid for e in wholes]))
-
-    return apply
-
-
-def _square_root(op: Context, dtype: str, x: float | Real) -> Element:
-    if isinstance(x, float):
-        return reals.rounded(math.sqrt(x), dtype) if x >= 0 else None
-    # The side of a square grid, from its number of cells.
-    if not (x.exact and x.denominator == 1 and isinstance(cells := op.simplify(x.numerator), Expr)):
-        return None
-    factors, coefficient = cells.terms[0]
-    side = math.isqrt(abs(coefficient)) * product(atom.expr for atom in factors[::2])
-    return Real(side, 1, x.valid) if side * side == cells and op.proves(ge(side, 0)) else None
-
-
-def _float_power(op: Context, dtype: str, base: float | Real, exponent: float | Real) -> Element:
-    """Only where the result is exact, because libraries round `pow` differently."""
-    if isinstance(base, Real):
-        return base if exponent == 1 else reals.multiply(op, base, base, dtype) if exponent == 2 else None
-    if not (isinstance(exponent, float) and 0 < base < 2**32 and abs(exponent) <= 31):
-        return None
-    result = reals.rounded(base**exponent, dtype) if base > 2**-32 and (2 * exponent).is_integer() else None
-    if result is None or not math.isfinite(result):
-        return None
-    from fractions import Fraction
-
-    return result if Fraction(result) ** 2 == Fraction(base) ** int(2 * exponent) else None
-
-
 def _rounding(name: str) -> Arithmetic:
-    return Arithmetic(
-        lambda op, a: a, lambda op, dtype, x: reals.to_whole(op, x, name, dtype), spans.unchanged, may_wrap=never
-    )
+    def exactly(op: Context, dtype: str, x: float | Real) -> Element:
+        return reals.to_whole(op, x, name, dtype)
+
+    return Arithmetic(lambda op, a: a, exactly, spans.unchanged, may_wrap=never, rounds=name)
 
 
-ADD = Arithmetic(lambda op, a, b: a + b, lambda op, dtype, a, b: reals.add(a, b, dtype), spans.add)
-SUB = Arithmetic(lambda op, a, b: a - b, lambda op, dtype, a, b: reals.add(a, reals.negate(b), dtype), spans.subtract)
-MUL = Arithmetic(lambda op, a, b: a * b, lambda op, dtype, a, b: reals.multiply(op, a, b, dtype), spans.multiply)
-DIV = Arithmetic(
-    truncated_quotient, lambda op, dtype, a, b: reals.divide(op, a, b, dtype), spans.divide, False, _may_negate
+ADD = Arithmetic(
+    lambda op, a, b: a + b, lambda op, dtype, a, b: reals.add(a, b, dtype), spans.add, estimate=estimates.add
 )
-FLOOR_DIV = Arithmetic(_floor_quotient, None, spans.divide, False, _may_negate)
+SUB = Arithmetic(
+    lambda op, a, b: a - b,
+    lambda op, dtype, a, b: reals.add(a, reals.negate(b), dtype),
+    spans.subtract,
+    estimate=estimates.subtract,
+)
+MUL = Arithmetic(
+    lambda op, a, b: a * b,
+    lambda op, dtype, a, b: reals.multiply(op, a, b, dtype),
+    spans.multiply,
+    estimate=estimates.multiply,
+)
+DIV = Arithmetic(
+    truncated_quotient,
+    lambda op, dtype, a, b: reals.divide(op, a, b, dtype),
+    spans.divide,
+    False,
+    _may_negate,
+    estimates.divide,
+)
+FLOOR_DIV = Arithmetic(_floor_quotient, reals.floor_divide, spans.divide, False, _may_negate)
 MOD = Arithmetic(_remainder(_floor_quotient), None, spans.remainder, False, never)
 FMOD = Arithmetic(_remainder(truncated_quotient), None, spans.truncated_remainder, False, never)
-POW = Arithmetic(_power, _float_power)
+POW = Arithmetic(_power, reals.power, spans.power, False, estimate=estimates.power)
 MIN = Arithmetic(
-    lambda op, *dims: minimum(*dims), _float_extremum(lambda *xs: min(xs), minimum), spans.smaller, may_wrap=never
+    lambda op, *dims: minimum(*dims), partial(reals.extremum, minimum), spans.smaller, True, never, estimates.smaller
 )
 MAX = Arithmetic(
-    lambda op, *dims: maximum(*dims), _float_extremum(lambda *xs: max(xs), maximum), spans.larger, may_wrap=never
+    lambda op, *dims: maximum(*dims), partial(reals.extremum, maximum), spans.larger, True, never, estimates.larger
 )
-NEG = Arithmetic(lambda op, a: -a, lambda op, dtype, x: reals.negate(x), spans.negate)
-ABS = Arithmetic(lambda op, a: maximum(a, -a), _on_constants(abs), spans.absolute)
+NEG = Arithmetic(lambda op, a: -a, lambda op, dtype, x: reals.negate(x), spans.negate, estimate=estimates.negate)
+ABS = Arithmetic(lambda op, a: maximum(a, -a), reals.absolute, spans.absolute, estimate=estimates.absolute)
 SIGN = Arithmetic(lambda op, a: maximum(minimum(a, 1), -1), None, lambda op, a: Span(-1, 1))
-SQRT = Arithmetic(lambda op, a: None, _square_root)
+SQRT = Arithmetic(lambda op, a: None, reals.square_root, spans.square_root, estimate=estimates.square_root)
 FLOOR, CEIL, ROUND, TRUNC = map(_rounding, ("floor", "ceil", "round", "trunc"))
 
 # These pick one of their operands, so nothing wraps, and one bounded operand is enough to bound one side.
@@ -346,4 +350,6 @@ def _choose(condition: Element, a: Element, b: Element) -> Element:
         return a if condition else b
     if isinstance(condition, Expr) and isinstance(a, int | Expr) and isinstance(b, int | Expr):
         return select(ne(condition, 0), a, b)
+    if isinstance(condition, Expr) and isinstance(a, float | Real) and isinstance(b, float | Real):
+        return reals.chosen(ne(condition, 0), a, b)
     return None

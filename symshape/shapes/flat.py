@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import TypeAlias, cast
 
+from symshape.expr import Dim, Expr
 from symshape.ir import Element, Shape, Tensor
 from symshape.ir.values import MOST_ELEMENTS
 
@@ -28,6 +30,11 @@ def sizes_of(x: Tensor) -> tuple[int, ...]:
 
 def strides(sizes: tuple[int, ...]) -> list[int]:
     return [prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
+
+
+def positions(sizes: tuple[int, ...]) -> Iterable[tuple[int, ...]]:
+    """The coordinates of each element, in row-major order."""
+    return itertools.product(*map(range, sizes))
 
 
 def offsets(steps: Iterable[Iterable[int]]) -> list[int]:
@@ -68,3 +75,22 @@ def groups(data: Data, sizes: tuple[int, ...], axes: Iterable[int]) -> list[Data
     kept = [axis for axis in range(len(sizes)) if axis not in reduced]
     moved, length = permute(data, sizes, (*kept, *reduced)), prod(sizes[axis] for axis in reduced)
     return [moved[i * length : (i + 1) * length] for i in range(prod(sizes[axis] for axis in kept))]
+
+
+def integers(data: Data | None) -> list[Dim] | None:
+    """The elements, if each is a known integer."""
+    found = [element for element in data or () if isinstance(element, int | Expr)]
+    return found if data is not None and len(found) == len(data) else None
+
+
+def along(x: Tensor, axis: int, length: int, change: Callable[[list[Dim]], Sequence[Element] | None]) -> Data | None:
+    """The elements after each line of integers along `axis` is changed into one of `length`."""
+    if not x.data or not length:
+        return None
+    sizes, lines = sizes_of(x), list[Element]()
+    for group in groups(x.data, sizes, (axis,)):
+        if (line := integers(group)) is None or (changed := change(line)) is None:
+            return None
+        lines += changed
+    last = len(sizes) - 1
+    return permute(tuple(lines), (*sizes[:axis], *sizes[axis + 1 :], length), (*range(axis), last, *range(axis, last)))

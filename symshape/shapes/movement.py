@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
+from operator import sub
+from typing import cast
 
 from symshape.expr import Dim, product, total
 from symshape.ir import NotKnown, Shape, Span, Tensor
@@ -73,11 +75,33 @@ def pad(op: Context, x: Tensor, amounts: dict[int, tuple[Dim, Dim]], filler: Ten
         dims[axis] = total([dims[axis], before, after])
     shape = op.require_sizes(dims, "cropping cannot take more than the axis has")
     data = None
-    if x.data is not None and filler is not None and filler.data and x.rank == 1 and flat.small(shape):
-        before, after = amounts.get(0, (0, 0))
-        if isinstance(before, int) and isinstance(after, int) and min(before, after) >= 0:
-            data = filler.data[:1] * before + x.data + filler.data[:1] * after
+    starts = [start for at in range(x.rank) if isinstance(start := amounts.get(at, (0, 0))[0], int)]
+    if x.data is not None and filler and filler.data and len(starts) == x.rank and (sizes := flat.small(shape)):
+        old = dict(zip(flat.positions(flat.sizes_of(x)), x.data))
+        data = tuple([old.get(tuple(map(sub, at, starts)), filler.data[0]) for at in flat.positions(sizes)])
     return Tensor(x.dtype, shape, data, spans.loosened(x) if filler is None else spans.hull_of(op, (x, filler)))
+
+
+def roll(x: Tensor, shifts: dict[int, Dim]) -> Tensor:
+    """Each shift moves elements toward the back of its axis, and those that fall off come in at the front."""
+    if not x.data or not all(isinstance(shift, int) for shift in shifts.values()):
+        return Tensor(x.dtype, x.dims, None, spans.loosened(x))
+    sizes = flat.sizes_of(x)
+    picks = {axis: [cast(int, i - shift) % sizes[axis] for i in range(sizes[axis])] for axis, shift in shifts.items()}
+    return Tensor(x.dtype, sizes, flat.take(x.data, sizes, dict(picks)), x.span)
+
+
+def reversed_prefixes(x: Tensor, lengths: Tensor, axis: int, batch_axis: int) -> Tensor:
+    """For each position on the batch axis, so many elements at the front of `axis` are reversed."""
+    counts = [n for n in lengths.data or () if isinstance(n, int)]
+    sizes = flat.sizes_of(x)
+    if not x.data or len(counts) != sizes[batch_axis] or not all(0 < n <= sizes[axis] for n in counts):
+        return Tensor(x.dtype, x.dims, None, spans.loosened(x))
+    step, data = flat.strides(sizes)[axis], []
+    for offset, at in enumerate(flat.positions(sizes)):
+        count = counts[at[batch_axis]]
+        data.append(x.data[offset + (count - 1 - 2 * at[axis]) * step * (at[axis] < count)])
+    return Tensor(x.dtype, sizes, tuple(data), x.span)
 
 
 def _columns(parts: Sequence[Tensor]) -> masks.Columns | None:

@@ -76,7 +76,7 @@ def is_like_a_size(op: Context, dim: Dim) -> bool:
     return not has_elements(op, dim) and _scale(dim) <= _LARGEST_INT32_SCALE
 
 
-def has_elements(op: Context, *dims: Dim) -> bool:
+def has_elements(op: Context, *dims: Dim | Condition) -> bool:
     return any(map(op.is_element, symbols_of(*dims)))
 
 

@@ -1,18 +1,23 @@
-"""Powers, reciprocals and shifts of the small tensors that sizes are computed in."""
+"""Powers, logarithms and bit operations of the small tensors that sizes are computed in."""
 
 from __future__ import annotations
 
-from symshape.expr import Dim
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+
+from symshape.expr import Dim, Expr
 from symshape.ir import Element, Tensor, dtypes
-from symshape.shapes import elementwise, reals
+from symshape.shapes import elementwise, estimates, reals
 from symshape.shapes.context import Context
 from symshape.shapes.elementwise import Arithmetic
 
 
 def power(op: Context, base: Tensor, exponent: Tensor) -> Tensor:
-    """The exponent may have any dtype. Elements are followed only where nothing is rounded."""
-    convert = _whole if base.dtype in dtypes.INTEGER_RANGES else _number
-    data = exponent.data and tuple(map(convert, exponent.data))
+    """The exponent may have any dtype. An integer base is followed only if the exponent is whole."""
+    is_integer = base.dtype in dtypes.INTEGER_RANGES
+    data = exponent.data and tuple([_whole(e) if is_integer else _number(e, base.dtype) for e in exponent.data])
     return elementwise.arithmetic(op, elementwise.POW, base, Tensor(base.dtype, exponent.dims, data))
 
 
@@ -25,14 +30,51 @@ def shift(op: Context, x: Tensor, places: Tensor, *, left: bool) -> Tensor:
     return elementwise.arithmetic(op, Arithmetic(shifted), x, places)
 
 
-def _whole(element: Element) -> int | None:
+def _on_bits(combine: Callable[[int, int], int]) -> Arithmetic:
+    return Arithmetic(lambda op, a, b: combine(a, b) if isinstance(a, int) and isinstance(b, int) else None)
+
+
+def _masked(op: Context, a: Dim, b: Dim) -> Dim | None:
+    """`a & b`. A mask such as 7 takes a remainder, and one such as -8 rounds down to a multiple."""
+    value, mask = (b, a) if isinstance(a, int) else (a, b)
+    if not isinstance(mask, int):
+        return None
+    if isinstance(value, int):
+        return value & mask
+    if op.formula(value) != value and mask >= 0:
+        return None  # As with a remainder, a hash's bucket must not lead to assuming that the hash never wraps.
+    step = -mask if mask < 0 else mask + 1
+    return None if step.bit_count() != 1 else value // step * step if mask < 0 else value % step
+
+
+def _whole(element: Element) -> Dim | None:
     if isinstance(element, float) and element.is_integer():
         return int(element)
-    return element if isinstance(element, int) else None
+    return element if isinstance(element, int | Expr) else None
 
 
-def _number(element: Element) -> float | None:
-    return float(element) if isinstance(element, int | float) else None
+def _number(element: Element, dtype: str | None) -> Element:
+    if isinstance(element, Expr):
+        return reals.from_integer(element, dtype)
+    return float(element) if isinstance(element, int) else element
 
 
-RECIPROCAL = Arithmetic(lambda op, x: None, lambda op, dtype, x: reals.divide(op, 1.0, x, dtype))
+BITWISE = {
+    "and": Arithmetic(_masked, may_wrap=elementwise.never),
+    "or": _on_bits(operator.or_),
+    "xor": _on_bits(operator.xor),
+    "not": Arithmetic(lambda op, a: -a - 1),
+}
+RECIPROCAL = Arithmetic(
+    lambda op, x: None, lambda op, dtype, x: reals.divide(op, 1.0, x, dtype), estimate=estimates.reciprocal
+)
+RECIPROCAL_ROOT = Arithmetic(lambda op, x: None, estimate=estimates.reciprocal_root)
+
+
+def logarithm(op: Context, x: Tensor, base: float = math.e) -> Tensor:
+    """Of floats. Sizes meet it on the way to the next power of two."""
+    if x.data is None:
+        return Tensor(x.dtype, x.dims)
+    return elementwise.arithmetic(
+        op, Arithmetic(lambda op, x: None, estimate=partial(estimates.logarithm, base=base)), x
+    )

@@ -5,13 +5,34 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any, TypeAlias
 
-from symshape.expr import Dim, Expr, all_of, any_of, ceildiv, eq, ge, select, within
+from symshape.expr import (
+    Condition,
+    Dim,
+    Expr,
+    all_of,
+    any_of,
+    ceildiv,
+    eq,
+    exact_quotient,
+    ge,
+    maximum,
+    minimum,
+    product,
+    select,
+    within,
+)
+from symshape.expr.division import cancel, common_factors
 from symshape.expr.polynomial import all_terms
 from symshape.ir import Element, Real, dtypes
 from symshape.shapes.context import Context
+from symshape.solver import Scope
 
-_ROUNDINGS: dict[str, Callable[[float], int]] = {
+Pick: TypeAlias = "Callable[..., Dim]"
+
+ROUNDINGS: dict[str, Callable[[float], int]] = {
     "floor": math.floor, "ceil": math.ceil, "trunc": math.trunc, "round": round,
 }  # fmt: skip
 ROUNDS = "beyond this, floating point rounds the size"
@@ -65,7 +86,13 @@ def add(a: float | Real, b: float | Real, dtype: str | None) -> Element:
 
 
 def negate(x: float | Real) -> float | Real:
-    return -x if isinstance(x, float) else x._replace(numerator=-x.numerator)
+    return -x if isinstance(x, float) else negated(x)
+
+
+def negated(x: Real) -> Real:
+    if x.factor is not None:
+        return x._replace(factor=(-x.factor[1], -x.factor[0]))
+    return x._replace(numerator=-x.numerator)
 
 
 def multiply(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> Element:
@@ -93,10 +120,105 @@ def divide(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> 
     return result and result._replace(exact=isinstance(result.denominator, int) and result.denominator.bit_count() == 1)
 
 
+def floor_divide(op: Context, dtype: str, a: float | Real, b: float | Real) -> Element:
+    """Python's `//`, which floors the true quotient and not the rounded one."""
+    x, y = as_exact(a), as_exact(b)
+    quotient = x and y and divide(op, x, y, dtype)
+    return to_whole(op, quotient, "floor", dtype) if isinstance(quotient, Real) else None
+
+
+def on_constants(function: Callable[..., float]) -> Callable[..., Element]:
+    def apply(op: Context, dtype: str, *elements: Any) -> Element:
+        finite = all(isinstance(element, float) and math.isfinite(element) for element in elements)
+        return rounded(function(*elements), dtype) if finite else None
+
+    return apply
+
+
+def extremum(pick: Pick, op: Context, dtype: str, *elements: Any) -> Element:
+    """`pick` is `minimum` or `maximum`. Rounding keeps numbers in order, so it may as well come last."""
+    if all(isinstance(element, float) for element in elements):
+        result = on_constants(lambda *xs: min(xs) if pick is minimum else max(xs))(op, dtype, *elements)
+        # Runtimes differ on which of 0.0 and -0.0 wins.
+        return result if len({repr(element) for element in elements if element == result}) == 1 else None
+    ratios = [x for element in elements if (x := _rounded_once(element)) is not None]
+    return reduce(partial(picked, pick), ratios) if len(ratios) == len(elements) else None
+
+
+def chosen(condition: Condition, a: float | Real, b: float | Real) -> Real | None:
+    x, y = _rounded_once(a), _rounded_once(b)
+    return None if x is None or y is None else picked(partial(select, condition), x, y)
+
+
+def picked(pick: Pick, a: Real, b: Real) -> Real:
+    """The one of two ratios that `pick` would choose, of their numerators over one denominator."""
+    left, right, denominator = over_one_denominator(a, b)
+    return Real(pick(left, right), denominator, all_of(a.valid, b.valid), a.exact and b.exact)
+
+
+def over_one_denominator(a: Real, b: Real) -> tuple[Dim, Dim, Dim]:
+    """Both numerators, and their denominator."""
+    for_b, for_a = reduced(a.denominator, b.denominator)
+    return a.numerator * for_a, b.numerator * for_b, a.denominator * for_a
+
+
+def reduced(numerator: Dim, denominator: Dim) -> tuple[Dim, Dim]:
+    """The same ratio without the factors that both parts share. The denominator must be positive, and stays so."""
+    scale = math.gcd(*[c for part in (numerator, denominator) for _, c in all_terms(part)]) or 1
+    if isinstance(numerator, int) or isinstance(denominator, int):
+        return numerator // scale, denominator // scale
+    if isinstance(times := exact_quotient(numerator // scale, denominator // scale), int):
+        return times, 1
+    pool = numerator.pool
+    sizes = tuple(
+        [atom for atom in common_factors(numerator, denominator) if pool.intern(Scope, pool).at_least(atom.expr, 0)]
+    )
+    return cancel(pool, numerator, sizes, scale), cancel(pool, denominator, sizes, scale)
+
+
+def _rounded_once(x: float | Real) -> Real | None:
+    return as_exact(x) if isinstance(x, float) else None if x.drift or x.summed else x
+
+
+def absolute(op: Context, dtype: str, x: float | Real) -> Element:
+    if isinstance(x, float):
+        return abs(x) if math.isfinite(x) else None
+    return _rounded_once(x) and x._replace(numerator=op.simplify(maximum(x.numerator, -x.numerator)))
+
+
+def square_root(op: Context, dtype: str, x: float | Real) -> Element:
+    if isinstance(x, float):
+        return rounded(math.sqrt(x), dtype) if x >= 0 else None
+    # The side of a square grid, from its number of cells.
+    if not (x.exact and x.denominator == 1 and isinstance(cells := op.simplify(x.numerator), Expr)):
+        return None
+    factors, coefficient = cells.terms[0]
+    side = math.isqrt(abs(coefficient)) * product(atom.expr for atom in factors[::2])
+    return Real(side, 1, x.valid) if side * side == cells and op.proves(ge(side, 0)) else None
+
+
+def power(op: Context, dtype: str, base: float | Real, exponent: float | Real) -> Element:
+    """Only where the result is exact, because libraries round `pow` differently."""
+    if isinstance(base, Real):
+        return base if exponent == 1 else multiply(op, base, base, dtype) if exponent == 2 else None
+    if not (isinstance(exponent, float) and 0 < base < 2**32 and abs(exponent) <= 31):
+        return None
+    result = rounded(base**exponent, dtype) if base > 2**-32 and (2 * exponent).is_integer() else None
+    if result is None or not math.isfinite(result):
+        return None
+    from fractions import Fraction
+
+    return result if Fraction(result) ** 2 == Fraction(base) ** int(2 * exponent) else None
+
+
 def to_whole(op: Context, x: float | Real, rounding: str, dtype: str | None) -> Element:
     """Floor or ceil, still as a float."""
     if isinstance(x, float):
-        return math.copysign(_ROUNDINGS[rounding](x), x) if math.isfinite(x) else x
+        return math.copysign(ROUNDINGS[rounding](x), x) if math.isfinite(x) else x
+    if rounding == "round" and not x.exact and _rounded_once(x) is not None and dtype in _FORMATS:
+        # Twice the ratio is rounded as the ratio is, so up to this limit the float is a half just when the ratio is.
+        limit = 2 ** (dtypes.PRECISION[dtype] - 3)
+        return Real(_nearest(x), 1, all_of(x.valid, within(x.numerator, -limit, limit)))
     whole = whole_if_valid(op, x, rounding)
     return None if whole is None else Real(whole, 1, x.valid)
 
@@ -104,7 +226,7 @@ def to_whole(op: Context, x: float | Real, rounding: str, dtype: str | None) -> 
 def to_integer(op: Context, x: float | Real, rounding: str = "trunc") -> Dim | None:
     """The integer that the float rounds to. This is where the limit on the size becomes an assumption."""
     if isinstance(x, float):
-        return _ROUNDINGS[rounding](x) if math.isfinite(x) else None
+        return ROUNDINGS[rounding](x) if math.isfinite(x) else None
     whole = whole_if_valid(op, x, rounding)
     if whole is None or not op.assume(x.valid, ROUNDS, learn=False):
         return None
@@ -114,7 +236,7 @@ def to_integer(op: Context, x: float | Real, rounding: str = "trunc") -> Dim | N
 def whole_if_valid(op: Context, x: Real, rounding: str) -> Dim | None:
     if x.denominator == 1 and x.exact:
         return x.numerator
-    if x.drift and not op.proves(ge(x.numerator, 0)):
+    if x.factor is not None or (x.drift and not op.proves(ge(x.numerator, 0))):
         return None
     floor, ceil = x.numerator // x.denominator, ceildiv(x.numerator, x.denominator)
     if x.drift < 0 and rounding != "ceil":
@@ -124,10 +246,14 @@ def whole_if_valid(op: Context, x: Real, rounding: str) -> Dim | None:
     if rounding == "trunc":
         return select(op.scope.simplify_condition(ge(x.numerator, 0)), floor, ceil)
     if rounding == "round" and x.exact:
-        # A half goes to the even neighbour.
-        twice, k = 2 * x.numerator, x.denominator
-        return (twice + k) // (2 * k) - select(within((twice - k) % (4 * k), 0, 0), 1, 0)
+        return _nearest(x)
     return floor if rounding == "floor" else ceil if rounding == "ceil" else None
+
+
+def _nearest(x: Real) -> Dim:
+    """A half goes to the even neighbour."""
+    twice, k = 2 * x.numerator, x.denominator
+    return (twice + k) // (2 * k) - select(within((twice - k) % (4 * k), 0, 0), 1, 0)
 
 
 def _corrected(op: Context, x: Real, whole: Dim) -> Dim:
@@ -148,7 +274,7 @@ def _inexact_sum(x: float | Real, y: Real, dtype: str | None) -> Real | None:
         return None
     left, right, limit = x.numerator * y.denominator, y.numerator * x.denominator, 2 ** (dtypes.PRECISION[dtype] - 3)
     valid = all_of(x.valid, y.valid, within(left, -limit, limit), within(right, -limit, limit))
-    return Real(left + right, x.denominator * y.denominator, valid, exact=False, summed=True)
+    return Real(left + right, x.denominator * y.denominator, valid, exact=False, summed=True, cancels=True)
 
 
 def as_exact(x: float | Real) -> Real | None:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from itertools import accumulate
 
 from symshape.expr import Dim, Expr, any_of, eq, ge, le, maximum, minimum, product, total
-from symshape.ir import Element, Shape, Span, Tensor, dtypes
-from symshape.shapes import flat, masks, spans, sparsity
+from symshape.ir import Element, Real, Shape, Span, Tensor, dtypes
+from symshape.shapes import elementwise, flat, masks, ordering, spans, sparsity
 from symshape.shapes.casts import cast_element
 from symshape.shapes.context import Context
 from symshape.shapes.counts import count_mask, count_nonzero, covers
@@ -20,6 +19,7 @@ _ON_SIZES: dict[str, Callable[[list[Dim]], Dim]] = {
     "max": lambda dims: maximum(*dims),
     "min": lambda dims: minimum(*dims),
 }
+_ON_FLOATS = {"sum": elementwise.ADD, "prod": elementwise.MUL, "max": elementwise.MAX, "min": elementwise.MIN}
 
 
 def reduced_shape(shape: Shape, axes: Iterable[int], keepdims: bool) -> Shape:
@@ -40,6 +40,10 @@ def reduce(op: Context, x: Tensor, axes: Iterable[Dim], keepdims: bool, how: str
     if x.data is not None and x.dtype in dtypes.INTEGER_RANGES and flat.small(shape) is not None and not counts_mask:
         data = tuple([_fold(op, how, group, x.dtype) for group in flat.groups(x.data, flat.sizes_of(x), folded)])
         if None not in data:
+            return Tensor(x.dtype, shape, data)
+    elif x.data and not counts_mask and x.dtype not in dtypes.INTEGER_RANGES and x.dtype != "bool":
+        data = tuple([_fold_floats(op, how, group, x) for group in flat.groups(x.data, flat.sizes_of(x), folded)])
+        if None not in data and not any(isinstance(e, Real) and e.may_be_nan for e in data):
             return Tensor(x.dtype, shape, data)
     count = op.simplify(product([x.shape[axis] for axis in folded]))
     if how == "sum":
@@ -86,23 +90,40 @@ def _still_sparse(op: Context, x: Tensor) -> masks.Sparse | None:
     return masks.Sparse(sparsity.most_of(op, known), 0, None, known.or_nan) if known and known.fill == 0 else None
 
 
-def arg_extremum(op: Context, x: Tensor, axis: int, keepdims: bool) -> Tensor:
+def mean(op: Context, x: Tensor, axes: Iterable[Dim], keepdims: bool) -> Tensor:
+    """That of integers is truncated. That of floats is followed for two of them, where nothing depends on the order."""
+    folded = set(op.axes(axes, x.rank))
+    count = product([x.shape[axis] for axis in folded])
+    is_integer = x.dtype in ("int32", "int64")
+    if not (_are_sizes(op, x) if is_integer else x.data and count in (1, 2)):
+        return reduce(op, x, folded, keepdims)
+    sums = reduce(op, Tensor(x.dtype, x.dims, x.data), folded, keepdims, "sum")
+    return divided(op, sums, count)
+
+
+def divided(op: Context, x: Tensor, count: Dim) -> Tensor:
+    divisor = Tensor(x.dtype, (), (cast_element(op, count, "int64", x.dtype),))
+    return elementwise.arithmetic(op, elementwise.DIV, x, divisor)
+
+
+def arg_extremum(op: Context, x: Tensor, axis: int, keepdims: bool, order: int = 0, last: bool = False) -> Tensor:
+    """`order` is 1 for the largest element, -1 for the smallest, and 0 if elements are not to be followed."""
     axis = op.axis(axis, x.rank)
     shape = reduced_shape(x.shape, (axis,), keepdims)
     if not op.proves(nonempty := ge(x.shape[axis], 1)):
         op.require(any_of(nonempty, eq(product(shape), 0)), "an empty axis has no extreme element")
-    return Tensor("int64", shape, None, Span(0, x.shape[axis] - 1))
+    data = None
+    if order and _are_sizes(op, x):
+        data = flat.along(x, axis, 1, lambda line: [ordering.position_of_largest([order * e for e in line], last=last)])
+    return Tensor("int64", shape, data, Span(0, x.shape[axis] - 1))
 
 
 def cumulative_sum(op: Context, x: Tensor, axis: Dim, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
     if x.dims is None or not isinstance(axis, int) or not spans.is_informative(x):
         return Tensor(x.dtype, x.dims)
     length = x.shape[op.axis(axis, x.rank)]
-    sizes = [element for element in x.data or () if isinstance(element, int | Expr)]
-    if x.rank == 1 and len(sizes) == length:
-        sums = list(accumulate(sizes[::-1] if reverse else sizes, initial=0))
-        sums = sums[:-1] if exclusive else sums[1:]
-        return Tensor(x.dtype, x.dims, tuple([fit_integer(op, s, x.dtype) for s in (sums[::-1] if reverse else sums)]))
+    if (data := _running(op, x, op.axis(axis, x.rank), "sum", exclusive, reverse)) is not None:
+        return Tensor(x.dtype, x.dims, data)
     terms = Span(0, length - 1) if exclusive else Span(1, length)
     span, known = _sums_of(op, x, terms), masks.known(x)
     return Tensor(
@@ -110,14 +131,40 @@ def cumulative_sum(op: Context, x: Tensor, axis: Dim, *, exclusive: bool = False
     )
 
 
-def top_k(op: Context, x: Tensor, k: Dim, axis: int) -> tuple[Tensor, Tensor]:
+def cumulative_product(op: Context, x: Tensor, axis: Dim, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
+    """A tensor's strides are computed in this way."""
+    if not x.data or not isinstance(axis, int):
+        return Tensor(x.dtype, x.dims)
+    return Tensor(x.dtype, x.dims, _running(op, x, op.axis(axis, x.rank), "prod", exclusive, reverse))
+
+
+def _running(op: Context, x: Tensor, axis: int, how: str, exclusive: bool, reverse: bool) -> flat.Data | None:
+    def scan(line: list[Dim]) -> list[Element]:
+        line = line[::-1] if reverse else line
+        results = [fit_integer(op, _ON_SIZES[how](line[: at + (not exclusive)]), x.dtype) for at in range(len(line))]
+        return list(results[::-1] if reverse else results)
+
+    return flat.along(x, axis, flat.sizes_of(x)[axis], scan) if x.data and x.dtype in dtypes.INTEGER_RANGES else None
+
+
+def top_k(op: Context, x: Tensor, k: Dim, axis: int, order: int = 0) -> tuple[Tensor, Tensor]:
+    """`order` is 1 if the largest come first, -1 if the smallest do, and 0 if that is not known."""
     axis = op.axis(axis, x.rank)
     op.require(ge(k, 0), "k cannot be negative")
     op.require(le(k, x.shape[axis]), "k cannot exceed the axis")
     shape = (*x.shape[:axis], k, *x.shape[axis + 1 :])
     rows = product(x.shape[:axis] + x.shape[axis + 1 :])
     indices = Tensor("int64", shape, None, Span(0, x.shape[axis] - 1, repeats=rows))
-    return Tensor(x.dtype, shape, None, spans.loosened(x)), indices
+    data = None
+    if order and isinstance(k, int) and _are_sizes(op, x):
+        data = flat.along(x, axis, k, lambda line: (ranked := ordering.descending(line)) and ranked[::order][:k])
+    return Tensor(x.dtype, shape, data, spans.loosened(x)), indices
+
+
+def _are_sizes(op: Context, x: Tensor) -> bool:
+    """Formulas that rank data would be long, and tell no more than its span does."""
+    sizes = flat.integers(x.data)
+    return bool(sizes) and x.dtype != "bool" and not has_elements(op, *sizes or ())
 
 
 def _fold(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element:
@@ -126,6 +173,15 @@ def _fold(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element
         return None
     result = _ON_SIZES[how](sizes)
     return result if how in ("max", "min") else fit_through_float(op, result, dtype, sizes)
+
+
+def _fold_floats(op: Context, how: str, group: flat.Data, x: Tensor) -> Element:
+    """Runtimes add and multiply in any order, which matters for more than two elements."""
+    if len(group) > 2 and how in ("sum", "prod"):
+        return None
+    first, *others = [Tensor(x.dtype, (), (element,)) for element in group]
+    result = elementwise.arithmetic(op, _ON_FLOATS[how], first, *others) if others else first
+    return result.data[0] if result.data else None
 
 
 def _sum(op: Context, x: Tensor, shape: Shape, count: Dim) -> Tensor:

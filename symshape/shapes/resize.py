@@ -6,7 +6,7 @@ import math
 
 from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, minimum, ne
 from symshape.ir import Element, Real, Shape
-from symshape.shapes import reals
+from symshape.shapes import estimates, reals, rounding
 from symshape.shapes.context import Context
 
 _WHY = "floating point may round the scaled size either way"
@@ -35,11 +35,18 @@ def scaled(op: Context, dim: Dim, scale: Element, axis: int, dtype: str = "float
         # Two roundings move the product by less than one part in 2**20.
         low, high = (math.floor(scale * (2**20 + error) * 2**10) + error for error in (-1, 1))
         return op.unknown_size(_WHY, dim * max(low, 0) // 2**30, dim * high // 2**30, label=axis)
-    if op.proves(ge(scale.numerator, 0)) and op.assume(scale.valid, "beyond this, floating point rounds", learn=False):
-        about = op.simplify(dim * scale.numerator // scale.denominator)
-        slack = (about + dim) // 2**19 + 2 if epsilon else about // 2**20 + 1
-        return op.unknown_size(_WHY, 0, about + slack, label=axis)
-    return op.unknown_size(_WHY, label=axis)
+    return _by_estimate(op, length, scale, axis, dtype, epsilon)
+
+
+def _by_estimate(op: Context, length: Element, scale: Real, axis: int, dtype: str, epsilon: float) -> Dim:
+    old, factor, extra = (estimates.from_element(op, x) for x in (length, scale, float(epsilon)))
+    if factor is not None and extra is not None and epsilon:
+        factor = estimates.add(op, factor, extra)
+    size = old and factor and estimates.stored(op, estimates.multiply(op, old, factor), dtype)
+    if size is None or not op.assume(size.valid, reals.ROUNDS, learn=False):
+        return op.data_size(0, None, _WHY, label=axis)
+    low, high = rounding.bounds(op, size, "floor")
+    return op.data_size(0 if low is None else op.simplify(maximum(low, 0)), high, _WHY, label=axis)
 
 
 def fitted(op: Context, dims: list[Dim], wanted: Shape, inside: bool) -> Shape:

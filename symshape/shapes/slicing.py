@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from symshape.expr import Dim, Expr, ceildiv, ge, le, lt, maximum, minimum, ne, select, total
+from symshape.expr import Dim, Expr, Select, ceildiv, ge, le, lt, maximum, minimum, ne, select, total
 from symshape.ir import Shape, Tensor
 from symshape.shapes import columns, flat, masks, spans
 from symshape.shapes.context import Context
 from symshape.shapes.creation import ramp_of
-from symshape.solver import upper_bound
+from symshape.solver import by_cases, upper_bound
 
 # Every dim is below 2**63, so only these mean "to the very end". 2**31 - 1 is an ordinary number.
 END = 2**63 - 1
+# The solver sees through a length up to this size, such as `max(min(L, k) - 1, 0)`.
+_LONGEST_PLAIN = 6
 
 
 class Cut(NamedTuple):
@@ -62,7 +64,11 @@ def slice_length(op: Context, dim: Dim, start: Dim, stop: Dim, step: Dim, axis: 
     if isinstance(length, Expr) and any(isinstance(e, Expr) and _sign_is_data(op, e) for e in (start, stop)):
         most = upper_bound(op.scope, length, op.is_element)
         why = "the length of a slice whose ends are known only at run time"
-        return op.define(length, 0, dim if most is None else most, why, label=axis)
+        return op.define(length, 0, dim if most is None else op.simplify(minimum(dim, most)), why, label=axis)
+    if isinstance(length, Expr) and length.size > _LONGEST_PLAIN:
+        length = by_cases(op.scope, length)
+        if not op.proves(le(length, dim)):
+            return op.define(length, 0, dim, "the length of a slice", label=axis)
     return length
 
 
@@ -97,6 +103,8 @@ def parts_with_short_last(dim: Dim, count: int) -> Shape:
 def _forward_gap(op: Context, dim: Dim, start: Dim, stop: Dim) -> Dim:
     # Both ends clamp to [0, dim]; a clamp that only an empty slice meets is left out.
     starts = [0] if _is_before_all(start) else [start] if op.proves(ge(start, 0)) else [_position(op, start, dim), 0]
+    if isinstance(stop, Expr) and isinstance(choice := stop.atom, Select):
+        stop = select(choice.condition, *[dim if arm == END else arm for arm in (choice.then, choice.otherwise)])
     if isinstance(stop, int) and abs(stop) >= END:
         stops = [dim if stop > 0 else 0]
     else:

@@ -156,6 +156,24 @@ def absolute(op: Context, a: Span) -> Span:
     return a if is_nonnegative(op, a) else Span(0, larger(op, a, negate(op, a)).high)
 
 
+def square_root(op: Context, a: Span) -> Span:
+    """A negative number gives NaN, which a span leaves out."""
+    most = None if a.high is None else op.scope.most(a.high)
+    if most is None:
+        return Span(0, None if a.high is None else maximum(a.high, 0))
+    return Span(0, math.isqrt(most - 1) + 1 if most > 0 else 0)
+
+
+def power(op: Context, base: Span, exponent: Span) -> Span:
+    """Of integers, up to where a runtime that takes it in float64 would round."""
+    if base.high is None or exponent.high is None or not (is_nonnegative(op, base) and is_nonnegative(op, exponent)):
+        return _OPEN
+    most, times = op.scope.most(base.high), op.scope.most(exponent.high)
+    if most is None or times is None or not 0 <= times <= 53 or (high := max(most, 1) ** times) > 2**53:
+        return _OPEN
+    return Span(int(base.low is not None and op.proves(ge(base.low, 1))), high)
+
+
 def unchanged(op: Context, a: Span) -> Span:
     """For rounding to a whole number, since the bounds are whole."""
     return a.loose()

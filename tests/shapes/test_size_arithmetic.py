@@ -163,6 +163,27 @@ def test_a_slice_by_a_run_time_value_is_bounded_by_its_axis():
     assert analysis.concretize({"L": 6, "stop": -2})["y"] == (3,)
 
 
+def test_a_slice_to_the_longest_row_is_bounded_by_its_axis():
+    body = """real = Cast<to = 9>(ids) ones = Cast<to = 7>(real) lengths = ReduceSum<keepdims = 0>(ones, i1)
+        longest = ReduceMax(lengths) y = Slice(ids, i0, longest, i1)"""
+    analysis = infer(f"(int64[B, T] ids) => (y) {CONSTANTS}", body, dims={"B": (0, 4), "T": (0, 8)})
+    assert analysis.max_shape("y") == (4, 8)
+
+
+def test_cropping_to_a_sentinel_when_nothing_was_padded_gives_the_length_back():
+    body = """s = Shape(x) back = Neg(s) pad = Mod(back, i3) pads = Concat<axis = 0>(i0, pad) p = Pad(x, pads)
+        none = Equal(pad, i0) cut = Neg(pad) stop = Where(none, end, cut) y = Slice(p, i0, stop)"""
+    assert shape(infer(f"(float[L] x) => (y) {CONSTANTS}", body), "y") == ["L"]
+
+
+def test_a_one_hot_row_has_one_nonzero_at_most_whatever_its_label():
+    signature = "(int64[N] labels, int64 depth) => (y) <int64[2] bits = {0, 1}>"
+    assert infer(signature, "h = OneHot(labels, depth, bits) y = NonZero(h)", dims={"N": (0, 8)}).max_shape("y") == (
+        2,
+        8,
+    )
+
+
 def test_clipped_durations_bound_their_sum():
     body = "d = Clip(x, zero, four) total = ReduceSum<keepdims = 0>(d) y = Range(zero, total, one)"
     analysis = infer("(int64[T] x) => (y) <int64 zero = {0}, int64 one = {1}, int64 four = {4}>", body)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from symshape.expr import Atom, Dim, Expr, Extremum, FloorDiv, Select, Symbol, exact_quotient, negate, total
 from symshape.expr.polynomial import Monomial, all_terms, from_terms
+from symshape.solver.bounds.ratios import largest_quotient
 from symshape.solver.intervals import End, ceil_over, finite, plus, times
 from symshape.solver.proving.ranges import interval_is_exact
 
@@ -95,6 +96,8 @@ class Search:
                 yield self._subtract(scope, expr, sign, relation, goal, detours + 1)
         # Linear in the atom for any one value of the slope, so least at an end of its range.
         low, high = scope.interval(atom.expr)
+        if goal == inf and sign < 0 and isinstance(atom, FloorDiv) and isinstance(atom.denominator, Expr):
+            high = min(high, largest_quotient(scope, atom))
         if sign and isinstance(atom, Symbol) and _formula_and_number(scope, atom, sign)[1] is None:
             return
         ends = (low,) if sign > 0 else (high,) if sign < 0 else (low, high)

@@ -4,6 +4,7 @@ from . import (
     control,
     counts,
     custom_domain,
+    elements,
     extremes,
     functions,
     layout,
@@ -12,6 +13,7 @@ from . import (
     randomness,
     ranges,
     rarer,
+    reals,
     sequences,
     sizes,
     while_loops,
@@ -35,6 +37,8 @@ FAMILIES = {
         randomness,
         optionals,
         extremes,
+        reals,
+        elements,
         rarer,
     )
 }

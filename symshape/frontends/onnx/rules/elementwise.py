@@ -7,7 +7,7 @@ from functools import partial, reduce
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import choice, dtype_of, rule
 from symshape.ir import Span, Tensor, Value
-from symshape.shapes import casts, elementwise, powers, reals, spans
+from symshape.shapes import casts, elementwise, powers, reals, reductions, spans
 from symshape.shapes.creation import scalar
 
 elementwise_rule = partial(rule, elementwise=True)
@@ -20,8 +20,8 @@ _UNARY = {
 _BINARY = {"Add": elementwise.ADD, "Sub": elementwise.SUB, "Mul": elementwise.MUL, "Div": elementwise.DIV}
 _RELATIONS = {"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}
 _KEEP_SHAPE_AND_DTYPE = (
-    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "BitwiseNot", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp",
-    "Expm1", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log", "Log1p", "Mish", "Selu", "Shrink", "Sin", "Sinh",
+    "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp",
+    "Expm1", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log1p", "Mish", "Selu", "Shrink", "Sin", "Sinh",
     "Softplus", "Softsign", "Swish", "Tan", "Tanh", "ThresholdedRelu",
 )  # fmt: skip
 
@@ -85,9 +85,14 @@ def mod(op: Op, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
 
 @elementwise_rule("Pow", since=7)
 def power(op: Op, base: Tensor, exponent: Tensor) -> Tensor:
-    if base.data is None or exponent.data is None:
+    if exponent.data is None or not spans.is_informative(base):
         return Tensor(base.dtype, elementwise.pointwise(op, base, exponent).dims)
     return powers.power(op, base, exponent)
+
+
+@elementwise_rule("Log")
+def logarithm(op: Op, x: Tensor) -> Tensor:
+    return powers.logarithm(op, x)
 
 
 @elementwise_rule("Reciprocal")
@@ -112,9 +117,17 @@ def extremum(op: Op, first: Tensor, *others: Tensor) -> Tensor:
     )
 
 
-@elementwise_rule("Mean", "BitwiseAnd", "BitwiseOr", "BitwiseXor")
-def pointwise(op: Op, first: Tensor, *others: Tensor) -> Tensor:
+@elementwise_rule("Mean")
+def mean(op: Op, first: Tensor, *others: Tensor) -> Tensor:
+    if len(others) == 1 and first.data:
+        return reductions.divided(op, add_all(op, first, *others), 2)
     return elementwise.pointwise(op, first, *others)
+
+
+@elementwise_rule("BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot")
+def bitwise(op: Op, first: Tensor, *others: Tensor) -> Tensor:
+    how = powers.BITWISE[op.node.operator.name.removeprefix("Bitwise").lower()]
+    return elementwise.arithmetic(op, how, first, *others)
 
 
 @elementwise_rule("PRelu", since=7)

@@ -8,7 +8,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, Expr, ge
 from symshape.frontends.onnx.rules.table import expect, rule
 from symshape.ir import Lookup, Real, Tensor
-from symshape.shapes import elementwise, indexing, masks, reals, spans, sparsity
+from symshape.shapes import elementwise, encoding, indexing, movement, reals, spans
 
 _REDUCTIONS = {
     "none": None,
@@ -62,18 +62,14 @@ def tensor_scatter(op: Op, cache: Tensor, update: Tensor, starts: Tensor | None 
 def reverse_sequence(op: Op, x: Tensor, lengths: Tensor, *, time_axis: int = 0) -> Tensor:
     batch = op.require_rank(x, 2, -1)[1 if time_axis == 0 else 0]
     expect(op, lengths, (batch,), "it needs one length for each sequence")
-    return Tensor(x.dtype, x.shape, None, spans.loosened(x))
+    return movement.reversed_prefixes(x, lengths, time_axis, 1 - time_axis)
 
 
 @rule("OneHot", identifies=True)
 def one_hot(op: Op, indices: Tensor, depth: Tensor, values: Tensor, *, axis: int = -1) -> Tensor:
-    at, classes = op.axis(axis, indices.rank + 1), _depth(op, depth)
-    shape = (*indices.shape[:at], classes, *indices.shape[at:])
-    is_mask = values.data == (0, 1) and isinstance(indices.content, masks.Source) and "int" in (indices.dtype or "")
-    content: Hashable = sparsity.one_per_label(indices, Tensor(values.dtype, (), values.data and values.data[:1]))
-    if is_mask and isinstance(classes, int) and classes <= 1024 and spans.is_nonnegative(op, spans.span_of(indices)):
-        content = masks.one_hot(indices, tuple(range(classes)), at, shape)
-    return Tensor(values.dtype, shape, None, spans.loosened(values), content)
+    pair = values.data if values.data and len(values.data) == 2 else (None, None)
+    off, on = (Tensor(values.dtype, (), None if e is None else (e,), values.span) for e in pair)
+    return encoding.one_hot(op, indices, _depth(op, depth), axis, off, on, "wraps" if op.version >= 11 else "")
 
 
 def _depth(op: Op, depth: Tensor) -> Dim:

@@ -12,7 +12,6 @@ _INERT = {
     "": {
         "Affine Gemm HardSigmoid ParametricSoftplus ScaledTanh": "alpha beta",
         "AffineGrid": "align_corners",
-        "ArgMax ArgMin": "select_last_index",
         "Attention": (
             "is_causal left_window_size qk_matmul_output_mode right_window_size scale softcap softmax_precision"
         ),
@@ -23,7 +22,6 @@ _INERT = {
         "Cast CastLike": "round_mode saturate",
         "CausalConvWithState": "activation",
         "Celu Elu LeakyRelu Swish ThresholdedRelu": "alpha",
-        "CumProd": "exclusive reverse",
         "DeformConv": "dilations group kernel_shape offset_group pads strides",
         "DepthToSpace SpaceToDepth TensorScatter Upsample": "mode",
         "DequantizeLinear": "axis block_size",
@@ -67,7 +65,6 @@ _INERT = {
         "TfIdfVectorizer": (
             "max_gram_length max_skip_count min_gram_length mode ngram_counts pool_int64s pool_strings weights"
         ),
-        "TopK": "largest sorted",
         "Unique": "sorted",
     },
     "ai.onnx.ml": {

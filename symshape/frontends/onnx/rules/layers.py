@@ -11,7 +11,7 @@ from symshape.shapes.broadcast import broadcast_to
 
 @rule("MatMul")
 def matmul(op: Op, a: Tensor, b: Tensor) -> Tensor:
-    return Tensor(a.dtype, linear.matmul(op, a.shape, b.shape))
+    return Tensor(a.dtype, linear.matmul(op, a.shape, b.shape), (a.data and linear.product_elements(op, a, b)) or None)
 
 
 @rule("Gemm", since=7)

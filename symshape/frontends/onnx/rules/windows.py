@@ -6,7 +6,7 @@ from symshape.engine import Floats, Ints, Op
 from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, maximum
 from symshape.frontends.onnx.rules.table import choice, rule
 from symshape.ir import Element, NotKnown, Shape, Tensor
-from symshape.shapes import resize, windows
+from symshape.shapes import estimates, resize, windows
 
 _POLICIES = ("stretch", "not_larger", "not_smaller")
 _UNDILATED_PADDING = "with auto_pad=SAME onnxruntime pads as if there were no dilation, and gives less than the spec"
@@ -127,7 +127,7 @@ def resize_(
             op.fail("it needs scales or sizes")
         if coordinate_transformation_mode == "tf_crop_and_resize" and roi is not None and roi.data != _whole(listed):
             raise NotKnown("runtimes differ on whether the region of interest shrinks a scaled size")
-        return _scaled(op, x, listed, scales.data)
+        return _scaled(op, x, listed, estimates.for_data(op, scales).data if scales.span else scales.data)
     wanted = op.require_sizes(op.ints(sizes))
     if len(wanted) != len(listed):
         op.fail(f"it needs {len(listed)} sizes, but has {len(wanted)}")

@@ -9,7 +9,7 @@ from symshape.expr import Dim, all_of, any_of, eq, ge, lt, product
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
 from symshape.ir import Lookup, Span, Tensor
-from symshape.shapes import elementwise, indexing, masks, spans, sparsity, views
+from symshape.shapes import elementwise, encoding, indexing, spans, views
 
 _REDUCTIONS: dict[str, indexing.Combiner] = {
     "none": None, "sum": elementwise.ADD, "sub": elementwise.SUB, "prod": elementwise.MUL, "min": elementwise.MIN,
@@ -81,13 +81,8 @@ def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, re
 
 @rule("OneHot", identifies=True)
 def one_hot(op: Op, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int = 0) -> Tensor:
-    at, (classes,) = op.axis(axis, indices.rank + 1), op.require_sizes([op.scalar(depth)])
-    shape = (*indices.shape[:at], classes, *indices.shape[at:])
-    is_mask = (on.data, off.data) == ((1,), (0,)) and isinstance(indices.content, masks.Source)
-    content: Hashable = sparsity.one_per_label(indices, off)
-    if is_mask and isinstance(classes, int) and classes <= 1024 and spans.is_nonnegative(op, spans.span_of(indices)):
-        content = masks.one_hot(indices, tuple(range(classes)), at, shape)
-    return Tensor(on.dtype, shape, None, spans.hull_of(op, (on, off)), content)
+    (classes,) = op.require_sizes([op.scalar(depth)])
+    return encoding.one_hot(op, indices, classes, axis, views.view(off, ()), views.view(on, ()))
 
 
 @rule("EmbeddingBagOffsets", "EmbeddingBagOffsetsSum")

@@ -126,7 +126,15 @@ def pad(
     return movement.pad(op, x, amounts, None)
 
 
-@rule("Roll", "Reverse", "ShuffleChannels")
+@rule("Roll")
+def roll(op: Op, x: Tensor, shifts: Tensor, axes: Tensor) -> Tensor:
+    if not (x.data and shifts.data and axes.data and len(shifts.data) == len(axes.data) == 1):
+        return reorder(op, x)
+    axis = op.scalar(axes)
+    return movement.roll(x, {op.axis(axis, x.rank): op.scalar(shifts)}) if isinstance(axis, int) else reorder(op, x)
+
+
+@rule("Reverse", "ShuffleChannels")
 def reorder(op: Op, x: Tensor, *how: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims, None, spans.loosened(x))
 

@@ -9,13 +9,15 @@ listed as an assumption, and a rounding that may go either way gets a symbol tha
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, all_of, ceildiv, ge, maximum, minimum, ne, within
 from symshape.frontends.openvino.rules.table import ancestors, is_folded
 from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
-from symshape.shapes import casts, elementwise, flat, masks, reals, spans
+from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
+from symshape.shapes.context import Context
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
 from symshape.shapes.overflow import has_elements
 
@@ -33,6 +35,8 @@ def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
     if dtype not in dtypes.INTEGER_RANGES:
         if follows_elements and how.floats is not None and not _is_constant(op, *operands):
             how = how._replace(floats=partial(_float_step, how))
+        if how.estimate is not None and any(x.data is not None for x in operands):
+            how = how._replace(estimate=partial(_estimate_step, op, how.estimate))
         return elementwise.arithmetic(op, how, *operands)
     if _is_constant(op, *operands):
         return elementwise.arithmetic(op, how, *operands)
@@ -107,8 +111,9 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
         # OpenVINO takes the two conversions for none, and hands on the size itself.
         most = None if made.high is None else maximum(made.high, 1)
         return Tensor(dtype, x.dims, None, Span(None if made.low is None else minimum(made.low, 0), most))
+    x = casts.with_estimates_truncated(op, x) if dtype in dtypes.INTEGER_RANGES else x
     result = casts.cast(op, x._replace(data=None, span=spans.loosened(x)), dtype)
-    data = tuple([_converted(op, element, x.dtype, dtype) for element in x.data])
+    data = tuple([_converted(op, element, x.dtype, dtype) for element in x.data or ()])
     return result._replace(data=data, span=result.span if None in data else None)
 
 
@@ -219,7 +224,7 @@ def _is_constant(op: Op, *operands: Tensor) -> bool:
 def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) -> Element:
     """One operation on floats. A result that may be off by a few last places is marked as `summed`."""
     first, run_as = elements[0], "float32" if dtype == "float64" else dtype
-    if how in (FLOOR, CEIL) and isinstance(first, Real) and first.summed:
+    if how in (FLOOR, CEIL) and isinstance(first, Real) and first.summed and first.factor is None:
         whole = _round_either_way(op, first, "floor" if how is FLOOR else "ceil")
         return None if whole is None else _as_float(Real(whole, 1, True))
     given = [reals.rounded(e, run_as) if isinstance(e, float) else e for e in elements]
@@ -241,17 +246,22 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
             product = reals.multiply(op, given[0] or first, reals.rounded(1 / divisor, dtype) or 0.0, dtype)
             if isinstance(product, Real) and not product.drift:
                 return product  # The reciprocal is so close that it rounds as the division does.
-    return result._replace(drift=0, summed=True)
+    return result._replace(drift=0, summed=True, cancels=result.cancels or _may_be_fused(op, ("Add", "Subtract")))
 
 
-def _may_be_fused(op: Op) -> bool:
+def _estimate_step(op: Op, step: Callable[..., Real | None], _: Context, *operands: Real) -> Real | None:
+    """Regrouping keeps the error of a product small, but not that of what is computed from a sum."""
+    return None if _may_be_fused(op, ("Add", "Subtract")) else estimates.stored(op, step(op, *operands), "float32")
+
+
+def _may_be_fused(op: Op, names: tuple[str, ...] = _FUSED) -> bool:
     """Whether an operand comes from float arithmetic that OpenVINO may merge with this node's."""
 
     def is_float(name: str) -> bool:
         return getattr(op.frame.values[name], "dtype", None) not in dtypes.INTEGER_RANGES
 
     found = ancestors(op, lambda node: node.operator.name not in ("Floor", "Ceiling") and is_float(node.inputs[0]))
-    return any(node is None or (node.operator.name in _FUSED and is_float(node.outputs[0])) for node in found)
+    return any(node is None or (node.operator.name in names and is_float(node.outputs[0])) for node in found)
 
 
 def _round_either_way(op: Op, x: Real, rounding: str) -> Dim | None:

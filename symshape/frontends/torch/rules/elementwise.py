@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 from symshape.engine import Op
@@ -18,7 +19,7 @@ from symshape.frontends.torch.rules.promotion import (
 )
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Span, Tensor
-from symshape.shapes import casts, elementwise, movement, spans
+from symshape.shapes import casts, elementwise, movement, powers, spans
 from symshape.shapes.broadcast import broadcast_to
 
 elementwise_rule = partial(rule, elementwise=True)
@@ -29,8 +30,8 @@ _KEEP_DTYPE = (
 )  # fmt: skip
 _GIVE_FLOATS = (
     "acos", "acosh", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "asin", "asinh", "atan", "atanh",
-    "cos", "cosh", "deg2rad", "digamma", "erf", "erfc", "erfinv", "exp", "exp2", "expm1", "i0", "lgamma", "log",
-    "log10", "log1p", "log2", "logit", "rad2deg", "reciprocal", "rsqrt", "sin", "sinc", "sinh", "special_erf",
+    "cos", "cosh", "deg2rad", "digamma", "erf", "erfc", "erfinv", "exp", "exp2", "expm1", "i0", "lgamma",
+    "log1p", "logit", "rad2deg", "sin", "sinc", "sinh", "special_erf",
     "special_expit", "special_ndtr", "tan", "tanh",
 )  # fmt: skip
 _UNARY = {
@@ -43,6 +44,8 @@ _BINARY = {
     "floor_divide": elementwise.FLOOR_DIV, "pow": elementwise.POW, "maximum": elementwise.MAX,
     "minimum": elementwise.MIN, "max": elementwise.MAX, "min": elementwise.MIN,
 }  # fmt: skip
+_POWERS = {"sqrt": elementwise.SQRT, "rsqrt": powers.RECIPROCAL_ROOT, "reciprocal": powers.RECIPROCAL}
+_BASES = {"log": math.e, "log2": 2, "log10": 10}
 _ON_BOOLEANS = {elementwise.ADD: "or", elementwise.MAX: "or", elementwise.MUL: "and", elementwise.MIN: "and"}
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SPELT_OUT = {"not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
@@ -95,9 +98,14 @@ def sigmoid(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(floating(x.dtype), x.dims, None, Span(0, 1) if real(x.dtype) == x.dtype else None)
 
 
-@elementwise_rule("sqrt")
-def sqrt(op: Op, x: Tensor, /) -> Tensor:
-    return elementwise.arithmetic(op, elementwise.SQRT, converted(op, x, floating(x.dtype)))
+@elementwise_rule(*_POWERS)
+def fixed_power(op: Op, x: Tensor, /) -> Tensor:
+    return elementwise.arithmetic(op, _POWERS[name_of(op)], converted(op, x, floating(x.dtype)))
+
+
+@elementwise_rule(*_BASES)
+def logarithm(op: Op, x: Tensor, /) -> Tensor:
+    return powers.logarithm(op, converted(op, x, floating(x.dtype)), _BASES[name_of(op)])
 
 
 @elementwise_rule(*_UNARY)
@@ -149,17 +157,24 @@ def divide(op: Op, a: Tensor, b: Tensor, /, rounding_mode: str | None = None) ->
     dtype = result_type(a, b)
     if rounding_mode is None:
         return combine(op, elementwise.DIV, a, b, floating(dtype))
-    if not is_integral(dtype):
-        return _broadcast(op, dtype, a, b)
+    if not is_integral(dtype) and rounding_mode != "floor":
+        return elementwise.arithmetic(op, elementwise.TRUNC, combine(op, elementwise.DIV, a, b, dtype))
     return combine(op, elementwise.FLOOR_DIV if rounding_mode == "floor" else elementwise.DIV, a, b, dtype)
 
 
 @elementwise_rule(
-    "__lshift__", "__rshift__", "bitwise_left_shift", "bitwise_right_shift", "fmax", "fmin", "gcd", "heaviside",
+    "fmax", "fmin", "gcd", "heaviside",
     "hypot", "lcm", "logaddexp", "logaddexp2", "nextafter",
 )  # fmt: skip
 def promoting(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return _broadcast(op, result_type(a, b), a, b)
+
+
+@elementwise_rule("__lshift__", "__rshift__", "bitwise_left_shift", "bitwise_right_shift")
+def shift(op: Op, x: Tensor, places: Tensor, /) -> Tensor:
+    if not is_integral(dtype := result_type(x, places)):
+        return _broadcast(op, dtype, x, places)
+    return powers.shift(op, converted(op, x, dtype), converted(op, places, dtype), left="l" in name_of(op))
 
 
 @elementwise_rule("atan2", "arctan2", "copysign", "xlogy")
@@ -192,15 +207,14 @@ def logic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
 
 @elementwise_rule(*[form.format(word) for form in ("bitwise_{}", "__{}__") for word in _LOGIC], identifies=True)
 def bitwise(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
-    if (dtype := result_type(a, b)) != "bool":
-        return _broadcast(op, dtype, a, b)
-    return elementwise.logic(op, name_of(op).removeprefix("bitwise_").strip("_"), a, b)
+    dtype, word = result_type(a, b), name_of(op).removeprefix("bitwise_").strip("_")
+    return elementwise.logic(op, word, a, b) if dtype == "bool" else combine(op, powers.BITWISE[word], a, b, dtype)
 
 
 @elementwise_rule("logical_not", "bitwise_not", identifies=True)
 def invert(op: Op, x: Tensor, /) -> Tensor:
     if name_of(op) == "bitwise_not" and x.dtype != "bool":
-        return Tensor(x.dtype, x.dims)
+        return elementwise.arithmetic(op, powers.BITWISE["not"], x)
     result = elementwise.logical_not(op, casts.cast(op, x, "bool"))
     is_always_true = x.dtype == "bool" and spans.span_of(x).low == 1
     return result._replace(span=Span(0, 0)) if is_always_true else result

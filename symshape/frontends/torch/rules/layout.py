@@ -201,7 +201,15 @@ def flip(op: Op, x: Tensor, dims: Ints, /) -> Tensor:
     )
 
 
-@rule("roll", "fliplr", "flipud", "channel_shuffle", "native_channel_shuffle")
+@rule("roll")
+def roll(op: Op, x: Tensor, shifts: Shape, /, dims: Ints = ()) -> Tensor:
+    axes = op.axes(dims, x.rank) if x.data and x.rank else ()
+    if not axes or not len(shifts) == len(axes) == len(set(axes)):
+        return shuffled(op, x)
+    return movement.roll(x, dict(zip(axes, shifts)))
+
+
+@rule("fliplr", "flipud", "channel_shuffle", "native_channel_shuffle")
 def shuffled(op: Op, x: Tensor, /) -> Tensor:
     tally = known if isinstance(known := masks.known(x), masks.KnownSum) else None
     return Tensor(x.dtype, x.dims, None, x.span or spans.loosened(x), tally)

@@ -12,7 +12,7 @@ from symshape.frontends.torch.rules.elementwise import RELATIONS, combine, compa
 from symshape.frontends.torch.rules.promotion import is_integral, real
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Tensor
-from symshape.shapes import casts, elementwise, views
+from symshape.shapes import casts, elementwise, powers, views
 from symshape.shapes.creation import scalar
 
 python_rule = partial(rule, domain="operator")
@@ -115,7 +115,7 @@ def comparison(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
 def logic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     if a.dtype == b.dtype == "bool":
         return elementwise.logic(op, name_of(op).rstrip("_"), a, b)
-    return Tensor(_type_of(a, b), ())
+    return combine(op, powers.BITWISE[name_of(op).rstrip("_")], a, b, _type_of(a, b))
 
 
 @python_rule("not_")

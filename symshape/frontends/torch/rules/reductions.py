@@ -47,6 +47,8 @@ def sum_to_size(op: Op, x: Tensor, size: Shape, /) -> Tensor:
 
 @rule("mean", "nanmean", "logsumexp")
 def mean(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
+    if name_of(op) == "mean" and x.data and dtype is None and not is_integral(x.dtype):
+        return reductions.mean(op, x, _axes(op, x, dim), keepdim)
     return Tensor(dtype or floating(x.dtype), _reduced(op, x, dim, keepdim))
 
 
@@ -94,6 +96,8 @@ def _positions(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
 def arg_extremum(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
     axes = _axes(op, x, dim)
     _require_elements(op, x, axes)
+    if x.data and len(axes) == 1:
+        return reductions.arg_extremum(op, x, axes[0], keepdim, 1 if name_of(op) == "argmax" else -1)
     return _positions(x, axes, keepdim)
 
 
@@ -124,6 +128,8 @@ def quantile(op: Op, x: Tensor, q: Tensor, /, dim: Ints | None = None, keepdim: 
 def cumulative(op: Op, x: Tensor, dim: int, /, dtype: DType | None = None) -> Tensor:
     # In place, the sums stay in the operand's dtype; casting them back gives the same.
     x = _widened(op, x, dtype)
+    if name_of(op) == "cumprod" and x.dims:
+        return reductions.cumulative_product(op, x, dim)
     if name_of(op) != "cumsum" or not x.dims or x.dtype == "bool":
         return Tensor(x.dtype, x.dims)
     return reductions.cumulative_sum(op, x, dim)
@@ -146,15 +152,18 @@ def difference(
 
 
 @rule("topk")
-def top_k(op: Op, x: Tensor, k: Dim, /, dim: int = -1) -> list[Tensor]:
+def top_k(op: Op, x: Tensor, k: Dim, /, dim: int = -1, largest: bool = True, sorted: bool = True) -> list[Tensor]:
     if not x.rank:
         return [Tensor(x.dtype, ()), Tensor("int64", ())]
-    return list(reductions.top_k(op, x, k, dim))
+    return list(reductions.top_k(op, x, k, dim, (1 if largest else -1) * sorted))
 
 
 @rule("sort", "argsort", "msort")
-def sort(op: Op, x: Tensor, /, dim: int = -1) -> list[Tensor]:
+def sort(op: Op, x: Tensor, /, dim: int = -1, descending: bool = False) -> list[Tensor]:
     axis = 0 if name_of(op) == "msort" else axis_of(op, dim, x)
     line = views.view(x, x.shape or (1,))
-    results = [views.view(each, x.shape) for each in reductions.top_k(op, line, line.shape[axis], axis)]
+    results = [
+        views.view(each, x.shape)
+        for each in reductions.top_k(op, line, line.shape[axis], axis, 1 if descending else -1)
+    ]
     return results[1:] if name_of(op) == "argsort" else results

@@ -8,12 +8,10 @@ from symshape.engine import Ints, Op
 from symshape.expr import Dim, Expr, any_of, eq, ge, maximum, minimum, select
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Span, Tensor
-from symshape.shapes import casts, masks, movement, reductions, selection, spans, views
+from symshape.shapes import casts, encoding, masks, movement, reductions, selection, spans, views
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.counts import count_nonzero
-from symshape.shapes.creation import vector
-
-_MOST_CLASSES = 1024
+from symshape.shapes.creation import scalar, vector
 
 
 @rule("nonzero", "argwhere", identifies=True)
@@ -125,11 +123,7 @@ def one_hot(op: Op, x: Tensor, /, num_classes: Dim = -1) -> Tensor:
         selection.require_nonempty(op, x, "an empty tensor does not show how many classes there are")
         num_classes = _classes(op, x, 0)
     op.require(ge(num_classes, 1), "there must be at least one class")
-    shape = (*x.shape, num_classes)
-    content: Hashable = masks.Sparse(x.size, 0)
-    if isinstance(num_classes, int) and num_classes <= _MOST_CLASSES and isinstance(x.content, masks.Source):
-        content = masks.one_hot(x, tuple(range(num_classes)), x.rank, shape)
-    return Tensor("int64", shape, None, Span(0, 1), content)
+    return encoding.one_hot(op, x, num_classes, -1, scalar(0), scalar(1), negative="fails")
 
 
 @rule("_pack_padded_sequence")

@@ -9,7 +9,9 @@ import symshape
 def shape_after(nodes, functions=""):
     model = onnx.parser.parse_model(f"""
         <ir_version: 10, opset_import: ["": 21, "local": 1]>
-        g (float[N] x, float[2] scores) => (y) <int64[1] two = {{2}}, float half = {{0.5}}, float square = {{2.0}}> {{
+        g (float[N] x, float[2] scores) => (y)
+        <int64[1] two = {{2}}, int64[1] last = {{-1}}, int64 depth = {{3}}, float half = {{0.5}},
+         float square = {{2.0}}> {{
             n = Shape(x)
             real = Cast<to = 1>(n)
             {nodes}
@@ -28,6 +30,14 @@ def shape_after(nodes, functions=""):
         ("four = Pow(square, two)  r = Mul(real, four)", "4*N"),
         ("twice = Reciprocal(half)  r = Mul(real, twice)", "2*N"),
         ('u = Cast<to = 13>(n)  by = Cast<to = 13>(two)  r = BitShift<direction = "RIGHT">(u, by)', "N//4"),
+        ("v = Concat<axis = 0>(two, n)  h = OneHot(two, depth, v)  r = ReduceSum<keepdims = 0>(h, last)", "N + 4"),
+        ("v = Concat<axis = 0>(two, n)  r = ArgMax(v)", "N > 2"),
+        ("v = Concat<axis = 0>(two, n, last)  t, at = TopK(v, two)  r = Gather(t, last)", "min(N, 2)"),
+        ("v = Concat<axis = 0>(two, n)  r = ReduceMean(v)", "(N + 2)//2"),
+        ("v = Concat<axis = 0>(two, n)  p = MatMul(v, v)  r = Reshape(p, last)", "N*N + 4"),
+        ("low = Add(two, last)  even = BitwiseNot(low)  r = BitwiseAnd(n, even)", "N//2*2"),
+        ("r = Mean(real, square)", "(N + 2)//2"),
+        ("three = Cast<to = 1>(depth)  q = Div(real, three)  m = Max(q, square)  r = Round(m)", "round(max(N/3, 2))"),
     ],
 )
 def test_a_computed_size_is_exact(nodes, formula):

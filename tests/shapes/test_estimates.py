@@ -1,0 +1,90 @@
+"""Sizes that floating point rounds: each gets a symbol whose bounds hold at every size, and are reached."""
+
+import itertools
+
+import numpy as np
+import onnxruntime
+import pytest
+
+import symshape
+from tests.texts import conditions, infer, model
+
+SIGNATURE = """(float[H, W] x, float share) => (y) <float one = {1}, float half = {0.5}, float quarter = {0.25},
+    float two = {2}, float eight = {8}, float f20 = {20}, float f33 = {33}, float f49 = {49}, float f100 = {100}>"""
+SIDES = "s = Shape(x) f = Cast<to = 1>(s) long = ReduceMax(f) short = ReduceMin(f) "
+FILL = " n = Cast<to = 7>(r) y = ConstantOfShape(n)"
+LIMITS = {"H": (1, 50), "W": (1, 49)}
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "k = Div(f49, long) r = Mul(f, k)",
+        "k = Div(f49, long) g = Mul(f, k) h = Add(g, half) r = Floor(h)",
+        "g = Mul(f, f33) h = Div(g, long) r = Round(h)",
+        "a = Div(f20, short) b = Div(f33, long) k = Min(a, b) r = Mul(f, k)",
+        "a = Div(f33, long) k = Min(a, one) r = Mul(f, k)",
+        "k = Div(eight, short) g = Mul(f, k) h = Round(g) i = Div(h, eight) j = Ceil(i) r = Mul(j, eight)",
+        "r = Sqrt(f)",
+        "g = Sqrt(f) r = Ceil(g)",
+        "g = Pow(f, half) r = Round(g)",
+        "area = ReduceProd(f) q = Div(f100, area) k = Sqrt(q) r = Mul(f, k)",
+        "g = Log(f) h = Log(two) i = Div(g, h) j = Ceil(i) r = Pow(two, j)",
+        "k = Clip(share, quarter, half) r = Mul(f, k)",
+        "k = Sigmoid(share) g = Mul(f, k) r = Ceil(g)",
+    ],
+)
+def test_the_bound_of_a_rounded_size_is_safe_and_tight(steps):
+    body = SIDES + steps + FILL
+    analysis = infer(SIGNATURE, body, dims=LIMITS)
+    session = onnxruntime.InferenceSession(model(SIGNATURE, body).SerializeToString())
+    seen = []
+    for height, width in itertools.product((1, 2, 7, 41, 47, 49, 50), (1, 3, 25, 49)):
+        feeds = {"x": np.zeros((height, width), np.float32), "share": np.array(99, np.float32)}
+        seen.append(session.run(None, feeds)[0].shape)
+        assert analysis.check(feeds).ok
+    assert analysis.max_shape("y") == tuple(map(max, zip(*seen)))
+    assert conditions(analysis, "assumes") == []
+
+
+def test_a_longest_side_is_bounded_however_large_the_image():
+    analysis = infer(SIGNATURE, SIDES + "k = Div(f33, long) r = Mul(f, k)" + FILL)
+    assert analysis.max_shape("y") == (33, 33)
+
+
+def test_the_limit_of_floats_does_not_bound_a_root():
+    assert infer(SIGNATURE, SIDES + "r = Sqrt(f)" + FILL).max_shape("y") == (None, None)
+
+
+def test_an_integer_quotient_is_bounded_with_its_divisor():
+    body = "s = Shape(x) long = ReduceMax(s) g = Mul(s, side) n = Div(g, long) y = ConstantOfShape(n)"
+    assert infer("(float[H, W] x) => (y) <int64 side = {32}>", body).max_shape("y") == (32, 32)
+
+
+def test_a_resize_by_a_ratio_of_shapes_may_fall_one_short():
+    body = "s = Shape(x) t = Shape(like) f = Cast<to = 1>(s) g = Cast<to = 1>(t) k = Div(g, f) y = Resize(x, , k)"
+    analysis = infer("(float[H] x, float[T] like) => (y)", body, dims={"H": (1, 99), "T": (1, 30)})
+    assert analysis.max_shape("y") == (30,)
+    assert analysis.concretize({"H": 41, "T": 7})["y"] == (range(6, 8),)
+
+
+def test_a_resize_by_a_clipped_scale_is_bounded():
+    signature = "(float[H] x, float[1] k) => (y) <float low = {0.5}, float high = {1.5}>"
+    assert infer(signature, "c = Clip(k, low, high) y = Resize(x, , c)", dims={"H": (1, 20)}).max_shape("y") == (30,)
+
+
+@pytest.mark.parametrize(
+    ("steps", "kind"),
+    [("r = Sqrt(f)", "unknown"), ("r = Exp(f)", "unknown"), ("r = Mul(f, share)", "data")],
+)
+def test_only_a_size_that_data_reaches_is_born_from_data(steps, kind):
+    analysis = infer(SIGNATURE, SIDES + steps + FILL, dims=LIMITS)
+    assert {analysis.symbols[str(dim)].kind for dim in analysis.shape("y")} == {kind}
+    assert ("every shape known" in str(analysis)) == (kind == "data")
+
+
+@pytest.mark.parametrize(("step", "kind"), [("Exp", "unknown"), ("RandomUniformLike", "data")])
+def test_data_is_traced_through_a_function(step, kind):
+    function = f'<domain: "local", opset_import: ["": 21]> Step (a) => (b) {{ b = {step}(a) }}'
+    analysis = symshape.infer(model(SIGNATURE, SIDES + "r = local.Step(f)" + FILL, functions=function))
+    assert {analysis.symbols[str(dim)].kind for dim in analysis.shape("y")} == {kind}
