@@ -13,7 +13,7 @@ from collections.abc import Callable
 from functools import partial
 
 from symshape.engine import Op
-from symshape.expr import Dim, Expr, all_of, ceildiv, ge, maximum, minimum, ne, within
+from symshape.expr import Dim, Expr, all_of, ceildiv, ge, le, maximum, minimum, ne, within
 from symshape.frontends.openvino.rules.table import ancestors, is_folded
 from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
@@ -25,7 +25,9 @@ _INT32 = dtypes.INTEGER_RANGES["int32"]
 _EXACT_IN_FLOAT32 = (-(2**24), 2**24)
 # Up to this numerator, an error of a few last places cannot carry a fraction across a whole number.
 _LARGEST_NUMERATOR = 2**20
-_FUSED = ("Add", "Subtract", "Multiply", "Divide", "Power")
+_LARGEST_ESTIMATE = 2**30
+_SUMS = ("Add", "Subtract")
+_FUSED = (*_SUMS, "Multiply", "Divide", "Power")
 
 
 def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
@@ -246,12 +248,17 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
             product = reals.multiply(op, given[0] or first, reals.rounded(1 / divisor, dtype) or 0.0, dtype)
             if isinstance(product, Real) and not product.drift:
                 return product  # The reciprocal is so close that it rounds as the division does.
-    return result._replace(drift=0, summed=True, cancels=result.cancels or _may_be_fused(op, ("Add", "Subtract")))
+    return result._replace(drift=0, summed=True, cancels=result.cancels or _may_be_fused(op, _SUMS))
 
 
 def _estimate_step(op: Op, step: Callable[..., Real | None], _: Context, *operands: Real) -> Real | None:
     """Regrouping keeps the error of a product small, but not that of what is computed from a sum."""
-    return None if _may_be_fused(op, ("Add", "Subtract")) else estimates.stored(op, step(op, *operands), "float32")
+    x = None if _may_be_fused(op, _SUMS) else estimates.stored(op, step(op, *operands), "float32")
+    if x is None or max(map(abs, estimates.interval(op, x))) <= _LARGEST_ESTIMATE:
+        return x
+    # The integer that it becomes must fit in the plugin's 32 bits.
+    fits = le(x.numerator, x.denominator * _LARGEST_ESTIMATE ** (1 + x.root))
+    return x._replace(valid=all_of(x.valid, fits)) if estimates.is_close(x) else None
 
 
 def _may_be_fused(op: Op, names: tuple[str, ...] = _FUSED) -> bool:

@@ -111,8 +111,8 @@ def _classes(op: Op, x: Tensor, least: Dim) -> Dim:
     """One more than the greatest element, but at least `least`."""
     _, high, attained, _ = spans.span_of(x)
     most = None if high is None else op.simplify(maximum(high + 1, least))
-    if attained and most is not None and op.proves(ge(x.size, 1)):
-        return most
+    if attained and most is not None:
+        return op.simplify(select(ge(x.size, 1), most, least))
     fewest, why = op.simplify(maximum(least, minimum(x.size, 1))), f"one more than the greatest element of {x}"
     return selection.once(op, x, ("classes", least), lambda: op.data_size(fewest, most, why))
 
