@@ -7,7 +7,7 @@ from symshape.expr import any_of, ge, le
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import index_dtype, rule
 from symshape.ir import Tensor
-from symshape.shapes import reductions
+from symshape.shapes import reductions, spans
 
 _FOLDS = {
     "ReduceSum": "sum", "ReduceProd": "prod", "ReduceMax": "max", "ReduceMin": "min", "ReduceLogicalOr": "max",
@@ -21,6 +21,8 @@ def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor
     """No axes means no reduction."""
     listed = op.ints(axes) if x.rank else ()
     how = _FOLDS.get(op.node.operator.name, "")
+    if how in ("sum", "prod") and x.data and "float" in (x.dtype or ""):
+        x = x._replace(data=None, span=spans.loosened(x))  # `numerics` follows floats only one operation at a time.
     result = reductions.reduce(op, numerics.without_sentinels(op, x), listed, bool(keep_dims), how)
     return numerics.in_int32(op, result) if how == "prod" else numerics.in_float32(op, result)
 
