@@ -19,8 +19,7 @@ def cast(op: Context, x: Tensor, dtype: str | None) -> Tensor:
     x = with_estimates_truncated(op, x) if dtype in dtypes.INTEGER_RANGES else x
     data = x.data and tuple([cast_element(op, element, x.dtype, dtype) for element in x.data])
     span = None
-    is_vague = data is None or any(e is None or estimates.is_estimate(e) for e in data)
-    if is_vague and dtype != "bool" and spans.is_informative(x):
+    if estimates.is_vague(data) and dtype != "bool" and spans.is_informative(x):
         span = _cast_span(op, spans.span_of(x), x.dtype, dtype)
     return Tensor(dtype, x.dims, data, span, content or (x.content and sparsity.of_cast(op, x, dtype, span)))
 

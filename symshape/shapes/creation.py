@@ -40,7 +40,10 @@ def full(op: Context, shape: Shape, value: Tensor) -> Tensor:
 def eye(op: Context, shape: Shape, offset: Element, dtype: str | None) -> Tensor:
     """Ones on a diagonal of the last two axes."""
     ones = patterns.diagonals(op, shape, "==", offset) if dtypes.exact_range(dtype) else None
-    return Tensor(dtype, op.require_sizes(shape), None, Span(0, 1), ones)
+    data = None
+    if isinstance(offset, int) and dtype in dtypes.INTEGER_RANGES and (sizes := flat.small(shape)):
+        data = tuple([int(at[-1] - at[-2] == offset) for at in flat.positions(sizes)])
+    return Tensor(dtype, op.require_sizes(shape), data, Span(0, 1), ones)
 
 
 def arange(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:

@@ -59,7 +59,7 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
         result.dims is not None
         and result.content is None
         and how.integers in _SYMBOLS
-        and (result.data is None or None in result.data)
+        and estimates.is_vague(result.data)
     ):
         return result._replace(content=_content(op, _SYMBOLS[how.integers], operands, result))
     return result

@@ -25,7 +25,9 @@ def one_hot(op: Context, labels: Tensor, depth: Dim, axis: int, off: Tensor, on:
         return elementwise.where(op, Tensor("bool", shape, marks), on, off)
     content: Hashable = sparsity.one_per_label(labels, off)
     is_mask = (off.data, on.data) == ((0,), (1,)) and isinstance(labels.content, masks.Source)
-    is_plain = "int" in (labels.dtype or "") and (negative == "fails" or spans.is_nonnegative(op, spans.span_of(labels)))
+    is_plain = "int" in (labels.dtype or "") and (
+        negative == "fails" or spans.is_nonnegative(op, spans.span_of(labels))
+    )
     if is_mask and is_plain and isinstance(depth, int) and depth <= _MOST_CLASSES:
         content = masks.one_hot(labels, tuple(range(depth)), at, shape)
     return Tensor(on.dtype, shape, None, spans.hull_of(op, (off, on)), content)

@@ -86,6 +86,11 @@ def is_estimate(x: Element) -> bool:
     return isinstance(x, Real) and x.factor is not None
 
 
+def is_vague(data: flat.Data | None) -> bool:
+    """Whether some element is unknown, or only estimated."""
+    return data is None or any(element is None or is_estimate(element) for element in data)
+
+
 def factor_of(x: Real) -> tuple[float, float]:
     assert x.factor is not None
     return x.factor

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, ge
 from symshape.frontends.onnx.rules.table import expect, rule

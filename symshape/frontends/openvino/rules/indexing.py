@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, lt, product
 from symshape.frontends.openvino.rules import numerics

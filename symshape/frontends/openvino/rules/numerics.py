@@ -39,7 +39,7 @@ def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
             how = how._replace(floats=partial(_float_step, how))
         if how.estimate is not None and any(x.data is not None for x in operands):
             how = how._replace(estimate=partial(_estimate_step, op, how.estimate))
-        return elementwise.arithmetic(op, how, *operands)
+        return _as_run(op, elementwise.arithmetic(op, how, *operands))
     if _is_constant(op, *operands):
         return elementwise.arithmetic(op, how, *operands)
     if follows_elements:
@@ -99,7 +99,12 @@ def without_rounded(x: Tensor) -> Tensor:
 
 def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     """An integer that does not fit is wrapped, saturated or left as it is, depending on where it is used."""
-    if x.data is None and x.dims is not None and flat.small(x.dims) is not None and dtype in dtypes.INTEGER_RANGES:
+    if (
+        estimates.is_vague(x.data)
+        and x.dims is not None
+        and flat.small(x.dims) is not None
+        and dtype in dtypes.INTEGER_RANGES
+    ):
         found = ancestors(op, lambda node: node.operator.name != "ShapeOf")
         if any(node is not None and node.operator.name == "RandomUniform" for node in found):
             raise NotKnown("OpenVINO may take a size from one draw of random numbers, and the elements from another")
@@ -108,15 +113,20 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     if x.span == Span(None, None) and x.dtype != dtype:
         return Tensor(dtype, x.dims)  # It may have overflowed, and then the plugin converts all 32 bits of it.
     if x.dtype == dtype or x.data is None:
-        return casts.cast(op, x, dtype)
+        return _as_run(op, casts.cast(op, x, dtype))
     if x.dtype == "bool" and (made := _size_made_boolean(op)) is not None:
         # OpenVINO takes the two conversions for none, and hands on the size itself.
         most = None if made.high is None else maximum(made.high, 1)
         return Tensor(dtype, x.dims, None, Span(None if made.low is None else minimum(made.low, 0), most))
     x = casts.with_estimates_truncated(op, x) if dtype in dtypes.INTEGER_RANGES else x
-    result = casts.cast(op, x._replace(data=None, span=spans.loosened(x)), dtype)
+    result = _as_run(op, casts.cast(op, x._replace(data=None, span=spans.loosened(x)), dtype))
     data = tuple([_converted(op, element, x.dtype, dtype) for element in x.data or ()])
     return result._replace(data=data, span=result.span if None in data else None)
+
+
+def _as_run(op: Op, x: Tensor) -> Tensor:
+    """The plugin runs f64 as f32, which may round an element past the end of its span."""
+    return x._replace(span=spans.fitted(op, x.span, "float32")) if x.dtype == "float64" and x.span else x
 
 
 def _to_boolean(op: Op, x: Tensor) -> Tensor:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, Expr, any_of, eq, ge, maximum, minimum, select
 from symshape.frontends.torch.rules.table import name_of, rule
