@@ -25,6 +25,8 @@ class Statements:
         self.result = result
         self.listed = dict.fromkeys(symbol.name for symbol in symbols)
         self.requires = requires
+        # The nodes whose shapes are the exporter's record, which is assumed and not derived.
+        self.recorded = {note.place.label for note in result.notes if note.code == "recorded_shape" and note.place}
         self.simplified = cache(lambda frame, dim: frame.scope.simplify(dim))
         self.extent = cache(lambda frame, dim: frame.scope.extent(dim))
 
@@ -81,7 +83,12 @@ class Comparison:
             for claim, found in self._value_faults(activation, frame, claimed, seen):
                 node = frame.graph.producer(name)
                 label = frame.path + node.name if node else frame.owner.label if frame.owner else ""
-                self._add("fact", label, f"{frame.path + name!r} {claim}", found, activation, claimed)
+                # A fault after the first may only be its effect.
+                is_assumed = label in self.statements.recorded and all(
+                    each.kind != "fact" for each in self._found.values()
+                )
+                text = f"{frame.path + name!r} {claim}" + ", as recorded" * is_assumed
+                self._add("assumption" if is_assumed else "fact", label, text, found, activation, claimed)
                 break
         for name in list(activation.sizes):
             self._symbol(activation, result.pool.symbols[name])

@@ -24,7 +24,18 @@ SHAPES = ("A", "A", "A,B", "A,B", "B,A", "A,1", "", "1", "3", "2,3", "A,3", "A,B
 NUMBERS = (0, 1, -1, 2, 3, 0.5, -1.5, 2.0, True, 200)
 _OPTIONS = ("dtype", "layout", "device", "pin_memory")
 # These trust their arguments, and crash on random ones.
-_UNCHECKED = ("backward", "batch_norm", "_cell", "fbgemm", "quantiz", "mkldnn", "embedding", "nll_loss", "linalg_l")
+_UNCHECKED = (
+    "backward",
+    "batch_norm",
+    "_cell",
+    "fbgemm",
+    "quantiz",
+    "mkldnn",
+    "embedding",
+    "nll_loss",
+    "linalg_l",
+    "segment",
+)
 _STATISTICS = F("A,3"), F("3"), F("3"), F("3"), F("3")
 WRITERS = (
     call("batch_norm", *_STATISTICS, True, 0.5, 1e-5, False),

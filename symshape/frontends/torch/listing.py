@@ -130,6 +130,8 @@ def map_leaves(argument: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def target_name(qualified: str) -> str:
+    if qualified.startswith("torch._higher_order_ops."):  # Older versions of torch name the module that defines it.
+        return f"higher_order.{qualified.rpartition('.')[2]}"
     return qualified.removeprefix("torch.ops.").removeprefix("_").removesuffix(".default")
 
 

@@ -217,6 +217,18 @@ def test_record_is_a_listed_assumption_that_strict_drops(infer, with_custom_oper
     assert all(each["by"] == "model" for each in strict.to_dict()["assumes"])
 
 
+def test_check_reports_a_false_record_as_a_broken_assumption():
+    @torch.library.custom_op("symshape_tests::first_three", mutates_args=())
+    def first_three(x: torch.Tensor) -> torch.Tensor:
+        return x[:3].clone()
+
+    first_three.register_fake(lambda x: x.new_empty(3))
+    analysis = symshape.infer(export(lambda x: first_three(x) + 1, torch.ones(5)))
+    assert analysis.check({"x": floats(1, 2, 3, 4)}).ok
+    (broken,) = analysis.check({"x": floats(1, 2)}).violations
+    assert (broken.kind, broken.node) == ("assumption", "first_three") and "as recorded" in broken.claim
+
+
 def test_autocast_dtypes_rest_on_the_record(with_control_flow):
     assert "as_recorded" in str(symshape.infer(with_control_flow).to_dict()["assumes"])
     strict = symshape.infer(with_control_flow, strict=True)
@@ -227,7 +239,7 @@ def test_autocast_dtypes_rest_on_the_record(with_control_flow):
 def test_false_record_of_packed_steps_is_not_adopted_nor_any_that_builds_on_it():
     def forward(x, lengths):
         steps = torch.nn.utils.rnn.pack_padded_sequence(x, lengths).data
-        return steps, torch.special.bessel_j0(torch.special.bessel_j1(steps))
+        return steps, torch.ops.aten._neg_view_copy(torch.ops.aten._neg_view_copy(steps))
 
     analysis = symshape.infer(export(forward, torch.ones(7, 3, 2), torch.tensor([7, 7, 7]), shapes=[{0: N}, None]))
     steps, without_rule = analysis.to_dict()["outputs"]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, ge, gt, le, lt
+from symshape.expr import Dim, all_of, any_of, ge, gt, le, lt, maximum
 from symshape.frontends.torch.rules.arguments import DType, number
-from symshape.frontends.torch.rules.promotion import converted, is_integral, result_type
+from symshape.frontends.torch.rules.promotion import converted, floating, is_integral, result_type, shared_type
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Span, Tensor
 from symshape.shapes import casts, creation, elementwise, spans
@@ -50,9 +50,14 @@ def new(op: Op, x: Tensor, size: Shape, /, fill_value: Tensor | None = None, dty
     return _filled(op, size, dtype or x.dtype, fill_value)
 
 
+@rule("resize_as_", "resize_as", random=True)
+def resized_like(op: Op, x: Tensor, other: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, other.dims)
+
+
 @rule(
     "bernoulli", "cauchy", "exponential", "geometric", "log_normal", "normal_", "normal_functional", "poisson",
-    "random", "uniform", random=True,
+    "random", "uniform", "_sample_dirichlet", "_standard_gamma", random=True,
 )  # fmt: skip
 @rule("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout", "rrelu", aliases=True, random=True)
 def redrawn(op: Op, x: Tensor, /) -> Tensor:
@@ -64,6 +69,12 @@ def native_dropout(op: Op, x: Tensor, /) -> list[Tensor]:
     # For an empty tensor the mask has the tensor's dtype.
     is_mask = x.dims is not None and op.assume(ge(x.size, 1), "the mask of an empty tensor is not bool", learn=False)
     return [Tensor(x.dtype, x.dims), Tensor("bool" if is_mask else None, x.dims)]
+
+
+@rule("native_dropout_backward")
+def dropout_gradient(op: Op, gradient: Tensor, mask: Tensor, /) -> Tensor:
+    dtype = gradient.dtype if mask.dtype == "bool" else shared_type(op, gradient, mask)
+    return Tensor(floating(dtype), elementwise.pointwise(op, gradient, mask).dims)
 
 
 @rule("normal", random=True)
@@ -130,3 +141,15 @@ def window(op: Op, length: Dim, /, dtype: DType | None = None) -> Tensor:
 @rule("eye")
 def eye(op: Op, n: Dim, /, m: Dim | None = None, dtype: DType | None = None) -> Tensor:
     return creation.eye(op, (n, n if m is None else m), 0, dtype or "float32")
+
+
+@rule("tril_indices", "triu_indices")
+def triangle_indices(op: Op, rows: Dim, columns: Dim, offset: Dim, /, dtype: DType | None = None) -> Tensor:
+    op.require_sizes([rows, columns])
+    span = spans.fitted(op, Span(0, op.simplify(maximum(rows, columns)) - 1), dtype or "int64")
+    if name_of(op) == "triu_indices":
+        rows, columns, offset = columns, rows, -offset
+    # Row i has min(max(i + offset + 1, 0), columns) places, which is a difference of two ramps.
+    a, b, c, d = (op.simplify(maximum(offset + end, 0)) for end in (rows, 0, rows - columns, -columns))
+    count = op.simplify((a * (a + 1) - b * (b + 1) - c * (c + 1) + d * (d + 1)) // 2)
+    return Tensor(dtype or "int64", (2, count), None, span)

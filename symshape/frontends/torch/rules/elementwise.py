@@ -16,6 +16,7 @@ from symshape.frontends.torch.rules.promotion import (
     is_integral,
     real,
     result_type,
+    shared_type,
 )
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Span, Tensor
@@ -27,12 +28,23 @@ elementwise_rule = partial(rule, elementwise=True)
 _KEEP_DTYPE = (
     "celu", "elu", "frac", "gelu", "hardshrink", "hardsigmoid", "hardswish", "leaky_relu",
     "log_sigmoid", "mish", "nan_to_num", "round.decimals", "selu", "sgn", "silu", "softplus", "softshrink", "threshold",
+    "special_round", "fake_quantize_per_tensor_affine.default",
 )  # fmt: skip
 _GIVE_FLOATS = (
     "acos", "acosh", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "asin", "asinh", "atan", "atanh",
-    "cos", "cosh", "deg2rad", "digamma", "erf", "erfc", "erfinv", "exp", "exp2", "expm1", "i0", "lgamma",
-    "log1p", "logit", "rad2deg", "sin", "sinc", "sinh", "special_erf",
-    "special_expit", "special_ndtr", "tan", "tanh",
+    "cos", "cosh", "deg2rad", "digamma", "erf", "erfc", "erfinv", "exp", "exp2", "expm1", "i0", "lgamma", "log1p",
+    "logit", "mvlgamma", "rad2deg", "sin", "sinc", "sinh", "tan", "tanh",
+)  # fmt: skip
+_SPECIAL = (
+    "airy_ai", "bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "digamma", "entr", "erf", "erfc", "erfcx", "erfinv",
+    "exp2", "expit", "expm1", "gammaln", "i0", "i0e", "i1", "i1e", "log1p", "log_ndtr", "logit", "modified_bessel_i0",
+    "modified_bessel_i1", "modified_bessel_k0", "modified_bessel_k1", "multigammaln", "ndtr", "ndtri", "psi",
+    "scaled_modified_bessel_k0", "scaled_modified_bessel_k1", "sinc", "spherical_bessel_j0",
+)  # fmt: skip
+_SPECIAL_OF_TWO = (
+    "gammainc", "gammaincc", "hermite_polynomial_h", "hermite_polynomial_he", "laguerre_polynomial_l",
+    "legendre_polynomial_p", "polygamma", "xlog1py", "xlogy", "zeta",
+    *[f"{shifted}chebyshev_polynomial_{kind}" for shifted in ("", "shifted_") for kind in "tuvw"],
 )  # fmt: skip
 _UNARY = {
     "abs": elementwise.ABS, "absolute": elementwise.ABS, "neg": elementwise.NEG, "negative": elementwise.NEG,
@@ -88,7 +100,7 @@ def same_type(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@elementwise_rule(*_GIVE_FLOATS)
+@elementwise_rule(*_GIVE_FLOATS, *[f"special_{name}" for name in _SPECIAL])
 def to_float(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(floating(x.dtype), x.dims)
 
@@ -177,9 +189,27 @@ def shift(op: Op, x: Tensor, places: Tensor, /) -> Tensor:
     return powers.shift(op, converted(op, x, dtype), converted(op, places, dtype), left="l" in name_of(op))
 
 
-@elementwise_rule("atan2", "arctan2", "copysign", "xlogy")
+@elementwise_rule("atan2", "arctan2", "copysign", "igamma", "igammac", "polygamma", "xlogy")
+@elementwise_rule(*[f"special_{name}" for name in _SPECIAL_OF_TWO])
 def promoting_to_float(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return _broadcast(op, floating(result_type(a, b)), a, b)
+
+
+@elementwise_rule("float_power")
+def float_power(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    is_real = all(real(x.dtype) == x.dtype for x in (a, b))
+    return _broadcast(op, a.dtype and b.dtype and ("float64" if is_real else "complex128"), a, b)
+
+
+@elementwise_rule("ldexp")
+def times_power_of_two(op: Op, x: Tensor, exponent: Tensor, /) -> Tensor:
+    is_scaled = is_integral(exponent.dtype) and not is_integral(x.dtype)
+    return _broadcast(op, x.dtype if is_scaled else floating(shared_type(op, x, exponent)), x, exponent)
+
+
+@rule("frexp", "log_sigmoid_forward")
+def in_two_parts(op: Op, x: Tensor, /) -> list[Tensor]:
+    return [Tensor(x.dtype, x.dims), Tensor("int32" if name_of(op) == "frexp" else x.dtype, x.dims)]
 
 
 @elementwise_rule("lerp", "addcmul", "addcdiv")

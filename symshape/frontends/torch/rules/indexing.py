@@ -8,7 +8,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, any_of, eq, ge, le, product
 from symshape.frontends.torch.rules.arguments import Indices
 from symshape.frontends.torch.rules.promotion import converted
-from symshape.frontends.torch.rules.table import axis_of, name_of, rule
+from symshape.frontends.torch.rules.table import assume_filled, axis_of, name_of, rule
 from symshape.ir import Lookup, NotKnown, Shape, Span, Tensor
 from symshape.shapes import elementwise, indexing, spans, sparsity, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
@@ -183,6 +183,28 @@ def index_fill(op: Op, x: Tensor, dim: int, index: Tensor, value: Tensor, /) -> 
         return overwritten(op, x, value)
     axis = op.axis(dim, x.rank)
     return overwritten(op, x, value, Writes(index.size * product(x.shape[:axis] + x.shape[axis + 1 :]), index.size))
+
+
+@rule("put")
+def put(op: Op, x: Tensor, index: Tensor, source: Tensor, /, accumulate: bool) -> Tensor:
+    op.require_equal(index.size, source.size, "each index needs an element")
+    _require_in_range(op, index, x.size, index.shape)
+    return Tensor(x.dtype, x.dims) if accumulate else overwritten(op, x, source)
+
+
+@rule("_unsafe_masked_index")
+def masked_index(op: Op, x: Tensor, mask: Tensor, indices: Indices, /) -> Tensor:
+    """Indices are clamped, so none is out of range."""
+    if op.decide(eq(x.size, 0)) is not True:
+        assume_filled(op, "torch ignores the mask of an empty tensor", x)
+    before, block, after = _indexed(op, x, _by_axis(op, x, indices, lambda _: op.fail("an index cannot be a mask")))
+    shape = (*before, *block, *after)
+    return Tensor(x.dtype, shape if x.size == 0 else broadcast(op, shape, mask.shape))
+
+
+@rule("_unsafe_masked_index_put_accumulate")
+def masked_index_put(op: Op, x: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, x.dims)
 
 
 @rule("masked_scatter")

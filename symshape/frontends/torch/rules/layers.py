@@ -5,18 +5,21 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge
 from symshape.frontends.torch.rules.arguments import DType, Tensors
-from symshape.frontends.torch.rules.promotion import common_type, floating, is_integral, real, result_type, shared_type
+from symshape.frontends.torch.rules.promotion import shared_type
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.broadcast import broadcast
 
-_NO_REDUCTION, _MEAN, _SUM = range(3)
 
-
-@rule("softmax", "log_softmax", "_softmax", "_log_softmax", "_safe_softmax")
+@rule("softmax", "log_softmax", "_softmax", "_log_softmax", "_safe_softmax", "special_softmax", "special_log_softmax")
 def softmax(op: Op, x: Tensor, /, dtype: DType | None = None, half_to_float: bool = False) -> Tensor:
     return Tensor("float32" if half_to_float else dtype or x.dtype, x.dims)
+
+
+@rule("_softmax_backward_data", "_log_softmax_backward_data")
+def softmax_gradient(op: Op, gradient: Tensor, /) -> Tensor:
+    return Tensor(gradient.dtype, gradient.dims)
 
 
 @rule("glu")
@@ -27,7 +30,10 @@ def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
 
 
 @rule("prelu", elementwise_in_first=True)
-@rule("renorm")
+@rule(
+    "renorm", "embedding_renorm", "fake_quantize_per_channel_affine", "fake_quantize_per_tensor_affine.tensor_qparams"
+)
+@rule("_masked_softmax", "_transformer_encoder_layer_fwd")
 def rescaled(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
@@ -99,6 +105,14 @@ def native_batch_norm(
     return [Tensor(x.dtype, x.dims), saved, saved, *updated]
 
 
+@rule("_batch_norm_with_update", "_batch_norm_with_update_functional", "_batch_norm_no_update")
+def batch_norm_with_reserve(
+    op: Op, x: Tensor, /, weight: Tensor | None, bias: Tensor | None, running_mean: Tensor | None
+) -> list[Tensor]:
+    results = native_batch_norm(op, x, weight, bias, running_mean, "with" in name_of(op))
+    return [*results[:3], Tensor("uint8", (0,)), *results[3:]]
+
+
 @rule("group_norm")
 def group_norm(op: Op, x: Tensor, groups: int, /, weight: Tensor | None = None) -> Tensor:
     whole_quotient(op, _channels(op, x, weight), groups, "the groups must divide the channels")
@@ -127,14 +141,14 @@ def group_norm_gradients(op: Op, gradient: Tensor, x: Tensor, /, weight: Tensor 
 
 @rule("lstm.input", "gru.input", "rnn_tanh.input", "rnn_relu.input", random=True)
 def recurrent(
-    op: Op, x: Tensor, states: Tensors, parameters: Tensors, /, bidirectional: bool, batch_first: bool
+    op: Op, x: Tensor, states: Tensors, parameters: Tensors, /, num_layers: int, bidirectional: bool, batch_first: bool
 ) -> list[Tensor]:
     *leading, features = op.require_rank(x, 3)
     op.require_equal(features, op.require_rank(parameters[0], 2)[1], "the features must match the weights")
     op.require(ge(leading[batch_first], 1), "the sequence cannot be empty")
     batch = leading[not batch_first]
     dtype = shared_type(op, x, *states)
-    finals = [Tensor(dtype, (layers, batch, width)) for layers, _, width in [op.require_rank(s, 3) for s in states]]
+    finals = [Tensor(dtype, (num_layers * (1 + bidirectional), batch, op.require_rank(s, 3)[2])) for s in states]
     return [Tensor(dtype, (*leading, states[0].shape[2] * (1 + bidirectional))), *finals]
 
 
@@ -146,33 +160,3 @@ def recurrent_cell(op: Op, x: Tensor, states: Tensors, weight: Tensor, /) -> lis
         op.require_equal(batch, op.require_rank(state, 2)[0], "the batches must match")
     dtype = shared_type(op, x, *states)
     return [Tensor(dtype, state.dims) for state in states]
-
-
-def _loss_shape(shape: Shape, reduction: int) -> Shape:
-    """Kernels differ on a number that names no reduction."""
-    if reduction not in (_NO_REDUCTION, _MEAN, _SUM):
-        raise NotKnown(f"{reduction} is not one of torch's reductions")
-    return shape if reduction == _NO_REDUCTION else ()
-
-
-@rule("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss", "kl_div")
-def pointwise_loss(op: Op, x: Tensor, target: Tensor, /, reduction: int) -> Tensor:
-    dtype = x.dtype if name_of(op) == "huber_loss" else floating(real(result_type(x, target)))
-    if is_integral(x.dtype) and is_integral(target.dtype):
-        op.note("not_inferred", "the dtype of a loss on integers is not followed")
-        dtype = None
-    return Tensor(dtype, _loss_shape(broadcast(op, x.shape, target.shape), reduction))
-
-
-@rule("binary_cross_entropy", "binary_cross_entropy_with_logits")
-def binary_loss(op: Op, x: Tensor, target: Tensor, /, reduction: int) -> Tensor:
-    like = target if name_of(op).endswith("logits") else x
-    return Tensor(like.dtype, _loss_shape(like.shape, reduction))
-
-
-@rule("cross_entropy_loss", "nll_loss_nd", "nll_loss", "nll_loss2d", "nll_loss_forward", "nll_loss2d_forward")
-def class_loss(op: Op, x: Tensor, target: Tensor, weight: Tensor | None, /, reduction: int) -> list[Tensor]:
-    """The target holds classes, or their probabilities."""
-    each = x.shape[:1] + x.shape[2:] if x.rank > 1 else ()
-    dtype = shared_type(op, x, weight) if is_integral(target.dtype) else common_type([x, target, weight or x])
-    return [Tensor(dtype, _loss_shape(each, reduction)), Tensor(dtype, ())]

@@ -16,18 +16,19 @@ from symshape.shapes.broadcast import broadcast, broadcast_to
 @rule("contiguous", "lift_fresh", "positive", "resolve_conj", "resolve_neg", view=True, aliases=True, elementwise=True)
 @rule("alias", "detach", "requires_grad_", view=True, elementwise=True)
 @rule("alias_copy", "clone", "detach_copy", "lift_fresh_copy", identifies=True, carries="first", elementwise=True)
+@rule("_lazy_clone", identifies=True, carries="first", elementwise=True)
 def same(op: Op, x: Tensor, /) -> Tensor:
     return x
 
 
-@rule("conj", "_conj", "conj_physical", aliases=True, elementwise=True)
+@rule("conj", "_conj", "conj_physical", "_conj_physical", "_conj_copy", aliases=True, elementwise=True)
 def conjugate(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
 @rule("view", "reshape", view=True)
 @rule("_unsafe_view", view=True, aliases=True)
-@rule("view_copy", identifies=True)
+@rule("view_copy", "_reshape_copy", identifies=True)
 def reshape(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     return views.reshape(op, x, size, zero_copies=False)
 
@@ -59,7 +60,7 @@ def view_as_complex(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(complex_of(x.dtype), x.shape[:-1])
 
 
-@rule("as_strided", "as_strided_copy", random=True)
+@rule("as_strided", "as_strided_copy", "_reshape_alias", "_reshape_alias_copy", random=True)
 def as_strided(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     # It may reach elements of the storage that are not the operand's.
     return Tensor(x.dtype, op.require_sizes(size))
@@ -92,12 +93,7 @@ def squeeze(op: Op, x: Tensor, /, dim: Ints | None = None) -> Tensor:
     return views.squeeze_ones(op, x, range(x.rank) if dim is None or not x.rank else op.axes(dim, x.rank))
 
 
-@rule("atleast_1d.default", "atleast_2d.default", view=True, aliases=True)
-def at_least(op: Op, x: Tensor, /) -> Tensor:
-    return _with_rank(x, 1 if name_of(op) == "atleast_1d" else 2)
-
-
-def _with_rank(x: Tensor, rank: int) -> Tensor:
+def with_rank(x: Tensor, rank: int) -> Tensor:
     return views.view(x, (1,) * (rank - x.rank) + x.shape)
 
 
@@ -162,7 +158,7 @@ def meshgrid(op: Op, tensors: Tensors, /, indexing: str = "ij") -> list[Tensor]:
 def repeat(op: Op, x: Tensor, repeats: Shape, /) -> Tensor:
     if name_of(op) == "tile":
         repeats = (1,) * (x.rank - len(repeats)) + repeats
-    return movement.tile(op, _with_rank(x, len(repeats)), repeats)
+    return movement.tile(op, with_rank(x, len(repeats)), repeats)
 
 
 @rule("cat", "concat", "concatenate", carries="all")
@@ -178,17 +174,10 @@ def cat(op: Op, tensors: Tensors, /, dim: int = 0) -> Tensor:
     return movement.concat(op, [converted(op, x, dtype) for x in parts], dim) if parts else Tensor(dtype, (0,))
 
 
-@rule("stack")
+@rule("stack", "_stack")
 def stack(op: Op, tensors: Tensors, /, dim: int = 0) -> Tensor:
     dtype = common_type(tensors)
     return movement.concat(op, [unsqueeze(op, converted(op, x, dtype), dim) for x in tensors], dim)
-
-
-@rule("hstack", "vstack", "row_stack")
-def stack_along(op: Op, tensors: Tensors, /) -> Tensor:
-    if name_of(op) != "hstack":
-        return cat(op, tuple([_with_rank(x, 2) for x in tensors]), 0)
-    return cat(op, tuple([_with_rank(x, 1) for x in tensors]), int(any(x.rank > 1 for x in tensors[:1])))
 
 
 @rule("flip")
@@ -226,7 +215,7 @@ def triangle(op: Op, x: Tensor, /, diagonal: Dim = 0) -> Tensor:
     return Tensor(x.dtype, shape, None, span, sparsity.triangle(op, x, diagonal, upper=name_of(op) == "triu"))
 
 
-@rule("diagonal", "diagonal_copy")
+@rule("diagonal", "diagonal_copy", "linalg_diagonal")
 def diagonal(op: Op, x: Tensor, /, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     first, second = op.axes((dim1, dim2), x.rank)
     if first == second:
@@ -249,10 +238,15 @@ def diag(op: Op, x: Tensor, offset: int = 0, /) -> Tensor:
     return (embed_diagonal if len(op.require_rank(x, 1, 2)) == 1 else diagonal)(op, x, offset)
 
 
+@rule("diagflat")
+def flat_diagonal(op: Op, x: Tensor, offset: int, /) -> Tensor:
+    return embed_diagonal(op, Tensor(x.dtype, (x.size,)), offset)
+
+
 @rule("pixel_shuffle", "pixel_unshuffle")
 def pixel_shuffle(op: Op, x: Tensor, factor: int, /) -> Tensor:
     move = blocks.depth_to_space if name_of(op) == "pixel_shuffle" else blocks.space_to_depth
-    if move is blocks.space_to_depth:
+    if move is blocks.space_to_depth and factor != 1:
         assume_filled(op, "torch gives an empty image back as it is", x)
     return Tensor(x.dtype, move(op, op.require_rank(x, 3, -1), factor), None, x.span)
 

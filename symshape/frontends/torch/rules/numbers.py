@@ -13,7 +13,7 @@ from symshape.frontends.torch.rules.promotion import is_integral, real
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Tensor
 from symshape.shapes import casts, elementwise, powers, views
-from symshape.shapes.creation import scalar
+from symshape.shapes.creation import scalar, vector
 
 python_rule = partial(rule, domain="operator")
 torch_rule = partial(rule, domain="torch")
@@ -39,6 +39,11 @@ def _unlimited(how: elementwise.Arithmetic) -> elementwise.Arithmetic:
 @rule("sym_size.int")
 def size(op: Op, x: Tensor, dim: int, /) -> Tensor:
     return scalar(None if x.dims is None else x.shape[op.axis(dim, x.rank)])
+
+
+@rule("_shape_as_tensor")
+def sizes(op: Op, x: Tensor, /) -> Tensor:
+    return vector(x.shape)
 
 
 @rule("sym_numel")

@@ -31,10 +31,10 @@ def product(op: Op, a: Tensor, b: Tensor, /, out_dtype: DType | None = None) -> 
     return Tensor(out_dtype or a.dtype, _fixed_product(op, name_of(op), a, b))
 
 
-@rule("addmm", "addmv", "baddbmm", "addbmm")
+@rule("addmm", "_addmm_activation", "addmv", "baddbmm", "addbmm")
 def product_plus(op: Op, bias: Tensor, a: Tensor, b: Tensor, /, out_dtype: DType | None = None) -> Tensor:
     name = name_of(op)
-    shape = _fixed_product(op, name.partition("add")[2], a, b)
+    shape = _fixed_product(op, name.partition("add")[2].partition("_")[0], a, b)
     return Tensor(out_dtype or a.dtype, broadcast_to(op, bias.dims or (), shape[1:] if name == "addbmm" else shape))
 
 
@@ -71,7 +71,25 @@ def outer(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return Tensor(result_type(a, b), op.require_rank(a, 1) + op.require_rank(b, 1))
 
 
-@rule("linalg_cross")
+@rule("addr")
+def outer_plus(op: Op, bias: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
+    return Tensor(common_type([bias, a, b]), broadcast_to(op, bias.shape, outer(op, a, b).shape))
+
+
+@rule("inner")
+def inner(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    if not a.rank or not b.rank:
+        return Tensor(result_type(a, b), a.shape + b.shape)
+    op.require_equal(a.shape[-1], b.shape[-1], "the last dims must match")
+    return Tensor(a.dtype, a.shape[:-1] + b.shape[:-1])
+
+
+@rule("_int_mm", "_scaled_mm")
+def narrow_product(op: Op, a: Tensor, b: Tensor, /, out_dtype: DType | None = "int32") -> Tensor:
+    return Tensor(out_dtype or a.dtype, _fixed_product(op, "mm", a, b))
+
+
+@rule("linalg_cross", "cross")
 def cross(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return Tensor(a.dtype, broadcast(op, a.shape, b.shape))
 
@@ -126,7 +144,7 @@ def attention_on_cpu(op: Op, query: Tensor, key: Tensor, value: Tensor, /) -> li
     return [Tensor(query.dtype, shape), Tensor("float64" if query.dtype == "float64" else "float32", shape[:3])]
 
 
-@rule("cdist", "_cdist_forward")
+@rule("cdist", "_cdist_forward", "_euclidean_dist")
 def distances(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     left, right = op.require_rank(a, 2, -1), op.require_rank(b, 2, -1)
     return Tensor(a.dtype, linear.matmul(op, left, (*right[:-2], right[-1], right[-2])))
@@ -138,7 +156,13 @@ def distances_within(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, (rows * (rows - 1) // 2,))
 
 
-@rule("cosine_similarity")
+@rule("dist")
+def distance(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
+    broadcast(op, a.shape, b.shape)
+    return Tensor(real(result_type(a, b)), ())
+
+
+@rule("cosine_similarity", "linalg_vecdot")
 def cosine_similarity(op: Op, a: Tensor, b: Tensor, /, dim: int = 1) -> Tensor:
     shape = broadcast(op, a.shape, b.shape)
     return Tensor(result_type(a, b), reductions.reduced_shape(shape, [op.axis(dim, max(len(shape), 1))], False))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, all_of, ge, le, maximum, total
+from symshape.expr import Dim, all_of, eq, ge, le, maximum, total
 from symshape.frontends.torch.rules.arguments import DType
 from symshape.frontends.torch.rules.promotion import common_type, floating, is_integral, real
 from symshape.frontends.torch.rules.table import axis_of, name_of, rule
@@ -42,10 +42,14 @@ def sum_(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, d
 @rule("sum_to_size", aliases=True)
 def sum_to_size(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     broadcast_to(op, size, x.shape)
-    return Tensor(None if is_integral(x.dtype) and x.dtype != "int64" else x.dtype, op.require_sizes(size))
+    # Integers are widened only if something is summed.
+    is_kept, widened = len(size) == x.rank and op.decide(all_of(*map(eq, size, x.shape))), _widened(op, x, None).dtype
+    return Tensor(
+        x.dtype if is_kept or widened == x.dtype else None if is_kept is None else widened, op.require_sizes(size)
+    )
 
 
-@rule("mean", "nanmean", "logsumexp")
+@rule("mean", "nanmean", "logsumexp", "special_logsumexp")
 def mean(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
     if name_of(op) == "mean" and x.data and dtype is None and not is_integral(x.dtype):
         return reductions.mean(op, x, _axes(op, x, dim), keepdim)
@@ -53,8 +57,14 @@ def mean(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, d
 
 
 @rule("var", "std", "norm", "frobenius_norm", "linalg_vector_norm", "linalg_norm")
+@rule("linalg_matrix_norm", "nuclear_norm.dim", "linalg__powsum")
 def spread(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
     return Tensor(real(dtype or x.dtype), _reduced(op, x, dim, keepdim))
+
+
+@rule("nuclear_norm.default")
+def matrix_norm(op: Op, x: Tensor, /, keepdim: bool) -> Tensor:
+    return spread(op, x, (-2, -1), keepdim)
 
 
 @rule("var_mean", "std_mean")
@@ -62,14 +72,24 @@ def spread_and_mean(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool
     return [spread(op, x, dim, keepdim), mean(op, x, dim, keepdim)]
 
 
-@rule("any", "all")
+@rule("hash_tensor")
+def hashed(op: Op, x: Tensor, /, dim: Ints, keepdim: bool) -> Tensor:
+    return Tensor("uint64", _reduced(op, x, dim, keepdim))
+
+
+@rule("equal", "allclose")
+def agree(op: Op, /) -> Tensor:
+    return Tensor("bool", ())
+
+
+@rule("any", "all", "_is_any_true", "_is_all_true")
 def any_or_all(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
     dtype = x.dtype and ("uint8" if x.dtype == "uint8" else "bool")
     if dim == ():
         return Tensor(dtype, x.dims)
     if x.dtype == "bool" and x.data:
-        return reductions.reduce(op, x, _axes(op, x, dim), keepdim, "max" if name_of(op) == "any" else "min")
-    is_false = name_of(op) == "any" and spans.span_of(x)[:2] == (0, 0) and x.dtype == "bool"
+        return reductions.reduce(op, x, _axes(op, x, dim), keepdim, "max" if "any" in name_of(op) else "min")
+    is_false = "any" in name_of(op) and spans.span_of(x)[:2] == (0, 0) and x.dtype == "bool"
     return Tensor(dtype, _reduced(op, x, dim, keepdim), None, Span(0, 0) if is_false else None)
 
 
@@ -124,7 +144,7 @@ def quantile(op: Op, x: Tensor, q: Tensor, /, dim: Ints | None = None, keepdim: 
     return Tensor(x.dtype, q.shape + reductions.reduced_shape(x.shape, _axes(op, x, dim), keepdim))
 
 
-@rule("cumsum", "cumprod", "logcumsumexp")
+@rule("cumsum", "cumprod", "logcumsumexp", "_logcumsumexp")
 def cumulative(op: Op, x: Tensor, dim: int, /, dtype: DType | None = None) -> Tensor:
     # In place, the sums stay in the operand's dtype; casting them back gives the same.
     x = _widened(op, x, dtype)

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, all_of, eq, ge, lt, select
-from symshape.frontends.torch.rules.promotion import common_type, complex_of, real
+from symshape.frontends.torch.rules.arguments import DType
+from symshape.frontends.torch.rules.promotion import common_type, complex_of, real, shared_type
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Tensor
 from symshape.shapes import fourier
 
 
-@rule(*[f"fft_{kind}{axes}" for kind in ("fft", "ifft", "rfft", "irfft") for axes in ("", "2", "n")])
+@rule(*[f"fft_{kind}{axes}" for kind in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft") for axes in ("", "2", "n")])
 def transform(op: Op, x: Tensor, /, n: Shape | None = None, s: Shape | None = None, dim: Ints | None = None) -> Tensor:
     name, lengths = name_of(op), n or s or ()
     count = {"t": 1, "2": 2}.get(name[-1], len(lengths) or x.rank)
     axes, shape = op.axes(range(-count, 0) if dim is None else dim, x.rank), list(x.shape)
-    if "irfft" in name:
+    to_real, from_real = name.startswith(("fft_irfft", "fft_hfft")), name.startswith(("fft_rfft", "fft_ihfft"))
+    if to_real:
         shape[axes[-1]] = fourier.signal_length(shape[axes[-1]])
     for axis, length in zip(axes, lengths):
         shape[axis] = op.simplify(select(eq(length, -1), shape[axis], length))
     op.require(all_of(*[ge(shape[axis], 1) for axis in axes]), "a signal cannot be empty")
-    if "_rfft" in name:
+    if from_real:
         shape[axes[-1]] = fourier.bins(shape[axes[-1]], True)
-    return Tensor(real(complex_of(x.dtype)) if "irfft" in name else complex_of(x.dtype), tuple(shape))
+    return Tensor(real(complex_of(x.dtype)) if to_real else complex_of(x.dtype), tuple(shape))
 
 
 @rule("_fft_r2c", "_fft_c2r", "_fft_c2c")
@@ -36,6 +38,13 @@ def raw_transform(op: Op, x: Tensor, dim: Ints, /, onesided: bool = False, last_
 @rule("fft_fftshift", "fft_ifftshift")
 def shift(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
+
+
+@rule("fft_fftfreq", "fft_rfftfreq")
+def frequencies(op: Op, length: Dim, /, dtype: DType | None = None) -> Tensor:
+    if name_of(op) == "fft_rfftfreq":  # torch halves toward zero.
+        length = fourier.bins(op.simplify(select(ge(length, 0), length, length + 1)), True)
+    return Tensor(dtype or "float32", op.require_sizes([length]))
 
 
 @rule("stft")
@@ -68,3 +77,23 @@ def short_time_transform(
     if is_complex if return_complex is None else return_complex:
         return Tensor(complex_of(dtype), shape)
     return Tensor(real(dtype), (*shape, 2))
+
+
+@rule("istft")
+def inverse_short_time_transform(
+    op: Op,
+    x: Tensor,
+    frame: int,
+    /,
+    hop_length: int | None,
+    window: Tensor | None,
+    center: bool,
+    length: Dim | None,
+    return_complex: bool,
+) -> Tensor:
+    *batch, _, count = op.require_rank(x, 2, 3)
+    op.require(ge(count, 1), "there must be at least one frame")
+    if length is None:
+        length = (frame % 2 if center else frame) + (frame // 4 if hop_length is None else hop_length) * (count - 1)
+    dtype = shared_type(op, *[Tensor(real(each.dtype), None) for each in (x, window or x)])
+    return Tensor(complex_of(dtype) if return_complex else dtype, op.require_sizes([*batch, length]))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, gt, le, lt, minimum, select, total
+from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, gt, le, lt, maximum, minimum, select, total
 from symshape.frontends.torch.rules.indexing import overwritten
 from symshape.frontends.torch.rules.layout import diagonal
-from symshape.frontends.torch.rules.table import axis_of, rule
+from symshape.frontends.torch.rules.table import axis_of, name_of, rule
 from symshape.ir import Shape, Tensor
 from symshape.shapes import fourier, indexing, slicing, spans
+from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.creation import scalar
 from symshape.shapes.slicing import END, Cut
 from symshape.shapes.writes import Writes
@@ -78,7 +79,7 @@ def _pieces(op: Op, x: Tensor, axis: int, size: Dim, of_empty: int) -> list[Tens
 
 
 @rule("tensor_split.sections")
-def split_evenly(op: Op, x: Tensor, sections: int, /, dim: int = 0) -> list[Tensor]:
+def split_evenly(op: Op, x: Tensor, sections: Dim, /, dim: int = 0) -> list[Tensor]:
     axis = op.axis(dim, x.rank)
     op.require(ge(sections, op.outputs), f"the program reads {op.outputs} pieces")
     sizes = [ceildiv(x.shape[axis] - at, sections) for at in range(op.outputs)]
@@ -87,7 +88,34 @@ def split_evenly(op: Op, x: Tensor, sections: int, /, dim: int = 0) -> list[Tens
 
 @rule("tensor_split.indices")
 def split_at(op: Op, x: Tensor, places: Shape, /, dim: int = 0) -> list[Tensor]:
-    return [slice_(op, x, dim, start, end) for start, end in zip((0, *places), (*places, END))]
+    if all(isinstance(place, int) for place in places):
+        return [slice_(op, x, dim, start, end) for start, end in zip((0, *places), (*places, END))]
+    # Neighbours share the place where they meet, so their lengths add up.
+    axis = op.axis(dim, x.rank)
+    ends = [0, *[slicing.slice_length(op, x.shape[axis], 0, place, 1, at) for at, place in enumerate(places)]]
+    pairs = zip(ends, (*ends[1:], x.shape[axis]))
+    return [_part(op, x, axis, start, op.simplify(maximum(end - start, 0))) for start, end in pairs]
+
+
+@rule("tensor_split.tensor_indices_or_sections")
+def split_by_tensor(op: Op, x: Tensor, places: Tensor, /, dim: int) -> list[Tensor]:
+    if not op.require_rank(places, 0, 1):
+        return split_evenly(op, x, op.scalar(places), dim)
+    if places.data is not None and None not in places.data:
+        return split_at(op, x, op.ints(places), dim)
+    axis, why = op.axis(dim, x.rank), "the length of a piece whose ends are known only at run time"
+    sizes = [op.data_size(0, x.shape[axis], why, label=at) for at in range(op.outputs)]
+    return [Tensor(x.dtype, (*x.shape[:axis], size, *x.shape[axis + 1 :]), None, spans.loosened(x)) for size in sizes]
+
+
+@rule("hsplit", "vsplit", "dsplit")
+def split_along(op: Op, x: Tensor, /, sections: Dim | None = None, indices: Shape = ()) -> list[Tensor]:
+    axis = op.axis({"hsplit": int(x.rank > 1), "vsplit": 0, "dsplit": 2}[name_of(op)], x.rank)
+    if sections is None:
+        return split_at(op, x, indices, axis)
+    op.require(ge(sections, op.outputs), f"the program reads {op.outputs} pieces")
+    size = whole_quotient(op, x.shape[axis], sections, "the pieces must be equal")
+    return [_part(op, x, axis, at * size, size) for at in range(op.outputs)]
 
 
 def _part(op: Op, x: Tensor, axis: int, start: Dim, length: Dim) -> Tensor:

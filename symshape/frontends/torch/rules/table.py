@@ -36,6 +36,11 @@ RULES = RuleTable()
 rule = partial(RULES.register, domain="aten")
 
 
+def by_name(rows: dict[str, str]) -> dict[str, str]:
+    """Turn round a table in which each entry lists the operators that have it."""
+    return {name: entry for entry, names in rows.items() for name in names.split()}
+
+
 def schema_for(operator: Operator) -> Schema | None:
     return schema_of(operator.name) if operator.domain == "aten" else None
 
@@ -150,7 +155,7 @@ def _autocast(op: Op, x: Tensor, recorded: str | None) -> Tensor:
 def _written_to(op: Op, out: Tensor, result: Tensor) -> Tensor:
     """Nearly every kernel resizes its `out`. A range does not if the count is right, and one loss never does."""
     name = name_of(op)
-    is_range = name in ("arange", "linspace", "logspace")
+    is_range = name in ("arange", "linspace", "logspace", "fft_fftfreq", "fft_rfftfreq")
     may_stay = name == "binary_cross_entropy" or (is_range and (out.dims is None or out.rank != 1))
     if is_range and None not in (out.dims, result.dims) and op.proves(ne(out.size, result.size)):
         may_stay = False

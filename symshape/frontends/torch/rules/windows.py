@@ -19,7 +19,7 @@ _RANKS = (1, 2, 3)
 _UPSAMPLINGS = (
     *[f"{kind}{n}d" for kind in ("upsample_nearest", "_upsample_nearest_exact") for n in _RANKS],
     "upsample_linear1d", "upsample_bilinear2d", "upsample_bicubic2d", "upsample_trilinear3d", "_upsample_bilinear2d_aa",
-    "_upsample_bicubic2d_aa",
+    "_upsample_bicubic2d_aa", "_upsample_lanczos2d_aa",
 )  # fmt: skip
 
 
@@ -73,6 +73,13 @@ def convolution(
     return Tensor(x.dtype, (*batch, op.simplify(select(eq(channels, 0), 0, filters)), *lengths))
 
 
+@rule("conv_tbc")
+def time_first_convolution(op: Op, x: Tensor, weight: Tensor, /, pad: int) -> Tensor:
+    (steps, batch, channels), (kernel, inputs, filters) = op.require_rank(x, 3), op.require_rank(weight, 3)
+    op.require_equal(channels, inputs, "the input's channels must match the filters'")
+    return Tensor(x.dtype, op.require_sizes([steps + 2 * pad - kernel + 1, batch, filters]))
+
+
 @rule("convolution_backward")
 def convolution_gradients(op: Op, gradient: Tensor, x: Tensor, weight: Tensor, /) -> list[Tensor]:
     dtype = shared_type(op, gradient, x, weight)
@@ -110,6 +117,12 @@ def adaptive_pool(op: Op, x: Tensor, size: Shape, /) -> list[Tensor]:
     shape = op.require_rank(x, rank, -1)[:-rank] + op.require_sizes(_per_axis(op, size, rank))
     is_mean = name_of(op).startswith("adaptive_avg") and all_of(*[eq(dim, 1) for dim in size])
     op.require(any_of(is_mean, all_of(*[ge(dim, 1) for dim in x.shape[-rank:]])), "the image cannot be empty")
+    return [Tensor(x.dtype, shape), Tensor("int64", shape)]
+
+
+@rule("fractional_max_pool2d", "fractional_max_pool3d")
+def fractional_pool(op: Op, x: Tensor, /, output_size: Shape) -> list[Tensor]:
+    shape = _split(op, x, _spatial_rank(op))[0] + op.require_sizes(_per_axis(op, output_size, _spatial_rank(op)))
     return [Tensor(x.dtype, shape), Tensor("int64", shape)]
 
 
