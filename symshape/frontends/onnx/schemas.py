@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from symshape.engine import Op
+from symshape.frontends.onnx import rules
 from symshape.frontends.onnx.tensors import DTYPE_CODES, DTYPES
 from symshape.ir import UNKNOWN, NotKnown, Operator, Tensor, Value
 
@@ -13,11 +15,22 @@ if TYPE_CHECKING:
     from onnx import AttributeProto, FunctionProto, NodeProto
 
 
+# The operators that onnxruntime adds to ONNX's own domain, each with the opset that ends it.
+_ADDED = {
+    **dict.fromkeys(("LayerNormalization", "MemcpyFromHost", "MemcpyToHost", "SimplifiedLayerNormalization"), inf),
+    **dict.fromkeys(("Affine", "Crop", "DynamicSlice", "ImageScaler", "MeanVarianceNormalization"), 10),
+    **dict.fromkeys(("ParametricSoftplus", "Scale", "ScaledTanh", "ThresholdedRelu"), 10),
+}
+
+
 def redefines_operator(function: FunctionProto, versions: Mapping[str, int]) -> bool:
-    """Whether a local function has a standard operator's name. ONNX and onnxruntime then take the operator."""
+    """Whether a local function has the name of a standard operator or one of onnxruntime's, which then runs instead."""
+    operator = Operator(function.name, function.domain, versions.get(function.domain, 1), {}, 1)
+    if function.domain in ("com.microsoft", "com.microsoft.nchwc"):
+        return rules.find(operator) is not None
     if function.domain not in ("", "ai.onnx.ml") or function.domain not in versions:
         return False
-    return _schema(Operator(function.name, function.domain, versions[function.domain], {}, 1)) is not None
+    return (not function.domain and operator.version < _ADDED.get(function.name, 0)) or _schema(operator) is not None
 
 
 def has_function(operator: Operator) -> bool:

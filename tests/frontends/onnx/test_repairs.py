@@ -20,6 +20,7 @@ def edited(body, edit):
     return proto
 
 
+FLIP = 'opset_import: ["": 21]> {} (a) => (b) {{ b = Transpose(a) }}'
 MODELS = {
     "ml is not imported": model(PLAIN, 'y = ai.onnx.ml.Normalizer<norm = "L1">(x)'),
     "microsoft is not imported": model(PLAIN, "y = com.microsoft.Gelu(x)"),
@@ -44,6 +45,14 @@ MODELS = {
     ),
     "a function named Relu": model(
         PLAIN, "y = Relu(x)", functions='<domain: "", opset_import: ["": 21]> Relu (a) => (b) { b = Transpose(a) }'
+    ),
+    "a function named as onnxruntime's Gelu": model(
+        PLAIN, "y = com.microsoft.Gelu(x)", functions=f'<domain: "com.microsoft", {FLIP.format("Gelu")}'
+    ),
+    "a function named as onnxruntime's norm": model(
+        PLAIN,
+        f"{SCALE} y = SimplifiedLayerNormalization(x, s)",
+        functions=f'<domain: "", {FLIP.format("SimplifiedLayerNormalization").replace("(a) =>", "(a, s) =>")}',
     ),
     "no stash type": model(PLAIN, f"{SCALE} y = LayerNormalization<stash_type = 0>(x, s)"),
     "no stash type, simplified": model(PLAIN, f"{SCALE} y = SimplifiedLayerNormalization<stash_type = 0>(x, s)"),

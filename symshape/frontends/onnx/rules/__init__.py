@@ -21,7 +21,7 @@ MODULES = {
     "ai.onnx.preview.training": (("training",),),
     "com.microsoft": (
         ("microsoft.activations", "microsoft.attention", "microsoft.convolutions", "microsoft.products"),
-        ("microsoft.generation", "microsoft.tensors"),
+        ("microsoft.generation", "microsoft.streams", "microsoft.tensors"),
     ),
     "com.microsoft.nchwc": (("microsoft.convolutions",),),
     "symshape": (("own_domain",),),

@@ -113,12 +113,14 @@ _INERT = {
     },
     "com.microsoft": {
         "Attention": "do_rotary mask_filter_value rotary_embedding_dim scale unidirectional",
+        "AttnLSTM DynamicQuantizeLSTM": "activation_alpha activation_beta activations clip input_forget",
         "BeamSearch": (
             "decoder decoder_start_token_id early_stopping encoder eos_token_id init_decoder model_type "
             "no_repeat_ngram_size pad_token_id vocab_size"
         ),
         "BiasDropout MurmurHash3": "seed",
         "BiasSoftmax": "axis is_inner_broadcast",
+        "BifurcationDetector": "max_ngram_size min_ngram_size",
         "BranchwiseRMSNorm": "epsilon num_branches",
         "CDist": "metric",
         "CausalConvWithState": "activation ndim",
@@ -126,12 +128,13 @@ _INERT = {
         "DecoderMaskedMultiHeadAttention": "mask_filter_value output_qk scale",
         "DecoderMaskedSelfAttention": "do_rotary mask_filter_value scale",
         "DequantizeLinear QuantizeLinear": "axis",
-        "DynamicQuantizeLSTM": "activation_alpha activation_beta activations clip input_forget",
         "EmbedLayerNormalization": "epsilon mask_index_type",
+        "EngramGate": "epsilon",
         "FusedConv NhwcFusedConv": "activation activation_params",
         "FusedGemm": "activation activation_alpha activation_beta activation_gamma alpha beta",
-        "FusedMatMul QGemm QLinearLeakyRelu QuickGelu ScaledSiLU TransposeMatMul": "alpha",
+        "FusedMatMul QGemm QLinearLeakyRelu QuickGelu ScaledSiLU SparseToDenseMatMul TransposeMatMul": "alpha",
         "FusedMatMulActivation": "activation activation_alpha activation_axis activation_beta activation_gamma alpha",
+        "GatedDeltaNet": "beta_activation chunk_size gate_activation gate_lower_bound qk_l2_norm scale update_rule",
         "GatedRMSNorm": "activation epsilon",
         "GatherBlockQuantized": "block_size quantize_axis",
         "GatherPacked": "packed_type",
@@ -146,6 +149,8 @@ _INERT = {
             "causal do_rotary k_norm_epsilon kv_cache_bit_width local_window_size q_norm_epsilon qk_norm_epsilon "
             "qk_output rotary_interleaved scale smooth_softmax softcap"
         ),
+        "HyperConnectionPostMix": "num_branches",
+        "HyperConnectionPreMix": "reduction_scale",
         "LinearAttention": "chunk_size scale update_rule",
         "LongformerAttention": "num_heads window",
         "MRotaryEmbedding": (
@@ -153,6 +158,7 @@ _INERT = {
         ),
         "MatMulBlockQuantizedFp4Weight MatMulBlockQuantizedFp8Weight": "block_size",
         "MatMulBnb4": "block_size quant_type training_mode",
+        "MatMulFpQ4": "blk_quant_type",
         "MatMulNBits": "accuracy_level bits block_size weight_prepacked",
         "MatMulNBitsMlp": "accuracy_level activation bits block_size epsilon",
         "MatMulNBitsQLoRA": "accuracy_level bits block_size lora_bits lora_block_size",
@@ -163,11 +169,13 @@ _INERT = {
             "activation_alpha activation_beta activation_type k normalize_routing_weights swiglu_fusion swiglu_limit "
             "swiglu_limit_after_activation use_sparse_mixer"
         ),
+        "MoEGroupRouter": "group_topk n_group router_sentinel top_k topk_group",
         "MoEPacked": (
             "activation_type down_type gate_type k normalize_routing_weights routed_scaling_factor routing_epsilon "
             "up_type"
         ),
         "MultiHeadAttention": "mask_filter_value scale unidirectional",
+        "NGramHashMapping VarlenNGramHashMapping": "pad_id reset_on_eos",
         "NGramRepeatBlock": "ngram_size",
         "PackedAttention": "num_heads scale",
         "PackedMultiHeadAttention": "mask_filter_value num_heads scale",
@@ -199,6 +207,8 @@ _INERT = {
             "no_timestamps_token_id pad_token_id start_of_lm_token_id transcribe_token_id translate_token_id "
             "vocab_size"
         ),
+        "VarlenCausalConvWithState": "activation delta_offset group_size",
+        "WordConvEmbedding": "char_embedding_size conv_window_size embedding_size",
     },
     "com.microsoft.nchwc": {
         "AveragePool": "count_include_pad",

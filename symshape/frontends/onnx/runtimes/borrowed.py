@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from symshape.frontends.onnx.runtimes.kernels.table import plain_flags
 from symshape.frontends.onnx.runtimes.onnx_graphs import domain_of, operator_name
 from symshape.frontends.onnx.runtimes.ort_session import Session, onnxruntime_installed
 from symshape.runtime.interface import ExecutionError, NoKernelError, RefusedError, Value
@@ -95,6 +96,10 @@ class BorrowedKernel:
             outputs.pop()
         node = helper.make_node(self._node.op_type, inputs, outputs, "node", domain=domain_of(self._node))
         node.attribute.extend(self._node.attribute)
+        flags = plain_flags(node.domain, node.op_type, {each.name: each.i for each in node.attribute})
+        for each in node.attribute:
+            if each.name in flags:
+                each.i = flags[each.name]
         if node.op_type in _RANDOM and all(attribute.name != "seed" for attribute in node.attribute):
             # Saved inputs have to replay.
             seed = zlib.crc32(self._node.output[0].encode()) % 65536

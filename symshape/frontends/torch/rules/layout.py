@@ -60,7 +60,7 @@ def view_as_complex(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(complex_of(x.dtype), x.shape[:-1])
 
 
-@rule("as_strided", "as_strided_copy", "_reshape_alias", "_reshape_alias_copy", random=True)
+@rule("as_strided", "as_strided_copy", random=True)
 def as_strided(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     # It may reach elements of the storage that are not the operand's.
     return Tensor(x.dtype, op.require_sizes(size))

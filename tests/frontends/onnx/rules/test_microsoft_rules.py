@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import helper
 
 import symshape
 from tests.frontends.onnx.rules.one_node import Fed, Node, assert_agrees_with_runtime, ints
@@ -70,6 +71,7 @@ PRODUCTS = [
     ms("QGemm", "u[M,K]", *Q, "u[N,3]", *Q, transB=1),
     ms("QGemm", "u[M,3]", *Q, "u[3,N]", *Q, "i[N]", *Q),
     ms("MatMulNBits", "[B,S,8*K] u[3,1,8] [3]", K=16, N=3, bits=4, block_size=16),
+    ms("MatMulFpQ4", "[B,S,16*K] u[80]", ints(32, 4), blk_quant_type=0),
     ms("MatMulBnb4", "[B,16] u[32] [4]", K=16, N=4, block_size=16, quant_type=1),
     ms("MatMulBnb4", "[B,4] u[32] [4]", K=16, N=4, block_size=16, quant_type=1, transB=0),
     ms("GatherBlockQuantized", "u[5,8] l[B,S] [5,1]", block_size=16),
@@ -109,7 +111,35 @@ TENSORS = [
     ms("DynamicTimeWarping", "[M+1,N+1]", bounded=True),
     ms("NGramRepeatBlock", "l[B,S] [B,5]", ngram_size=2),
 ]
-NODES = [*ATTENTION, *ACTIVATIONS, *PRODUCTS, *CONVOLUTIONS, *TENSORS]
+HASHES = {"max_ngram_size": 3, "n_head_per_ngram": 2, "pad_id": 0}
+ONE_SEQUENCE = Fed("0", "T", dtype="int32")
+STREAMS = [
+    ms("VarlenCausalConvWithState", "[T,C] [D,1,K+1]", ONE_SEQUENCE, "- [B,C,2*K]", outputs=2, dilation=2),
+    ms("VarlenCausalConvWithState", "[T,2] [2,1,3]", ONE_SEQUENCE, "[2] [1,2,2] i[1]", outputs=3,
+       state_update_capacity=3),
+    ms("GatedDeltaNet", "[B,S,2,K] [B,T,2,K] [C,S,4,V] - [B,S,4] [B,S,4] [B,4,V,K]", outputs=3),
+    ms("GatedDeltaNet", "[B,S,1,2] [B,S,1,2] [B,S,2,3]", outputs=2, update_rule="linear"),
+    ms("GatedDeltaNet", "[B*S,1,2] [B*S,1,2] [B*S,2,3] - [B*S,2] [B*S,2] [B,2,3,2] - - i[B]", outputs=3,
+       state_update_capacity=2),
+    ms("GatedDeltaNet", "[T,20] - -", ONE_SEQUENCE, "[T,4,2] [T,4] [1,4,3,2] - - i[1]", outputs=3,
+       state_update_capacity=2),
+    ms("NGramHashMapping", "l[B,S] l[3] l[4]=7 l[C,2]", outputs=2, **HASHES),
+    ms("VarlenNGramHashMapping", "l[T] l[3] l[4]=7", ONE_SEQUENCE, "l[B,2] - - i[T] i[1,2] i[1]", outputs=4, **HASHES,
+       state_update_capacity=3),
+    ms("EngramGate", "[B,S,2,H] [B,T,2,H] [C,S,H] [2,H] [2,H] [2,H]", outputs=2),
+    ms("HyperConnectionPreMix", "[B,C,H] [B,C]"),
+    ms("HyperConnectionPreMix", "[B,H] [B,2]", num_branches=2),
+    ms("HyperConnectionPostMix", "[B,C,H] [B,H] [B,C] [B,C,C]"),
+    ms("MoEGroupRouter", "[B,S,E] [4]", top_k=2),
+    ms("MoEGroupRouter", "[T,256] [E] [4,256]", top_k=1, outputs=["", "selection", "weights"]),
+    ms("AttnLSTM", "[S,B,3] [1,8,7] [1,8,2] - - [1,C,2] - - [1,2,5] [1,4,5] [1,5] [B,M,4] i[B]=1", outputs=3,
+       hidden_size=2),
+    ms("WordConvEmbedding", "i[S,4]=1 [F,1,2,3] [F] [5,3]"),
+    ms("BifurcationDetector", "l[S] l[T] l[1]", outputs=2),
+    ms("BifurcationDetector", "l[S] l[T] l[] l[S+1]=P", outputs=2, bounded=True),
+    ms("SampleOp", "[A,B]"),
+]  # fmt: skip
+NODES = [*STREAMS, *ATTENTION, *ACTIVATIONS, *PRODUCTS, *CONVOLUTIONS, *TENSORS]
 
 
 @pytest.mark.parametrize("node", NODES, ids=repr)
@@ -147,3 +177,16 @@ AS_DOCUMENTED = [
 def test_shapes_follow_the_schema(node, shapes):
     values = symshape.infer(node.model()).to_dict()["values"]
     assert "; ".join(", ".join(values[name]["shape"]) for name in node.outputs) == shapes
+
+
+@pytest.mark.parametrize("flag", [0, 1, 2])
+def test_sparse_product_agrees_with_onnxruntime(flag):
+    ort = pytest.importorskip("onnxruntime")
+    dims, dense = ([3, 2], np.ones((5, 3), "float32")) if flag else ([2, 3], np.ones((3, 5), "float32"))
+    model = ms("SparseToDenseMatMul", "[M,K] [P,Q]", transA=flag, transB=flag).model()
+    model.graph.input[0].CopyFrom(helper.make_sparse_tensor_value_info("x0", 1, dims))
+    values, places = np.ones(1, "float32"), np.zeros((1, 2), "int64")
+    sparse = ort.SparseTensor.sparse_coo_from_numpy(np.array(dims), values, places, ort.OrtDevice.make("cpu", 0))
+    feeds = {"x0": ort.OrtValue.ort_value_from_sparse_tensor(sparse), "x1": ort.OrtValue.ortvalue_from_numpy(dense)}
+    (result,) = ort.InferenceSession(model.SerializeToString()).run_with_ort_values(["y0"], feeds)
+    assert symshape.infer(model, shapes={"x1": dense.shape}).shape("y0") == tuple(result.shape())

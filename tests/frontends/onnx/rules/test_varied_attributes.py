@@ -7,8 +7,10 @@ import re
 import numpy as np
 import pytest
 
+import symshape
+from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from tests.frontends.onnx.rules import test_microsoft_rules, test_ml_rules, test_standard_rules
-from tests.frontends.onnx.rules.one_node import Node, faults, floats, ints, report_for
+from tests.frontends.onnx.rules.one_node import Fed, Node, faults, floats, ints, report_for
 from tests.frontends.onnx.rules.test_attributes import onnxruntime_schemas
 from tests.texts import infer
 
@@ -95,6 +97,37 @@ def test_no_value_of_an_attribute_makes_the_rule_wrong(node):
             }
             found[name, str(value)] = faults(report, feeds, produced)
     assert {key: each for key, each in found.items() if each} == {}
+
+
+WIDE = np.arange(20, dtype="float32").reshape(1, 1, 5, 4)
+FLAGS = [
+    (Node("ReduceSum", TABLE), "keepdims noop_with_empty_axes"),
+    (Node("ReduceLogSumExp", WIDE), "keepdims noop_with_empty_axes"),
+    (Node("ReduceSum", WIDE, Fed("1")), "keepdims"),
+    (Node("ArgMax", TABLE, axis=1), "keepdims select_last_index"),
+    (Node("AveragePool", WIDE, kernel_shape=[2, 2], strides=[2, 2], pads=[0, 1, 0, 0]), "ceil_mode count_include_pad"),
+    (Node("Reshape", TABLE, ints(0, 3)), "allowzero"),
+    (Node("TopK", TABLE, ints(1), outputs=2), "largest"),
+    (Node("Unique", TABLE, outputs=4), "sorted"),
+    (Node("AffineGrid", floats(1, 0, 0, 0, 1, 0).reshape(1, 2, 3), ints(1, 1, 2, 3)), "align_corners"),
+    (Node("RotaryEmbedding", WIDE, *[WIDE[0, :, :, :2]] * 2, version=23), "interleaved"),
+    (Node("Attention", *[WIDE / 20] * 3, version=23), "is_causal"),
+    (Node("Trilu", TABLE), "upper"),
+    (Node("HannWindow", np.int64(5)), "periodic"),
+    (Node("GridSample", WIDE, floats(0.5, 0.3).reshape(1, 1, 1, 2)), "align_corners"),
+    (Node("SplitToSequence", TABLE), "keepdims"),
+]
+
+
+@pytest.mark.parametrize(("node", "flag"), [(node, flag) for node, flags in FLAGS for flag in flags.split()], ids=str)
+def test_a_flag_of_2_means_the_same_to_the_rules_the_numpy_kernels_and_onnxruntime(node, flag):
+    pytest.importorskip("onnxruntime")
+    varied, feeds = copy.copy(node), node.feeds({})
+    varied.attributes = node.attributes | {flag: 2}
+    theirs = varied.runner(model := varied.model())(feeds)
+    for ours, expected in zip(NumpyRuntime(model).run(feeds).values(), theirs, strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-5, strict=True)
+    assert symshape.infer(model).check(feeds).ok
 
 
 def test_the_default_bounds_of_clip_catch_an_infinity():

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from symshape.engine import Op
+from symshape.expr import product
 from symshape.frontends.onnx.rules import layers
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, needed, operand
+from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, expect, needed, operand, sizes_from
 from symshape.ir import Lookup, Shape, Tensor
 from symshape.shapes import linear
 
@@ -38,9 +39,9 @@ def matmul_integer(op: Op, a: Tensor, b: Tensor) -> Tensor:
 @rule("QGemm")
 @delegates_to(layers.gemm)
 def quantized_gemm(op: Op, *operands: Tensor | None) -> Tensor:
-    product = delegate(op, layers.gemm, needed(op, operands, 0), needed(op, operands, 3), operand(operands, 6))
+    result = delegate(op, layers.gemm, needed(op, operands, 0), needed(op, operands, 3), operand(operands, 6))
     zero = operand(operands, 8)
-    return Tensor("float32" if zero is None else zero.dtype, product.dims)
+    return Tensor("float32" if zero is None else zero.dtype, result.dims)
 
 
 @rule("GemmFloat8")
@@ -52,6 +53,25 @@ def float8_gemm(op: Op, a: Tensor, b: Tensor, *others: Tensor | None, dtype: int
 @rule("MatMulNBits", "MatMulBnb4", "MatMulPacked", "MatMulNBitsQLoRA")
 def packed_matmul(op: Op, a: Tensor, *weights: Tensor | None, K: int, N: int, transB: int = 1) -> Tensor:
     return Tensor(a.dtype, linear.matmul(op, a.shape, (K, N) if transB else (N, K)))
+
+
+@rule("MatMulFpQ4")
+def matmul_by_blob(op: Op, a: Tensor, blob: Tensor, shape: Tensor) -> Tensor:
+    return Tensor(a.dtype, linear.matmul(op, a.shape, sizes_from(op, shape)))
+
+
+@rule("SparseToDenseMatMul")
+def sparse_matmul(op: Op, a: Tensor, b: Tensor, *, transA: int = 0, transB: int = 0) -> Tensor:
+    return Tensor(b.dtype, layers.gemm(op, a, b, transA=transA, transB=transB).dims)
+
+
+@rule("MoEGroupRouter")
+def route(op: Op, logits: Tensor, bias: Tensor, projection: Tensor | None = None) -> list[Tensor]:
+    (*tokens, width), experts = op.require_rank(logits, 2, -1), bias.size
+    if projection is None:
+        op.require_equal(width, experts, "each expert needs a bias")
+    expect(op, projection, (experts, width), "the projection must match the experts and the activations")
+    return [Tensor(dtype, (product(tokens), experts)) for dtype in (logits.dtype, "float32", "float32")]
 
 
 @rule("MatMulBlockQuantizedFp4Weight", "MatMulBlockQuantizedFp8Weight")

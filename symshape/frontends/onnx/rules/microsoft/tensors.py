@@ -39,8 +39,8 @@ def quantized_mean(op: Op, x: Tensor, *others: Tensor | None, axes: Ints, keepdi
     return reductions.reduce(op, x, axes, bool(keepdims))
 
 
-@rule("DynamicQuantizeLSTM")
-def quantized_lstm(op: Op, *operands: Tensor | None, hidden_size: int, direction: str = "forward") -> list[Tensor]:
+@rule("AttnLSTM", "DynamicQuantizeLSTM")
+def lstm(op: Op, *operands: Tensor | None, hidden_size: int, direction: str = "forward") -> list[Tensor]:
     lengths_and_states = (operand(operands, at) for at in (4, 5, 6))
     return recurrent.unrolled(
         op, needed(op, operands, 0), hidden_size, direction, *lengths_and_states, batch_first=False
@@ -98,3 +98,20 @@ def time_warping(op: Op, costs: Tensor) -> Tensor:
 @rule("NGramRepeatBlock")
 def block_repeats(op: Op, ids: Tensor, scores: Tensor) -> Tensor:
     return Tensor(scores.dtype, scores.dims)
+
+
+@rule("WordConvEmbedding")
+def embed_words(op: Op, words: Tensor, filters: Tensor, bias: Tensor, characters: Tensor) -> Tensor:
+    return Tensor(filters.dtype, (op.require_rank(words, 2, -1)[0], op.require_rank(filters, 4, -1)[0]))
+
+
+@rule("BifurcationDetector")
+def accept_tokens(
+    op: Op, source: Tensor, tokens: Tensor, match: Tensor, predicted: Tensor | None = None
+) -> list[Tensor]:
+    """The predicted tokens are appended, up to and including the first that departs from the source."""
+    shape = tokens.shape
+    if predicted is not None:
+        (length,), (most,) = op.require_rank(tokens, 1), op.require_rank(predicted, 1)
+        shape = (op.data_size(length + minimum(most, 1), length + most, "the tokens so far and those accepted"),)
+    return [Tensor(tokens.dtype, shape), Tensor(match.dtype, match.dims)]

@@ -20,6 +20,11 @@ Ints: TypeAlias = Array | Sequence[int]
 
 # The largest tensor that a kernel will allocate.
 MOST_ELEMENTS = ContextVar("MOST_ELEMENTS", default=1 << 28)
+_SET_BY_ONE = {
+    "allowzero", "ceil_mode", "interleaved", "is_causal", "keepdims", "largest", "noop_with_empty_axes", "sorted",
+    "training_mode",
+}  # fmt: skip
+_SET_UNLESS_ZERO = {"align_corners", "periodic"}
 _KernelT = TypeVar("_KernelT", bound=Kernel)
 _TABLE: dict[tuple[str, str], dict[int, tuple[Kernel, set[str]]]] = defaultdict(dict)
 
@@ -38,6 +43,15 @@ def kernel(op_type: str, *, domain: str = "", since: int = 1) -> Callable[[_Kern
     return register
 
 
+def plain_flags(domain: str, op_type: str, attributes: Mapping[str, Any]) -> dict[str, int]:
+    """The flags such as `keepdims=2`, each as the 0 or 1 that onnxruntime takes it for."""
+    return {
+        name: int(name in _SET_UNLESS_ZERO or op_type == "SplitToSequence")
+        for name, value in attributes.items()
+        if not domain and (name in _SET_BY_ONE or name in _SET_UNLESS_ZERO) and value not in (0, 1)
+    }
+
+
 def own_kernel(
     domain: str, op_type: str, opset: int, attributes: Mapping[str, Any], outputs: int, random: Random | None = None
 ) -> Kernel | None:
@@ -49,6 +63,7 @@ def own_kernel(
     function, parameters = versions[since]
     if domain != "symshape" and "attributes" not in parameters and not parameters.issuperset(attributes):
         return None
+    attributes = {**attributes, **plain_flags(domain, op_type, attributes)}
     offered = {"output_count": outputs, "random": random}
     return partial(function, **attributes, **{name: offered[name] for name in parameters.intersection(offered)})
 
