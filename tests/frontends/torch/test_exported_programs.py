@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import symshape
+from symshape.frontends.torch.listing import target_name
 
 torch = pytest.importorskip("torch")
 
@@ -251,6 +252,55 @@ def test_custom_operator_runs_from_a_file_only_with_a_kernel(with_custom_operato
     assert_checks(symshape.infer(with_custom_operator), floats(1, 2))
     torch.export.save(with_custom_operator, path := tmp_path / "program.pt2")
     assert "has no kernel" in str(symshape.infer(path).check({"x": floats(1, 2)}))
+
+
+def test_quantized_operators_agree_with_their_kernels():
+    pytest.importorskip("torch.ao.quantization.fx._decomposed")
+    ops, limits = torch.ops.quantized_decomposed, (-128, 127, torch.int8)
+
+    def forward(x):
+        whole, by_token = (
+            ops.choose_qparams(x, -128, 127, 1e-6, torch.int8),
+            ops.choose_qparams_per_token(x, torch.int8),
+        )
+        skewed = ops.choose_qparams_per_token_asymmetric(x, torch.int8)
+        scales, zeros = torch.ones(4), torch.zeros(4, dtype=torch.int64)
+        groups = x.new_ones(x.shape[0], 2), x.new_zeros(x.shape[0], 2)
+        return (
+            *by_token,
+            *ops.choose_qparams_symmetric(x, -128, 127, 1e-6, torch.int8),
+            ops.dequantize_per_tensor(
+                ops.quantize_per_tensor(x, 0.5, 0, *limits), 0.5, 0, *limits, out_dtype=torch.half
+            ),
+            ops.dequantize_per_tensor.tensor(ops.quantize_per_tensor.tensor(x, *whole, *limits), *whole, *limits),
+            ops.dequantize_per_channel(
+                ops.quantize_per_channel(x, scales, zeros, 1, *limits), scales, None, 1, *limits
+            ),
+            ops.dequantize_per_token(ops.quantize_per_token(x, *skewed, *limits), *skewed, *limits, torch.float32),
+            ops.dequantize_per_channel_group(
+                ops.quantize_per_channel_group(x, *groups, *limits, 2), *groups, *limits, 2, torch.half
+            ),
+            ops.fake_quant_per_channel(x, scales, zeros, 1, -128, 127),
+        )
+
+    analysis = symshape.infer(export(forward, torch.ones(5, 4)), strict=True)
+    assert all(analysis.shape(name) and analysis.dtype(name) for name in analysis.to_dict()["outputs"])
+    assert_checks(analysis, np.ones((1, 4), np.float32), np.ones((7, 4), np.float32))
+
+
+def test_pieces_cut_at_run_time_add_up_and_padding_takes_the_longest():
+    def forward(x, cut):
+        pieces = torch.tensor_split(x, cut)
+        return torch.cat([piece * 2 for piece in pieces]), torch.nn.utils.rnn.pad_sequence(pieces)
+
+    analysis = symshape.infer(export(forward, torch.ones(7), torch.tensor([3]), shapes=[{0: N}, None]))
+    joined, padded = analysis.to_dict()["outputs"]
+    assert analysis.shape(joined) == analysis.shape("x") and analysis.max_shape(padded) == (100, 2)
+
+
+def test_older_spelling_of_a_higher_order_operator():
+    for module in ("torch._higher_order_ops.wrap", "torch.ops.higher_order"):
+        assert target_name(f"{module}.wrap_with_set_grad_enabled") == "higher_order.wrap_with_set_grad_enabled"
 
 
 def test_module_that_was_not_exported_is_refused():

@@ -29,6 +29,7 @@ AUTOCAST = "(autocast)"
 # An attribute that says what is undefined in a call's results: "elements" if it may write over what it has yet to read,
 # and "shapes" if two of its outs may be one tensor.
 OVERLAPS = "(overlaps)"
+_KEEP_OUT = ("binary_cross_entropy", "fft_ihfft2", "fft_ihfftn")
 
 
 RULES = RuleTable()
@@ -153,10 +154,10 @@ def _autocast(op: Op, x: Tensor, recorded: str | None) -> Tensor:
 
 
 def _written_to(op: Op, out: Tensor, result: Tensor) -> Tensor:
-    """Nearly every kernel resizes its `out`. A range does not if the count is right, and one loss never does."""
+    """Nearly every kernel resizes its `out`. A range does not if the count is right, and a few may never do so."""
     name = name_of(op)
     is_range = name in ("arange", "linspace", "logspace", "fft_fftfreq", "fft_rfftfreq")
-    may_stay = name == "binary_cross_entropy" or (is_range and (out.dims is None or out.rank != 1))
+    may_stay = name in _KEEP_OUT or (is_range and (out.dims is None or out.rank != 1))
     if is_range and None not in (out.dims, result.dims) and op.proves(ne(out.size, result.size)):
         may_stay = False
     if (may_stay and out.dims != result.dims) or op.node.operator.attributes.get(OVERLAPS) == "shapes":

@@ -5,6 +5,8 @@ import pytest
 from onnx import helper
 
 import symshape
+from symshape.frontends.onnx import rules
+from symshape.ir import Operator
 from tests.frontends.onnx.rules.one_node import Fed, Node, assert_agrees_with_runtime, ints
 
 Q = (np.float32(1), np.uint8(0))  # A scale and its zero point.
@@ -190,3 +192,14 @@ def test_sparse_product_agrees_with_onnxruntime(flag):
     feeds = {"x0": ort.OrtValue.ort_value_from_sparse_tensor(sparse), "x1": ort.OrtValue.ortvalue_from_numpy(dense)}
     (result,) = ort.InferenceSession(model.SerializeToString()).run_with_ort_values(["y0"], feeds)
     assert symshape.infer(model, shapes={"x1": dense.shape}).shape("y0") == tuple(result.shape())
+
+
+def test_every_operator_with_a_cpu_kernel_has_a_rule():
+    onnxruntime = pytest.importorskip("onnxruntime")
+    from onnxruntime.capi._pybind_state import get_all_opkernel_def
+
+    if not onnxruntime.__version__.startswith("1.32."):
+        pytest.skip("another version has other operators")
+    kernels = [each for each in get_all_opkernel_def() if each.provider == "CPUExecutionProvider"]
+    names = {each.op_name for each in kernels if each.domain == "com.microsoft"}
+    assert names and [name for name in names if not rules.find(Operator(name, "com.microsoft", 1, {}, 1))] == []
