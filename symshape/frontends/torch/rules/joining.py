@@ -8,7 +8,7 @@ from symshape.engine import Op
 from symshape.expr import ceildiv, ge, maximum, product, total
 from symshape.frontends.torch.rules.arguments import Tensors
 from symshape.frontends.torch.rules.layout import cat, with_rank
-from symshape.frontends.torch.rules.promotion import common_type, converted, result_type
+from symshape.frontends.torch.rules.promotion import converted, result_type
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import NotKnown, Tensor
 from symshape.shapes import spans, views
@@ -45,7 +45,7 @@ def block_diagonal(op: Op, blocks: Tensors, /) -> Tensor:
     if not blocks:
         return Tensor("float32", (1, 0))
     shapes = [op.require_rank(with_rank(x, 2), 2) for x in blocks]
-    return Tensor(common_type(blocks), tuple(map(total, zip(*shapes))))
+    return Tensor(result_type(*blocks), tuple(map(total, zip(*shapes))))
 
 
 @rule("pad_sequence")
