@@ -12,7 +12,7 @@ from symshape.shapes.overflow import has_elements
 
 # Up to this number, float32 rounds no square root up to a whole number.
 _LARGEST_SQUARE = 2**22
-_LONGEST_BOUND = 12
+_LONGEST_BOUND = 8
 
 
 def to_whole(op: Context, element: Element, rounding: str, span: Span | None, label: object) -> Real | None:

@@ -9,6 +9,7 @@ from math import inf
 from typing import TYPE_CHECKING
 
 from symshape.expr import Dim, Extremum, FloorDiv, ge
+from symshape.expr.cases import cases_of
 from symshape.solver.intervals import End
 
 if TYPE_CHECKING:
@@ -59,5 +60,6 @@ def _is_never_negative(scope: Scope, dim: Dim, splits: int) -> bool:
     for atom in dim.atoms():
         slope, rest = dim.split(atom)
         if isinstance(atom, Extremum) and scope.at_least(-slope * atom.sign, 0):
-            return all(_is_never_negative(scope, slope * arg + rest, splits - 1) for arg in atom.args)
+            cases = ((scope.supposing(when), slope * arg + rest) for when, arg in cases_of(atom))
+            return all(not case.feasible or _is_never_negative(case, each, splits - 1) for case, each in cases)
     return False
