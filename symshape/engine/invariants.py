@@ -34,6 +34,7 @@ from symshape.solver.bounds.projection import negated
 # A bound on one variable may bound the step of another, and so on, this many times over.
 _ROUNDS = 3
 _MOST_PAIRED = 4
+_MOST_SLACKS = 3
 _MOST_ARMS = 16
 _MOST_HALVINGS = 64
 
@@ -182,9 +183,16 @@ class Invariants:
             if symbols_of(dim) & form.symbols and self.frame.has_locals(form):
                 news = zip(ends, self.scope.interval(form), (1, -1))
                 slacks += [(form - end) * sign for end, old, sign in news if end != old and isinstance(end, int)]
-        tried = dict.fromkeys([0, *slacks[:_MOST_PAIRED], total(slacks[:_MOST_PAIRED])])
-        found = [b for slack in tried if (b := upper_bound(case, dim + slack, self.frame.is_local)) is not None]
-        if (bound := tightest(self.scope, found, 1)) is None:
+        tried = list(dict.fromkeys([0, *slacks[:_MOST_SLACKS], total(slacks[:_MOST_SLACKS])]))
+
+        def best(dim: Dim) -> Dim | None:
+            return tightest(self.scope, [upper_bound(case, dim + slack, self.frame.is_local) for slack in tried], 1)
+
+        # A test of a maximum is stored as a test of each argument, and then each needs its own slack.
+        arms = list(islice(_arms(case.simplify(dim)), _MOST_SLACKS + 1)) if len(slacks) > 1 else []
+        by_arm = [bound for arm in arms if (bound := best(arm)) is not None] if len(arms) <= _MOST_SLACKS else []
+        widest = self.scope.simplify(maximum(*by_arm)) if len(by_arm) == len(arms) > 1 else None
+        if (bound := tightest(self.scope, (best(dim), widest), 1)) is None:
             return None
         bound = self.frame.safe_outside(bound)
         # That the loop runs at all may limit the sizes outside it.

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from symshape.expr import Dim, Expr, ge, maximum, minimum, product, size_of, total
+from symshape.expr import Dim, Expr, Extremum, FloorDiv, ge, maximum, minimum, product, size_of, total
 from symshape.ir import Element, Shape, Span, Tensor, dtypes
 from symshape.shapes import masks
 from symshape.shapes.context import Context
@@ -77,19 +77,37 @@ def exact_count(op: Context, mask: Mask) -> Dim | None:
         return None
     source = tests[0].source
     assert isinstance(source, Positions)
+    count = _formula(op, mask, source)
+    if not _is_piecewise(count):
+        return op.simplify(count)
+    # The prover is slow and loose on such a formula. A larger tensor only has more positions, and that bounds it.
+    most, tops = op.simplify(product(source.shape)), [op.scope.most(dim) for dim in source.shape]
+    if isinstance(source.start, int) and None not in tops:
+        largest = source._replace(shape=tuple([top or 0 for top in tops]))
+        most = op.simplify(minimum(most, _formula(op, mask, largest)))
+    return op.define(count, 0, most, "the true elements of a mask that positions decide", label="count")
+
+
+def _formula(op: Context, mask: Mask, source: Positions) -> Dim:
     # Each step, from just below a constant to it or from it to just above, adds or removes all that lies beyond.
-    edges = sorted({int(test.constant) + shift for test in tests for shift in (-1, 0)})
+    edges = sorted({int(t.constant) + shift for t in masks.leaves(mask) if isinstance(t, Test) for shift in (-1, 0)})
     steps = [(edge, change) for edge in edges if (change := _holds(mask, edge + 1) - _holds(mask, edge))]
     area = 2 * product(dim for dim, step in zip(source.shape, source.steps) if step)
     mirrored = Positions(-source.start, tuple([-step for step in source.steps]), source.shape)
     from_below = [-change * _twice_at_most(op, source, edge) for edge, change in steps]
     from_above = [change * _twice_at_most(op, mirrored, -edge - 1) for edge, change in steps]
-    twice = (
-        total([area * _holds(mask, edges[-1] + 1), *from_below]),
-        total([area * _holds(mask, edges[0]), *from_above]),
-    )
-    copies = product(dim for dim, step in zip(source.shape, source.steps) if not step)
-    return op.simplify(copies * (min(map(op.simplify, twice), key=size_of) // 2))
+    sums = total([area * _holds(mask, edges[-1] + 1), *from_below]), total([area * _holds(mask, edges[0]), *from_above])
+    return product(dim for dim, step in zip(source.shape, source.steps) if not step) * (min(sums, key=size_of) // 2)
+
+
+def _is_piecewise(dim: Dim) -> bool:
+    """Whether it has the square of a maximum."""
+    for atoms, _ in () if isinstance(dim, int) else dim.terms:
+        if sum(isinstance(atom, Extremum) for atom in atoms) > 1:
+            return True
+        if any(isinstance(atom, FloorDiv) and _is_piecewise(atom.numerator) for atom in atoms):
+            return True
+    return False
 
 
 def _test(positions: Positions, relation: str, constant: int) -> Test | None:
