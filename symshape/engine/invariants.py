@@ -183,10 +183,14 @@ class Invariants:
             if symbols_of(dim) & form.symbols and self.frame.has_locals(form):
                 news = zip(ends, self.scope.interval(form), (1, -1))
                 slacks += [(form - end) * sign for end, old, sign in news if end != old and isinstance(end, int)]
-        tried = list(dict.fromkeys([0, *slacks[:_MOST_SLACKS], total(slacks[:_MOST_SLACKS])]))
+
+        def local_terms(dim: Dim) -> int:
+            return 0 if isinstance(dim, int) else sum(self.frame.has_locals(atom.expr) for atom in dim.atoms())
 
         def best(dim: Dim) -> Dim | None:
-            return tightest(self.scope, [upper_bound(case, dim + slack, self.frame.is_local) for slack in tried], 1)
+            sums = sorted([dim + slack for slack in (*slacks, total(slacks))], key=local_terms)[:_MOST_SLACKS]
+            tried = [dim, *[each for each in sums if local_terms(each) <= local_terms(dim)]]
+            return tightest(self.scope, [upper_bound(case, d, self.frame.is_local) for d in dict.fromkeys(tried)], 1)
 
         # A test of a maximum is stored as a test of each argument, and then each needs its own slack.
         arms = list(islice(_arms(case.simplify(dim)), _MOST_SLACKS + 1)) if len(slacks) > 1 else []
