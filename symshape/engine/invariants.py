@@ -178,7 +178,7 @@ class Invariants:
 
     def _above(self, case: Scope, dim: Dim) -> Dim | None:
         """A bound free of the body's symbols. Adding the slack of the test that opened the case often cancels them."""
-        slacks: list[Dim] = []
+        dim, slacks = self.scope.simplify(dim), list[Dim]()
         for form, ends in case.ranges.items() if case is not self.scope else ():
             if symbols_of(dim) & form.symbols and self.frame.has_locals(form):
                 news = zip(ends, self.scope.interval(form), (1, -1))
@@ -187,16 +187,9 @@ class Invariants:
         def local_terms(dim: Dim) -> int:
             return 0 if isinstance(dim, int) else sum(self.frame.has_locals(atom.expr) for atom in dim.atoms())
 
-        def best(dim: Dim) -> Dim | None:
-            sums = sorted([dim + slack for slack in (*slacks, total(slacks))], key=local_terms)[:_MOST_SLACKS]
-            tried = [dim, *[each for each in sums if local_terms(each) <= local_terms(dim)]]
-            return tightest(self.scope, [upper_bound(case, d, self.frame.is_local) for d in dict.fromkeys(tried)], 1)
-
-        # A test of a maximum is stored as a test of each argument, and then each needs its own slack.
-        arms = list(islice(_arms(case.simplify(dim)), _MOST_SLACKS + 1)) if len(slacks) > 1 else []
-        by_arm = [bound for arm in arms if (bound := best(arm)) is not None] if len(arms) <= _MOST_SLACKS else []
-        widest = self.scope.simplify(maximum(*by_arm)) if len(by_arm) == len(arms) > 1 else None
-        if (bound := tightest(self.scope, (best(dim), widest), 1)) is None:
+        sums = sorted([dim + slack for slack in (*slacks, total(slacks))], key=local_terms)[:_MOST_SLACKS]
+        tried = dict.fromkeys([dim, *[each for each in sums if local_terms(each) <= local_terms(dim)]])
+        if (bound := tightest(self.scope, [upper_bound(case, each, self.frame.is_local) for each in tried], 1)) is None:
             return None
         bound = self.frame.safe_outside(bound)
         # That the loop runs at all may limit the sizes outside it.

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from symshape.engine.op import Op
 from symshape.ir import Tensor, Value
 from symshape.ir.values import find_all, tensors_in
-from symshape.shapes.masks import Source
+from symshape.shapes.masks import Source, sources_in
 
 
 def is_shareable(op: Op, results: Sequence[Value]) -> bool:
@@ -29,7 +29,8 @@ def is_shareable(op: Op, results: Sequence[Value]) -> bool:
 
 
 def _names_other_tensors(op: Op, x: Tensor) -> bool:
-    sources = set(find_all(Source, [x.content]))
+    if not (sources := sources_in(x.content)):
+        return False
     # Most operands are plain tensors, which can name one only in their content.
     parts = [each.content if type(each) is Tensor and not each.cases else each for each in op.operands]
-    return bool(sources) and not sources.issubset(find_all(Source, parts))
+    return not sources.issubset(find_all(Source, parts))

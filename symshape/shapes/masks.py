@@ -138,14 +138,24 @@ class Ramp(NamedTuple):
     kind: str = "ramp"
 
 
+_SOURCELESS = {type(None), Columns, Ramp, Positions}
+_ANONYMOUS = {*_SOURCELESS, KnownSum, Sparse, TwoValued}
+
+
 def lacks_identity(x: Tensor) -> bool:
-    return x.content is None or isinstance(x.content, Columns | Ramp | Positions | KnownSum | Sparse | TwoValued)
+    return type(x.content) in _ANONYMOUS
 
 
 def source(place: Hashable, name: str, x: Tensor) -> Source:
     """An identity for a tensor that lacks one. Contents name earlier sources, and a long chain of those is cut."""
-    earlier = () if x.content is None else find_all(Source, [x.content])
-    return Source(place, name, None if any(any(find_all(Source, [each.known])) for each in earlier) else x.content)
+    is_long = any(sources_in(each.known) for each in sources_in(x.content))
+    return Source(place, name, None if is_long else x.content)
+
+
+def sources_in(content: Hashable) -> set[Source]:
+    if type(content) in _SOURCELESS or (isinstance(content, Sparse | KnownSum) and content.mask is None):
+        return set()
+    return set(find_all(Source, [content]))
 
 
 def known(x: Tensor) -> Hashable:

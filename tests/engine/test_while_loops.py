@@ -36,6 +36,7 @@ def most(analysis):
         ("zero", f"{LOUD} {ONE_OR_THREE} again = Less(next, n)", 12),
         ("zero", f"{LOUD} {ONE_OR_THREE} ahead = Add(next, three) again = LessOrEqual(ahead, n)", 10),
         ("zero", "d = Gather(lens, zero) hop = Max(d, one) next = Add(at, hop) again = Less(next, n)", 12),
+        ("zero", "d = Gather(lens, zero) hop = Clip(d, one, three) next = Add(at, hop) again = Less(next, n)", 12),
         ("n", "d = Gather(lens, zero) hop = Clip(d, three, twenty) next = Sub(at, hop) again = Less(zero, next)", 4),
         ("n", "two = Add(one, one) next = Div(at, two) again = Less(zero, next)", 4),
     ],
