@@ -32,5 +32,8 @@ def _names_other_tensors(op: Op, x: Tensor) -> bool:
     if not (sources := sources_in(x.content)):
         return False
     # Most operands are plain tensors, which can name one only in their content.
-    parts = [each.content if type(each) is Tensor and not each.cases else each for each in op.operands]
-    return not sources.issubset(find_all(Source, parts))
+    for each in op.operands:
+        sources -= (
+            sources_in(each.content) if type(each) is Tensor and not each.cases else set(find_all(Source, [each]))
+        )
+    return bool(sources)

@@ -66,6 +66,8 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
 
 
 def _content(op: Context, symbol: str, operands: tuple[Tensor, ...], result: Tensor) -> Hashable:
+    if result.span is None and operands[0].content is None and operands[-1].content is None:
+        return None
     # A span is kept only if nothing wraps.
     is_exact = result.span is not None and None not in result.span[:2]
     if symbol == "abs":

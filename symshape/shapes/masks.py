@@ -6,12 +6,11 @@ come from the engine, which gives one to each operand of a rule that is register
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 from symshape.expr import Dim, product
 from symshape.ir import Real, Shape, Span, Tensor
-from symshape.ir.values import find_all
 from symshape.shapes.context import Context
 from symshape.shapes.spans import span_of
 
@@ -138,8 +137,15 @@ class Ramp(NamedTuple):
     kind: str = "ramp"
 
 
-_SOURCELESS = {type(None), Columns, Ramp, Positions}
-_ANONYMOUS = {*_SOURCELESS, KnownSum, Sparse, TwoValued}
+_ANONYMOUS = {type(None), Columns, Ramp, Positions, KnownSum, Sparse, TwoValued}
+# Where each kind of content may have a source, or another content.
+_PARTS: dict[type, Callable[[Any], tuple[Hashable, ...]]] = {
+    **dict.fromkeys((Not, Spread, KnownSum, Sparse, TwoValued), lambda content: (content.mask,)),
+    Test: lambda test: (test.source,),
+    OneHot: lambda hot: (hot.test,),
+    Pair: lambda pair: (pair.left[0], pair.right[0]),
+    Logic: lambda logic: (logic.left, logic.right),
+}
 
 
 def lacks_identity(x: Tensor) -> bool:
@@ -148,14 +154,21 @@ def lacks_identity(x: Tensor) -> bool:
 
 def source(place: Hashable, name: str, x: Tensor) -> Source:
     """An identity for a tensor that lacks one. Contents name earlier sources, and a long chain of those is cut."""
-    is_long = any(sources_in(each.known) for each in sources_in(x.content))
-    return Source(place, name, None if is_long else x.content)
+    content = x.content
+    if isinstance(content, KnownSum | Sparse | TwoValued) and content.mask is not None:
+        content = None if any(sources_in(each.known) for each in sources_in(content)) else content
+    return Source(place, name, content)
 
 
 def sources_in(content: Hashable) -> set[Source]:
-    if type(content) in _SOURCELESS or (isinstance(content, Sparse | KnownSum) and content.mask is None):
-        return set()
-    return set(find_all(Source, [content]))
+    """The values of the graph that a content names."""
+    found, pending = set[Source](), [content]
+    for part in pending:
+        if type(part) is Source:
+            found.add(part)
+        elif type(part) in _PARTS:
+            pending += _PARTS[type(part)](part)
+    return found
 
 
 def known(x: Tensor) -> Hashable:

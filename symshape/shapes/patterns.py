@@ -32,7 +32,9 @@ def positions_of(op: Context, x: Tensor, shape: Shape) -> Positions | None:
     if len(own) != len(axes):
         return None
     for (at, dim), (length, step) in zip(own, axes):
-        if not op.scope.equal(dim, length) or (step and not op.scope.equal(dim, shape[at])):
+        if any(
+            other != dim and op.simplify(other) != op.simplify(dim) for other in (length, shape[at] if step else dim)
+        ):
             return None
         steps[at] = step
     return Positions(known.start, tuple(steps), shape, known.absolute)

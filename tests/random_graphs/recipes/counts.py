@@ -21,7 +21,7 @@ def changed(g, x):
     """Something made from `x`, which may or may not keep what is known of it."""
     dtype = g[x].dtype
     if dtype == BOOL:
-        return disguise(g, x) if g.chance(0.6) else weigh(g, x)
+        return disguise(g, x) if g[x].ndim and g.chance(0.6) else weigh(g, x)
     number = g.constant(g.one_of(0, 1, 1, 2, -1, 127, *((np.inf, np.nan, 0.5) if dtype == FLOAT else ())), dtype)
     match g.rng.randrange(11):
         case 0:
