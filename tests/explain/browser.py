@@ -11,9 +11,12 @@ CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))
 
 _FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --remote-debugging-pipe --window-size=1300,900"
+    "--disable-component-update --disable-sync --remote-debugging-pipe --window-size=1300,900 "
+    "--disable-back-forward-cache"
 )
 _PATIENCE = 120
+_BACK = {"expression": "history.back()"}
+_KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39}
 
 
 class Browser:
@@ -38,16 +41,43 @@ class Browser:
         os.close(commands)
         os.close(replies)
         self._unread, self._count, self._session, self.events = b"", 0, {}, []
+        self._is_pressed = False
         target = self.call("Target.createTarget", url="about:blank")["targetId"]
         self._session = self.call("Target.attachToTarget", targetId=target, flatten=True)
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
 
     def open(self, path):
         self.events.clear()
         self.call("Page.navigate", url=path.as_uri())
-        while not self.seen("Page.loadEventFired"):
-            self.events.append(self._receive())
+        self._wait_for("Page.loadEventFired")
+
+    def leave_and_return(self):
+        """Go to a blank page, and press Back."""
+        for method, params in (("Page.navigate", {"url": "about:blank"}), ("Runtime.evaluate", _BACK)):
+            self.events[:] = [event for event in self.events if event.get("method") != "Page.loadEventFired"]
+            self.call(method, **params)
+            self._wait_for("Page.loadEventFired")
+
+    def resize(self, width, height):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+
+    def press(self, key, *, shift=False):
+        for kind in ("keyDown", "keyUp"):
+            text = {"text": "\r"} if (key, kind) == ("Enter", "keyDown") else {}
+            code = _KEY_CODES[key]
+            self.call(
+                "Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, modifiers=8 * shift, **text
+            )
+
+    def mouse(self, action, selector, x, y=0.5):
+        """`action` is Moved, Pressed or Released; `x` and `y` are shares of the element's width and height."""
+        box = self.evaluate(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
+        self._is_pressed = {"Pressed": True, "Released": False}.get(action, self._is_pressed)
+        button = "none" if action == "Moved" and not self._is_pressed else "left"
+        place = {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
+        self.call("Input.dispatchMouseEvent", type=f"mouse{action}", button=button, clickCount=1, **place)
 
     def evaluate(self, script):
         reply = self.call("Runtime.evaluate", expression=script, returnByValue=True)
@@ -70,6 +100,10 @@ class Browser:
         self._process.wait()
         os.close(self._commands)
         os.close(self._replies)
+
+    def _wait_for(self, method):
+        while not self.seen(method):
+            self.events.append(self._receive())
 
     def _receive(self):
         while b"\0" not in self._unread:

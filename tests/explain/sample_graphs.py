@@ -78,3 +78,31 @@ def custom_operators():
             [second] b = custom.Frobnicate(a)
             y = Relu(b)
         }""")
+
+
+def two_sides():
+    """Both sides of a mask are alive at once, and together they are as long as the input."""
+    return parsed("""
+        sides (float[N] x) => (float[?] high, float[?] low, float[?] again) <float zero = {0}> {
+            above = Greater(x, zero)
+            below = Not(above)
+            high = Compress(x, above)
+            low = Compress(x, below)
+            again = Concat<axis = 0>(high, low)
+        }""")
+
+
+def two_rates(rate=16000):
+    return parsed(f"""
+        rates (float[N] x, int64 sr) => (float output) <int64 rate = {{{rate}}}, int64[2] by_4 = {{-1, 4}}> {{
+            is_high = Equal(sr, rate)
+            [choose] output = If(is_high) <
+                then_branch = high () => (float a) {{
+                    twice = Concat<axis = 0>(x, x)
+                    rows = Reshape(twice, by_4)
+                    a = ReduceSum<keepdims = 0>(rows)
+                }},
+                else_branch = low () => (float b) {{
+                    b = ReduceSum<keepdims = 0>(x)
+                }}>
+        }}""")

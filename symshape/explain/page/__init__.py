@@ -17,14 +17,15 @@ from symshape.explain.summary import summary
 from symshape.explain.wording import Audience
 from symshape.result import Result
 
-_SCRIPTS = ("formulas.js", "memory.js", "values.js", "controls.js")
+_SCRIPTS = ("formulas.js", "admission.js", "layout.js", "values.js", "plots.js", "memory.js", "controls.js")
 _ROWS_SHOWN = 6
 
 
 def page(result: Result, audience: Audience, opened: Sequence[str] = ()) -> str:
     """`opened` names the values whose derivations show from the start."""
     audience = audience._replace(everything=True)
-    heading, *sections = summary(result, audience)
+    # The summary does not follow the controls, so it holds only what is true at all sizes.
+    heading, *sections = summary(result, audience._replace(sizes=None, shapes=None))
     style, script = _resource("report.css"), "\n".join(map(_resource, _SCRIPTS))
     parts = {
         "policy": f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
@@ -49,8 +50,13 @@ def _section(section: Section) -> str:
 
 def _row(row: Row) -> str:
     lead = f"<code>{_text(row.lead)}</code> " if row.lead else ""
-    details = "".join(f"<small>{_text(detail)}</small>" for detail in row.details)
-    return f"<p>{lead}{_text(row.text)}{details}</p>"
+    details = "".join(f"<small>{_prose(detail)}</small>" for detail in row.details)
+    return f"<p>{lead}{_prose(row.text)}{details}</p>"
+
+
+def _prose(text: str) -> str:
+    """A browser would break a line between the two hyphens of a flag."""
+    return re.sub(r"(?<!\S)--[a-z]{1,12}\b", r'<span class="flag">\g<0></span>', _text(text))
 
 
 def _text(text: str) -> str:

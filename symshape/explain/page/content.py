@@ -3,85 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import Any
 
-from symshape.explain.accepted import accepted_extent, accepted_text
 from symshape.explain.derivation import starts_of
 from symshape.explain.escaping import printable
-from symshape.explain.page.formulas import FormulaTable
+from symshape.explain.page.controls import Controls
+from symshape.explain.page.memory import memory
 from symshape.explain.steps import Narrator
-from symshape.explain.wording import Audience, credit, type_text
-from symshape.expr import Symbol
+from symshape.explain.wording import Audience, type_text
+from symshape.expr import Dim
 from symshape.expr.readable import readable
-from symshape.ir import Tensor, Value
-from symshape.memory.layout import packed, stacking_of
-from symshape.memory.liveness import Block, Schedule
-from symshape.memory.notes import obstacles
+from symshape.ir import Optional, Tensor, Value
 from symshape.memory.planner import Planner
-from symshape.memory.sizes import Size, Unsized, bytes_of
-from symshape.result import Frame, Result
+from symshape.memory.sizes import Unsized, bytes_of
+from symshape.result import Frame, Result, possible_cases
 from symshape.result.provenance import Cause
-from symshape.solver.search import nearest_sizes
-
-# Where a size has no bound, its control starts near this.
-_FIRST_SIZE = 32
+from symshape.solver import Scope
 
 
 def content(result: Result, audience: Audience, opened: Sequence[str]) -> dict[str, Any]:
     """Integers that may pass 2**53 are text. Names have been made printable."""
-    controls = [symbol for symbol in result.symbols if _is_free(result, symbol)]
-    formulas = FormulaTable(result.root.scope, controls)
-    sizes = _first_sizes(result, audience, controls)
-    claims = [claim for claim in (*result.assumes, *result.requires) if formulas.decides(claim.condition)]
-    values = _Values(result, audience, formulas)
+    planner = Planner(result)
+    controls = Controls(planner, audience.sizes)
+    values = _Values(result, audience, controls)
     return {
-        "controls": [_control(result, symbol, sizes[symbol.name]) for symbol in controls],
-        "conditions": [
-            {
-                "formula": formulas.condition(claim.condition),
-                "text": printable(f"{readable(claim.condition)}, {credit(result, claim)}"),
-                "only": next((at for at, symbol in enumerate(controls) if claim.condition.symbols == {symbol}), None),
-            }
-            for claim in claims
-        ],
+        "controls": controls.entries(),
+        "conditions": controls.conditions(),
         "values": [values.entry(*each) for each in result.values()],
         "types": values.types,
         "steps": values.steps(),
         "opened": list(map(printable, opened)),
-        "memory": _memory(result, formulas, sizes),
-        "formulas": formulas.rows,
+        "memory": memory(planner, controls),
+        "formulas": controls.formulas.rows,
     }
 
 
-def _is_free(result: Result, symbol: Symbol) -> bool:
-    """An input size that no other decides, or a size from data that the input sizes do not bound."""
-    root = result.root
-    if symbol.kind != "input" and not (symbol.kind == "data" and symbol.upper is None):
-        return False
-    return result.frame_of(symbol) is root and root.scope.simplify(symbol.expr) is symbol.expr
-
-
-def _first_sizes(result: Result, audience: Audience, controls: list[Symbol]) -> dict[str, int]:
-    """Those of `--at`, or else the greatest that are admitted."""
-    sizes = {}
-    for symbol in controls:
-        least, most = accepted_extent(result, symbol)
-        sizes[symbol.name] = (audience.sizes or {}).get(
-            symbol.name, max(least or 0, _FIRST_SIZE) if most is None else most
-        )
-    return next(iter(nearest_sizes(result.root.scope, sizes)), sizes)
-
-
-def _control(result: Result, symbol: Symbol, size: int) -> dict[str, Any]:
-    least, most = (None if end is None else str(end) for end in accepted_extent(result, symbol))
-    accepts = accepted_text(result, symbol)
-    return {"name": symbol.name, "least": least, "most": most, "size": str(size), "accepts": accepts}
-
-
 class _Values:
-    def __init__(self, result: Result, audience: Audience, formulas: FormulaTable) -> None:
+    def __init__(self, result: Result, audience: Audience, controls: Controls) -> None:
         self.narrator = Narrator(result, audience)
-        self.formulas = formulas
+        self.formulas = controls.formulas
+        self._runs = cache(controls.runs)
         self.types: list[dict[str, Any]] = []
         self._type_numbers: dict[Hashable, int] = {}
         self._origins: list[Cause] = []
@@ -121,47 +83,27 @@ class _Values:
         key = (scope, (value.dtype, value.dims, value.cases) if isinstance(value, Tensor) else value)
         if key not in self._type_numbers:
             self._type_numbers[key] = len(self.types)
-            dims = value.dims if isinstance(value, Tensor) else None
-            size = bytes_of(scope, value)
+            inner = value.value if isinstance(value, Optional) else value
+            cases = possible_cases(scope, inner) if isinstance(inner, Tensor) and inner.dims is None else []
+            decided = [(formulas.condition(test), case) for test, case in cases if formulas.decides(test)]
             self.types.append(
                 {
                     "text": type_text(scope, value),
-                    "dims": dims and [(formulas.bound(scope, dim), formulas.decides(dim)) for dim in dims],
-                    "bytes": None if isinstance(size, Unsized) else formulas.bound(scope, size),
+                    "runs": self._runs(frame),
+                    "cases": [{"test": test, **self._extents(scope, case)} for test, case in decided],
+                    **self._extents(scope, inner),
                 }
             )
         return self._type_numbers[key]
 
+    def _extents(self, scope: Scope, value: Value) -> dict[str, Any]:
+        dims, size = value.dims if isinstance(value, Tensor) else None, bytes_of(scope, value)
+        return {
+            "dims": None if dims is None else [self._extent(scope, dim) for dim in dims],
+            "bytes": None if isinstance(size, Unsized) else self._extent(scope, size, is_exact=dims is not None),
+        }
 
-def _memory(result: Result, formulas: FormulaTable, sizes: dict[str, int]) -> dict[str, Any]:
-    """The blocks of each graph from lowest to highest, the main graph first; or what keeps them from having sizes."""
-    planner = Planner(result)
-    schedule, size_at = planner.schedule, planner.dynamic.at(sizes)
-    graphs = list(schedule.family())
-    rows = {size: formulas.bound(size.scope, size.formula) for g in graphs for b in g.blocks if (size := b.size)}
-    if not schedule.is_complete or None in rows.values():
-        return {"graphs": [], "obstacles": [printable(remark.message) for remark in obstacles(schedule)]}
-
-    def room(size: Size) -> int:
-        return 0 if size.formula == 0 else max(size_at(size) or 0, 1)
-
-    # Without a worst case to pack for, the first sizes decide which block lies above which.
-    stacking = stacking_of(schedule, planner.layout or packed(schedule, room, planner.alignment))
-    graph_numbers = {graph: at for at, graph in enumerate(graphs)}
-
-    def entry(block: Block, below: list[int]) -> dict[str, Any]:
-        common = {"name": printable(block.name), "first": block.first, "last": block.last, "below": below}
-        if block.size is None:
-            return common | {"bodies": [graph_numbers[body] for body in block.bodies]}
-        return common | {"bytes": rows[block.size], "most": None if block.size.most is None else str(block.size.most)}
-
-    def blocks(graph: Schedule) -> list[dict[str, Any]]:
-        numbers = {block: at for at, (block, _) in enumerate(stacking[graph])}
-        return [entry(block, [numbers[other] for other in below]) for block, below in stacking[graph]]
-
-    return {
-        "graphs": [{"steps": graph.steps, "blocks": blocks(graph)} for graph in graphs],
-        "nodes": [printable(f"{node.operator.name} {node.name!r}") for node in schedule.frame.graph.nodes],
-        "alignment": planner.alignment,
-        "obstacles": [],
-    }
+    def _extent(self, scope: Scope, dim: Dim, *, is_exact: bool = True) -> tuple[int | None, bool]:
+        """The row of the size or of a bound on it, and whether it is the size itself."""
+        dim = dim if self.formulas.decides(dim) else scope.simplify(dim)
+        return self.formulas.bound(scope, dim), is_exact and self.formulas.decides(dim)

@@ -1,63 +1,133 @@
-// A slider and a box for each size. Moving one updates the shapes and the memory.
+// A slider and a box for each size. The boxes are the only record of the sizes: every figure is worked out from them.
 
 (() => {
-  const FARTHEST_SNAP = 2048n;
-  const OPEN_END = 1024;
-  const sizes = content.controls.map((control) => BigInt(control.size));
+  const MOST_STOPS = 4097;
+  const OPEN_END = 2n ** 20n;
+  const MOST_OBJECTIONS = 4;
+  const firstSizes = content.controls.map((control) => BigInt(control.size));
+  let lastAdmitted = firstSizes;
 
-  const outOfRange = ({ least: low, most: high }, size) =>
-    (low !== null && size < BigInt(low)) || (high !== null && size > BigInt(high));
+  const parsed = (text) => (/^\s*[-+]?\d{1,30}\s*$/.test(text) ? BigInt(text) : null);
 
-  // A slider stops only at sizes that the conditions on its own symbol admit.
-  function snapped(at, size) {
-    const own = content.conditions.filter(({ only }) => only === at);
-    const admits = (tried) => {
-      const valueOf = evaluator(sizes.map((other, index) => (index === at ? tried : other)));
-      return !outOfRange(content.controls[at], tried) && own.every(({ formula }) => valueOf(formula));
-    };
-    // Looking first in the direction of the move lets an arrow key cross a gap.
-    const direction = size < sizes[at] ? -1n : 1n;
-    for (const sign of [direction, -direction]) {
-      for (let distance = 0n; distance <= FARTHEST_SNAP; distance++) {
-        if (admits(size + sign * distance)) return size + sign * distance;
-      }
+  // The numbers that some condition compares the size with, such as the 16000 of `sr == 16000`.
+  function landmarks(at) {
+    const { formulas } = content;
+    const tests = formulas.filter(([kind, row]) => kind === "within" && formulas[row].join() === `size,${at}`);
+    return tests.filter(([, , low, high]) => low === high).map(([, , row]) => BigInt(formulas[row][1]));
+  }
+
+  // Where a slider stops: at every admitted size or, of too many, at the round ones, which makes its scale logarithmic.
+  function stopsOf(at) {
+    const admitted = (start, direction) => admission.firstAdmitted(firstSizes, at, start, direction);
+    const { least: first, most: last } = content.controls[at];
+    const marks = [...landmarks(at), firstSizes[at]];
+    const low = first === null ? least(firstSizes[at], 0n) : BigInt(first);
+    const high = last === null ? greatest(OPEN_END, 4n * firstSizes[at]) : BigInt(last);
+    const every = [];
+    let size = last === null ? low : admitted(low, 1n);
+    while (last !== null && size !== null && every.length < MOST_STOPS) {
+      every.push(size);
+      size = admitted(size + 1n, 1n);
     }
-    return size;
+    if (size === null) return every;
+    const round = [low, high, 0n, ...marks];
+    for (let unit = 1n; unit <= greatest(high, -low); unit *= 10n) {
+      for (let digits = 1n; digits < 100n; digits++) round.push(digits * unit, -digits * unit);
+    }
+    for (let power = 1n; power <= high; power *= 2n) round.push(power);
+    const inRange = [...new Set(round)].filter((each) => low <= each && each <= high);
+    return [...new Set(inRange.map((each) => admitted(each, 1n)))].filter((each) => each !== null).sort(compared);
+  }
+
+  function controlOf({ name, size, accepts, origin, isInput, isExample }, at) {
+    const stops = stopsOf(at);
+    // A browser would otherwise put back old text, unannounced, when the reader returns to the page.
+    const common = { autocomplete: "off", ariaLabel: name };
+    const slider = element("input", { type: "range", min: 0, max: Math.max(stops.length - 1, 0), ...common });
+    const box = element("input", { type: "text", value: size, spellcheck: false, ...common });
+    if (stops[0] >= 0n) box.inputMode = "numeric";
+    slider.oninput = () => {
+      box.value = stops[slider.valueAsNumber] ?? box.value;
+      update();
+    };
+    box.oninput = update;
+    box.onkeydown = (event) => {
+      const direction = { ArrowUp: 1n, ArrowDown: -1n }[event.key];
+      if (!direction) return;
+      event.preventDefault();
+      const start = (parsed(box.value) ?? lastAdmitted[at]) + direction;
+      box.value = admission.firstAdmitted(firstSizes, at, start, direction) ?? box.value;
+      update();
+    };
+    // Gives the size in the box, or null, and moves the slider there. An admitted size that was typed becomes a stop.
+    function read() {
+      const typed = parsed(box.value);
+      box.ariaInvalid = typed === null;
+      if (typed === null) return null;
+      if (!stops.includes(typed) && admission.firstAdmitted(firstSizes, at, typed, 1n) === typed) {
+        stops.push(typed);
+        stops.sort(compared);
+        slider.max = stops.length - 1;
+      }
+      slider.value = Math.max(stops.findLastIndex((stop) => stop <= typed), 0);
+      slider.ariaValueText = typed;
+      return typed;
+    }
+    const remarks = [!isInput && "decided by data", accepts, isExample && "no bound, so only an example"];
+    const remark = element("small", {}, remarks.filter(Boolean).join("; "));
+    const parts = [element("code", { title: origin }, name), slider, box, remark];
+    return { box, read, row: element("div", {}, ...parts) };
+  }
+
+  function offer(sizes, wanted) {
+    const texts = content.controls.map(({ name }, at) => `${name}=${wanted[at]}`);
+    const changes = texts.filter((_, at) => sizes[at] !== wanted[at]);
+    return button(changes.join(", "), () => {
+      controls.forEach(({ box }, at) => (box.value = wanted[at]));
+      update();
+      controls[wanted.findIndex((size, at) => size !== sizes[at])].box.focus();
+    });
+  }
+
+  // What is wrong with the sizes, and the way out. Empty if they are admitted.
+  function complaints(sizes) {
+    const line = (...parts) => element("p", {}, ...parts);
+    if (sizes.includes(null)) {
+      const wrong = content.controls.filter((_, at) => sizes[at] === null);
+      return wrong.map(({ name }) => line(`${name} must be a whole number, in digits only.`));
+    }
+    const objections = admission.objections(sizes);
+    if (!objections.length) return [];
+    const lines = objections.slice(0, MOST_OBJECTIONS).map((text) => line(`Not admitted: ${text}`));
+    if (objections.length > lines.length) lines.push(line(`and ${objections.length - lines.length} more`));
+    const offers = admission.nearest(sizes).flatMap((found) => [" and ", offer(sizes, found)]);
+    if (offers.length) lines.push(line("The nearest sizes that run are ", ...offers.slice(1)));
+    else if (!admission.objections(lastAdmitted).length) lines.push(line("Go back to ", offer(sizes, lastAdmitted)));
+    return lines;
   }
 
   function update() {
-    const valueOf = evaluator(sizes);
-    let broken = content.conditions.filter(({ formula }) => !valueOf(formula)).map(({ text }) => text);
-    if (!broken.length) {
-      const outside = content.controls.filter((control, at) => outOfRange(control, sizes[at]));
-      broken = outside.map(({ name, accepts }) => `${name} is ${accepts}`);
-    }
-    byId("broken").hidden = !broken.length;
-    byId("broken").textContent = broken.map((text) => `Not admitted: ${text}`).join("\n");
-    document.body.classList.toggle("refused", broken.length > 0);
-    memory.update(valueOf);
+    const sizes = controls.map((control) => control.read());
+    const lines = complaints(sizes);
+    byId("broken").replaceChildren(...lines);
+    if (!lines.length) lastAdmitted = sizes;
+    const valueOf = lines.length ? null : evaluator(sizes);
+    memory.update(sizes, valueOf);
     values.update(valueOf);
   }
 
-  function controlOf(control, at) {
-    const min = control.least ?? Math.min(0, control.size);
-    const max = control.most ?? Math.max(OPEN_END, 4 * control.size);
-    const slider = element("input", { type: "range", min, max, value: control.size, ariaLabel: control.name });
-    const box = element("input", { type: "number", value: control.size, ariaLabel: control.name });
-    slider.oninput = () => {
-      sizes[at] = snapped(at, BigInt(slider.valueAsNumber));
-      slider.value = box.value = sizes[at];
-      update();
-    };
-    box.oninput = () => {
-      if (!/^-?\d{1,30}$/.test(box.value)) return;
-      slider.value = sizes[at] = BigInt(box.value);
-      update();
-    };
-    return element("div", {}, element("code", {}, control.name), slider, box, element("small", {}, control.accepts));
-  }
-
-  byId("controls").append(...content.controls.map(controlOf));
-  byId("sizes").hidden = !content.controls.length;
+  const controls = content.controls.map(controlOf);
+  const bar = byId("sizes");
+  byId("controls").append(...controls.map(({ row }) => row));
+  bar.hidden = !controls.length && !admission.objections([]).length;
   update();
+  addEventListener("pageshow", update);
+
+  // The bar stays at the top of a wide window, so whatever is scrolled to or focused has to stop below it.
+  const covered = () => (getComputedStyle(bar).position === "sticky" ? bar.offsetHeight : 0) + 8;
+  new ResizeObserver(() => document.body.style.setProperty("--covered", `${covered()}px`)).observe(bar);
+  addEventListener("focusin", ({ target }) => {
+    const isBelowBar = target.closest?.("#memory, #values") && target.matches(":focus-visible");
+    if (isBelowBar && target.getBoundingClientRect().top < covered()) target.scrollIntoView();
+  });
 })();

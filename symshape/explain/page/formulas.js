@@ -33,12 +33,18 @@ function evaluator(sizes) {
   return valueOf;
 }
 
-function bytesText(bytes) {
+// A bound has to be rounded up to stay one.
+function bytesText(bytes, rounded = Math.round) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   let [amount, unit] = [Number(bytes), 0];
   while (amount >= 1024 && unit < units.length - 1) [amount, unit] = [amount / 1024, unit + 1];
-  return `${unit ? amount.toFixed(1) : Math.round(amount)} ${units[unit]}`;
+  return `${unit ? (rounded(amount * 10) / 10).toFixed(1) : rounded(amount)} ${units[unit]}`;
 }
+
+const grouped = (number) => number.toLocaleString("en");
+const exactBytesText = (bytes) =>
+  bytes < 1024n ? `${grouped(bytes)} byte${bytes === 1n ? "" : "s"}` : `${bytesText(bytes)} (${grouped(bytes)} bytes)`;
+const compared = (a, b) => (a < b ? -1 : Number(a > b));
 
 const byId = (id) => document.getElementById(id);
 
@@ -48,3 +54,5 @@ function element(tag, properties, ...children) {
   made.append(...children);
   return made;
 }
+
+const button = (text, onclick, className = "") => element("button", { type: "button", onclick, className }, text);

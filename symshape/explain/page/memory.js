@@ -1,158 +1,165 @@
-// The plot of live bytes and the map of the arena.
+// The card on memory: the totals, the plots, and the tensors that are alive at one step.
 
 const memory = (() => {
-  const { graphs, nodes, alignment, obstacles } = content.memory;
-  const MARGIN = { left: 76, right: 6, top: 10, bottom: 22 };
+  const { graphs, nodes, notes, inputs, weights, firstPeak, isPackedForAll } = content.memory;
   const LEAST_DRAG = 5;
+  const FIRST_ROWS = 8;
+  const NOT_COUNTED = "arena, inputs and weights; not kernels' scratch space";
   const whole = { first: 0, end: graphs[0]?.steps };
-  let [shown, zoom, pressed] = [null, whole, null];
+  const canvases = [byId("live"), byId("arena")];
+  // Until the reader picks a step, the chosen one follows the peak.
+  const view = { layout: null, zoom: whole, peak: null, chosen: null };
+  let [picked, pressed, showsAll] = [null, null, false];
 
-  // Each block starts at the highest end below it, as in `symshape plan --at`.
-  function layOut(graph, valueOf) {
-    const changes = new Array(graph.steps + 1).fill(0n);
-    const placed = [];
-    let arena = 0n;
-    for (const block of graph.blocks) {
-      const { bytes, room } = sizeOf(block, valueOf);
-      const offset = block.below.reduce((top, other) => greatest(top, placed[other].end), 0n);
-      placed.push({ block, bytes, offset, end: offset + room });
-      arena = greatest(arena, offset + room);
-      changes[block.first] += bytes;
-      changes[block.last + 1] -= bytes;
+  const labelOf = ({ name, bodies, last }) => (bodies ? `workspace of ${name}, for ${nodes[last]}` : name);
+  const bound = (isExact) => (isExact ? "" : "\u2264");
+  const aliveAt = (step) => view.layout.placed.filter(({ block }) => block.first <= step && step <= block.last);
+  const isExactAt = (step) => aliveAt(step).every(({ isExact }) => isExact);
+
+  function stepText(step) {
+    const bytes = bound(isExactAt(step)) + exactBytesText(view.layout.live[step]);
+    return `${step === view.peak ? "the peak, " : ""}step ${grouped(step)}, ${nodes[step] ?? "with no node"}: ${bytes}`;
+  }
+
+  // A workspace holds the values of its node's bodies, which share a path.
+  const searchFor = (block) => (block.bodies ? block.path : block.name);
+
+  function aliveRow({ block, bytes, isExact }) {
+    const link = () => button(labelOf(block), () => values.reveal(searchFor(block)), "link");
+    const formula = block.bodies ? "the most that any of its bodies holds" : content.memory.sizes[block.size].formula;
+    const cells = [searchFor(block) ? link() : labelOf(block), formula, bound(isExact) + exactBytesText(bytes)];
+    return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
+  }
+
+  function show() {
+    view.chosen = picked ?? view.peak;
+    const alive = aliveAt(view.chosen).sort((a, b) => compared(b.bytes, a.bytes) || a.block.first - b.block.first);
+    byId("step").textContent = `Alive at ${stepText(view.chosen)}`;
+    byId("alive").replaceChildren(...(showsAll ? alive : alive.slice(0, FIRST_ROWS)).map(aliveRow));
+    byId("all-alive").hidden = alive.length <= FIRST_ROWS;
+    byId("all-alive").textContent = showsAll ? "Show only the largest" : `Show all ${grouped(alive.length)}`;
+    byId("pointed").textContent = "";
+    for (const canvas of canvases) {
+      Object.assign(canvas, { ariaValueMax: whole.end - 1, ariaValueNow: view.chosen });
+      canvas.ariaValueText = stepText(view.chosen);
     }
-    let alive = 0n;
-    const live = changes.slice(0, -1).map((change) => (alive += change));
-    return { placed, live, arena, peak: live.reduce(greatest, 0n) };
+    plots.draw(view);
   }
 
-  function sizeOf(block, valueOf) {
-    if (block.bodies) {
-      const bodies = block.bodies.map((body) => layOut(graphs[body], valueOf));
-      const most = (key) => bodies.map((body) => body[key]).reduce(greatest, 0n);
-      return { bytes: most("peak"), room: most("arena") };
-    }
-    // The formula of a body that does not run may divide by zero, or lie beyond its bounds.
-    const most = block.most === null ? null : BigInt(block.most);
-    const found = greatest(valueOf(block.bytes) ?? most ?? 0n, 0n);
-    const bytes = most === null ? found : least(found, most);
-    const unit = BigInt(alignment);
-    return { bytes, room: ((bytes + unit - 1n) / unit) * unit };
+  // Shows that many steps, with the chosen one in the middle if it can be.
+  function zoomTo(steps) {
+    const length = Math.min(Math.max(steps, 1), whole.end);
+    const first = Math.min(Math.max((picked ?? view.peak) - Math.floor(length / 2), 0), whole.end - length);
+    view.zoom = { first, end: first + length };
+    show();
   }
 
-  // The nodes from zoom.first up to zoom.end fill the width, and the highest block among them the height.
-  function frameOf(canvas) {
-    const width = canvas.clientWidth - MARGIN.left - MARGIN.right;
-    const height = canvas.clientHeight - MARGIN.top - MARGIN.bottom;
-    const steps = zoom.end - zoom.first;
-    const blocks = shown.placed.filter(({ block }) => block.first < zoom.end && block.last >= zoom.first);
-    const top = Number(blocks.reduce((most, { end }) => greatest(most, end), 0n)) || 1;
-    const clamped = (step) => Math.min(Math.max(step, zoom.first), zoom.end);
-    return {
-      steps,
-      blocks,
-      top,
-      x: (step) => MARGIN.left + (width * (clamped(step) - zoom.first)) / steps,
-      y: (bytes) => MARGIN.top + height * (1 - Number(bytes) / top),
-      stepAt: (x) => Math.min(clamped(zoom.first + Math.floor(((x - MARGIN.left) / width) * steps)), zoom.end - 1),
-      bytesAt: (y) => top * (1 - (y - MARGIN.top) / height),
-    };
-  }
+  const zoomBy = (factor) => zoomTo(Math.floor((view.zoom.end - view.zoom.first) * factor));
 
-  function plot(canvas, draw) {
-    canvas.width = canvas.clientWidth * devicePixelRatio;
-    canvas.height = canvas.clientHeight * devicePixelRatio;
-    const pen = canvas.getContext("2d");
-    const frame = frameOf(canvas);
-    const colour = (name) => getComputedStyle(canvas).getPropertyValue(name);
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = "11px system-ui, sans-serif";
-    for (const share of [0, 0.25, 0.5, 0.75, 1]) {
-      const [y, step] = [frame.y(share * frame.top), zoom.first + Math.round(share * frame.steps)];
-      pen.fillStyle = colour("--line");
-      pen.fillRect(MARGIN.left, y, frame.x(zoom.end) - MARGIN.left, 1);
-      pen.fillStyle = colour("--faint");
-      pen.textAlign = "right";
-      pen.fillText(bytesText(share * frame.top), MARGIN.left - 6, y + 4);
-      pen.textAlign = share === 1 ? "right" : "center";
-      pen.fillText(step.toLocaleString("en"), frame.x(step), canvas.clientHeight - 6);
-    }
-    pen.fillStyle = colour("--accent");
-    draw(pen, frame);
-  }
-
-  function drawLive(pen, { x, y }) {
-    // Each column of pixels shows the most among its nodes, so that a peak of one node in thousands is seen.
-    const columns = new Map();
-    for (let step = zoom.first; step < zoom.end; step++) {
-      const left = Math.floor(x(step));
-      columns.set(left, greatest(columns.get(left) ?? 0n, shown.live[step]));
-    }
-    const edges = [...columns.keys(), Math.floor(x(zoom.end))];
-    [...columns].forEach(([left, bytes], at) => pen.fillRect(left, y(bytes), edges[at + 1] - left, y(0) - y(bytes)));
-  }
-
-  function drawArena(pen, { x, y, blocks }) {
-    for (const { block, offset, end } of blocks) {
-      if (end === offset) continue;
-      const width = Math.max(x(block.last + 1) - x(block.first), 1);
-      pen.fillStyle = `hsl(${190 + ((block.first * 47) % 110)} 60% ${45 + ((block.first * 7) % 22)}%)`;
-      pen.fillRect(x(block.first), y(end), width, Math.max(y(offset) - y(end) - 0.5, 0.5));
-    }
-  }
-
-  function pointedAt(event) {
-    const frame = frameOf(event.target);
-    const [step, bytes] = [frame.stepAt(event.offsetX), frame.bytesAt(event.offsetY)];
-    const covers = ({ block, offset, end }) => block.first <= step && step <= block.last && offset <= bytes && bytes < end;
-    return { step, found: event.target.id === "arena" ? shown.placed.find(covers) : undefined };
+  function pick(step) {
+    picked = step === null ? null : Math.min(Math.max(step, 0), whole.end - 1);
+    const chosen = picked ?? view.peak;
+    if (chosen < view.zoom.first || chosen >= view.zoom.end) zoomBy(1);
+    else show();
   }
 
   function describe(event) {
-    const { step, found } = pointedAt(event);
-    if (nodes[step] === undefined) return;
-    byId("pointed").textContent = found
-      ? `${found.block.name}: ${bytesText(found.bytes)} at offset ${found.offset.toLocaleString("en")}`
-      : `node ${step}, ${nodes[step]}: ${bytesText(shown.live[step])} alive`;
-  }
-
-  function draw() {
-    plot(byId("live"), drawLive);
-    plot(byId("arena"), drawArena);
+    const { step, found } = plots.pointedAt(event, view);
+    const blockText = ({ block, bytes, isExact, offset }) =>
+      `${labelOf(block)}: ${bound(isExact)}${exactBytesText(bytes)} at offset ${grouped(offset)}`;
+    byId("pointed").textContent = found ? blockText(found) : stepText(step);
   }
 
   function release(event) {
-    const { step, found } = pointedAt(event);
-    if (pressed && Math.abs(event.offsetX - pressed.x) >= LEAST_DRAG) {
-      zoom = { first: Math.min(step, pressed.step), end: Math.max(step, pressed.step) + 1 };
-      draw();
-    } else if (found) values.find(found.block.name);
+    if (pressed?.target !== event.target) return;
+    const { step, found } = plots.pointedAt(event, view);
+    if (Math.abs(event.offsetX - pressed.x) >= LEAST_DRAG) {
+      view.zoom = { first: Math.min(step, pressed.step), end: Math.max(step, pressed.step) + 1 };
+      show();
+    } else {
+      pick(step);
+      if (found && searchFor(found.block)) values.reveal(searchFor(found.block));
+      else if (found) describe(event);
+    }
     pressed = null;
   }
 
-  function update(valueOf) {
-    shown = layOut(graphs[0], valueOf);
-    const exact = (bytes) => `${bytesText(bytes)} (${bytes.toLocaleString("en")} bytes)`;
-    const where = nodes[shown.live.indexOf(shown.peak)];
-    byId("totals").textContent =
-      `The arena takes ${exact(shown.arena)}. At most ${exact(shown.peak)} are alive` +
-      `${where ? `, at ${where}` : ""}. A size that data decides counts at its most.`;
-    draw();
+  function onKey(event) {
+    const page = Math.ceil((view.zoom.end - view.zoom.first) / 10);
+    const moves = { ArrowLeft: -1, ArrowRight: 1, PageUp: -page, PageDown: page, Home: -whole.end, End: whole.end };
+    if (!(event.key in moves) || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    pick(view.chosen + moves[event.key]);
   }
 
-  if (!graphs.length) {
-    byId("plots").hidden = byId("hint").hidden = true;
-    byId("totals").replaceChildren(...obstacles.map((text) => element("p", {}, text)));
-    return { update() {} };
-  }
-  for (const canvas of [byId("live"), byId("arena")]) {
-    canvas.addEventListener("mousemove", describe);
-    canvas.addEventListener("mousedown", (event) => (pressed = { x: event.offsetX, step: pointedAt(event).step }));
-    canvas.addEventListener("mouseup", release);
-    canvas.addEventListener("dblclick", () => {
-      zoom = whole;
-      draw();
+  // Why the figures hold for these sizes only.
+  function caveats(sizes) {
+    return content.controls.flatMap(({ name, origin, isInput, isExample, advice }, at) => {
+      if (isInput) return [];
+      const only = isExample
+        ? `${name} has no bound, and ${sizes[at]} is only an example: a run may need more. Bound it with ${advice}.`
+        : `These figures are for ${name}=${sizes[at]} only: a run on inputs of the same sizes may need more.`;
+      return [`Data decides ${name}, ${origin}. ${only}`];
     });
   }
-  addEventListener("resize", draw);
+
+  // The figures of `symshape plan --at`, each as a name, a text and a remark.
+  function totals(sizes, valueOf) {
+    const { arena, peak } = view.layout;
+    const set = content.controls.flatMap(({ name, isInput }, at) => (isInput ? [] : [`${name}=${sizes[at]}`]));
+    const proviso = set.length ? ` if ${set.join(", ")}` : "";
+    const order = isPackedForAll || !sizes.length ? "" : "packed for the first sizes; at others, plan --at may differ";
+    const areKnown = inputs.every((size) => size && (size.bytes ?? size.most) !== null);
+    const given = areKnown ? inputs.reduce((sum, size) => sum + bytesOf(size, valueOf), 0n) : null;
+    const stored = weights === null ? null : BigInt(weights);
+    const text = (bytes, suffix = "") => (bytes === null ? "not known" : exactBytesText(bytes) + suffix);
+    return [
+      ["peak", bound(isExactAt(view.peak)) + text(peak, proviso), nodes[view.peak] ? `at ${nodes[view.peak]}` : ""],
+      ["arena", text(arena, proviso), order],
+      ["inputs", bound(!areKnown || inputs.every(({ isExact }) => isExact)) + text(given), ""],
+      ["weights", text(stored), ""],
+      ["total", text(given === null || stored === null ? null : arena + given + stored, proviso), NOT_COUNTED],
+    ];
+  }
+
+  function figureOf([name, text, remark]) {
+    const value = element("dd", { id: `${name}-bytes` }, text);
+    return element("div", {}, element("dt", {}, name), value, element("dd", {}, element("small", {}, remark)));
+  }
+
+  // With no `valueOf`, the sizes are refused.
+  function update(sizes, valueOf) {
+    const listed = content.controls.map(({ name }, at) => `${name}=${sizes[at]}`).join(", ");
+    byId("memory-sizes").textContent = valueOf && graphs.length && listed ? `at ${listed}` : "";
+    byId("figures").hidden = !valueOf || !graphs.length;
+    byId("no-figures").hidden = Boolean(valueOf) || !graphs.length;
+    view.layout = valueOf && graphs.length ? layOut(graphs[0], valueOf) : null;
+    if (!view.layout) return byId("totals").replaceChildren();
+    const { live, peak } = view.layout;
+    view.peak = live[firstPeak] === peak ? firstPeak : live.indexOf(peak);
+    byId("caveats").replaceChildren(...caveats(sizes).map((text) => element("p", {}, text)));
+    byId("totals").replaceChildren(...totals(sizes, valueOf).map(figureOf));
+    show();
+  }
+
+  byId("memory-notes").append(...notes.map((text) => element("p", {}, text)));
+  for (const canvas of canvases) {
+    canvas.onpointermove = describe;
+    canvas.onpointerdown = (event) => {
+      pressed = event.button ? null : { target: canvas, x: event.offsetX, step: plots.pointedAt(event, view).step };
+    };
+    canvas.onclick = release;
+    canvas.onkeydown = onKey;
+  }
+  byId("to-peak").onclick = () => pick(null);
+  byId("zoom-in").onclick = () => zoomBy(0.5);
+  byId("zoom-out").onclick = () => zoomTo(whole.end);
+  byId("all-alive").onclick = () => {
+    showsAll = !showsAll;
+    show();
+  };
+  const redraw = () => view.layout && plots.draw(view);
+  addEventListener("resize", redraw);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   return { update };
 })();

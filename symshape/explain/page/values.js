@@ -42,18 +42,27 @@ const values = (() => {
     return element("tr", { className: "why" }, element("td", { colSpan: 5 }, element("div", {}, ...cells)));
   }
 
-  function shapeText({ dims }) {
-    const dimText = ([row, isExact]) => (valueOf(row) === null ? "?" : `${isExact ? "" : "\u2264"}${valueOf(row)}`);
-    return dims === null ? "" : `[${dims.map(dimText).join(", ")}]`;
+  // The case of a type that holds at the sizes. Null if they are refused, or if its body does not run at them.
+  function caseOf(type) {
+    if (!valueOf?.(type.runs)) return null;
+    return type.cases.find(({ test }) => valueOf(test)) ?? type;
+  }
+
+  function extentText([row, isExact], format) {
+    if (valueOf(row) === null) return "?";
+    return `${isExact ? "" : "\u2264"}${format(greatest(valueOf(row), 0n), isExact ? Math.round : Math.ceil)}`;
+  }
+
+  function concreteTexts(type) {
+    const found = caseOf(type);
+    if (!found) return [valueOf ? "does not run" : "", ""];
+    const shape = found.dims ? `[${found.dims.map((dim) => extentText(dim, String)).join(", ")}]` : "";
+    return [shape, found.bytes ? extentText(found.bytes, bytesText) : ""];
   }
 
   function rowsOf(value) {
-    const bytes = valueOf(value.type.bytes);
-    const cells = [value.name, value.operator, value.type.text].map((text) => element("td", {}, text));
-    for (const text of [shapeText(value.type), bytes === null ? "" : bytesText(bytes)]) {
-      cells.push(element("td", {}, element("span", { className: "concrete" }, text)));
-    }
-    const row = element("tr", { className: "value", tabIndex: 0 }, ...cells);
+    const texts = [value.name, value.operator, value.type.text, ...concreteTexts(value.type)];
+    const row = element("tr", { className: "value", tabIndex: 0 }, ...texts.map((text) => element("td", {}, text)));
     row.setAttribute("aria-expanded", opened.has(value.name));
     row.onclick = () => {
       if (opened.delete(value.name)) row.nextSibling.remove();
@@ -63,19 +72,39 @@ const values = (() => {
       }
       row.setAttribute("aria-expanded", opened.has(value.name));
     };
-    row.onkeydown = (event) => void (event.key === "Enter" && row.click());
+    row.onkeydown = (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      row.click();
+    };
     return opened.has(value.name) ? [row, derivationRow(value)] : [row];
+  }
+
+  // A word is looked for in the name, the operator and the shape. It may also be a glob over the whole name.
+  function matcher(word) {
+    const source = word.replace(/\*+|\[!?[^\]\\]+\]|\W/g, (part) => {
+      if (part.startsWith("*")) return ".*";
+      if (part.length > 1) return part.replace(/^\[\^/, "[\\^").replace(/^\[!/, "[^");
+      return part === "?" ? "." : `\\${part}`;
+    });
+    let glob = null;
+    try {
+      glob = new RegExp(`^${source}$`, "i");
+    } catch {
+      // A range such as [9-0] matches no name.
+    }
+    return (value) => value.text.includes(word) || glob?.test(value.name);
   }
 
   function show() {
     const query = byId("search").value.trim();
-    const words = query.toLowerCase().split(/\s+/);
-    const found = listed.filter((value) => words.every((word) => value.text.includes(word)));
-    const bytes = (value) => Number(valueOf(value.type.bytes) ?? -1);
+    const matchers = query.toLowerCase().split(/\s+/).map(matcher);
+    const found = listed.filter((value) => matchers.every((matches) => matches(value)));
+    const bytes = ({ type }) => Number(valueOf?.(caseOf(type)?.bytes?.[0] ?? null) ?? -1);
     if (byId("largest").checked) found.sort((a, b) => bytes(b) - bytes(a));
     if (query) found.sort((a, b) => (b.name === query) - (a.name === query));
     byId("rows").replaceChildren(...found.slice(0, limit).flatMap(rowsOf));
-    byId("count").textContent = `${found.length.toLocaleString("en")} of ${all.length.toLocaleString("en")} values`;
+    byId("count").textContent = `${grouped(found.length)} of ${grouped(all.length)} values`;
     byId("more").hidden = found.length <= limit;
   }
 
@@ -92,14 +121,18 @@ const values = (() => {
   });
 
   return {
+    // With null, the sizes are refused.
     update(evaluated) {
       valueOf = evaluated;
       show();
     },
-    find(name) {
-      byId("search").value = name;
-      opened.add(name);
+    // Lists the values that the text finds, opens the one of that very name, and takes the reader there.
+    reveal(text) {
+      byId("search").value = text;
+      opened.add(text);
       showFirstPage();
+      byId("values").scrollIntoView();
+      byId("rows").firstChild?.focus();
     },
   };
 })();
