@@ -8,6 +8,7 @@ from typing import Any
 from symshape.check.admission import sizes_text
 from symshape.explain.document import Row, Section
 from symshape.explain.wording import Audience, bytes_text
+from symshape.expr.readable import readable
 
 _MOST_ROWS = 12
 _MOST_ALIVE = 5
@@ -25,9 +26,11 @@ def plan_sections(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audienc
         Row(f"{'workspace of ' * part['workspace']}{part['name']}", _part_text(part, is_exact, audience))
         for part in peak["tensors"]
     ]
-    checks = [Row("on entry", audience.clipped(each["condition"])) for each in _informative(plan["entry"], audience)]
+    checks = [
+        Row("on entry", audience.clipped(readable(each["condition"]))) for each in _informative(plan["entry"], audience)
+    ]
     guards = [
-        Row(f"{'each iteration of' if each['each_iteration'] else 'at'} {each['node']}", each["condition"])
+        Row(f"{'each iteration of' if each['each_iteration'] else 'at'} {each['node']}", readable(each["condition"]))
         for each in plan["guards"]
     ]
     notes = [Row("", note["message"]) for note in plan["notes"]]
@@ -79,13 +82,14 @@ def _peak_rows(plan: _Plan, audience: Audience) -> Iterator[Row]:
         worst = f" with {audience.clipped(sizes_text(peak['sizes']))}" if peak["sizes"] and "at" not in plan else ""
         yield Row("peak", bytes_text(peak["bytes"]) + worst)
     partly = ("without the tensors of unknown size",) * _is_partial(plan)
-    if "at" in plan or (len(peak["formula"]) > _LONGEST_FORMULA and not audience.everything):
+    formula = "" if "at" in plan else readable(peak["formula"])
+    if "at" in plan or (len(formula) > _LONGEST_FORMULA and not audience.everything):
         rest = "at other sizes the peak may lie elsewhere" + "; --all gives the formula for every node" * (
             "at" not in plan
         )
-        yield Row("at its node", audience.clipped(peak["formula_at_node"], 3), (*partly, rest))
-    elif not peak["formula"].isdecimal():
-        yield Row("formula", peak["formula"], partly)
+        yield Row("at its node", audience.clipped(readable(peak["formula_at_node"]), 3), (*partly, rest))
+    elif not formula.isdecimal():
+        yield Row("formula", formula, partly)
 
 
 def _is_partial(plan: _Plan) -> bool:
@@ -111,11 +115,12 @@ def _profile_rows(profile: _Plan, audience: Audience) -> Iterator[Row]:
 
 def _part_text(part: _Plan, is_exact: bool, audience: Audience) -> str:
     size = part["bytes_at_peak" if is_exact else "bytes"]
+    formula = audience.clipped(readable(part["formula"]))
     if size is None:
-        return audience.clipped(part["formula"])
-    if part["formula"].isdecimal():
+        return formula
+    if formula.isdecimal():
         return bytes_text(size)
-    return f"{'' if is_exact else 'at most '}{bytes_text(size)}  {audience.clipped(part['formula'])}"
+    return f"{'' if is_exact else 'at most '}{bytes_text(size)}  {formula}"
 
 
 def _informative(entry: list[_Plan], audience: Audience) -> list[_Plan]:
