@@ -20,7 +20,7 @@ from tests.random_programs.eager import run_call
 
 FLOATS = ("float32", "float64", "float16", "bfloat16", "complex64")
 DTYPES = (*FLOATS, "float32", "int64", "int64", "int32", "int8", "uint8", "bool")
-SHAPES = ("A", "A", "A,B", "A,B", "B,A", "A,1", "", "1", "3", "2,3", "A,3", "A,B,2")
+SHAPES = ("A", "A", "A,B", "A,B", "B,A", "A,1", "", "1", "3", "2,3", "A,3", "A,B,2", "A,A", "A,B,B")
 NUMBERS = (0, 1, -1, 2, 3, 0.5, -1.5, 2.0, True, 200)
 _OPTIONS = ("dtype", "layout", "device", "pin_memory")
 # These trust their arguments, and crash on random ones.

@@ -33,7 +33,7 @@ def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
 @rule(
     "renorm", "embedding_renorm", "fake_quantize_per_channel_affine", "fake_quantize_per_tensor_affine.tensor_qparams"
 )
-@rule("_masked_softmax", "_transformer_encoder_layer_fwd")
+@rule("_transformer_encoder_layer_fwd")
 def rescaled(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 

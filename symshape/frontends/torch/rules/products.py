@@ -162,7 +162,14 @@ def distance(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return Tensor(real(result_type(a, b)), ())
 
 
-@rule("cosine_similarity", "linalg_vecdot")
+@rule("linalg_vecdot")
+def vector_products(op: Op, a: Tensor, b: Tensor, /, dim: int) -> Tensor:
+    if a.rank == b.rank == 1:  # torch then ignores `dim`.
+        return Tensor(a.dtype, _fixed_product(op, "dot", a, b))
+    return cosine_similarity(op, a, b, dim)
+
+
+@rule("cosine_similarity")
 def cosine_similarity(op: Op, a: Tensor, b: Tensor, /, dim: int = 1) -> Tensor:
     shape = broadcast(op, a.shape, b.shape)
     return Tensor(result_type(a, b), reductions.reduced_shape(shape, [op.axis(dim, max(len(shape), 1))], False))
