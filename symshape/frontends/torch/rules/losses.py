@@ -43,8 +43,11 @@ def class_loss(op: Op, x: Tensor, target: Tensor, weight: Tensor | None, /, redu
 
 @rule("hinge_embedding_loss", "poisson_nll_loss")
 def labelled_loss(op: Op, x: Tensor, target: Tensor, /, reduction: int) -> Tensor:
-    dtype = x.dtype if name_of(op) == "hinge_embedding_loss" else shared_type(op, x, target)
-    return Tensor(floating(dtype), _loss_shape(broadcast(op, x.shape, target.shape), reduction))
+    dtype = x.dtype if name_of(op) == "hinge_embedding_loss" else floating(shared_type(op, x, target))
+    if is_integral(dtype):
+        op.note("not_inferred", "the dtype of a loss on integers is not followed")
+        dtype = None
+    return Tensor(dtype, _loss_shape(broadcast(op, x.shape, target.shape), reduction))
 
 
 @rule("margin_ranking_loss", "triplet_margin_loss")
