@@ -88,6 +88,8 @@ def of_arithmetic(op: Context, symbol: str, a: Tensor, b: Tensor, result: Tensor
         new = [_ON_NUMBERS[symbol](*(value, number)[::sign]) for value in values]
         if new and all(_is_small(value, limits) for value in (number, *values, *new)):
             return known._replace(fill=new[0]) if isinstance(known, Sparse) else two_valued(known and known.mask, *new)
+    if symbol == "+" and a.dims == b.dims and (both := sum_of(masks.known(a), masks.known(b))):
+        return both if holds_up_to(op, result.dtype, both.total) else None
     if symbol == "*":
         return either_zero(op, a, b, shape, may_be_nan=result.dtype not in dtypes.INTEGER_RANGES)
     left = a.content and b.content and sparse(op, a, shape)
@@ -95,6 +97,13 @@ def of_arithmetic(op: Context, symbol: str, a: Tensor, b: Tensor, result: Tensor
     if isinstance(left, Sparse) and right and left.fill == right.fill == 0:
         return Sparse(most_of(op, left) + most_of(op, right), 0, None, left.or_nan or right.or_nan)
     return None
+
+
+def sum_of(a: Hashable, b: Hashable) -> KnownSum | None:
+    """Of two histograms that are added, if nothing wraps."""
+    if not (isinstance(a, KnownSum) and isinstance(b, KnownSum)):
+        return None
+    return KnownSum(a.total + b.total, None, all(each.is_exact and each.mask is None for each in (a, b)))
 
 
 def either_zero(op: Context, a: Tensor, b: Tensor, shape: Shape, *, may_be_nan: bool = False) -> Sparse | None:

@@ -54,12 +54,8 @@ def _histogram(op: Context, x: Tensor, updates: Tensor, number: Dim) -> KnownSum
         added = KnownSum(number, mask)
     else:
         return None
-    if isinstance(old := masks.known(x), KnownSum):
-        is_exact = all(each.is_exact and each.mask is None for each in (old, added))
-        added = KnownSum(old.total + added.total, None, is_exact)
-    elif sparsity.fill_of(x) != 0:
-        return None
-    return added if sparsity.holds_up_to(op, x.dtype, added.total) else None
+    whole = added if sparsity.fill_of(x) == 0 else sparsity.sum_of(masks.known(x), added)
+    return whole if whole and sparsity.holds_up_to(op, x.dtype, whole.total) else None
 
 
 def _with_stored_fill(op: Context, x: Tensor) -> Tensor:

@@ -76,7 +76,7 @@ def histogram(g):
             counts = g.op("ScatterElements", counts, labels, weights, reduction=reduction)
         else:
             counts = g.op("ScatterND", counts, g.with_axes("Unsqueeze", labels, [1]), weights, reduction=reduction)
-    return measured(g, counts)
+    return measured(g, g.op("Add", counts, counts) if g.chance(0.15) else counts)
 
 
 def few_writes(g):

@@ -10,7 +10,7 @@ from symshape.frontends.torch.rules.arguments import Indices
 from symshape.frontends.torch.rules.promotion import converted
 from symshape.frontends.torch.rules.table import assume_filled, axis_of, name_of, rule
 from symshape.ir import Lookup, NotKnown, Shape, Span, Tensor
-from symshape.shapes import elementwise, indexing, spans, sparsity, views
+from symshape.shapes import creation, elementwise, indexing, masks, patterns, spans, sparsity, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
 from symshape.shapes.counts import count_nonzero
 from symshape.shapes.writes import Writes, writes_of, written
@@ -121,6 +121,16 @@ def index(op: Op, x: Tensor, indices: Indices, /) -> Tensor:
     return Tensor(x.dtype, shape, None, spans.loosened(x))
 
 
+def _as_mask(op: Op, x: Tensor, indices: Indices) -> Tensor | None:
+    """The elements that the indices name, if they are one mask of them all, or two ranges down the diagonal."""
+    if len(indices) == x.rank == 2:
+        ranges = [patterns.positions_of(op, each, x.shape[:1]) for each in indices if each and each.rank == 1]
+        if ranges == [masks.Positions(0, (1,), x.shape[:1])] * 2:
+            return creation.eye(op, x.shape, 0, "bool")
+    mask = indices[0] if len(indices) == 1 else None
+    return mask if mask is not None and _is_mask(mask) and mask.rank == x.rank else None
+
+
 @rule("index_put", "_unsafe_index_put", identifies=True, lookups=(Lookup(),))
 def index_put(op: Op, x: Tensor, indices: Indices, values: Tensor, /, accumulate: bool = False) -> Tensor:
     writes = None
@@ -135,8 +145,8 @@ def index_put(op: Op, x: Tensor, indices: Indices, values: Tensor, /, accumulate
             _require_in_range(op, each, x.shape[axis], shape)
         if not has_mask:
             writes = Writes(product(shape), product(block))
-        elif not accumulate and values.size == 1 and (mask := indices[0]) is not None and mask.rank == x.rank:
-            content = sparsity.chosen(op, mask, converted(op, values, x.dtype), x, x.shape)
+        mask = _as_mask(op, x, indices) if not accumulate and values.size == 1 else None
+        if mask is not None and (content := sparsity.chosen(op, mask, converted(op, values, x.dtype), x, x.shape)):
             return overwritten(op, x, values)._replace(content=content)
     return _combined(op, x, values, writes, adds=True) if accumulate else overwritten(op, x, values, writes)
 

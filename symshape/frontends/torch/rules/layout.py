@@ -230,7 +230,7 @@ def embed_diagonal(op: Op, x: Tensor, /, offset: int = 0, dim1: int = -2, dim2: 
     *shape, length = op.require_rank(x, 1, -1)
     for axis in sorted(op.axes((dim1, dim2), x.rank + 1)):
         shape.insert(axis, length + abs(offset))
-    return Tensor(x.dtype, tuple(shape))
+    return Tensor(x.dtype, tuple(shape), content=masks.Sparse(x.size, 0))
 
 
 @rule("diag")
