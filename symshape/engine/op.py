@@ -137,6 +137,12 @@ class Op(Context):
             return self.simplify(upper)
         return self.symbol(self.kind_born(), lower, upper, why, label)
 
+    def size_from_parameters(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
+        if upper is not None and self.scope.equal(lower, upper):
+            return self.simplify(upper)
+        parameters = self.node._replace(inputs=self.node.inputs[1:])
+        return self.symbol("data" if depends_on_data(self._frame, parameters) else "unknown", lower, upper, why, label)
+
     def rounded_size(self, lower: Dim | None, upper: Dim | None, why: str, *, is_data: bool, label: object) -> Dim:
         if lower is not None and upper is not None and self.scope.equal(lower, upper):
             return self.simplify(upper)

@@ -41,7 +41,14 @@ class Context(ABC):
 
     @abstractmethod
     def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
-        """A new size that data decides. `label` tells apart the sizes of one node, so that their names stay put."""
+        """A new size that data decides. `label` tells apart the sizes of one node, so that their names stay put.
+
+        Where no data reaches the node, it is a size that we cannot tell.
+        """
+
+    @abstractmethod
+    def size_from_parameters(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
+        """As `data_size`, where the elements of the first operand have no bearing on the size."""
 
     @abstractmethod
     def unknown_size(self, why: str, lower: Dim = 0, upper: Dim | None = None, *, label: object = "") -> Dim:

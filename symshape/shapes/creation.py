@@ -56,7 +56,7 @@ def arange(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
     if isinstance(first, float | Real) and isinstance(last, float | Real) and isinstance(step, float | Real):
         length = _float_range_length(op, first, last, step, dtype)
         if length is not None:
-            return Tensor(dtype, (length,))
+            return Tensor(dtype, (length,), _whole_floats(first, step, length))
     if dtype is None:
         raise NotKnown
     low, high = spans.span_of(start).low, spans.span_of(limit).high
@@ -80,6 +80,14 @@ def ramp_of(op: Context, start: Dim, step: Dim, count: Dim, dtype: str | None) -
     rising = True if op.proves(ge(step, 0)) else False if op.proves(le(step, 0)) else ge(step, 0)
     span = Span(select(rising, start, last), select(rising, last, start), True, 1)
     return Tensor(dtype, (length,), None, span, masks.Ramp(start, step))
+
+
+def _whole_floats(first: float | Real, step: float | Real, length: Dim) -> flat.Data | None:
+    """The elements of a short range of small whole numbers, which every float holds."""
+    if not (isinstance(first, float) and isinstance(step, float) and isinstance(length, int)):
+        return None
+    is_exact = first.is_integer() and step.is_integer() and abs(first) + abs(step) * length <= 256
+    return tuple([first + at * step for at in range(length)]) if is_exact and length <= MOST_FLOAT_ELEMENTS else None
 
 
 def _float_range_length(

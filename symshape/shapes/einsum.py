@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from symshape.expr import Dim
-from symshape.ir import Shape
+from symshape.expr import Dim, product
+from symshape.ir import Shape, Tensor
+from symshape.shapes import flat
 from symshape.shapes.broadcast import broadcast, broadcast_dim
 from symshape.shapes.context import Context
+from symshape.shapes.overflow import fit_through_float, has_elements
 
 
 def einsum(op: Context, equation: str, shapes: Sequence[Shape]) -> Shape:
@@ -35,6 +37,26 @@ def einsum(op: Context, equation: str, shapes: Sequence[Shape]) -> Shape:
     if len(set(front + back) & set(sizes)) != len(front + back):
         op.fail(f"each letter of the result {right!r} must occur once there, and in some operand")
     return (*[sizes[letter] for letter in front], *(hidden if ellipsis else ()), *[sizes[letter] for letter in back])
+
+
+def einsum_elements(op: Context, equation: str, operands: Sequence[Tensor]) -> flat.Data | None:
+    """The elements of a small result, if the operands are integer sizes and nothing is broadcast."""
+    left, arrow, right = equation.replace(" ", "").partition("->")
+    datas = [data for x in operands if (data := flat.integers(x.data)) and not has_elements(op, *data)]
+    if len(datas) < len(operands) or "." in equation:
+        return None
+    terms = left.split(",")
+    lengths = {pair for term, x in zip(terms, operands) for pair in zip(term, flat.sizes_of(x))}
+    sizes = dict(sorted(lengths))
+    if len(sizes) < len(lengths) or flat.small(tuple(sizes.values())) is None:
+        return None
+    right = right if arrow else "".join(letter for letter in sizes if left.count(letter) == 1)
+    tables = [dict(zip(flat.positions(flat.sizes_of(x)), data)) for x, data in zip(operands, datas)]
+    sums: dict[tuple[int, ...], Dim] = dict.fromkeys(flat.positions(tuple([sizes[letter] for letter in right])), 0)
+    for position in flat.positions(tuple(sizes.values())):
+        at = dict(zip(sizes, position)).__getitem__
+        sums[tuple(map(at, right))] += product([table[tuple(map(at, term))] for term, table in zip(terms, tables)])
+    return tuple([fit_through_float(op, each, operands[0].dtype) for each in sums.values()])
 
 
 def _parts(op: Context, term: str) -> tuple[str, str, str]:

@@ -281,8 +281,8 @@ DIV = Arithmetic(
     estimates.divide,
 )
 FLOOR_DIV = Arithmetic(_floor_quotient, reals.floor_divide, spans.divide, False, _may_negate)
-MOD = Arithmetic(_remainder(_floor_quotient), None, spans.remainder, False, never)
-FMOD = Arithmetic(_remainder(truncated_quotient), None, spans.truncated_remainder, False, never)
+MOD = Arithmetic(_remainder(_floor_quotient), reals.remainder, spans.remainder, False, never)
+FMOD = Arithmetic(_remainder(truncated_quotient), reals.remainder, spans.truncated_remainder, False, never)
 POW = Arithmetic(_power, reals.power, spans.power, False, estimate=estimates.power)
 MIN = Arithmetic(
     lambda op, *dims: minimum(*dims), partial(reals.extremum, minimum), spans.smaller, True, never, estimates.smaller

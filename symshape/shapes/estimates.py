@@ -35,16 +35,15 @@ _LARGEST_FACTOR = 2.0**30
 def from_element(op: Context, x: Element) -> Real | None:
     if isinstance(x, float):
         return _from_constant(x) if math.isfinite(x) else None
-    if not isinstance(x, Real) or x.cancels:
-        return None
-    if x.factor is not None:
-        return x
-    ratio = Real(x.numerator, x.denominator, x.valid, exact=False, summed=True, factor=(1.0, 1.0))
-    if not op.proves(ge(x.numerator, 0)):
-        low, high = op.scope.extent(x.numerator) if isinstance(x.denominator, int) else (None, None)
+    if not isinstance(x, Real) or x.factor is not None:
+        return x if isinstance(x, Real) else None
+    if x.cancels or not op.proves(ge(x.numerator, 0)):
+        low, high = op.scope.extent(x.numerator)
         if low is None or high is None or max(-low, high) > _LARGEST_PART or not isinstance(x.denominator, int):
             return None
-        return _widened(_between(low / x.denominator, high / x.denominator, x))
+        # While it is valid, a sum errs by less than its smallest step.
+        return _widened(_between((low - x.cancels) / x.denominator, (high + x.cancels) / x.denominator, x), 4 * _ERROR)
+    ratio = Real(x.numerator, x.denominator, x.valid, exact=False, summed=True, factor=(1.0, 1.0))
     return ratio if x.exact else _widened(ratio, 4 * _ERROR if x.summed else _ERROR)
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from symshape.expr import total
 from symshape.ir import Shape, Tensor
 from symshape.shapes import flat
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.context import Context
-from symshape.shapes.overflow import fit_integer, has_elements
+from symshape.shapes.einsum import einsum_elements
 
 
 def matmul(op: Context, a: Shape, b: Shape) -> Shape:
@@ -20,15 +19,6 @@ def matmul(op: Context, a: Shape, b: Shape) -> Shape:
 
 def product_elements(op: Context, a: Tensor, b: Tensor) -> flat.Data | None:
     """The elements of the product of two small matrices or vectors of sizes."""
-    left, right = flat.integers(a.data), flat.integers(b.data)
-    if not (left and right) or max(a.rank, b.rank) > 2 or has_elements(op, *left, *right):
+    if a.data is None or max(a.rank, b.rank) > 2:
         return None
-    inner = flat.sizes_of(a)[-1]
-    rows, columns = len(left) // inner, len(right) // inner
-    if flat.small((rows, columns)) is None:
-        return None
-    sums = (
-        total([x * y for x, y in zip(left[row * inner : (row + 1) * inner], right[column::columns])])
-        for row, column in flat.positions((rows, columns))
-    )
-    return tuple([fit_integer(op, each, a.dtype) for each in sums])
+    return einsum_elements(op, f"{'ij'[-a.rank :]},{'jk'[: b.rank]}", (a, b))

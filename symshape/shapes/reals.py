@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, TypeAlias
 
@@ -103,6 +103,8 @@ def multiply(op: Context, a: float | Real, b: float | Real, dtype: str | None) -
     x, y = as_exact(a), as_exact(b)
     if x is not None and y is not None:
         return _exact(x.numerator * y.numerator, x.denominator * y.denominator, dtype, x, y)
+    if (doubled := _times_power_of_two(a, y, dtype) or _times_power_of_two(b, x, dtype)) is not None:
+        return doubled
     if x is not None and isinstance(b, float) and b > 0 and x.denominator == 1 and op.proves(ge(x.numerator, 0)):
         return _times_fraction(x, b, dtype)
     return None
@@ -112,11 +114,14 @@ def divide(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> 
     if isinstance(a, float) and isinstance(b, float):
         return rounded(a / b, dtype) if b else None
     x, y = as_exact(a), as_exact(b)
+    if x is None and y is not None:
+        return _times_power_of_two(a, y._replace(numerator=y.denominator, denominator=y.numerator), dtype)
     if x is None or y is None or not op.proves(ge(y.numerator, 0)) or y.numerator == 0:
         return None
     y = y._replace(valid=all_of(y.valid, op.scope.simplify_condition(ge(y.numerator, 1))))
     # A correctly rounded n/d lands on a whole number only if it is one, as long as n itself is exact.
-    result = _exact(x.numerator * y.denominator, x.denominator * y.numerator, dtype, x, y)
+    top, bottom = x.numerator * y.denominator, x.denominator * y.numerator
+    result = _exact(*(reduced(top, bottom) if isinstance(bottom, Expr) else (top, bottom)), dtype, x, y)
     return result and result._replace(exact=isinstance(result.denominator, int) and result.denominator.bit_count() == 1)
 
 
@@ -125,6 +130,31 @@ def floor_divide(op: Context, dtype: str, a: float | Real, b: float | Real) -> E
     x, y = as_exact(a), as_exact(b)
     quotient = x and y and divide(op, x, y, dtype)
     return to_whole(op, quotient, "floor", dtype) if isinstance(quotient, Real) else None
+
+
+def remainder(op: Context, dtype: str, a: float | Real, b: float | Real) -> Element:
+    """Of whole numbers that are not negative, where every way of taking it agrees."""
+    wholes = as_wholes(op, (a, b)) if isinstance(a, Real) or isinstance(b, Real) else None
+    if wholes is None or not op.proves(ge(wholes[1].numerator, 1)):
+        return None
+    return _exact(wholes[0].numerator % wholes[1].numerator, 1, dtype, *wholes)
+
+
+def folded(op: Context, how: Callable[[list[Dim]], Dim], elements: Sequence[Element], dtype: str | None) -> Element:
+    """The `total` or `product` of whole numbers, while no partial result can round in any order."""
+    wholes = as_wholes(op, elements)
+    if wholes is None or dtype not in _FORMATS or not any(isinstance(element, Real) for element in elements):
+        return None
+    sizes = [x.numerator for x in wholes]
+    largest = op.simplify(how([maximum(size, 1) for size in sizes]))
+    return Real(how(sizes), 1, all_of(within(largest, None, 2 ** dtypes.PRECISION[dtype]), *[x.valid for x in wholes]))
+
+
+def as_wholes(op: Context, elements: Sequence[Element]) -> list[Real] | None:
+    """The elements, if each is exactly a whole number that is not negative."""
+    found = [as_exact(element) if isinstance(element, float | Real) else None for element in elements]
+    wholes = [x for x in found if x is not None and x.denominator == 1 and op.proves(ge(x.numerator, 0))]
+    return wholes if len(wholes) == len(found) else None
 
 
 def on_constants(function: Callable[..., float]) -> Callable[..., Element]:
@@ -141,12 +171,12 @@ def extremum(pick: Pick, op: Context, dtype: str, *elements: Any) -> Element:
         result = on_constants(lambda *xs: min(xs) if pick is minimum else max(xs))(op, dtype, *elements)
         # Runtimes differ on which of 0.0 and -0.0 wins.
         return result if len({repr(element) for element in elements if element == result}) == 1 else None
-    ratios = [x for element in elements if (x := _rounded_once(element)) is not None]
+    ratios = [x for element in elements if (x := rounded_once(element)) is not None]
     return reduce(partial(picked, pick), ratios) if len(ratios) == len(elements) else None
 
 
 def chosen(condition: Condition, a: float | Real, b: float | Real) -> Real | None:
-    x, y = _rounded_once(a), _rounded_once(b)
+    x, y = rounded_once(a), rounded_once(b)
     return None if x is None or y is None else picked(partial(select, condition), x, y)
 
 
@@ -176,14 +206,14 @@ def reduced(numerator: Dim, denominator: Dim) -> tuple[Dim, Dim]:
     return cancel(pool, numerator, sizes, scale), cancel(pool, denominator, sizes, scale)
 
 
-def _rounded_once(x: float | Real) -> Real | None:
+def rounded_once(x: float | Real) -> Real | None:
     return as_exact(x) if isinstance(x, float) else None if x.drift or x.summed else x
 
 
 def absolute(op: Context, dtype: str, x: float | Real) -> Element:
     if isinstance(x, float):
         return abs(x) if math.isfinite(x) else None
-    return _rounded_once(x) and x._replace(numerator=op.simplify(maximum(x.numerator, -x.numerator)))
+    return rounded_once(x) and x._replace(numerator=op.simplify(maximum(x.numerator, -x.numerator)))
 
 
 def square_root(op: Context, dtype: str, x: float | Real) -> Element:
@@ -215,7 +245,7 @@ def to_whole(op: Context, x: float | Real, rounding: str, dtype: str | None) -> 
     """Floor or ceil, still as a float."""
     if isinstance(x, float):
         return math.copysign(ROUNDINGS[rounding](x), x) if math.isfinite(x) else x
-    if rounding == "round" and not x.exact and _rounded_once(x) is not None and dtype in _FORMATS:
+    if rounding == "round" and not x.exact and rounded_once(x) is not None and dtype in _FORMATS:
         # Twice the ratio is rounded as the ratio is, so up to this limit the float is a half just when the ratio is.
         limit = 2 ** (dtypes.PRECISION[dtype] - 3)
         return Real(_nearest(x), 1, all_of(x.valid, within(x.numerator, -limit, limit)))
@@ -296,6 +326,19 @@ def _exact(numerator: Dim, denominator: Dim, dtype: str | None, *operands: Real)
         shared = math.gcd(numerator.const, *[c for _, c in numerator.terms])
         odd = numerator // min(shared & -shared, 2**32)
     return Real(numerator, denominator, all_of(within(odd, -limit, limit), *[x.valid for x in operands]))
+
+
+def _times_power_of_two(x: float | Real, factor: Real | None, dtype: str | None) -> Real | None:
+    """That only moves the exponent, so a ratio that was rounded once still is."""
+    if isinstance(x, float) or rounded_once(x) is None or factor is None or dtype not in ("float32", "float64"):
+        return None
+    if not all(
+        isinstance(part, int) and 0 < part <= _LARGEST_DENOMINATOR and part.bit_count() == 1 for part in factor[:2]
+    ):
+        return None
+    numerator, limit = x.numerator * factor.numerator, 2 ** (dtypes.PRECISION[dtype] - 2)
+    valid = all_of(x.valid, factor.valid, within(numerator, -limit, limit))
+    return Real(numerator, x.denominator * factor.denominator, valid, exact=False)
 
 
 def _times_fraction(x: Real, factor: float, dtype: str | None) -> Real | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from symshape.expr import Dim, Expr, any_of, eq, ge, le, maximum, minimum, product, total
 from symshape.ir import Element, Real, Shape, Span, Tensor, dtypes
-from symshape.shapes import elementwise, flat, masks, ordering, spans, sparsity
+from symshape.shapes import elementwise, flat, masks, ordering, reals, spans, sparsity
 from symshape.shapes.casts import cast_element
 from symshape.shapes.context import Context
 from symshape.shapes.counts import count_mask, count_nonzero, covers
@@ -178,7 +178,7 @@ def _fold(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element
 def _fold_floats(op: Context, how: str, group: flat.Data, x: Tensor) -> Element:
     """Runtimes add and multiply in any order, which matters for more than two elements."""
     if len(group) > 2 and how in ("sum", "prod"):
-        return None
+        return reals.folded(op, _ON_SIZES[how], group, x.dtype)
     first, *others = [Tensor(x.dtype, (), (element,)) for element in group]
     result = elementwise.arithmetic(op, _ON_FLOATS[how], first, *others) if others else first
     return result.data[0] if result.data else None

@@ -19,7 +19,7 @@ def scaled(op: Context, dim: Dim, scale: Element, axis: int, dtype: str = "float
     if scale == 1:
         return dim
     if not isinstance(scale, float | Real):
-        return op.data_size(0, None, "the axis is scaled by a factor known only at run time", label=axis)
+        return op.size_from_parameters(0, None, "the axis is scaled by a factor known only at run time", label=axis)
     if isinstance(scale, float) and not 0 < scale + epsilon < math.inf:
         op.fail(f"a scale must be positive, not {scale}")
     if isinstance(scale, float) and epsilon:
@@ -44,9 +44,9 @@ def _by_estimate(op: Context, length: Element, scale: Real, axis: int, dtype: st
         factor = estimates.add(op, factor, extra)
     size = old and factor and estimates.stored(op, estimates.multiply(op, old, factor), dtype)
     if size is None or not op.assume(size.valid, reals.ROUNDS, learn=False):
-        return op.data_size(0, None, _WHY, label=axis)
+        return op.size_from_parameters(0, None, _WHY, label=axis)
     low, high = rounding.bounds(op, size, "floor")
-    return op.data_size(0 if low is None else op.simplify(maximum(low, 0)), high, _WHY, label=axis)
+    return op.size_from_parameters(0 if low is None else op.simplify(maximum(low, 0)), high, _WHY, label=axis)
 
 
 def fitted(op: Context, dims: list[Dim], wanted: Shape, inside: bool) -> Shape:

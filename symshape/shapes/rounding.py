@@ -49,6 +49,8 @@ def with_span(op: Context, x: Tensor) -> Tensor:
         estimate = estimates.from_element(op, element)
         if estimate is None or not op.proves(estimate.valid):
             return x
+        if isinstance(element, Real) and reals.rounded_once(element) and estimates.is_close(estimate):
+            estimate = estimate._replace(factor=(1.0, 1.0))  # One rounding passes no whole number.
         found.append(Span(bounds(op, estimate, "floor")[0], bounds(op, estimate, "ceil")[1]))
     return x._replace(span=spans.known(spans.hull(found)))
 

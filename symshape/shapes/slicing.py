@@ -10,12 +10,13 @@ from symshape.ir import Shape, Tensor
 from symshape.shapes import columns, flat, masks, spans
 from symshape.shapes.context import Context
 from symshape.shapes.creation import ramp_of
+from symshape.shapes.overflow import has_elements
 from symshape.solver import by_cases, upper_bound
 
 # Every dim is below 2**63, so only these mean "to the very end". 2**31 - 1 is an ordinary number.
 END = 2**63 - 1
-# The solver sees through a length up to this size, such as `max(min(L, k) - 1, 0)`.
-_LONGEST_PLAIN = 6
+# The solver sees through a length up to this size, such as `min(L, k)`.
+_LONGEST_PLAIN = 4
 
 
 class Cut(NamedTuple):
@@ -55,16 +56,20 @@ def slice_tensor(op: Context, x: Tensor, cuts: Iterable[Cut]) -> Tensor:
 def slice_length(op: Context, dim: Dim, start: Dim, stop: Dim, step: Dim, axis: int = 0) -> Dim:
     op.require(ne(step, 0), "a step cannot be 0")
     if op.proves(ge(step, 0)):
-        gap = _forward_gap(op, dim, start, stop)
+        gap, direction = _forward_gap(op, dim, start, stop), 1
     elif op.proves(le(step, 0)):
-        gap, step = _backward_gap(op, dim, start, stop), -step
+        gap, direction, step = _backward_gap(op, dim, start, stop), -1, -step
     else:
         return op.data_size(0, dim, "the length of a slice whose step is known only at run time", label=axis)
     length = op.simplify(maximum(ceildiv(op.simplify(gap), step), 0))
     if isinstance(length, Expr) and any(isinstance(e, Expr) and _sign_is_data(op, e) for e in (start, stop)):
         most = upper_bound(op.scope, length, op.is_element)
         why = "the length of a slice whose ends are known only at run time"
-        return op.define(length, 0, dim if most is None else op.simplify(minimum(dim, most)), why, label=axis)
+        limits = [dim] if most is None else [dim, most]
+        # Wherever a window lies, clamping only cuts it; but a backward one may start before the front and take one.
+        if op.proves(ge(span := (stop - start) * direction, 0)) and not has_elements(op, span):
+            limits.append(ceildiv(span + (direction < 0), step))
+        return op.define(length, 0, op.simplify(minimum(*limits)), why, label=axis)
     if isinstance(length, Expr) and length.size > _LONGEST_PLAIN:
         length = by_cases(op.scope, length)
         if not op.proves(le(length, dim)):

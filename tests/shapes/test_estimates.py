@@ -25,6 +25,7 @@ LIMITS = {"H": (1, 50), "W": (1, 49)}
         "a = Div(f20, short) b = Div(f33, long) k = Min(a, b) r = Mul(f, k)",
         "a = Div(f33, long) k = Min(a, one) r = Mul(f, k)",
         "k = Div(eight, short) g = Mul(f, k) h = Round(g) i = Div(h, eight) j = Ceil(i) r = Mul(j, eight)",
+        "g = Div(f, long) h = Mul(g, f33) r = Ceil(h)",
         "r = Sqrt(f)",
         "g = Sqrt(f) r = Ceil(g)",
         "g = Pow(f, half) r = Round(g)",
@@ -66,6 +67,19 @@ def test_a_resize_by_a_ratio_of_shapes_may_fall_one_short():
     analysis = infer("(float[H] x, float[T] like) => (y)", body, dims={"H": (1, 99), "T": (1, 30)})
     assert analysis.max_shape("y") == (30,)
     assert analysis.concretize({"H": 41, "T": 7})["y"] == (range(6, 8),)
+    assert analysis.symbols[str(analysis.shape("y")[0])].kind == "unknown"
+
+
+def test_a_resize_by_a_ratio_that_cancels_is_exact():
+    body = "s = Shape(x) f = Cast<to = 1>(s) g = Add(f, f) k = Div(g, f) y = Resize(x, , k)"
+    assert str(infer("(float[H] x) => (y)", body).shape("y")[0]) == "2*H"
+
+
+def test_a_longest_side_that_an_input_gives_is_bounded():
+    body = """p = Max(size, least) f = Cast<to = 1>(p) long = ReduceMax(f) k = Div(side, long) g = Mul(f, k)
+        r = Round(g)"""
+    analysis = infer("(int64[2] size) => (y) <int64 least = {1}, float side = {33}>", body + FILL)
+    assert analysis.max_shape("y") == (33, 33)
 
 
 def test_a_resize_by_a_clipped_scale_is_bounded():

@@ -184,6 +184,11 @@ def test_a_one_hot_row_has_one_nonzero_at_most_whatever_its_label():
     )
 
 
+def test_a_window_at_a_run_time_place_is_no_longer_than_its_width():
+    analysis = infer(f"(float[L] x, int64[1] at) => (y) {CONSTANTS}", "stop = Add(at, i3) y = Slice(x, at, stop)")
+    assert analysis.max_shape("y") == (3,)
+
+
 def test_clipped_durations_bound_their_sum():
     body = "d = Clip(x, zero, four) total = ReduceSum<keepdims = 0>(d) y = Range(zero, total, one)"
     analysis = infer("(int64[T] x) => (y) <int64 zero = {0}, int64 one = {1}, int64 four = {4}>", body)

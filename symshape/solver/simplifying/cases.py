@@ -10,9 +10,11 @@ from symshape.expr.conditions import atoms_within
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
 
+_MOST_GROWTH = 2
+
 
 def by_cases(scope: Scope, dim: Dim) -> Dim:
-    """The same value, and never longer: `min(L, L - k if k > 0 else 2**62)` is `min(L, L - k)`."""
+    """The same value, seldom longer: for `k >= 0`, `min(L, L - k if k > 0 else 2*L)` is `L - k`."""
     tests = [atom.condition for atom in atoms_within(dim) if isinstance(atom, Select)]
     if not tests:
         return dim
@@ -21,4 +23,6 @@ def by_cases(scope: Scope, dim: Dim) -> Dim:
     if cases[0] is scope:
         return dim
     then, otherwise = (by_cases(case, case.simplify(dim)) if case.feasible else 0 for case in cases)
-    return min(dim, scope.simplify(select(test, then, otherwise)), key=size_of)
+    # With the conditional outermost, a bound is found for each case apart. That is worth a little length.
+    lifted = scope.simplify(select(test, then, otherwise))
+    return lifted if size_of(lifted) <= size_of(dim) + _MOST_GROWTH else dim

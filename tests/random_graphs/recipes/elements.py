@@ -44,6 +44,9 @@ def multiply_sizes(g):
     other = np.array([[g.rng.randint(-1, 2) for _ in range(2)] for _ in range(g[x].shape[-1])])
     if g.chance(0.3):
         other = g.op("EyeLike", g.constant(other), **g.maybe(k=g.one_of(-1, 1)))
+    if g.chance(0.3):
+        equations = ("i,ij->j", "i,ij->ji", "i,ij") if g[x].ndim == 1 else ("ij,jk->ki", "ij,jk->", "ij,jk->j")
+        return g.op("Einsum", x, other, equation=g.one_of(*equations))
     return g.op("MatMul", x, other if g.chance(0.7) else sizes(g))
 
 
@@ -72,4 +75,21 @@ def slice_to_a_choice(g):
     return g.op("Slice", x, size(g, -2, 2), end, [axis])
 
 
-RECIPES = [one_hot, count_one_hot, rank_sizes, fold_sizes, multiply_sizes, move_sizes, mask_bits, slice_to_a_choice]
+def slice_a_window(g):
+    """A few elements from a place that data gives."""
+    x, start = g.tensor(), g.input(INT64, [1])
+    stop = g.op("Add", start, operand(g))
+    return g.op("Slice", x, start, stop, [g.axis(x)], [g.one_of(1, 1, 2, -1, -2)])
+
+
+RECIPES = [
+    slice_a_window,
+    one_hot,
+    count_one_hot,
+    rank_sizes,
+    fold_sizes,
+    multiply_sizes,
+    move_sizes,
+    mask_bits,
+    slice_to_a_choice,
+]

@@ -5,7 +5,7 @@ import numpy as np
 from ..grower import FLOAT, INT64
 from .numbers import COMPARISONS, computed, dim, join, number
 
-CONSTANTS = (0.5, 1, 2, 3, 7, 32, 49, 0.1, 0.7, 1.5, 1 / 3, 1e-6, 1333, -1, -0.1)
+CONSTANTS = (0.5, 1, 2, 4, 3, 7, 32, 49, 0.1, 0.7, 1.5, 1 / 3, 1e-6, 1333, -1, -0.1)
 
 
 def side(g, dtype):
@@ -46,7 +46,9 @@ def step(g, x, others):
             return g.op("Where", g.op(g.one_of(*COMPARISONS), g.one_of(x, *others), constant(g, dtype)), x, other)
         case 5:
             fold = g.one_of("ReduceMax", "ReduceMin", "ReduceSum", "ReduceProd", "ReduceMean")
-            return g.op(fold, g.op("Concat", x, other, axis=0))
+            return g.op(fold, g.op("Concat", x, other, *others[: g.one_of(0, 0, 2)], axis=0))
+        case 6 if g.chance(0.4):
+            return g.op("Mod", x, other, fmod=1)
     operator = g.one_of("Mul", "Mul", "Mul", "Div", "Div", "Div", "Add", "Sub", "Min", "Max")
     return g.op(operator, *g.rng.sample([x, other], 2))
 

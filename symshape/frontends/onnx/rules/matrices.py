@@ -6,12 +6,13 @@ from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import Tensor
 from symshape.shapes import casts, creation, flat, spans, sparsity
-from symshape.shapes.einsum import einsum
+from symshape.shapes.einsum import einsum, einsum_elements
 
 
 @rule("Einsum")
 def einstein_sum(op: Op, first: Tensor, *others: Tensor, equation: str) -> Tensor:
-    return Tensor(first.dtype, einsum(op, equation, [x.shape for x in (first, *others)]))
+    shape = einsum(op, equation, [x.shape for x in (first, *others)])
+    return Tensor(first.dtype, shape, einsum_elements(op, equation, (first, *others)))
 
 
 @rule("Det")

@@ -245,7 +245,9 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
         given = [(isinstance(e, float) and reals.as_exact(e)) or e for e in given]
         if not any(isinstance(e, Real) for e in given):
             return None
-    result = how.floats(op, run_as, *given) if how.floats else None
+    result = how.floats(op, run_as, *given) if how.floats and how not in (elementwise.MOD, elementwise.FMOD) else None
+    if how is DIV and isinstance(result, Real) and isinstance(given[1], Real) and isinstance(given[1].numerator, Expr):
+        result = result._replace(exact=False)  # A size times its reciprocal need not be 1.
     if not isinstance(result, Real) or result.exact or how not in (ADD, SUB, MUL, DIV):
         return _as_float(result)
     if dtype == "float16":
