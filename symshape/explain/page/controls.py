@@ -109,14 +109,14 @@ class Controls:
     def _entry(self, symbol: Symbol, needs_bound: bool) -> dict[str, Any]:
         result = self._result
         origin, (least, most) = result.origins[symbol], accepted_extent(result, symbol)
-        where = f" at {node_text(origin.place)}" if origin.place else ""
+        where = f"{node_text(origin.place)}: " if origin.place else ""
         return {
             "name": symbol.name,
             "least": None if least is None else str(least),
             "most": None if most is None else str(most),
             "size": str(self.sizes[symbol.name]),
             "accepts": accepted_text(result, symbol),
-            "origin": printable(origin_text(symbol, origin) + where),
+            "origin": printable(where + origin_text(symbol, origin)),
             "isInput": symbol.kind == "input",
             "isExample": most is None and (needs_bound or symbol.kind != "input"),
             "advice": advice_for(result, [symbol]),

@@ -94,12 +94,13 @@ const memory = (() => {
 
   // Why the figures hold for these sizes only.
   function caveats(sizes) {
-    return content.controls.flatMap(({ name, origin, isInput, isExample, advice }, at) => {
+    return content.controls.flatMap(({ name, origin, most, isInput, isExample, advice }, at) => {
       if (isInput) return [];
+      const more = String(sizes[at]) === most ? "its greatest size" : "and other data may need more";
       const only = isExample
         ? `${name} has no bound, and ${sizes[at]} is only an example: a run may need more. Bound it with ${advice}.`
-        : `These figures are for ${name}=${sizes[at]} only: a run on inputs of the same sizes may need more.`;
-      return [`Data decides ${name}, ${origin}. ${only}`];
+        : `These figures are for ${name}=${sizes[at]}, ${more}.`;
+      return [`Data decides ${name} (${origin}). ${only}`];
     });
   }
 
