@@ -1,6 +1,6 @@
 """Bounded symbolic shapes for ONNX, torch.export and OpenVINO models.
 
-The names below, and those of `symshape.rules`, `symshape.testing` and `symshape.passes`, are public. Every other
+The names below, and those of the modules `rules`, `testing`, `passes` and `executorch`, are public. Every other
 module is private. They load on first use, so importing the package costs nothing.
 """
 
@@ -42,7 +42,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("passes", "rules", "testing"):
+    if name in ("executorch", "passes", "rules", "testing"):
         return import_module(f"symshape.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'symshape' has no attribute {name!r}")

@@ -23,7 +23,7 @@ def words(text):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
 def test_examples(page, tmp_path, monkeypatch, capsys):
-    if page.stem in ("torch", "openvino"):
+    if page.stem in ("torch", "executorch", "openvino"):
         pytest.importorskip(page.stem)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -12,6 +12,7 @@ import torch
 
 from symshape.errors import LoadError
 from symshape.files import MOST_KEPT_BYTES
+from symshape.frontends.torch import edge
 from symshape.frontends.torch.listing import Body, Call, Listing, Recorded, Ref, Stored, Tag, source_line, target_name
 from symshape.ir import dtypes
 from symshape.shapes import flat
@@ -34,12 +35,21 @@ def read_listing(program: Any) -> Listing:
         for spec in signature.output_specs
         if spec.kind.name in ("BUFFER_MUTATION", "PARAMETER_MUTATION") and spec.target in names
     }
-    ranges = {
-        sympy.srepr(formula): (_end(ends.lower), _end(ends.upper))
-        for formula, ends in program.range_constraints.items()
-    }
+    if program.dialect == "EDGE":
+        return read_lowered(program.graph_module, body)._replace(stored=stored, updated=updated)
+    ranges = _ranges({formula: (ends.lower, ends.upper) for formula, ends in program.range_constraints.items()})
     guards = list(getattr(program, "_guards_code", ()))
     return Listing(body, stored, updated, ranges, guards, _dim_names(program), is_live=True)
+
+
+def read_lowered(module: Any, body: Body | None = None) -> Listing:
+    """A graph that ExecuTorch has lowered, without the guards that its runtime ignores. Weights are read as inputs."""
+    ranges = _ranges(edge.declared_ranges(module))
+    return Listing(body or _Reader().body(module), {}, set(), ranges, [], _dim_names(module), is_live=True)
+
+
+def _ranges(ranges: dict[Any, tuple[Any, Any]]) -> dict[str, tuple[int | None, int | None]]:
+    return {sympy.srepr(formula): (_end(low), _end(high)) for formula, (low, high) in ranges.items()}
 
 
 def _end(bound: Any) -> int | None:
@@ -121,19 +131,24 @@ class _Reader:
             elif node.op == "output":
                 results = self._argument(node.args[0])
                 body.outputs.extend(results if isinstance(results, tuple) else [results])
+            elif node.op == "get_attr" and torch.is_tensor(held := operator.attrgetter(node.target)(module)):
+                body.records[node.name] = Recorded(_dtype(held), tuple(held.shape))
+                target, arguments = edge.creation_of(held)
+                arguments = {name: self._argument(each) for name, each in arguments.items()}
+                body.calls.append(Call(target, arguments, [node.name], node.name, "", ()))
             elif node.op == "call_function" and node not in folded:
                 body.calls.append(self._call(node, self._outputs(node, node.name, value, body, folded)))
         return body
 
     def _call(self, node: Any, outputs: list[str]) -> Call:
-        target, source = node.target, source_line(node.meta.get("stack_trace") or "")
+        (target, keywords), source = edge.plain_call(node), source_line(node.meta.get("stack_trace") or "")
         if target is operator.getitem and isinstance(node.args[0].meta.get("val"), tuple | list):
             # A second reading of one result.
             first = _readers(node.args[0])[node.args[1] % len(node.args[0].meta["val"])]
             return Call("operator.getitem", {"value": Ref(first.name)}, outputs, node.name, source, ())
         schema = target._schema.arguments if isinstance(target, torch._ops.OpOverload) else None
         names = [each.name for each in schema] if schema else [f"arg{at}" for at in range(len(node.args))]
-        given = dict(zip(names, node.args)) | node.kwargs
+        given = dict(zip(names, node.args)) | keywords
         arguments = {name: self._argument(given[name]) for name in dict.fromkeys((*names, *given)) if name in given}
         writes = schema and tuple([each.name for each in schema if each.alias_info and each.alias_info.is_write])
         qualified = f"{target.__module__.replace('torch._ops', 'torch.ops')}.{getattr(target, '__name__', target)}"
@@ -156,6 +171,8 @@ class _Reader:
         if isinstance(value, torch.fx.Node):
             if value.op == "get_attr":
                 held = operator.attrgetter(value.target)(value.graph.owning_module)
+                if torch.is_tensor(held):
+                    return Ref(value.name)
                 return self.body(held) if isinstance(held, torch.fx.GraphModule) else Tag("object", value.name)
             known = value.meta.get("val")
             if (value.op != "placeholder" and known is not None) or isinstance(
