@@ -8,7 +8,7 @@ from importlib import import_module
 from symshape.ir import FrontEnd
 
 # The first also reads the files whose suffix none of them claims.
-FOLDERS = ("onnx", "torch", "openvino")
+FOLDERS = ("onnx", "torch", "openvino", "mindir")
 
 
 def front_ends() -> Iterator[FrontEnd]:

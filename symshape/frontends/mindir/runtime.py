@@ -1,0 +1,74 @@
+"""Executes a MindIR model with MindSpore on the CPU, which shows its outputs and nothing in between."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from symshape.errors import SymshapeError
+from symshape.frontends.mindir.loading import Source
+from symshape.ir import Program
+from symshape.runtime.client import RemoteSession, Server
+from symshape.runtime.interface import (
+    ExecutionError,
+    Kernels,
+    NoKernelError,
+    Observer,
+    RefusedError,
+    TooCostlyError,
+    Value,
+)
+
+# With these a file would have MindSpore evaluate its text, or load a library.
+_RUN_CODE = {"PyExecute", "PyInterpret", "PyFunc", "Custom"}
+_NO_KERNEL = re.compile(r"Kernel select failed|cannot load the file|Failed to get from actor")
+_DECORATION = re.compile(r"-{8,}\s+- (?:C\+\+ Call Stack|The Traceback).*|-{8,}", re.DOTALL)
+
+_SERVER = Server("MindSpore", Path(__file__).with_name("child.py"))
+
+
+class MindSporeRuntime:
+    name = "mindspore"
+
+    def __init__(self, program: Program, kernels: Kernels) -> None:
+        self._source: Source = program.source
+        if scripted := sorted(_RUN_CODE & self._source.primitives):
+            raise SymshapeError(f"the model is not run, because its {scripted[0]} would execute code that it names")
+        if not self._source.takes_only_tensors:
+            raise SymshapeError("the model is not run, because it has an input that is a tuple or a number")
+        for location in self._source.locations:
+            if program.folder and not os.path.isfile(path := program.folder.file(location)):
+                raise SymshapeError(f"the model cannot be run without its weights: {path!r} is missing")
+        self._outputs = program.graph.outputs
+        declared = [each.type.dims for each in self._source.inputs]
+        self._session = RemoteSession(_SERVER, (self._source.file.source(), declared))
+        self.notes = ["MindSpore shows only the model's outputs, so no value in between was compared"]
+
+    def run(self, inputs: Mapping[str, Value], observer: Observer) -> dict[str, Value]:
+        feeds = {each.name: np.array(inputs[each.name], order="C") for each in self._source.inputs}
+        for each in self._source.inputs:
+            observer.value(each.name, feeds[each.name])
+            shape, dims = feeds[each.name].shape, each.type.dims
+            if dims is not None and (len(dims) != len(shape) or any(d not in (None, n) for d, n in zip(dims, shape))):
+                raise ExecutionError("", "", f"MindSpore runs {each.name!r} only at the shape that the file declares")
+        self._source.file.source()  # A large file is opened again, so it must still be what was read.
+        status, result = self._session.run(feeds)
+        if status != "ran":
+            raise _error(status, " ".join(_DECORATION.sub("", result).split()))
+        if len(result) != len(self._outputs):
+            raise ExecutionError("", "", f"it gave {len(result)} outputs, where the file has {len(self._outputs)}")
+        for name, value in zip(self._outputs, result):
+            observer.value(name, value)
+        return dict(zip(self._outputs, result))
+
+
+def _error(status: str, reason: str) -> ExecutionError:
+    if status == "timeout":
+        return TooCostlyError("", "", "MindSpore ran for too long")
+    if _NO_KERNEL.search(reason):
+        return NoKernelError("", "", reason)
+    return (RefusedError if status == "failed" and reason != "MindSpore crashed" else ExecutionError)("", "", reason)
