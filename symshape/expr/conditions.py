@@ -235,6 +235,10 @@ def form_of(expr: Expr) -> tuple[Expr, int]:
     scale = terms[0][1]
     if scale not in (1, -1):
         scale = gcd(*[c for _, c in terms]) * (1 if scale > 0 else -1)
+    if scale == -1:
+        negated = -expr
+        assert isinstance(negated, Expr)
+        return form_of(negated)[0], -1
     if scale != 1:
         terms = tuple([(monomial, c // scale) for monomial, c in terms])
     elif not expr.const:

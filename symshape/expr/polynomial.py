@@ -100,7 +100,7 @@ class Symbol(Atom):
 class Expr:
     """A polynomial that is not a constant; a constant is always a plain `int`. The highest term comes first."""
 
-    __slots__ = ("atom", "const", "fingerprint", "pool", "size", "symbols", "terms", "top")
+    __slots__ = ("_fingerprint", "atom", "const", "pool", "size", "symbols", "terms", "top")
 
     def __init__(self, pool: Pool, terms: Terms, const: int) -> None:
         self.pool = pool
@@ -108,19 +108,34 @@ class Expr:
         self.const = const
         self.top: Atom = terms[0][0][0]  # The highest atom. No other atom of this polynomial contains it.
         self.atom: Atom | None = None  # The atom that it consists of, if it is nothing more; `Atom` sets that.
-        symbols, others, size, fingerprint = self.top.symbols, [], 0, 2 * const
-        for monomial, coefficient in terms:
+        self._fingerprint: int | None = None
+        symbols, others, size = self.top.symbols, [], 0
+        for monomial, _ in terms:
             for atom in monomial:
                 size += atom.size
-                fingerprint = hash((fingerprint, atom.order, 2 * coefficient))
-                if not atom.symbols <= symbols:
+                if atom.symbols is not symbols:
                     others.append(atom.symbols)
         self.symbols: frozenset[Symbol] = symbols.union(*others) if others else symbols
         self.size: int = size
-        self.fingerprint: int = fingerprint
+
+    @property
+    def fingerprint(self) -> int:
+        """A hash of its structure, the same in every process. The steps of a proof never need one."""
+        if self._fingerprint is None:
+            fingerprint = 2 * self.const
+            for monomial, coefficient in self.terms:
+                for atom in monomial:
+                    fingerprint = hash((fingerprint, atom.order, 2 * coefficient))
+            self._fingerprint = fingerprint
+        return self._fingerprint
 
     def atoms(self) -> Iterable[Atom]:
         return {atom: None for monomial, _ in self.terms for atom in monomial}
+
+    def slope(self, atom: Atom) -> Dim:
+        """The first half of `split`."""
+        monomial, coefficient = self.terms[0]
+        return coefficient if monomial == (atom,) else self.split(atom)[0]
 
     def split(self, atom: Atom) -> tuple[Dim, Dim]:
         """`(a, b)` such that this is `a*atom + b`, and no term of `b` has the atom as a factor."""
@@ -153,7 +168,7 @@ class Expr:
         return intern_terms(self.pool, tuple([(monomial, -c) for monomial, c in self.terms]), other - self.const)
 
     def __neg__(self) -> Dim:
-        return self.__rsub__(0)
+        return self.pool.intern(Expr.__rsub__, self, 0)
 
     def __mul__(self, other: Dim) -> Dim:
         if isinstance(other, int):

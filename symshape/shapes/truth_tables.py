@@ -22,9 +22,14 @@ def variables(op: Context, mask: Mask) -> set[Hashable]:
 def tabulate(op: Context, masks: list[Mask]) -> tuple[int, list[int]] | None:
     """The rows that can occur, and of those the rows where each mask is true. None if there are too many."""
     tests: dict[Hashable, list[Test | Pair | Spread]] = {}
+    by_source: dict[Hashable, Hashable] = {}  # Sixty experts test one tensor.
     for mask in masks:
-        for leaf in leaves(mask):
-            tests.setdefault(_variable(op, leaf), []).append(leaf)
+        for leaf in (mask,) if isinstance(mask, Test) else leaves(mask):
+            if not isinstance(leaf, Test):
+                variable = _variable(op, leaf)
+            elif (variable := by_source.get(leaf.source)) is None:
+                variable = by_source[leaf.source] = _variable(op, leaf)
+            tests.setdefault(variable, []).append(leaf)
     columns: dict[Hashable, _Column] = {}
     rows = 1
     for variable, found in tests.items():
@@ -37,6 +42,9 @@ def tabulate(op: Context, masks: list[Mask]) -> tuple[int, list[int]] | None:
         possible &= column.rows(column.possible, rows)
 
     def true_rows(mask: Mask) -> int:
+        if isinstance(mask, Test):
+            column = columns[by_source[mask.source]]
+            return possible & column.rows(column.true_states(mask), rows)
         if isinstance(mask, Not):
             return possible & ~true_rows(mask.mask)
         if isinstance(mask, Logic):
@@ -67,12 +75,17 @@ class _Column:
     def true_states(self, leaf: Test | Pair | Spread) -> list[int]:
         at = self.positions[leaf.constant if isinstance(leaf, Test) else 0]
         relation = "==" if isinstance(leaf, Spread) else leaf.relation
+        if relation == "==":
+            return [at]
         others = range(at) if "<" in relation else range(at + 1, self.states - 1) if ">" in relation else ()
         return [*others, at] if "=" in relation else list(others)
 
     def rows(self, states: list[int], rows: int) -> int:
-        period = self.stride * self.states
-        block = sum([((1 << self.stride) - 1) << (state * self.stride) for state in states])
+        period, one, block = self.stride * self.states, (1 << self.stride) - 1, 0
+        for state in states:
+            block |= one << (state * self.stride)
+        if period == rows:
+            return block
         # The quotient has a 1 at every multiple of `period`, so the product repeats the block over all rows.
         return block * (((1 << rows) - 1) // ((1 << period) - 1))
 

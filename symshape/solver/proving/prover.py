@@ -127,7 +127,7 @@ class Search:
         `expr >= expr - m*relation`, and with `m = s/w` the right side has no `x`. For example `B*S*h - n*h`, less `h`
         times the relation `B*S - n`, is 0. To stay in integers, `expr` is first scaled by the common factor of `w`.
         """
-        slope, weight = expr.split(expr.top)[0], relation.split(expr.top)[0]
+        slope, weight = expr.slope(expr.top), relation.slope(expr.top)
         if isinstance(weight, int) and weight * sign <= 0:
             return -inf
         if isinstance(weight, int):
@@ -143,7 +143,7 @@ class Search:
         if multiple is not None:
             if self.least(scope, multiple, 0) < 0:
                 return -inf
-            scaled_goal = plus(times(plus(goal, -1), scale), 1)
+            scaled_goal = goal if scale == 1 else plus(times(plus(goal, -1), scale), 1)
             return ceil_over(self.least(scope, expr * scale - multiple * relation, scaled_goal, detours), scale)
         if isinstance(goal, int) and sign and self.least(scope, weight * sign, 1) >= 1:
             # Where `w` does not divide `s`, multiply through by it: `w*(expr - goal + 1) >= 1` gives `expr >= goal`.

@@ -16,19 +16,22 @@ if TYPE_CHECKING:
 
 def interval_of(scope: Scope, expr: Expr) -> Interval:
     if (atom := expr.atom) is not None:
-        found = _atom_interval(scope, atom)
+        found = _symbol_interval(scope, atom) if isinstance(atom, Symbol) else _atom_interval(scope, atom)
         if expr in scope.ranges:
             found = meet(found, scope.ranges[expr])
         return _aligned(found, *scope.congruences[atom]) if atom in scope.congruences else found
     least: End = expr.const
     most: End = expr.const
+    known = scope.intervals
     for monomial, coefficient in expr.terms:
-        factors = scope.interval(monomial[0].expr)
-        for factor in monomial[1:]:
-            factors = multiply(factors, scope.interval(factor.expr))
-        low, high = factors if coefficient > 0 else (factors[1], factors[0])
-        least = least + low * coefficient if isinstance(low, int) and isinstance(least, int) else -inf
-        most = most + high * coefficient if isinstance(high, int) and isinstance(most, int) else inf
+        low, high = known.get(monomial[0].expr) or scope.interval(monomial[0].expr)
+        if len(monomial) > 1:
+            for factor in monomial[1:]:
+                low, high = multiply((low, high), scope.interval(factor.expr))
+        if coefficient < 0:
+            low, high = high, low
+        least = least + low * coefficient if type(low) is not float and type(least) is not float else -inf
+        most = most + high * coefficient if type(high) is not float and type(most) is not float else inf
     if expr.top in scope.relations:
         form, scale = form_of(expr)
         if form in scope.ranges:
@@ -67,8 +70,6 @@ def _is_monotonic(scope: Scope, expr: Expr) -> bool:
 
 
 def _atom_interval(scope: Scope, atom: Atom) -> Interval:
-    if isinstance(atom, Symbol):
-        return _symbol_interval(scope, atom)
     if isinstance(atom, FloorDiv):
         return divide(scope.interval(atom.numerator), scope.interval(atom.denominator))
     if isinstance(atom, Extremum):
