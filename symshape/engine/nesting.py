@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from symshape.engine.frame import OpenFrame
 from symshape.engine.op import Op
-from symshape.expr import Condition, implies
+from symshape.expr import Condition, Expr, Predicate, implies, symbols_of
 from symshape.ir import Graph
+from symshape.ir.values import find_all
 from symshape.result import Claim
+from symshape.solver import with_ancestors
+
+# Telling each of many bodies all that the later ones require would be quadratic.
+_MOST_NEWS = 32
 
 
 def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> OpenFrame:
     """A frame whose scope also knows `guard`. With None the body is sure to run, and shares its node's scope."""
     scope = op.scope
     if guard is not None:
-        scope = scope.child()
+        scope = scope.branch()
     frame = OpenFrame(op.frame.run, graph, scope, op.place)
     if guard is None:
         frame.dead = op.is_dead
@@ -51,6 +56,17 @@ def settle(frame: OpenFrame) -> None:
             child.scope = frame.scope
         elif child.reported and (news := frame.scope.known[child.inherited :]):
             wiser = child.scope.child()
-            if all(map(wiser.learn, news)):
+            if all(map(wiser.learn, news if len(news) <= _MOST_NEWS else _bearing_on(child, news))):
                 child.scope = wiser
         settle(child)
+
+
+def _bearing_on(frame: OpenFrame, news: list[Predicate]) -> list[Predicate]:
+    """Those on nothing but the symbols that the body uses, and the equalities that may replace one."""
+    values = [value for each in frame.family() for value in each.values.values() if value is not None]
+    sizes = find_all(Expr, values)
+    used = with_ancestors(symbols_of(*sizes, *frame.scope.known[frame.inherited :]))
+    outer = frame.owner.frame.scope if frame.owner else frame.scope
+    used |= symbols_of(*[outer.simplify(symbol.expr) for symbol in used])
+    replaced = used & outer.replacements.keys()
+    return [each for each in news if each.symbols <= used or not replaced.isdisjoint(each.symbols)]

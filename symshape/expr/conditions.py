@@ -160,12 +160,20 @@ def junction(kind: type[Junction], conditions: Iterable[Condition]) -> Condition
     if len(parts) < 2:
         return next(iter(parts), not kind.absorbing)
     by_form: dict[Expr, list[Comparison]] = {}
-    for part in parts:
+    merges: list[Condition] = []
+    for part in list(parts):
         if isinstance(part, Comparison):
-            for other in by_form.setdefault(part.form, []):
+            unmerged = by_form.setdefault(part.form, [])
+            for other in unmerged:
                 if (merged := _both(part, other) if kind is And else _either(part, other)) is not None:
-                    return junction(kind, [merged, *[rest for rest in parts if rest not in (part, other)]])
-            by_form[part.form].append(part)
+                    merges.append(merged)
+                    unmerged.remove(other)
+                    del parts[part], parts[other]
+                    break
+            else:
+                unmerged.append(part)
+    if merges:
+        return junction(kind, [*merges, *parts])
     ordered = sorted(parts, key=_part_order)
     return ordered[0].pool.intern(kind, *ordered)
 

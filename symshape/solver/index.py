@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ _Item = TypeVar("_Item", bound="Expr | Predicate")
 
 # A symbol with more items than this is a hub, as the batch size is when every layer has a condition on it.
 _MOST_ITEMS = 12
+EVERY_ITEM = sys.maxsize
 
 
 class Index(dict[Symbol, tuple[_Item, ...]]):
@@ -22,16 +24,16 @@ class Index(dict[Symbol, tuple[_Item, ...]]):
         for symbol in symbols:
             self[symbol] = (*self.get(symbol, ()), item)
 
-    def near(self, symbols: frozenset[Symbol], *, thorough: bool) -> list[_Item]:
+    def near(self, symbols: frozenset[Symbol], reach: int = 0) -> list[_Item]:
         """The items that a condition on these symbols may bear on.
 
         Two layers' conditions share a hub, but say little about each other, and comparing all pairs is quadratic. So
         a hub gives only the items that have no other symbols than these. A condition on hubs alone does concern
-        every layer, and if `thorough` it gets all their items.
+        every layer, and also gets the latest `reach` items of each.
         """
         lists = [self.get(symbol, ()) for symbol in by_age(symbols)]
-        if not (thorough and all(len(items) > _MOST_ITEMS for items in lists)):
-            lists = [items if len(items) <= _MOST_ITEMS else _only_on(items, symbols) for items in lists]
+        reach = reach if all(len(items) > _MOST_ITEMS for items in lists) else 0
+        lists = [items if len(items) <= _MOST_ITEMS else _within_reach(items, symbols, reach) for items in lists]
         return list(dict.fromkeys([item for items in lists for item in items]))
 
 
@@ -39,5 +41,6 @@ def youngest(item: Expr | Predicate) -> Symbol:
     return by_age(item.symbols)[-1]
 
 
-def _only_on(items: tuple[_Item, ...], symbols: frozenset[Symbol]) -> tuple[_Item, ...]:
-    return tuple([item for item in items if item.symbols <= symbols])
+def _within_reach(items: tuple[_Item, ...], symbols: frozenset[Symbol], reach: int) -> tuple[_Item, ...]:
+    start = max(len(items) - reach, 0)
+    return *[item for item in items[:start] if item.symbols <= symbols], *items[start:]

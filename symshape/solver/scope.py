@@ -6,7 +6,7 @@ from math import inf
 
 from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
 from symshape.expr.conditions import form_of
-from symshape.solver.index import Index
+from symshape.solver.index import EVERY_ITEM, Index
 from symshape.solver.intervals import End, Interval, finite
 from symshape.solver.proving.learning import absorb
 from symshape.solver.proving.prover import BOUND_STEPS, PROOF_STEPS, Search
@@ -16,6 +16,7 @@ from symshape.solver.simplifying.simplify import simplify_expr, simplify_predica
 
 # Case splits nest this deep at most; each level multiplies the work.
 _DEEPEST_SUPPOSITION = len(PROOF_STEPS) - 1
+_BRANCH_REACH = 32
 
 
 class Scope:
@@ -40,6 +41,7 @@ class Scope:
         self.residues: dict[Symbol, Residues] = {}
         self.congruences: dict[Atom, tuple[int, int]] = {}
         self.suppositions = 0
+        self.reach = EVERY_ITEM  # See `Index.near`.
         self.intervals: dict[Expr, Interval] = {}
         self._simplified: dict[Expr, Dim] = {}
         self._conditions: dict[Predicate, Condition] = {}
@@ -55,7 +57,13 @@ class Scope:
         child.replacements, child.residues = self.replacements.copy(), self.residues.copy()
         child.congruences, child.watchers = self.congruences.copy(), Index(self.watchers)
         child.mentions, child.clauses_on = Index(self.mentions), Index(self.clauses_on)
-        child.suppositions = self.suppositions
+        child.suppositions, child.reach = self.suppositions, self.reach
+        return child
+
+    def branch(self) -> Scope:
+        """A child for one of a graph's bodies. There may be many, so what it learns revisits only recent conditions."""
+        child = self.child()
+        child.reach = min(self.reach, _BRANCH_REACH)
         return child
 
     def bare(self) -> Scope:
@@ -69,7 +77,7 @@ class Scope:
         case = self._cases.get(condition)
         if case is None:
             case = self.child()
-            case.suppositions += 1
+            case.suppositions, case.reach = self.suppositions + 1, 0
             case.learn(condition)
             self._cases[condition] = case
         return case
@@ -85,9 +93,9 @@ class Scope:
             self.mentions.add(condition, condition.symbols)
         return self.feasible
 
-    def clear_caches(self) -> None:
+    def clear_caches(self, *, keep_intervals: bool = False) -> None:
         """New knowledge may simplify anything further, and prove what could not be proved."""
-        self.intervals, self._simplified, self._conditions = {}, {}, {}
+        self.intervals, self._simplified, self._conditions = self.intervals if keep_intervals else {}, {}, {}
         self._proofs, self._extents, self._cases = {}, {}, {}
 
     def decide(self, condition: Condition) -> bool | None:

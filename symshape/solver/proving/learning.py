@@ -50,8 +50,9 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
             pending += current.parts
         else:
             follow_ups = _store(scope, current, substituting)
-            scope.clear_caches()
-            if isinstance(current, Within) and current not in scope.clauses:
+            is_clause = current in scope.clauses
+            scope.clear_caches(keep_intervals=is_clause)
+            if isinstance(current, Within) and not is_clause:
                 consequences = [*_propagated(scope, current), *_consequences(scope, current)][:allowance]
                 allowance -= len(consequences)
                 follow_ups += consequences + _shortened_clauses(scope, current)
@@ -177,7 +178,7 @@ def _propagated(scope: Scope, added: Within) -> list[Condition]:
     """The ranges that narrow because of a new relation, or because of a symbol's new range."""
     relations = [] if isinstance(added.form.atom, Symbol) else _relations_of(added)
     if len(added.symbols) == 1 and added.symbols.isdisjoint(scope.replacements):
-        relations += scope.watchers.near(added.symbols, thorough=not scope.suppositions)
+        relations += scope.watchers.near(added.symbols, scope.reach)
     return [bound for relation in relations for bound in narrowed_ranges(scope, relation, _narrowed_by(relation))]
 
 
@@ -250,7 +251,7 @@ def _store_residues(scope: Scope, condition: Predicate) -> list[Condition]:
 
 def _mentioning(scope: Scope, symbol: Symbol) -> list[Condition]:
     """What is known of the symbol, as it was given and as it is stored, to be simplified and stored again."""
-    found = scope.mentions.near(symbol.symbols, thorough=not scope.suppositions)
+    found = scope.mentions.near(symbol.symbols, scope.reach)
     stored = [within(form, *map(finite, scope.ranges[form])) for form in found if isinstance(form, Expr)]
     return list(dict.fromkeys([*[known for known in found if isinstance(known, Predicate)], *stored]))
 
@@ -259,7 +260,7 @@ def _shortened_clauses(scope: Scope, added: Predicate) -> list[Condition]:
     """Take out the clauses that the new condition may shorten, to be stored again."""
     if not scope.clauses:
         return []
-    near = scope.clauses_on.near(added.symbols, thorough=not scope.suppositions)
+    near = scope.clauses_on.near(added.symbols, scope.reach)
     touched = [clause for clause in near if clause in scope.clauses]
     for clause in touched:
         del scope.clauses[clause]

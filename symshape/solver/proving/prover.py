@@ -37,6 +37,7 @@ class Search:
         self.steps = steps
         self.detour_steps = _DETOUR_STEPS
         self.depth = 0
+        self.found: End = -inf  # With a goal of `inf`, the bound that the steps above have already. Less is of no use.
         self.tried: dict[tuple[Scope, Expr, End], End] = {}
 
     def least(self, scope: Scope, dim: Dim, goal: End, detours: int = 0) -> End:
@@ -45,6 +46,8 @@ class Search:
             return dim
         best, most = scope.interval(dim)
         if best >= min(goal, most) or most < goal < inf or self.steps <= 0 or self.depth >= _DEEPEST:
+            return best
+        if goal == inf and most <= self.found:
             return best
         if self.depth and most == goal and len(dim.terms) > 1:
             return best  # Every term would have to be stuck at an end of its range.
@@ -56,10 +59,14 @@ class Search:
         self.steps -= 1
         self.detour_steps -= bool(detours)
         self.depth += 1
+        found = self.found
+        self.found = max(found, best)
         for bound in self._bounds(scope, dim, goal, detours):
             best = max(best, bound)
             if best >= min(goal, most):
                 break
+            self.found = max(found, best)
+        self.found = found
         self.depth -= 1
         self.tried[key] = best
         return best
@@ -144,7 +151,10 @@ class Search:
             if self.least(scope, multiple, 0) < 0:
                 return -inf
             scaled_goal = goal if scale == 1 else plus(times(plus(goal, -1), scale), 1)
-            return ceil_over(self.least(scope, expr * scale - multiple * relation, scaled_goal, detours), scale)
+            found, self.found = self.found, times(self.found, scale)
+            bound = self.least(scope, expr * scale - multiple * relation, scaled_goal, detours)
+            self.found = found
+            return ceil_over(bound, scale)
         if isinstance(goal, int) and sign and self.least(scope, weight * sign, 1) >= 1:
             # Where `w` does not divide `s`, multiply through by it: `w*(expr - goal + 1) >= 1` gives `expr >= goal`.
             reduced = (weight * (expr - goal + 1) - slope * relation) * sign

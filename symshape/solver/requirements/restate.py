@@ -244,7 +244,7 @@ def _without_implied(base: Scope, statements: list[Statement]) -> list[Statement
     for condition in positions:
         index.add(condition, condition.symbols)
     for condition in positions:
-        near = sorted(index.near(condition.symbols, thorough=True), key=positions.__getitem__)
+        near = sorted(index.near(condition.symbols, _MOST_NEIGHBOURS), key=positions.__getitem__)
         if others := [other for other in near if other is not condition and other in kept]:
             scope = base.child()
             if all(scope.learn(other) for other in reversed(others[:_MOST_NEIGHBOURS])) and scope.proves(condition):

@@ -101,7 +101,7 @@ def _is_subsumed(scope: Scope, clause: Or) -> bool:
     if not scope.clauses:
         return False
     parts = set(clause.parts)
-    near = scope.clauses_on.near(clause.symbols, thorough=False)
+    near = scope.clauses_on.near(clause.symbols)
     return any(isinstance(known, Or) and parts.issuperset(known.parts) and known in scope.clauses for known in near)
 
 
