@@ -1,4 +1,4 @@
-"""How time and memory grow: with the nodes, with the weights, and with the number of models analysed.
+"""How time and memory grow: with the nodes, the layers, the weights, and the number of models analysed.
 
 python benchmarks/scale.py
 """
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import onnx
@@ -42,6 +43,39 @@ def growing_chain(nodes: int, first_width: int = 1) -> onnx.ModelProto:
     output = helper.make_tensor_value_info(made[-1].output[0], TensorProto.FLOAT, None)
     rest = helper.make_tensor("rest", TensorProto.INT64, [1], [-1])
     return helper.make_model(helper.make_graph(made, "chain", inputs, [output], [rest]))
+
+
+def decoder(layers: int) -> tuple[symshape.GraphBuilder, dict[str, Any]]:
+    """Attention over caches whose dims have no names, so each layer brings new symbols and conditions on them."""
+    g = symshape.GraphBuilder()
+    x, mask = g.input("x", "float32", ["B", "S", 8]), g.input("mask", "float32", ["B", "S", "T"])
+    caches = [[g.input(f"{kind}{at}", "float32", [None, None, 8]) for kind in "kv"] for at in range(layers)]
+    for past in caches:
+        keys, values = (g.op("Concat", each, x, axis=1) for each in past)
+        scores = g.op("Add", g.op("MatMul", x, g.op("Transpose", keys, perm=[0, 2, 1])), mask)
+        x = g.op("MatMul", g.op("Softmax", scores), values)
+    lengths = {f"{kind}{at}_1": (0, 2047) for at in range(layers) for kind in "kv"}
+    return g, {"B": (1, 4), "S": (1, 256), "T": (1, 2048), **lengths}
+
+
+def mixture(layers: int) -> tuple[symshape.GraphBuilder, dict[str, Any]]:
+    """Each layer routes its tokens to 64 experts, whose counts add up."""
+    g = symshape.GraphBuilder()
+    x = g.input("x", "float32", ["S", 64])
+    for _ in range(layers):
+        choices = g.op("ArgMax", x, axis=1, keepdims=0)
+        x = g.op("Concat", *[g.op("Compress", x, g.op("Equal", choices, at), axis=0) for at in range(64)], axis=0)
+    return g, {"S": (1, 2048)}
+
+
+def many_layers() -> None:
+    for build, fewest in ((decoder, 8), (mixture, 1)):
+        for layers in (fewest, 10 * fewest, 40 * fewest):
+            (graph, dims), start = build(layers), time.process_time()
+            analysis = symshape.infer(graph, dims=dims)
+            analysis.to_dict()
+            analysis.plan()
+            print(f"{build.__name__} of {layers} layers, inferred and planned: {time.process_time() - start:.2f} s")
 
 
 def peak_bytes(model: onnx.ModelProto) -> tuple[int, int]:
@@ -95,5 +129,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     many_models(options.models)
     many_nodes(options.nodes)
+    many_layers()
     collector_cost(options.nodes // 10)
     large_weights(options.weights)

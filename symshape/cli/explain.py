@@ -132,4 +132,5 @@ def _html(arguments: argparse.Namespace, answers: _Answers) -> str:
     from symshape.explain.page import page
 
     opened = [each.subject for each in answers.derivations if each.kind == "value"]
-    return page(answers.result, answers.audience, opened)
+    with options.progress() as show:
+        return page(answers.result, answers.audience, opened, show)

@@ -9,6 +9,7 @@ from math import gcd
 from symshape.errors import SymshapeError
 from symshape.expr.atoms import Extremum, Select
 from symshape.expr.conditions import Condition
+from symshape.expr.division import common_factors
 from symshape.expr.parser import parse
 from symshape.expr.polynomial import Dim, Expr, Pool, Symbol, all_terms, from_terms
 from symshape.expr.printer import to_text
@@ -53,8 +54,8 @@ def _factored(dim: Dim) -> str:
     scale = gcd(*[coefficient for _, coefficient in all_terms(inside)])
     outside = shared.expr * scale
     inside = from_terms(dim.pool, {monomial: coefficient // scale for monomial, coefficient in all_terms(inside)})
-    while isinstance(inside, Expr) and (more := next((a for a in inside.atoms() if inside.split(a)[1] == 0), None)):
-        outside, inside = outside * more.expr, inside.split(more)[0]
+    while isinstance(inside, Expr) and (more := common_factors(inside)):
+        outside, inside = outside * more[0].expr, inside.slope(more[0])
     text = f"{to_text(outside)}*({_factored(inside)})"
     if isinstance(outside, Expr) and outside.atom and not isinstance(outside.atom, Symbol | Extremum):
         text = f"({to_text(outside)})*({_factored(inside)})"

@@ -39,6 +39,9 @@ def independent_regions(scope: Scope, asked: Iterable[Symbol], apart: Sequence[S
     """
     existing, known = with_ancestors(asked), conjuncts(scope.known)
     ties = [symbols_of(condition) for condition in known]
+    positions: dict[Symbol | None, list[int]] = {}  # Of the conditions, each under any one of its symbols.
+    for at, tied in enumerate(ties):
+        positions.setdefault(next(iter(tied), None), []).append(at)
     ties += [_parents(symbol) | {symbol} for symbol in with_ancestors([*apart, *symbols_of(*known)])]
     neighbours: dict[Symbol, list[frozenset[Symbol]]] = {}
     for tied in ties:
@@ -51,7 +54,8 @@ def independent_regions(scope: Scope, asked: Iterable[Symbol], apart: Sequence[S
             covered |= found
             ordered = by_age(found)
             own = [part for symbol in ordered for part in _bounds_where_defined(scope, symbol, symbol in existing)]
-            yield Region(scope, ordered, conjuncts(own + [c for c in known if symbols_of(c) <= found]))
+            inside = sorted([at for symbol in (None, *found) for at in positions.get(symbol, ())])
+            yield Region(scope, ordered, conjuncts(own + [known[at] for at in inside]))
 
 
 def with_ancestors(symbols: Iterable[Symbol]) -> set[Symbol]:

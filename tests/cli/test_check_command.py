@@ -116,3 +116,9 @@ def test_the_bounds_that_are_printed_are_those_that_were_reached(check):
     write_model("g (float[5] x) => (y) <int64[2] to = {2, 2}> { idx = NonZero(x) y = Reshape(idx, to) }")
     np.savez("in.npz", x=np.float32([1, 1, 0, 1, 1]))
     assert "n 4..4 4 to 4 both" in " ".join(check("--inputs", "in.npz")[1].split())
+
+
+def test_runs_are_counted_only_on_a_terminal(check, monkeypatch):
+    assert "\r" not in check("--runs", "3")[2]
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert "\x1b[Krun 3/3" in check("--runs", "3")[2]

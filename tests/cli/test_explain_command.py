@@ -147,3 +147,10 @@ def test_a_summary_survives_ascii_and_imports_nothing_heavy(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "symshape.explain.wording" in imported
     assert not imported & {"sympy", "z3", "torch", "symshape.explain.page", "symshape.explain.derivation"}
+
+
+def test_a_page_shows_progress_only_on_a_terminal(explain, monkeypatch):
+    assert explain(graphs.nonzero(), "--format", "html")[2] == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    shown = explain(graphs.nonzero(), "--format", "html")[2]
+    assert "explaining value 1 of" in shown and shown.endswith("\r\x1b[K")

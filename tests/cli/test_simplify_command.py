@@ -44,3 +44,9 @@ def test_a_wrong_rewrite_is_caught_and_nothing_is_written(monkeypatch, capsys):
 def test_it_needs_a_place_to_write(capsys):
     assert main(["simplify", "m.onnx"]) == 2
     assert "-o FILE" in capsys.readouterr().err
+
+
+def test_verifying_shows_progress_on_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert main(["simplify", "m.onnx", "-o", "s.onnx", "--verify"]) == 0
+    assert "\x1b[Krun 2/" in capsys.readouterr().err

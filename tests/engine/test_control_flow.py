@@ -155,3 +155,13 @@ def test_a_function_that_calls_itself_is_refused():
     functions = '<domain: "local", opset_import: ["local": 1]> Again (a) => (b) { b = local.Again(a) }'
     with pytest.raises(symshape.LoadError, match="calls itself"):
         infer("(float[N] x) => (y)", "y = local.Again(x)", functions=functions)
+
+
+def test_a_body_is_simplified_by_one_later_requirement_among_many():
+    others = range(40)
+    inputs = ", ".join(f"float[L{at}] u{at}" for at in others)
+    products = " ".join(f"p{at} = MatMul(u{at}, w)" for at in others)
+    body = f"{branches('flag', 't = Relu(x)', 'e = Neg(x)')} {products} q = MatMul(x, w)"
+    outputs = ", ".join(f"p{at}" for at in others)
+    analysis = infer(f"(float[N] x, float[4] w, bool flag, {inputs}) => (y, q, {outputs})", body)
+    assert shape(analysis, "If_0/then_branch/t") == ["4"]

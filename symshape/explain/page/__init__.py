@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
@@ -21,9 +21,12 @@ _SCRIPTS = ("formulas.js", "admission.js", "layout.js", "values.js", "plots.js",
 _ROWS_SHOWN = 6
 
 
-def page(result: Result, audience: Audience, opened: Sequence[str] = ()) -> str:
-    """`opened` names the values whose derivations show from the start."""
+def page(
+    result: Result, audience: Audience, opened: Sequence[str] = (), show: Callable[[str], None] = lambda line: None
+) -> str:
+    """`opened` names the values whose derivations show from the start. `show` is told how the work is going."""
     audience = audience._replace(everything=True)
+    show("writing the summary")
     # The summary does not follow the controls, so it holds only what is true at all sizes.
     heading, *sections = summary(result, audience._replace(sizes=None, shapes=None))
     style, script = _resource("report.css"), "\n".join(map(_resource, _SCRIPTS))
@@ -33,7 +36,7 @@ def page(result: Result, audience: Audience, opened: Sequence[str] = ()) -> str:
         "style": style,
         "summary": "\n".join(map(_section, sections)),
         # No "<" may stand in a script element, whatever a name holds.
-        "content": json.dumps(content(result, audience, opened), separators=(",", ":")).replace("<", "\\u003c"),
+        "content": json.dumps(content(result, audience, opened, show), separators=(",", ":")).replace("<", "\\u003c"),
         "script": script,
     }
     # One pass, so that a name which looks like a placeholder stays a name.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from typing import Any
 
@@ -21,18 +21,26 @@ from symshape.result import Frame, Result, possible_cases
 from symshape.result.provenance import Cause
 from symshape.solver import Scope
 
+_VALUES_A_LINE = 200  # Of progress.
 
-def content(result: Result, audience: Audience, opened: Sequence[str]) -> dict[str, Any]:
+
+def content(result: Result, audience: Audience, opened: Sequence[str], show: Callable[[str], None]) -> dict[str, Any]:
     """Integers that may pass 2**53 are text. Names have been made printable."""
+    show("choosing the first sizes")
     planner = Planner(result)
     controls = Controls(planner, audience.sizes)
-    values = _Values(result, audience, controls)
-    return {
-        "controls": controls.entries(),
-        "conditions": controls.conditions(),
-        "values": [values.entry(*each) for each in result.values()],
+    own = {"controls": controls.entries(), "conditions": controls.conditions()}
+    values, entries, every_value = _Values(result, audience, controls), [], list(result.values())
+    for at, each in enumerate(every_value):
+        if at % _VALUES_A_LINE == 0:
+            show(f"explaining value {at + 1:,} of {len(every_value):,}")
+        entries.append(values.entry(*each))
+    steps = values.steps()
+    show("planning memory")
+    return own | {
+        "values": entries,
         "types": values.types,
-        "steps": values.steps(),
+        "steps": steps,
         "opened": list(map(printable, opened)),
         "memory": memory(planner, controls),
         "formulas": controls.formulas.rows,

@@ -17,6 +17,7 @@ class FormulaTable(Emitter[int]):
         super().__init__()
         self.rows: list[Any] = []
         self._numbers: dict[Hashable, int] = {}
+        self._bounds: dict[tuple[Scope, Dim], int | None] = {}
         self._symbols = {symbol: self._row("size", at) for at, symbol in enumerate(controls)}
         self._controls = {symbol: {at} for at, symbol in enumerate(controls)}
         equations = [c for c in scope.known if isinstance(c, Within) and c.low is not None and c.low == c.high]
@@ -38,8 +39,10 @@ class FormulaTable(Emitter[int]):
 
     def bound(self, scope: Scope, dim: Dim) -> int | None:
         """The row of the size, or of the most that it can be where data has a say."""
-        bound = dim if self.decides(dim) else upper_bound(scope, dim, self._is_open)
-        return None if bound is None else self.dim(bound)
+        if (scope, dim) not in self._bounds:
+            bound = dim if self.decides(dim) else upper_bound(scope, dim, self._is_open)
+            self._bounds[scope, dim] = None if bound is None else self.dim(bound)
+        return self._bounds[scope, dim]
 
     def number(self, value: int) -> int:
         return self._row("int", str(value))
