@@ -3,6 +3,7 @@
 python benchmarks/hunt.py 0 100000 --log hunt.jsonl    # seeds 0 to 99,999; run it again to resume
 python benchmarks/hunt.py 4711 --reduce                # one seed, cut down to a few nodes
 python benchmarks/hunt.py 0 2000 --openvino            # converted to IR, and run on the CPU plugin
+python benchmarks/hunt.py 0 2000 --static              # beside their static forms, if data decides a size
 """
 
 import argparse
@@ -19,6 +20,7 @@ from tests.random_graphs.comparisons import COMPARISONS
 from tests.random_graphs.openvino_trial import examine_in_openvino
 from tests.random_graphs.recipes import FAMILIES
 from tests.random_graphs.reducer import describe, reduce_case
+from tests.random_graphs.static_trial import examine_static, static_case
 from tests.random_graphs.trial import examine, random_case
 
 BATCH = 500
@@ -31,7 +33,10 @@ def hunt(seeds: range, arguments: argparse.Namespace) -> dict:
         case = random_case(seed, arguments.family)
         if arguments.compare:
             case = replace(case, comparisons=tuple(arguments.compare))
-        outcome = examine_in_openvino(case) if arguments.openvino else examine(case)
+        if arguments.static:
+            outcome = examine_static(case := static_case(case, seed))
+        else:
+            outcome = examine_in_openvino(case) if arguments.openvino else examine(case)
         tally += outcome.tally
         if outcome.findings:
             failing.append(seed)
@@ -64,6 +69,7 @@ def main() -> int:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--reduce", action="store_true", help="print each failing graph, cut down")
     mode.add_argument("--openvino", action="store_true", help="judge the graphs that OpenVINO converts, as IR")
+    mode.add_argument("--static", action="store_true", help="run each graph beside its static form")
     parser.add_argument("--log", type=Path, help="record each batch of seeds here, and skip those recorded")
     arguments = parser.parse_args()
 

@@ -13,7 +13,7 @@ from symshape.errors import LoadError, ShapeError, SymshapeError
 
 if TYPE_CHECKING:
     from symshape.analysis import Analysis
-    from symshape.api import infer, simplify
+    from symshape.api import infer, make_static, simplify
     from symshape.builder import GraphBuilder, GraphValue
     from symshape.check.results import Check
     from symshape.env import ShapeEnv
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Analysis", "Check", "Claim", "GraphBuilder", "GraphValue", "LoadError", "Note", "Plan", "ShapeEnv", "ShapeError",
-    "SymbolInfo", "SymshapeError", "ValueInfo", "infer", "rule", "simplify",
+    "SymbolInfo", "SymshapeError", "ValueInfo", "infer", "make_static", "rule", "simplify",
 ]  # fmt: skip
 
 _HOMES = {
@@ -34,6 +34,7 @@ _HOMES = {
     "ShapeEnv": "env",
     "infer": "api",
     "simplify": "api",
+    "make_static": "api",
     "rule": "rules",
     "Check": "check.results",
     "Plan": "plan",

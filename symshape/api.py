@@ -55,3 +55,28 @@ def simplify(
     rewriter = Rewriter(result_of(request_for(with_all_weights(model), dims, assume, strict, shapes)))
     simplify(rewriter)
     return rewriter.finish().model
+
+
+@collector_paused
+def make_static(
+    model: object,
+    *,
+    dims: Mapping[Any, Any] | None = None,
+    assume: Iterable[object] = (),
+    strict: bool = False,
+    shapes: Mapping[str, Sequence[object]] | None = None,
+    unroll: bool = False,
+) -> ModelProto:
+    """A copy of an ONNX model in which every shape is a constant. With `unroll` it has no Loop either.
+
+    The other arguments are those of `infer`, and must fix every dim of the inputs. An output whose size data decides is
+    padded with zeros to its `max_shape`, and a further output `NAME.shape` gives its true shape. If a bound is assumed
+    on a size from data, the output `overflow` is true on the runs that break it.
+
+    Raises `ShapeError`, with the node and the remedy, for a model that cannot be padded safely.
+    """
+    from symshape.rewrite.rewriter import with_all_weights
+    from symshape.rewrite.static.pipeline import make_static
+
+    original = result_of(request_for(with_all_weights(model), dims, assume, strict, shapes))
+    return make_static(original, unroll=unroll).rewritten.model

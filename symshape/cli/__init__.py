@@ -19,6 +19,7 @@ COMMANDS = {
     "plan": "find the peak memory and lay out an arena",
     "annotate": "write the shapes into a copy of an ONNX model",
     "simplify": "write a copy of an ONNX model without the nodes that its shapes make needless",
+    "static": "write a copy of an ONNX model in which every shape is a constant",
     "diff": "tell whether a new model accepts the same inputs as an old one, and gives the same shapes",
 }
 

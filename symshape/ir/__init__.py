@@ -1,7 +1,7 @@
 """Graphs as every front end reads them, and the abstract values that flow through them."""
 
 from symshape.ir.graph import Constant, Declared, Graph, Input, Node, OperandRef, Operator
-from symshape.ir.program import FrontEnd, Lookup, Program, Rule, Stated, deferred
+from symshape.ir.program import Batch, FrontEnd, Lookup, Program, Rule, Stated, deferred
 from symshape.ir.values import (
     UNKNOWN,
     Axis,
@@ -18,7 +18,7 @@ from symshape.ir.values import (
 )
 
 __all__ = [
-    "UNKNOWN", "Axis", "Constant", "Declared", "Element", "FrontEnd", "Graph", "Input", "Lookup", "Map", "Node",
-    "NotKnown", "OperandRef", "Operator", "Optional", "Program", "Real", "Rule", "Sequence", "Shape", "Span", "Stated",
-    "Tensor", "Value", "deferred",
+    "UNKNOWN", "Axis", "Batch", "Constant", "Declared", "Element", "FrontEnd", "Graph", "Input", "Lookup", "Map",
+    "Node", "NotKnown", "OperandRef", "Operator", "Optional", "Program", "Real", "Rule", "Sequence", "Shape", "Span",
+    "Stated", "Tensor", "Value", "deferred",
 ]  # fmt: skip

@@ -23,6 +23,18 @@ class Lookup(NamedTuple):
     axis: int | str | None = None  # A number, the attribute that holds it (0 if absent), or None for any of them.
 
 
+class Batch(NamedTuple):
+    """The operator works along so many `axes` from `first` on, or along all the rest.
+
+    It treats each place on another axis by itself, and its outputs have that axis at the same position.
+    """
+
+    first: int = 1
+    axes: int | None = None
+    attribute: str = ""  # If the node has this attribute, it holds the first axis.
+    operands: tuple[int, ...] = (0,)  # Those that have the batch axes. The others are parameters.
+
+
 class Rule(NamedTuple):
     """`function(op, *operands, **attributes)` gives one value, or a list with at least one for each output.
 
@@ -43,6 +55,7 @@ class Rule(NamedTuple):
     carries: Literal["", "first", "all"] = ""  # The operands whose elements the outputs hold, moved or cast.
     lookups: tuple[Lookup, ...] = ()
     calls_function: bool = False  # The operator is one of the model's own functions, whose body a runtime executes.
+    batch: Batch | None = None
     lax_runtime: str = ""  # A runtime that does not always enforce the rule's requirements.
 
 

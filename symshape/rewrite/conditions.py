@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -15,6 +15,8 @@ from symshape.result import Claim, Frame, Result
 from symshape.result.anchors import anchors_of, resolved
 from symshape.rewrite.facts import Facts
 from symshape.rewrite.graphs import Editor, bodies
+
+BY_USER = "assumed when it was rewritten"
 
 
 class _Tracked(NamedTuple):
@@ -39,8 +41,8 @@ class Conditions:
         free = result if is_plain else result.rerun(assumptions=())
         anchors = anchors_of(free.frames)
         for formula in result.request.assumptions:
-            if (found := _bound(free, formula)) is not None and found[1] is not True:
-                _track(self._assumed, facts, _stated(anchors, found[1], "assumed when it was rewritten", True))
+            if (found := in_symbols(free, formula)) is not None and found[1] is not True:
+                _track(self._assumed, facts, stated_at(anchors, found[1], BY_USER, True))
         self.add(facts)
 
     def add(self, facts: Facts) -> None:
@@ -50,7 +52,7 @@ class Conditions:
         anchors = anchors_of(result.frames) if ours or result.requires else {}
         for table, claims, verb in ((self._assumed, ours, "assumed"), (self._required, result.requires, "required")):
             for claim in claims:
-                _track(table, facts, _stated(anchors, claim.condition, _reason(claim, verb), claim.learned))
+                _track(table, facts, stated_at(anchors, claim.condition, _reason(claim, verb), claim.learned))
 
     def keep_lost_requirements(self, result: Result) -> bool:
         """Those that the model, whose analysis this is, no longer enforces. Says whether there were any."""
@@ -58,7 +60,7 @@ class Conditions:
         count = len(self._assumed)
         for key, tracked in self._required.items():
             formula = self._placed(tracked, paths).formula
-            found = _bound(result, formula) if len(formula.anchors) == len(formula.names) else None
+            found = in_symbols(result, formula) if len(formula.anchors) == len(formula.names) else None
             if found is None:
                 is_lost = formula.text not in enforced
             else:
@@ -66,6 +68,15 @@ class Conditions:
             if is_lost:
                 self._assumed.setdefault(key, tracked)
         return len(self._assumed) > count
+
+    def forget(self, is_enforced: Callable[[Stated], bool]) -> None:
+        """For when the values change their meaning. A condition that nothing enforces is then only shown."""
+        paths, tracked = self._paths(), self._assumed.values()
+        self._assumed, self._required = {}, {}
+        for stated in (self._placed(each, paths) for each in tracked):
+            if not is_enforced(stated):
+                shown = stated._replace(formula=stated.formula._replace(anchors=()))
+                self._assumed.setdefault(stated.formula.text, _Tracked(shown, ()))
 
     def listed(self) -> list[Stated]:
         paths = self._paths() if self._assumed else {}
@@ -97,7 +108,7 @@ def _track(table: dict[Hashable, _Tracked], facts: Facts, stated: Stated) -> Non
     table.setdefault((stated.formula.text, values), _Tracked(stated, values))
 
 
-def _stated(anchors: dict[Symbol, Anchor], condition: Condition, reason: str, learn: bool) -> Stated:
+def stated_at(anchors: dict[Symbol, Anchor], condition: Condition, reason: str, learn: bool) -> Stated:
     while named := {s: s.definition for s in symbols_of(condition) if s.definition is not None and s not in anchors}:
         condition = substitute_condition(condition, named)
     found = sorted(anchors[symbol] for symbol in symbols_of(condition) if symbol in anchors)
@@ -110,7 +121,7 @@ def _reason(claim: Claim, verb: str) -> str:
     return f"{where}: {claim.why}" if claim.why else where
 
 
-def _bound(result: Result, formula: Formula) -> tuple[Frame, Condition] | None:
+def in_symbols(result: Result, formula: Formula) -> tuple[Frame, Condition] | None:
     """The formula in the result's symbols, with the outermost frame that sees all its anchors."""
     try:
         for frame in result.frames:

@@ -78,6 +78,15 @@ class Facts:
         is_known = data is not None and all(isinstance(element, int | Expr) for element in data)
         return data if is_known and x.dtype in dtypes.INTEGER_RANGES else None
 
+    def most(self, value: ir.Value, at: int, *, element: bool = False) -> int | None:
+        """The upper bound on one axis of a value, or on one element."""
+        bounds = []
+        for frame, x in zip(self._frames.get(value.graph, ()), self._stated.get(value, ())):  # type: ignore[arg-type]
+            x = settled(frame.scope, x) if isinstance(x, Tensor) else UNKNOWN
+            entry = (x.data or [None] * (at + 1) if element else x.dims or [None] * (at + 1))[at]
+            bounds.append(frame.scope.most(entry) if isinstance(entry, int | Expr) else None)
+        return None if None in bounds else max(filter(lambda most: most is not None, bounds), default=None)  # type: ignore[type-var]
+
     def proves(self, graph: ir.Graph | None, condition: Condition) -> bool:
         if isinstance(condition, bool) or graph not in self._frames:
             return condition is True

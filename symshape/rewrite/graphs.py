@@ -96,6 +96,7 @@ class Editor:
                         node.name += "_"
                 if node.name:
                     labels.add(node.name)
+        self._taken = dict.fromkeys(filter(None, labels), 0) | self._taken
 
     def fresh_name(self, wish: str) -> str:
         name = wish
@@ -119,7 +120,8 @@ class Editor:
     def node(self, op_type: str, inputs: Sequence[ir.Value | None], **attributes: Any) -> ir.Node:
         """A node with one output, which the caller puts into a graph."""
         name = self.fresh_name(op_type.lower())
-        return ir.node(op_type, inputs, attributes, outputs=[ir.Value(name=name)], name=f"{op_type}/{name}")
+        label = self.fresh_name(f"{op_type}/{name}")
+        return ir.node(op_type, inputs, attributes, outputs=[ir.Value(name=name)], name=label)
 
     def replace(self, old: ir.Value, new: ir.Value) -> None:
         """Have all that reads `old` read `new`. If `old` is an output of its graph, an Identity takes its name."""

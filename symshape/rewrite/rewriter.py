@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 import onnx
@@ -36,9 +36,13 @@ class Rewritten(NamedTuple):
 
 
 class Rewriter:
-    def __init__(self, original: Result, model: ir.Model | None = None) -> None:
-        """Edits `model`, which `original` was inferred from; by default, a copy of the result's own."""
+    def __init__(self, original: Result, model: ir.Model | None = None, keep: Sequence[str] = ()) -> None:
+        """Edits `model`, which `original` was inferred from; by default, a copy of the result's own.
+
+        The main graph's values that `keep` names become outputs, so that no rewrite removes them.
+        """
         self.original = original
+        self.strict = original.request.strict
         self._maps: dict[str, onnx.TypeProto] = {}
         self.editor = Editor(model or self._loaded())
         self.nodes_before = self._nodes = self.editor.count_nodes()
@@ -46,6 +50,9 @@ class Rewriter:
         self._lift_constants()
         self.facts = Facts(self.editor.model, original)
         self.conditions = Conditions(self.editor, self.facts)
+        graph = self.editor.model.graph
+        kept = [self.facts.values[path] for path in dict.fromkeys(keep)]
+        graph.outputs.extend([x for x in kept if x.graph is graph and x.producer() and not x.is_graph_output()])
         self.editor.make_names_unique()
         self.editor.sort()
         for value in self.editor.model.graph.inputs:
@@ -84,10 +91,8 @@ class Rewriter:
         return Rewritten(proto, result, self.conditions.listed(), self.nodes_before, self.nodes_removed)
 
     def _loaded(self) -> ir.Model:
-        program = self.original.program
-        if program.front_end is not FRONT_END:
-            raise SymshapeError(f"only an ONNX model can be rewritten, and this is {program.front_end.title}")
-        proto: onnx.ModelProto = program.source
+        require_onnx(self.original)
+        proto: onnx.ModelProto = self.original.program.source
         if proto.training_info or any(graph.sparse_initializer for graph in nested_graphs([proto.graph])):
             lost = "training_info" if proto.training_info else "sparse initializers"
             raise SymshapeError(f"the model has {lost}, which a rewritten copy would lose")
@@ -114,11 +119,13 @@ class Rewriter:
     def _analysis(self, proto: onnx.ModelProto) -> Result:
         self._restore_maps(proto)
         program = read_proto(proto, self.original.program.folder, self.original.program.path)
-        return result_of(self.original.request._replace(program=program, assumptions=()))
+        return result_of(self.original.request._replace(program=program, assumptions=(), strict=self.strict))
 
     def _store_conditions(self) -> None:
         if conditions := self.conditions.listed():
             self.editor.model.metadata_props[CONDITIONS_KEY] = to_metadata(conditions)
+        else:
+            self.editor.model.metadata_props.pop(CONDITIONS_KEY, None)
 
     def _lift_constants(self) -> None:
         self.editor.lift_constants()
@@ -127,6 +134,11 @@ class Rewriter:
     def _count(self, kind: str, nodes: int) -> None:
         before, self._nodes = self._nodes, nodes
         self.nodes_removed[kind] = self.nodes_removed.get(kind, 0) + before - self._nodes
+
+
+def require_onnx(result: Result) -> None:
+    if result.program.front_end is not FRONT_END:
+        raise SymshapeError(f"only an ONNX model can be rewritten, and this is {result.program.front_end.title}")
 
 
 def with_all_weights(model: object) -> object:

@@ -55,12 +55,12 @@ def worker():
     return ProcessPoolExecutor(1, context, initializer=silence)
 
 
-def run_in_onnxruntime(model, input_sets):
+def run_in_onnxruntime(model, input_sets, *, outputs_only=False):
     """For each input set, every value of the main graph, or the error as text."""
     exposed = onnx.ModelProto()
     exposed.CopyFrom(model)
     listed = {output.name for output in model.graph.output}
-    for node in model.graph.node:
+    for node in () if outputs_only else model.graph.node:
         exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in node.output if name not in listed)
     try:
         return worker().submit(run_here, exposed.SerializeToString(), input_sets).result()

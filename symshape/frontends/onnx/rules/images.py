@@ -6,23 +6,23 @@ from symshape.engine import Ints, Op
 from symshape.expr import ge, le, maximum, product
 from symshape.frontends.onnx.rules import windows
 from symshape.frontends.onnx.rules.table import choice, expect, rule, sizes_from
-from symshape.ir import Shape, Tensor
+from symshape.ir import Batch, Lookup, Shape, Tensor
 from symshape.shapes import blocks, spans
 from symshape.shapes.windows import deconvolved
 
 
-@rule("DepthToSpace")
+@rule("DepthToSpace", batch=Batch())
 def depth_to_space(op: Op, x: Tensor, *, blocksize: int) -> Tensor:
     return Tensor(x.dtype, blocks.depth_to_space(op, op.require_rank(x, 4), blocksize), None, spans.loosened(x))
 
 
-@rule("SpaceToDepth")
+@rule("SpaceToDepth", batch=Batch())
 def space_to_depth(op: Op, x: Tensor, *, blocksize: int) -> Tensor:
     op.require(blocksize >= 1, "the block size must be positive")
     return Tensor(x.dtype, blocks.space_to_depth(op, op.require_rank(x, 4), blocksize), None, spans.loosened(x))
 
 
-@rule("Col2Im")
+@rule("Col2Im", batch=Batch())
 def columns_to_image(
     op: Op,
     x: Tensor,
@@ -63,7 +63,7 @@ def affine_grid(op: Op, theta: Tensor, size: Tensor) -> Tensor:
     return Tensor(theta.dtype, (batch, *spatial, len(spatial)))
 
 
-@rule("GridSample")
+@rule("GridSample", batch=Batch(operands=(0, 1)))
 def grid_sample(op: Op, x: Tensor, grid: Tensor) -> Tensor:
     batch, channels, *_ = op.require_rank(x, 3, -1)
     _, *points, _ = op.require_rank(grid, x.rank)
@@ -71,7 +71,7 @@ def grid_sample(op: Op, x: Tensor, grid: Tensor) -> Tensor:
     return Tensor(x.dtype, (batch, channels, *points))
 
 
-@rule("RoiAlign")
+@rule("RoiAlign", batch=Batch(operands=(1, 2)), lookups=(Lookup(2, 0, 0),))
 def roi_align(
     op: Op, x: Tensor, regions: Tensor, images: Tensor, *, output_height: int = 1, output_width: int = 1
 ) -> Tensor:
@@ -80,7 +80,7 @@ def roi_align(
     return pooled_regions(op, x, regions, 4, (output_height, output_width), least=0)
 
 
-@rule("MaxRoiPool")
+@rule("MaxRoiPool", batch=Batch(operands=(1,)))
 def max_roi_pool(op: Op, x: Tensor, regions: Tensor, *, pooled_shape: Ints) -> Tensor:
     return pooled_regions(op, x, regions, 5, pooled_shape)
 

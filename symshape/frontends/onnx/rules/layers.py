@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import dtype_of, rule
-from symshape.ir import Tensor
+from symshape.ir import Batch, Tensor
 from symshape.shapes import linear, reductions
 from symshape.shapes.broadcast import broadcast_to
 
@@ -21,18 +21,19 @@ def gemm(op: Op, a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int =
     return Tensor(a.dtype, shape if c is None or c.dims is None else broadcast_to(op, c.dims, shape))
 
 
-@rule("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "LRN", "MeanVarianceNormalization", "LogCumSumExp")
+@rule("LRN", batch=Batch())
+@rule("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "MeanVarianceNormalization", "LogCumSumExp")
 def along_an_axis(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule("InstanceNormalization")
+@rule("InstanceNormalization", batch=Batch())
 def instance_normalization(op: Op, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
     _require_one_per_channel(op, x, scale, bias)
     return Tensor(x.dtype, x.dims)
 
 
-@rule("BatchNormalization")
+@rule("BatchNormalization", batch=Batch(1, 1))
 def batch_normalization(
     op: Op, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, *, spatial: int = 1
 ) -> list[Tensor]:
@@ -41,7 +42,7 @@ def batch_normalization(
     return [Tensor(x.dtype, x.dims), *[Tensor(mean.dtype, mean.dims)] * 4]
 
 
-@rule("LayerNormalization")
+@rule("LayerNormalization", batch=Batch(-1, attribute="axis"))
 def layer_normalization(
     op: Op, x: Tensor, scale: Tensor, bias: Tensor | None = None, *, axis: int = -1, stash_type: int = 1
 ) -> list[Tensor]:
@@ -54,14 +55,14 @@ def layer_normalization(
     return [Tensor(dtype, x.shape), *[Tensor(stash_dtype(op, stash_type), moments)] * 2]
 
 
-@rule("RMSNormalization")
+@rule("RMSNormalization", batch=Batch(-1, attribute="axis"))
 def rms_normalization(op: Op, x: Tensor, scale: Tensor) -> Tensor:
     if x.dims is not None and scale.dims is not None:
         broadcast_to(op, scale.dims, x.dims)
     return Tensor(scale.dtype, x.dims)
 
 
-@rule("GroupNormalization")
+@rule("GroupNormalization", batch=Batch())
 def group_normalization(op: Op, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
 

@@ -8,7 +8,7 @@ from symshape.engine.loops import Step, loop, stacked
 from symshape.expr import Dim
 from symshape.frontends.onnx.rules import control, elementwise, layers, layout
 from symshape.frontends.onnx.rules.table import needed, rule
-from symshape.ir import Graph, NotKnown, Tensor, Value
+from symshape.ir import Batch, Graph, NotKnown, Tensor, Value
 from symshape.shapes import reductions
 
 rule("ImageScaler", elementwise_in_first=True)(elementwise.same_type)
@@ -17,7 +17,7 @@ rule("MemcpyFromHost", "MemcpyToHost", elementwise=True)(elementwise.identity)
 rule("DynamicSlice")(layout.slice_)
 
 
-@rule("SimplifiedLayerNormalization")
+@rule("SimplifiedLayerNormalization", batch=Batch(-1, attribute="axis"))
 def simplified_layer_normalization(
     op: Op, x: Tensor, scale: Tensor, *, axis: int = -1, stash_type: int = 1
 ) -> list[Tensor]:

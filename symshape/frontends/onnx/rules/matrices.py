@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import dtype_of, rule
-from symshape.ir import Tensor
+from symshape.ir import Batch, Tensor
 from symshape.shapes import casts, creation, flat, spans, sparsity
 from symshape.shapes.einsum import einsum, einsum_elements
 
@@ -15,7 +15,7 @@ def einstein_sum(op: Op, first: Tensor, *others: Tensor, equation: str) -> Tenso
     return Tensor(first.dtype, shape, einsum_elements(op, equation, (first, *others)))
 
 
-@rule("Det")
+@rule("Det", batch=Batch(-2))
 def determinant(op: Op, x: Tensor) -> Tensor:
     *batch, rows, columns = op.require_rank(x, 2, -1)
     op.require_equal(rows, columns, "the matrix must be square")
@@ -27,7 +27,7 @@ def eye_like(op: Op, x: Tensor, *, dtype: int | None = None, k: int = 0) -> Tens
     return creation.eye(op, op.require_rank(x, 2), k, x.dtype if dtype is None else dtype_of(op, dtype))
 
 
-@rule("Trilu")
+@rule("Trilu", batch=Batch(axes=0))
 def triangle(op: Op, x: Tensor, diagonal: Tensor | None = None, *, upper: int = 1) -> Tensor:
     shape = op.require_rank(x, 2, -1)
     zero = casts.cast_element(op, 0, "int64", x.dtype)

@@ -7,7 +7,7 @@ from functools import partial
 from symshape.engine import Floats, Ints, Op, Strings
 from symshape.expr import Dim, ge
 from symshape.frontends.onnx.rules import table
-from symshape.ir import Constant, Map, Sequence, Span, Tensor
+from symshape.ir import Batch, Constant, Map, Sequence, Span, Tensor
 
 rule = partial(table.rule, domain="ai.onnx.ml")
 
@@ -18,7 +18,7 @@ def same_type(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 
-@rule("Normalizer")
+@rule("Normalizer", batch=Batch())
 def normalizer(op: Op, x: Tensor) -> Tensor:
     return Tensor("float32", x.dims)
 
@@ -93,22 +93,22 @@ def zip_map(op: Op, x: Tensor, *, classlabels_int64s: Ints = (), classlabels_str
     return Sequence("map", _rows(op, x))
 
 
-@rule("LinearRegressor")
+@rule("LinearRegressor", batch=Batch())
 def linear_regressor(op: Op, x: Tensor, *, targets: int = 1) -> Tensor:
     return Tensor("float32", (_rows(op, x), targets))
 
 
-@rule("SVMRegressor")
+@rule("SVMRegressor", batch=Batch())
 def svm_regressor(op: Op, x: Tensor) -> Tensor:
     return Tensor("float32", (_rows(op, x), 1))
 
 
-@rule("TreeEnsembleRegressor", "TreeEnsemble")
+@rule("TreeEnsembleRegressor", "TreeEnsemble", batch=Batch())
 def tree_ensemble(op: Op, x: Tensor, *, n_targets: int) -> Tensor:
     return Tensor(x.dtype if op.node.operator.name == "TreeEnsemble" else "float32", (_rows(op, x), n_targets))
 
 
-@rule("LinearClassifier")
+@rule("LinearClassifier", batch=Batch())
 def linear_classifier(
     op: Op, x: Tensor, *, intercepts: Floats = (), classlabels_ints: Ints = (), classlabels_strings: Strings = ()
 ) -> list[Tensor]:
@@ -120,7 +120,7 @@ def linear_classifier(
     return _classified(op, x, labels, len(intercepts) if intercepts and not binary else len(labels))
 
 
-@rule("TreeEnsembleClassifier")
+@rule("TreeEnsembleClassifier", batch=Batch())
 def tree_ensemble_classifier(
     op: Op, x: Tensor, *, classlabels_int64s: Ints = (), classlabels_strings: Strings = ()
 ) -> list[Tensor]:
@@ -128,7 +128,7 @@ def tree_ensemble_classifier(
     return _classified(op, x, labels, len(labels))
 
 
-@rule("SVMClassifier")
+@rule("SVMClassifier", batch=Batch())
 def svm_classifier(
     op: Op,
     x: Tensor,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.frontends.onnx.rules import windows
 from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, rule
-from symshape.ir import Tensor
+from symshape.ir import Batch, Tensor
 from symshape.shapes import linear
 
 
@@ -49,13 +49,13 @@ def qlinear_matmul(
     return Tensor(zero.dtype, linear.matmul(op, a.shape, b.shape))
 
 
-@rule("ConvInteger")
+@rule("ConvInteger", batch=Batch())
 @delegates_to(windows.conv)
 def conv_integer(op: Op, x: Tensor, w: Tensor, x_zero: Tensor | None = None, w_zero: Tensor | None = None) -> Tensor:
     return Tensor("int32", delegate(op, windows.conv, x, w).dims)
 
 
-@rule("QLinearConv")
+@rule("QLinearConv", batch=Batch())
 @delegates_to(windows.conv)
 def qlinear_conv(
     op: Op,

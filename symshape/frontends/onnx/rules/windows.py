@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Floats, Ints, Op
 from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, maximum
 from symshape.frontends.onnx.rules.table import choice, rule
-from symshape.ir import Element, NotKnown, Shape, Tensor
+from symshape.ir import Batch, Element, NotKnown, Shape, Tensor
 from symshape.shapes import estimates, resize, windows
 
 _POLICIES = ("stretch", "not_larger", "not_smaller")
@@ -13,7 +13,7 @@ _UNDILATED_PADDING = "with auto_pad=SAME onnxruntime pads as if there were no di
 _NO_NEGATIVE_PADDING = "with auto_pad=SAME and a kernel shorter than the stride, onnxruntime gives less than the spec"
 
 
-@rule("Conv")
+@rule("Conv", batch=Batch())
 def conv(
     op: Op,
     x: Tensor,
@@ -34,7 +34,7 @@ def conv(
     return Tensor(x.dtype, (batch, filters, *[windows.convolved(op, dim, w) for dim, w in zip(spatial, sliding)]))
 
 
-@rule("ConvTranspose")
+@rule("ConvTranspose", batch=Batch())
 def conv_transpose(
     op: Op,
     x: Tensor,
@@ -64,7 +64,7 @@ def conv_transpose(
     return Tensor(x.dtype, (batch, filters * group, *lengths))
 
 
-@rule("MaxPool", "AveragePool", "LpPool")
+@rule("MaxPool", "AveragePool", "LpPool", batch=Batch())
 def pool(
     op: Op,
     x: Tensor,
@@ -91,7 +91,7 @@ def pool(
     return [Tensor(x.dtype, shape), Tensor("int64", shape)]
 
 
-@rule("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
+@rule("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool", batch=Batch())
 def global_pool(op: Op, x: Tensor) -> Tensor:
     shape = op.require_rank(x, 2, -1)
     _require_something_to_pool(op, x)

@@ -7,7 +7,7 @@ from symshape.expr import product
 from symshape.frontends.onnx.rules import layers
 from symshape.frontends.onnx.rules.microsoft import rule
 from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, expect, needed, operand, sizes_from
-from symshape.ir import Lookup, Shape, Tensor
+from symshape.ir import Batch, Lookup, Shape, Tensor
 from symshape.shapes import linear
 
 rule("FusedGemm")(layers.gemm)
@@ -50,7 +50,7 @@ def float8_gemm(op: Op, a: Tensor, b: Tensor, *others: Tensor | None, dtype: int
     return Tensor(dtype_of(op, dtype), delegate(op, layers.gemm, a, b).dims)
 
 
-@rule("MatMulNBits", "MatMulBnb4", "MatMulPacked", "MatMulNBitsQLoRA")
+@rule("MatMulNBits", "MatMulBnb4", "MatMulPacked", "MatMulNBitsQLoRA", batch=Batch(-1))
 def packed_matmul(op: Op, a: Tensor, *weights: Tensor | None, K: int, N: int, transB: int = 1) -> Tensor:
     return Tensor(a.dtype, linear.matmul(op, a.shape, (K, N) if transB else (N, K)))
 

@@ -1,0 +1,62 @@
+"""Raising a model's opset, where its own lacks an operator that padding needs."""
+
+from __future__ import annotations
+
+import onnx
+import onnx.inliner
+import onnx.version_converter
+
+from symshape.errors import ShapeError
+from symshape.expr import symbols_of
+from symshape.frontends.onnx.loading import read_proto
+from symshape.ir.values import dims_in
+from symshape.request import with_input_shapes
+from symshape.result import Result
+from symshape.rewrite.static.operators import is_lowered
+
+# CumSum, Range and ScatterElements came in opset 11.
+_FOR_PADDING = 11
+# The first opset in which ScatterElements combines its updates in this way.
+_FOR_COMBINER = {"Add": 16, "Sub": 16, "Mul": 16, "Min": 18, "Max": 18}
+
+
+def with_needed_opset(result: Result) -> tuple[Result, tuple[int, int] | None]:
+    """The analysis of a model whose opset will do, and the old and new opset if it was raised."""
+    program = result.program
+    model: onnx.ModelProto = program.source
+    opset = next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None)
+    needed = _needed(result)
+    if needed <= (opset or 0):
+        return result, None
+    try:
+        raised = onnx.inliner.inline_local_functions(model)
+        if opset is None:
+            raised.opset_import.add(domain="", version=needed)
+        else:
+            raised = onnx.version_converter.convert_version(raised, needed)
+    except (
+        RuntimeError,
+        ValueError,
+        onnx.version_converter.ConvertError,
+        onnx.shape_inference.InferenceError,
+    ) as error:
+        raise ShapeError(
+            f"padding this model needs opset {needed}, and onnx's converter cannot raise it from {opset}: {error}\n"
+            f"  export it with opset {needed} or later"
+        ) from None
+    onnx.helper.set_model_props(raised, {entry.key: entry.value for entry in model.metadata_props})
+    # Inputs may have been given other shapes, and the converter knows nothing of that.
+    converted = read_proto(raised, program.folder, program.path)
+    shapes = {each.name: each.type.dims for each in program.graph.inputs if each.name in program.reshaped}
+    converted = with_input_shapes(converted, shapes) if shapes else converted
+    return result.rerun(program=converted._replace(stated=program.stated)), (opset and (opset, needed)) or None
+
+
+def _needed(result: Result) -> int:
+    operators = {node.operator for frame in result.root.family() for node in frame.graph.nodes}
+    own = [operator.name for operator in operators if operator.domain == "symshape"]
+    has_data_size = any(symbols_of(*map(frame.scope.simplify, dims_in(x))) for _, frame, x in result.values())
+    must_go = own or any(each.bodies or is_lowered(each.domain, each.name) for each in operators)
+    has_settings = any(origin.element for origin in map(result.origins.__getitem__, result.symbols))
+    least = _FOR_PADDING if has_data_size or must_go or has_settings else 0
+    return max([least, *[_FOR_COMBINER.get(name[-3:], 0) for name in own]])

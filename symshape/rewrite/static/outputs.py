@@ -1,0 +1,92 @@
+"""The outputs of a static model: the original's, padded with zeros; the true shape of each; and `overflow`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx_ir as ir
+
+from symshape.errors import ShapeError
+from symshape.expr import symbols_of
+from symshape.ir import Tensor
+from symshape.result import Result, settled
+from symshape.rewrite.static.counts import ends
+from symshape.rewrite.static.emitter import MOST_ELEMENTS, Static
+from symshape.rewrite.static.padded import Padded
+from symshape.rewrite.static.padder import Padder
+
+OVERFLOW = "overflow"
+
+
+class Plan(NamedTuple):
+    names: list[str]
+    max_shapes: dict[str, list[int | None]]  # Of those whose size data decides.
+    has_overflow: bool
+
+
+def shape_name(name: str) -> str:
+    return f"{name}.shape"
+
+
+def planned(original: Result, free: Result, *, has_overflow: bool) -> Plan:
+    """The user is promised the `max_shape` of `original`. `free` shows what data decides, even if a bound fixes it."""
+    names, max_shapes = list(original.program.graph.outputs), {}
+    for name in names:
+        dims = _dims(original, name)
+        if dims is not None and symbols_of(*dims, *(_dims(free, name) or ())):
+            max_shapes[name] = [original.root.scope.most(dim) for dim in dims]
+    return Plan(names, max_shapes, has_overflow)
+
+
+def give(padder: Padder, plan: Plan) -> None:
+    emit, graph = padder.emit, padder.emit.graph
+    old = {value.name: value for value in graph.outputs}
+    results, added = dict[str, ir.Value](), dict[str, Static]()
+    for name in dict.fromkeys(plan.names):
+        x = padder.item(value := old[name])
+        if not isinstance(x, Padded):
+            raise ShapeError(f"the output {name!r} is a sequence, and a static model gives only tensors")
+        if value.producer() is None:
+            results[name] = value
+            continue
+        shape = [ends(size)[1] for size in x.sizes]
+        if x.is_padded or name in plan.max_shapes:
+            promised = plan.max_shapes.get(name, shape)
+            shape = [own if most is None or most > MOST_ELEMENTS else most for own, most in zip(shape, promised)]
+            added[shape_name(name)] = emit.vector(x.sizes)
+        results[name] = _named(x.masked().resize(shape), name)
+        results[name].doc_string = value.doc_string
+        results[name].metadata_props.update(value.metadata_props)
+    if plan.has_overflow:
+        added[OVERFLOW] = emit.tensor(padder.overflow, "bool")
+    for name in sorted(added.keys() & {*plan.names, *[value.name for value in graph.inputs]}):
+        raise ShapeError(
+            f"the static model needs an output {name!r}, but an input or output has that name\n  rename it"
+        )
+    for name in added.keys() & graph.initializers.keys():
+        graph.initializers[name].name = emit.editor.fresh_name(name)
+    graph.outputs.clear()
+    graph.outputs.extend([*map(results.__getitem__, plan.names), *[_named(x, name) for name, x in added.items()]])
+
+
+def restored(names: list[str], found: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The original's outputs, from those of the static model; None if it overflowed."""
+    if OVERFLOW not in names and found.get(OVERFLOW):
+        return None
+    shapes = {name: found.get(shape_name(name)) for name in names if shape_name(name) not in names}
+    cuts = {name: tuple(map(slice, shape)) for name, shape in shapes.items() if shape is not None}
+    return {name: np.asarray(found[name][cuts[name]]) if name in cuts else found[name] for name in names}
+
+
+def _named(x: Static, name: str) -> ir.Value:
+    value = x.emit.op("Identity", [x], x.dtype, x.shape).value
+    value.name = name
+    return value
+
+
+def _dims(result: Result, name: str) -> list[Any] | None:
+    x = result.root.values[name]
+    dims = settled(result.root.scope, x).dims if isinstance(x, Tensor) else None
+    return None if dims is None else [result.root.scope.simplify(dim) for dim in dims]

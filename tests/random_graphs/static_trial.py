@@ -1,0 +1,180 @@
+"""One trial of `make_static`: fix a random graph's inputs, pad it, and run both in onnxruntime on the same data."""
+
+import random
+import re
+import traceback
+from dataclasses import replace
+
+import numpy as np
+import onnx
+
+import symshape
+from symshape.frontends.onnx.tensors import nested_graphs
+from symshape.rewrite.static.outputs import restored
+from symshape.rewrite.verify import differences
+
+from .inputs import InputSpec, input_sizes
+from .oracle import Oracle
+from .rewrites import RANDOM, outputs
+from .second_opinion import CannotLoad, run_in_onnxruntime
+from .trial import Finding, Outcome, executions
+
+INPUT_SETS = 8
+GUESSED_BOUND = 12
+LOWERED = {"NonZero", "Compress", "Unique", "NonMaxSuppression"}
+
+
+def static_case(case, seed):
+    """The case at the sizes of its first input set, with more data of those sizes. Some get a tight bound."""
+    rng, first = random.Random(f"static {seed}"), case.input_sets[0]
+    if any(value.type.HasField("optional_type") for value in case.model.graph.input):
+        return replace(case, options={"dims": {}}, input_sets=[])
+    specs = [InputSpec(name, x.dtype, x.shape, x.dtype != bool and rng.random() < 0.1) for name, x in first.items()]
+    more = [{spec.name: spec.make(rng, {}) for spec in specs} for _ in range(INPUT_SETS - 1)]
+    options = {"dims": input_sizes(case.model, first), "strict": case.options.get("strict", False)}
+    return replace(case, input_sets=[first, *more], options=options | {"seed": seed})
+
+
+def examine_static(case):
+    outcome, options = Outcome(), dict(case.options)
+    if not case.input_sets:
+        outcome.tally["graphs with an optional input"] += 1
+        return outcome
+    rng = random.Random(options.pop("seed", 0))
+    try:
+        report = symshape.infer(case.model, **options).to_dict()
+    except symshape.ShapeError:
+        return outcome
+    runs = admitted_runs(replace(case, options={}), Oracle(report))
+    if not runs or not data_axes(case.model, report):
+        outcome.tally["graphs with no size from data" if runs else "graphs with no run"] += 1
+        return outcome
+    outcome.tally["graphs with a size from data"] += 1
+    try:
+        bounds = chosen_bounds(case.model, options, runs[0][1].frame.values, rng)
+        options |= {"dims": options["dims"] | bounds, "unroll": rng.random() < 0.15}
+        static = symshape.make_static(case.model, **options)
+    except symshape.ShapeError as error:
+        outcome.tally[f"refused: {cause(error)}"] += 1
+        return outcome
+    except Exception:
+        outcome.findings.append(Finding("crash", traceback.format_exc(limit=-4), runs[0][0]))
+        return outcome
+    outcome.tally["graphs converted"] += 1
+    outcome.tally["graphs converted with a bound"] += bool(bounds)
+    if fault := shape_fault(static, options["unroll"]):
+        outcome.findings.append(Finding("dynamic", fault, runs[0][0]))
+    else:
+        compare(case.model, static, bounds, runs, outcome)
+    return outcome
+
+
+def admitted_runs(case, oracle):
+    runs = [(feeds, run) for feeds, run in executions(case) if not run.failed_at]
+    return [(feeds, run) for feeds, run in runs if (v := oracle.judge(run.frame)).admitted and not v.violations]
+
+
+def data_axes(model, report):
+    """Each axis in the main graph whose size is no number, with its bound."""
+    values = {name: report["values"][name] for node in model.graph.node for name in node.output if name}
+    return {
+        (name, axis): most
+        for name, value in values.items()
+        for axis, (dim, most) in enumerate(zip(value.get("shape") or (), value.get("max_shape") or ()))
+        if not dim.isdecimal()
+    }
+
+
+def chosen_bounds(model, options, values, rng):
+    """As a user would, bound each axis that has no bound. A third of the graphs get one that some runs break."""
+    bounds = {}
+    axes = data_axes(model, symshape.infer(model, **options).to_dict())
+    if rng.random() < 0.33:
+        name, axis = rng.choice(list(axes))
+        size = values[name].shape[axis]
+        bounds[name, axis] = (rng.choice((0, 0, 0, size)), size + rng.choice((0, 0, 1)))
+    while True:
+        axes = data_axes(model, symshape.infer(model, **options | {"dims": options["dims"] | bounds}).to_dict())
+        open_axes = [key for key, most in axes.items() if (most is None or most > 100_000) and key not in bounds]
+        if not open_axes:
+            return bounds
+        name, axis = open_axes[0]
+        bounds[name, axis] = (0, max(GUESSED_BOUND, values[name].shape[axis]))
+
+
+def cause(error):
+    """The message without its names and numbers."""
+    why = str(error).splitlines()[0].rpartition("cannot be made static: ")[2]
+    return re.sub(r"the size .* has", "a size has", re.sub(r"'[^']*'|\[.*\]|(?<!\*)\b\d[\d,]*(?!\*)", "_", why))
+
+
+def shape_fault(model, is_unrolled=False):
+    """What ONNX's own inference, which knows nothing of symshape, finds wrong with a static model."""
+    nodes = [node for graph in nested_graphs([model.graph]) for node in graph.node]
+    if left := [n.op_type for n in nodes if n.domain == "symshape" or n.op_type in LOWERED | {"Loop" * is_unrolled}]:
+        return f"it still has {left[0]}"
+    bare = onnx.ModelProto.FromString(model.SerializeToString())
+    del bare.graph.value_info[:]
+    for output in bare.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    try:
+        onnx.checker.check_model(model)
+        graph = onnx.shape_inference.infer_shapes(bare, strict_mode=True, data_prop=True).graph
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        return f"onnx refuses it: {error}"
+    types = {value.name: value.type.tensor_type for value in (*graph.value_info, *graph.output)}
+    for name in (name for node in graph.node if node.op_type != "Loop" for name in node.output if name):
+        if name not in types or not types[name].HasField("shape"):
+            return f"onnx finds no shape for {name}"
+        if not all(dim.HasField("dim_value") for dim in types[name].shape.dim):
+            return f"onnx finds no constant shape for {name}"
+    return None
+
+
+def compare(model, static, bounds, runs, outcome):
+    """The numpy runtime says what the original gives, unless onnxruntime runs it and agrees with the static model."""
+    bodies = [a.g for function in model.functions for node in function.node for a in node.attribute if a.HasField("g")]
+    owners = [*nested_graphs([model.graph, *bodies]), *model.functions]
+    draws = any(node.op_type.startswith(RANDOM) for owner in owners for node in owner.node)
+    input_sets = [feeds for feeds, _ in runs]
+    try:
+        results = run_in_onnxruntime(static, input_sets, outputs_only=True)
+    except CannotLoad as error:
+        if original_results(model, input_sets) is not None or "symshape" in onnx.printer.to_text(model.graph):
+            outcome.findings.append(Finding("static", f"onnxruntime cannot load it: {error}", input_sets[0]))
+        return
+    for (feeds, run), found in zip(runs, results):
+        if draws:
+            outcome.tally["runs with random numbers, not compared"] += 1
+            continue
+        fault = difference(model, bounds, run.frame.values, outputs(model, run), found)
+        if fault and (second := original_results(model, [feeds])):
+            if isinstance(second[0], str):
+                outcome.tally["runs that only numpy accepts"] += 1
+                continue
+            fault = difference(model, bounds, second[0], {name: second[0][name] for name in outputs(model, run)}, found)
+        if fault:
+            outcome.findings.append(Finding("static", fault, feeds))
+        else:
+            outcome.tally["runs that overflow" if found.get("overflow") else "runs with the same results"] += 1
+
+
+def original_results(model, input_sets):
+    try:
+        return run_in_onnxruntime(model, input_sets)
+    except CannotLoad:
+        return None
+
+
+def difference(model, bounds, values, expected, found):
+    if isinstance(found, str):
+        return f"the static model fails: {found}"
+    overflows = any(not low <= values[name].shape[axis] <= high for (name, axis), (low, high) in bounds.items())
+    if bool(found.get("overflow")) != overflows:
+        return f"overflow is not {overflows} under {bounds}"
+    if overflows:
+        return None
+    true = restored([output.name for output in model.graph.output], found)
+    if dirty := [name for name, x in true.items() if np.count_nonzero(x) != np.count_nonzero(found[name])]:
+        return f"the padding of {dirty[0]} is not zero"
+    return next(differences(expected, true), None)

@@ -1,0 +1,222 @@
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import symshape
+from symshape.cli import main
+from symshape.rewrite.static.outputs import restored
+from symshape.rewrite.verify import differences
+from tests import texts
+from tests.random_graphs.executor import Program
+from tests.random_graphs.rewrites import outputs
+from tests.random_graphs.static_trial import examine_static, shape_fault, static_case
+from tests.random_graphs.trial import random_case
+
+onnxruntime = pytest.importorskip("onnxruntime")
+
+DETECTOR = Path(__file__).parents[2] / "examples" / "detector.onnxtxt"
+CONSTANTS = """int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] back = {-1}, int64 s0 = {0},
+    int64 s1 = {1}, int64[1] far = {-99}, float[1] half = {0.5}, float[4] row = {1, -2, 3, 0.5},
+    float[1, 1, 2] filter = {1, -2}, int64[2] ends = {0, 2}"""
+# `r` has the n rows of `x` that `m` keeps, `v` is its first column, and `i` their places.
+PICKED = """w = NonZero(m) i = Gather(w, s0) r = Gather(x, i) v = Gather<axis = 1>(r, s0) n = Shape(i) count = Size(i)
+    """
+PALETTES = ([-2, -0.0, 0, 1, 1, 3], [np.nan, np.inf, -np.inf, 1, 2], [-np.inf], [np.nan, 1], np.linspace(-3, 3, 97))
+
+
+def picking(nodes, opset=18, gives="y"):
+    return texts.model(f"(float[6, 4] x, bool[6] m) => ({gives}) <{CONSTANTS}>", PICKED + nodes, opset)
+
+
+def feeds_for(palettes=PALETTES):
+    rng = np.random.default_rng(0)
+    for palette in palettes:
+        for kept in (0, 1, 2, 3, 5, 6):
+            yield {"x": rng.choice(np.float32(palette), (6, 4)), "m": rng.permutation(6) < kept}
+
+
+def runner(model):
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return lambda feeds: dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds)))
+
+
+def assert_same(model, input_sets, before=None, **options):
+    static = symshape.make_static(model, **options)
+    assert shape_fault(static, options.get("unroll", False)) is None
+    before, after, compared = before or runner(model), runner(static), 0
+    for feeds in input_sets:
+        try:
+            expected = before(feeds)
+        except Exception:
+            continue
+        found = after(feeds)
+        true, compared = restored(list(expected), found), compared + 1
+        assert list(differences(expected, true)) == [], feeds
+        assert all(np.count_nonzero(found[name]) == np.count_nonzero(x) for name, x in true.items())
+    assert compared
+    return static
+
+
+CONSUMERS = {
+    "true size 1 broadcasts": "a = Slice(v, zero, two) y = Add(v, a)",
+    "integer division": "a = Add(i, one) b = Sub(n, i) y = Div(a, b)",
+    "mean": "y = ReduceMean(r, zero)",
+    "log of a sum": "y = ReduceLogSumExp(r, zero)",
+    "last of the largest": "y = ArgMax<select_last_index = 1>(r)",
+    "first of the least": "y = ArgMin(r)",
+    "ascending": "a, y = TopK<axis = 0, largest = 0>(r, n)",
+    "descending": "k = Min(n, two) a, y = TopK<axis = 0>(r, k)",
+    "softmax": "y = Softmax<axis = 0>(r)",
+    "inner dim": "t = Transpose(r) y = MatMul(t, r)",
+    "einsum": 'y = Einsum<equation = "ij,ik->kj">(r, r)',
+    "running sum from the back": "y = CumSum<reverse = 1>(r, s0)",
+    "flattened across": "t = Transpose(r) y = Reshape(t, back)",
+    "joined": "y = Concat<axis = 0>(r, x, r)",
+    "reversed": "y = Slice(r, back, far, zero, back)",
+    "last row": "y = Gather(r, back)",
+    "reflected": 'p = Concat<axis = 0>(two, one) y = Pad<mode = "reflect">(v, p)',
+    "tiled": "y = Tile(v, n)",
+    "halves": "a, y = Split<num_outputs = 2>(r)",
+    "unique": "a, b, c, d = Unique(v) y = Concat<axis = 0>(b, c, d)",
+    "unique unsorted": "a, b, c, d = Unique<sorted = 0>(r) y = Concat<axis = 0>(b, c, d)",
+    "unique rows": "e = Greater(r, half) f = Cast<to = 7>(e) "
+    "a, b, c, d = Unique<axis = 0>(f) y = Concat<axis = 0>(b, c, d)",
+    "scatter": 'a = Div(i, two) b = Unsqueeze(a, one) y = ScatterND<reduction = "mul">(x, b, r)',
+    "layer norm of a batch": "y = LayerNormalization(r, row)",
+    "layer norm across": "y = LayerNormalization<axis = 0>(r, row)",
+    "convolution of a batch": "a = Unsqueeze(r, one) y = Conv(a, filter)",
+    "convolution along": "t = Transpose(r) a = Unsqueeze(t, one) y = Conv<pads = [1, 1], strides = [2]>(a, filter)",
+    "pool along": "t = Transpose(r) a = Unsqueeze(t, one) y = GlobalAveragePool(a)",
+    "one hot": "a = Max(count, s1) y = OneHot(i, a, ends)",
+    "branches": "c = Greater(n, two) y = If(c) <then_branch = a () => (p) { p = Neg(r) }, "
+    "else_branch = b () => (q) { q = Concat<axis = 0>(r, x) }>",
+    "loop": 'g, y = Loop(count, "", v) <body = b (int64 t, bool c, float[?] s) => (d, u, e) '
+    "{ d = Identity(c) u = Neg(s) e = Gather(s, t) }>",
+}
+
+
+@pytest.mark.parametrize("nodes", CONSUMERS.values(), ids=CONSUMERS)
+def test_a_consumer_ignores_the_padding(nodes):
+    is_rounded = "Normalization" in nodes or "LogSumExp" in nodes
+    assert_same(picking(nodes), feeds_for(PALETTES[-1:] if is_rounded else PALETTES))
+
+
+@pytest.mark.parametrize("opset", [9, 11])
+def test_the_opset_is_raised_only_if_it_must_be(opset):
+    static = assert_same(picking("y = Softmax<axis = 0>(r)", opset), feeds_for())
+    assert {entry.domain: entry.version for entry in static.opset_import}[""] == 11
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "uint64", "float16", "double", "string"])
+def test_every_dtype_has_kernels(dtype):
+    model = texts.model(f"({dtype}[3] x, bool[3] m) => (y)", "a = Compress(x, m) y = Concat<axis = 0>(a, a)", 13)
+    x = np.array(["a", "b", "c"], object) if dtype == "string" else np.array([1, 0, 2], dtype)
+    assert_same(model, [{"x": x, "m": np.array([True, False, True])}])
+
+
+@pytest.mark.parametrize(
+    ("center", "limits", "unroll"), [(0, "most, iou, least", False), (1, "most, iou", False), (0, "most", True)]
+)
+def test_suppression_keeps_the_same_boxes(center, limits, unroll):
+    model = texts.model(
+        "(float[2, 7, 4] b, float[2, 3, 7] s, int64[1] most, float[1] iou, float[1] least) => (y)",
+        f"y = NonMaxSuppression<center_point_box = {center}>(b, s, {limits})",
+    )
+    rng, scores = np.random.default_rng(1), [0, 1, 1, 2, -np.inf, np.inf] + [np.nan] * ("least" in limits)
+    input_sets = [
+        {
+            "b": rng.choice(np.float32([-1, 0, 0, 1, 2, 2, 3, 4] * 4 + [np.nan, np.inf]), (2, 7, 4)),
+            "s": rng.choice(np.float32(scores), (2, 3, 7)),
+            "most": rng.choice([-1, 0, 2, 3, 2**63 - 1], 1),
+            "iou": rng.choice(np.float32([0, 0.25, 0.5, 1]), 1),
+            "least": rng.choice(np.float32([-np.inf, 0, 1]), 1),
+        }
+        for _ in range(100)
+    ]
+    assert_same(model, input_sets, unroll=unroll)
+
+
+@pytest.mark.parametrize("combiner", ["Update", "Add", "Sub", "Mul", "Div", "Min", "Max"])
+def test_our_scatters_become_standard_ones(combiner):
+    nodes = f"a = Div(i, two) y = symshape.Scatter{combiner}(x, a, r) z = symshape.ScatterElements{combiner}(row, a, v)"
+    model = picking(nodes, 13, "y, z")
+    assert_same(model, feeds_for(), lambda feeds: outputs(model, Program(model).run(feeds)))
+
+
+@pytest.mark.parametrize("bound", ["n <= 2", "n == 3", "n >= 2", "n <= 0", "n % 2 == 1", "n + u <= 5"])
+def test_overflow_is_true_on_just_the_runs_that_break_a_bound(bound):
+    model = picking("u, a, b = Unique(v) c = Gather(u, b) d = Sub(n, i) y = Div(n, d)", gives="y, c, u")
+    before, after, seen = runner(model), runner(symshape.make_static(model, assume=[bound])), set()
+    for feeds in feeds_for():
+        expected, found = before(feeds), after(feeds)
+        is_met = eval(bound, {"n": len(expected["y"]), "u": len(expected["u"])})
+        assert found["overflow"] == (not is_met)
+        assert not is_met or list(differences(expected, restored(list(expected), found))) == []
+        seen.add(is_met)
+    assert seen == {True, False}
+
+
+def test_a_bound_that_simplify_stored_is_tested_and_no_longer_stated():
+    static = symshape.make_static(symshape.simplify(picking("y = Neg(r)"), dims={"n": (0, 2)}))
+    assert runner(static)({"x": np.ones((6, 4), np.float32), "m": np.ones(6, bool)})["overflow"]
+    assert symshape.infer(static).to_dict()["assumes"] == []
+
+
+@pytest.mark.parametrize(
+    ("signature", "nodes", "message"),
+    [
+        ("float[B, 4] x", "y = NonZero(x)", r"(?s)no one size is given for B.*dims=\{'B': N\}"),
+        ("int64[1] x", "[fill] y = ConstantOfShape(x)", r"(?s)ConstantOfShape 'fill'.*no bound.*\('y', 0\)"),
+        ("float[4] x", "a = NonZero(x) y = Squeeze(a)", "(?s)Squeeze.*rank.*name the axes"),
+        ("float[4] x", "a = NonZero(x) y = RandomUniformLike<dtype = 1>(a)", "other numbers"),
+        ("float[4] x", "y = local.Mystery(x)", "(?s)Mystery.*symshape.rule"),
+        (
+            "float[1, 1, 4] x, bool[4] m",
+            "a = Compress<axis = 2>(x, m) y = AveragePool<kernel_shape = [2], pads = [1, 1]>(a)",
+            "AveragePool.*would read the padding",
+        ),
+    ],
+)
+def test_what_cannot_be_padded_is_refused_with_a_remedy(signature, nodes, message):
+    with pytest.raises(symshape.ShapeError, match=message):
+        symshape.make_static(texts.model(f"({signature}) => (y)", nodes))
+
+
+def test_the_command_writes_nothing_if_it_refuses(tmp_path, capsys):
+    assert main(["static", str(DETECTOR), "-o", str(tmp_path / "out.onnx")]) == 1
+    assert "--dim anchors=N" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("unroll", [False, True])
+def test_openvino_finds_no_dynamic_shape_and_the_same_detections(unroll):
+    openvino = pytest.importorskip("openvino")
+    static = symshape.make_static(DETECTOR, dims={"anchors": 50, "n": (0, 8 if unroll else 200)}, unroll=unroll)
+    model = openvino.Core().read_model(static.SerializeToString())
+    assert all(output.partial_shape.is_static for node in model.get_ops() for output in node.outputs())
+    compiled = openvino.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    rng, before = np.random.default_rng(0), runner(onnx.parser.parse_model(DETECTOR.read_text()))
+    for candidates in (0, 8 if unroll else 150):
+        corners, logits = rng.uniform(0, 4, (50, 2)), np.full((50, 80), -9.0)
+        logits[rng.integers(0, 50, candidates), rng.integers(0, 2, candidates)] = rng.uniform(0, 3, candidates)
+        feeds = {"boxes": np.float32(np.hstack([corners, corners + 6])), "logits": np.float32(logits)}
+        expected, results = before(feeds), compiled(feeds)
+        found = {output.name: results[output.name] for output in static.graph.output}
+        assert list(differences(expected, restored(list(expected), found))) == []
+        assert len(expected["kept_labels"]) < max((logits > 0).sum(), 1)
+
+
+def test_random_graphs_give_the_same_results():
+    outcomes = [examine_static(static_case(random_case(seed), seed)) for seed in range(40)]
+    assert [finding.message for outcome in outcomes for finding in outcome.findings] == []
+    assert sum(outcome.tally["graphs converted"] for outcome in outcomes) >= 12
+
+
+def test_roi_align_takes_a_padded_batch_of_regions():
+    nodes = """p = Unsqueeze(x, zero) q = Unsqueeze(p, zero) a = Abs(r) b = Mul(i, s0)
+        c = RoiAlign<output_height = 2, output_width = 2>(q, a, b) y = GlobalMaxPool(c)"""
+    assert_same(picking(nodes), feeds_for(PALETTES[-1:]))
