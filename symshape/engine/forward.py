@@ -194,7 +194,7 @@ def _finish(op: Op, value: Value, name: str, label: object) -> Value:
 def _with_symbols(op: Op, value: Value, name: str, label: object) -> Value:
     if not (isinstance(value, Tensor) and lacks_elements(value)):
         return value
-    if not op.frame.reported or not name:
+    if not op.frame.reported or not name or not op.frame.run.request.names_elements:
         return value  # No reader could find the element there.
 
     def make(lower: Dim | None, upper: Dim | None, at: int | None) -> Dim:

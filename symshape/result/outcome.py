@@ -28,6 +28,7 @@ class Request(NamedTuple):
     follows_runtime: bool = False  # Where the format's usual runtime departs from the spec, follow the runtime.
     command_line: bool = False  # Advice names flags, and not the arguments of `infer`.
     user_rules: Mapping[tuple[str, str], Sequence[Rule]] = {}  # By domain and operator, the latest version first.
+    names_elements: bool = True  # Small integer tensors get symbols for their run-time elements.
 
     def user_rule(self, operator: Operator) -> Rule | None:
         for rule in self.user_rules.get((operator.domain, operator.name), ()):

@@ -42,7 +42,7 @@ class Rewriter:
         The main graph's values that `keep` names become outputs, so that no rewrite removes them.
         """
         self.original = original
-        self.strict = original.request.strict
+        self.request = original.request._replace(assumptions=())  # For each further analysis.
         self._maps: dict[str, onnx.TypeProto] = {}
         self.editor = Editor(model or self._loaded())
         self.nodes_before = self._nodes = self.editor.count_nodes()
@@ -119,7 +119,7 @@ class Rewriter:
     def _analysis(self, proto: onnx.ModelProto) -> Result:
         self._restore_maps(proto)
         program = read_proto(proto, self.original.program.folder, self.original.program.path)
-        return result_of(self.original.request._replace(program=program, assumptions=(), strict=self.strict))
+        return result_of(self.request._replace(program=program))
 
     def _store_conditions(self) -> None:
         if conditions := self.conditions.listed():

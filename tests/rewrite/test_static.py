@@ -149,11 +149,11 @@ def test_our_scatters_become_standard_ones(combiner):
 
 @pytest.mark.parametrize("bound", ["n <= 2", "n == 3", "n >= 2", "n <= 0", "n % 2 == 1", "n + u <= 5"])
 def test_overflow_is_true_on_just_the_runs_that_break_a_bound(bound):
-    model = picking("u, a, b = Unique(v) c = Gather(u, b) d = Sub(n, i) y = Div(n, d)", gives="y, c, u")
+    model = picking("u, a, b = Unique(v) c = Gather(u, b) d = Sub(n, a) y = Div(n, d)", gives="y, c, u")
     before, after, seen = runner(model), runner(symshape.make_static(model, assume=[bound])), set()
     for feeds in feeds_for():
         expected, found = before(feeds), after(feeds)
-        is_met = eval(bound, {"n": len(expected["y"]), "u": len(expected["u"])})
+        is_met = eval(bound, {"n": len(expected["c"]), "u": len(expected["u"])})
         assert found["overflow"] == (not is_met)
         assert not is_met or list(differences(expected, restored(list(expected), found))) == []
         seen.add(is_met)

@@ -51,7 +51,8 @@ def make_static(original: Result, *, unroll: bool = False) -> StaticModel:
     # The inputs' shapes and `overflow` will enforce what the user assumed.
     rewriter.conditions.forget(lambda stated: _is_enforced(stated, free))
     _rebuild(Padder(editor, facts, bounded, tested, unroll=unroll), wanted)
-    rewriter.strict = True  # The padding may hold anything, so nothing may be assumed of it.
+    # Padding may hold anything, so nothing may be assumed of it. Formulas for its indices would only cost time.
+    rewriter.request = rewriter.request._replace(strict=True, names_elements=False)
     rewriter.analyse_again()
     simplify(rewriter)
     _declare_loop_outputs(rewriter)
