@@ -12,22 +12,24 @@ from symshape.expr import (
     Predicate,
     Symbol,
     Within,
+    by_age,
+    eq,
     evaluate,
+    ge,
     substitute,
     substitute_condition,
     symbols_of,
-    total,
     within,
 )
 from symshape.expr.conditions import divisors
 from symshape.ir import Tensor
 from symshape.memory.guards import Guard
-from symshape.memory.symbols import with_definitions
+from symshape.memory.symbols import depends_on_data, with_definitions
 from symshape.result import Result
-from symshape.solver import Scope, Sizes, conjuncts, own_conditions
+from symshape.solver import Scope, Sizes, conjuncts, own_conditions, with_ancestors
 from symshape.solver.region import Region
 
-# With more symbols than this, one that may reach further than in the largest sizes is not searched for by itself.
+# With more distinct input dims than this, sizes that run are still found, but may not be the furthest that do.
 _MOST_SEARCHED = 32
 
 
@@ -61,30 +63,26 @@ class Entry:
         """Each end is one set of sizes that pass every check together, or None if there is none or none was found."""
         origins = self._result.origins
         axes = [symbol for symbol, origin in origins.items() if origin.input and not origin.element]
+        region = self._region(axes)
         symbols = with_definitions([*axes, *symbols_of(*self._conditions)])
-        own = [condition for symbol in symbols for condition in own_conditions(symbol)]
-        region = Region(self._scope, symbols, conjuncts([*own, *self._conditions]))
-        (smallest, least), (largest, most) = (self._end(region, axes, sign) for sign in (-1, 1))
+        (smallest, least), (largest, most) = (_end(region, axes, sign) for sign in (-1, 1))
         return {
             "min": smallest and self._shapes(smallest, symbols) if axes else self._shapes({}, []),
             "max": largest and self._shapes(largest, symbols) if axes else self._shapes({}, []),
             "ranges": {symbol.name: [least[symbol], most[symbol]] for symbol in axes},
         }
 
-    def _end(self, region: Region, axes: list[Symbol], sign: int) -> tuple[Sizes | None, dict[Symbol, int | None]]:
-        """Sizes that go as far in one direction as can be, the older symbols first; and how far each can go alone."""
-        from symshape.solver.search import Sampler, optimum
-
-        far = {symbol: region.scope.most(sign * symbol.expr) for symbol in axes}
-        sizes = None
-        if None not in far.values():
-            sizes = Sampler(region).near({symbol.name: sign * (end or 0) for symbol, end in far.items()})
-            if sizes is None and len(region.symbols) <= _MOST_SEARCHED:
-                sizes = optimum(region, total([sign * symbol.expr for symbol in axes])).sizes
-        for symbol, end in far.items() if len(region.symbols) <= _MOST_SEARCHED else ():
-            if end is not None and (sizes is None or sign * sizes[symbol.name] != end):
-                far[symbol] = optimum(region, sign * symbol.expr).bound
-        return sizes, {symbol: end and sign * end for symbol, end in far.items()}
+    def _region(self, axes: list[Symbol]) -> Region:
+        """Some data must also pass the later checks: where a count must be at least 1, an empty input never runs."""
+        claims = [claim for claim in self._result.root.claims if claim.learned and _is_on_data(claim.condition)]
+        later = [claim.condition for claim in claims if claim.kind != "fact"]
+        symbols = with_ancestors([*axes, *symbols_of(*self._conditions, *later)])
+        later += [claim.condition for claim in claims if claim.kind == "fact" and claim.condition.symbols <= symbols]
+        scope = self._scope.child()
+        for condition in later:
+            scope.learn(condition)
+        own = [condition for symbol in by_age(symbols) for condition in own_conditions(symbol)]
+        return Region(scope, by_age(symbols), conjuncts([*own, *self._conditions, *later]))
 
     def _shapes(self, sizes: Sizes, symbols: list[Symbol]) -> dict[str, Any]:
         root = self._result.root
@@ -97,6 +95,50 @@ class Entry:
                 if isinstance(x, Tensor)
             },
         }
+
+
+def _end(region: Region, axes: list[Symbol], sign: int) -> tuple[Sizes | None, dict[Symbol, int | None]]:
+    """Sizes that go as far in one direction as can be, the older symbols first; and how far each can go alone."""
+    from symshape.solver.search import Sampler, optimum
+
+    forms = {symbol: region.scope.simplify(sign * symbol.expr) for symbol in axes}
+    far = {form: region.scope.most(form) for form in forms.values()}
+    sizes = None
+    if None not in far.values():
+        sizes = Sampler(region).near(_targets(region.scope, axes, sign))
+    is_corner = sizes is not None and all(evaluate(form, sizes) == end for form, end in far.items())
+    if not is_corner and len(far) <= _MOST_SEARCHED:
+        if None not in far.values():
+            sizes = _greatest_in_turn(region, list(far)) or sizes
+        for form, end in far.items():
+            if end is not None and (sizes is None or evaluate(form, sizes) != end):
+                far[form] = optimum(region, form).bound
+    return sizes, {symbol: (end := far[form]) and sign * end for symbol, form in forms.items()}
+
+
+def _targets(scope: Scope, axes: list[Symbol], sign: int) -> Sizes:
+    """Each symbol's bound once the older ones are at theirs, for as long as the prover sees no clash in that."""
+    tied = symbols_of(*[condition for condition in scope.known if len(condition.symbols) > 1])
+    fixed, targets = scope.child(), {}
+    for symbol in axes:
+        end = (fixed if fixed.feasible and symbol in tied else scope).most(sign * symbol.expr)
+        targets[symbol.name] = sign * (end or 0)
+        if symbol in tied:
+            fixed.learn(eq(symbol.expr, targets[symbol.name]))
+    return targets
+
+
+def _greatest_in_turn(region: Region, forms: list[Dim]) -> Sizes | None:
+    from symshape.solver.search import optimum
+
+    region, sizes = region._replace(scope=region.scope.child()), None
+    for form in forms:
+        bound, sizes = optimum(region, form)
+        if bound is None or sizes is None:
+            return None
+        region.scope.learn(ge(form, bound))
+        region = region.where(ge(form, bound))
+    return sizes
 
 
 def _strictest(guards: list[Guard]) -> Iterator[Guard]:
@@ -120,6 +162,10 @@ def _strictest(guards: list[Guard]) -> Iterator[Guard]:
             yield guard
         elif ends != [None, None] and isinstance(rest := within(own.form, *ends), Predicate):
             yield guard._replace(condition=rest)
+
+
+def _is_on_data(condition: Predicate) -> bool:
+    return any(map(depends_on_data, condition.symbols))
 
 
 def _is_range(condition: Predicate) -> bool:

@@ -51,6 +51,27 @@ def test_the_profile_meets_what_the_model_and_its_dead_nodes_require():
     assert [profile[end]["sizes"] for end in ("min", "max")] == [{"H": 8, "K": 3}, {"H": 28, "K": 3}]
 
 
+def test_the_smallest_shape_leaves_room_for_the_counts_that_the_model_needs():
+    body = "other = Not(m) a = Compress(x, m) b = Compress(x, other) y = Gather(a, two) z = Gather(b, two)"
+    profile = planned(("(float[N] x, bool[N] m) => (y, z) <int64 two = {2}>", body), dims={"N": (0, 9)})["profile"]
+    assert (profile["min"]["sizes"], profile["ranges"]) == ({"N": 6}, {"N": [6, 9]})
+
+
+def test_the_largest_shape_is_no_empty_batch_that_escapes_a_condition():
+    graph = "(bool[B, S] x, bool[B, P] past) => (y)", "y = Concat<axis = 1>(x, past)"
+    profile = planned(graph, assume=["B <= 16", "S <= 4096", "P <= 4095", "B == 0 or S + P <= 4096"])["profile"]
+    assert profile["max"]["sizes"] == {"B": 16, "S": 4096, "P": 0}
+
+
+def test_many_caches_with_lengths_of_their_own_have_a_largest_shape():
+    layers = range(40)
+    inputs = "".join(f", float[P{i}] past{i}" for i in layers)
+    body = " ".join(f"k{i} = Concat<axis = 0>(past{i}, x) y{i} = Add(k{i}, mask)" for i in layers)
+    graph = f"(float[S] x, float[T] mask{inputs}) => ({', '.join(f'y{i}' for i in layers)})", body
+    dims = {"S": (1, 4000), "T": (1, 4096)} | {f"P{i}": (0, 4095) for i in layers}
+    assert planned(graph, dims=dims)["profile"]["max"]["shapes"]["past39"] == [96]
+
+
 def test_an_unbounded_input_has_no_largest_shape():
     profile = planned(CHAIN, dims={"B": (1, 4)})["profile"]
     assert (profile["min"]["shapes"], profile["max"]) == ({"x": [1, 0]}, None)

@@ -32,6 +32,10 @@ def examine(seed):
         return 0  # A cap clashes with what the model needs.
     plan, checker, compared = analysis.plan(16, in_place=seed % 2 == 0), Checker(analysis._result), 0
     static = plan.to_dict()
+    for end in filter(None, (static["profile"]["min"], static["profile"]["max"])):
+        assert plan.at(end["sizes"]).to_dict()["at"].items() >= end["sizes"].items()
+    if (peak := static["peak"])["sizes"] and known(peak["formula"], peak["sizes"]):
+        assert value_of(peak["formula"], **peak["sizes"]) == peak["bytes"]
     for feeds in sample.input_sets[:4] if (plan.arena_bytes or 0) in range(1, 2**28) else ():
         if not (check := analysis.check(feeds)).ok:
             continue
