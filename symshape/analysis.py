@@ -119,6 +119,7 @@ class Analysis(Reasoner):
             self._checkers[runtime] = Checker(self._result, runtime)
         return self._checkers[runtime].check(inputs)
 
+    @collector_paused
     def plan(
         self,
         alignment: int = 64,
@@ -167,6 +168,7 @@ class Analysis(Reasoner):
         """The report, ready for `json.dump`."""
         return report(self._result)
 
+    @collector_paused
     def __str__(self) -> str:
         """The summary that `symshape explain` prints."""
         from symshape.explain.summary import summary_text

@@ -167,7 +167,7 @@ def refuse_unclear_dims(
         formula = parse(dim)
         if formula.is_condition or re.match(r"0[xXbBoO]", dim):
             raise SymshapeError(f"{dim!r} is not a dim")
-        if missing := sorted(formula.names - uses.keys()):
+        if missing := sorted(formula.names.difference(uses)):
             raise SymshapeError(f"the dim {dim!r} is a formula in {missing[0]}, but no input has a dim of that name")
 
 

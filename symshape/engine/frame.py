@@ -78,7 +78,7 @@ class Run:
 
     def names_never_born(self) -> set[str]:
         unused = (formula for formula in self.assumptions if formula not in self.applied)
-        return {name for formula in unused for name in formula.names - self.pool.symbols.keys() - self._aliases.keys()}
+        return {name for formula in unused for name in formula.names}.difference(self.pool.symbols, self._aliases)
 
     def refuse_unused_assumptions(self) -> None:
         for name in sorted(self.names_never_born()):

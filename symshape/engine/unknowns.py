@@ -24,6 +24,8 @@ def unknown_part(value: Value | None) -> str | None:
 def note_unknown_results(op: Op, results: Sequence[Value]) -> None:
     """Add a note for an unknown result, unless an operand was unknown already or the rule has said why."""
     for name, value in zip(op.node.outputs, results):
+        if type(value) is Tensor and value.dims is not None and value.dtype is not None:
+            continue
         if name and (part := unknown_part(value)):
             if not any(unknown_part(op.frame.values[read]) for read in op.node.reads) and not _has_note(op):
                 given = ", ".join(str(operand) for operand in op.operands if operand is not None) or "its attributes"

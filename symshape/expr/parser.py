@@ -114,7 +114,7 @@ class Formula(NamedTuple):
         return _is_condition(self.tree)
 
     def _build(self, build: Callable[[_Builder, Tree], Any], symbols: Mapping[str, Symbol]) -> tuple[Any, Condition]:
-        for name in sorted(self.names - symbols.keys()):
+        for name in sorted(name for name in self.names if name not in symbols):
             raise SymshapeError(f"there is no symbol {name!r} (in {self.text!r}){suggestion(name, symbols)}")
         builder = _Builder(symbols)
         try:

@@ -17,7 +17,8 @@ class Constant(NamedTuple):
     tensor: Tensor  # With its elements, if it is small.
     read: Callable[[], tuple[Any, ...] | None] | None = None  # Flat; None if the bytes are not there.
     missing: str = ""  # Why a small integer constant has no elements.
-    address: Hashable = None  # Where its bytes start, if others may lie there too, as tied weights do.
+    # Where its bytes start, if others may lie there too, as tied weights do; else None.
+    address: Callable[[], Hashable] = lambda: None
 
 
 class Declared(NamedTuple):

@@ -48,10 +48,10 @@ class Outside:
             constant = node.operator.stored if node else graph.constants[name]
             if constant is None:
                 self._computed.append(size)
-            elif constant.address is None or isinstance(size, Unsized):
+            elif (address := constant.address()) is None or isinstance(size, Unsized):
                 self._stored[graph, name] = size
             else:
-                self._stored[constant.address, size.most] = size
+                self._stored[address, size.most] = size
 
 
 def added(counts: Iterable[int | None]) -> int | None:

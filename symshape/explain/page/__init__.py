@@ -15,12 +15,14 @@ from symshape.explain.escaping import printable
 from symshape.explain.page.content import content
 from symshape.explain.summary import summary
 from symshape.explain.wording import Audience
+from symshape.host import collector_paused
 from symshape.result import Result
 
 _SCRIPTS = ("formulas.js", "admission.js", "layout.js", "values.js", "plots.js", "memory.js", "controls.js")
 _ROWS_SHOWN = 6
 
 
+@collector_paused
 def page(
     result: Result, audience: Audience, opened: Sequence[str] = (), show: Callable[[str], None] = lambda line: None
 ) -> str:

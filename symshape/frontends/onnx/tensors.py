@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
@@ -53,9 +53,7 @@ def constant(proto: TensorProto, folder: DataFolder | None) -> Constant:
         for entry in proto.external_data if folder else ():
             if folder and entry.key == "location":
                 folder.kept(os.fsdecode(entry.value))  # Now, before the file can change.
-        entries = {entry.key: entry.value for entry in proto.external_data}
-        address = (entries.get("location"), entries["offset"]) if "offset" in entries else None
-        return Constant(Tensor(dtype, dims), partial(_read_for_folding, proto, folder), "", address)
+        return Constant(Tensor(dtype, dims), partial(_read_for_folding, proto, folder), "", partial(_address, proto))
     try:
         return Constant(Tensor(dtype, dims, _elements(proto, dtype, count, folder)))
     except _Absent as reason:
@@ -107,6 +105,11 @@ def _declared_dim(dim: Any) -> int | str | None:
         return int(dim.dim_value) if dim.dim_value >= 0 else None
     name = str(dim.dim_param).strip()
     return None if name in ("", "?", "-1", "None", "*") else name
+
+
+def _address(proto: TensorProto) -> Hashable:
+    entries = {entry.key: entry.value for entry in proto.external_data}
+    return (entries.get("location"), entries["offset"]) if "offset" in entries else None
 
 
 def _read_for_folding(proto: TensorProto, folder: DataFolder | None) -> tuple[Any, ...] | None:

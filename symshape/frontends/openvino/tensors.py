@@ -78,7 +78,7 @@ class Weights:
         self._file = file
 
     def constant(self, name: str, data: Element, port: Element) -> Constant:
-        return self._decoded(name, data, port)._replace(address=data.get("offset"))
+        return self._decoded(name, data, port)._replace(address=lambda: data.get("offset"))
 
     def _decoded(self, name: str, data: Element, port: Element) -> Constant:
         dtype = dtype_named(data.get("element_type", port.get("precision")))

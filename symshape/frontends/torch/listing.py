@@ -81,11 +81,11 @@ class Stored:
     def constant(self) -> Constant:
         most = MOST_ELEMENTS if self.dtype in dtypes.INTEGER_RANGES else MOST_FLOAT_ELEMENTS
         if flat.small(self.dims) is None or prod(self.dims) > most:
-            return Constant(Tensor(self.dtype, self.dims), lambda: self._elements, "", self.address)
+            return Constant(Tensor(self.dtype, self.dims), lambda: self._elements, "", lambda: self.address)
         data = self._elements
         lost = data is None and self.dtype in ("int32", "int64")
         missing = "they are not stored as raw bytes" if lost else ""
-        return Constant(Tensor(self.dtype, self.dims, data), None, missing, self.address)
+        return Constant(Tensor(self.dtype, self.dims, data), None, missing, lambda: self.address)
 
     @cached_property
     def _elements(self) -> tuple[Any, ...] | None:
