@@ -9,6 +9,7 @@ from functools import partial
 from symshape.cli import rewriting
 from symshape.explain.document import Row, Section
 from symshape.explain.wording import Audience, bytes_text, node_text, type_text
+from symshape.expr import Symbol
 from symshape.host import collector_paused
 from symshape.ir.values import dims_in
 from symshape.memory.peak import peak_of
@@ -44,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _padded_sizes(original: Result, free: Result) -> Iterator[Row]:
     """A bound may fix a size, which then shows only in the analysis that does not assume it."""
     bounded = {symbol.name: symbol for symbol in original.symbols}
-    seen = set()
+    seen = set[Symbol]()
     for path, frame, value in free.values():
         for axis, dim in enumerate(dims_in(value)):
             symbols = [] if isinstance(dim := frame.scope.simplify(dim), int) else sorted(dim.symbols - seen, key=str)

@@ -13,9 +13,10 @@ from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.rewrite.static.outputs import restored
 from symshape.rewrite.verify import differences
 
+from .edges import has_nan
 from .inputs import InputSpec, input_sizes
 from .oracle import Oracle
-from .rewrites import RANDOM, outputs
+from .rewrites import RANDOM, checker_fault, outputs
 from .second_opinion import CannotLoad, run_in_onnxruntime
 from .trial import Finding, Outcome, executions
 
@@ -62,7 +63,7 @@ def examine_static(case):
         return outcome
     outcome.tally["graphs converted"] += 1
     outcome.tally["graphs converted with a bound"] += bool(bounds)
-    if fault := shape_fault(static, options["unroll"]):
+    if fault := checker_fault(case.model, static) or shape_fault(static, options["unroll"]):
         outcome.findings.append(Finding("dynamic", fault, runs[0][0]))
     else:
         compare(case.model, static, bounds, runs, outcome)
@@ -118,9 +119,8 @@ def shape_fault(model, is_unrolled=False):
     for output in bare.graph.output:
         output.type.tensor_type.ClearField("shape")
     try:
-        onnx.checker.check_model(model)
         graph = onnx.shape_inference.infer_shapes(bare, strict_mode=True, data_prop=True).graph
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+    except onnx.shape_inference.InferenceError as error:
         return f"onnx refuses it: {error}"
     types = {value.name: value.type.tensor_type for value in (*graph.value_info, *graph.output)}
     for name in (name for node in graph.node if node.op_type != "Loop" for name in node.output if name):
@@ -153,10 +153,25 @@ def compare(model, static, bounds, runs, outcome):
                 outcome.tally["runs that only numpy accepts"] += 1
                 continue
             fault = difference(model, bounds, second[0], {name: second[0][name] for name in outputs(model, run)}, found)
-        if fault:
+        if fault and not isinstance(found, str) and orders_nan(owners, run.frame):
+            outcome.tally["runs that differ where onnxruntime's order of NaN is arbitrary"] += 1
+        elif fault:
             outcome.findings.append(Finding("static", fault, feeds))
         else:
             outcome.tally["runs that overflow" if found.get("overflow") else "runs with the same results"] += 1
+
+
+def orders_nan(owners, frame):
+    """Whether a NaN reached one of the cases that the manual lists, in which onnxruntime follows no rule."""
+    for node in (node for owner in owners for node in owner.node):
+        x = frame.values.get(node.input[node.op_type == "NonMaxSuppression"]) if node.input else None
+        if isinstance(x, np.ndarray) and has_nan(x):
+            has_threshold = len(node.input) > 4 and node.input[4]
+            has_slices = x.ndim > 1 and any(each.name == "axis" for each in node.attribute)
+            arbitrary = {"NonMaxSuppression": not has_threshold, "Unique": has_slices}
+            if arbitrary.get(node.op_type, node.op_type in ("ReduceMax", "ReduceMin") and x.size >= 4):
+                return True
+    return any(orders_nan(owners, child) for child in frame.children)
 
 
 def original_results(model, input_sets):

@@ -46,6 +46,7 @@ def runner(model):
 
 def assert_same(model, input_sets, before=None, **options):
     static = symshape.make_static(model, **options)
+    onnx.checker.check_model(static)
     assert shape_fault(static, options.get("unroll", False)) is None
     before, after, compared = before or runner(model), runner(static), 0
     for feeds in input_sets:

@@ -38,7 +38,9 @@ class MaskHead(torch.nn.Module):
         self.layers, self.classify = torch.nn.Sequential(*layers), torch.nn.Linear(32, 3)
 
     def forward(self, x):
-        maps = self.layers(x[x[:, 0] > 0].reshape(-1, 1, 2, 2))
+        kept = x[x[:, 0] > 0]
+        torch._check(kept.shape[0] != 0)  # torch.export cannot trace BatchNorm without this.
+        maps = self.layers(kept.reshape(-1, 1, 2, 2))
         scores, labels = self.classify(maps.flatten(1)).softmax(1).max(1)
         masks = functional.interpolate(maps, size=(6, 6), mode="bilinear")
         keep = scores > 0.36

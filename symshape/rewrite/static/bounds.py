@@ -13,6 +13,8 @@ from symshape.ir import Stated
 from symshape.result import Request, Result
 from symshape.result.anchors import anchors_of
 from symshape.rewrite.conditions import BY_USER, in_symbols, stated_at
+from symshape.rewrite.facts import Facts
+from symshape.rewrite.graphs import Editor
 
 
 class Bound(NamedTuple):
@@ -62,14 +64,22 @@ def followed(formula: Formula, values: Mapping[str, ir.Value]) -> Bound:
     return Bound(formula, tuple([values[anchor.value] for anchor in formula.anchors]))
 
 
-def assuming(request: Request, bounds: list[Bound], paths: Mapping[ir.Value, str]) -> Request:
-    """The request with the bounds, on the values that hold them by now."""
-    stated = []
-    for formula, values in bounds:
-        anchors = [
-            anchor._replace(value=paths[value]) for anchor, value in zip(formula.anchors, values) if value in paths
-        ]
-        stated.append(Stated(formula._replace(anchors=tuple(anchors)), BY_USER, True))
+def moved(bound: Bound, editor: Editor, facts: Facts) -> Bound:
+    """The bound on the values that hold its sizes after rewriting. Those of the main graph have kept their names."""
+    paths, anchors = {value: path for path, value in facts.values.items()}, []
+    outputs = {value.name: value for value in editor.model.graph.outputs}
+    for anchor, value in zip(bound.formula.anchors, bound.values):
+        value = outputs.get(anchor.value, value)
+        while value not in paths and value in editor.successors:
+            value = editor.successors[value]
+        if value not in paths:
+            raise ShapeError(f"{bound.formula.text} bounds a size that no output depends on\n  leave that bound out")
+        anchors.append(anchor._replace(value=paths[value]))
+    return followed(bound.formula._replace(anchors=tuple(anchors)), facts.values)
+
+
+def assuming(request: Request, bounds: list[Bound]) -> Request:
+    stated = [Stated(bound.formula, BY_USER, True) for bound in bounds]
     return request._replace(program=request.program._replace(stated=(*request.program.stated, *stated)))
 
 

@@ -242,8 +242,8 @@ class Emitter:
     def zeros(self, shape: Sequence[int], dtype: str) -> Static:
         return self.constant([], shape, dtype) if 0 in shape else self.tensor(zero_of(dtype), dtype).expand(shape)
 
-    def iota(self, length: int) -> Static:
-        return self.op("Range", [self.tensor(number, "int64") for number in (0, length, 1)], "int64", [length])
+    def iota(self, length: int, dtype: str = "int64") -> Static:
+        return self.op("Range", [self.tensor(number, dtype) for number in (0, length, 1)], dtype, [length])
 
     def concat(self, parts: Sequence[Static], axis: int) -> Static:
         shape = replaced(parts[0].shape, axis, sum(part.shape[axis] for part in parts))

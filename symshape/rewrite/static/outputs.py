@@ -47,7 +47,7 @@ def give(padder: Padder, plan: Plan) -> None:
     for name in dict.fromkeys(plan.names):
         x = padder.item(value := old[name])
         if not isinstance(x, Padded):
-            raise ShapeError(f"the output {name!r} is a sequence, and a static model gives only tensors")
+            raise ShapeError(f"the output {name!r} is a sequence or an optional, and a static model gives only tensors")
         if value.producer() is None:
             results[name] = value
             continue

@@ -88,7 +88,7 @@ def broadcast_sizes(shapes: Sequence[Sequence[Size]]) -> list[Size]:
         return constant if constant is not None else a if b == 1 else choose(equal(a, 1), b, a)
 
     rank = max(map(len, shapes))
-    return [reduce(joined, [shape[axis] for shape in shapes if len(shape) >= -axis], 1) for axis in range(-rank, 0)]
+    return [reduce(joined, [shape[axis] for shape in shapes if len(shape) >= -axis]) for axis in range(-rank, 0)]
 
 
 def aligned(x: Padded, sizes: Sequence[Size]) -> Padded:

@@ -112,7 +112,7 @@ class Padder:
         dim = None if dims is None else dims[axis]
         if isinstance(dim, int):
             return dim
-        size = self.limited(self._sizes.get(dim, size), self.most(value, axis), dim)  # type: ignore[index]
+        size = self.limited(size if dim is None else self._sizes.get(dim, size), self.most(value, axis), dim)
         if dim is not None:
             self._sizes[dim] = size
         return size
@@ -156,7 +156,7 @@ class Padder:
         types: list[Any] = [value.name and step.inferred(at) for at, value in enumerate(step.node.outputs)]
         outputs = [self.emit.declared("copy", *each) if each else None for each in types]
         step.copy([x and (self._exact.get(x.data.value) or x.exact()) for x in step.operands], outputs)
-        return tuple([x and self.whole(x) for x in outputs])
+        return tuple([self.whole(x) if x else None for x in outputs])
 
     def _bind(self, values: Sequence[ir.Value], items: Sequence[Item | None]) -> None:
         for value, item in zip(values, items):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import onnx_ir as ir
@@ -14,7 +13,7 @@ from symshape.ir import Tensor
 from symshape.result import Result
 from symshape.rewrite.conditions import BY_USER
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_nodes, array_of, standard_type
+from symshape.rewrite.graphs import all_nodes, array_of, standard_type
 from symshape.rewrite.rewriter import Rewriter, Rewritten, require_onnx
 from symshape.rewrite.simplify import simplify
 from symshape.rewrite.static import bounds, outputs
@@ -44,9 +43,8 @@ def make_static(original: Result, *, unroll: bool = False) -> StaticModel:
     simplify(rewriter)
     rewriter.analyse_again()
     editor, facts = rewriter.editor, rewriter.facts
-    paths = {value: path for path, value in facts.values.items()}
-    tested = [each._replace(values=tuple([_now(editor, paths, each, v) for v in each.values])) for each in tested]
-    bounded = Facts(editor.model, result_of(bounds.assuming(facts.result.request, tested, paths))) if tested else facts
+    tested = [bounds.moved(bound, editor, facts) for bound in tested]
+    bounded = Facts(editor.model, result_of(bounds.assuming(facts.result.request, tested))) if tested else facts
 
     # The inputs' shapes and `overflow` will enforce what the user assumed.
     rewriter.conditions.forget(lambda stated: _is_enforced(stated, free))
@@ -81,14 +79,6 @@ def _require_fixed_inputs(result: Result) -> None:
             f"a static model needs fixed inputs, but no one size is given for {listed(list(free))}\n"
             f"  give each a size, with {flags if by_flags else f'dims={{{entries}}}'}"
         )
-
-
-def _now(editor: Editor, paths: Mapping[ir.Value, str], bound: bounds.Bound, value: ir.Value) -> ir.Value:
-    while value not in paths and value in editor.successors:
-        value = editor.successors[value]
-    if value not in paths:
-        raise ShapeError(f"{bound.formula.text} bounds a size that no output depends on\n  leave that bound out")
-    return value
 
 
 def _rebuild(padder: Padder, wanted: outputs.Plan) -> None:

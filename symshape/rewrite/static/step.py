@@ -105,7 +105,7 @@ class Step:
         attributes = {name: each for name, each in (dict(node.attributes) | changes).items() if each is not None}
         new = ir.node(
             node.op_type,
-            [x and x.value for x in operands],
+            [x.value if x else None for x in operands],
             attributes,
             domain=node.domain,
             overload=node.overload,

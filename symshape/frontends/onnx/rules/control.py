@@ -28,11 +28,11 @@ def loop_(op: Op, *operands: Value | None, body: Graph) -> list[Value]:
     carried = [UNKNOWN if operand is None else operand for operand in operands[2:]]
     if len(body.outputs) - 1 < max(len(carried), op.outputs):
         raise LoadError(f"the body of Loop {op.node.name!r} has too few outputs")
-    limit = None if most is None or not most.data else op.scalar(most)
+    counted = most is None or (bool(most.data) and None not in (most.data or ()))
+    limit = op.scalar(most) if most is not None and counted else None
     if isinstance(limit, int) and limit >= _NO_LIMIT:
         limit = None
     starts = True if condition is None else truth(condition)
-    counted = most is None or bool(most.data)
 
     def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
         counter = Tensor("int64", _declared_ones(body, 0), (number,))

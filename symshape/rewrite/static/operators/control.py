@@ -53,7 +53,7 @@ def _unpacked(step: Step, forms: Sequence[_Form], parts: Sequence[Static]) -> li
 def _tensors(items: Sequence[Item]) -> list[Padded]:
     if not all(isinstance(item, Padded) for item in items):
         raise Refusal(
-            "it passes on a sequence whose length or items depend on the run", "use a padded tensor in its place"
+            "it passes on a sequence or an optional whose length depends on the run", "use a padded tensor in its place"
         )
     return items  # type: ignore[return-value]
 
@@ -78,7 +78,7 @@ def _branch(step: Step, flag: Flag, *sides: Callable[[], Sequence[Item]]) -> Seq
             emit.give(parts := _packed(step, forms, own) or [emit.tensor(0, "int64")])
     joined = emit.node("If", [flag], [(x.dtype, x.shape) for x in parts], then_branch=bodies[0], else_branch=bodies[1])
     found = iter(_unpacked(step, forms, joined))
-    return [next(found) if length is None else [next(found) for _ in range(length)] for length in lengths[0]]
+    return [type(item)(next(found) for _ in item) if isinstance(item, list) else next(found) for item in results[0]]
 
 
 def _flag(step: Step, value: ir.Value, x: Padded) -> Flag:
@@ -93,7 +93,7 @@ def branch(step: Step, condition: Padded) -> tuple[Item, ...]:
     if any(padder.facts.frame(body) is None for body in sides):
         raise Refusal("runtimes differ on whether one of its branches can run")
     flag = _flag(step, node.inputs[0], condition)  # type: ignore[arg-type]
-    return tuple(_branch(step, flag, *[lambda body=body: padder.run(body, []) for body in sides]))  # type: ignore[misc]
+    return tuple(_branch(step, flag, *[lambda body=body: padder.run(body, []) for body in sides]))
 
 
 class _Iteration:
@@ -240,7 +240,7 @@ def scan(step: Step, *operands: Padded) -> tuple[Item, ...]:
     count = len(operands) - step.attribute("num_scan_inputs")
 
     def setting(name: str, at: int) -> int:
-        return step.attribute(name)[at] if name in step.node.attributes else 0  # type: ignore[no-any-return]
+        return step.attribute(name)[at] if name in step.node.attributes else 0
 
     def flipped(x: Padded, is_backward: int) -> Padded:
         return x.taken(0, emit.iota(room(x.sizes[0])) * -1 + (x.sizes[0] - 1), x.sizes[0]) if is_backward else x

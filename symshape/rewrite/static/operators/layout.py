@@ -66,7 +66,7 @@ def concat(step: Step, *parts: Padded) -> Padded:
 
 
 def joined(step: Step, parts: Sequence[Padded], axis: int) -> Padded:
-    total: Size = sum([part.sizes[axis] for part in parts])  # type: ignore[assignment]
+    total: Size = sum([part.sizes[axis] for part in parts])
     return concatenated(parts, axis, step.sizes(replaced(parts[0].sizes, axis, total)))
 
 

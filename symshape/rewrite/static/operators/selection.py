@@ -20,11 +20,12 @@ _FEW_COLUMNS = 8
 def kept_places(mask: Static, settle: Callable[[Size], Size]) -> tuple[Static, Size]:
     """The flat places where the mask is true, in order and followed by zeros, and how many there are."""
     emit, mask = mask.emit, mask.reshape(mask.size)
-    so_far = mask.cast("int64").cumsum()
-    count = settle(Count(so_far.take(mask.size - 1), 0, mask.size))
+    so_far = mask.cast("int32").cumsum()  # A mask is often the largest tensor, and int32 halves what it costs.
+    count = settle(Count(so_far.take(mask.size - 1).cast("int64"), 0, mask.size))
     spare = room(count)
     targets = mask.where((so_far - 1).minimum(spare), spare)
-    return emit.zeros([spare + 1], "int64").put_along(targets, emit.iota(mask.size), 0).resize([spare]), count
+    places = emit.zeros([spare + 1], "int32").put_along(targets, emit.iota(mask.size, "int32"), 0)
+    return places.resize([spare]).cast("int64"), count
 
 
 def unravelled(places: Static, shape: tuple[int, ...]) -> list[Static]:

@@ -1,4 +1,4 @@
-"""Sequences of a constant length. Each is taken apart into its tensors, since a sequence has no shape."""
+"""Sequences and optionals that hold a constant number of tensors. They have no shape, so each is taken apart."""
 
 from __future__ import annotations
 
@@ -7,9 +7,32 @@ from symshape.rewrite.static.emitter import Refusal, replaced
 from symshape.rewrite.static.operators.layout import joined, unsqueezed
 from symshape.rewrite.static.operators.slicing import pieces
 from symshape.rewrite.static.padded import Padded, padded, reshaped
-from symshape.rewrite.static.step import Step, handles
+from symshape.rewrite.static.step import Item, Step, handles
 
 _LONGEST = 1000
+
+
+class _Optional(list[Padded]):
+    """One tensor or none."""
+
+
+@handles("Optional", always=True)
+def optional(step: Step, x: Item | None = None) -> list[Padded]:
+    if isinstance(x, list):
+        raise Refusal("it holds a sequence")
+    return _Optional([x] if x else [])
+
+
+@handles("OptionalHasElement", always=True)
+def has_element(step: Step, x: Item | None = None) -> Padded:
+    return padded(step.emit.tensor(bool(x) if isinstance(x, _Optional) else x is not None, "bool"))
+
+
+@handles("OptionalGetElement", always=True)
+def get_element(step: Step, x: Item) -> Item:
+    if isinstance(x, _Optional) and not x:
+        raise Refusal("its optional is empty, so it fails if it runs")
+    return x[0] if isinstance(x, _Optional) else x
 
 
 @handles("SequenceEmpty", "SequenceConstruct", always=True)
