@@ -189,3 +189,9 @@ def test_verifying_finds_a_difference_that_shows_only_at_an_edge():
     exact, lax = (SIZES + f"t = Concat<axis = 0>(b, {to}) y = Reshape(x, t)" for to in ("s, one", "back, one"))
     verdict = verify(*[result_of(request_for(parsed(nodes))) for nodes in (exact, lax)])
     assert (verdict.ok, "B=0" in verdict.text) == (False, True)
+
+
+def test_a_new_node_does_not_take_the_name_of_an_old_one():
+    nodes = 'a = Shape(x) b = Gather(a, s1) c = Unsqueeze(b, zero) ["Shape/shape"] y = ConstantOfShape(c)'
+    names = [node.name for node in verified(parsed(nodes)).graph.node]
+    assert len(set(names)) == len(names) == 2

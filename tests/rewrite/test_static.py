@@ -92,6 +92,10 @@ CONSUMERS = {
     "convolution of a batch": "a = Unsqueeze(r, one) y = Conv(a, filter)",
     "convolution along": "t = Transpose(r) a = Unsqueeze(t, one) y = Conv<pads = [1, 1], strides = [2]>(a, filter)",
     "pool along": "t = Transpose(r) a = Unsqueeze(t, one) y = GlobalAveragePool(a)",
+    "quantized": "a, b, c = DynamicQuantizeLinear(r) w8 = Constant<value = uint8[4, 1] {1, 2, 3, 4}>() "
+    "y = MatMulInteger(a, w8, c)",
+    "optional": "a = Optional(r) y = OptionalGetElement(a)",
+    "sequence": "a = SequenceConstruct(r, x) y = ConcatFromSequence<axis = 0>(a)",
     "one hot": "a = Max(count, s1) y = OneHot(i, a, ends)",
     "branches": "c = Greater(n, two) y = If(c) <then_branch = a () => (p) { p = Neg(r) }, "
     "else_branch = b () => (q) { q = Concat<axis = 0>(r, x) }>",
@@ -102,7 +106,7 @@ CONSUMERS = {
 
 @pytest.mark.parametrize("nodes", CONSUMERS.values(), ids=CONSUMERS)
 def test_a_consumer_ignores_the_padding(nodes):
-    is_rounded = "Normalization" in nodes or "LogSumExp" in nodes
+    is_rounded = any(word in nodes for word in ("Normalization", "LogSumExp", "Quantize"))
     assert_same(picking(nodes), feeds_for(PALETTES[-1:] if is_rounded else PALETTES))
 
 
@@ -221,3 +225,11 @@ def test_roi_align_takes_a_padded_batch_of_regions():
     nodes = """p = Unsqueeze(x, zero) q = Unsqueeze(p, zero) a = Abs(r) b = Mul(i, s0)
         c = RoiAlign<output_height = 2, output_width = 2>(q, a, b) y = GlobalMaxPool(c)"""
     assert_same(picking(nodes), feeds_for(PALETTES[-1:]))
+
+
+@pytest.mark.parametrize("axis", ["one", "zero"], ids=["padded length", "padded batch"])
+def test_a_recurrent_layer_stops_at_the_true_length(axis):
+    nodes = f"""a = Unsqueeze(r, {axis}) s = Constant<value = int64[3] {{2, 1, 4}}>() p = Expand(row, s)
+        t = Constant<value = int64[3] {{2, 1, 1}}>() q = Expand(half, t)
+        y, z = RNN<hidden_size = 1, direction = "bidirectional">(a, p, q)"""
+    assert_same(picking(nodes, gives="y, z"), [feeds for feeds in feeds_for(PALETTES[-1:]) if feeds["m"].any()])

@@ -29,12 +29,12 @@ def dequantize_packed(op: Op, x: Tensor, *, shape: Ints, output_dtype: int = 1) 
     return Tensor(dtype_of(op, output_dtype), op.require_sizes(shape))
 
 
-@rule("MatMulInteger")
+@rule("MatMulInteger", batch=Batch(-1))
 def matmul_integer(op: Op, a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None) -> Tensor:
     return Tensor("int32", linear.matmul(op, a.shape, b.shape))
 
 
-@rule("QLinearMatMul")
+@rule("QLinearMatMul", batch=Batch(-1))
 def qlinear_matmul(
     op: Op,
     a: Tensor,

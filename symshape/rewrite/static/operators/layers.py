@@ -124,3 +124,26 @@ def resize(
     target = None if is_scaled else step.emit.vector([room(new[axis]) for axis in axes])
     operands = [x.data, roi and roi.exact(), scales and scales.exact(), target]
     return step.again(operands[:3] if is_scaled else operands, new)
+
+
+@handles("LSTM", "GRU", "RNN")
+def recurrent(step: Step, x: Padded, *others: Padded | None) -> tuple[Padded, ...]:
+    """The true length goes in as `sequence_lens`, so the padding is never read, in either direction."""
+    weights, recurrences, bias, lengths, *states = (*others, None, None, None, None, None)[:7]
+    if step.attribute("layout") or x.has_padding(2) or any(w and w.is_padded for w in (weights, recurrences, bias)):
+        raise Refusal("it has layout=1, or data decides the size of its weights")
+    steps, batch, _ = x.sizes
+    given = lengths.resized(0, batch).masked().cast("int64") if lengths else step.emit.tensor(steps, "int64")
+    limits = given.minimum(room(steps)).maximum(0).expand([room(batch)]).cast("int32")
+    initial = [each.resized(1, batch) if each else None for each in states[:2]]
+    operands = [each.data if each else None for each in (x, weights, recurrences, bias, None, *initial, states[2])]
+    operands[4] = limits
+    directions, hidden = 1 + (step.attribute("direction") == "bidirectional"), others[1].sizes[2]  # type: ignore[union-attr]
+    last = (directions, batch, hidden)
+    return step.again(operands[: 8 if step.node.op_type == "LSTM" else 6], (steps, *last), last, last)
+
+
+@handles("DynamicQuantizeLinear")
+def dynamic_quantize(step: Step, x: Padded) -> tuple[Padded, ...]:
+    """Its range always includes 0."""
+    return step.again([x.masked()], x.sizes, (), ())
