@@ -67,6 +67,16 @@ def attributes_key(node: ir.Node) -> tuple[tuple[str, Any], ...]:
     return tuple(sorted((name, key(each)) for name, each in node.attributes.data.items()))
 
 
+def _held_by(constant: ir.Node) -> ir.TensorProtocol | None:
+    if texts := constant.attributes.get("value_string") or constant.attributes.get("value_strings"):
+        # onnx-ir's own reading takes only ASCII.
+        proto = ir.serde.serialize_attribute(texts)
+        shape = [] if texts.name == "value_string" else [len(proto.strings)]
+        return ir.StringTensor(list(proto.strings) if shape else [proto.s], shape=ir.Shape(shape))
+    stored = constant.attributes.get("value")
+    return stored.value if stored else ir.convenience.get_const_tensor(constant.outputs[0])
+
+
 class Editor:
     """Edits one model, and keeps the name of every value and node unique in all its graphs."""
 
@@ -181,9 +191,7 @@ class Editor:
         """Make initializers of the Constant nodes, but for those that name an output."""
         for node in all_nodes(self.model.graph):
             if standard_type(node) == "Constant" and not (old := node.outputs[0]).is_graph_output():
-                stored = node.attributes.get("value")
-                tensor = stored.value if stored else ir.convenience.get_const_tensor(old)
-                graph, new = node.graph, ir.Value(name=old.name, const_value=tensor)
+                graph, new = node.graph, ir.Value(name=old.name, const_value=_held_by(node))
                 assert graph is not None
                 self.replace(old, new)
                 graph.remove(node)

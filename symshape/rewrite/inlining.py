@@ -20,8 +20,18 @@ def inline_functions(editor: Editor, facts: Facts) -> bool:
     def fits(function: ir.Function) -> bool:
         # The model's opsets stay, so a function that needs others stays too. So does one with a rule of the user's.
         has_rule = (function.domain, function.name) in facts.result.request.user_rules
-        return not has_rule and all(model.opset_imports.get(d, v) == v for d, v in function.opset_imports.items())
+        # onnx-ir renames what a call gives out, so each output must be a value of its own.
+        has_own_outputs = len({*function.outputs} - {*function.inputs}) == len(function.outputs)
+        has_our_opsets = all(model.opset_imports.get(d, v) == v for d, v in function.opset_imports.items())
+        return has_own_outputs and has_our_opsets and not has_rule
 
+    # A call may leave out an output that the function itself reads.
+    for graph in (model.graph, *[function.graph for function in model.functions.values()]):
+        for node in all_nodes(graph):
+            if (function := model.functions.get(node.op_identifier())) is not None and fits(function):
+                node.resize_outputs(max(len(node.outputs), len(function.outputs)))
+                for value in node.outputs:
+                    value.name = value.name or editor.fresh_name("left_out")
     try:
         is_changed = InlinePass(fits)(model).modified
     except (ValueError, ir.passes.PassError) as error:

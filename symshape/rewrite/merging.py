@@ -29,10 +29,16 @@ def _merge(editor: Editor, facts: Facts, graph: ir.Graph, seen: dict[Hashable, i
         operands = [_nonzero_pattern(facts, node)] if node.op_type == "NonZero" else node.inputs
         named = tuple([bool(value.name) for value in node.outputs])
         first = seen.setdefault((node.op_identifier(), attributes_key(node), named, *operands), node)
-        if first is not node:
+        if first is not node and all(_may_be_replaced(editor, facts, value) for value in node.outputs):
             for old, new in zip(node.outputs, first.outputs):
                 editor.replace(old, new)
             editor.remove(node)
+
+
+def _may_be_replaced(editor: Editor, facts: Facts, value: ir.Value) -> bool:
+    """An output keeps its name through an Identity, which takes no map, and in older opsets only a tensor."""
+    is_named = value.is_graph_output() or any(standard_type(user) == "Identity" for user in value.consumers())
+    return not is_named or (editor.opset > 0 and facts.tensor(value).dtype is not None)
 
 
 def _merge_constants(editor: Editor, facts: Facts, graph: ir.Graph) -> None:

@@ -77,6 +77,9 @@ class Rewriter:
         """The model as it is now, annotated."""
         self.apply("nodes that change nothing", lambda editor, facts: _name_outputs_directly(editor))
         RemoveUnusedNodesPass()(self.editor.model)  # This also drops the optional outputs that nothing reads.
+        for node in all_nodes(self.editor.model.graph):
+            if standard_type(node) == "Loop" and len(node.inputs) < 2:
+                node.resize_inputs(2)  # That pass drops a condition that is left out, but it must keep its place.
         if self.editor.model.ir_version < 4:
             _lower_constants(self.editor)
             self._count("Constant nodes made initializers", self.editor.count_nodes())

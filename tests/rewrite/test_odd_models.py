@@ -1,0 +1,67 @@
+"""Models that are valid but rare. Each must stay valid, and give what it gave."""
+
+import onnx
+import onnx_ir
+import pytest
+
+import symshape
+from symshape.driver import request_for, result_of
+from symshape.passes import SimplifyPass
+from symshape.rewrite.verify import verify
+
+FUNCTION = '<domain: "local", opset_import: ["": 18]> f (a) =>'
+LIST, MAPS = "seq(float[N, 2])", "seq(map(int64, float))"
+ZIP = "ai.onnx.ml.ZipMap<classlabels_int64s = [1, 2]>(x)"
+TWO = "(float[N, 2] y, float[N, 2] z)"
+
+# Each has an opset of the default domain, and the text that follows the graph's inputs.
+MODELS = {
+    "equal sequences": (13, f"({LIST} y, {LIST} z) {{ y = SequenceConstruct(x) z = SequenceConstruct(x) }}"),
+    "equal optionals": (15, "(optional(float[N, 2]) y, optional(float[N, 2]) z) { y = Optional(x) z = Optional(x) }"),
+    "equal maps": (18, f"({MAPS} y, {MAPS} z) {{ y = {ZIP} z = {ZIP} }}"),
+    "a sequence from a decided If": (13, f"""({LIST} y, {LIST} z) <bool c = {{1}}> {{ z = SequenceConstruct(x)
+        y = If(c) <then_branch = t () => ({LIST} p) {{ p = SequenceConstruct(x) }},
+                   else_branch = e () => ({LIST} q) {{ q = SequenceConstruct(x, x) }}> }}"""),
+    "no default domain": (None, f"{TWO} {{ y = ai.onnx.ml.Binarizer(x) z = ai.onnx.ml.Binarizer(x) }}"),
+    "text beyond ASCII": (18, """(string[2] y, string z) { a = Constant<value_strings = ["é"]>()
+        y = Concat<axis = 0>(a, a) b = Constant<value_string = "ü">() z = Identity(b) }"""),
+    "a loop with only a count": (18, """(float[2, N, 2] y) <int64 n = {2}> {
+        y = Loop(n, "") <body = b (int64 i, bool c) => (bool d, float[N, 2] s) { d = Identity(c) s = Neg(x) }> }"""),
+    "a call that leaves out an output": (
+        18, f'(float[N, 2] y) {{ "", y = local.f(x) }} {FUNCTION} (b, c) {{ b = Relu(a) c = Neg(b) }}'),
+    "a power that onnxruntime takes in floats": (
+        18, "(int64[1] y) <int64[1] a = {2097151}, int64 three = {3}> { y = Pow(a, three) }"),
+}  # fmt: skip
+# onnxruntime loads none of these.
+CALLS = {
+    "fewer outputs": f"{TWO} {{ y = local.f(x) z = Neg(y) }} {FUNCTION} (b, c) {{ b = Relu(a) c = Neg(b) }}",
+    "an input is returned": f"{TWO} {{ y, z = local.f(x) }} {FUNCTION} (a, c) {{ c = Neg(a) }}",
+    "a value is returned twice": f"{TWO} {{ y, z = local.f(x) }} {FUNCTION} (c, c) {{ c = Neg(a) }}",
+}
+
+
+def parsed(opset, text):
+    imports = f'"": {opset}, ' * bool(opset) + '"local": 1, "ai.onnx.ml": 1'
+    return onnx.parser.parse_model(f"<ir_version: 9, opset_import: [{imports}]> g (float[N, 2] x) => {text}")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_an_odd_model_stays_valid_and_gives_the_same(name):
+    model = parsed(*MODELS[name])
+    edited = SimplifyPass()(onnx_ir.from_proto(parsed(*MODELS[name]))).model if "maps" not in name else None
+    for simplified in (symshape.simplify(model), *([onnx_ir.to_proto(edited)] if edited else [])):
+        onnx.checker.check_model(simplified, full_check=True)
+    pytest.importorskip("onnxruntime")
+    verdict = verify(result_of(request_for(model)), result_of(request_for(simplified)))
+    assert verdict.ok, verdict.text
+
+
+def test_a_power_that_runtimes_round_is_not_folded():
+    model = parsed(*MODELS["a power that onnxruntime takes in floats"])
+    assert [node.op_type for node in symshape.simplify(model).graph.node] == ["Pow"]
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_inlining_keeps_the_names_of_inputs_and_outputs(name):
+    graph = symshape.simplify(parsed(18, CALLS[name])).graph
+    assert [value.name for value in (*graph.input, *graph.output)] == ["x", "y", "z"]
