@@ -10,17 +10,29 @@ import os
 import pickle
 import runpy
 import sys
+import threading
+from queue import SimpleQueue
 from typing import Any
 
 
+def _listen(requests: SimpleQueue[Any]) -> None:
+    """The pipe closes when the parent ends, even if it is killed. A run that hangs must not outlive it."""
+    try:
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
 def serve(session_file: str) -> None:
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests, replies = SimpleQueue[Any](), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever the runtime prints must stay out of the replies.
     new_session = runpy.run_path(session_file)["Session"]
     sessions: dict[int, Any] = {}
     last_feeds: dict[int, dict[str, Any]] = {}
-    while requests.peek(1):  # type: ignore[union-attr]
-        key, model, feeds, unchanged, seconds, forgotten = pickle.load(requests)
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    while True:
+        key, model, feeds, unchanged, seconds, forgotten = requests.get()
         for old in forgotten:
             sessions.pop(old, None)
             last_feeds.pop(old, None)
