@@ -30,7 +30,11 @@ class GraphValue:
     def __init__(self, draft: Draft, name: str) -> None:
         self._draft = draft
         self._ended = ""  # Why it can no longer be used.
-        self.name = name
+        self._name = name
+
+    @property
+    def name(self) -> str:
+        return self._name
 
     @property
     def dtype(self) -> str | None:

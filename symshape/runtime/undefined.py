@@ -31,8 +31,8 @@ def in_division(divisor: Array) -> str | None:
 
 
 def in_power(base: Array, exponent: Array) -> str | None:
-    """Runtimes multiply out a square or a cube, which wraps. They compute other powers in floats, and cast back."""
-    if base.dtype.kind not in "iu" or (exponent.size == 1 and exponent.item() in (2, 3)):
+    """Runtimes compute a power in floats and cast it back. Only the square or cube of several elements wraps."""
+    if base.dtype.kind not in "iu" or (base.size > 1 and exponent.size == 1 and exponent.item() in (2, 3)):
         return None
     with np.errstate(all="ignore"):
         wide = np.asarray(np.power(base.astype(np.float64), exponent.astype(np.float64)))

@@ -97,3 +97,8 @@ def test_an_unknown_rank_has_one_note(inputs, body):
     report = infer(f"({inputs}) => (z)", f"{body} z = Identity(y)").to_dict()
     assert report["values"]["z"]["shape"] is None
     assert [note["kind"] for note in report["notes"]] == ["unknown"]
+
+
+def test_a_sum_of_squares_keeps_its_integer_type():
+    analysis = symshape.infer(model("(int32[N] x) => (y)", "y = ReduceSumSquare(x)"))
+    assert analysis.check({"x": np.int32([2**31 - 1, 3])}).ok

@@ -136,6 +136,12 @@ def test_each_attribute_is_read_or_has_no_effect():
     assert not (listed - unread) & {(name, key) for (name, _), keys in ATTRIBUTES.items() for key in keys}
 
 
+def test_each_operator_that_takes_a_seed_is_random():
+    seeded = {name for (name, _), attributes in ATTRIBUTES.items() if any("seed" in key for key in attributes)}
+    assert seeded >= {"Multinomial", "RandomUniform"}
+    assert all(rule.random for name in seeded for rule in rules.RULES.rules["", name])
+
+
 def test_defaults_are_openvinos():
     differing = set()
     for (name, version), attributes in ATTRIBUTES.items():

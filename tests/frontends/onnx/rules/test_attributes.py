@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import re
 
 import onnx
 import pytest
@@ -66,6 +67,20 @@ def test_each_attribute_is_read_with_its_default_or_declared_inert(schemas):
             found[schema.domain, schema.name, schema.since_version] = list(faults(schema, rule))
     assert len(found) > 400
     assert {key: each for key, each in found.items() if each} == {}
+
+
+@pytest.mark.parametrize("schemas", [onnx.defs.get_all_schemas_with_history, onnxruntime_schemas])
+def test_each_operator_that_takes_a_seed_is_random(schemas):
+    """Otherwise two of its nodes on the same operands would be taken for one."""
+    seeded = {}
+    for schema in schemas():
+        names = [*schema.attributes, *[each.name for each in schema.inputs]]
+        draws = any("seed" in name for name in names) or re.search("Random|Dropout|Sampling", schema.name)
+        if draws and (rule := rules.find(Operator(schema.name, schema.domain, schema.since_version, {}, 1))):
+            seeded[schema.domain, schema.name, schema.since_version] = rule.random
+    assert len(seeded) > 10
+    # The seed of a hash only chooses the function.
+    assert {name for (_, name, _), is_random in seeded.items() if not is_random} <= {"MurmurHash3"}
 
 
 def test_what_every_version_reads_is_not_declared_inert():

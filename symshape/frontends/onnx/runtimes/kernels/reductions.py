@@ -20,6 +20,7 @@ def _dtype_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
 
 _REDUCERS: dict[str, Callable[..., Any]] = {
     "ReduceSum": lambda x, **how: x.sum(dtype=x.dtype, **how),
+    "ReduceSumSquare": lambda x, **how: (x * x).sum(dtype=x.dtype, **how),
     "ReduceProd": lambda x, **how: x.prod(dtype=x.dtype, **how),
     "ReduceMax": lambda x, **how: x.max(initial=_dtype_range(x.dtype)[0], **how),
     "ReduceMin": lambda x, **how: x.min(initial=_dtype_range(x.dtype)[1], **how),
@@ -31,9 +32,7 @@ def _reduce(
 ) -> Array:
     need_native(x.dtype)
     listed = () if axes is None else tuple({axis_of(axis, x.ndim) for axis in ints(axes)})
-    if noop_with_empty_axes and not listed:
-        return x
-    return np.asarray(reducer(x, axis=listed or None, keepdims=bool(keepdims)))
+    return np.asarray(reducer(x, axis=listed if listed or noop_with_empty_axes else None, keepdims=bool(keepdims)))
 
 
 def _position(find: Callable[..., Any], x: Array, *, axis: int = 0, keepdims: int = 1) -> Array:
