@@ -33,7 +33,8 @@ INERT = {
     # These have only one value that MindSpore accepts.
     "Im2Col": "padding_mode", "MaxPool3DWithArgmax": "format",
     # These change only elements, or how they are computed.
-    "CropAndResize": "extrapolation_value method", "Dropout2D": "keep_prob", "EmbeddingLookup": "bprop_return_sparse",
+    "CropAndResize": "extrapolation_value method", "Dropout2D Dropout3D": "keep_prob",
+    "EmbeddingLookup": "bprop_return_sparse",
     "IOU MirrorPad PadV3": "mode", "IndexAdd": "axis check_index_bound use_lock", "L2Normalize": "axis epsilon",
     "LRN": "alpha beta bias depth_radius norm_region", "LSTM": "dropout has_bias", "Log": "base scale shift",
     "LpNorm": "epsilon p", "MatrixInverse": "adjoint", "Median": "ignore_nan", "NMSWithMask": "iou_threshold",

@@ -32,7 +32,9 @@ def while_(op: Op, starts: Tensor, *rest: Value, body: Graph, breaks: int) -> li
         holds = truth(test) if isinstance(test, Tensor) else None
         if holds is None or not breaks:
             return holds
-        return all_of(holds, ne(inner.symbol("data", 0, 1, "whether the iteration ends", label, element=True), 0))
+        return all_of(
+            holds, ne(inner.symbol("data", 0, 1, "whether the iteration runs to its end", label, element=True), 0)
+        )
 
     def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
         again, *results = run_graph(frame, state)

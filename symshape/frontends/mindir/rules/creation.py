@@ -38,7 +38,8 @@ def fill(op: Op, shape: Shape, value: Tensor, dtype: DType | None = None) -> Ten
 
 @rule("FullLike")
 def full_like(op: Op, x: Tensor, value: Tensor, dtype: DType | None) -> Tensor:
-    return fill(op, x.shape, value, dtype or x.dtype)
+    """Without a dtype it has the value's, not the tensor's."""
+    return fill(op, x.shape, value, dtype)
 
 
 @rule("Range")

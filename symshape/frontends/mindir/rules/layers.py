@@ -104,7 +104,7 @@ def batch_norm(
     return [Tensor(x.dtype, x.dims), *[Tensor(scale.dtype, scale.dims)] * 4]
 
 
-@rule("LayerNorm", "LayerNormV3")
+@rule("LayerNorm")
 def layer_norm(op: Op, x: Tensor, gamma: Tensor, beta: Inert, first: int, first_of_gamma: int, eps: Inert) -> Tensors:
     first, own = op.axis(first, x.rank), x.shape[op.axis(first_of_gamma, x.rank) :]
     op.require_shape(own, gamma.shape, "gamma must have the input's last dims")

@@ -77,7 +77,7 @@ def lp_norm(op: Op, x: Tensor, *, axis: Ints = (), keep_dims: int = False) -> Te
     return _reduced(op, x, axis, bool(keep_dims))
 
 
-@rule("Norm", "LinalgVectorNorm")
+@rule("LinalgVectorNorm")
 def norm(op: Op, x: Tensor, order: Inert, axes: Ints | None, keep: bool, dtype: DType | None) -> Tensor:
     return mean(op, x, axes, keep, dtype)
 

@@ -64,7 +64,7 @@ def suppression_mask(op: Op, boxes: Tensor) -> list[Tensor]:
     return [Tensor(boxes.dtype, boxes.dims), order, Tensor("bool", (count,))]
 
 
-@rule("NonMaxSuppressionV3", "NonMaxSuppressionWithOverlaps")
+@rule("NonMaxSuppressionV3")
 def suppression(op: Op, boxes: Tensor, scores: Tensor, most: Dim, *rest: Inert) -> Tensor:
     count = op.require_equal(op.require_rank(boxes, 2)[0], op.require_rank(scores, 1)[0], "each box needs a score")
     kept = op.data_size(0, op.simplify(minimum(count, maximum(most, 0))), "the boxes kept")

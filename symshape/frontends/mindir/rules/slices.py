@@ -97,7 +97,7 @@ def select_one(op: Op, x: Tensor, axis: int, index: Dim) -> Tensor:
     return indexing.gather(op, x, creation.scalar(index), axis)
 
 
-@rule("TensorCopySlices", "CopyWithSlice")
+@rule("TensorCopySlices")
 def copy_slices(op: Op, x: Tensor, *rest: Inert) -> Tensor:
     return Tensor(x.dtype, x.dims)
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, ge, maximum, product
 from symshape.frontends.mindir.rules.elementwise import short
-from symshape.frontends.mindir.rules.table import Inert, Tensors, name_of, rule
-from symshape.ir import NotKnown, Shape, Tensor
+from symshape.frontends.mindir.rules.table import DType, Inert, Tensors, name_of, rule
+from symshape.ir import UNKNOWN, NotKnown, Shape, Tensor
 from symshape.shapes import resize, windows
 from symshape.shapes.windows import Window
 
@@ -147,10 +147,12 @@ def padded_pool(op: Op, x: Tensor, kernel: Ints, strides: Ints, pads: Ints, ceil
 
 @rule("MaxPoolWithMask", "MaxPoolWithIndices")
 def pool_with_mask(
-    op: Op, x: Tensor, kernel: Ints, strides: Ints | None, pads: Ints, dilation: Ints, ceil_mode: bool, dtype: Inert
+    op: Op, x: Tensor, kernel: Ints, strides: Ints | None, pads: Ints, dilation: Ints, ceil_mode: bool, dtype: DType
 ) -> Tensors:
     axes = _windows(op, _spatial(kernel, 2), strides or kernel, dilation, "pad", _both_sides(pads, 2))
-    return [_pooled(op, x, axes, ceil_mode), Tensor(None, None)]  # The second result's layout is the device's own.
+    found = _pooled(op, x, axes, ceil_mode)
+    # A mask's layout is the device's own.
+    return [found, UNKNOWN if name_of(op) == "MaxPoolWithMask" else Tensor(dtype, found.dims)]
 
 
 @rule("MaxPoolWithArgmaxV2", "MaxPool3DWithArgmax")
