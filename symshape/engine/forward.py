@@ -16,7 +16,7 @@ from symshape.engine.sharing import is_shareable
 from symshape.engine.unknowns import note_unknown_results
 from symshape.errors import LoadError, SymshapeError
 from symshape.expr import Dim, Expr, size_of
-from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor, Value, dtypes
+from symshape.ir import UNKNOWN, Constant, Map, Node, NotKnown, Optional, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.ir.values import map_dims
 from symshape.result import Note
@@ -111,10 +111,11 @@ def _by_cases(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
         return _call(op, op.frame, binding)  # A body reads values that are not among the operands.
     for operand in op.operands:
         if isinstance(operand, Tensor) and operand.cases:
-            break
-    else:
-        return _call(op, frame, binding)
+            return _in_each_case(op, binding, operand)
+    return _call(op, frame, binding)
 
+
+def _in_each_case(op: Op, binding: Binding, operand: Tensor) -> Sequence[Value]:
     def arm(case: Tensor) -> Any:
         def apply(inner: OpenFrame) -> Sequence[Value]:
             inner.reported = False
@@ -123,7 +124,7 @@ def _by_cases(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
 
         return apply
 
-    return alternatives(op, [Arm(condition, op.frame.graph, arm(case)) for condition, case in operand.cases])
+    return alternatives(op, [Arm(condition, op.frame.graph, arm(case)) for condition, case in operand.cases or ()])
 
 
 def _call(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
@@ -175,11 +176,14 @@ def _finish(op: Op, value: Value, name: str, label: object) -> Value:
             if dim is None or (isinstance(dim, Expr) and (simplify(dim) is not dim or dim.size > LARGEST_FORMULA)):
                 break
         else:
-            if value.data is not None or value.dtype not in dtypes.INTEGER_RANGES:
+            if value.data is not None or not lacks_elements(value):
                 return value
+    return _tidied(op, value, name, label)
 
+
+def _tidied(op: Op, value: Value, name: str, label: object) -> Value:
     def tidy(dim: Dim) -> Dim:
-        dim = simplify(dim)
+        dim = op.scope.simplify(dim)
         return dim if size_of(dim) <= LARGEST_FORMULA else op.define(dim, dim, dim, "a long formula", label=label)
 
     if isinstance(value, Tensor) and value.data:

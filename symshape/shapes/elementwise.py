@@ -47,8 +47,11 @@ class Arithmetic(NamedTuple):
 
 def pointwise(op: Context, *operands: Tensor, dtype: str | None = None) -> Tensor:
     """The broadcast shape with nothing known of the elements. The dtype defaults to the operands'."""
-    dtype = dtype or next((x.dtype for x in operands if x.dtype), None)
-    shapes = [x.dims for x in operands if x.dims is not None]
+    shapes = []
+    for x in operands:
+        dtype = dtype or x.dtype
+        if x.dims is not None:
+            shapes.append(x.dims)
     return Tensor(dtype, broadcast(op, *shapes) if len(shapes) == len(operands) else None)
 
 
@@ -61,7 +64,8 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
         and how.integers in _SYMBOLS
         and estimates.is_vague(result.data)
     ):
-        return result._replace(content=_content(op, _SYMBOLS[how.integers], operands, result))
+        content = _content(op, _SYMBOLS[how.integers], operands, result)
+        return result if content is None else result._replace(content=content)
     return result
 
 
