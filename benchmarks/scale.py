@@ -4,6 +4,7 @@ python benchmarks/scale.py
 """
 
 import argparse
+import gc
 import resource
 import subprocess
 import sys
@@ -106,6 +107,7 @@ def many_nodes(most: int) -> None:
 
 
 def collector_cost(nodes: int) -> None:
+    gc.collect()
     model, start = growing_chain(nodes), time.process_time()
     with mock.patch("gc.disable"):
         symshape.infer(model).to_dict()

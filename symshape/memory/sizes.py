@@ -77,7 +77,7 @@ def most_bytes(scope: Scope, value: Value | None, size: Dim) -> int | None:
     if isinstance(value, Tensor) and value.dims is not None and (scope.clauses or scope.relations):
         # Only a tensor with elements takes room, and many a requirement is of the form "it is empty, or else ...".
         factors = [dim for dim in value.dims if isinstance(dim, Expr) and isinstance(dim.atom, Symbol)]
-        filled = scope.supposing(all_of(*[ge(dim, 1) for dim in factors if _is_in_clause(scope, dim)]))
+        filled = scope.supposing(all_of(*[ge(dim, 1) for dim in factors if _may_be_empty_by_clause(scope, dim)]))
         if not filled.feasible:
             return 0
         # Multiplying out can hide what is known of a dim: `a*(a + b)` with `a + b <= 512`.
@@ -87,8 +87,9 @@ def most_bytes(scope: Scope, value: Value | None, size: Dim) -> int | None:
     return min([max(bound, 0) for bound in bounds if bound is not None], default=None)
 
 
-def _is_in_clause(scope: Scope, dim: Expr) -> bool:
-    return any(dim.symbols <= clause.symbols for clause in scope.clauses)
+def _may_be_empty_by_clause(scope: Scope, dim: Expr) -> bool:
+    clauses = (clause for symbol in dim.symbols for clause in scope.clauses_on.get(symbol, ()))
+    return scope.interval(dim)[0] < 1 and any(clause in scope.clauses for clause in clauses)
 
 
 def _packed(elements: Dim, dtype: str | None) -> Dim | Unsized:

@@ -8,9 +8,24 @@ from itertools import islice
 from math import inf
 from typing import TypeAlias
 
-from symshape.expr import Condition, Or, Pool, Predicate, Symbol, Within, all_of, any_of, ge, le, ne, symbols_of, within
+from symshape.expr import (
+    Condition,
+    Or,
+    Pool,
+    Predicate,
+    Symbol,
+    Within,
+    all_of,
+    any_of,
+    ge,
+    le,
+    ne,
+    symbols_of,
+    within,
+)
 from symshape.solver.index import Index
 from symshape.solver.intervals import End, finite
+from symshape.solver.proving.learning import unit_solutions
 from symshape.solver.region import conjuncts
 from symshape.solver.requirements.one_symbol import solutions
 from symshape.solver.requirements.size_sets import Pattern, SizeSet, TooIntricate
@@ -245,8 +260,21 @@ def _without_implied(base: Scope, statements: list[Statement]) -> list[Statement
         index.add(condition, condition.symbols)
     for condition in positions:
         near = sorted(index.near(condition.symbols, _MOST_NEIGHBOURS), key=positions.__getitem__)
-        if others := [other for other in near if other is not condition and other in kept]:
+        others = [other for other in near if other is not condition and other in kept]
+        if others and not _fixes_a_free_symbol(base, condition, index):
             scope = base.child()
             if all(scope.learn(other) for other in reversed(others[:_MOST_NEIGHBOURS])) and scope.proves(condition):
                 del kept[condition]
     return list(reversed(kept.items()))
+
+
+def _fixes_a_free_symbol(base: Scope, condition: Predicate, statements: Index[Predicate]) -> bool:
+    """Whether it is an equation for an input size that nothing else ties to another. Nothing implies it then."""
+    if not (isinstance(condition, Within) and condition.low == condition.high):
+        return False
+    for symbol, _ in unit_solutions(condition.form):
+        low, high = base.interval(symbol.expr)
+        is_tied = any(len(known.symbols) > 1 for known in base.mentions.get(symbol, ()))
+        if symbol.kind == "input" and len(statements[symbol]) == 1 and low < high and not is_tied:
+            return True
+    return False

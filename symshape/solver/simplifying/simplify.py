@@ -133,8 +133,9 @@ def _simplify_within(scope: Scope, condition: Within) -> Condition:
     below = high is None or scope.at_most(form, high)
     if above and below:
         return True
-    if (low is not None and not above and scope.at_most(form, low - 1)) or (
-        high is not None and not below and scope.at_least(form, high + 1)
+    # To lie under the range it must be at most `high` too, so that is tried only if the weaker claim was proved.
+    if (low is not None and below and scope.at_most(form, low - 1)) or (
+        high is not None and above and scope.at_least(form, high + 1)
     ):
         return False
     if low is not None and low == high:
