@@ -9,11 +9,12 @@ from functools import partial
 from symshape.cli import rewriting
 from symshape.explain.document import Row, Section
 from symshape.explain.wording import Audience, bytes_text, node_text, type_text
-from symshape.expr import Symbol
+from symshape.expr import parse, symbols_of
 from symshape.host import collector_paused
 from symshape.ir.values import dims_in
 from symshape.memory.peak import peak_of
 from symshape.result import Result
+from symshape.result.anchors import anchors_of, resolved
 from symshape.rewrite.static.outputs import OVERFLOW, restored, shape_name
 from symshape.rewrite.static.pipeline import StaticModel, make_static
 
@@ -43,27 +44,20 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _padded_sizes(original: Result, free: Result) -> Iterator[Row]:
-    """A bound may fix a size, which then shows only in the analysis that does not assume it."""
-    bounded = {symbol.name: symbol for symbol in original.symbols}
-    seen = set[Symbol]()
-    for path, frame, value in free.values():
-        for axis, dim in enumerate(dims_in(value)):
-            symbols = [] if isinstance(dim := frame.scope.simplify(dim), int) else sorted(dim.symbols - seen, key=str)
-            seen.update(symbols)
-            for symbol in symbols:
-                origin, worst = free.origins[symbol], free.frame_of(symbol).scope.most(symbol.expr)
-                if symbol.name in bounded:
-                    most = original.frame_of(bounded[symbol.name]).scope.most(bounded[symbol.name].expr)
-                elif path in original.by_path and dim == symbol.expr:
-                    home, x = original.value(path)
-                    most = home.scope.most([*dims_in(x), dim][axis])
-                else:
-                    most = worst
-                text = "has no bound of its own" if most is None else f"at most {most:,}"
-                text += "" if most == worst else f", in place of {'no bound' if worst is None else f'{worst:,}'}"
-                yield Row(
-                    symbol.name, f"{text}: {origin.why}" + (f", at {node_text(origin.place)}" if origin.place else "")
-                )
+    """A bound may fix a size, which then shows only in `free`, the analysis that does not assume it."""
+    anchors = anchors_of(free.frames)
+    dims = [frame.scope.simplify(dim) for _, frame, value in free.values() for dim in dims_in(value)]
+    for symbol in sorted(symbols_of(*dims), key=lambda symbol: symbol.age):
+        origin = free.origins[symbol]
+        most = worst = free.frame_of(symbol).scope.most(symbol.expr)
+        if symbol in anchors and anchors[symbol].value in original.by_path:
+            frame = original.value(anchors[symbol].value)[0]
+            same = resolved(frame, parse(symbol.name)._replace(anchors=(anchors[symbol],)))
+            most = worst if same is None else frame.scope.most(same.dim(original.pool.symbols))
+        text = "has no bound of its own" if most is None else f"at most {most:,}"
+        if most != worst:
+            text += ", in place of " + ("no bound" if worst is None else f"{worst:,}")
+        yield Row(symbol.name, f"{text}: {origin.why}" + (f", at {node_text(origin.place)}" if origin.place else ""))
 
 
 def _outputs(original: Result, static: StaticModel) -> Iterator[Row]:

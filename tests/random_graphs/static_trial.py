@@ -140,7 +140,8 @@ def compare(model, static, bounds, runs, outcome):
     try:
         results = run_in_onnxruntime(static, input_sets, outputs_only=True)
     except CannotLoad as error:
-        if original_results(model, input_sets) is not None or "symshape" in onnx.printer.to_text(model.graph):
+        has_own = any(node.domain == "symshape" for owner in owners for node in owner.node)
+        if original_results(model, input_sets) is not None or (has_own and is_valid(static)):
             outcome.findings.append(Finding("static", f"onnxruntime cannot load it: {error}", input_sets[0]))
         return
     for (feeds, run), found in zip(runs, results):
@@ -172,6 +173,15 @@ def orders_nan(owners, frame):
             if arbitrary.get(node.op_type, node.op_type in ("ReduceMax", "ReduceMin") and x.size >= 4):
                 return True
     return any(orders_nan(owners, child) for child in frame.children)
+
+
+def is_valid(model):
+    """A static model is invalid only if its original is, as `checker_fault` has shown by now."""
+    try:
+        onnx.checker.check_model(model)
+    except onnx.checker.ValidationError:
+        return False
+    return True
 
 
 def original_results(model, input_sets):

@@ -48,6 +48,7 @@ def assert_same(model, input_sets, before=None, **options):
     static = symshape.make_static(model, **options)
     onnx.checker.check_model(static)
     assert shape_fault(static, options.get("unroll", False)) is None
+    assert symshape.infer(static).plan().arena_bytes is not None
     before, after, compared = before or runner(model), runner(static), 0
     for feeds in input_sets:
         try:
@@ -233,3 +234,34 @@ def test_a_recurrent_layer_stops_at_the_true_length(axis):
         t = Constant<value = int64[3] {{2, 1, 1}}>() q = Expand(half, t)
         y, z = RNN<hidden_size = 1, direction = "bidirectional">(a, p, q)"""
     assert_same(picking(nodes, gives="y, z"), [feeds for feeds in feeds_for(PALETTES[-1:]) if feeds["m"].any()])
+
+
+@pytest.mark.parametrize(
+    ("bound", "text"), [("n=..3", "at most 3, in place of 6"), ("w[1]=2", "at most 2, in place of 6")]
+)
+def test_the_command_prints_each_padded_size_and_a_raised_opset(bound, text, tmp_path, capsys):
+    onnx.save(picking("y = Neg(r)", opset=9), tmp_path / "in.onnx")
+    assert main(["static", str(tmp_path / "in.onnx"), "--dim", bound, "-o", str(tmp_path / "out.onnx")]) == 0
+    printed = capsys.readouterr().out
+    assert text in printed
+    assert "9 -> 11" in printed
+    assert "_the_axis_" not in printed
+
+
+def test_a_bound_inside_a_body_sets_overflow():
+    nodes = """y = Loop(count, "", half) <body = b (int64 t, bool c, float[1] s) => (d, u)
+        { d = Identity(c) e = Gather(x, t) f = NonZero(e) g = Cast<to = 1>(f)
+        h = ReduceSum<keepdims = 0>(g) u = Add(s, h) }>"""
+    model = picking(nodes)
+    before, after = runner(model), runner(symshape.make_static(model, dims={"n1": (0, 2)}))
+    x = np.float32(np.arange(4) < np.arange(6)[:, None])
+    for trips in range(6):
+        found = after(feeds := {"x": x, "m": np.arange(6) < trips})
+        assert found["overflow"] == (trips > 3)
+        assert trips > 3 or found["y"] == before(feeds)["y"]
+
+
+def test_a_bound_on_an_inputs_element_sets_overflow():
+    model = texts.model("(int64[1] k) => (y)", "y = ConstantOfShape(k)")
+    after = runner(symshape.make_static(model, dims={"k": (0, 3)}))
+    assert [bool(after({"k": np.array([k])})["overflow"]) for k in (0, 3, 4, 2**62)] == [False, False, True, True]
