@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import struct
+from typing import Any
+
 _INTEGER_WIDTHS = (2, 4, 8, 16, 32, 64)
 
 INTEGER_RANGES: dict[str | None, tuple[int, int]] = {
@@ -25,6 +28,12 @@ BITS: dict[str | None, int] = {
     **{f"complex{bits}": bits for bits in (64, 128)},
 }
 
+# The dtypes whose stored elements are decoded, with their codes in `struct`.
+STRUCT_CODES: dict[str | None, str] = {
+    "bool": "?", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "int64": "q",
+    "uint64": "Q", "float16": "e", "float32": "f", "float64": "d",
+}  # fmt: skip
+
 NAMES: tuple[str, ...] = (*filter(None, BITS), "string")
 
 
@@ -33,3 +42,9 @@ def exact_range(dtype: str | None) -> tuple[int, int] | None:
     if dtype in PRECISION:
         return -(2 ** PRECISION[dtype]), 2 ** PRECISION[dtype]
     return INTEGER_RANGES.get(dtype)
+
+
+def unpacked(dtype: str | None, raw: bytes) -> tuple[Any, ...]:
+    """The elements in little-endian bytes. Booleans are 0 and 1."""
+    elements = struct.unpack(f"<{8 * len(raw) // BITS[dtype]}{STRUCT_CODES[dtype]}", raw)
+    return tuple(map(int, elements)) if dtype == "bool" else elements

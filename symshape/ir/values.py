@@ -6,9 +6,10 @@ These are tuples because the engine hashes them at every node: equal values shar
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from symshape.expr import Condition, Dim, product, to_text
+from symshape.ir.dtypes import STRUCT_CODES
 
 Shape: TypeAlias = "tuple[Dim, ...]"
 Element: TypeAlias = "Dim | float | Real | None"
@@ -19,6 +20,8 @@ _Part = TypeVar("_Part")
 # would make each layer differ from the last.
 MOST_ELEMENTS = 64
 MOST_FLOAT_ELEMENTS = 12
+MOST_KEPT = {dtype: MOST_FLOAT_ELEMENTS if "float" in str(dtype) else MOST_ELEMENTS for dtype in STRUCT_CODES}
+MOST_FOLDED = 1 << 16  # The most elements that are read when a rule asks to fold a constant.
 
 
 class NotKnown(Exception):
@@ -170,6 +173,15 @@ def find_all(kind: type[_Part], parts: Iterable[object]) -> Iterator[_Part]:
             yield part
         elif isinstance(part, tuple):
             yield from find_all(kind, part)
+
+
+def leaves(nested: Any) -> Iterator[Any]:
+    """Everything in nested tuples that is not a tuple."""
+    if isinstance(nested, tuple):
+        for item in nested:
+            yield from leaves(item)
+    else:
+        yield nested
 
 
 def map_dims(value: Value, change: Callable[[Dim], Dim]) -> Value:

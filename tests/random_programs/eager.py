@@ -3,7 +3,8 @@
 import torch
 
 from symshape.frontends.torch.kernels import flattened, to_numpy, to_torch
-from symshape.frontends.torch.listing import Ref, Tag, leaves, map_leaves
+from symshape.frontends.torch.listing import Ref, Tag, map_leaves
+from symshape.ir.values import leaves
 from symshape.runtime.interface import Observer, RefusedError
 
 MOST_ELEMENTS = 10_000

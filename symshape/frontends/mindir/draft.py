@@ -9,9 +9,9 @@ from typing import Any
 
 from symshape.errors import LoadError
 from symshape.frontends.mindir.literals import LEFT_OUT, UNTYPED, Literal, Type
-from symshape.frontends.mindir.terms import Jump, NotLowered, Term, leaves
+from symshape.frontends.mindir.terms import Jump, NotLowered, Term
 from symshape.ir import Constant, Declared, Graph, Input, Node, Operator, Tensor
-from symshape.ir.values import MOST_ELEMENTS
+from symshape.ir.values import MOST_ELEMENTS, leaves
 
 # Calls are inlined and tuples spread, so a small file can stand for a huge graph.
 MOST_STEPS = 2_000_000

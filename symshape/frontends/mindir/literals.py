@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from dataclasses import dataclass
 from functools import partial
 from math import prod
@@ -10,20 +9,16 @@ from typing import Any, TypeAlias
 
 from symshape.errors import LoadError
 from symshape.ir import UNKNOWN, Constant, Declared, Tensor
-from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
+from symshape.ir.dtypes import BITS, STRUCT_CODES, unpacked
+from symshape.ir.values import MOST_FOLDED, MOST_KEPT
 
 DTYPES = {
     1: "float32", 2: "uint8", 3: "int8", 4: "uint16", 5: "int16", 6: "int32", 7: "int64", 8: "string", 9: "bool",
     10: "float16", 11: "float64", 12: "uint32", 13: "uint64", 14: "complex64", 15: "complex128", 16: "bfloat16",
     17: "float64",
 }  # fmt: skip
-_STRUCT_CODES: dict[str | None, str] = {
-    "bool": "?", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "int64": "q",
-    "uint64": "Q", "float16": "e", "float32": "f", "float64": "d",
-}  # fmt: skip
 # An attribute's types up to 16 are the dtypes.
 TENSORS, SCALAR, NONE, SEQUENCES, MONADS = 19, 39, 25, (20, 21), (23, 24)
-_MOST_FOLDED = 1 << 16
 _HIGHEST_RANK = 64
 
 # A tuple whose length is fixed, and which holds more than numbers, is a list of its items' types.
@@ -75,13 +70,12 @@ def stored(tensor: Any, name: str, *, with_elements: bool) -> Constant:
     if len(dims) > _HIGHEST_RANK or min(dims, default=0) < 0:
         raise LoadError(f"the constant {name!r} has the shape {list(dims[:8])}, which no tensor can have")
     count = prod(dims)
-    if not with_elements or tensor.compression_type or dtype not in _STRUCT_CODES or count > _MOST_FOLDED:
+    if not with_elements or tensor.compression_type or dtype not in STRUCT_CODES or count > MOST_FOLDED:
         return Constant(Tensor(dtype, dims))
-    layout, raw = f"<{count}{_STRUCT_CODES[dtype]}", tensor.raw_data
-    if len(raw) != struct.calcsize(layout):
+    if len(raw := tensor.raw_data) != count * BITS[dtype] // 8:
         raise LoadError(f"the constant {name!r} is {Tensor(dtype, dims)}, but has {len(raw)} bytes")
-    read = partial(_elements, layout, raw)
-    if count > (MOST_FLOAT_ELEMENTS if "float" in str(dtype) else MOST_ELEMENTS):
+    read = partial(unpacked, dtype, raw)
+    if count > MOST_KEPT[dtype]:
         return Constant(Tensor(dtype, dims), read)
     return Constant(Tensor(dtype, dims, read()))
 
@@ -118,7 +112,3 @@ def declared_type(attribute: Any) -> Type:
 
 def _first(repeated: Any, single: Any) -> Any:
     return repeated[0] if repeated else single
-
-
-def _elements(layout: str, raw: bytes) -> tuple[Any, ...]:
-    return tuple([int(element) if isinstance(element, bool) else element for element in struct.unpack(layout, raw)])

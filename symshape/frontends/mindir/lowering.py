@@ -12,9 +12,10 @@ from symshape.frontends.mindir import literals
 from symshape.frontends.mindir.control import Calls
 from symshape.frontends.mindir.literals import LEFT_OUT, PACKED, UNTYPED, Literal, Type, declared_type, text
 from symshape.frontends.mindir.mutation import reload_overwritten
-from symshape.frontends.mindir.terms import Choice, Closure, Mark, NotLowered, Term, leaves
+from symshape.frontends.mindir.terms import Choice, Closure, Mark, NotLowered, Term
 from symshape.ir import Declared, Graph, Input
 from symshape.ir.ordering import arrange
+from symshape.ir.values import leaves
 
 _GETTERS = ("TupleGetItem", "ListGetItem", "RealTupleGetItem", "list_getitem")
 _MAKERS = ("MakeTuple", "MakeList", "make_list", "RealMakeTuple")

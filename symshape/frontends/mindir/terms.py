@@ -69,11 +69,3 @@ def filled(pattern: Term, parts: Iterator[Term]) -> Term:
     if isinstance(pattern, tuple):
         return tuple([filled(item, parts) for item in pattern])
     return next(parts) if pattern is Mark.VARIES else pattern
-
-
-def leaves(term: Term) -> Iterator[Term]:
-    if isinstance(term, tuple):
-        for item in term:
-            yield from leaves(item)
-    else:
-        yield term

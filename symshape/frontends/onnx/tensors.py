@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from symshape.errors import LoadError
 from symshape.files import DataFolder
 from symshape.ir import Constant, Declared, Tensor
-from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
+from symshape.ir.dtypes import BITS, STRUCT_CODES, unpacked
+from symshape.ir.values import MOST_FOLDED, MOST_KEPT
 
 if TYPE_CHECKING:
     from onnx import AttributeProto, GraphProto, ModelProto, StringStringEntryProto, TensorProto, TypeProto
@@ -26,18 +27,12 @@ DTYPES: dict[int, str] = dict(enumerate((
 ), start=1))  # fmt: skip
 DTYPE_CODES = {name: code for code, name in DTYPES.items()}
 
-# The most elements that are read when a rule asks to fold a constant.
-MOST_FOLDED = 1 << 16
-
 _EXTERNAL = 1
-# The struct format of raw bytes, and the field that holds the elements otherwise.
-_STORAGE = {
-    "int64": ("q", "int64_data"), "int32": ("i", "int32_data"), "int16": ("h", "int32_data"),
-    "int8": ("b", "int32_data"), "uint8": ("B", "int32_data"), "uint16": ("H", "int32_data"),
-    "uint32": ("I", "uint64_data"), "uint64": ("Q", "uint64_data"), "bool": ("?", "int32_data"),
-    "float16": ("e", "int32_data"), "float32": ("f", "float_data"), "float64": ("d", "double_data"),
+# The field that holds the elements if there are no raw bytes; `int32_data` for the other dtypes.
+_FIELDS = {
+    "int64": "int64_data", "uint32": "uint64_data", "uint64": "uint64_data", "float32": "float_data",
+    "float64": "double_data",
 }  # fmt: skip
-_MOST_KEPT = {dtype: MOST_FLOAT_ELEMENTS if "float" in dtype else MOST_ELEMENTS for dtype in _STORAGE}
 
 
 class _Absent(Exception):
@@ -49,7 +44,7 @@ def constant(proto: TensorProto, folder: DataFolder | None) -> Constant:
     count = prod(dims)
     if dims and min(dims) < 0:
         raise LoadError(f"the stored tensor {proto.name!r} has a negative dim: {list(dims)}")
-    if dtype is None or count > _MOST_KEPT.get(dtype, -1):
+    if dtype is None or count > MOST_KEPT.get(dtype, -1):
         for entry in proto.external_data if folder else ():
             if folder and entry.key == "location":
                 folder.kept(os.fsdecode(entry.value))  # Now, before the file can change.
@@ -117,7 +112,7 @@ def _read_for_folding(proto: TensorProto, folder: DataFolder | None) -> tuple[An
     if dtype is None or count > MOST_FOLDED:
         return None
     try:
-        if dtype in _STORAGE:
+        if dtype in STRUCT_CODES:
             return _elements(proto, dtype, count, folder)
         if proto.data_location == _EXTERNAL:
             return None
@@ -129,14 +124,15 @@ def _read_for_folding(proto: TensorProto, folder: DataFolder | None) -> tuple[An
 
 
 def _elements(proto: TensorProto, dtype: str, count: int, folder: DataFolder | None) -> tuple[Any, ...]:
-    code, field = _STORAGE[dtype]
-    length = count * struct.calcsize("<" + code)
+    length = count * BITS[dtype] // 8
     raw = _external_bytes(proto, length, folder) if proto.data_location == _EXTERNAL else proto.raw_data
-    elements = struct.unpack(f"<{count}{code}", raw) if len(raw) == length else tuple(getattr(proto, field)[:])
+    if len(raw) == length:
+        return unpacked(dtype, raw)
+    elements = tuple(getattr(proto, _FIELDS.get(dtype, "int32_data"))[:])
     if len(elements) != count:
         raise _Absent("the file holds too few or too many of them")
-    if dtype == "float16" and len(raw) != length:
-        return struct.unpack(f"<{count}e", struct.pack(f"<{count}H", *[bits & 0xFFFF for bits in elements]))
+    if dtype == "float16":
+        return unpacked(dtype, struct.pack(f"<{count}H", *[bits & 0xFFFF for bits in elements]))
     return tuple([int(element != 0) for element in elements]) if dtype == "bool" else elements
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import struct
 from functools import partial
 from math import prod
 from typing import Any, NamedTuple
@@ -14,7 +13,8 @@ from symshape.errors import LoadError
 from symshape.files import KeptFile
 from symshape.frontends.openvino.document import integer
 from symshape.ir import Constant, Declared, Tensor
-from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
+from symshape.ir.dtypes import BITS, STRUCT_CODES, unpacked
+from symshape.ir.values import MOST_FOLDED, MOST_KEPT
 
 # Attributes and ports spell types differently. Those that numpy has no name for, such as u1 and nf4, are unknown.
 _DTYPES = {
@@ -24,11 +24,6 @@ _DTYPES = {
     "boolean": "bool", "bool": "bool", "bf16": "bfloat16", "string": "string", "f4e2m1": "float4_e2m1fn",
     "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2", "f8e8m0": "float8_e8m0fnu",
 }  # fmt: skip
-_STRUCT_CODES: dict[str | None, str] = {
-    "bool": "B", "int8": "b", "uint8": "B", "int16": "h", "uint16": "H", "int32": "i", "uint32": "I", "int64": "q",
-    "uint64": "Q", "float16": "e", "float32": "f", "float64": "d",
-}  # fmt: skip
-_MOST_FOLDED = 1 << 16
 _NO_LIMIT = 2**63 - 1
 _DIM = re.compile(r"([0-9]{1,19})|(?:-1(?=\.\.[0-9])|([0-9]{0,19}))\.\.([0-9]{0,19})|\?|-1|[0-9]{0,19}\.\.-1")
 
@@ -87,24 +82,21 @@ class Weights:
             raise LoadError(f"the constant {name!r} has a dynamic shape")
         dims = tuple([extent.low for extent in shape])
         count, offset, size = prod(dims), integer(data, "offset", 0), integer(data, "size", 0)
-        if dtype not in _STRUCT_CODES or count > _MOST_FOLDED:
+        if dtype not in STRUCT_CODES or count > MOST_FOLDED:
             return Constant(Tensor(dtype, dims))
-        layout = f"<{count}{_STRUCT_CODES[dtype]}"
-        if offset < 0 or size < struct.calcsize(layout):
+        length = count * BITS[dtype] // 8
+        if offset < 0 or size < length:
             raise LoadError(f"{size} bytes at offset {offset} cannot hold the constant {name!r}, {Tensor(dtype, dims)}")
-        read = partial(self._elements, offset, layout, dtype == "bool")
-        if count > (MOST_FLOAT_ELEMENTS if "float" in str(dtype) else MOST_ELEMENTS):
+        read = partial(self._elements, dtype, offset, length)
+        if count > MOST_KEPT[dtype]:
             return Constant(Tensor(dtype, dims), read)
         elements = read()
         lacks_sizes = elements is None and dtype in ("int32", "int64")
         return Constant(Tensor(dtype, dims, elements), None, self._why_missing() if lacks_sizes else "")
 
-    def _elements(self, offset: int, layout: str, is_bool: bool) -> tuple[Any, ...] | None:
-        length = struct.calcsize(layout)
-        if len(raw := self._file.piece(offset, length)) < length:
-            return None
-        elements = struct.unpack(layout, raw)
-        return tuple([int(element != 0) for element in elements]) if is_bool else elements
+    def _elements(self, dtype: str | None, offset: int, length: int) -> tuple[Any, ...] | None:
+        raw = self._file.piece(offset, length)
+        return unpacked(dtype, raw) if len(raw) == length else None
 
     def _why_missing(self) -> str:
         fault = "is missing, or cannot be read" if self._file.fault else "is too short"

@@ -18,9 +18,10 @@ import torch
 
 from symshape.engine.binding import Signature
 from symshape.frontends.torch import rules
-from symshape.frontends.torch.listing import Stored, Tag, leaves, map_leaves
+from symshape.frontends.torch.listing import Stored, Tag, map_leaves
 from symshape.frontends.torch.rules.table import AUTOCAST, arguments_of, schema_for
 from symshape.ir import OperandRef, Operator
+from symshape.ir.values import leaves
 from symshape.runtime.interface import Array, Kernel, Kernels
 
 _PYTHON = (

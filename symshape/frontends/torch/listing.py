@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-import struct
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import prod
@@ -14,10 +13,6 @@ from symshape.ir import Constant, Tensor, dtypes
 from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
 from symshape.shapes import flat
 
-_FORMATS: dict[str | None, str] = {
-    "bool": "?", "int8": "b", "int16": "h", "int32": "i", "int64": "q", "uint8": "B", "uint16": "H", "uint32": "I",
-    "uint64": "Q", "float16": "e", "float32": "f", "float64": "d",
-}  # fmt: skip
 _MOST_FOLDED = 1 << 20
 _FRAME = re.compile(r'^ *File "(.*)", line (\d+), in .*(?:\n +(?!File ")(\S.*))?', re.MULTILINE)
 _INSIDE_TORCH = re.compile(r"-packages[/\\]torch[/\\]|^<eval_with_key>")
@@ -93,13 +88,13 @@ class Stored:
         length = extent(self.dims, self.strides)
         if length == 0:
             return ()
-        if self.dtype not in _FORMATS or max(length, prod(self.dims)) > _MOST_FOLDED:
+        if self.dtype not in dtypes.STRUCT_CODES or max(length, prod(self.dims)) > _MOST_FOLDED:
             return None
         if self.read is None or (raw := self.read()) is None:
             return None
-        stored = struct.unpack(f"<{length}{_FORMATS[self.dtype]}", raw)
+        stored = dtypes.unpacked(self.dtype, raw)
         places = flat.offsets([i * stride for i in range(size)] for size, stride in zip(self.dims, self.strides))
-        return tuple([int(stored[at]) if self.dtype == "bool" else stored[at] for at in places])
+        return tuple([stored[at] for at in places])
 
 
 class Listing(NamedTuple):
@@ -115,14 +110,6 @@ class Listing(NamedTuple):
 def extent(dims: tuple[int, ...], strides: tuple[int, ...]) -> int:
     """How many elements of the storage lie from a tensor's first to its last."""
     return 0 if 0 in dims else 1 + sum((size - 1) * stride for size, stride in zip(dims, strides))
-
-
-def leaves(argument: Any) -> Iterator[Any]:
-    if isinstance(argument, tuple):
-        for item in argument:
-            yield from leaves(item)
-    else:
-        yield argument
 
 
 def map_leaves(argument: Any, change: Callable[[Any], Any]) -> Any:

@@ -9,11 +9,12 @@ from symshape.engine import Program
 from symshape.frontends.torch import FRONT_END, rules, serialized
 from symshape.frontends.torch.archive import Archive
 from symshape.frontends.torch.input_sizes import InputSizes
-from symshape.frontends.torch.listing import Listing, Ref, leaves
+from symshape.frontends.torch.listing import Listing, Ref
 from symshape.frontends.torch.lowering import GraphWriter, Lowering
 from symshape.frontends.torch.records import Records
 from symshape.frontends.torch.rules.table import adapt
 from symshape.ir import Constant, Tensor
+from symshape.ir.values import leaves
 
 
 def read_file(path: str) -> Program:

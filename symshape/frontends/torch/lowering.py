@@ -19,9 +19,10 @@ from symshape.frontends.torch.aliasing import (
     reshaped_arguments,
     written_arguments,
 )
-from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Tag, leaves, map_leaves
+from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Tag, map_leaves
 from symshape.frontends.torch.rules.table import AUTOCAST, OVERLAPS
 from symshape.ir import Declared, Graph, Input, Node, OperandRef, Operator
+from symshape.ir.values import leaves
 
 # Operators that only run their body. Their operands follow it, after so many other arguments.
 _WRAPPERS = {

@@ -17,11 +17,11 @@ from symshape.frontends.torch.listing import (
     Stored,
     Tag,
     extent,
-    leaves,
     source_line,
     target_name,
 )
 from symshape.ir import dtypes
+from symshape.ir.values import leaves
 
 _T = TypeVar("_T")
 

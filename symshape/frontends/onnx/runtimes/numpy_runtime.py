@@ -85,16 +85,11 @@ class NumpyRuntime:
     name = "numpy"
 
     def __init__(
-        self,
-        model: onnx.ModelProto,
-        folder: DataFolder | None = None,
-        *,
-        kernels: Kernels | None = None,
-        seed: int = 0,
+        self, model: onnx.ModelProto, folder: DataFolder | None = None, *, kernels: Kernels | None = None
     ) -> None:
         self.notes: list[str] = []
         self._kernels = kernels or {}
-        self._weights = Weights(model, folder, seed, self.notes)
+        self._weights = Weights(model, folder, self.notes)
         self.random = Random()
         self._opsets = onnx_graphs.opset_versions(model.opset_import)
         self.functions = {(onnx_graphs.domain_of(f), f.name, f.overload): f for f in model.functions}

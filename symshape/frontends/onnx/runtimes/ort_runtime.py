@@ -24,9 +24,9 @@ def open_program(program: Program, kernels: Kernels) -> OnnxRuntime:
 class OnnxRuntime:
     name = "onnxruntime"
 
-    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None = None, *, seed: int = 0) -> None:
+    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None = None) -> None:
         self.notes: list[str] = []
-        weights = Weights(model, folder, seed, self.notes)
+        weights = Weights(model, folder, self.notes)
         exposed = onnx.ModelProto()
         exposed.CopyFrom(model)
         exposed.ir_version = min(max(model.ir_version, 4), _NEWEST_IR_VERSION)

@@ -26,8 +26,8 @@ _SCALING_OPERATORS = {"Mul", "Div", "Pow", "Sqrt", "Reciprocal", "Log"}
 class Weights:
     """Reads the tensors of one model. External data is looked for in `folder`, and never outside it."""
 
-    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None, seed: int, notes: list[str]) -> None:
-        self._model, self._folder, self._seed, self._notes = model, folder, seed, notes
+    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None, notes: list[str]) -> None:
+        self._model, self._folder, self._notes = model, folder, notes
         self._made_up_bytes = 0
 
     def array(self, tensor: onnx.TensorProto) -> Array:
@@ -114,7 +114,7 @@ class Weights:
 
     @cached_property
     def _pool(self) -> Array:
-        return np.random.default_rng(self._seed).uniform(-1, 1, _POOL_LENGTH).astype(np.float32)
+        return np.random.default_rng(0).uniform(-1, 1, _POOL_LENGTH).astype(np.float32)
 
     @cached_property
     def _scales(self) -> set[str]:
