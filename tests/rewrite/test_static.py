@@ -265,3 +265,11 @@ def test_a_bound_on_an_inputs_element_sets_overflow():
     model = texts.model("(int64[1] k) => (y)", "y = ConstantOfShape(k)")
     after = runner(symshape.make_static(model, dims={"k": (0, 3)}))
     assert [bool(after({"k": np.array([k])})["overflow"]) for k in (0, 3, 4, 2**62)] == [False, False, True, True]
+
+
+def test_a_bound_is_tested_on_an_axis_that_only_fixed_inputs_give():
+    nodes = "a = Slice(x, zero, one) b = Clip(a, s0, s4) y = ConstantOfShape(b)"
+    constants = "int64[1] zero = {0}, int64[1] one = {1}, int64 s0 = {0}, int64 s4 = {4}"
+    model = texts.model(f"(int64[B] x) => (y) <{constants}>", nodes)
+    after = runner(symshape.make_static(model, dims={"B": 2, ("y", 0): (0, 2)}))
+    assert [bool(after({"x": np.array([k, 0])})["overflow"]) for k in (2, 3)] == [False, True]

@@ -36,28 +36,41 @@ def separate(original: Result) -> tuple[Result, list[Formula]]:
     """
     request, program = original.request, original.program
     stored = [stated for stated in program.stated if stated.reason == BY_USER]
-    given = [*request.assumptions, *[stated.formula for stated in stored]]
-    dims = {str(s) for s, origin in original.origins.items() if origin.input and not origin.element}
-    if all(formula.names <= dims and not formula.anchors for formula in given):
+    given = [*request.assumptions, *[stated.formula for stated in stored if stated.formula.anchors]]
+    on_inputs = [formula for formula in given if _is_on_input_dims(original, formula)]
+    if len(on_inputs) == len(given):
         return original, []
     others = tuple([stated for stated in program.stated if stated not in stored])
-    bare = original.rerun(assumptions=(), program=program._replace(stated=others))
-    anchors, on_inputs, on_data = anchors_of(bare.frames), list[Formula](), list[Formula]()
-    for formula in given:
-        if (found := in_symbols(bare, formula)) is None:
-            if formula in request.assumptions and not formula.anchors:
-                raise ShapeError(f"{formula.text} cannot be tested: without the other bounds, no size has that name")
-            continue  # Its value is gone, or lies in a body that never runs.
-        anchored = stated_at(anchors, found[1], BY_USER, True).formula
-        origins = [bare.origins[symbol] for symbol in symbols_of(found[1])]
-        if all(origin.input for origin in origins):
+    free = original.rerun(assumptions=tuple(on_inputs), program=program._replace(stated=others))
+    on_data = []
+    for formula in [formula for formula in given if formula not in on_inputs]:
+        if any(anchor.value not in original.by_path for anchor in formula.anchors):
+            continue  # It lies in a body that never runs.
+        # Fixing the input dims may have left no symbol of that name.
+        home = free if in_symbols(free, formula) else free.rerun(assumptions=())
+        if (found := in_symbols(home, formula)) is None:
+            raise ShapeError(f"{formula.text} cannot be tested: without the other bounds, its size is not known")
+        if symbols_of(found[1]) and all(home.origins[symbol].input for symbol in symbols_of(found[1])):
             on_inputs.append(formula)
-        elif formula.anchors:
-            # A bound on an axis is tested there, whatever its size is made of.
-            anchored = formula if formula.names <= {anchor.name for anchor in formula.anchors} else anchored
-        if not all(origin.input and not origin.element for origin in origins):
-            on_data.append(_whole(anchored, formula))
-    return bare.rerun(assumptions=tuple(on_inputs)), on_data
+        elif _is_anchored(formula):
+            on_data.append(formula)  # A bound on an axis is tested there, whatever its size is made of.
+            continue
+        anchored = stated_at(anchors_of(home.frames), found[1], BY_USER, True).formula
+        if not _is_anchored(anchored):
+            raise ShapeError(f"{formula.text} cannot be tested, since no value holds that size\n  bound a value's axis")
+        on_data.append(anchored)
+    return free.rerun(assumptions=tuple(on_inputs)), on_data
+
+
+def _is_anchored(formula: Formula) -> bool:
+    return formula.names <= {anchor.name for anchor in formula.anchors}
+
+
+def _is_on_input_dims(result: Result, formula: Formula) -> bool:
+    inputs = {each.name for each in result.program.graph.inputs}
+    dims = {symbol.name for symbol, origin in result.origins.items() if origin.input and not origin.element}
+    unanchored = formula.names - {anchor.name for anchor in formula.anchors}
+    return unanchored <= dims and all(anchor.value in inputs and not anchor.is_element for anchor in formula.anchors)
 
 
 def followed(formula: Formula, values: Mapping[str, ir.Value]) -> Bound:
@@ -81,12 +94,3 @@ def moved(bound: Bound, editor: Editor, facts: Facts) -> Bound:
 def assuming(request: Request, bounds: list[Bound]) -> Request:
     stated = [Stated(bound.formula, BY_USER, True) for bound in bounds]
     return request._replace(program=request.program._replace(stated=(*request.program.stated, *stated)))
-
-
-def _whole(anchored: Formula, given: Formula) -> Formula:
-    for name in sorted(anchored.names - {anchor.name for anchor in anchored.anchors}):
-        raise ShapeError(
-            f"{given.text} cannot be tested, since no value has {name} as a dim or an element\n"
-            "  bound the axis of a value in its place"
-        )
-    return anchored

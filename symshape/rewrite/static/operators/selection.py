@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from symshape.rewrite.static.counts import Count, Size, room, smaller
+from symshape.rewrite.static.counts import LOWEST, Count, Size, room, smaller
 from symshape.rewrite.static.emitter import Refusal, Static, extreme
 from symshape.rewrite.static.loops import repeat
 from symshape.rewrite.static.padded import Padded, beyond, flattened, padded, reshaped
@@ -92,6 +92,8 @@ def _rows(x: Padded, axis: int) -> Static:
         raise Refusal(f"its input is of type {x.dtype}, which ONNX's other operators cannot compare and sort")
     others = [each for each in range(x.rank) if each != axis]
     data = Padded(x.data.widened(), x.sizes).masked(others).transpose([axis, *others])
+    if x.dtype == "uint64":
+        data = (data < 0).where(data - LOWEST, data + LOWEST)  # The large ones have wrapped, and must sort last.
     return data.reshape(data.shape[0], data.size // data.shape[0])
 
 
