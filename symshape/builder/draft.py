@@ -21,6 +21,7 @@ from symshape.builder.inference import Inference
 from symshape.builder.steps import Body, Step, attribute, names_read
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Expr, Formula, symbols_of
+from symshape.ir.values import entries_of
 from symshape.shapes.spans import span_of
 
 
@@ -210,8 +211,7 @@ class Draft:
         kept, gone = [], set[str]()
         for step in steps:
             if isinstance(step, ir.Input):
-                x = self.inference.tensor(step.name)
-                sizes = [each for each in (*(x.dims or ()), *(x.data or ())) if isinstance(each, Expr)]
+                sizes = [each for *_, each in entries_of(self.inference.tensor(step.name)) if isinstance(each, Expr)]
                 if any(symbol.name not in older for symbol in symbols_of(*sizes)):
                     gone.add(step.name)
                     continue

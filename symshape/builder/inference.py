@@ -20,21 +20,15 @@ from symshape.engine.op import Op
 from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError, ShapeError
 from symshape.expr import Condition, Expr, Formula, ge, negate
+from symshape.expr.parser import Anchor
 from symshape.frontends.onnx import rules
 from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.loading import program_of
 from symshape.frontends.onnx.tensors import constant
+from symshape.ir.values import entries_of
 from symshape.result import Request
 from symshape.result.records import Failure
 from symshape.solver import Scope
-
-
-class Holder(NamedTuple):
-    """Where a running graph can read a size: an axis of a value, or one of its elements."""
-
-    value: str
-    position: int
-    is_element: bool
 
 
 class _Level(NamedTuple):
@@ -61,7 +55,7 @@ class Inference:
         # Symbols are named by their node's place in the file, so this lists the nodes in that order, open bodies too.
         self._order = ir.Graph([], [], [], {})
         self.run.namer = Namer(self._order)
-        self.holders: dict[Expr, Holder] = {}
+        self.holders: dict[Expr, Anchor] = {}  # Where a running graph can read each size.
         self.never_runs = False  # The steps are now in a body that is proved not to run.
 
     @property
@@ -156,11 +150,9 @@ class Inference:
     def _find_holders(self, names: Sequence[str]) -> None:
         # A symbol's first holder is where it was born, so reading it there rests on no condition.
         for name in names:
-            if isinstance(x := self._frame.values[name], ir.Tensor):
-                for is_element, entries in ((False, x.dims), (True, x.data)):
-                    for position, entry in enumerate(entries or ()):
-                        if isinstance(entry, Expr):
-                            self.holders.setdefault(entry, Holder(name, position, is_element))
+            for is_element, at, entry in entries_of(self._frame.values[name]):
+                if isinstance(entry, Expr):
+                    self.holders.setdefault(entry, Anchor("", name, at, is_element))
 
 
 def _on_any_trip(op: Op, first: ir.Value, position: int) -> ir.Value:

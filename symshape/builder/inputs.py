@@ -36,7 +36,7 @@ def _spell_out(draft: Draft, symbol: str, newcomer: str) -> None:
             f"a dim of the input {newcomer!r} names {symbol}, which is a size that data decides. Give the dim a name "
             f"of its own, such as 'm', and if it is equal say so: GraphBuilder(assume=['m == {symbol}'])"
         )
-    if (inputs[holder.value][1].dims or ())[holder.position] == symbol:
+    if (inputs[holder.value][1].dims or ())[holder.at] == symbol:
         return
     for name, (at, old) in inputs.items():
         found = draft.inference.tensor(name).dims or ()

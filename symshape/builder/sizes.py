@@ -13,10 +13,9 @@ import numpy as np
 
 from symshape.builder.draft import Draft, GraphValue
 from symshape.builder.dtypes import operand_dtypes
-from symshape.builder.inference import Holder
 from symshape.errors import SymshapeError
 from symshape.expr import Expr, Formula, all_of, ge, parse, to_text
-from symshape.expr.parser import Tree
+from symshape.expr.parser import Anchor, Tree
 from symshape.ir import Tensor
 from symshape.shapes.spans import span_of
 
@@ -131,10 +130,10 @@ class Sizes:
             )
         return self._read(inference.holders[symbol.expr])
 
-    def _read(self, holder: Holder) -> GraphValue:
+    def _read(self, holder: Anchor) -> GraphValue:
         x = self._draft.find(holder.value)
         if not holder.is_element:
             x = self.emit("Shape", x)
         elif x._tensor.dims == ():
             return self.cast(x, "int64")
-        return self.cast(self.emit("Gather", self.reshaped(x, (-1,)), self.constant(holder.position)), "int64")
+        return self.cast(self.emit("Gather", self.reshaped(x, (-1,)), self.constant(holder.at)), "int64")

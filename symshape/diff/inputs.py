@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from symshape.diff.findings import Finding, Findings
 from symshape.diff.joint import Joint
-from symshape.diff.sides import size_at, unwrapped
 from symshape.expr import Condition, Dim, all_of, eq, evaluate, ge, negate, symbols_of
 from symshape.ir import Map, Optional, Sequence, Tensor
-from symshape.ir.values import dims_in
+from symshape.ir.values import dims_in, size_at, unwrapped
 
 
 def compare_inputs(joint: Joint, found: Findings) -> None:

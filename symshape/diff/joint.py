@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from symshape.diff.findings import Example
 from symshape.diff.ports import Ports
-from symshape.diff.sides import Side, size_at, unwrapped
+from symshape.diff.sides import Side
 from symshape.expr import (
     Condition,
     Dim,
@@ -28,7 +28,7 @@ from symshape.expr import (
 )
 from symshape.expr.names import respell
 from symshape.ir import Sequence, Tensor
-from symshape.ir.values import dims_in, tensors_in
+from symshape.ir.values import dims_in, size_at, tensors_in, unwrapped
 from symshape.solver import Scope, Sizes, with_ancestors
 from symshape.solver.search import is_possible, witness
 

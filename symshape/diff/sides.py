@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TypeAlias
 
-from symshape.expr import Condition, Dim, Expr, Symbol, all_of, by_age, implies, symbols_of
-from symshape.ir import Input, Optional, Sequence, Tensor, Value
+from symshape.expr import Condition, Dim, Symbol, all_of, by_age, implies, symbols_of
+from symshape.ir import Input
 from symshape.result import Claim, Frame, Note, Result
 from symshape.solver import Scope, lower_bound, upper_bound
 
@@ -78,20 +78,6 @@ class Side:
     def is_fully_known(self) -> bool:
         """Whether sizes that meet its conditions can be said to be accepted."""
         return not self.gaps and all(symbol.kind != "unknown" for symbol in self.constrained)
-
-
-def unwrapped(value: Value) -> Value:
-    return value.value if isinstance(value, Optional) else value
-
-
-def size_at(value: Value, at: int, *, is_element: bool) -> Dim | None:
-    """An input's dim or element, or at -1 its length. None if it has no such thing."""
-    value = unwrapped(value)
-    if isinstance(value, Sequence):
-        return value.length if at < 0 else None
-    entries = (value.data if is_element else value.dims) or () if isinstance(value, Tensor) else ()
-    entry = entries[at] if 0 <= at < len(entries) else None
-    return entry if isinstance(entry, int | Expr) else None
 
 
 def _bodies_around(frame: Frame) -> list[Frame]:

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symshape.engine.frame import Run
-from symshape.expr import Expr, Formula, Symbol, parse, to_text
-from symshape.ir import Tensor
+from symshape.expr import Formula, Symbol, parse, to_text
+from symshape.ir.values import entries_of, size_at
+from symshape.result import Place
 
 
 def aliases(free: Run, run: Run, names: set[str]) -> dict[str, Formula | None]:
@@ -18,23 +19,22 @@ def aliases(free: Run, run: Run, names: set[str]) -> dict[str, Formula | None]:
     frames = {frame.path: frame for frame in run.root.family() if frame.reported}
     found: dict[str, Formula | None] = {}
     for name in names & free.pool.symbols.keys():
-        for path, value, field, position in _places(free, free.pool.symbols[name]):
-            if path not in frames:
+        symbol = free.pool.symbols[name]
+        place = free.origins[symbol].place
+        if place is None or not place.frame.reported:
+            continue
+        for output, is_element, at in _holders(place, symbol):
+            if place.frame.path not in frames:
                 found[name] = None
                 break
-            entries = getattr(frames[path].values[value], field, None) or ()
-            if position < len(entries) and isinstance(entries[position], int | Expr):
-                found[name] = parse(to_text(entries[position]))
+            if (size := size_at(frames[place.frame.path].values[output], at, is_element=is_element)) is not None:
+                found[name] = parse(to_text(size))
                 break
     return found
 
 
-def _places(run: Run, symbol: Symbol) -> Iterator[tuple[str, str, str, int]]:
+def _holders(place: Place, symbol: Symbol) -> Iterator[tuple[str, bool, int]]:
     """Where the symbol stands alone, as a dim or an element of an output of the node that created it."""
-    place = run.origins[symbol].place
-    for name in place.node.outputs if place and place.frame.reported else ():
-        assert place is not None
-        if isinstance(value := place.frame.values.get(name), Tensor):
-            for field, entries in (("dims", value.dims), ("data", value.data)):
-                if symbol.expr in (entries := entries or ()):
-                    yield place.frame.path, name, field, entries.index(symbol.expr)
+    for name in place.node.outputs:
+        entries = entries_of(place.frame.values.get(name))
+        yield from ((name, is_element, at) for is_element, at, entry in entries if entry is symbol.expr)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from symshape.expr import Condition, Dim, Expr, Extremum, Within
 from symshape.expr.conditions import Junction
 from symshape.ir import Node, Tensor, Value
+from symshape.ir.values import entries_of
 from symshape.result import Failure, Frame
 from symshape.result.provenance import Application, Applications, Position
 
@@ -81,7 +82,8 @@ class Tracer:
         op.operands = tuple([_with_traced_numbers(log, at, x) for at, x in enumerate(op.operands)])
         try:
             results = apply(op, frame)
-            sources = {p: _positions(n) for at, x in enumerate(results) for p, n in _numbers(at, x)}
+            entries = ((at, *entry) for at, x in enumerate(results) for entry in entries_of(x))
+            sources = {Position(at, element, i): _positions(n) for at, element, i, n in entries if isinstance(n, int)}
             return tuple([_with_numbers(at, x, lambda _, number: int(number)) for at, x in enumerate(results)])
         except Failure:
             clashing = log.compared
@@ -128,11 +130,6 @@ def _with_numbers(at: int, x: Any, change: Callable[[Position, int], int]) -> An
         for element, sizes in ((False, x.dims), (True, x.data))
     )
     return x._replace(dims=dims, data=data)  # type: ignore[arg-type]
-
-
-def _numbers(at: int, x: Value) -> Iterator[tuple[Position, int]]:
-    for element, sizes in ((False, x.dims), (True, x.data)) if isinstance(x, Tensor) else ():
-        yield from ((Position(at, element, i), n) for i, n in enumerate(sizes or ()) if isinstance(n, int))
 
 
 def _constants_in(item: Condition | Dim | None) -> Iterator[object]:

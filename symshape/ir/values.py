@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from symshape.expr import Condition, Dim, product, to_text
+from symshape.expr import Condition, Dim, Expr, product, to_text
 from symshape.ir.dtypes import STRUCT_CODES
 
 Shape: TypeAlias = "tuple[Dim, ...]"
@@ -152,6 +152,27 @@ def dims_in(value: Value) -> Iterator[Dim]:
         yield from (end for axis in value.axes or () for end in (axis.low, axis.high) if end is not None)
     elif isinstance(value, Optional):
         yield from dims_in(value.value)
+
+
+def entries_of(value: Value | None) -> Iterator[tuple[bool, int, Element]]:
+    """A tensor's dims and then its elements, each after whether it is an element, and its position."""
+    for is_element, entries in ((False, value.dims), (True, value.data)) if isinstance(value, Tensor) else ():
+        for at, entry in enumerate(entries or ()):
+            yield is_element, at, entry
+
+
+def size_at(value: Value, at: int, *, is_element: bool) -> Dim | None:
+    """A tensor's dim or integer element, or at -1 a sequence's length. None if it has no such thing."""
+    value = unwrapped(value)
+    if isinstance(value, Sequence):
+        return value.length if at < 0 else None
+    entries = (value.data if is_element else value.dims) or () if isinstance(value, Tensor) else ()
+    entry = entries[at] if 0 <= at < len(entries) else None
+    return entry if isinstance(entry, int | Expr) else None
+
+
+def unwrapped(value: Value) -> Value:
+    return value.value if isinstance(value, Optional) else value
 
 
 def tensors_in(value: Value | None) -> Iterator[Tensor]:

@@ -8,6 +8,7 @@ from symshape.errors import SymshapeError
 from symshape.expr import Dim, Expr, Formula, Symbol
 from symshape.expr.parser import Anchor
 from symshape.ir import Tensor
+from symshape.ir.values import entries_of
 from symshape.result.frames import Frame, settled
 
 
@@ -33,8 +34,7 @@ def anchors_of(frames: Iterable[Frame]) -> dict[Symbol, Anchor]:
     found: dict[Symbol, Anchor] = {}
     for frame in frames:
         for name, x in frame.values.items():
-            for is_element, entries in ((False, x.dims), (True, x.data)) if isinstance(x, Tensor) else ():
-                for at, entry in enumerate(entries or ()):
-                    if isinstance(entry, Expr) and isinstance(symbol := entry.atom, Symbol):
-                        found.setdefault(symbol, Anchor(symbol.name, frame.path + name, at, is_element))
+            for is_element, at, entry in entries_of(x):
+                if isinstance(entry, Expr) and isinstance(symbol := entry.atom, Symbol):
+                    found.setdefault(symbol, Anchor(symbol.name, frame.path + name, at, is_element))
     return found

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from symshape.expr import Condition, Dim, Symbol, symbols_of
+from symshape.expr.evaluation import reachable
 from symshape.ir import Graph, Node, Tensor
 from symshape.result.records import Claim, Note, Place
 from symshape.solver import Scope
@@ -49,15 +50,9 @@ class Frame:
 
     def shows_outside(self, item: Dim | Condition) -> bool:
         """Whether a reader can work it out on a run that skips this body: its locals are only names for formulas."""
-        pending = set(filter(self.is_local, symbols_of(item)))
-        seen = set(pending)
-        while pending:
-            if (definition := pending.pop().definition) is None:
-                return False
-            fresh = set(filter(self.is_local, symbols_of(definition))) - seen
-            seen |= fresh
-            pending |= fresh
-        return True
+        own = filter(self.is_local, symbols_of(item))
+        used = reachable(own, lambda symbol: filter(self.is_local, symbols_of(symbol.definition)))
+        return all(symbol.definition is not None for symbol in used)
 
     def lineage(self) -> Iterator[Self]:
         """This frame, then each that encloses it."""
