@@ -9,6 +9,7 @@ from symshape.check.admission import sizes_text
 from symshape.check.campaign import Attempt, Campaign
 from symshape.check.checker import Checker
 from symshape.check.results import Check, Observation
+from symshape.errors import counted
 from symshape.expr.readable import readable
 from symshape.result.reported import symbol_bounds
 
@@ -25,13 +26,13 @@ def campaign_text(checker: Checker, campaign: Campaign) -> str:
         lines += _sizes_tried(campaign.passed)
         lines += symbol_lines(checker, checks)
     if count := len(campaign.failed_as_required):
-        lines.append(f"{_count(count, 'run')} broke a requirement on purpose, and failed as required")
+        lines.append(f"{counted(count, 'run')} broke a requirement on purpose, and failed as required")
     lines += _grouped(campaign.not_executed, "could not execute")
     lines += _grouped(campaign.repeated, "could execute only on plainer data")
     lines += _grouped(campaign.outside, "had data outside the analysis")
     if campaign.ran_out_of_time:
         lines.append(
-            f"note: time was up after {_count(campaign.runs, 'run')}; --runs N makes N, however long they take"
+            f"note: time was up after {counted(campaign.runs, 'run')}; --runs N makes N, however long they take"
         )
     return "\n".join([*lines, *note_lines(checker, checks)])
 
@@ -70,15 +71,15 @@ def symbol_lines(checker: Checker, checks: Sequence[Check]) -> Iterator[str]:
 
 def note_lines(checker: Checker, checks: Sequence[Check]) -> Iterator[str]:
     if unchecked := sum(check.unchecked for check in checks):
-        yield f"note: {_count(unchecked, 'dim')} could not be compared, since no value showed a symbol in them"
+        yield f"note: {counted(unchecked, 'dim')} could not be compared, since no value showed a symbol in them"
     if any(note.kind in ("unknown", "internal") for frame in checker.result.root.family() for note in frame.notes):
         yield "note: some shapes are unknown, and so were not checked; `symshape explain` says why"
     yield from (f"note: {note}" for note in checker.notes)
 
 
 def _headline(checker: Checker, campaign: Campaign, checks: Sequence[Check]) -> str:
-    claims = _count(sum(check.claims for check in checks), "claim")
-    held = f"{claims} held in {_count(len(checks), 'run')} in {checker.runtime.name}"
+    claims = counted(sum(check.claims for check in checks), "claim")
+    held = f"{claims} held in {counted(len(checks), 'run')} in {checker.runtime.name}"
     if campaign.finding is not None:
         return failure_headline(checker)
     if campaign.is_inconclusive:
@@ -88,10 +89,7 @@ def _headline(checker: Checker, campaign: Campaign, checks: Sequence[Check]) -> 
 
 def _sizes_tried(attempts: Sequence[Attempt]) -> Iterator[str]:
     tried = [attempt.trial.sizes for attempt in attempts]
-    ranges = (
-        [f"{name}={min(s[name] for s in tried)}..{max(s[name] for s in tried)}" for name in tried[0]] if tried else []
-    )
-    if ranges:
+    if ranges := [f"{name}={min(s[name] for s in tried)}..{max(s[name] for s in tried)}" for name in tried[0]]:
         yield f"  sizes: {', '.join(ranges)}"
 
 
@@ -111,10 +109,6 @@ def _grouped(attempts: Sequence[Attempt], what: str) -> Iterator[str]:
     for first, *others in list(groups.values())[:_MOST_LISTED]:
         at = f" (with {sizes_text(first.trial.sizes)})" if first.trial.sizes else ""
         reason = first.check.violations[0] if first.check.violations else f"{first.check.error}{at}"
-        yield f"{_count(1 + len(others), 'run')} {what}: {reason}"
+        yield f"{counted(1 + len(others), 'run')} {what}: {reason}"
     if len(groups) > _MOST_LISTED:
         yield f"runs {what} for {len(groups) - _MOST_LISTED} more reasons"
-
-
-def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -61,9 +61,17 @@ def run(arguments: argparse.Namespace) -> int:
 
         sizes = syntax.sizes("--at", arguments.at)
         audience = audience._replace(sizes=sizes, shapes=shapes_at(result, admit(result, sizes)))
-    derivations = _derive(result, audience, arguments.values) if arguments.values else []
-    answers = _Answers(result, audience, derivations, [_prove(result, claim) for claim in arguments.prove])
-    options.emit(arguments, {"text": _text, "json": _json, "html": _html}[view](arguments, answers) + "\n")
+    answers = _Answers(result, audience, [], [])
+    if arguments.values:
+        from symshape.explain.derivation import derive
+
+        answers.derivations.extend(derive(result, audience, arguments.values))
+    if arguments.prove:
+        from symshape.explain.proof import prove
+
+        answers.proofs.extend(prove(result, claim) for claim in arguments.prove)
+    text = _json(answers) if view == "json" else _html(answers) if view == "html" else _text(arguments, answers)
+    options.emit(arguments, text + "\n")
     return int(any(proof.verdict != "always" for proof in answers.proofs))
 
 
@@ -83,18 +91,6 @@ def _analyse(arguments: argparse.Namespace) -> Result:
     return options.infer_as_asked(arguments, graph)
 
 
-def _derive(result: Result, audience: Audience, subjects: list[str]) -> list[Derivation]:
-    from symshape.explain.derivation import derive
-
-    return derive(result, audience, subjects)
-
-
-def _prove(result: Result, claim: str) -> Proof:
-    from symshape.explain.proof import prove
-
-    return prove(result, claim)
-
-
 def _text(arguments: argparse.Namespace, answers: _Answers) -> str:
     from symshape.explain.document import as_text
 
@@ -111,7 +107,7 @@ def _text(arguments: argparse.Namespace, answers: _Answers) -> str:
     return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments))
 
 
-def _json(arguments: argparse.Namespace, answers: _Answers) -> str:
+def _json(answers: _Answers) -> str:
     result, audience, derivations, proofs = answers
     report = report_of(result)
     if audience.shapes is not None:
@@ -128,7 +124,7 @@ def _json_size(size: int | range) -> Any:
     return size if isinstance(size, int) else dict(zip(("min", "max"), ends_of(size)))
 
 
-def _html(arguments: argparse.Namespace, answers: _Answers) -> str:
+def _html(answers: _Answers) -> str:
     from symshape.explain.page import page
 
     opened = [each.subject for each in answers.derivations if each.kind == "value"]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 
-from symshape.errors import listed
+from symshape.errors import counted, listed
 from symshape.explain.accepted import accepted_text, own_share_text
 from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknown_symbols
 from symshape.explain.constants import limit_text
@@ -13,7 +14,6 @@ from symshape.explain.escaping import printable
 from symshape.explain.wording import (
     Audience,
     bytes_text,
-    counted,
     credit,
     joined_text,
     landing_text,
@@ -89,28 +89,22 @@ class _Summary:
         self.provenance = result.provenance
 
     def values(self, names: list[str]) -> list[Row]:
-        shown = names if self.audience.everything else names[: _VALUES + 1]
-        rows = [value_row(self.result, self.audience, name, self.root, self.root.values[name]) for name in shown]
-        return self.audience.folded(rows, _VALUES, len(names))
+        row = partial(value_row, self.result, self.audience)
+        return self.audience.folded(names, _VALUES, lambda name: row(name, self.root, self.root.values[name]))
 
     def input_sizes(self) -> list[Row]:
         symbols = [symbol for symbol in self.result.symbols if symbol.kind == "input"]
-        shown = symbols if self.audience.everything else symbols[: _SIZES + 1]
-        rows = [Row(s.name, f"{accepted_text(self.result, s)}  ({origin_text(s, self.origins[s])})") for s in shown]
-        return self.audience.folded(rows, _SIZES, len(symbols))
+        return self.audience.folded(symbols, _SIZES, self._input_size)
 
     def born_sizes(self) -> list[Row]:
         symbols = [symbol for symbol in self.result.symbols if symbol.kind != "input"]
         symbols.sort(key=lambda symbol: symbol.kind != "data")
-        shown = symbols if self.audience.everything else symbols[: _SIZES + 1]
-        return self.audience.folded([self._born_size(symbol) for symbol in shown], _SIZES, len(symbols))
+        return self.audience.folded(symbols, _SIZES, self._born_size)
 
     def requirements(self) -> list[Row]:
         # What a caller can do something about comes first.
         claims = sorted(self.result.requires, key=lambda c: any(s.kind != "input" for s in c.condition.symbols))
-        shown = claims if self.audience.everything else claims[: _CONDITIONS + 1]
-        rows = [self._claim(claim)._replace(details=self.remarks(claim)) for claim in shown]
-        return self.audience.folded(rows, _CONDITIONS, len(claims))
+        return self.audience.folded(claims, _CONDITIONS, lambda c: self._claim(c)._replace(details=self.remarks(c)))
 
     def assumptions(self) -> list[Row]:
         given: dict[str, list[Claim]] = {}
@@ -125,7 +119,7 @@ class _Summary:
         return self.audience.folded(ours + rows, _CONDITIONS)
 
     def facts(self) -> list[Row]:
-        return self.audience.folded([self._claim(claim) for claim in self.result.facts], _NOTES)
+        return self.audience.folded(self.result.facts, _NOTES, self._claim)
 
     def notes(self, kinds: Iterable[str]) -> list[Row]:
         alike: dict[str, list[Note]] = {}
@@ -174,6 +168,9 @@ class _Summary:
 
         most = ArenaPlan(Planner(self.result)).at(self.audience.sizes).peak.bytes
         return [] if most is None else [Row("peak at those sizes", f"at most {bytes_text(most)}")]
+
+    def _input_size(self, symbol: Symbol) -> Row:
+        return Row(symbol.name, f"{accepted_text(self.result, symbol)}  ({origin_text(symbol, self.origins[symbol])})")
 
     def _born_size(self, symbol: Symbol) -> Row:
         origin, clipped = self.origins[symbol], self.audience.clipped

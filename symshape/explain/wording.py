@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from symshape.errors import listed
+from symshape.errors import counted, listed
 from symshape.explain.document import Row
 from symshape.expr import Condition, Dim, Expr, Select, Symbol, Within, all_of, by_age, symbols_of
 from symshape.expr.readable import readable
@@ -30,12 +30,11 @@ class Audience(NamedTuple):
     sizes: Mapping[str, int] | None = None  # Those that `shapes` are for.
     shapes: Shapes | None = None
 
-    def folded(self, rows: list[Row], most: int, total: int | None = None) -> list[Row]:
-        """The first rows, and how to see the rest. `total` counts rows that were never made."""
-        total = len(rows) if total is None else total
-        if self.everything or total <= most + 1:
-            return rows
-        return [*rows[:most], self.omission(total - most)]
+    def folded(self, items: Sequence[Any], most: int, row: Callable[[Any], Row] = lambda row: row) -> list[Row]:
+        """A row for each of the first items, and how to see the rest."""
+        if self.everything or len(items) <= most + 1:
+            return list(map(row, items))
+        return [*map(row, items[:most]), self.omission(len(items) - most)]
 
     def omission(self, count: int) -> Row:
         return Row("", f"... and {count:,} more; {'--all shows' if self.command_line else 'to_dict() has'} them")
@@ -43,10 +42,6 @@ class Audience(NamedTuple):
     def clipped(self, text: str, lines: int = 1) -> str:
         most = lines * _LONGEST_FORMULA
         return text if self.everything or len(text) <= most + 20 else f"{text[:most]} ..."
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def node_text(place: Place) -> str:
@@ -135,9 +130,9 @@ def type_text(scope: Scope, value: Value) -> str:
     return str(map_dims(value, scope.simplify))
 
 
-def elements_text(scope: Scope, value: Value, most: int = 8) -> str:
+def elements_text(scope: Scope, value: Value) -> str:
     """`[B, S]` for a short list of integers, or `B` for a scalar; otherwise nothing."""
-    if not (isinstance(value, Tensor) and value.data and len(value.data) <= most and value.rank <= 1):
+    if not (isinstance(value, Tensor) and value.data and len(value.data) <= 8 and value.rank <= 1):
         return ""
     texts = [readable(scope.simplify(e)) if isinstance(e, int | Expr) else "?" for e in value.data]
     if set(texts) == {"?"} or "float" in (value.dtype or "float"):
