@@ -35,6 +35,11 @@ class Context(ABC):
         Without `learn` it is listed only, so that a limit such as `H <= 2**24` never becomes a bound on memory.
         """
 
+    def rely_on(self, condition: Condition, why: str) -> None:
+        """An assumption, listed only, without which nothing is known of the outputs."""
+        if not self.assume(condition, why, learn=False):
+            raise NotKnown(why)
+
     @abstractmethod
     def fact(self, condition: Condition, why: str) -> None:
         """Something true of a new symbol, beyond its bounds."""

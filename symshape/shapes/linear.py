@@ -9,6 +9,11 @@ from symshape.shapes.context import Context
 from symshape.shapes.einsum import einsum_elements
 
 
+def transposed(shape: Shape, wanted: int = True) -> Shape:
+    """With its last two dims swapped, if that is wanted."""
+    return (*shape[:-2], *shape[-2:][::-1]) if wanted else shape
+
+
 def matmul(op: Context, a: Shape, b: Shape) -> Shape:
     """As numpy: a vector counts as a row on the left and a column on the right, and leading dims broadcast."""
     if not a or not b:

@@ -7,10 +7,10 @@ from math import prod
 from operator import sub
 from typing import cast
 
-from symshape.expr import Dim, product, total
+from symshape.expr import Dim, eq, product, select, total
 from symshape.ir import NotKnown, Shape, Span, Tensor
 from symshape.shapes import flat, masks, spans, sparsity
-from symshape.shapes.broadcast import broadcast
+from symshape.shapes.broadcast import broadcast, broadcast_to
 from symshape.shapes.context import Context
 
 
@@ -54,6 +54,13 @@ def stretch(op: Context, x: Tensor, shape: Shape) -> Tensor:
     if x.data is not None and (sizes := flat.small(shape)) is not None:
         return Tensor(x.dtype, shape, flat.stretch(x.data, flat.sizes_of(x), sizes), _repeated_span(x, None in x.data))
     return Tensor(x.dtype, shape, None, _repeated_span(x, True), sparsity.stretched(op, x, shape))
+
+
+def expand_keeping(op: Context, x: Tensor, target: Shape) -> Tensor:
+    """One-way broadcasting, in which an entry of -1 keeps a dim. A new leading axis has none to keep."""
+    kept = (-1,) * (len(target) - x.rank) + x.shape
+    shape = op.require_sizes([op.simplify(select(eq(entry, -1), dim, entry)) for entry, dim in zip(target, kept)])
+    return stretch(op, x, broadcast_to(op, x.shape, shape))
 
 
 def tile(op: Context, x: Tensor, repeats: Shape) -> Tensor:

@@ -11,10 +11,6 @@ from symshape.shapes import blocks, einsum, linear
 _NO_REDUCTION = 2
 
 
-def _flipped(shape: Shape, flip: bool) -> Shape:
-    return (*shape[:-2], *shape[-2:][::-1]) if flip else shape
-
-
 def _channel_axis(format: int) -> int:
     """0 is NCHW and 1 is NHWC."""
     if format not in (0, 1):
@@ -24,7 +20,7 @@ def _channel_axis(format: int) -> int:
 
 @rule("MatMul", "BatchMatMul", "MatMulExt", "BatchMatMulExt", "Mm", "Mv", "Dot")
 def matmul(op: Op, a: Tensor, b: Tensor, transpose_a: bool = False, transpose_b: bool = False) -> Tensor:
-    shape = linear.matmul(op, _flipped(a.shape, transpose_a), _flipped(b.shape, transpose_b))
+    shape = linear.matmul(op, linear.transposed(a.shape, transpose_a), linear.transposed(b.shape, transpose_b))
     # Devices differ on the type of a product of int8.
     return Tensor(a.dtype if a.dtype == b.dtype != "int8" else None, shape)
 
@@ -34,9 +30,9 @@ def add_product(op: Op, addend: Inert, a: Tensor, b: Tensor, beta: Inert, alpha:
     return matmul(op, a, b)
 
 
-@rule("Dense")
-def dense(op: Op, x: Tensor, weight: Tensor, bias: Inert = None) -> Tensor:
-    return matmul(op, x, weight, transpose_b=True)
+@rule("Dense", "Cdist")
+def rows_by_rows(op: Op, a: Tensor, b: Tensor, bias_or_norm: Inert = None) -> Tensor:
+    return matmul(op, a, b, transpose_b=True)
 
 
 @rule("Outer", "Ger")
@@ -47,11 +43,6 @@ def outer(op: Op, a: Tensor, b: Tensor) -> Tensor:
 @rule("Einsum")
 def einstein_sum(op: Op, operands: Tensors, *, equation: str) -> Tensor:
     return Tensor(operands[0].dtype, einsum.einsum(op, equation, [x.shape for x in operands]))
-
-
-@rule("Cdist")
-def distances(op: Op, a: Tensor, b: Tensor, p: Inert) -> Tensor:
-    return matmul(op, a, b, transpose_b=True)
 
 
 @rule("IOU")

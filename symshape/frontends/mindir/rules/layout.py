@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, eq, ge, product, select, symbols_of
+from symshape.expr import Dim, ge, product, select, symbols_of
 from symshape.frontends.mindir.rules.elementwise import promoted
 from symshape.frontends.mindir.rules.table import Inert, Tensors, name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, movement, spans, views
-from symshape.shapes.broadcast import broadcast_to
 
 
 @rule("Identity", "StopGradient", "Contiguous", "TensorMove", "Clone", "Copy", "mutable", aliases=True, carries="first")
@@ -76,10 +75,7 @@ def swap_axes(op: Op, x: Tensor, first: int, second: int) -> Tensor:
 
 @rule("BroadcastTo", "BroadcastToView", "DynamicBroadcastTo", identifies=True, carries="first")
 def broadcast(op: Op, x: Tensor, shape: Shape) -> Tensor:
-    """An entry of -1 keeps the input's dim."""
-    own = (-1,) * (len(shape) - x.rank) + x.shape
-    target = op.require_sizes([op.simplify(select(eq(entry, -1), dim, entry)) for entry, dim in zip(shape, own)])
-    return movement.stretch(op, x, broadcast_to(op, x.shape, target))
+    return movement.expand_keeping(op, x, shape)
 
 
 @rule("ExpandAs", identifies=True, carries="first")

@@ -108,8 +108,7 @@ def subscript_shapes(
     common, at = broadcast(op, (), *shapes), places[0] if len(set(places)) == 1 else 0
     if sum(map(len, covered)) < x.rank:
         why = "MindSpore gives another rank if such a subscript picks nothing"
-        if not op.assume(all_of(*[ge(dim, 1) for dim in (*common, *lengths)]), why, learn=False):
-            raise NotKnown(why)
+        op.rely_on(all_of(*[ge(dim, 1) for dim in (*common, *lengths)]), why)
 
     def around(own: list[Dim], middle: tuple[Dim, ...]) -> Tensor:
         return vector((*own[:at], *middle, *own[at:]))

@@ -61,8 +61,8 @@ def identity(op: Op, x: Value) -> Value:
     return x
 
 
-@elementwise_rule("IsNaN", "IsInf")
-def float_test(op: Op, x: Tensor) -> Tensor:
+@elementwise_rule("IsNaN", "IsInf", "RegexFullMatch")
+def predicate(op: Op, x: Tensor) -> Tensor:
     return Tensor("bool", x.dims)
 
 

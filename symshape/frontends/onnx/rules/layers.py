@@ -17,7 +17,7 @@ def matmul(op: Op, a: Tensor, b: Tensor) -> Tensor:
 @rule("Gemm", since=7)
 def gemm(op: Op, a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int = 0, transB: int = 0) -> Tensor:
     left, right = op.require_rank(a, *((1, -1) if op.version >= 29 else (2, 2))), op.require_rank(b, 2)
-    shape = linear.matmul(op, (*left[:-2], *left[-2:][::-1]) if transA else left, right[::-1] if transB else right)
+    shape = linear.matmul(op, linear.transposed(left, transA), linear.transposed(right, transB))
     return Tensor(a.dtype, shape if c is None or c.dims is None else broadcast_to(op, c.dims, shape))
 
 

@@ -36,9 +36,7 @@ def non_max_suppression(
     score_threshold: Tensor | None = None,
 ) -> Tensor:
     if boxes.dims is None or scores.dims is None:
-        count = op.data_size(0, None, "the boxes kept")
-    else:
-        most = 0 if most_per_class is None else op.scalar(most_per_class) if most_per_class.data else None
-        count = selection.suppression_count(op, op.require_rank(boxes, 3), op.require_rank(scores, 3), most)
-        return Tensor("int64", (count, 3), None, Span(0, None), selection.coordinates(scores.shape, 1))
-    return Tensor("int64", (count, 3), None, Span(0, None))
+        return Tensor("int64", (op.data_size(0, None, "the boxes kept"), 3), None, Span(0, None))
+    most = 0 if most_per_class is None else op.scalar(most_per_class) if most_per_class.data else None
+    count = selection.suppression_count(op, op.require_rank(boxes, 3), op.require_rank(scores, 3), most)
+    return Tensor("int64", (count, 3), None, Span(0, None), selection.coordinates(scores.shape, 1))

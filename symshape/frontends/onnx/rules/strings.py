@@ -14,11 +14,6 @@ def concat(op: Op, a: Tensor, b: Tensor) -> Tensor:
     return elementwise.pointwise(op, a, b, dtype="string")
 
 
-@rule("RegexFullMatch", elementwise=True)
-def full_match(op: Op, x: Tensor) -> Tensor:
-    return Tensor("bool", x.dims)
-
-
 @rule("StringSplit")
 def split(op: Op, x: Tensor, *, maxsplit: int = -1) -> list[Tensor]:
     most = None if maxsplit < 0 else (maxsplit + 1) * minimum(x.size, 1)

@@ -16,7 +16,7 @@ _NORMALISATIONS = ("GRN", "LRN", "LogSoftmax", "MVN", "NormalizeL2", "SoftMax", 
 @rule("MatMul")
 def matmul(op: Op, a: Tensor, b: Tensor, *, transpose_a: int = False, transpose_b: int = False) -> Tensor:
     equate_broadcast(op, a.shape[:-2], b.shape[:-2])
-    left, right = _transposed(a.shape) if transpose_a else a.shape, _transposed(b.shape) if transpose_b else b.shape
+    left, right = linear.transposed(a.shape, transpose_a), linear.transposed(b.shape, transpose_b)
     return Tensor(a.dtype, linear.matmul(op, left, right))
 
 
@@ -91,7 +91,3 @@ def _state(op: Op, initial: Tensor, shape: Shape) -> Shape:
     if initial.dims is not None:
         op.require_shape(initial.dims, shape, "the initial state must match the batch and the hidden size")
     return op.require_sizes(shape)
-
-
-def _transposed(shape: Shape) -> Shape:
-    return (*shape[:-2], *shape[-2:][::-1])

@@ -19,9 +19,8 @@ def nonzero(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
 def unique(
     op: Op, x: Tensor, axis: Tensor | None = None, *, index_element_type: str = "i64", count_element_type: str = "i64"
 ) -> list[Tensor]:
-    why = "Unique of an empty tensor fails, or leaves the outputs of an earlier run"
-    if x.dims is not None and not op.assume(ge(x.size, 1), why, learn=False):
-        raise NotKnown(why)
+    if x.dims is not None:
+        op.rely_on(ge(x.size, 1), "Unique of an empty tensor fails, or leaves the outputs of an earlier run")
     values, first, inverse, counts = selection.unique(
         op, x, None if axis is None else axis_of(op, axis, x.rank), consecutive=False
     )

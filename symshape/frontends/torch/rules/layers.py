@@ -7,7 +7,7 @@ from symshape.expr import Dim, all_of, any_of, eq, ge
 from symshape.frontends.torch.rules.arguments import DType, Tensors
 from symshape.frontends.torch.rules.promotion import shared_type
 from symshape.frontends.torch.rules.table import name_of, rule
-from symshape.ir import NotKnown, Shape, Tensor
+from symshape.ir import Shape, Tensor
 from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.broadcast import broadcast
 
@@ -47,8 +47,7 @@ def prelu_kernel(op: Op, x: Tensor, weight: Tensor, /) -> Tensor:
 def weight_norm(op: Op, direction: Tensor, gain: Tensor, /) -> Tensor:
     pairs = zip(gain.shape[::-1], direction.shape[::-1])
     fits = gain.rank <= direction.rank and all_of(*[any_of(eq(dim, 1), eq(dim, other)) for dim, other in pairs])
-    if not op.assume(fits, "only some of torch's kernels broadcast the direction to the gain", learn=False):
-        raise NotKnown("only some of torch's kernels broadcast the direction to the gain")
+    op.rely_on(fits, "only some of torch's kernels broadcast the direction to the gain")
     return Tensor(shared_type(op, direction, gain), direction.dims)
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, all_of, eq, ge, le, maximum, minimum, select
+from symshape.expr import Dim, all_of, eq, ge, le, maximum, minimum
 from symshape.frontends.torch.rules.arguments import DType, Tensors, number
 from symshape.frontends.torch.rules.promotion import common_type, complex_of, converted, real
 from symshape.frontends.torch.rules.table import assume_filled, axis_of, name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor, dtypes
 from symshape.shapes import blocks, flat, masks, movement, spans, sparsity, views
-from symshape.shapes.broadcast import broadcast, broadcast_to
+from symshape.shapes.broadcast import broadcast
 
 
 @rule("getitem", domain="operator", view=True, aliases=True)
@@ -127,10 +127,7 @@ def move_axes(op: Op, x: Tensor, sources: Ints, destinations: Ints, /) -> Tensor
 
 @rule("expand", "expand_copy", "broadcast_to", identifies=True, carries="first")
 def expand(op: Op, x: Tensor, size: Shape, /) -> Tensor:
-    # An entry of -1 keeps a dim, which a new leading axis does not have.
-    kept = (-1,) * (len(size) - x.rank) + x.shape
-    shape = op.require_sizes([op.simplify(select(eq(entry, -1), dim, entry)) for entry, dim in zip(size, kept)])
-    return movement.stretch(op, x, broadcast_to(op, x.shape, shape))
+    return movement.expand_keeping(op, x, size)
 
 
 @rule("expand_as", identifies=True)

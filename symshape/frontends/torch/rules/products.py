@@ -147,7 +147,7 @@ def attention_on_cpu(op: Op, query: Tensor, key: Tensor, value: Tensor, /) -> li
 @rule("cdist", "_cdist_forward", "_euclidean_dist")
 def distances(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     left, right = op.require_rank(a, 2, -1), op.require_rank(b, 2, -1)
-    return Tensor(a.dtype, linear.matmul(op, left, (*right[:-2], right[-1], right[-2])))
+    return Tensor(a.dtype, linear.matmul(op, left, linear.transposed(right)))
 
 
 @rule("pdist", "_pdist_forward")

@@ -27,8 +27,7 @@ def integral(op: Op, y: Tensor, spacing: Tensor, /, dim: int) -> Tensor:
     dtype, shape = floating(result_type(y, spacing)), _gaps(y.shape, axis)
     if is_total and (dtype != y.dtype or (spacing.rank and spacing.shape not in (y.shape, y.shape[axis : axis + 1]))):
         why = "with no samples, torch ignores their spacing and keeps their dtype"
-        if not op.assume(ge(y.shape[axis], 1), why, learn=False):
-            raise NotKnown(why)
+        op.rely_on(ge(y.shape[axis], 1), why)
     if spacing.rank > 1:
         shape = broadcast(op, shape, _gaps((1,) * (y.rank - spacing.rank) + spacing.shape, axis))
     return Tensor(dtype, reductions.reduced_shape(shape, [axis], False) if is_total else tuple(map(op.simplify, shape)))

@@ -64,8 +64,7 @@ def axis_of(op: Op, dim: int, x: Tensor) -> int:
 
 def assume_filled(op: Op, quirk: str, *operands: Tensor) -> None:
     """For a kernel that does something else with empty operands. Under `strict`, the result is unknown."""
-    if not op.assume(all_of(*[ge(dim, 1) for x in operands for dim in x.shape]), quirk, learn=False):
-        raise NotKnown(quirk)
+    op.rely_on(all_of(*[ge(dim, 1) for x in operands for dim in x.shape]), quirk)
 
 
 def adapt(binding: Binding, node: Node) -> Binding:

@@ -13,6 +13,7 @@ from symshape.shapes import elementwise
 @rule("BiasAdd", "Gelu", "QLinearLeakyRelu", "QLinearSigmoid", "QuickGelu", "ScaledSiLU", elementwise=True)
 @rule("BiasSoftmax", "BranchwiseRMSNorm", "GatedAdd", "GatedRMSNorm", "GroupNorm", "Inverse", "MoE", "MoEPacked")
 @rule("MRotaryEmbedding", "QLinearSoftmax", "QMoE", "RotaryEmbedding", "HyperConnectionPostMix", "SampleOp")
+@rule("LongformerAttention")
 def like_first(op: Op, x: Tensor, *others: Tensor | None) -> Tensor:
     return Tensor(x.dtype, x.dims)
 

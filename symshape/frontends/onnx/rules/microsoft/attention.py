@@ -132,11 +132,6 @@ def restore_padding(op: Op, x: Tensor, offsets: Tensor) -> Tensor:
     return Tensor(x.dtype, (*op.require_rank(offsets, 2), op.require_rank(x, 2)[1]))
 
 
-@rule("LongformerAttention")
-def longformer_attention(op: Op, x: Tensor, *others: Tensor | None) -> Tensor:
-    return Tensor(x.dtype, x.dims)
-
-
 @rule("RelativePositionBias")
 def relative_position_bias(op: Op, table: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
     lengths = size_from(op, queries, "queries"), size_from(op, keys, "keys")

@@ -121,4 +121,4 @@ def distances(op: Op, a: Tensor, b: Tensor) -> Tensor:
 def _arranged(shape: Shape, rows_first: int, transposed: int) -> Shape:
     if rows_first and len(shape) > 2:
         shape = (*shape[1:-1], shape[0], shape[-1])
-    return (*shape[:-2], *shape[-2:][::-1]) if transposed else shape
+    return linear.transposed(shape, transposed)

@@ -7,7 +7,7 @@ from symshape.expr import ge, maximum, minimum
 from symshape.frontends.onnx.rules import images, indexing, layout, matrices, quantized, recurrent
 from symshape.frontends.onnx.rules.microsoft import rule
 from symshape.frontends.onnx.rules.table import needed, operand, sizes_from
-from symshape.ir import Lookup, NotKnown, Tensor
+from symshape.ir import Lookup, Tensor
 from symshape.shapes import creation, elementwise, fourier, movement, reductions, selection
 
 rule("QuantizeLinear", elementwise_in_first=True)(quantized.quantize)
@@ -83,8 +83,7 @@ def murmur_hash(op: Op, x: Tensor, *, positive: int = 1) -> Tensor:
 
 @rule("Tokenizer")
 def tokenizer(op: Op, x: Tensor) -> Tensor:
-    if not op.assume(ge(x.size, 1), why := "an input without strings would give another rank", learn=False):
-        raise NotKnown(why)
+    op.rely_on(ge(x.size, 1), "an input without strings would give another rank")
     return Tensor("string", (*op.require_rank(x, 1, 2), op.data_size(0, None, "the most tokens in any one string")))
 
 
