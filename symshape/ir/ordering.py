@@ -44,25 +44,28 @@ def _refuse_misnamed_outputs(graph: Graph, given: set[str]) -> None:
 
 
 def _sorted(nodes: list[Node]) -> list[Node]:
-    """Kahn's algorithm, staying as near to the file's order as it can."""
     writer = {name: index for index, node in enumerate(nodes) for name in node.outputs if name}
     needs = [{writer[name] for name in node.reads if name in writer} for node in nodes]
-    readers: list[list[int]] = [[] for _ in nodes]
+    order = [nodes[index] for index in running_order(needs)]
+    if len(order) < len(nodes):
+        names = [repr(nodes[index].name) for index in _cycle(needs)]
+        raise LoadError(f"the graph has a cycle through the nodes {', '.join(names[:8])}{', ...' * (len(names) > 8)}")
+    return order
+
+
+def running_order(needs: list[set[int]]) -> list[int]:
+    """Kahn's algorithm, staying as near to the given order as it can. What waits on a cycle is left in `needs`."""
+    readers: list[list[int]] = [[] for _ in needs]
     for index, needed in enumerate(needs):
         for other in needed:
             readers[other].append(index)
-    ready = [index for index, needed in enumerate(needs) if not needed]
-    order = []
+    ready, order = [index for index, needed in enumerate(needs) if not needed], []
     while ready:
-        index = heapq.heappop(ready)
-        order.append(nodes[index])
+        order.append(index := heapq.heappop(ready))
         for reader in readers[index]:
             needs[reader].discard(index)
             if not needs[reader]:
                 heapq.heappush(ready, reader)
-    if len(order) < len(nodes):
-        names = [repr(nodes[index].name) for index in _cycle(needs)]
-        raise LoadError(f"the graph has a cycle through the nodes {', '.join(names[:8])}{', ...' * (len(names) > 8)}")
     return order
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import heapq
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import onnx
 
+from symshape.ir.ordering import running_order
 from symshape.runtime.interface import ExecutionError
 
 
@@ -67,18 +66,7 @@ def execution_order(nodes: Sequence[onnx.NodeProto], needs: Sequence[set[str]]) 
     """Indices of `nodes`, each after its producers; the file's order where that is valid."""
     producer = {name: index for index, node in enumerate(nodes) for name in node.output}
     waits_for = [{producer[name] for name in names if name in producer} for names in needs]
-    consumers = defaultdict(list)
-    for index, producers in enumerate(waits_for):
-        for earlier in producers:
-            consumers[earlier].append(index)
-    ready, order = [index for index, producers in enumerate(waits_for) if not producers], []
-    while ready:
-        done = heapq.heappop(ready)
-        order.append(done)
-        for index in consumers[done]:
-            waits_for[index].remove(done)
-            if not waits_for[index]:
-                heapq.heappush(ready, index)
+    order = running_order(waits_for)
     for index, producers in enumerate(waits_for):
         if producers:
             raise ExecutionError(node_labels(nodes)[index], operator_name(nodes[index]), "it waits on a cycle")
