@@ -1,12 +1,12 @@
-import onnx
 import pytest
 import sympy
 
 import symshape
+from tests.texts import parsed
 
 
 def infer(text, **options):
-    return symshape.infer(onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 18]>' + text), **options)
+    return symshape.infer(parsed(text), **options)
 
 
 NONZERO = "g (float[B, S] x) => (idx) { idx = NonZero(x) }"

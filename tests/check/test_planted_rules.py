@@ -1,18 +1,17 @@
 """The checker is given wrong rules for real operators, and nothing else: it has to find the inputs itself."""
 
 import numpy as np
-import onnx
 import pytest
 
 import symshape
 from symshape.check.campaign import Explorer
 from symshape.check.checker import Checker
 from symshape.rules import Tensor, eq, ge, le, maximum
+from tests.texts import parsed
 
 
 def campaign(text, runtime=None):
-    model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 18, "my": 1]>' + text)
-    return Explorer(Checker(symshape.infer(model)._result, runtime)).campaign()
+    return Explorer(Checker(symshape.infer(parsed(text))._result, runtime)).campaign()
 
 
 def off_by_one(op, x):

@@ -1,6 +1,5 @@
 """Files that are damaged, encrypted, misnamed or of another version; and the shapes that a file claims."""
 
-import json
 import random
 
 import pytest
@@ -9,7 +8,7 @@ import symshape
 from symshape.frontends.mindir.schema import Model
 from tests.frontends.mindir.exports import content, recorded, saved
 from tests.frontends.mindir.handwritten import written
-from tests.texts import checked_report
+from tests.texts import is_read, with_other_bytes
 
 RELU = "main(x): y = ReLU(x); y"
 DOUBLING = "\n".join([f"f{n}(x): a = f{n + 1}(x); b = f{n + 1}(a); b" for n in range(40)] + ["f40(x): x"])
@@ -83,14 +82,6 @@ def test_weights_are_not_needed(tmp_path):
     assert symshape.infer(saved(tmp_path, "Bert", edited(move_out))).to_dict() == whole
 
 
-def with_other_bytes(raw, rng):
-    raw = bytearray(raw)
-    for _ in range(rng.choice((1, 1, 2, 5))):
-        at = rng.randrange(len(raw))
-        raw[at] = rng.choice((0, 1, 0xFF, raw[at] ^ 1, raw[at] + 1 & 0xFF, rng.choice(raw)))
-    return bytes(raw)
-
-
 def with_other_wiring(raw, rng):
     """Still well-formed protobuf, so that the change reaches the lowering and the rules."""
     model = Model.FromString(raw)
@@ -123,9 +114,5 @@ def test_a_mutated_file_gives_a_report_or_a_symshape_error(tmp_path, mutated, ro
     programs = [case for case in small if case.isidentifier()]
     for _ in range(rounds):
         case = rng.choice(rng.choice((small, small, programs)))
-        try:
-            json.dumps(checked_report(symshape.infer(saved(tmp_path, case, lambda raw: mutated(raw, rng)))))
-            reports += 1
-        except symshape.SymshapeError:
-            pass
+        reports += is_read(saved(tmp_path, case, lambda raw: mutated(raw, rng)))
     assert 0 < reports < rounds

@@ -97,8 +97,7 @@ def test_a_write_makes_a_new_count(tmp_path):
     assert before != after
 
 
-def test_a_primitive_with_no_rule_is_unknown_until_a_user_writes_one(tmp_path, monkeypatch):
-    monkeypatch.setattr("symshape.engine.registry.USER_RULES.rules", {})
+def test_a_primitive_with_no_rule_is_unknown_until_a_user_writes_one(tmp_path):
     text = "main(x): y = Widen(x, 3); y"
     assert [note.code for note in infer_text(tmp_path, text).notes] == ["no_rule"]
 

@@ -1,11 +1,9 @@
-import json
 import random
 
 import onnx
 import pytest
 
-import symshape
-from tests.texts import checked_report, model
+from tests.texts import is_read, model, with_other_bytes
 
 SEED_MODEL = model(
     """(float[B, 2, "h.w"] x, bool flag, int64[1] stop) => (y, float[1] z, w)
@@ -20,14 +18,6 @@ SEED_MODEL = model(
 )
 
 
-def mutated(content, rng):
-    content = bytearray(content)
-    for _ in range(rng.choice((1, 1, 2, 5))):
-        at = rng.randrange(len(content))
-        content[at] = rng.choice((0, 1, 0xFF, content[at] ^ 1, content[at] + 1 & 0xFF, rng.choice(content)))
-    return bytes(content)
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [("m.onnx", SEED_MODEL.SerializeToString()), ("m.onnxtxt", onnx.printer.to_text(SEED_MODEL).encode())],
@@ -36,10 +26,6 @@ def mutated(content, rng):
 def test_a_mutated_file_gives_a_report_or_a_symshape_error(tmp_path, name, content, rounds=600):
     rng, reports = random.Random(0), 0
     for _ in range(rounds):
-        (tmp_path / name).write_bytes(mutated(content, rng))
-        try:
-            json.dumps(checked_report(symshape.infer(tmp_path / name)))
-            reports += 1
-        except symshape.SymshapeError:
-            pass
+        (tmp_path / name).write_bytes(with_other_bytes(content, rng))
+        reports += is_read(tmp_path / name)
     assert 0 < reports < rounds

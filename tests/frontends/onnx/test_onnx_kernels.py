@@ -7,8 +7,6 @@ from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from symshape.frontends.onnx.runtimes.ort_runtime import OnnxRuntime
 from symshape.runtime.interface import RefusedError
 
-INT64_MAX = 2**63 - 1
-
 
 def noise(*shape):
     return np.random.default_rng(shape).standard_normal(shape).astype(np.float32)
@@ -88,23 +86,6 @@ def test_our_kernel_agrees_with_onnxruntime(case):
     for ours, theirs in zip(run(NumpyRuntime, *case), run(OnnxRuntime, *case), strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("op_type", "arrays", "attributes", "shape"),
-    [
-        ("NonZero", [f32(1)], {}, (0, 1)),
-        ("Slice", [noise(5), [-1], [INT64_MAX], [0], [-1]], {}, (0,)),
-        (
-            "MaxPool",
-            [noise(1, 1, 6)],
-            {"kernel_shape": [3], "strides": [2], "auto_pad": "VALID", "ceil_mode": 1},
-            (1, 1, 2),
-        ),
-    ],
-)
-def test_the_spec_wins_where_it_is_clear(op_type, arrays, attributes, shape):
-    assert run(NumpyRuntime, op_type, arrays, attributes)[0].shape == shape
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
 import numpy as np
-import onnx
 import pytest
 
 from symshape.errors import LoadError
@@ -7,6 +6,7 @@ from symshape.files import DataFolder
 from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from symshape.frontends.onnx.runtimes.ort_runtime import OnnxRuntime
 from symshape.runtime.interface import ExecutionError, NoKernelError, Observer, RefusedError, TooCostlyError
+from tests.texts import parsed
 
 BOTH = pytest.mark.parametrize("runtime", [NumpyRuntime, OnnxRuntime])
 X = {"x": np.float32([1, 0, 2])}
@@ -17,10 +17,6 @@ LOOP = """g (float[N] x, int64 trips) => (y, stack) {
         each = Neg(x)
     }>
 }"""
-
-
-def parse(text):
-    return onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 18, "my": 1, "com.microsoft": 1]>' + text)
 
 
 class Log(Observer):
@@ -45,12 +41,12 @@ def events(runtime, inputs):
 
 @BOTH
 def test_unsorted_nodes_run_after_their_producers(runtime):
-    model = parse("g (float[N] x) => (z) { z = NonZero(y)\n y = Neg(x) }")
+    model = parsed("g (float[N] x) => (z) { z = NonZero(y)\n y = Neg(x) }")
     assert events(runtime(model), X) == [("x", (3,)), ("y", (3,)), ("z", (1, 2))]
 
 
 def test_each_iteration_is_observed_apart():
-    seen = events(NumpyRuntime(parse(LOOP)), {**X, "trips": np.array(2)})
+    seen = events(NumpyRuntime(parsed(LOOP)), {**X, "trips": np.array(2)})
     kept = [event for event in seen if isinstance(event, str) or event[0] in ("Loop_0/body/t", "stack")]
     trips = [["enter Loop_0/body", ("Loop_0/body/t", (length,)), "leave Loop_0/body"] for length in (6, 9)]
     assert kept == [*trips[0], *trips[1], ("stack", (2, 3))]
@@ -60,19 +56,19 @@ def test_each_iteration_is_observed_apart():
 def test_the_observer_shapes_what_no_trips_stack(runtime):
     log = Log()
     log.empty_stack = lambda path, guess: np.zeros((0, 3), guess.dtype)
-    runtime(parse(LOOP)).run({**X, "trips": np.array(0)}, log)
+    runtime(parsed(LOOP)).run({**X, "trips": np.array(0)}, log)
     assert log.events[-1] == ("stack", (0, 3))
 
 
 def test_bodies_of_nodes_with_one_name_get_different_paths():
     branches = "<then_branch = t () => (a) { a = Neg(x) }, else_branch = e () => (b) { b = Abs(x) }>"
-    model = parse(f"g (float[N] x, bool c) => (y, z) {{ [same] y = If(c) {branches}\n [same] z = If(c) {branches} }}")
+    model = parsed(f"g (float[N] x, bool c) => (y, z) {{ [same] y = If(c) {branches}\n [same] z = If(c) {branches} }}")
     paths = [event[0] for event in events(NumpyRuntime(model), {**X, "c": np.array(True)})]
     assert {"same/then_branch/a", "same_1/then_branch/a"} <= set(paths)
 
 
 def test_scan_follows_axes_and_directions():
-    model = parse("""g (float[2] s, float[2, N] x) => (total, sums) {
+    model = parsed("""g (float[2] s, float[2, N] x) => (total, sums) {
         total, sums = Scan(s, x) <num_scan_inputs=1, scan_input_axes=[1], scan_input_directions=[1],
             scan_output_axes=[1],
             body = b (old, column) => (new, each) { new = Add(old, column)\n each = Identity(new) }>
@@ -82,7 +78,7 @@ def test_scan_follows_axes_and_directions():
 
 
 def test_sequences_and_optionals_flow_through_bodies():
-    model = parse("""g (float[N] x) => (y) {
+    model = parsed("""g (float[N] x) => (y) {
         parts = SplitToSequence(x)
         boxed = Optional(parts)
         opened = OptionalGetElement(boxed)
@@ -93,13 +89,13 @@ def test_sequences_and_optionals_flow_through_bodies():
 
 
 def test_a_local_function_gets_its_callers_attributes_and_its_own_defaults():
-    model = parse("""g (float[N] x) => (y, z) { y = my.Flat<at=0>(x)\n z = my.Flat(x) }
+    model = parsed("""g (float[N] x) => (y, z) { y = my.Flat<at=0>(x)\n z = my.Flat(x) }
         <domain: "my", opset_import: ["": 18]> Flat <at: int = 1> (a) => (b) { b = Flatten<axis: int = @at>(a) }""")
     assert [value.shape for value in NumpyRuntime(model).run(X).values()] == [(1, 3), (3, 1)]
 
 
 def test_two_calls_draw_different_numbers_and_a_run_repeats():
-    model = parse("""g (float[N] x) => (y, z) { y = my.Draw(x)\n z = my.Draw(x) }
+    model = parsed("""g (float[N] x) => (y, z) { y = my.Draw(x)\n z = my.Draw(x) }
         <domain: "my", opset_import: ["": 18]> Draw (a) => (b) { b = RandomUniformLike(a) }""")
     runtime = NumpyRuntime(model)
     first = runtime.run(X)
@@ -108,19 +104,19 @@ def test_two_calls_draw_different_numbers_and_a_run_repeats():
 
 
 def test_a_users_kernel_gets_arrays_and_attributes():
-    model = parse("g (float[N] x) => (y) { y = my.Repeat<times=2>(x) }")
+    model = parsed("g (float[N] x) => (y) { y = my.Repeat<times=2>(x) }")
     runtime = NumpyRuntime(model, kernels={("my", "Repeat"): lambda x, times: np.repeat(x, times)})
     assert runtime.run(X)["y"].shape == (6,)
 
 
 def test_later_nodes_read_what_was_placed():
-    model = parse("g (float[N] x) => (z) { y = Neg(x)\n z = Neg(y) }")
+    model = parsed("g (float[N] x) => (z) { y = Neg(x)\n z = Neg(y) }")
     results = NumpyRuntime(model).run(X, place=lambda path, value: value * 0 if path == "y" else value)
     assert not results["z"].any()
 
 
 def test_a_contrib_operator_runs_in_onnxruntime_and_says_so():
-    runtime = NumpyRuntime(parse("g (float[N] x) => (y) { y = com.microsoft.BiasGelu(x, x) }"))
+    runtime = NumpyRuntime(parsed("g (float[N] x) => (y) { y = com.microsoft.BiasGelu(x, x) }"))
     assert runtime.run(X)["y"].shape == (3,)
     assert runtime.notes == ["com.microsoft.BiasGelu ran in onnxruntime"]
 
@@ -132,30 +128,30 @@ def test_a_contrib_operator_runs_in_onnxruntime_and_says_so():
 )
 def test_a_failure_names_its_node_and_its_kind(runtime, node, error, operator):
     with pytest.raises(error) as caught:
-        runtime(parse(f"g (float[N] x) => (y) <int64[1] two = {{2}}> {{ [culprit] y = {node} }}")).run(X)
+        runtime(parsed(f"g (float[N] x) => (y) <int64[1] two = {{2}}> {{ [culprit] y = {node} }}")).run(X)
     assert (caught.value.node, caught.value.operator) == ("culprit", operator)
 
 
 def test_a_huge_tensor_stops_the_run():
-    model = parse("g () => (y) <int64[1] size = {1000000000000}> { y = ConstantOfShape(size) }")
+    model = parsed("g () => (y) <int64[1] size = {1000000000000}> { y = ConstantOfShape(size) }")
     with pytest.raises(TooCostlyError, match="too large"):
         NumpyRuntime(model).run({})
 
 
 def test_a_cycle_is_named():
     with pytest.raises(ExecutionError, match="cycle"):
-        NumpyRuntime(parse("g () => (y) { y = Neg(z)\n z = Neg(y) }"))
+        NumpyRuntime(parsed("g () => (y) { y = Neg(z)\n z = Neg(y) }"))
 
 
 def test_an_observers_own_error_is_not_blamed_on_the_loop():
     log = Log()
     log.enter = lambda body: 1 / 0
     with pytest.raises(ZeroDivisionError):
-        NumpyRuntime(parse(LOOP)).run({**X, "trips": np.array(1)}, log)
+        NumpyRuntime(parsed(LOOP)).run({**X, "trips": np.array(1)}, log)
 
 
 def with_external_weights(**entries):
-    model = parse("g () => (y) { y = Identity(w) }")
+    model = parsed("g () => (y) { y = Identity(w) }")
     weights = model.graph.initializer.add(name="w", dims=[2, 2], data_type=1, data_location=1)
     for key, value in entries.items():
         weights.external_data.add(key=key, value=value)

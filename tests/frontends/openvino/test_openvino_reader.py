@@ -11,7 +11,7 @@ from symshape.cli import main
 from tests.frontends.openvino.ir_text import Net, conditions, shape_text
 from tests.frontends.openvino.operator_cases import CASES, case
 from tests.frontends.openvino.test_openvino_control import MODELS
-from tests.texts import checked_report
+from tests.texts import is_read
 
 
 def flattening(folder, shape="1..8,2..,..5,?,3", version=11):
@@ -181,12 +181,8 @@ def test_only_our_errors_come_out_of_mutated_files(seed, tmp_path):
         if rng.random() < 0.3:
             weights = tmp_path / "model.bin"
             weights.write_bytes(bytes(rng.choice((byte, byte, byte, 0, 255, 3)) for byte in weights.read_bytes()))
-        try:
-            checked_report(symshape.infer(path))
-            outcomes.add("read")
-        except symshape.SymshapeError:
-            outcomes.add("refused")
-    assert outcomes == {"read", "refused"}
+        outcomes.add(is_read(path))
+    assert outcomes == {True, False}
 
 
 def test_a_file_is_read_without_openvino(tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import symshape
-from tests.texts import checked_report
+from tests.texts import is_read
 
 N = {"as_expr": {"expr_str": "Symbol('s7', positive=True, integer=True)"}}
 COUNT = {"as_expr": {"expr_str": "Symbol('u0', integer=True)"}}
@@ -205,12 +205,8 @@ def test_damaged_file_gives_a_report_or_our_own_error(path):
             raw = bytearray(path.read_bytes())
             raw[-chance.randrange(1, 300)] = chance.randrange(256)
             path.write_bytes(raw)
-        try:
-            json.dumps(checked_report(symshape.infer(path)))
-            outcomes.add("read")
-        except symshape.SymshapeError:
-            outcomes.add("refused")
-    assert outcomes == {"read", "refused"}
+        outcomes.add(is_read(path))
+    assert outcomes == {True, False}
 
 
 def test_check_reads_raw_weights_or_makes_them_up(path):

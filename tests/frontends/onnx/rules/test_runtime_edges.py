@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from symshape.frontends.onnx.runtimes.ort_session import Session
 from tests.frontends.onnx.rules.one_node import Node, floats, ints, report_for
 from tests.texts import model
@@ -39,6 +40,11 @@ def executed(node):
 def test_both_shapes_are_known(node, by_spec, in_onnxruntime):
     assert inferred(node, onnxruntime=False) == (by_spec, ["warning"])
     assert inferred(node, onnxruntime=True)[0] == executed(node) == in_onnxruntime
+
+
+@pytest.mark.parametrize(("node", "by_spec"), [edge[:2] for edge in EDGES[:3]], ids=str)
+def test_our_kernels_follow_the_spec_where_it_is_clear(node, by_spec):
+    assert NumpyRuntime(node.model()).run(node.feeds({}))["y0"].shape == by_spec
 
 
 @pytest.mark.parametrize(("node", "shape"), AS_ONNXRUNTIME, ids=str)
