@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from symshape.runtime.interface import Value
+from symshape.runtime.interface import ExecutionError, NoKernelError, RefusedError, TooCostlyError, Value
 
 MOST_SECONDS = 60
 _KEYS = itertools.count()
@@ -67,6 +67,13 @@ class Server:
             elif status != "unloadable":
                 self._loaded[key] = {name: value for name, value in feeds.items() if _is_weight(value)}
             return status, result
+
+    def error(self, status: str, reason: str, node: str = "", operator: str = "", *, no_kernel: bool) -> ExecutionError:
+        """What to raise for a run that ended with this status."""
+        if status == "timeout":
+            return TooCostlyError(node, operator, f"{self._runtime} ran for too long")
+        kind = NoKernelError if no_kernel else RefusedError if status == "failed" else ExecutionError
+        return kind(node, operator, reason)
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._process = subprocess.Popen(

@@ -13,15 +13,7 @@ from symshape.errors import SymshapeError
 from symshape.frontends.mindir.loading import Source
 from symshape.ir import Program
 from symshape.runtime.client import RemoteSession, Server
-from symshape.runtime.interface import (
-    ExecutionError,
-    Kernels,
-    NoKernelError,
-    Observer,
-    RefusedError,
-    TooCostlyError,
-    Value,
-)
+from symshape.runtime.interface import ExecutionError, Kernels, Observer, Value
 
 # With these a file would have MindSpore evaluate its text, or load a library.
 _RUN_CODE = {"PyExecute", "PyInterpret", "PyFunc", "Custom"}
@@ -58,17 +50,11 @@ class MindSporeRuntime:
         self._source.file.source()  # A large file is opened again, so it must still be what was read.
         status, result = self._session.run(feeds)
         if status != "ran":
-            raise _error(status, " ".join(_DECORATION.sub("", result).split()))
+            reason = " ".join(_DECORATION.sub("", result).split())
+            status = "crashed" if status == "failed" and reason == "MindSpore crashed" else status
+            raise _SERVER.error(status, reason, no_kernel=bool(_NO_KERNEL.search(reason)))
         if len(result) != len(self._outputs):
             raise ExecutionError("", "", f"it gave {len(result)} outputs, where the file has {len(self._outputs)}")
         for name, value in zip(self._outputs, result):
             observer.value(name, value)
         return dict(zip(self._outputs, result))
-
-
-def _error(status: str, reason: str) -> ExecutionError:
-    if status == "timeout":
-        return TooCostlyError("", "", "MindSpore ran for too long")
-    if _NO_KERNEL.search(reason):
-        return NoKernelError("", "", reason)
-    return (RefusedError if status == "failed" and reason != "MindSpore crashed" else ExecutionError)("", "", reason)

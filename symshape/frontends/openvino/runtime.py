@@ -19,16 +19,7 @@ from symshape.frontends.openvino.wiring import Layer, Port, Wiring
 from symshape.ir import Graph, Node, Program
 from symshape.runtime import undefined
 from symshape.runtime.client import RemoteSession, Server
-from symshape.runtime.interface import (
-    ExecutionError,
-    Kernels,
-    NoKernelError,
-    Observer,
-    RefusedError,
-    TooCostlyError,
-    UndefinedError,
-    Value,
-)
+from symshape.runtime.interface import ExecutionError, Kernels, Observer, UndefinedError, Value
 
 _NO_KERNEL = re.compile(r"Cannot create|doesn't support|[Uu]nsupported|not (?:supported|implemented)")
 _BLAMED_NODE = re.compile(r"(?:with name|friendly_name) '(.*?)'|Operation name: (\S+)")
@@ -92,12 +83,9 @@ class OpenVinoRuntime:
     def _error(self, status: str, message: str) -> ExecutionError:
         names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]
         node = next((name for name in names if name in self._types), "")
-        blame, reason = (node, self._types.get(node, "")), " ".join(_SOURCE_LOCATION.sub("", message).split())
-        if status == "timeout":
-            return TooCostlyError(*blame, "OpenVINO ran for too long")
-        if status == "unloadable" and _NO_KERNEL.search(message):
-            return NoKernelError(*blame, reason)
-        return (RefusedError if status == "failed" else ExecutionError)(*blame, reason)
+        reason = " ".join(_SOURCE_LOCATION.sub("", message).split())
+        no_kernel = status == "unloadable" and bool(_NO_KERNEL.search(message))
+        return _SERVER.error(status, reason, node, self._types.get(node, ""), no_kernel=no_kernel)
 
 
 def _undefined_result(node: Node, values: Mapping[str, Value]) -> str | None:
