@@ -88,10 +88,10 @@ class Analysis(Reasoner):
 
     def shape(self, name: str) -> tuple[Any, ...] | None:
         """The dims as sympy expressions; None if the rank is not known."""
-        from symshape.expr.sympy_bridge import to_sympy
+        from symshape.info import shape_of
 
         frame, tensor = self._tensor(name)
-        return None if tensor.dims is None else tuple(to_sympy(frame.scope.simplify(dim)) for dim in tensor.dims)
+        return shape_of(frame.scope, tensor)
 
     def max_shape(self, name: str) -> tuple[int | None, ...] | None:
         """The most that each dim can be, or None for one that is unbounded; None if the rank is not known."""

@@ -56,11 +56,11 @@ class Reasoner:
 
     def bounds(self, expr: object) -> tuple[Any, Any]:
         """A lower and an upper bound in the input symbols, as sympy; `-oo` or `oo` where there is none."""
-        import sympy
+        from symshape.expr.sympy_bridge import range_to_sympy
 
         scope, dim = self._where_defined(expr)
         low, high = _bound_in_inputs(scope, -dim), _bound_in_inputs(scope, dim)
-        return -sympy.oo if low is None else _to_sympy(negated(low)), sympy.oo if high is None else _to_sympy(high)
+        return range_to_sympy(None if low is None else negated(low), high)
 
     def maximize(self, expr: object) -> dict[str, int] | None:
         """Admitted sizes at which the expression is greatest; None if it is unbounded, or none are found."""
@@ -70,10 +70,12 @@ class Reasoner:
 
     def simplify(self, expr: object) -> Any:
         """A simpler expression or condition, as sympy, that is equal to it at all admitted sizes."""
+        from symshape.expr.sympy_bridge import to_sympy
+
         formula, scope = self._parse(expr), self._scope
         if formula.is_condition:
-            return _to_sympy(scope.simplify_condition(formula.condition(scope.pool.symbols)))
-        return _to_sympy(scope.simplify(formula.dim(scope.pool.symbols)))
+            return to_sympy(scope.simplify_condition(formula.condition(scope.pool.symbols)))
+        return to_sympy(scope.simplify(formula.dim(scope.pool.symbols)))
 
     def _parse(self, item: object) -> Formula:
         return parse(item)
@@ -204,9 +206,3 @@ def _bound_in_inputs(scope: Scope, dim: Dim) -> Dim | None:
         return number
     reach = tight_most(scope, bound)
     return bound if reach is not None and reach <= number else scope.simplify(minimum(bound, number))
-
-
-def _to_sympy(item: Dim | Condition) -> Any:
-    from symshape.expr.sympy_bridge import to_sympy
-
-    return to_sympy(item)

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, cast
-
-import sympy
 
 from symshape import result as internal
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Expr, Symbol
-from symshape.expr.sympy_bridge import to_sympy
-from symshape.ir import Element, Map, Optional, Tensor
+from symshape.expr.sympy_bridge import range_to_sympy, to_sympy
+from symshape.ir import Map, Optional, Tensor
 from symshape.result import Frame, Result, settled
 from symshape.result.reported import reported_element, symbol_bounds
 from symshape.shapes.spans import span_of
-from symshape.solver import lower_bound, upper_bound
+from symshape.solver import Scope, lower_bound, upper_bound
 
 
 @dataclass(frozen=True)
@@ -100,18 +98,10 @@ class Values(Mapping[str, ValueInfo]):
         return len(self._result.by_path)
 
     def _tensor(self, name: str, frame: Frame, x: Tensor, node: str | None) -> ValueInfo:
-        shape = x.dims and tuple([to_sympy(frame.scope.simplify(dim)) for dim in x.dims])
-        most = None if x.dims is None else tuple(map(frame.scope.most, x.dims))
-        elements = x.data and tuple([self._element(frame, element) for element in x.data])
-        if elements and all(element is None for element in elements):
-            elements = None
-        return ValueInfo(name, x.dtype, shape, most, elements, self._range(frame, x), node)
-
-    def _element(self, frame: Frame, element: Element) -> Any:
-        if isinstance(element, float):
-            return sympy.Float(element)
-        shown = reported_element(frame.scope, element, self._result.listed) if isinstance(element, Expr) else element
-        return to_sympy(shown) if isinstance(shown, int | Expr) else None
+        scope = frame.scope
+        most = None if x.dims is None else tuple(map(scope.most, x.dims))
+        elements = elements_of(x, lambda element: reported_element(scope, element, self._result.listed))
+        return ValueInfo(name, x.dtype, shape_of(scope, x), most, elements, self._range(frame, x), node)
 
     def _range(self, frame: Frame, x: Tensor) -> tuple[Any, Any] | None:
         def is_hidden(symbol: Symbol) -> bool:
@@ -120,7 +110,7 @@ class Values(Mapping[str, ValueInfo]):
         low, high = span_of(x)[:2]
         low = None if low is None else lower_bound(frame.scope, low, is_hidden)
         high = None if high is None else upper_bound(frame.scope, high, is_hidden)
-        return None if low is None and high is None else _ends(low, high)
+        return None if low is None and high is None else range_to_sympy(low, high)
 
 
 class _NoSuchValue(SymshapeError, KeyError):
@@ -129,8 +119,19 @@ class _NoSuchValue(SymshapeError, KeyError):
     __str__ = SymshapeError.__str__
 
 
+def shape_of(scope: Scope, x: Tensor) -> tuple[Any, ...] | None:
+    return x.dims and tuple([to_sympy(scope.simplify(dim)) for dim in x.dims])
+
+
+def elements_of(x: Tensor, shown: Callable[[Expr], Dim | None]) -> tuple[Any, ...] | None:
+    """`shown` gives the formula to show for an element, if any. None if no element is known."""
+    found = [shown(element) if isinstance(element, Expr) else element for element in x.data or ()]
+    elements = tuple([to_sympy(each) if isinstance(each, int | float | Expr) else None for each in found])
+    return elements if x.data == () or any(element is not None for element in elements) else None
+
+
 def symbol_info(result: Result, symbol: Symbol) -> SymbolInfo:
-    origin, ends = result.origins[symbol], _ends(*symbol_bounds(result.frame_of(symbol).scope, symbol))
+    origin, ends = result.origins[symbol], range_to_sympy(*symbol_bounds(result.frame_of(symbol).scope, symbol))
     equals = None if symbol.definition is None else to_sympy(symbol.definition)
     node = origin.place and origin.place.label
     return SymbolInfo(to_sympy(symbol.expr), cast(Any, symbol.kind), *ends, node, origin.why, equals)
@@ -143,7 +144,3 @@ def claim_info(claim: internal.Claim) -> Claim:
 
 def note_info(note: internal.Note) -> Note:
     return Note(note.kind, note.code, note.message, note.place and note.place.label)
-
-
-def _ends(low: Dim | None, high: Dim | None) -> tuple[Any, Any]:
-    return -sympy.oo if low is None else to_sympy(low), sympy.oo if high is None else to_sympy(high)

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from math import inf
 from typing import Any
 
 from numpy.typing import NDArray
@@ -18,9 +17,10 @@ from onnx import NodeProto, helper, numpy_helper
 
 from symshape import ir
 from symshape.builder.inference import Inference
-from symshape.builder.steps import Body, Step, attribute, names_read
+from symshape.builder.steps import Body, Step, attribute
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Expr, Formula, symbols_of
+from symshape.frontends.onnx.runtimes.onnx_graphs import reads
 from symshape.ir.values import entries_of
 from symshape.shapes.spans import span_of
 
@@ -45,8 +45,9 @@ class GraphValue:
     @property
     def shape(self) -> tuple[Any, ...] | None:
         """The dims as sympy expressions; None if the rank is not known."""
-        dims = self._tensor.dims
-        return None if dims is None else tuple(map(self._shown, dims))
+        from symshape.info import shape_of
+
+        return shape_of(self._draft.inference.scope, self._tensor)
 
     @property
     def max_shape(self) -> tuple[int | None, ...] | None:
@@ -57,17 +58,18 @@ class GraphValue:
     @property
     def elements(self) -> tuple[Any, ...] | None:
         """The elements of a small tensor, flat, with None for one that is not known; None if none are kept."""
-        data = self._tensor.data
-        shown = data and tuple(map(self._shown, data))
-        return None if shown and all(element is None for element in shown) else shown
+        from symshape.info import elements_of
+
+        return elements_of(self._tensor, self._draft.inference.scope.simplify)
 
     @property
     def element_range(self) -> tuple[Any, Any] | None:
         """A lower and an upper bound on every element, with `oo` for an open end; None if nothing is known."""
-        low, high, *_ = span_of(self._tensor)
-        if low is None and high is None:
-            return None
-        return self._shown(-inf if low is None else low), self._shown(inf if high is None else high)
+        from symshape.expr.sympy_bridge import range_to_sympy
+
+        scope = self._draft.inference.scope
+        low, high = (None if end is None else scope.simplify(end) for end in span_of(self._tensor)[:2])
+        return None if low is None and high is None else range_to_sympy(low, high)
 
     def __repr__(self) -> str:
         return f"{self.name}: {self._ended or self._value}"
@@ -79,15 +81,6 @@ class GraphValue:
     @property
     def _tensor(self) -> ir.Tensor:
         return self._draft.inference.tensor(self._draft.find(self).name)
-
-    def _shown(self, element: ir.Element) -> Any:
-        import sympy
-
-        from symshape.expr.sympy_bridge import to_sympy
-
-        if isinstance(element, int | Expr):
-            return to_sympy(self._draft.inference.scope.simplify(element))
-        return sympy.Float(element) if isinstance(element, float) else None
 
 
 class Draft:
@@ -215,7 +208,7 @@ class Draft:
                 if any(symbol.name not in older for symbol in symbols_of(*sizes)):
                     gone.add(step.name)
                     continue
-            elif gone and isinstance(step, NodeProto) and gone & names_read([step]):
+            elif gone and isinstance(step, NodeProto) and gone & reads(step):
                 gone.update(filter(None, step.output))
                 continue
             kept.append(step)

@@ -14,10 +14,11 @@ from symshape.builder.dtypes import as_array
 from symshape.builder.inference import builtin_domain, users_domain
 from symshape.builder.inputs import declare
 from symshape.builder.operands import as_value, operands_for, read_operand
-from symshape.builder.steps import graph_of, model_of, names_read, nodes_in, type_of
+from symshape.builder.steps import graph_of, model_of, nodes_in, type_of
 from symshape.env import Reasoner
 from symshape.errors import SymshapeError
 from symshape.expr import Formula
+from symshape.frontends.onnx.runtimes.onnx_graphs import reads
 from symshape.ir import Declared
 from symshape.request import assumptions, declared_dims, dtype_name
 from symshape.solver import Scope
@@ -150,7 +151,7 @@ class GraphBuilder(Reasoner):
         names = [value.name for value in self._outputs if not value._ended]
         if not names:
             nodes = nodes_in(draft.steps)
-            read = names_read(nodes)
+            read = {name for node in nodes for name in reads(node)}
             names = [name for node in nodes for name in node.output if name and name not in read]
         types = {name: type_of(draft.inference.value(name), ranked=True) for name in names}
         outputs = [onnx.ValueInfoProto(name=name, type=each) for name, each in types.items()]

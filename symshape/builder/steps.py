@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from onnx import GraphProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, 
 
 from symshape import ir
 from symshape.expr import Formula
+from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs
 from symshape.frontends.onnx.tensors import DTYPE_CODES
 from symshape.request import dtype_name
 
@@ -39,7 +40,7 @@ def graph_of(name: str, steps: Sequence[Step], outputs: Iterable[ValueInfoProto]
 
 
 def model_of(graph: GraphProto, opset: int, domains: Iterable[str] = ()) -> onnx.ModelProto:
-    used = dict.fromkeys(("", *domains, *[node.domain for node in _walk(graph.node)]))
+    used = dict.fromkeys(("", *domains, *[node.domain for each in nested_graphs(graph) for node in each.node]))
     imports = [helper.make_opsetid(domain, version_of(domain, opset)) for domain in used]
     return onnx.ModelProto(ir_version=10, graph=graph, producer_name="symshape", opset_import=imports)
 
@@ -50,13 +51,6 @@ def version_of(domain: str, opset: int) -> int:
 
 def nodes_in(steps: Iterable[Step]) -> list[NodeProto]:
     return [step for step in steps if isinstance(step, NodeProto)]
-
-
-def names_read(nodes: Iterable[NodeProto]) -> set[str]:
-    """The values that the nodes use, those that their bodies use included."""
-    nodes = list(_walk(nodes))
-    returned = {value.name for node in nodes for attribute in node.attribute for value in attribute.g.output}
-    return returned.union(*[node.input for node in nodes])
 
 
 def type_of(value: ir.Value, *, ranked: bool = False) -> TypeProto | None:
@@ -85,10 +79,3 @@ def attribute(name: str, value: Any) -> onnx.AttributeProto:
         return helper.make_attribute(name, value, attr_type=kind)
     is_empty = isinstance(value, list | tuple) and not value
     return helper.make_attribute(name, value, attr_type=onnx.AttributeProto.INTS if is_empty else None)
-
-
-def _walk(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
-    for node in nodes:
-        yield node
-        for each in node.attribute:
-            yield from _walk(each.g.node)

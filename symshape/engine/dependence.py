@@ -6,6 +6,7 @@ from typing import cast
 
 from symshape.engine.frame import OpenFrame
 from symshape.expr import symbols_of
+from symshape.expr.evaluation import observed
 from symshape.ir import Node, Real, Tensor
 
 _Value = tuple[OpenFrame, str]
@@ -38,9 +39,7 @@ def _sources(frame: OpenFrame, name: str) -> list[_Value] | None:
     """The values to look at next; None if this one is data itself."""
     x, origins = frame.values[name], frame.run.origins
     if isinstance(x, Tensor) and x.data is not None and not any(e is None or isinstance(e, Real) for e in x.data):
-        symbols = symbols_of(*[e for e in x.data if not isinstance(e, float | Real)])
-        while names := {symbol for symbol in symbols if symbol.definition is not None}:
-            symbols = (symbols - names) | symbols_of(*[symbol.definition for symbol in names])
+        symbols = observed(symbols_of(*[e for e in x.data if not isinstance(e, float | Real)]))
         if any(symbol.kind == "data" or (symbol.kind == "input" and origins[symbol].element) for symbol in symbols):
             return None
         if all(symbol.kind == "input" for symbol in symbols):

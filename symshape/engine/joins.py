@@ -13,7 +13,7 @@ from symshape.expr import Condition, Dim, Expr, all_of, eq, implies, maximum, ne
 from symshape.ir import UNKNOWN, Axis, Element, Graph, Optional, Span, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.result import Failure
-from symshape.shapes import spans
+from symshape.shapes import flat, spans
 from symshape.solver import lower_bound, upper_bound
 
 MOST_CASES = 16
@@ -168,8 +168,7 @@ class _Joiner:
         return result
 
     def _element(self, elements: list[Element]) -> Element:
-        dims = [element for element in elements if isinstance(element, int | Expr)]
-        if len(dims) == len(elements):
+        if (dims := flat.integers(tuple(elements))) is not None:
             return self._exact(dims)
         return elements[0] if isinstance(elements[0], float) and len(set(map(repr, elements))) == 1 else None
 

@@ -8,7 +8,7 @@ from functools import partial
 from symshape.expr.atoms import Extremum, Select, extremum
 from symshape.expr.conditions import And, Condition, Differs, Junction, Within, junction, ne, select, within
 from symshape.expr.division import FloorDiv, floordiv
-from symshape.expr.polynomial import Atom, Dim, Expr, Symbol, product, total
+from symshape.expr.polynomial import Atom, Dim, Expr, Symbol, by_age, product, total
 
 
 def evaluate(dim: Dim, sizes: Mapping[str, int]) -> int:
@@ -98,6 +98,16 @@ def reachable(seeds: Iterable[Symbol], neighbours: Callable[[Symbol], Iterable[S
         found |= fresh
         pending += fresh
     return found
+
+
+def with_definitions(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """The symbols and all that their definitions use, oldest first."""
+    return by_age(reachable(symbols, lambda symbol: symbols_of(symbol.definition)))
+
+
+def observed(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """What a run has to tell for these symbols to have values, oldest first."""
+    return [symbol for symbol in with_definitions(symbols) if symbol.definition is None]
 
 
 def _evaluate_atom(atom: Atom, sizes: Mapping[str, int]) -> int:

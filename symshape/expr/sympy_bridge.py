@@ -21,7 +21,9 @@ _OPERATORS: dict[Any, str] = {
 }  # fmt: skip
 
 
-def to_sympy(item: Dim | Condition) -> Any:
+def to_sympy(item: Dim | Condition | float) -> Any:
+    if isinstance(item, float):
+        return sympy.Float(item)
     if isinstance(item, int):
         return sympy.S(item)
     key = ("sympy", item)
@@ -29,6 +31,11 @@ def to_sympy(item: Dim | Condition) -> Any:
     if found is None:
         found = item.pool.renderings[key] = _sum(item) if isinstance(item, Expr) else _condition(item)
     return found
+
+
+def range_to_sympy(low: Dim | None, high: Dim | None) -> tuple[Any, Any]:
+    """An open end becomes `-oo` or `oo`."""
+    return -sympy.oo if low is None else to_sympy(low), sympy.oo if high is None else to_sympy(high)
 
 
 def tree_of(expr: Any) -> Tree:

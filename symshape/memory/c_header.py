@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, symbols_of
+from symshape.expr.evaluation import observed
 from symshape.memory import c_code
 from symshape.memory.c_graph import GraphTables
 from symshape.memory.guards import Guard
 from symshape.memory.layout import Layout, stacking_of
 from symshape.memory.liveness import Block, Schedule
-from symshape.memory.symbols import observed
 
 if TYPE_CHECKING:
     from symshape.memory.planner import Planner

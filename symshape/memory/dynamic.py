@@ -7,9 +7,10 @@ from contextlib import suppress
 
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, evaluate, symbols_of
+from symshape.expr.evaluation import with_definitions
 from symshape.memory.liveness import Schedule
 from symshape.memory.sizes import Size
-from symshape.memory.symbols import bound_on_entry, iteration_of, with_definitions
+from symshape.memory.symbols import bound_on_entry, iteration_of
 from symshape.solver import upper_bound
 
 

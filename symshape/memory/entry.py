@@ -22,9 +22,10 @@ from symshape.expr import (
     within,
 )
 from symshape.expr.conditions import divisors
+from symshape.expr.evaluation import with_definitions
 from symshape.ir import Tensor
 from symshape.memory.guards import Guard
-from symshape.memory.symbols import depends_on_data, with_definitions
+from symshape.memory.symbols import depends_on_data
 from symshape.result import Result
 from symshape.solver import Scope, Sizes, conjuncts, own_conditions, with_ancestors
 from symshape.solver.region import Region

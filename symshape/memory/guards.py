@@ -6,10 +6,11 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from symshape.expr import Condition, Dim, Predicate, Symbol, Within, le, substitute_condition, symbols_of, within
+from symshape.expr.evaluation import observed
 from symshape.ir import Node, Value
 from symshape.memory.liveness import Schedule
 from symshape.memory.sizes import Unsized, bytes_of, form_of, most_bytes
-from symshape.memory.symbols import bound_on_entry, iteration_of, observed
+from symshape.memory.symbols import bound_on_entry, iteration_of
 from symshape.result import Frame, Place, Result
 from symshape.solver import Scope, conjuncts, own_conditions
 

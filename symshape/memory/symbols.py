@@ -2,22 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from symshape.expr import Dim, Symbol, by_age, symbols_of
-from symshape.expr.evaluation import reachable
+from symshape.expr import Dim, Symbol
+from symshape.expr.evaluation import observed
 from symshape.result import Frame
 from symshape.solver import Scope, upper_bound
-
-
-def with_definitions(symbols: Iterable[Symbol]) -> list[Symbol]:
-    """The symbols and all that their definitions use, oldest first."""
-    return by_age(reachable(symbols, lambda symbol: symbols_of(symbol.definition)))
-
-
-def observed(symbols: Iterable[Symbol]) -> list[Symbol]:
-    """What a run has to tell for these symbols to have values, oldest first."""
-    return [symbol for symbol in with_definitions(symbols) if symbol.definition is None]
 
 
 def depends_on_data(symbol: Symbol) -> bool:

@@ -10,7 +10,7 @@ import onnx_ir as ir
 from symshape.errors import SymshapeError
 from symshape.expr import Condition, Dim, Expr, parse, to_text
 from symshape.ir import UNKNOWN, Rule, Shape, Tensor, dtypes
-from symshape.ir.values import MOST_ELEMENTS, map_tensor
+from symshape.ir.values import MOST_ELEMENTS, map_tensor, size_at
 from symshape.result import Frame, Result, settled
 from symshape.rewrite.graphs import bodies
 from symshape.runtime.interface import Array
@@ -83,8 +83,8 @@ class Facts:
         bounds = []
         for frame, x in zip(self._frames.get(value.graph, ()), self._stated.get(value, ())):  # type: ignore[arg-type]
             x = settled(frame.scope, x) if isinstance(x, Tensor) else UNKNOWN
-            entry = (x.data or [None] * (at + 1) if element else x.dims or [None] * (at + 1))[at]
-            bounds.append(frame.scope.most(entry) if isinstance(entry, int | Expr) else None)
+            size = size_at(x, at, is_element=element)
+            bounds.append(None if size is None else frame.scope.most(size))
         return None if None in bounds else max(filter(lambda most: most is not None, bounds), default=None)  # type: ignore[type-var]
 
     def proves(self, graph: ir.Graph | None, condition: Condition) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from symshape.expr import Dim, Expr, all_of, eq, ge, le, minimum, ne, select, total
 from symshape.ir import Tensor
-from symshape.shapes import masks, sparsity
+from symshape.shapes import flat, masks, sparsity
 from symshape.shapes.context import Context
 from symshape.shapes.masks import KnownSum, Mask, OneHot, Pair, Source, Sparse, Spread, Test
+from symshape.shapes.overflow import has_elements
 from symshape.shapes.shares import Share, shares
 from symshape.shapes.truth_tables import tabulate, variables
 
@@ -24,19 +25,23 @@ class _CountedRows(NamedTuple):
     number: Dim
 
 
+def plain_elements(op: Context, x: Tensor) -> tuple[Any, ...] | None:
+    """The elements, if each is a known number or string."""
+    elements = x.data if x.data is not None else op.constant(x)
+    plain = elements is not None and all(isinstance(element, int | float | complex | str) for element in elements)
+    return elements if plain else None
+
+
 def count_nonzero(op: Context, x: Tensor) -> Dim:
     """NaN counts and -0.0 does not. The rule must be registered with `identifies=True`."""
-    elements = x.data if x.data is not None else op.constant(x)
-    if elements is not None and all(isinstance(element, int | float | complex | str) for element in elements):
+    if (elements := plain_elements(op, x)) is not None:
         return sum(map(bool, elements))
     why = f"the {'true' if x.dtype == 'bool' else 'nonzero'} elements of {x}"
     if x.dims is None:
         return op.data_size(0, None, why)
     size = op.simplify(x.size)
-    if x.data is not None and not any(isinstance(e, Expr) and any(map(op.is_element, e.symbols)) for e in x.data):
-        sizes = [element for element in x.data if isinstance(element, int | Expr)]
-        if len(sizes) == len(x.data):
-            return total([select(ne(element, 0), 1, 0) for element in sizes])
+    if (sizes := flat.integers(x.data)) is not None and not has_elements(op, *sizes):
+        return total([select(ne(element, 0), 1, 0) for element in sizes])
     if isinstance(hot := x.content, OneHot) and len(set(hot.classes)) == len(hot.classes):
         return hot.size if covers(op, hot) else op.data_size(0, op.simplify(hot.size), why)
     if isinstance(x.content, Sparse | KnownSum):

@@ -159,7 +159,7 @@ def compare(op: Context, relation: str, a: Tensor, b: Tensor) -> Tensor:
     data = None if rows is None else tuple([_compare(op, relation, x, y) for x, y in rows])
     content: Hashable = None if data else patterns.compared(op, relation, a, b, result.dims)
     if content is None and (a.content or b.content):
-        content = masks.compared(op, relation, a, b, result.dims)
+        content = masks.compared(relation, a, b, result.dims)
     return Tensor("bool", result.dims, data, None, content)
 
 
@@ -225,7 +225,7 @@ def _may_divide_by(op: Context, divisor: Dim) -> bool:
     nonzero = ne(divisor, 0)
     if op.proves(nonzero):
         return True
-    if isinstance(divisor, int) or any(map(op.is_element, divisor.symbols)):
+    if isinstance(divisor, int) or has_elements(op, divisor):
         return False
     return op.assume(nonzero, "an integer is divided by it")
 

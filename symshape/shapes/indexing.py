@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from math import prod
 
-from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, le, lt, product, select, symbols_of
+from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, le, lt, product, select
 from symshape.ir import Element, NotKnown, Span, Tensor
 from symshape.shapes import columns, elementwise, flat, masks, spans
 from symshape.shapes.context import Context
+from symshape.shapes.overflow import has_elements
 from symshape.shapes.writes import Writes, writes_of, written
 
 # How a scatter combines an update with what is there; None overwrites.
@@ -33,7 +34,7 @@ def gather(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
     elif x.data is not None and x.rank == 1 and indices.data is not None:
         # Permuting formulas by run-time indices, as a sort does, gives cases that take minutes to simplify.
         is_permuted = len(indices.data) > 2 and any(isinstance(element, Expr) for element in x.data)
-        data = tuple([None if is_permuted else _looked_up(op, x.data, i) for i in indices.data])
+        data = tuple([None if is_permuted else _looked_up(x.data, i) for i in indices.data])
         return Tensor(x.dtype, shape, data, spans.loosened(x))
     return columns.taken(x, Tensor(x.dtype, shape, None, spans.loosened(x)), axis, positions)
 
@@ -124,7 +125,7 @@ def require_in_range(op: Context, indices: Tensor, dim: Dim, span: Span | None =
     fits = low is not None and high is not None and all_of(ge(low, -dim), lt(high, dim))
     if op.proves(fits):
         return
-    if not attained or low is None or high is None or any(map(op.is_element, symbols_of(low, high))):
+    if not attained or low is None or high is None or has_elements(op, low, high):
         fits = ge(dim, 1)
     if not op.proves(fits):
         op.require(any_of(eq(indices.size, 0), fits), "an index must lie within the axis")
@@ -145,9 +146,9 @@ def _positions(indices: Tensor, dim: Dim) -> list[int] | None:
     return found if len(found) == len(indices.data) else None
 
 
-def _looked_up(op: Context, data: flat.Data, index: Element) -> Element:
-    entries = [entry for entry in data if isinstance(entry, int | Expr)]
-    if not isinstance(index, int | Expr) or len(entries) != len(data) or not 0 < len(data) <= 8:
+def _looked_up(data: flat.Data, index: Element) -> Element:
+    entries = flat.integers(data)
+    if not isinstance(index, int | Expr) or not entries or len(entries) > 8:
         return None
     result = entries[-1]
     for position, entry in enumerate(entries[:-1]):

@@ -215,7 +215,7 @@ def through_view(x: Tensor, shape: Shape) -> Hashable:
     return x.content
 
 
-def compared(op: Context, relation: str, a: Tensor, b: Tensor, shape: Shape) -> Hashable:
+def compared(relation: str, a: Tensor, b: Tensor, shape: Shape) -> Hashable:
     if a.content is None:
         a, b, relation = b, a, MIRRORED[relation]
     constants = [c for c in b.data or () if isinstance(c, int | float) and c == c]

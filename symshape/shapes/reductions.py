@@ -168,8 +168,8 @@ def _are_sizes(op: Context, x: Tensor) -> bool:
 
 
 def _fold(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element:
-    sizes = [element for element in group if isinstance(element, int | Expr)]
-    if len(sizes) < len(group) or (not sizes and how in ("max", "min")):
+    sizes = flat.integers(group)
+    if sizes is None or (not sizes and how in ("max", "min")):
         return None
     result = _ON_SIZES[how](sizes)
     return result if how in ("max", "min") else fit_through_float(op, result, dtype, sizes)

@@ -9,7 +9,7 @@ from symshape.expr import Dim, all_of, eq, ge, implies, le, maximum, minimum, pr
 from symshape.ir import Shape, Span, Tensor, dtypes
 from symshape.shapes import columns, flat, masks, spans
 from symshape.shapes.context import Context
-from symshape.shapes.counts import count_nonzero
+from symshape.shapes.counts import count_nonzero, plain_elements
 from symshape.shapes.creation import ramp_of, vector
 from symshape.shapes.views import view
 
@@ -32,7 +32,7 @@ def nonzero(op: Context, x: Tensor, dtype: str = "int64") -> Tensor:
     if dtype == "int32":
         # Only a coordinate that is written has to fit, which shapes cannot tell; so the whole axis must.
         op.require(all_of(*[le(dim, 2**31) for dim in x.shape]), "each coordinate must fit in int32")
-    if (elements := _plain_elements(op, x)) is not None and flat.small(shape) is not None:
+    if (elements := plain_elements(op, x)) is not None and flat.small(shape) is not None:
         sizes, found = flat.sizes_of(x), [at for at, element in enumerate(elements) if element]
         return Tensor(
             dtype, shape, tuple([at // step % size for step, size in zip(flat.strides(sizes), sizes) for at in found])
@@ -62,7 +62,7 @@ def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Ten
         why = f"the true elements of {condition} that lie within the axis"
         count = once(op, condition, ("compress", shape[axis]), lambda: op.data_size(0, op.simplify(most), why))
     data = None
-    if x.data is not None and (picks := _plain_elements(op, condition)) is not None:
+    if x.data is not None and (picks := plain_elements(op, condition)) is not None:
         sizes = flat.sizes_of(Tensor(None, shape))
         data = flat.take(x.data, sizes, {axis: [at for at, pick in enumerate(picks[: sizes[axis]]) if pick]})
     result = Tensor(x.dtype, (*shape[:axis], count, *shape[axis + 1 :]), data, spans.loosened(x))
@@ -78,7 +78,7 @@ def unique(op: Context, x: Tensor, axis: int | None, *, consecutive: bool) -> Gr
         return Groups(Tensor(x.dtype, (count,)), per_group, Tensor("int64", None), per_group)
     shape, at = ((x.size,), 0) if axis is None else (x.shape, op.axis(axis, x.rank))
     length = op.simplify(shape[at])
-    if consecutive and (elements := _plain_elements(op, x)) is not None:
+    if consecutive and (elements := plain_elements(op, x)) is not None:
         return _fold_runs(x.dtype, elements, flat.sizes_of(Tensor(None, shape)), at)
     width = op.simplify(product(shape[:at] + shape[at + 1 :]))
     most = minimum(length, 1) if width == 0 else length
@@ -88,7 +88,7 @@ def unique(op: Context, x: Tensor, axis: int | None, *, consecutive: bool) -> Gr
             most = minimum(most, maximum(high - low + 1, 0))
 
     def make() -> Dim:
-        if width == 1 and x.dtype in dtypes.INTEGER_RANGES and (known := _plain_elements(op, x)) is not None:
+        if width == 1 and x.dtype in dtypes.INTEGER_RANGES and (known := plain_elements(op, x)) is not None:
             return len(set(known))
         count = op.data_size(op.simplify(minimum(length, 1)), op.simplify(most), why)
         op.fact(implies(eq(width, 0), le(count, 1)), "empty slices are all equal")
@@ -127,12 +127,6 @@ def once(op: Context, x: Tensor, question: Hashable, make: Callable[[], Dim]) ->
         (question, op.identity(x.content) if isinstance(x.content, masks.Source) else x.content), make
     )
     return size
-
-
-def _plain_elements(op: Context, x: Tensor) -> tuple[Any, ...] | None:
-    elements = x.data if x.data is not None else op.constant(x)
-    plain = elements is not None and all(isinstance(element, int | float | complex | str) for element in elements)
-    return elements if plain else None
 
 
 def _fold_runs(dtype: str | None, elements: tuple[Any, ...], sizes: tuple[int, ...], axis: int) -> Groups:

@@ -62,7 +62,7 @@ def slice_length(op: Context, dim: Dim, start: Dim, stop: Dim, step: Dim, axis: 
     else:
         return op.data_size(0, dim, "the length of a slice whose step is known only at run time", label=axis)
     length = op.simplify(maximum(ceildiv(op.simplify(gap), step), 0))
-    if isinstance(length, Expr) and any(isinstance(e, Expr) and _sign_is_data(op, e) for e in (start, stop)):
+    if isinstance(length, Expr) and any(has_elements(op, e) and op.decide(ge(e, 0)) is None for e in (start, stop)):
         most = upper_bound(op.scope, length, op.is_element)
         why = "the length of a slice whose ends are known only at run time"
         limits = [dim] if most is None else [dim, most]
@@ -131,7 +131,3 @@ def _position(op: Context, index: Dim, dim: Dim) -> Dim:
 
 def _is_before_all(index: Dim) -> bool:
     return isinstance(index, int) and index <= -END
-
-
-def _sign_is_data(op: Context, index: Expr) -> bool:
-    return any(map(op.is_element, index.symbols)) and op.decide(ge(index, 0)) is None
