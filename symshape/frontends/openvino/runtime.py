@@ -93,7 +93,24 @@ def _undefined_result(node: Node, values: Mapping[str, Value]) -> str | None:
         return undefined.in_cast(values[node.inputs[0]], values[node.outputs[0]].dtype)
     if node.operator.name in ("Divide", "Mod", "FloorMod") and node.inputs[1] in values:
         return undefined.in_division(values[node.inputs[1]])
+    if node.operator.name == "If" and node.inputs[0] in values and _lost_an_operand(node, values):
+        return "the CPU plugin left an output unwritten"
     return None
+
+
+def _lost_an_operand(node: Node, values: Mapping[str, Value]) -> bool:
+    """Whether the branch that ran only hands on an operand, and yet the output differs from it."""
+    role = "then" if np.any(values[node.inputs[0]]) else "else"
+    body, ports = node.operator.bodies[f"{role}_body"], node.operator.attributes[f"{role}_port_map"]
+    given = {each.name: node.inputs[feed.operand] for each, feed in zip(body.inputs, ports.inputs)}
+    for inner in body.nodes:
+        if inner.operator.name == "Identity" and inner.inputs[0] in given:
+            given[inner.outputs[0]] = given[inner.inputs[0]]
+    pairs = [(values.get(given.get(result, "")), values.get(name)) for result, name in zip(body.outputs, node.outputs)]
+    return any(
+        x is not None and y is not None and x.shape == y.shape and x.dtype.kind in "biu" and x.tobytes() != y.tobytes()
+        for x, y in pairs
+    )
 
 
 def _is_saturated(value: Value) -> bool:

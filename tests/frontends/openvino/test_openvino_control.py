@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import symshape
+from symshape.runtime.client import RemoteSession
 from tests.frontends.openvino.ir_text import Net, check_at, conditions, shape_text
 
 JOINED = {"axis": 0, "start": 0, "end": -1, "stride": 1, "part_size": 1}
@@ -132,3 +133,26 @@ def test_an_iterator_needs_whole_parts(tmp_path):
     analysis = symshape.infer(iterator(tmp_path, stride=2, part_size=2))
     assert analysis.decide("x_0 % 2 == 0") and analysis.decide("x_0 >= 2")
     assert not conditions(analysis, "assumes")
+
+
+def test_a_run_in_which_the_plugin_loses_what_an_if_hands_on_is_set_aside(tmp_path, monkeypatch):
+    pytest.importorskip("openvino")
+    net = Net()
+    x = net.input("x", "?")
+    mask = net.op("Greater", x, 0.5)
+    node = net.op("If-8", net.op("Equal", net.op("ShapeOf", x), 1), mask, name="out")
+    for role in ("then_", "else_"):
+        body = Net(net)
+        inner = body.input("inner", "?", "boolean")
+        net.attach(node, body, [(1, inner)], [(2, body.result(inner))], role=role)
+    analysis = symshape.infer(net.save(tmp_path, net.op("Convert", node, destination_type="u8")))
+    run = RemoteSession.run
+
+    def with_stale_bytes(session, feeds):
+        status, results = run(session, feeds)
+        for name in list(results)[-2:]:  # Those of the If and the Convert.
+            results[name].view(np.uint8)[:] = 109
+        return status, results
+
+    monkeypatch.setattr(RemoteSession, "run", with_stale_bytes)
+    assert "unwritten" in str(check_at(analysis, [3]).error)
