@@ -36,7 +36,18 @@ def compare_outputs(joint: Joint, found: Findings) -> None:
     comparer = _Comparer(joint, found)
     for name, other_name in matching.pairs:
         comparer.values(name, f"output {name!r}", joint.base.values[name], joint.other.values[other_name], True)
+        if getattr(joint.base.values[name], "dtype", None) == "map":
+            old, new = _declared_maps(joint.base, name), _declared_maps(joint.other, other_name)
+            if old and new and old != new:
+                found.add(Finding("output_dtype", name, f"each item of {name!r} is a {old} in OLD, and a {new} in NEW"))
     comparer.sharing()
+
+
+def _declared_maps(side: Side, name: str) -> Map | None:
+    """Inference does not follow what the maps in a sequence hold, but a runtime holds a file to its output's type."""
+    kind = side.result.program.graph.declared().get(name)
+    item = kind and kind.inner
+    return Map(item.dtype, item.inner.dtype) if item and item.kind == "map" and item.inner else None
 
 
 class _Comparer:

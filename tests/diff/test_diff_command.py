@@ -270,3 +270,12 @@ def test_text_from_a_model_is_escaped(run):
     assert status == 1
     assert "\x1b" not in out
     assert "with x\\x1b[2J[1]" in out
+
+
+def test_the_keys_of_a_sequence_of_maps_are_compared(diff):
+    def classifier(key, labels):
+        return onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["ai.onnx.ml": 1]>
+            g (float[N, 2] x) => (seq(map({key}, float)) y) {{ y = ai.onnx.ml.ZipMap<classlabels_{labels}>(x) }}""")
+
+    numbered, named = classifier("int64", "int64s = [1, 2]"), classifier("string", 'strings = ["a", "b"]')
+    assert (codes(diff(numbered, numbered)), codes(diff(numbered, named))) == ("", "output_dtype")
