@@ -102,3 +102,12 @@ def test_an_unknown_rank_has_one_note(inputs, body):
 def test_a_sum_of_squares_keeps_its_integer_type():
     analysis = symshape.infer(model("(int32[N] x) => (y)", "y = ReduceSumSquare(x)"))
     assert analysis.check({"x": np.int32([2**31 - 1, 3])}).ok
+
+
+@pytest.mark.parametrize(
+    "node",
+    ["LinearRegressor<coefficients = [1.0, 2.0], intercepts = [0.0]>", "FeatureVectorizer<inputdimensions = [3]>"],
+)
+def test_a_vector_of_features_is_one_row(node):
+    text = f'<ir_version: 9, opset_import: ["ai.onnx.ml": 1]> g (float[2] x) => (y) {{ y = ai.onnx.ml.{node}(x) }}'
+    assert symshape.infer(onnx.parser.parse_model(text)).check({"x": np.ones(2, np.float32)}, runtime="numpy").ok

@@ -16,6 +16,8 @@ from symshape.frontends.onnx.runtimes.ort_session import Session, onnxruntime_in
 from symshape.runtime.interface import ExecutionError, NoKernelError, RefusedError, Value
 
 _REFERENCE_DOMAINS = {"", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training"}
+# These take a vector for a single row, which onnx.reference does not know.
+_ON_ROWS = ("Classifier", "Regressor", "FeatureVectorizer")
 _RANDOM = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"}
 
 
@@ -28,6 +30,8 @@ class BorrowedKernel:
         self._sessions: dict[tuple[Any, ...], Session] = {}
 
     def __call__(self, *values: Value) -> tuple[Value, ...]:
+        if self._node.op_type.endswith(_ON_ROWS) and domain_of(self._node) == "ai.onnx.ml":
+            values = tuple(map(np.atleast_2d, values))
         feeds = {f"in{index}": value for index, value in enumerate(values) if value is not None}
         types = tuple(getattr(value, "dtype", type(value)) for value in values)
         try:
