@@ -18,6 +18,7 @@ from symshape.runtime.interface import Array
 MOST_GROWTH = 128 * 1024
 # Runtimes fuse these with their neighbours, so they stay even on a constant.
 _QUANTIZATION = ("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
+_TAKEN_IN_FLOATS = ("ReduceSum", "ReduceProd", "ReduceSumSquare")
 
 
 def fold_known_values(editor: Editor, facts: Facts) -> None:
@@ -74,12 +75,21 @@ class ConstantFolder:
             operands = [None if value is None else _array(facts, value) for value in node.inputs]
             with np.errstate(all="ignore"):
                 results = kernel(*operands)
+                if node.op_type in _TAKEN_IN_FLOATS and not _is_exact_in_floats(kernel, *operands):
+                    return None
         except Exception:  # A kernel refuses by raising anything. The node stays, and fails as it did.
             return None
         arrays = [np.array(each, order="C") for each in (results if isinstance(results, list | tuple) else [results])]
         is_undefined = (screen := UNDEFINED_RESULTS.get(node.op_type)) and screen(operands, arrays[0])
         arrays, claimed = arrays[: len(node.outputs)], [facts.tensor(value)[:2] for value in node.outputs]
         return None if is_undefined or [(each.dtype.name, each.shape) for each in arrays] != claimed else arrays
+
+
+def _is_exact_in_floats(reduce: Any, x: Any, *axes: Any) -> bool:
+    """onnxruntime reduces integers in float64, which rounds large ones and does not wrap."""
+    return (
+        x.dtype.kind not in "iu" or (reduce(abs(x.astype(np.float64)), *axes) < min(2**53, np.iinfo(x.dtype).max)).all()
+    )
 
 
 def _is_foldable(facts: Facts, node: ir.Node) -> bool:

@@ -48,6 +48,9 @@ class Rewriter:
         self.nodes_before = self._nodes = self.editor.count_nodes()
         self.nodes_removed: dict[str, int] = {}
         self._lift_constants()
+        for value in (each for graph in all_graphs(self.editor.model.graph) for each in graph.initializers.values()):
+            if value.const_value is not None and value.const_value.dtype == ir.DataType.UNDEFINED:
+                raise SymshapeError(f"the model cannot be rewritten: the constant {value.name!r} has no dtype")
         self.facts = Facts(self.editor.model, original)
         self.conditions = Conditions(self.editor, self.facts)
         graph = self.editor.model.graph
@@ -105,7 +108,7 @@ class Rewriter:
                 self._maps[value.name] = copy.copy(value.type)
                 value.ClearField("type")
         try:
-            return ir.serde.deserialize_model(proto)
+            return _with_own_inner_constants(ir.serde.deserialize_model(proto))
         except ir.serde.SerdeError as error:
             cause: BaseException = error
             while cause.__cause__ is not None:
@@ -147,6 +150,15 @@ def require_onnx(result: Result) -> None:
 def with_all_weights(model: object) -> object:
     """An analysis leaves out the larger weights of an onnx-ir model, and a rewritten copy needs them."""
     return ir.to_proto(model) if isinstance(model, ir.Model) else model
+
+
+def _with_own_inner_constants(model: ir.Model) -> ir.Model:
+    """onnx-ir shares tensors with the proto, and renames them there. Those of bodies may have to take other names."""
+    for outer in (model.graph, *[function.graph for function in model.functions.values()]):
+        for value in (value for body in all_graphs(outer)[1:] for value in body.initializers.values()):
+            if isinstance(value.const_value, ir.serde.TensorProtoTensor):
+                value.const_value = ir.serde.TensorProtoTensor(copy.copy(value.const_value.raw))
+    return model
 
 
 def _typed_values(proto: onnx.ModelProto) -> list[onnx.ValueInfoProto]:

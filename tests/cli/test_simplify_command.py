@@ -50,3 +50,13 @@ def test_verifying_shows_progress_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     assert main(["simplify", "m.onnx", "-o", "s.onnx", "--verify"]) == 0
     assert "\x1b[Krun 2/" in capsys.readouterr().err
+
+
+def test_verifying_sees_the_original_as_it_was_although_inlining_renames_constants(capsys):
+    branch = "{0}_branch = {0} () => (float[N] r) <float k = {{{1}}}> {{ r = Mul(x, k) }}".format
+    nodes = f"y = If(c) <{branch('then', 2)}, {branch('else', 3)}>"
+    function = f'<domain: "local", opset_import: ["": 21]> f (x, c) => (y) {{ {nodes} }}'
+    calls = "t = local.f(x, c) y = local.f(t, c)"
+    onnx.save(texts.model("(float[N] x, bool c) => (float[N] y)", calls, functions=function), "m.onnx")
+    assert main(["simplify", "m.onnx", "-o", "s.onnx", "--verify"]) == 0
+    assert "verified" in capsys.readouterr().out

@@ -31,6 +31,8 @@ MODELS = {
         18, f'(float[N, 2] y) {{ "", y = local.f(x) }} {FUNCTION} (b, c) {{ b = Relu(a) c = Neg(b) }}'),
     "a power that onnxruntime takes in floats": (
         18, "(int64[1] y) <int64[1] a = {2097151}, int64 three = {3}> { y = Pow(a, three) }"),
+    "a sum that onnxruntime takes in floats": (
+        18, "(int64[1] y) <int64[2] a = {9007199254740993, 2}> { y = ReduceSum(a) }"),
 }  # fmt: skip
 # onnxruntime loads none of these.
 CALLS = {
@@ -56,12 +58,20 @@ def test_an_odd_model_stays_valid_and_gives_the_same(name):
     assert verdict.ok, verdict.text
 
 
-def test_a_power_that_runtimes_round_is_not_folded():
-    model = parsed(*MODELS["a power that onnxruntime takes in floats"])
-    assert [node.op_type for node in symshape.simplify(model).graph.node] == ["Pow"]
+@pytest.mark.parametrize(("what", "operator"), [("power", "Pow"), ("sum", "ReduceSum")])
+def test_an_integer_that_runtimes_round_is_not_folded(what, operator):
+    model = parsed(*MODELS[f"a {what} that onnxruntime takes in floats"])
+    assert [node.op_type for node in symshape.simplify(model).graph.node] == [operator]
 
 
 @pytest.mark.parametrize("name", CALLS)
 def test_inlining_keeps_the_names_of_inputs_and_outputs(name):
     graph = symshape.simplify(parsed(18, CALLS[name])).graph
     assert [value.name for value in (*graph.input, *graph.output)] == ["x", "y", "z"]
+
+
+def test_a_constant_without_a_dtype_is_refused():
+    model = parsed(18, "(y) <float[1] w = {1}> { y = Add(x, w) }")
+    model.graph.initializer[0].ClearField("data_type")
+    with pytest.raises(symshape.SymshapeError, match="'w' has no dtype"):
+        symshape.simplify(model)
