@@ -11,11 +11,11 @@ from torch.fx.passes.infra.pass_base import PassBase, PassResult
 
 from symshape.driver import result_of
 from symshape.engine.registry import USER_RULES
-from symshape.errors import listed
+from symshape.errors import SymshapeError, listed
 from symshape.expr import Formula, Pool, Symbol
 from symshape.frontends.torch.edge import fixed_dims
 from symshape.frontends.torch.edge_specs import Bound, set_specs
-from symshape.frontends.torch.live import read_lowered
+from symshape.frontends.torch.live import read_lowered, replaced_dims
 from symshape.frontends.torch.loading import program_of
 from symshape.ir import Program, Tensor
 from symshape.memory.sizes import most_bytes
@@ -42,8 +42,16 @@ class UpperBoundsPass(PassBase):  # type: ignore[misc]
         if fixed := list(fixed_dims(graph_module)):
             # The graph may have that size built in, so it is not safe to make room for others.
             warnings.warn(f"lowering has fixed {listed(fixed)}; the program takes no other size", stacklevel=2)
+        replaced = replaced_dims(graph_module)
+        if tied := [f"{name} == {formula}" for name, formula in replaced.items() if not formula.isdecimal()]:
+            warnings.warn(f"lowering has tied {listed(tied)}; the program takes no other sizes", stacklevel=2)
         program = program_of(read_lowered(graph_module), None)
         given = assumptions(self._dims, self._assume, program)
+        if gone := next((name for formula in given for name in formula.names if name in replaced), None):
+            raise SymshapeError(
+                f"a guard from lowering has replaced {gone} with {replaced[gone]}, so it cannot be bounded; leave it "
+                "out, or avoid the guard: EdgeCompileConfig(_check_ir_validity=False) turns off those of the verifier"
+            )
         request = Request(_without_replaced_ranges(program, given), tuple(given), user_rules=dict(USER_RULES.rules))
         set_specs(graph_module, result_of(request), _bound)
         return PassResult(graph_module, True)

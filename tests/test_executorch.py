@@ -119,6 +119,29 @@ def test_a_dim_that_lowering_fixed_is_warned_of():
         assert Lowered(net, edge).runs(*noise((3,)))
 
 
+@pytest.mark.parametrize(
+    ("other", "guard", "warning", "error"),
+    [
+        (5, lambda n, m: n + m == 8, "tied (M == 8 - N|N == 8 - M)", "replaced (M with 8 - N|N with 8 - M)"),
+        (3, lambda n, m: n == m, "tied (M == N|N == M)", "replaced (M with N|N with M)"),
+        (5, lambda n, m: n == 3, "fixed axis 0 of 'inputs_0' at 3", "replaced N with 3"),
+    ],
+)
+def test_bounding_a_dim_that_lowering_replaced_names_the_guard(other, guard, warning, error):
+    net = Net(lambda x, y: torch.cat([x, y]))
+    edge = to_edge(exported(net, noise((3,), (other,)), {0: Dim("N", max=9)}, {0: Dim("M", max=9)})())
+    assert guard(*[node.meta["val"].shape[0] for node in edge.exported_program().graph.find_nodes(op="placeholder")])
+    with pytest.warns(UserWarning, match=warning), pytest.raises(symshape.SymshapeError, match=error):
+        Lowered(net, edge, assume=["N + M <= 10"])
+
+
+@pytest.mark.filterwarnings("error:lowering has")
+def test_dims_that_the_export_relates_are_not_blamed_on_lowering():
+    net, n = Net(lambda x, y, z: x + y[1:] + z), Dim("L", max=9)
+    edge = to_edge(exported(net, noise((3,), (4,), (3,)), {0: n}, {0: n + 1}, {0: n})())
+    assert Lowered(net, edge, assume=["L <= 5"]).runs(*noise((5,), (6,), (5,)))
+
+
 def test_guards_from_lowering_do_not_shrink_a_buffer():
     net = Net(lambda a, b, x: b(a(x).relu()), nn.Conv2d(3, 4, 3, padding=1), nn.Conv2d(4, 4, 3, stride=2, padding=1))
     program = exported(net, noise((1, 3, 8, 8)), {2: Dim("H", min=4, max=96), 3: Dim("W", min=4, max=96)})

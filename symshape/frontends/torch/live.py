@@ -48,6 +48,22 @@ def read_lowered(module: Any, body: Body | None = None) -> Listing:
     return Listing(body or _Reader().body(module), {}, set(), ranges, [], _dim_names(module), is_live=True)
 
 
+def replaced_dims(module: Any) -> dict[str, str]:
+    """Each named Dim that a guard has replaced with a number or with other dims, and the formula in its place."""
+    names = _dim_names(module)
+    if not names:
+        return {}
+    env = next(edge.input_sizes(module)).node.shape_env
+    symbols = {symbol: names[str(symbol)] for symbol in env.var_to_sources if str(symbol) in names}
+    kept = {name for symbol, name in symbols.items() if env.replace(symbol) == symbol}
+    spelled = {symbol: sympy.Symbol(name) for symbol, name in symbols.items()}
+    return {
+        name: str(env.replace(symbol).xreplace(spelled))
+        for symbol, name in symbols.items()
+        if name.isidentifier() and name not in kept
+    }
+
+
 def _ranges(ranges: dict[Any, tuple[Any, Any]]) -> dict[str, tuple[int | None, int | None]]:
     return {sympy.srepr(formula): (_end(low), _end(high)) for formula, (low, high) in ranges.items()}
 
