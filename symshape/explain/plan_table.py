@@ -56,7 +56,7 @@ def _footprint_rows(plan: _Plan) -> Iterator[Row]:
         excess = f"{(arena - floor) / floor:.2%}" if (arena - floor) * 10_000 > floor else bytes_text(arena - floor)
         gap = "at the lower bound" if arena == floor else f"{excess} above the lower bound"
         apart = floor > 1.1 * peak["bytes"] + plan["alignment"] * len(peak["tensors"])
-        why = ("each tensor has room for its own worst case, though they cannot all reach it together",) * apart
+        why = ("each tensor has room for its own bound, though no run reaches them all at once",) * apart
         yield Row("arena", f"{bytes_text(arena)}, aligned to {plan['alignment']}; {gap}", why)
     yield _outside_row("inputs", plan["input_bytes"], plan["default_input_bytes"], "are defaults stored in the model")
     computed = plan["computed_constant_bytes"]

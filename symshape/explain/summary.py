@@ -150,7 +150,14 @@ class _Summary:
     def peak(self) -> list[Row]:
         from symshape.memory.peak import peak_of
 
-        peak = peak_of(self.result)
+        # Under a relation such as `H + W <= 100` the prover's bound can be several times too high, so there the
+        # planner's search is worth its time. Elsewhere it gains little, and may load z3.
+        if any(claim.kind == "user" and len(claim.condition.symbols) > 1 for claim in self.result.assumes):
+            from symshape.memory.planner import Planner
+
+            peak = Planner(self.result).peak
+        else:
+            peak = peak_of(self.result)
         if peak.bytes is None or peak.node is None:
             return []
         formula = peak.formula_at_node

@@ -13,6 +13,12 @@ def test_an_output_shows_the_bounds_of_its_data_size():
     assert "Unbounded" not in text
 
 
+def test_the_peak_under_a_relation_between_sizes_is_the_plans():
+    analysis = infer(graphs.nonzero(), assume=["B + S <= 101"])
+    assert analysis.plan().peak_bytes == 16 * 50 * 51
+    assert "(40,800 bytes), at NonZero" in str(analysis)
+
+
 @pytest.mark.parametrize(
     ("dims", "accepted"),
     [({}, "4, 8, 12, ...  "), ({"H": (6, 66)}, "8, 12, 16, ... up to 64"), ({"H": (5, 11)}, "only 8")],
