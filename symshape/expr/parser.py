@@ -178,7 +178,9 @@ def _from_text(text: str) -> Tree:
 def _from_syntax(node: ast.AST) -> Tree:
     if isinstance(node, ast.Name):
         return node.id
-    if isinstance(node, ast.Constant) and isinstance(value := node.value, int) and value.bit_length() <= _MOST_BITS:
+    if isinstance(node, ast.Constant) and isinstance(value := node.value, int):
+        if value.bit_length() > _MOST_BITS:
+            raise _Unreadable(f"a number in it has more than {_MOST_BITS} bits")
         return ("bool", int(value)) if isinstance(value, bool) else value
     match node:
         case ast.BinOp(op=ast.Add() | ast.Sub()):

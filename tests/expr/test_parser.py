@@ -43,6 +43,7 @@ def read(text):
         ("A + 1", "did you mean 'a'"),
         ("9**9**9", "exponent"),
         ("(2**1000)**1000", "bits"),
+        pytest.param(str(2**1024), "more than 1024 bits", id="a long literal"),
         ("a" + "//2**1000" * 20, "too large"),
         ("((a + b + c + 1)**16)**16", "too large"),
         ("(" * 500 + "a" + ")" * 500, "cannot read"),
