@@ -1,4 +1,4 @@
-"""Bounded symbolic shapes for ONNX, torch.export and OpenVINO models.
+"""Bounded symbolic shapes and memory plans for ONNX, torch.export, OpenVINO and MindIR models.
 
 The names below, and those of the modules `rules`, `testing`, `passes` and `executorch`, are public. Every other
 module is private. They load on first use, so importing the package costs nothing.
