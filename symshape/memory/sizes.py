@@ -77,7 +77,8 @@ def most_bytes(scope: Scope, value: Value | None, size: Dim) -> int | None:
     if isinstance(value, Tensor) and value.dims is not None and (scope.clauses or scope.relations):
         # Only a tensor with elements takes room, and many a requirement is of the form "it is empty, or else ...".
         factors = [dim for dim in value.dims if isinstance(dim, Expr) and isinstance(dim.atom, Symbol)]
-        filled = scope.supposing(all_of(*[ge(dim, 1) for dim in factors if _may_be_empty_by_clause(scope, dim)]))
+        positive = all_of(*[ge(dim, 1) for dim in factors if _may_be_empty_by_clause(scope, dim)])
+        filled = scope.supposing(positive, widely=True)
         if not filled.feasible:
             return 0
         # Multiplying out can hide what is known of a dim: `a*(a + b)` with `a + b <= 512`.

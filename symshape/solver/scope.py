@@ -47,7 +47,7 @@ class Scope:
         self._conditions: dict[Predicate, Condition] = {}
         self._proofs: dict[tuple[Expr, int], bool] = {}
         self._extents: dict[tuple[Expr, int], End] = {}
-        self._cases: dict[Condition, Scope] = {}
+        self._cases: dict[tuple[Condition, bool], Scope] = {}
 
     def child(self) -> Scope:
         """A copy that can learn more and leave this scope as it is."""
@@ -70,16 +70,19 @@ class Scope:
         """A shared scope, for questions only, that knows just the symbols' own bounds. Supposing in it is cheap."""
         return self.pool.intern(Scope, self.pool)
 
-    def supposing(self, condition: Condition) -> Scope:
-        """A shared child, for questions only, in which the condition holds. Nested too deep, it is this scope."""
+    def supposing(self, condition: Condition, *, widely: bool = False) -> Scope:
+        """A shared child, for questions only, in which the condition holds. Nested too deep, it is this scope.
+
+        `widely` revisits as many conditions as a branch does, which is worth it for a case that many questions share.
+        """
         if condition is True or self.suppositions >= _DEEPEST_SUPPOSITION:
             return self
-        case = self._cases.get(condition)
+        case = self._cases.get((condition, widely))
         if case is None:
             case = self.child()
-            case.suppositions, case.reach = self.suppositions + 1, 0
+            case.suppositions, case.reach = self.suppositions + 1, _BRANCH_REACH if widely else 0
             case.learn(condition)
-            self._cases[condition] = case
+            self._cases[condition, widely] = case
         return case
 
     def learn(self, condition: Condition, *, substituting: bool = True) -> bool:

@@ -67,3 +67,9 @@ def test_thousands_of_ranges_merge():
 @pytest.mark.parametrize("text", ["n <= 5", "n_1 == 0", "_n >= 1234567890123456789"])
 def test_a_plain_bound_is_read_as_the_full_parser_reads_it(text):
     assert parse(text)[1:] == parse(f"({text})")[1:]
+
+
+def test_a_wide_supposition_on_a_hub_shortens_its_clauses():
+    scope = layered(20, "S == 0 or {k} <= 7")
+    filled = scope.supposing(condition(scope, "S >= 1"), widely=True)
+    assert {filled.most(scope.pool.symbols[f"k{at}"].expr) for at in range(20)} == {7}
