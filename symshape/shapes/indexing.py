@@ -34,8 +34,8 @@ def gather(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
     elif x.data is not None and x.rank == 1 and indices.data is not None:
         # Permuting formulas by run-time indices, as a sort does, gives cases that take minutes to simplify.
         is_permuted = len(indices.data) > 2 and any(isinstance(element, Expr) for element in x.data)
-        data = tuple([None if is_permuted else _looked_up(x.data, i) for i in indices.data])
-        return Tensor(x.dtype, shape, data, spans.loosened(x))
+        found = tuple([None if is_permuted else _looked_up(x.data, i) for i in indices.data])
+        return Tensor(x.dtype, shape, found, spans.loosened(x))
     return columns.taken(x, Tensor(x.dtype, shape, None, spans.loosened(x)), axis, positions)
 
 
