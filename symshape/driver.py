@@ -11,7 +11,8 @@ from symshape.engine.registry import USER_RULES
 from symshape.expr import Formula
 from symshape.frontends.detection import read
 from symshape.host import collector_paused
-from symshape.request import assumptions, with_input_shapes
+from symshape.input_shapes import with_input_shapes
+from symshape.request import assumptions
 from symshape.result import Failure, Request, Result
 
 

@@ -14,9 +14,9 @@ from symshape.engine.registry import USER_RULES
 from symshape.errors import LoadError
 from symshape.explain.report import report
 from symshape.host import collector_paused
+from symshape.input_shapes import with_input_shapes
 from symshape.ir import Program, Rule
 from symshape.ir.graph import walk
-from symshape.request import with_input_shapes
 from symshape.result import Request, Result
 
 

@@ -19,8 +19,10 @@ from symshape.env import Reasoner
 from symshape.errors import SymshapeError
 from symshape.expr import Formula
 from symshape.frontends.onnx.runtimes.onnx_graphs import reads
+from symshape.input_shapes import declared_dims
 from symshape.ir import Declared
-from symshape.request import assumptions, declared_dims, dtype_name
+from symshape.ir.dtypes import dtype_name
+from symshape.request import assumptions
 from symshape.solver import Scope
 
 # The operators that have several outputs unless they are told otherwise.

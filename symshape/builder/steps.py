@@ -13,7 +13,7 @@ from symshape import ir
 from symshape.expr import Formula
 from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs
 from symshape.frontends.onnx.tensors import DTYPE_CODES
-from symshape.request import dtype_name
+from symshape.ir.dtypes import dtype_name
 
 
 class Body(NamedTuple):

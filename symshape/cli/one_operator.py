@@ -15,7 +15,7 @@ from symshape.cli import syntax
 from symshape.errors import LoadError, SymshapeError, suggestion
 from symshape.frontends.onnx.rules.inert import inert_attributes
 from symshape.frontends.onnx.rules.table import RULES, attributes_read
-from symshape.request import declared_dims, refuse_unclear_dims
+from symshape.input_shapes import declared_dims, refuse_unclear_dims
 
 _TYPE = re.compile(r"(?P<dtype>[A-Za-z]\w*) *(?:\[(?P<dims>[^=]*)\])? *(?:=(?P<elements>.+))?")
 _LEFT_OUT = ("_", "", "None", "none")

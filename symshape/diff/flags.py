@@ -11,8 +11,9 @@ from symshape.diff.sides import Side
 from symshape.driver import result_of
 from symshape.errors import ShapeError, SymshapeError, suggestion
 from symshape.expr import Dim, Formula, symbols_of
+from symshape.input_shapes import with_input_shapes
 from symshape.ir import Program
-from symshape.request import assumptions, with_input_shapes
+from symshape.request import assumptions
 from symshape.result import Request, Result
 
 Shapes = Mapping[str, Sequence[object] | None]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import struct
 from typing import Any
 
+from symshape.errors import SymshapeError, suggestion
+
 _INTEGER_WIDTHS = (2, 4, 8, 16, 32, 64)
 
 INTEGER_RANGES: dict[str | None, tuple[int, int]] = {
@@ -35,6 +37,7 @@ STRUCT_CODES: dict[str | None, str] = {
 }  # fmt: skip
 
 NAMES: tuple[str, ...] = (*filter(None, BITS), "string")
+_SYNONYMS = {"float": "float32", "double": "float64", "half": "float16", "str": "string", "object": "string"}
 
 
 def exact_range(dtype: str | None) -> tuple[int, int] | None:
@@ -48,3 +51,12 @@ def unpacked(dtype: str | None, raw: bytes) -> tuple[Any, ...]:
     """The elements in little-endian bytes. Booleans are 0 and 1."""
     elements = struct.unpack(f"<{8 * len(raw) // BITS[dtype]}{STRUCT_CODES[dtype]}", raw)
     return tuple(map(int, elements)) if dtype == "bool" else elements
+
+
+def dtype_name(dtype: object) -> str:
+    """From a name, a numpy dtype or a numpy scalar type."""
+    name = str(getattr(dtype, "__name__", None) or getattr(dtype, "name", dtype))
+    name = _SYNONYMS.get(name, name)
+    if name not in NAMES:
+        raise SymshapeError(f"{name!r} is not a dtype{suggestion(name, NAMES)}")
+    return name

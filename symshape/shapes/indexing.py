@@ -146,7 +146,7 @@ def _positions(indices: Tensor, dim: Dim) -> list[int] | None:
     return found if len(found) == len(indices.data) else None
 
 
-def _looked_up(data: flat.Data, index: Element) -> Element:
+def _looked_up(data: flat.Data, index: Element) -> Dim | None:
     entries = flat.integers(data)
     if not isinstance(index, int | Expr) or not entries or len(entries) > 8:
         return None

@@ -9,8 +9,8 @@ import onnx.version_converter
 from symshape.errors import ShapeError
 from symshape.expr import symbols_of
 from symshape.frontends.onnx.loading import read_proto
+from symshape.input_shapes import with_input_shapes
 from symshape.ir.values import dims_in
-from symshape.request import with_input_shapes
 from symshape.result import Result
 from symshape.rewrite.static.operators import is_lowered
 
