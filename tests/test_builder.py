@@ -29,14 +29,10 @@ def x(g):
     return g.input("x", "float32", ["B", "S"])
 
 
-def test_shapes_and_queries_are_answered_while_building(g):
-    idx = g.op("NonZero", g.input("x", "float32", ["B", "S"]), outputs=["idx"])
+def test_queries_are_answered_while_building_and_the_analysis_agrees(g):
+    idx = g.op("NonZero", g.input("x", np.float32, ["B", "S"]), outputs=["idx"])
     assert (idx.shape, idx.max_shape, idx.dtype) == ((2, n), (2, 4096), "int64")
     assert (g.decide(n <= 4096), g.decide(n <= 4095), g.decide(n > B * S)) == (True, None, False)
-
-
-def test_the_analysis_of_a_builder_agrees_with_it(g):
-    idx = g.op("NonZero", g.input("x", np.float32, ["B", "S"]), outputs=["idx"])
     analysis = symshape.infer(g)
     assert analysis.shape("idx") == idx.shape
     assert (analysis.bounds(n), analysis.interval(n)) == ((0, B * S), (0, 4096))

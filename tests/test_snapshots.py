@@ -12,7 +12,6 @@ import onnx
 import pytest
 
 import symshape
-from symshape.engine.registry import USER_RULES
 from symshape.files import MOST_KEPT_BYTES
 from symshape.host import collector_paused
 from symshape.rules import Tensor
@@ -110,13 +109,12 @@ def test_a_plan_and_a_check_pickle():
     assert str(pickle.loads(pickle.dumps(check))) == str(check)
 
 
-def test_an_analysis_keeps_the_rules_that_it_was_made_with(monkeypatch):
+def test_an_analysis_keeps_the_rules_that_it_was_made_with():
     def register(rows):
         symshape.rule("NonZero", kernel=lambda x: np.zeros((rows, 9), "int64"))(
             lambda op, x: Tensor("int64", (rows, 9))
         )
 
-    monkeypatch.setattr(USER_RULES, "rules", {})
     plain = symshape.infer(proto())
     register(3)
     pickled = pickle.dumps(analysis := symshape.infer(proto()))

@@ -8,7 +8,8 @@ from tests.texts import conditions, infer, model, shape
 
 CONSTANTS = """<int64[1] m1 = {-1}, int64[1] m5 = {-5}, int64[1] i0 = {0}, int64[1] i1 = {1}, int64[1] i2 = {2},
     int64[1] i3 = {3}, int64[1] i5 = {5}, int64[1] end = {9223372036854775807}, int64[1] front = {-9223372036854775807},
-    int64[1] int_max = {2147483647}, float[1] four = {4}, float[1] half = {0.5}, float[1] f07 = {0.7}>"""
+    int64[1] int_max = {2147483647}, float[1] four = {4}, float[1] half = {0.5}, float[1] f07 = {0.7},
+    int64 zero = {0}, int64 one = {1}, float[1] cells = {196}, int64[2] bits = {0, 1}>"""
 THROUGH_FLOAT = "f = Cast<to = 1>(s) {} n = Cast<to = 7>(r) y = ConstantOfShape(n)"
 
 
@@ -56,28 +57,62 @@ def test_float32_rounding_is_followed_at_every_size(step, number, rounding):
     assert [formula(length) for length in range(20_001)] == getattr(np, rounding.lower())(exact).tolist()
 
 
-def test_an_exact_root_of_a_constant_is_a_size():
-    body = "r = Pow(cells, half) n = Cast<to = 7>(r) y = ConstantOfShape(n)"
-    assert shape(infer("() => (y) <float[1] cells = {196}, float[1] half = {0.5}>", body), "y") == ["14"]
+CROPPED = """s = Shape(x) back = Neg(s) pad = Mod(back, i3) pads = Concat<axis = 0>(i0, pad) p = Pad(x, pads)
+    none = Equal(pad, i0) cut = Neg(pad) stop = Where(none, end, cut) y = Slice(p, i0, stop)"""
+FLATTENED = "s = Shape<start = 1>(x) p = ReduceProd(s) to = Concat<axis = 0>(m1, p) y = Reshape(x, to)"
+TO_LONGEST_ROW = """real = Cast<to = 9>(ids) ones = Cast<to = 7>(real) lengths = ReduceSum<keepdims = 0>(ones, i1)
+    longest = ReduceMax(lengths) y = Slice(ids, i0, longest, i1)"""
 
 
-def test_the_side_of_a_square_grid_comes_back_from_a_square_root():
-    body = "s = Size(x) f = Cast<to = 1>(s) r = Sqrt(f) n = Cast<to = 7>(r) y = Range(zero, n, one)"
-    assert shape(infer("(float[N, N] x) => (y) <int64 zero = {0}, int64 one = {1}>", body), "y") == ["N"]
+@pytest.mark.parametrize(
+    ("dims", "body", "expected"),
+    [
+        ("L", "r = Pow(cells, half) n = Cast<to = 7>(r) y = ConstantOfShape(n)", ["14"]),
+        ("N, N", "s = Size(x) f = Cast<to = 1>(s) r = Sqrt(f) n = Cast<to = 7>(r) y = Range(zero, n, one)", ["N"]),
+        ("A, B, C", FLATTENED, ["A", "B*C"]),
+        ("L", CROPPED, ["L"]),
+    ],
+)
+def test_a_size_stays_simple(dims, body, expected):
+    assert shape(infer(f"(float[{dims}] x) => (y) {CONSTANTS}", body), "y") == expected
+
+
+@pytest.mark.parametrize(
+    ("inputs", "body", "dims", "most"),
+    [
+        ("int64[B, T] ids", TO_LONGEST_ROW, {"B": (0, 4), "T": (0, 8)}, (4, 8)),
+        ("int64[N] labels, int64 depth", "h = OneHot(labels, depth, bits) y = NonZero(h)", {"N": (0, 8)}, (2, 8)),
+        ("float[L] x, int64[1] at", "stop = Add(at, i3) y = Slice(x, at, stop)", {}, (3,)),
+    ],
+)
+def test_a_size_from_run_time_values_is_bounded(inputs, body, dims, most):
+    assert infer(f"({inputs}) => (y) {CONSTANTS}", body, dims=dims).max_shape("y") == most
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("y = Slice(scales, i0, s) z = Add(x, y)", ["L"]),
+        ("n = Size(x) steps = Range(zero, n, one) y = Gather(table, steps) z = Relu(y)", ["L", "8"]),
+        (
+            "k = ConstantOfShape<value = int64[1] {1}>(s) at = NonZero(k) y = Gather(table, at) z = Relu(y)",
+            ["1", "L", "8"],
+        ),
+    ],
+)
+def test_a_table_of_positions_limits_the_sequence(body, expected):
+    analysis = infer(
+        f"(float[L] x, float[64] scales, float[64, 8] table) => (y, z) {CONSTANTS}", f"s = Shape(x) {body}"
+    )
+    assert (shape(analysis, "y"), conditions(analysis, "requires")) == (expected, ["L <= 64"])
 
 
 @pytest.mark.parametrize("last", ["Gather(positions, m1)", "Slice(positions, m1, end)"])
 def test_an_element_of_a_range_is_a_size(last):
     body = f"""s = Size(x) p = Size(past) steps = Range(zero, s, one) positions = Add(steps, p) last = {last}
         n = Add(last, i1) y = ConstantOfShape(n)"""
-    constants = CONSTANTS.replace("<", "<int64 zero = {0}, int64 one = {1}, ", 1)
-    analysis = infer(f"(float[L] x, float[P] past) => (y) {constants}", body, dims={"L": (1, 9)})
+    analysis = infer(f"(float[L] x, float[P] past) => (y) {CONSTANTS}", body, dims={"L": (1, 9)})
     assert shape(analysis, "y") == ["L + P"]
-
-
-def test_flattening_by_a_computed_product_stays_simple():
-    body = "s = Shape<start = 1>(x) p = ReduceProd(s) to = Concat<axis = 0>(m1, p) y = Reshape(x, to)"
-    assert shape(infer(f"(float[A, B, C] x) => (y) {CONSTANTS}", body), "y") == ["A", "B*C"]
 
 
 def test_the_limit_of_float_arithmetic_is_listed_but_bounds_nothing():
@@ -119,24 +154,6 @@ def test_many_sizes_broadcast_to_one_name_that_stays_exact():
         analysis.concretize(ones | {"N4": 2, "N9": 3})
 
 
-def test_a_clamped_table_limits_the_sequence():
-    body = "s = Shape(x) rows = Slice(table, i0, s) y = Add(x, rows)"
-    analysis = infer(f"(float[L] x, float[512] table) => (y) {CONSTANTS}", body)
-    assert (shape(analysis, "rows"), conditions(analysis, "requires")) == (["L"], ["L <= 512"])
-
-
-def test_positions_from_a_range_must_lie_in_their_table():
-    body = "s = Size(x) steps = Range(zero, s, one) y = Gather(table, steps)"
-    analysis = infer("(float[L] x, float[64, 8] table) => (y) <int64 zero = {0}, int64 one = {1}>", body)
-    assert conditions(analysis, "requires") == ["L <= 64"]
-
-
-def test_positions_spelled_as_the_nonzeros_of_ones_must_lie_in_their_table():
-    body = "s = Shape(x) ones = ConstantOfShape<value = int64[1] {1}>(s) at = NonZero(ones) y = Gather(table, at)"
-    analysis = infer("(float[L] x, float[64, 8] table) => (y)", body)
-    assert (shape(analysis, "y"), conditions(analysis, "requires")) == (["1", "L", "8"], ["L <= 64"])
-
-
 def test_a_computed_zero_in_reshape_copies_the_inputs_dim():
     body = "s = Shape(w) to = Concat<axis = 0>(s, m1) y = Reshape(x, to)"
     analysis = infer(f"(float[N, 12] x, float[M] w) => (y) {CONSTANTS}", body)
@@ -161,32 +178,6 @@ def test_a_slice_by_a_run_time_value_is_bounded_by_its_axis():
     analysis = infer(f"(float[L] x, int64[1] stop) => (y) {CONSTANTS}", "y = Slice(x, i1, stop)", dims={"L": (0, 9)})
     assert analysis.max_shape("y") == (8,)
     assert analysis.concretize({"L": 6, "stop": -2})["y"] == (3,)
-
-
-def test_a_slice_to_the_longest_row_is_bounded_by_its_axis():
-    body = """real = Cast<to = 9>(ids) ones = Cast<to = 7>(real) lengths = ReduceSum<keepdims = 0>(ones, i1)
-        longest = ReduceMax(lengths) y = Slice(ids, i0, longest, i1)"""
-    analysis = infer(f"(int64[B, T] ids) => (y) {CONSTANTS}", body, dims={"B": (0, 4), "T": (0, 8)})
-    assert analysis.max_shape("y") == (4, 8)
-
-
-def test_cropping_to_a_sentinel_when_nothing_was_padded_gives_the_length_back():
-    body = """s = Shape(x) back = Neg(s) pad = Mod(back, i3) pads = Concat<axis = 0>(i0, pad) p = Pad(x, pads)
-        none = Equal(pad, i0) cut = Neg(pad) stop = Where(none, end, cut) y = Slice(p, i0, stop)"""
-    assert shape(infer(f"(float[L] x) => (y) {CONSTANTS}", body), "y") == ["L"]
-
-
-def test_a_one_hot_row_has_one_nonzero_at_most_whatever_its_label():
-    signature = "(int64[N] labels, int64 depth) => (y) <int64[2] bits = {0, 1}>"
-    assert infer(signature, "h = OneHot(labels, depth, bits) y = NonZero(h)", dims={"N": (0, 8)}).max_shape("y") == (
-        2,
-        8,
-    )
-
-
-def test_a_window_at_a_run_time_place_is_no_longer_than_its_width():
-    analysis = infer(f"(float[L] x, int64[1] at) => (y) {CONSTANTS}", "stop = Add(at, i3) y = Slice(x, at, stop)")
-    assert analysis.max_shape("y") == (3,)
 
 
 def test_clipped_durations_bound_their_sum():
