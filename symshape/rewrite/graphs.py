@@ -144,6 +144,7 @@ class Editor:
             name, old.name = old.name, self.fresh_name(f"{old.name}_replaced")
             copy = ir.Value(name=name, type=old.type, shape=old.shape, doc_string=old.doc_string)
             copy.metadata_props.update(old.metadata_props)
+            copy.meta.update(old.meta)
             for position, output in enumerate(graph.outputs):
                 if output is old:
                     graph.outputs[position] = copy

@@ -51,6 +51,7 @@ class Rewriter:
         for value in (each for graph in all_graphs(self.editor.model.graph) for each in graph.initializers.values()):
             if value.const_value is not None and value.const_value.dtype == ir.DataType.UNDEFINED:
                 raise SymshapeError(f"the model cannot be rewritten: the constant {value.name!r} has no dtype")
+        self._initializers = dict(self.editor.model.graph.initializers)
         self.facts = Facts(self.editor.model, original)
         self.conditions = Conditions(self.editor, self.facts)
         graph = self.editor.model.graph
@@ -83,6 +84,7 @@ class Rewriter:
         for node in all_nodes(self.editor.model.graph):
             if standard_type(node) == "Loop" and len(node.inputs) < 2:
                 node.resize_inputs(2)  # That pass drops a condition that is left out, but it must keep its place.
+        _restore_quantization_parameters(self.editor.model.graph, self._initializers)
         if self.editor.model.ir_version < 4:
             _lower_constants(self.editor)
             self._count("Constant nodes made initializers", self.editor.count_nodes())
@@ -178,12 +180,21 @@ def _name_outputs_directly(editor: Editor) -> None:
         if source.producer() and source.graph is graph and not source.is_graph_output():
             source.type, source.shape, source.doc_string = output.type, output.shape, output.doc_string
             source.metadata_props.update(output.metadata_props)
+            source.meta.update(output.meta)
             ir.convenience.replace_all_uses_with(output, source, replace_graph_outputs=True)
             editor.remove(node)
             source.name, editor.successors[output] = output.name, source
         elif source.const_value is not None and not source.is_graph_input() and source.const_value.size <= 64:
             node.resize_inputs(0)
             node.op_type, node.attributes["value"] = "Constant", ir.AttrTensor("value", source.const_value)
+
+
+def _restore_quantization_parameters(graph: ir.Graph, initializers: dict[str, ir.Value]) -> None:
+    """A scale or a zero point that only a `quantization_annotation` names looks like dead code."""
+    for value in ir.convenience.create_value_mapping(graph).values():
+        for name in value.meta.get("quant_parameter_tensor_names", {}).values():
+            if name in initializers and initializers[name].name == name and initializers[name].graph is None:
+                graph.register_initializer(initializers[name])
 
 
 def _lower_constants(editor: Editor) -> None:

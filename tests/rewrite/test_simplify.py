@@ -171,6 +171,16 @@ def test_an_old_model_keeps_its_versions_inputs_and_metadata():
     assert (simplified.graph.input, simplified.metadata_props[0]) == (model.graph.input, model.metadata_props[0])
 
 
+@pytest.mark.parametrize("annotated", ["x", "t", "y"])
+def test_a_quantization_annotation_keeps_the_scale_that_it_names(annotated):
+    model = parsed("t = Neg(x) u = Relu(t) y = Identity(u)")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(0.25), "scale"))
+    annotation = model.graph.quantization_annotation.add(tensor_name=annotated)
+    annotation.quant_parameter_tensor_names.add(key="SCALE_TENSOR", value="scale")
+    graph = verified(model).graph
+    assert (list(graph.quantization_annotation), [each.name for each in graph.initializer]) == ([annotation], ["scale"])
+
+
 def test_a_model_with_maps_keeps_their_types():
     model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18, "ai.onnx.ml": 3]>
         g (float[B, 2] x) => (seq(map(int64, float)) y) {
