@@ -13,14 +13,12 @@ MOST_UNROLLED = 1000
 Trip = Callable[[Static, list[Static]], tuple[Sequence[Static], Sequence[Static]]]
 
 
-def repeat(
-    emit: Emitter, trips: int, state: Sequence[Static], trip: Trip, remedy: str = "bound"
-) -> tuple[list[Static], list[Static]]:
+def repeat(emit: Emitter, trips: int, state: Sequence[Static], trip: Trip) -> tuple[list[Static], list[Static]]:
     """A Loop with a constant trip count of at least 1, or that many copies. Gives the last state and the stacks."""
     if trips > 1 and not emit.unroll:
         return loop(emit, trips, True, state, lambda number, going, now: (going, *trip(number, now)))
     if trips > MOST_UNROLLED:
-        raise Refusal(f"it needs {trips:,} trips, and at most {MOST_UNROLLED:,} are unrolled", remedy)
+        raise Refusal(f"it needs {trips:,} trips, and at most {MOST_UNROLLED:,} are unrolled", "bound")
     rows = []
     for number in range(trips):
         state, row = trip(emit.tensor(number, "int64"), list(state))

@@ -70,9 +70,8 @@ def _require_fixed_inputs(result: Result) -> None:
             how = f"--shape {each.name}=1,3" if by_flags else f"shapes={{{each.name!r}: [1, 3]}}"
             raise ShapeError(f"the input {each.name!r} has no shape\n  give it one, as in {how}")
         # A dim that the graph requires to be one number needs no flag.
-        if symbols_of(*map(result.root.scope.simplify, x.dims)):
-            open_dims = [dim for dim in x.dims if symbols_of(result.root.scope.simplify(dim))]
-            free |= dict.fromkeys(sorted(map(str, symbols_of(*open_dims))))
+        open_dims = [dim for dim in x.dims if symbols_of(result.root.scope.simplify(dim))]
+        free |= dict.fromkeys(sorted(map(str, symbols_of(*open_dims))))
     if free:
         flags, entries = " ".join(f"--dim {name}=N" for name in free), ", ".join(f"{name!r}: N" for name in free)
         raise ShapeError(
