@@ -182,8 +182,8 @@ def test_a_bound_that_simplify_stored_is_tested_and_no_longer_stated():
         ("float[4] x", "y = local.Mystery(x)", "(?s)Mystery.*symshape.rule"),
         (
             "float[1, 1, 4] x, bool[4] m",
-            "a = Compress<axis = 2>(x, m) y = AveragePool<kernel_shape = [2], pads = [1, 1]>(a)",
-            "AveragePool.*would read the padding",
+            "a = Compress<axis = 2>(x, m) y = LpPool<kernel_shape = [2], pads = [1, 1]>(a)",
+            "LpPool.*would read the padding",
         ),
     ],
 )

@@ -60,6 +60,13 @@ class Padded(NamedTuple):
             return self.data
         return padding.where(zero_of(self.dtype) if fill is None else fill, self.data)
 
+    def extended(self, axis: int) -> Padded:
+        """With the last true element repeated in the padding of this axis."""
+        if not self.has_padding(axis):
+            return self
+        places = self.data.emit.iota(self.data.shape[axis])
+        return self.taken(axis, places.minimum(self.sizes[axis] - 1), self.sizes[axis])
+
     def resized(self, axis: int, size: Size) -> Padded:
         """The same elements at the same places, as far as the new size goes."""
         return padded(self.data, replaced(self.sizes, axis, size))

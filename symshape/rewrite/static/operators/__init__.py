@@ -6,11 +6,13 @@ from typing import Any
 
 from symshape.rewrite.static.emitter import Refusal
 from symshape.rewrite.static.operators import (  # noqa: F401  (importing a module registers its handlers)
+    attention,
     control,
     creation,
     indexing,
     layers,
     layout,
+    losses,
     products,
     reductions,
     selection,

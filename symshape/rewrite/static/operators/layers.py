@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from symshape.rewrite.graphs import operand
-from symshape.rewrite.static.counts import Size, larger, quotient, room
+from symshape.rewrite.static.counts import Size, clamped, larger, product, quotient, room
 from symshape.rewrite.static.emitter import Refusal, Static, extreme
 from symshape.rewrite.static.operators.reductions import extremum, mean
 from symshape.rewrite.static.padded import Padded, aligned, padded
@@ -59,19 +59,23 @@ def global_pool(step: Step, x: Padded) -> Padded:
     return Padded(data, (*x.sizes[:2], *[1] * len(axes)))
 
 
-@handles("Conv", "ConvTranspose", "MaxPool")
+@handles("Conv", "ConvTranspose", "MaxPool", "AveragePool")
 def sliding_window(step: Step, x: Padded, *weights: Padded | None) -> Padded:
     """With the padding reset to what the operator itself pads with, each true window sees what it saw before."""
     op_type, count, policy = step.node.op_type, x.rank - 2, step.attribute("auto_pad", "NOTSET")
     strides, dilations = step.attribute("strides", [1] * count), step.attribute("dilations", [1] * count)
-    if any(each and each.is_padded for each in weights) or (weights and x.has_padding(1)):
+    filters: Any = weights and weights[0]
+    # Each filter of a Conv makes a channel of its own, so data may decide how many there are.
+    is_per_filter = op_type == "Conv" and step.attribute("group", 1) == 1
+    if filters and (x.has_padding(1) or any(map(filters.has_padding, range(is_per_filter, x.rank)))):
         raise Refusal("data decides the size of its filters")
+    if op_type == "AveragePool" and max(dilations) > 1:
+        raise Refusal("its window is dilated, so it would read the padding")
     is_shifted = "SAME" in policy and (op_type != "Conv" or max(strides) > 1)
     if is_shifted or step.attribute("ceil_mode") or step.attribute("output_shape") or step.wants(1):
         raise Refusal(
             "where its windows lie, or how it counts them, depends on a size from data", "give it explicit pads"
         )
-    filters: Any = weights and weights[0]
     kernel, pads = step.attribute("kernel_shape") or filters.sizes[2:], step.attribute("pads", [0] * 2 * count)
     extras = step.attribute("output_padding", [0] * count)
 
@@ -89,11 +93,22 @@ def sliding_window(step: Step, x: Padded, *weights: Padded | None) -> Padded:
     x_room = x.data.shape[2:]
     if any(own + pads[at] + pads[count + at] < least[at] for at, own in enumerate(x_room)) and "SAME" not in policy:
         raise Refusal("its window is longer than the bound of its input")
-    data = x.masked(range(2, x.rank), None if weights else extreme(x.dtype, highest=False))
-    channels = step.inferred()[1][1] if weights else x.sizes[1]
+    data = x.masked(range(2, x.rank), extreme(x.dtype, highest=False) if op_type == "MaxPool" else None)
+    channels: Any = filters.sizes[0] if op_type == "Conv" else step.inferred()[1][1] if weights else x.sizes[1]
     front: Any = (x.sizes[0], channels)
-    operands = [data, *[each and each.data for each in weights]]
+    operands = [data, filters.data] if filters else [data]
+    operands += [bias.resized(0, channels).data for bias in weights[1:] if bias]
     result = step.again(operands, (*front, *[length(own, at) for at, own in enumerate(x_room)]))[0].data
+    if op_type == "AveragePool" and not step.attribute("count_include_pad"):
+        # The padding was counted, so divide by the share of each window that is true.
+        ones = step.emit.tensor(1, x.dtype).expand((1, 1, *x_room))
+        is_true = Padded(ones, (1, 1, *x.sizes[2:])).masked()
+        shares = step.emit.op("AveragePool", [is_true], x.dtype, (1, 1, *result.shape[2:]), **step.node.attributes)
+        result /= shares
+    elif op_type == "AveragePool" and step.emit.opset >= 19:
+        # From this opset on, onnxruntime cuts a window that is longer than the axis and its pads.
+        spans = [clamped(size + pads[at] + pads[count + at], 1, kernel[at]) for at, size in enumerate(x.sizes[2:])]
+        result *= step.emit.tensor(math.prod(kernel), x.dtype) / step.emit.tensor(product(spans), "int64").cast(x.dtype)
     return padded(result, step.sizes((*front, *[length(size, at) for at, size in enumerate(x.sizes[2:])])))
 
 
@@ -101,7 +116,7 @@ def sliding_window(step: Step, x: Padded, *weights: Padded | None) -> Padded:
 def resize(
     step: Step, x: Padded, roi: Padded | None = None, scales: Padded | None = None, sizes: Padded | None = None
 ) -> tuple[Padded, ...]:
-    """A padded axis must stay as it is."""
+    """A padded axis must stay as it is, or have each element repeated a whole number of times."""
     facts, node = step.padder.facts, step.node
     before, after = facts.dims(node.inputs[0]) or (), step.inferred()[1]
     axes = [axis % x.rank for axis in step.attribute("axes", range(x.rank))]
@@ -112,9 +127,12 @@ def resize(
         step.attribute("coordinate_transformation_mode") != "tf_crop_and_resize" or not kept
     )
     new: list[Any] = [x.sizes[axis] if axis in kept else dim for axis, dim in enumerate(after)]
+    repeated = [axis for axis in kept if _repeats(step, factors.get(axis))]
+    for axis in repeated:
+        x, new[axis] = x.extended(axis), x.sizes[axis] * int(factors[axis])
     if (
         not is_plain
-        or any(before[axis] != after[axis] or factors.get(axis, 1) != 1 for axis in kept)
+        or any(before[axis] != after[axis] or factors.get(axis, 1) != 1 for axis in kept if axis not in repeated)
         or any(not isinstance(dim, int) for axis, dim in enumerate(after) if axis not in kept)
         or not all(isinstance(factor, float) for factor in factors.values())
     ):
@@ -124,6 +142,22 @@ def resize(
     target = None if is_scaled else step.emit.vector([room(new[axis]) for axis in axes])
     operands = [x.data, roi and roi.exact(), scales and scales.exact(), target]
     return step.again(operands[:3] if is_scaled else operands, new)
+
+
+def _repeats(step: Step, factor: object) -> bool:
+    """Whether a Resize copies elements from places that do not depend on the length of the axis."""
+    mapping = step.attribute("coordinate_transformation_mode", "half_pixel")
+    is_nearest = step.attribute("mode", "nearest") == "nearest" and mapping in ("asymmetric", "half_pixel")
+    return is_nearest and isinstance(factor, float) and factor > 1 and factor.is_integer()
+
+
+@handles("GridSample")
+def grid_sample(step: Step, x: Padded, grid: Padded) -> tuple[Padded, ...]:
+    """Each point of the grid is sampled by itself."""
+    if any(map(x.has_padding, range(2, x.rank))):
+        raise Refusal("data decides the size of its image, and it would read the padding")
+    points = grid.sizes[1:-1]
+    return step.again([x.data, padded(grid.data, (x.sizes[0], *points, x.rank - 2)).masked()], (*x.sizes[:2], *points))
 
 
 @handles("LSTM", "GRU", "RNN")

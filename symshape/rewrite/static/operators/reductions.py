@@ -59,11 +59,9 @@ def _reduced(step: Step, x: Padded, data: Static, axes: Sequence[int]) -> Padded
 @handles("ArgMax", "ArgMin")
 def arg_extremum(step: Step, x: Padded) -> Padded:
     """The padding repeats the last true element, so it wins only where that one does, whatever the ties and NaN."""
-    axis, data = step.axis(x), x.data
+    axis = step.axis(x)
     last = larger(x.sizes[axis] - 1, 0)
-    if x.has_padding(axis):
-        data = data.take(step.emit.iota(data.shape[axis]).minimum(last), axis)
-    found = step.again([data], replaced(x.sizes, axis, 1), keepdims=1)[0].data
+    found = step.again([x.extended(axis).data], replaced(x.sizes, axis, 1), keepdims=1)[0].data
     return _reduced(step, x, found.minimum(last) if x.has_padding(axis) else found, [axis])
 
 

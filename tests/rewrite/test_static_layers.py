@@ -1,0 +1,50 @@
+"""Layers that work along a padded axis, or on points, filters or labels whose number data decides."""
+
+import numpy as np
+import pytest
+
+from tests.rewrite.test_static import PALETTES, assert_same, feeds_for, picking
+
+# `line` has 4 channels of length n, `image` is all of `x`, and `q` is one head of n tokens.
+PREPARED = """t = Transpose(r) line = Unsqueeze(t, zero) front = Concat<axis = 0>(zero, one)
+    image = Unsqueeze(x, front) q = Unsqueeze(r, front) labels = Div(i, two) """
+SCALES = "s = Constant<value = float[3] {1, 1, 3}>() "
+SQUARE = "a = MatMul(r, t) "
+
+LAYERS = {
+    "keypoints": (18, "g = Slice(q, zero, two, back) y = GridSample(image, g)"),
+    "a filter for each instance": (18, "a = Add(front, one) f = Unsqueeze(r, a) y = Conv(image, f, v)"),
+    "average": (18, "y = AveragePool<kernel_shape = [3], pads = [1, 1]>(line)"),
+    "average of pairs": (18, "y = AveragePool<kernel_shape = [2], strides = [2]>(line)"),
+    "average with pads": (18, "y = AveragePool<kernel_shape = [3], pads = [1, 1], count_include_pad = 1>(line)"),
+    "average of a short axis": (18, "y = AveragePool<kernel_shape = [3], strides = [3], count_include_pad = 1>(line)"),
+    "average, opset 19": (19, "y = AveragePool<kernel_shape = [3], strides = [3], count_include_pad = 1>(line)"),
+    "upsampled": (18, SCALES + 'y = Resize(line, "", s)'),
+    "upsampled from the next": (
+        18,
+        SCALES + 'y = Resize<coordinate_transformation_mode = "asymmetric", nearest_mode = "ceil">(line, "", s)',
+    ),
+    "cross entropy": (18, "y = SoftmaxCrossEntropyLoss(r, labels)"),
+    "cross entropy of some": (18, "y = SoftmaxCrossEntropyLoss<ignore_index = 1>(r, labels, row)"),
+    "cross entropy along": (18, 'a = Unsqueeze(labels, zero) y = SoftmaxCrossEntropyLoss<reduction = "none">(line, a)'),
+    "padded classes": (18, SQUARE + "b = ArgMin<keepdims = 0>(a) c, y = SoftmaxCrossEntropyLoss(a, b)"),
+    "likelihood": (18, 'y = NegativeLogLikelihoodLoss<reduction = "sum">(r, labels, row)'),
+    "attention": (23, "y = Attention(q, q, q)"),
+    "causal attention": (23, "y = Attention<is_causal = 1>(q, q, q)"),
+    "attention to kept keys": (23, "y = Attention(image, q, q)"),
+    "attention with a bias": (23, SQUARE + "y = Attention(q, q, q, a)"),
+    "attention with a mask": (23, SQUARE + "b = Less(a, half) y = Attention(q, q, q, b)"),
+    "heads side by side": (23, "a = Unsqueeze(r, zero) y = Attention<q_num_heads = 2, kv_num_heads = 2>(a, a, a)"),
+    "rotary": (23, "a = Slice(x, zero, two, one) b = Unsqueeze(i, zero) y = RotaryEmbedding(q, a, a, b)"),
+    "rotary by angles": (23, "a = Slice(r, zero, two, one) b = Unsqueeze(a, zero) y = RotaryEmbedding(q, b, b)"),
+}
+
+
+@pytest.mark.parametrize(("opset", "nodes"), LAYERS.values(), ids=LAYERS)
+def test_a_layer_ignores_the_padding(opset, nodes):
+    input_sets = list(feeds_for(PALETTES[-1:] * 3))
+    if "image" not in nodes:
+        # The padding repeats the first row, which these masks drop.
+        for feeds in input_sets[6:]:
+            feeds["x"][0], feeds["m"][0] = np.nan, False
+    assert_same(picking(PREPARED + nodes, opset), input_sets)
