@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.rewrite.test_static import PALETTES, assert_same, feeds_for, picking
+import symshape
+from tests.rewrite.test_static import PALETTES, assert_same, feeds_for, picking, runner
 
 # `line` has 4 channels of length n, `image` is all of `x`, and `q` is one head of n tokens.
 PREPARED = """t = Transpose(r) line = Unsqueeze(t, zero) front = Concat<axis = 0>(zero, one)
@@ -48,3 +49,36 @@ def test_a_layer_ignores_the_padding(opset, nodes):
         for feeds in input_sets[6:]:
             feeds["x"][0], feeds["m"][0] = np.nan, False
     assert_same(picking(PREPARED + nodes, opset), input_sets)
+
+
+LOOP = """e = SequenceEmpty() s = Loop(count, "", e) <body = b (int64 k, bool c, seq(float) p) => (d, u)
+    {{ d = Identity(c) a = SequenceAt(rows, k) {} u = SequenceInsert(p, part) }}> """
+ONES = "ones = ConstantOfShape<value = int64[1] {1}>(n) rows = SplitToSequence(r, ones) "
+LISTS = {
+    "each row repeated": ONES
+    + LOOP.format("j = Gather(i, k) h = Mul(j, one) g = Concat<axis = 0>(h, one) part = Tile(a, g)")
+    + "y = ConcatFromSequence<axis = 0>(s)",
+    "rows stacked": "rows = SplitToSequence<keepdims = 0>(r) "
+    + LOOP.format("part = Neg(a)")
+    + "y = ConcatFromSequence<axis = -1, new_axis = 1>(s)",
+    "some of each row": "rows = SplitToSequence<keepdims = 0>(r) "
+    + LOOP.format("g = Greater(a, half) part = Compress(a, g)")
+    + "y = ConcatFromSequence<axis = 0>(s)",
+}
+
+
+@pytest.mark.parametrize("unroll", [False, True])
+@pytest.mark.parametrize("nodes", LISTS.values(), ids=LISTS)
+def test_a_loop_over_a_list_needs_no_sequence(nodes, unroll):
+    assert_same(picking(nodes), feeds_for(), unroll=unroll)
+
+
+def test_a_bound_on_a_joined_list_sets_overflow():
+    model = picking(LISTS["each row repeated"])
+    before, after, seen = runner(model), runner(symshape.make_static(model, dims={("y", 0): (0, 7)})), set()
+    for feeds in [feeds for feeds in feeds_for(PALETTES[-1:] * 3) if feeds["m"].any()]:
+        expected, found = before(feeds)["y"], after(feeds)
+        assert found["overflow"] == (len(expected) > 7)
+        assert found["overflow"] or np.array_equal(found["y"][: found["y.shape"][0]], expected)
+        seen.add(bool(found["overflow"]))
+    assert seen == {True, False}

@@ -16,7 +16,7 @@ from symshape.rewrite.facts import Facts
 from symshape.rewrite.graphs import all_nodes, array_of, standard_type
 from symshape.rewrite.rewriter import Rewriter, Rewritten, require_onnx
 from symshape.rewrite.simplify import simplify
-from symshape.rewrite.static import bounds, outputs
+from symshape.rewrite.static import bounds, lists, outputs
 from symshape.rewrite.static.emitter import Static
 from symshape.rewrite.static.opsets import with_needed_opset
 from symshape.rewrite.static.padded import Padded
@@ -42,6 +42,11 @@ def make_static(original: Result, *, unroll: bool = False) -> StaticModel:
     tested = [bounds.followed(formula, rewriter.facts.values) for formula in on_data]
     simplify(rewriter)
     rewriter.analyse_again()
+    for rewrite in (lists.gather_rows, lists.concatenate_in_loops):
+        if rewriter.apply("sequences made tensors", rewrite):
+            rewriter.analyse_again()
+            simplify(rewriter)
+            rewriter.analyse_again()
     editor, facts = rewriter.editor, rewriter.facts
     tested = [bounds.moved(bound, editor, facts) for bound in tested]
     bounded = Facts(editor.model, result_of(bounds.assuming(facts.result.request, tested))) if tested else facts

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from symshape.rewrite.static.counts import room
+from symshape.rewrite.static.counts import is_same, room
 from symshape.rewrite.static.emitter import Refusal
 from symshape.rewrite.static.padded import Padded, broadcast_to, padded
 from symshape.rewrite.static.step import Step, handles
@@ -21,6 +21,8 @@ def attention(
     if any(x.has_padding(axis) for x in (query, key, value) for axis in range(1, x.rank) if axis != tokens):
         raise Refusal("data decides the number or the size of its heads")
     batch, queries, keys = query.sizes[0], query.sizes[tokens], key.sizes[tokens]
+    if mask and step.emit.opset >= 24 and not is_same(mask.sizes[-1], keys):
+        raise Refusal("its mask may be shorter than its keys", "export it with opset 23 or earlier")
     operands = [query.data, *[x.resized(0, batch).resized(tokens, keys).masked([tokens]) for x in (key, value)]]
     if mask and mask.dtype == "bool":
         mask = mask._replace(data=mask.data.where(0, step.emit.tensor(-math.inf, query.dtype)))

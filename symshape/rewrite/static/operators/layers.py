@@ -122,7 +122,7 @@ def resize(
     axes = [axis % x.rank for axis in step.attribute("axes", range(x.rank))]
     kept = [axis for axis in range(x.rank) if x.has_padding(axis)]
     is_scaled = sizes is None or 0 in sizes.sizes
-    factors = dict(zip(axes, facts.tensor(operand(node, 2)).data or [None] * x.rank)) if is_scaled else {}
+    factors: Any = dict(zip(axes, facts.tensor(operand(node, 2)).data or [None] * x.rank)) if is_scaled else {}
     is_plain = step.attribute("keep_aspect_ratio_policy", "stretch") == "stretch" and (
         step.attribute("coordinate_transformation_mode") != "tf_crop_and_resize" or not kept
     )
