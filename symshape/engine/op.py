@@ -206,13 +206,17 @@ class Op(Context):
         for symbol in by_age(formulas):
             conditions |= expanded(run.provisional, symbol.expr).conditions
         conditions[substitute_condition(valid, formulas)] = why
-        element = self.symbol(self.kind_born(), None, None, f"{value}, as {dtype} holds it", element=True, dtype=dtype)
+        ends = (0, 1) if dtype == "bool" else (None, None)
+        element = self.symbol(self.kind_born(), *ends, f"{value}, as {dtype} holds it", element=True, dtype=dtype)
         (symbol,) = element.symbols
         run.provisional[symbol] = Provisional(formula, conditions)
         return element
 
     def formula(self, element: Dim) -> Dim:
         return expanded(self._frame.run.provisional, element).formula
+
+    def validity(self, element: Dim) -> Condition:
+        return all_of(*expanded(self._frame.run.provisional, element).conditions)
 
     def as_sizes(self, elements: Shape) -> Shape:
         table = self._frame.run.provisional

@@ -84,6 +84,10 @@ class Context(ABC):
         """What an element would be if all that is provisional in it were valid. This assumes nothing."""
 
     @abstractmethod
+    def validity(self, element: Dim) -> Condition:
+        """What must hold for an element to be its `formula`."""
+
+    @abstractmethod
     def as_sizes(self, elements: Shape) -> Shape:
         """Elements for use as sizes: the formulas of provisional ones, whose conditions become assumptions."""
 

@@ -70,7 +70,8 @@ def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
 
 
 def _content(op: Context, symbol: str, operands: tuple[Tensor, ...], result: Tensor) -> Hashable:
-    if result.span is None and operands[0].content is None and operands[-1].content is None:
+    by_zero = symbol == "*" and (0,) in (operands[0].data, operands[1].data)  # Exporters spell `zeros_like` so.
+    if result.span is None and operands[0].content is None and operands[-1].content is None and not by_zero:
         return None
     # A span is kept only if nothing wraps.
     is_exact = result.span is not None and None not in result.span[:2]
@@ -80,7 +81,7 @@ def _content(op: Context, symbol: str, operands: tuple[Tensor, ...], result: Ten
     a, b = operands
     if is_exact and symbol != "*" and (found := patterns.summed(op, a, b, 1 if symbol == "+" else -1, result.shape)):
         return found
-    return (a.content or b.content) and sparsity.of_arithmetic(op, symbol, a, b, result)
+    return sparsity.of_arithmetic(op, symbol, a, b, result) if a.content or b.content or by_zero else None
 
 
 def _with_elements(op: Context, how: Arithmetic, operands: tuple[Tensor, ...]) -> Tensor:
@@ -156,7 +157,7 @@ def compare(op: Context, relation: str, a: Tensor, b: Tensor) -> Tensor:
     if result.dims is None:
         return result
     rows = _rows((a, b), result)
-    data = None if rows is None else tuple([_compare(op, relation, x, y) for x, y in rows])
+    data = None if rows is None else tuple([_compare(op, relation, x, y, a.dtype) for x, y in rows])
     content: Hashable = None if data else patterns.compared(op, relation, a, b, result.dims)
     if content is None and (a.content or b.content):
         content = masks.compared(relation, a, b, result.dims)
@@ -191,9 +192,7 @@ def logical_not(op: Context, x: Tensor) -> Tensor:
 def where(op: Context, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     result = pointwise(op, a, b, condition)._replace(dtype=a.dtype or b.dtype)
     rows = _rows((condition, a, b), result)
-    data = None if rows is None else tuple([_choose(*row) for row in rows])
-    if data is not None and None in data and result.dtype not in dtypes.INTEGER_RANGES:
-        data = tuple([estimates.either(op, *row[1:]) if e is None else e for e, row in zip(data, rows or ())])
+    data = None if rows is None else tuple([_choose(op, *row) for row in rows])
     span = spans.hull_of(op, (a, b)) if data is None or None in data else None
     content = sparsity.chosen(op, condition, a, b, result.dims) if data is None and result.dims else None
     return Tensor(result.dtype, result.dims, data, span, content)
@@ -337,25 +336,29 @@ def _bit(op: Context, condition: Condition) -> Dim:
     return select(op.scope.simplify_condition(condition), 1, 0)
 
 
-def _compare(op: Context, relation: str, a: Element, b: Element) -> Dim | None:
+def _compare(op: Context, relation: str, a: Element, b: Element, dtype: str | None) -> Dim | None:
     if isinstance(a, int | Expr) and isinstance(b, int | Expr):
         return _bit(op, _RELATIONS[relation](a, b))
     if isinstance(a, float) and isinstance(b, float):
         return int(masks.relation_holds(a, relation, b))
-    if isinstance(a, float | Real) and isinstance(b, float | Real):
-        gap = reals.add(a, reals.negate(b), "float64")
-        if isinstance(gap, Real) and has_elements(op, gap.numerator, gap.denominator) and not op.proves(gap.valid):
-            return None  # Data may lie anywhere, and a comparison is no reason to assume that it does not.
-        if isinstance(gap, Real) and (scaled := reals.to_integer(op, gap._replace(denominator=1))) is not None:
-            return _bit(op, _RELATIONS[relation](scaled, 0))
-    return None
+    if not (isinstance(a, float | Real) and isinstance(b, float | Real) and (gap := reals.gap_between(a, b, dtype))):
+        return None
+    bit = _bit(op, _RELATIONS[relation](gap.numerator, 0))
+    if has_elements(op, gap.numerator, gap.valid) and not op.proves(gap.valid):
+        # Data may lie anywhere, and a comparison is no reason to assume that it does not.
+        return op.provisional(bit, gap.valid, reals.ROUNDS, "bool")
+    return bit if op.assume(gap.valid, reals.ROUNDS, learn=False) else None
 
 
-def _choose(condition: Element, a: Element, b: Element) -> Element:
+def _choose(op: Context, condition: Element, a: Element, b: Element) -> Element:
     if isinstance(condition, int):
         return a if condition else b
     if isinstance(condition, Expr) and isinstance(a, int | Expr) and isinstance(b, int | Expr):
         return select(ne(condition, 0), a, b)
-    if isinstance(condition, Expr) and isinstance(a, float | Real) and isinstance(b, float | Real):
-        return reals.chosen(ne(condition, 0), a, b)
-    return None
+    if not (isinstance(a, float | Real) and isinstance(b, float | Real)):
+        return None
+    if not isinstance(condition, Expr):
+        return estimates.either(op, None, a, b)
+    test = ne(op.formula(condition), 0)
+    x = reals.chosen(test, a, b) or estimates.either(op, test, a, b)
+    return x and x._replace(valid=all_of(x.valid, op.validity(condition)))

@@ -14,7 +14,7 @@ import math
 from collections.abc import Sequence
 from functools import partial, reduce
 
-from symshape.expr import all_of, ge, le, maximum, minimum, size_of
+from symshape.expr import Condition, all_of, ge, le, maximum, minimum, select, size_of
 from symshape.ir import Element, Real, Span, Tensor
 from symshape.shapes import flat, reals
 from symshape.shapes.context import Context
@@ -225,11 +225,13 @@ def larger(op: Context, *operands: Real) -> Real | None:
     return result and negate(op, result)
 
 
-def either(op: Context, a: Element, b: Element) -> Real | None:
-    """One of two elements."""
+def either(op: Context, condition: Condition | None, a: Element, b: Element) -> Real | None:
+    """`a` if the condition holds, and else `b`."""
     x, y = from_element(op, a), from_element(op, b)
     if x is None or y is None:
         return None
+    if condition is not None and _are_comparable((x, y)):
+        return _extremum(partial(select, condition), (x, y))
     lows, highs = zip(interval(op, x), interval(op, y))
     return _between(min(lows), max(highs), x, y)
 

@@ -7,7 +7,7 @@ from math import prod
 from operator import sub
 from typing import cast
 
-from symshape.expr import Dim, eq, product, select, total
+from symshape.expr import Dim, eq, ge, product, select, total
 from symshape.ir import NotKnown, Shape, Span, Tensor
 from symshape.shapes import flat, masks, spans, sparsity
 from symshape.shapes.broadcast import broadcast, broadcast_to
@@ -75,8 +75,13 @@ def tile(op: Context, x: Tensor, repeats: Shape) -> Tensor:
     return Tensor(x.dtype, shape, None, _repeated_span(x, True), masks.repeated(x, product(repeats), ("tile", repeats)))
 
 
-def pad(op: Context, x: Tensor, amounts: dict[int, tuple[Dim, Dim]], filler: Tensor | None) -> Tensor:
-    """`amounts` gives each padded axis its widths, which crop if negative. Without a filler, elements are copied."""
+def pad(
+    op: Context, x: Tensor, amounts: dict[int, tuple[Dim, Dim]], filler: Tensor | None, edge: bool = False
+) -> Tensor:
+    """`amounts` gives each padded axis its widths, which crop if negative.
+
+    Without a filler, elements are copied: with `edge`, the nearest one.
+    """
     dims = list(x.shape)
     for axis, (before, after) in amounts.items():
         dims[axis] = total([dims[axis], before, after])
@@ -86,6 +91,12 @@ def pad(op: Context, x: Tensor, amounts: dict[int, tuple[Dim, Dim]], filler: Ten
     if x.data is not None and filler and filler.data and len(starts) == x.rank and (sizes := flat.small(shape)):
         old = dict(zip(flat.positions(flat.sizes_of(x)), x.data))
         data = tuple([old.get(tuple(map(sub, at, starts)), filler.data[0]) for at in flat.positions(sizes)])
+    elif (
+        edge and x.data and (sizes := flat.small(shape)) and all(op.proves(ge(n, 0)) for n in sum(amounts.values(), ()))
+    ):
+        lengths = flat.sizes_of(x)
+        picks = {at: [min(max(i - n, 0), lengths[at] - 1) for i in range(sizes[at])] for at, n in enumerate(starts)}
+        data = flat.take(x.data, lengths, dict(picks)) if len(starts) == x.rank else None
     return Tensor(x.dtype, shape, data, spans.loosened(x) if filler is None else spans.hull_of(op, (x, filler)))
 
 

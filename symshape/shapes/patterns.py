@@ -16,8 +16,8 @@ from symshape.shapes.overflow import has_elements
 
 
 def positions_of(op: Context, x: Tensor, shape: Shape) -> Positions | None:
-    """The elements of an integer tensor that is broadcast to `shape`."""
-    if x.dtype not in dtypes.INTEGER_RANGES or x.dims is None:
+    """The elements of a tensor of whole numbers that is broadcast to `shape`."""
+    if x.dims is None or not (x.dtype in dtypes.INTEGER_RANGES or isinstance(masks.known(x), Positions)):
         return None
     known, sizes = masks.known(x), [element for element in x.data or () if isinstance(element, int | Expr)]
     if sizes and len(sizes) == x.size and len(gaps := {b - a for a, b in pairwise(sizes)}) <= 1:

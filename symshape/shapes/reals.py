@@ -180,6 +180,22 @@ def chosen(condition: Condition, a: float | Real, b: float | Real) -> Real | Non
     return None if x is None or y is None else picked(partial(select, condition), x, y)
 
 
+def gap_between(a: float | Real, b: float | Real, dtype: str | None) -> Real | None:
+    """A whole number with the sign of `a - b`. Ratios that differ round to different floats, while they are short."""
+    x, y = rounded_once(a), rounded_once(b)
+    if x is None or y is None:
+        return None
+    left, right, _ = over_one_denominator(x, y)
+    if x.exact and y.exact:
+        return Real(left - right, 1, all_of(x.valid, y.valid))
+    # Equal ratios round alike if both come from a division, but `n*0.1f` need not be `n/10`.
+    are_quotients = all(isinstance(z.numerator, int) and isinstance(z.denominator, Expr) for z in (x, y))
+    if dtype not in ("float32", "float64") or not (x.exact or y.exact or are_quotients):
+        return None
+    limit = 2 ** (dtypes.PRECISION[dtype] - 3)
+    return Real(left - right, 1, all_of(x.valid, y.valid, within(left, -limit, limit), within(right, -limit, limit)))
+
+
 def picked(pick: Pick, a: Real, b: Real) -> Real:
     """The one of two ratios that `pick` would choose, of their numerators over one denominator."""
     left, right, denominator = over_one_denominator(a, b)

@@ -126,6 +126,9 @@ def cumulative_sum(op: Context, x: Tensor, axis: Dim, *, exclusive: bool = False
         return Tensor(x.dtype, x.dims, data)
     terms = Span(0, length - 1) if exclusive else Span(1, length)
     span, known = _sums_of(op, x, terms), masks.known(x)
+    if span and None not in span[:2] and not reverse and (fill := sparsity.fill_of(x)) in (1, -1):
+        steps = tuple([int(fill) * (at == op.axis(axis, x.rank)) for at in range(x.rank)])
+        return Tensor(x.dtype, x.dims, None, span, masks.Positions(0 if exclusive else int(fill), steps, x.shape))
     return Tensor(
         x.dtype, x.dims, None, _at_most(op, span, known.total, x.dtype) if isinstance(known, masks.KnownSum) else span
     )
@@ -194,6 +197,8 @@ def _sum(op: Context, x: Tensor, shape: Shape, count: Dim) -> Tensor:
         return Tensor(x.dtype, shape, None, span, tally if is_kept else x.content and _still_sparse(op, x))
     if isinstance(x.content, masks.OneHot):
         whole = count_nonzero(op, x)
+    elif isinstance(ramp := masks.known(x), masks.Ramp) and span is not None and None not in span[:2]:
+        whole = op.simplify(count * ramp.start + ramp.step * (count * (count - 1) // 2))
     elif tally is None or not tally.is_exact:
         return Tensor(x.dtype, shape, None, span)
     elif tally.mask is None:

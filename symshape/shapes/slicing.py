@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from symshape.expr import Dim, Expr, Select, ceildiv, ge, le, lt, maximum, minimum, ne, select, total
 from symshape.ir import Shape, Tensor
-from symshape.shapes import columns, flat, masks, spans
+from symshape.shapes import columns, flat, masks, spans, sparsity
 from symshape.shapes.context import Context
 from symshape.shapes.creation import ramp_of
 from symshape.shapes.overflow import has_elements
@@ -48,9 +48,9 @@ def slice_tensor(op: Context, x: Tensor, cuts: Iterable[Cut]) -> Tensor:
     if len(picks) == len(cuts):
         if x.data is not None:
             return Tensor(x.dtype, shape, flat.take(x.data, flat.sizes_of(x), picks), x.span and x.span.loose())
-        if len(cuts) == 1 and shape[axis := cuts[0].axis] == 1:
-            return Tensor(x.dtype, shape, None, spans.loosened(x), masks.picked(x, axis, next(iter(picks[axis]))))
-    return Tensor(x.dtype, shape, None, spans.loosened(x))
+        if len(cuts) == 1 and shape[axis := cuts[0].axis] == 1 and (mask := masks.picked(x, axis, *picks[axis])):
+            return Tensor(x.dtype, shape, None, spans.loosened(x), mask)
+    return Tensor(x.dtype, shape, None, spans.loosened(x), sparsity.of_some(op, x))
 
 
 def slice_length(op: Context, dim: Dim, start: Dim, stop: Dim, step: Dim, axis: int = 0) -> Dim:

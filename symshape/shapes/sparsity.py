@@ -109,7 +109,7 @@ def sum_of(a: Hashable, b: Hashable) -> KnownSum | None:
 def either_zero(op: Context, a: Tensor, b: Tensor, shape: Shape, *, may_be_nan: bool = False) -> Sparse | None:
     """The content of a result that is 0 wherever one of the operands is."""
     for x in (a, b):
-        if x.content is not None and (known := sparse(op, x, shape)) and known.fill == 0:
+        if (x.content is not None or x.data == (0,)) and (known := sparse(op, x, shape)) and known.fill == 0:
             return known._replace(or_nan=known.or_nan or may_be_nan)
     return None
 
@@ -147,7 +147,7 @@ def triangle(op: Context, x: Tensor, offset: Element, *, upper: bool) -> Hashabl
 def of_cast(op: Context, x: Tensor, dtype: str | None, span: Span | None) -> Hashable:
     """What is known of `x` that a cast to `dtype` keeps. `span` is the result's."""
     known, limits = masks.known(x), dtypes.exact_range(dtype)
-    if limits is None or dtype == "bool":
+    if known is None or limits is None or dtype == "bool":
         return None
     if isinstance(known, Sparse | TwoValued):
         values = (known.fill,) if isinstance(known, Sparse) else (known.on, known.off)
@@ -155,7 +155,9 @@ def of_cast(op: Context, x: Tensor, dtype: str | None, span: Span | None) -> Has
         return known if is_defined and all(_is_small(value, limits) for value in values) else None
     if isinstance(known, KnownSum):
         return known if holds_up_to(op, dtype, known.total) and holds_up_to(op, x.dtype, known.total) else None
-    return known if isinstance(known, masks.Columns) and span is not None and None not in span[:2] else None
+    if span is None or None in span[:2]:
+        return None
+    return known if isinstance(known, masks.Columns) else patterns.positions_of(op, x, x.shape)
 
 
 def two_valued(mask: Mask | None, on: Number, off: Number) -> Hashable:
@@ -177,6 +179,11 @@ def most_of(op: Context, known: Sparse) -> Dim:
 def most_nonzero(op: Context, x: Tensor) -> Dim:
     known = sparse(op, x, x.shape)
     return most_of(op, known) if known and known.fill == 0 and not known.or_nan else x.size
+
+
+def of_some(op: Context, x: Tensor) -> Sparse | None:
+    """The content of a tensor made of some of the elements of `x`, none of them twice."""
+    return sparse(op, x, x.shape) if isinstance(masks.known(x), Sparse | OneHot | KnownSum) else None
 
 
 def is_bounded(mask: Mask) -> bool:

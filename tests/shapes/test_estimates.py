@@ -26,6 +26,7 @@ LIMITS = {"H": (1, 50), "W": (1, 49)}
         "a = Div(f33, long) k = Min(a, one) r = Mul(f, k)",
         "k = Div(eight, short) g = Mul(f, k) h = Round(g) i = Div(h, eight) j = Ceil(i) r = Mul(j, eight)",
         "g = Div(f, long) h = Mul(g, f33) r = Ceil(h)",
+        "a = Div(f20, short) b = Div(f33, long) c = Less(a, b) k = Where(c, a, b) r = Mul(f, k)",
         "r = Sqrt(f)",
         "g = Sqrt(f) r = Ceil(g)",
         "g = Pow(f, half) r = Round(g)",
@@ -51,6 +52,25 @@ def test_the_bound_of_a_rounded_size_is_safe_and_tight(steps):
 def test_a_longest_side_is_bounded_however_large_the_image():
     analysis = infer(SIGNATURE, SIDES + "k = Div(f33, long) r = Mul(f, k)" + FILL)
     assert analysis.max_shape("y") == (33, 33)
+
+
+def test_a_choice_of_scales_bounds_a_size_input():
+    body = """s = Max(size, one) f = Cast<to = 1>(s) h, w = Split<num_outputs = 2>(f) a = Div(side, h) b = Div(side, w)
+        c = Greater(h, w) k = Where(c, a, b) r = Mul(f, k)"""
+    analysis = infer("(int64[2] size) => (y) <int64 one = {1}, float side = {32}>", body + FILL)
+    assert analysis.max_shape("y") == (32, 32)
+    assert all(analysis.check({"size": np.array(size)}).ok for size in ([41, 7], [7, 41], [0, 0]))
+
+
+def test_a_ratio_may_round_to_the_number_that_it_is_compared_with():
+    signature = "(float[H] x, float[W] z) => (y) <float limit = {0.500244140625}>"
+    body = "s = Shape(x) t = Shape(z) h = Cast<to = 1>(s) w = Cast<to = 1>(t) q = Div(h, w) r = Equal(q, limit)"
+    height, width = 7171, 14335
+    assert np.float32(height) / np.float32(width) == 2049 / 4096 != height / width
+    analysis = infer(signature, body + FILL, dims={"H": height, "W": width})
+    assert analysis.max_shape("y") == (1,)
+    analysis = infer(signature, body + FILL, dims={"H": (height - 1, height), "W": (width, width + 1)})
+    assert analysis.max_shape("y") == (1,)
 
 
 def test_the_limit_of_floats_does_not_bound_a_root():

@@ -1,12 +1,13 @@
 """Which values share memory, and which operators write to it.
 
 The engine takes each value to be fixed for good. So where an operator writes to memory, every other value that lies
-in it is read under a new name from then on, of which only the type is known.
+in it is read under a new name from then on, of which little but the type is known.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
 from symshape.frontends.torch.listing import Call
 from symshape.frontends.torch.schemas import Schema, schema_of
@@ -20,11 +21,18 @@ UPDATE_STATISTICS = frozenset({
 _STATISTICS = ("running_mean", "running_var")
 # These may also give what they write to another shape, which no schema can say.
 RESIZE = frozenset({"addbmm_", "_fused_moving_avg_obs_fq_helper", "fused_moving_avg_obs_fake_quant", "set_data"})
-# Views in which several elements may lie at one address.
+# Views and new tensors in which several elements may lie at one address.
 REPEATING_VIEWS = frozenset({
     "as_strided", "as_strided_", "broadcast_tensors", "broadcast_to", "expand", "expand_as", "meshgrid", "set_",
-    "unfold",
+    "unfold", "empty_strided", "new_empty_strided",
 })  # fmt: skip
+_MOST_WRITES = 16
+
+
+class Write(NamedTuple):
+    time: int
+    writer: str  # An output of the node that wrote.
+    is_confined: bool  # That output is all the memory that it changed.
 
 
 def out_of_place(name: str) -> str | None:
@@ -73,7 +81,7 @@ class Memory:
     def __init__(self) -> None:
         self._parents: dict[Hashable, Hashable] = {}
         self._born: dict[str, int] = {}
-        self._writes: dict[Hashable, tuple[int, str]] = {}
+        self._writes: dict[Hashable, list[Write]] = {}
 
     def add(self, name: str, time: int, shared: Iterable[Hashable] = ()) -> None:
         self._born[name] = time
@@ -82,10 +90,10 @@ class Memory:
             if own != theirs:
                 self._parents[own] = theirs
                 if own in self._writes:
-                    self._writes[theirs] = max(self._writes[own], self._writes.get(theirs, (0, "")))
+                    self._record(theirs, self._writes[own])
 
-    def write(self, name: str, time: int, writer: str) -> None:
-        self._writes[self._root(name)] = time, writer
+    def write(self, name: str, write: Write) -> None:
+        self._record(self._root(name), [write])
 
     def is_written(self, name: str) -> bool:
         return self._root(name) in self._writes
@@ -93,10 +101,16 @@ class Memory:
     def may_overlap(self, name: str, other: str) -> bool:
         return self._root(name) == self._root(other)
 
-    def later_writer(self, name: str) -> str | None:
-        """An output of the last node that may have changed the value since it was made."""
-        time, writer = self._writes.get(self._root(name), (0, ""))
-        return writer if time > self._born[name] else None
+    def later_writes(self, name: str) -> list[Write]:
+        """Those that may have changed the value since it was made, oldest first."""
+        return [write for write in self._writes.get(self._root(name), ()) if write.time > self._born[name]]
+
+    def _record(self, root: Hashable, new: list[Write]) -> None:
+        """In a long list, the oldest write that is kept also stands for those before it."""
+        writes = sorted([*self._writes.get(root, ()), *new])
+        if len(writes) > _MOST_WRITES:
+            writes[: 1 - _MOST_WRITES] = [writes[-_MOST_WRITES]._replace(is_confined=False)]
+        self._writes[root] = writes
 
     def _root(self, member: Hashable) -> Hashable:
         while (parent := self._parents.get(member)) is not None:

@@ -14,6 +14,7 @@ from symshape.frontends.torch import rules
 from symshape.frontends.torch.aliasing import (
     REPEATING_VIEWS,
     Memory,
+    Write,
     aten_name,
     replaced_arguments,
     reshaped_arguments,
@@ -131,8 +132,9 @@ class GraphWriter:
         self._append(Node(operator, inputs, outputs, call.name, call.source), shared)
         if aten_name(call) in REPEATING_VIEWS:
             self._repeating.update(filter(None, outputs))
+        is_confined = len(written) == 1 and written == replaced and bool(call.outputs[:1] and call.outputs[0])
         for name in written:
-            self.memory.write(name, len(self.nodes), next(filter(None, outputs)))
+            self.memory.write(name, Write(len(self.nodes), next(filter(None, outputs)), is_confined and not reshaped))
         successors = {} if returns_nothing else dict(filter(all, zip(replaced, outputs)))
         self._newest.update(successors)
         if not replaced and (passed := tensors_in(rules.passed_arguments(operator))):
@@ -238,19 +240,23 @@ class GraphWriter:
             name = self._newest[name]
         for twin in self._reshapings.pop(name, ()):
             name = self._supersede("reshaped", [name, *twin], first, None)
-        if (writer := self.memory.later_writer(name)) is not None:
-            name = self._supersede("mutated", [name, writer], first, self.records.get(name))
+        if writes := self.memory.later_writes(name):
+            is_confined = name not in self._repeating and all(write.is_confined for write in writes)
+            writers = [write.writer for write in (writes if is_confined else writes[-1:])]
+            name = self._supersede("mutated", [name, *writers], first, self.records.get(name), is_confined)
         if name != first:
             self._newest[first] = name
         return name
 
-    def _supersede(self, how: str, inputs: list[str], stem: str, record: Recorded | None) -> str:
+    def _supersede(
+        self, how: str, inputs: list[str], stem: str, record: Recorded | None, is_confined: bool = False
+    ) -> str:
         """A new name for the first input, which another node has changed. The rule `how` says what is left of it."""
         stale = inputs[0]
         name = self._newest[stale] = self._define(f"{stem}_{how}", record)
-        operator = self._operator(
-            f"symshape.{how}", {f"arg{at}": OperandRef(at, False) for at in range(len(inputs))}, 1
-        )
+        refs = [OperandRef(at, False) for at in range(len(inputs))]
+        arguments = {"arg0": refs[0], "parts": tuple(refs[1:])} if is_confined else {}
+        operator = self._operator(f"symshape.{how}", arguments or {f"arg{at}": ref for at, ref in enumerate(refs)}, 1)
         self._append(Node(operator, inputs, [name], name), [stale])
         self._join([stale, name])
         return name

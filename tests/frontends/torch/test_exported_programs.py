@@ -50,6 +50,35 @@ def test_unique_consecutive_is_bounded_by_its_input():
     assert_checks(analysis, floats(), floats(1))
 
 
+def test_writes_through_views_leave_the_other_zeros(infer):
+    def forward(x):
+        marks, shared = x.new_zeros(x.shape[0], 8), x.new_zeros(1, 8)
+        repeated = shared.expand(x.shape[0], 8)
+        marks[:, 2] = 1
+        marks[0, 3:5] = x[0]
+        shared[0, 0] = 1
+        many = x.new_zeros(64)
+        for at in range(20):
+            many[at] = 1
+        return marks.nonzero(), repeated.nonzero(), many.nonzero()
+
+    analysis = infer(export(forward, torch.ones(5)))
+    assert [analysis.max_shape(name)[0] for name in analysis.to_dict()["outputs"]] == [102, 800, 64]
+    assert_checks(analysis, floats(1, 2, 3))
+
+
+@pytest.mark.parametrize(("alpha", "most"), [(1, 100), (3, 300), (-1, 0)])
+def test_a_histogram_is_scaled_by_its_weight(alpha, most):
+    def forward(x):
+        labels = (x > 0).long()
+        counts = labels.new_zeros(2).index_add(0, labels, torch.ones_like(labels), alpha=alpha)
+        return x.new_zeros(counts.max().clamp(min=0).item())
+
+    analysis = symshape.infer(export(forward, torch.ones(5)))
+    assert analysis.max_shape(analysis.to_dict()["outputs"][0]) == (most,)
+    assert_checks(analysis, floats(1, 2, 3), floats(1, -1))
+
+
 def test_run_lengths_expand_to_the_whole_input():
     def forward(x):
         values, counts = torch.unique_consecutive(x, return_counts=True)

@@ -91,6 +91,7 @@ def few_writes(g):
             g, g.op("OneHot", labels, as_scalar(g, size(g, 1, 4)), g.one_of([0, 1], [0, 1], [1, 0], [0, 3]))
         )
     base = full(g, g.op("Shape", scores), FLOAT, 0, 0, 0, 1, -np.inf, np.nan)
+    base = g.op("Mul", scores, g.constant(0, FLOAT)) if g.chance(0.2) else base
     base = changed(g, base) if g.chance(0.2) else base
     return measured(g, g.op("ScatterElements", base, places, g.cast(values, g[base].dtype), axis=-1))
 
@@ -110,14 +111,18 @@ def positions(g):
     """Comparisons of a column of positions with a row of them."""
     start, step = as_scalar(g, operand(g, 0, 1)), g.one_of(1, 1, 1, 1, 2)
     ranges = [g.op("Range", g.one_of(0, start), as_scalar(g, size(g, 0, 12)), step) for _ in range(2)]
+    if g.chance(0.2):
+        ones = full(g, g.op("Shape", ranges[1]), INT64, 1, 1, -1, 2)
+        ranges[1] = g.op("CumSum", ones, 0, **g.maybe(exclusive=1, reverse=1))
+    dtype = g.one_of(INT64, INT64, INT32, FLOAT)
+    ranges = [g.cast(x, dtype) for x in ranges]
     column, row = g.with_axes("Unsqueeze", ranges[0], [1]), g.one_of(*ranges)
     if g.chance(0.2):
         column, row = (g.op("Expand", x, join(g, [dim(g, column, 0), dim(g, row, 0)])) for x in (column, row))
     gap = g.one_of(row, *[g.op(op_type, column, row) for op_type in (g.one_of("Sub", "Sub", "Add"),) * 2])
     gap = g.one_of(gap, gap, g.op("Abs", gap), transpose(g, gap))
-    tests = [
-        g.op(g.one_of(*COMPARISONS), *g.one_of((column, row), (gap, as_scalar(g, operand(g, -1, 3))))) for _ in "ab"
-    ]
+    limits = [g.cast(g.op("Identity", as_scalar(g, operand(g, -1, 3))), dtype) for _ in range(2)]
+    tests = [g.op(g.one_of(*COMPARISONS), *g.one_of((column, row), (gap, limit))) for limit in limits]
     return measured(g, g.op(g.one_of("And", "Or", "Xor"), *tests) if g.chance(0.4) else tests[0])
 
 

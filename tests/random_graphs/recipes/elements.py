@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..grower import INT64
-from .numbers import computed, dim, join, number, operand, size, test
+from .numbers import as_scalar, computed, dim, join, number, operand, size, test
 
 
 def sizes(g, rank=1):
@@ -39,6 +39,11 @@ def fold_sizes(g):
     return g.with_axes(g.one_of("ReduceMean", "ReduceL1", "ReduceSumSquare"), x, g.one_of(None, [g.axis(x)]))
 
 
+def sum_a_range(g):
+    x = g.op("Range", *[as_scalar(g, each) for each in (operand(g), computed(g))], g.one_of(1, 1, 2, -1, -3))
+    return g.op("ReduceSum", g.op("Add", x, operand(g)) if g.chance(0.3) else x)
+
+
 def multiply_sizes(g):
     x = sizes(g, g.one_of(1, 2))
     other = np.array([[g.rng.randint(-1, 2) for _ in range(2)] for _ in range(g[x].shape[-1])])
@@ -52,6 +57,8 @@ def multiply_sizes(g):
 
 def move_sizes(g):
     x = sizes(g, 2)
+    if g.chance(0.3):
+        return g.op("Pad", x, [g.rng.randint(0, 2) for _ in range(4)], mode="edge")
     if g.chance(0.5):
         return g.op("Pad", x, [g.rng.randint(-1, 2) for _ in range(4)], g.one_of(None, 7))
     time = g.one_of(0, 1)
@@ -88,6 +95,7 @@ RECIPES = [
     count_one_hot,
     rank_sizes,
     fold_sizes,
+    sum_a_range,
     multiply_sizes,
     move_sizes,
     mask_bits,

@@ -77,6 +77,20 @@ def letterbox(g):
     return as_size(g, g.op("Add", scaled, g.constant(0.5, FLOAT)) if g.chance(0.4) else scaled)
 
 
+def choice_of_scales(g):
+    """Ratios that are often equal, or so close that they round to one float."""
+    dtype = g.one_of(FLOAT, FLOAT, np.float64)
+    height, width = side(g, dtype), g.cast(number(g), dtype) if g.chance(0.3) else side(g, dtype)
+    aspect = g.op("Div", height, width)
+    a, b = (g.op(g.one_of("Div", "Div", "Mul"), constant(g, dtype), x) for x in (height, g.one_of(width, height)))
+    pair = g.one_of((a, b), (a, b), (height, width), (aspect, constant(g, dtype)), (a, constant(g, dtype)))
+    test = g.op(g.one_of(*COMPARISONS), *pair)
+    if g.chance(0.2):
+        return as_size(g, g.cast(test, dtype))
+    scale = g.op("Where", test, a, g.one_of(b, b, g.op("Mul", aspect, constant(g, dtype))))
+    return as_size(g, g.op("Mul", scale, g.one_of(height, width)) if g.chance(0.7) else scale)
+
+
 def letterbox_in_integers(g):
     height, width = number(g), computed(g)
     return g.op("Div", g.op("Mul", height, [g.one_of(3, 32)]), g.op(g.one_of("Max", "Max", "Add"), height, width))
@@ -98,4 +112,13 @@ def resize_by_ratio(g):
     return g.op("Resize", x, None, join(g, [g.constant([1], FLOAT)] * (g[x].ndim - 1) + [scale]))
 
 
-RECIPES = [*[float_chain] * 4, letterbox, letterbox, letterbox_in_integers, power_of_two, resize_by_ratio]
+RECIPES = [
+    *[float_chain] * 4,
+    letterbox,
+    letterbox,
+    choice_of_scales,
+    choice_of_scales,
+    letterbox_in_integers,
+    power_of_two,
+    resize_by_ratio,
+]

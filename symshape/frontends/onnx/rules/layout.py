@@ -160,4 +160,4 @@ def _pad(op: Op, x: Tensor, pads: Shape, axes: tuple[int, ...], mode: str, fille
         op.require(
             any_of(le(widest, 0), ge(kept - 1, widest), eq(x.size, 0)), "a reflection must be shorter than the axis"
         )
-    return movement.pad(op, x, amounts, filler if mode == "constant" else None)
+    return movement.pad(op, x, amounts, filler if mode == "constant" else None, mode == "edge")

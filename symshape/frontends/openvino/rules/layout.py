@@ -123,7 +123,7 @@ def pad(
         unused = all_of(*[le(each, 0) for each in (widths if pad_mode == "reflect" else [width])])
         enough = {"edge": ge(dim, 1), "symmetric": ge(dim, width), "reflect": ge(dim - 1, width)}.get(pad_mode, True)
         op.require(any_of(unused, enough), f"the axis must be long enough for {pad_mode} padding")
-    return movement.pad(op, x, amounts, None)
+    return movement.pad(op, x, amounts, None, pad_mode == "edge")
 
 
 @rule("Roll")

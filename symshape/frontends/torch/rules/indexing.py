@@ -184,7 +184,9 @@ def index_update(op: Op, x: Tensor, dim: int, index: Tensor, source: Tensor, /, 
         writes = writes_of(op, index, source.size, index.size)
     if name_of(op) == "index_copy":
         return overwritten(op, x, source, writes)
-    return _combined(op, x, source, writes, adds=name_of(op) == "index_add" and (alpha is None or alpha.data == (1,)))
+    if alpha is not None and alpha.data != (1,):
+        source = elementwise.arithmetic(op, elementwise.MUL, source, converted(op, alpha, source.dtype))
+    return _combined(op, x, source, writes, adds=name_of(op) == "index_add")
 
 
 @rule("index_fill", lookups=(Lookup(axis="dim"),))

@@ -14,6 +14,7 @@ from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Tensor
 from symshape.shapes import casts, elementwise, powers, views
 from symshape.shapes.creation import scalar, vector
+from symshape.shapes.writes import Writes, written
 
 python_rule = partial(rule, domain="operator")
 torch_rule = partial(rule, domain="torch")
@@ -156,9 +157,12 @@ def literal(op: Op, value: Tensor, /) -> Tensor:
 
 
 @rule("mutated", domain="symshape", random=True)
-def mutated(op: Op, x: Tensor, /) -> Tensor:
-    """A value after something else has written to its memory."""
-    return Tensor(x.dtype, x.dims, cases=x.cases)
+def mutated(op: Op, x: Tensor, /, parts: Tensors = ()) -> Tensor:
+    """A value after something else has written to its memory. If there are `parts`, only those views were written."""
+    result = Tensor(x.dtype, x.dims, cases=x.cases)
+    if not parts or x.dtype is None or any(part.dtype != x.dtype or part.dims is None for part in parts):
+        return result
+    return written(op, x, parts[0], result, Writes(sum(part.size for part in parts), 1), adds=False)
 
 
 @rule("reshaped", domain="symshape", random=True)
