@@ -58,8 +58,8 @@ def test_writes_through_views_leave_the_other_zeros(infer):
         marks[0, 3:5] = x[0]
         shared[0, 0] = 1
         many = x.new_zeros(64)
-        for at in range(20):
-            many[at] = 1
+        for part in [many[at] for at in range(18)]:  # More writes than are kept track of.
+            part.fill_(1)
         return marks.nonzero(), repeated.nonzero(), many.nonzero()
 
     analysis = infer(export(forward, torch.ones(5)))

@@ -136,7 +136,10 @@ def _to_boolean(op: Op, x: Tensor) -> Tensor:
             raise NotKnown("to make a boolean, the CPU plugin may take a node's first output in place of a later one")
         return Tensor("bool", x.dims)
     if x.dtype in dtypes.INTEGER_RANGES:
-        return casts.cast(op, x, "bool")
+        # The plugin reads the least i32 as the float -0.0, which is false. A maximum over nothing gives that number.
+        data = [e for e in x.data or () if isinstance(e, Expr) and has_elements(op, e)]
+        is_safe = dtypes.BITS[x.dtype] < 32 or all(op.proves(ge(e, _INT32[0] + 1)) for e in data)
+        return casts.cast(op, x if is_safe else x._replace(data=None), "bool")
     # The plugin makes a NaN false, and the spec true.
     few = sparse_content(x)
     return casts.cast(op, without_rounded(x), "bool")._replace(content=few and few._replace(fill=int(few.fill != 0)))
