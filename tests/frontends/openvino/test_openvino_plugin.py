@@ -100,3 +100,16 @@ def test_a_dim_that_may_cancel_against_the_rest_is_assumed_positive(tmp_path):
 def test_a_rounded_quotient_decides_no_comparison(tmp_path):
     node = zeros(("Select", ("Equal", over(FLOAT, 41), 1.0), [5], [6]))
     assert node.infer(tmp_path, dims={"x_0": 41}).concretize({})["out"] == (range(5, 7),)
+
+
+def test_the_maximum_of_the_largest_i32_may_be_negative(tmp_path):
+    largest = ("ReduceMax", ("Maximum", "i32:?,?", np.int32(0)), [0, 1])
+    node = case("Broadcast-3", 0.0, ("Select", ("Less", largest, np.int32(0)), [5], [6]))
+    analysis = node.infer(tmp_path, dims={"x_0": (1, 9), "x_1": (1, 9)})
+    assert analysis.concretize({"x_0": 1, "x_1": 2})["out"] == (range(5, 7),)
+
+
+def test_the_least_i32_may_be_false(tmp_path):
+    negative = ("Minimum", "i32:1", np.int32([-1]))
+    node = zeros(("Select", to("boolean", negative), [5], [6]))
+    assert node.infer(tmp_path).concretize({})["out"] == (range(5, 7),)
