@@ -88,15 +88,14 @@ def pad(
     shape = op.require_sizes(dims, "cropping cannot take more than the axis has")
     data = None
     starts = [start for at in range(x.rank) if isinstance(start := amounts.get(at, (0, 0))[0], int)]
-    if x.data is not None and filler and filler.data and len(starts) == x.rank and (sizes := flat.small(shape)):
+    sizes = flat.small(shape) if x.data is not None and len(starts) == x.rank else None
+    if sizes and x.data is not None and filler and filler.data:
         old = dict(zip(flat.positions(flat.sizes_of(x)), x.data))
         data = tuple([old.get(tuple(map(sub, at, starts)), filler.data[0]) for at in flat.positions(sizes)])
-    elif (
-        edge and x.data and (sizes := flat.small(shape)) and all(op.proves(ge(n, 0)) for n in sum(amounts.values(), ()))
-    ):
+    elif sizes and x.data and edge and all(op.proves(ge(n, 0)) for pair in amounts.values() for n in pair):
         lengths = flat.sizes_of(x)
         picks = {at: [min(max(i - n, 0), lengths[at] - 1) for i in range(sizes[at])] for at, n in enumerate(starts)}
-        data = flat.take(x.data, lengths, dict(picks)) if len(starts) == x.rank else None
+        data = flat.take(x.data, lengths, dict(picks))
     return Tensor(x.dtype, shape, data, spans.loosened(x) if filler is None else spans.hull_of(op, (x, filler)))
 
 
