@@ -92,8 +92,8 @@ class Memory:
                 if own in self._writes:
                     self._record(theirs, self._writes[own])
 
-    def write(self, name: str, write: Write) -> None:
-        self._record(self._root(name), [write])
+    def write(self, name: str, time: int, writer: str, is_confined: bool = False) -> None:
+        self._record(self._root(name), [Write(time, writer, is_confined)])
 
     def is_written(self, name: str) -> bool:
         return self._root(name) in self._writes

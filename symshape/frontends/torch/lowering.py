@@ -14,7 +14,6 @@ from symshape.frontends.torch import rules
 from symshape.frontends.torch.aliasing import (
     REPEATING_VIEWS,
     Memory,
-    Write,
     aten_name,
     replaced_arguments,
     reshaped_arguments,
@@ -134,7 +133,7 @@ class GraphWriter:
             self._repeating.update(filter(None, outputs))
         is_confined = len(written) == 1 and written == replaced and bool(call.outputs[:1] and call.outputs[0])
         for name in written:
-            self.memory.write(name, Write(len(self.nodes), next(filter(None, outputs)), is_confined and not reshaped))
+            self.memory.write(name, len(self.nodes), next(filter(None, outputs)), is_confined and not reshaped)
         successors = {} if returns_nothing else dict(filter(all, zip(replaced, outputs)))
         self._newest.update(successors)
         if not replaced and (passed := tensors_in(rules.passed_arguments(operator))):
