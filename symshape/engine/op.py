@@ -206,8 +206,8 @@ class Op(Context):
         for symbol in by_age(formulas):
             conditions |= expanded(run.provisional, symbol.expr).conditions
         conditions[substitute_condition(valid, formulas)] = why
-        ends = (0, 1) if dtype == "bool" else (None, None)
-        element = self.symbol(self.kind_born(), *ends, f"{value}, as {dtype} holds it", element=True, dtype=dtype)
+        low, high = (0, 1) if dtype == "bool" else (None, None)
+        element = self.symbol(self.kind_born(), low, high, f"{value}, as {dtype} holds it", element=True, dtype=dtype)
         (symbol,) = element.symbols
         run.provisional[symbol] = Provisional(formula, conditions)
         return element
