@@ -82,7 +82,8 @@ def _compare_dim(joint: Joint, name: str, axis: int, size: Dim, wanted: Dim, whe
         demand = f"ties it to {wanted}, where {' and '.join(sources)}"
     message = f"axis {axis} of input {name!r} is {size} in {base.label}, but {other.label} {demand}"
     if (example := joint.example(sizes)) is not None and sizes is not None:
-        example.setdefault(name, {"shape": list(base.values[name].dims or ())} if where is True else {})
+        # An input that may be left out is not in the example yet.
+        example.setdefault(name, {"shape": list(dims_in(base.values[name]))} if where is True else {})
         example[name]["shape"][axis] = evaluate(size, sizes)
     is_certain = sizes is not None and (base.is_fully_known or isinstance(size, int))
     found.add(Finding("input_size", name, message, example), is_certain=is_certain)

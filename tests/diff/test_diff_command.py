@@ -129,6 +129,7 @@ CASES = {
     "same sequence": (graph("seq(float[A, 2]) x"), graph("seq(float[B, 2]) x"), ""),
     "items fixed": (*[graph(f"seq(float[{d}]) x", "y = SequenceLength(x)") for d in ("A", 3)], "input_size"),
     "no longer optional": (*[graph(f"float[N] x, {t} z") for t in ("optional(float[2])", "float[2]")], "input_needed"),
+    "optional resized": (*[graph(f"float[N] x, optional(float[{d}]) z") for d in ("M", 3)], "input_size"),
     "map keys": (*[graph(f"float[N] x, map({t}, float) z") for t in ("int64", "string")], "input_dtype"),
     "tensor to sequence": (VECTOR, graph("float[N] x", "y = SequenceConstruct(x)"), "output_type"),
 }

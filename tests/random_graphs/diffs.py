@@ -29,7 +29,8 @@ def wrong_verdicts(checked):
         return  # A mutation may well leave a graph that cannot run.
     for finding in found.differences:
         feeds = feeds_for(finding.example, checked.runs[0][0])
-        if feeds is not None and not is_shown(finding, model, mutant, feeds):
+        is_left_out = feeds is not None and feeds.get(finding.subject, "") is None
+        if feeds is not None and not is_left_out and not is_shown(finding, model, mutant, feeds):
             yield f"the example does not show that {finding.message}", feeds
     for feeds, _ in checked.runs if found.verdict == "compatible" else ():
         sizes, assumed = input_sizes(model, feeds), [formula(each.condition) for each in found.assumes]
@@ -86,7 +87,8 @@ def feeds_for(example, like):
 def fits(model, feeds):
     sizes = {}
     for value in model.graph.input:
-        for dim, size in zip(value.type.tensor_type.shape.dim, np.shape(feeds[value.name])):
+        kind = value.type.optional_type.elem_type if value.type.HasField("optional_type") else value.type
+        for dim, size in zip(kind.tensor_type.shape.dim, np.shape(feeds[value.name])):
             if size != (sizes.setdefault(dim.dim_param, size) if dim.dim_param else dim.dim_value):
                 return False
     return True
