@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -214,6 +215,21 @@ def test_openvino_finds_no_dynamic_shape_and_the_same_detections(unroll):
         found = {output.name: results[output.name] for output in static.graph.output}
         assert list(differences(expected, restored(list(expected), found))) == []
         assert len(expected["kept_labels"]) < max((logits > 0).sum(), 1)
+
+
+@pytest.mark.parametrize("stride", ["s", "up", "down"])
+def test_a_range_counts_rightly_where_the_distance_between_its_ends_wraps(stride):
+    signature = "(int64 a, int64 b, int64 s) => (y) <int64 up = {1}, int64 down = {-1}>"
+    run = runner(symshape.make_static(texts.model(signature, f"y = Range(a, b, {stride})"), dims={("y", 0): (0, 12)}))
+    numbers = [-(2**63), 1 - 2**63, -(2**62) - 3, -7, -1, 0, 1, 5, 2**62 + 1, 2**63 - 1]
+    for a, b, s in itertools.product(numbers, numbers, filter(None, numbers[1:])):
+        expected = range(a, b, {"s": s, "up": 1, "down": -1}[stride])
+        if len(expected[:13]) <= 12:
+            found = run({"a": np.array(a), "b": np.array(b), "s": np.array(s)})
+            if found["overflow"]:
+                assert abs(a - b) + abs(expected.step) >= 2**63  # The bound's own formula wraps, as the manual says.
+            else:
+                assert restored(["y"], found)["y"].tolist() == list(expected)
 
 
 def test_random_graphs_give_the_same_results():

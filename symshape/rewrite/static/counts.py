@@ -86,7 +86,12 @@ def quotient(a: Size, b: Size) -> Size:
     (a_low, a_high), (b_low, b_high), (x, y) = ends(a), ends(b), _scalars(a, b)
     if a_low >= 0 and b_low > 0:
         return ranged(x / y, a_low // b_high, a_high // b_low)
-    return Count((x - x % y) / y)
+    if b_low > -1 or b_high < -1:
+        return Count((x - x % y) / y)
+    # A processor traps on the lowest integer over -1.
+    is_minus_one = y.equals(-1)
+    y = is_minus_one.where(1, y)
+    return Count(is_minus_one.where(x * -1, (x - x % y) / y))
 
 
 def less(a: Size, b: Size) -> Flag:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from symshape.rewrite.static.counts import Count, Size, choose, larger, less, product, quotient, room
-from symshape.rewrite.static.emitter import replaced
+from symshape.rewrite.static.counts import LOWEST, Count, Flag, Size, choose, larger, less, product, quotient, room
+from symshape.rewrite.static.emitter import Emitter, replaced
 from symshape.rewrite.static.padded import Padded, padded
 from symshape.rewrite.static.step import Step, handles
 
@@ -33,11 +33,26 @@ def eye_like(step: Step, x: Padded) -> tuple[Padded, ...]:
 def steps_between(start: Size, end: Size, stride: Size) -> Size:
     """`len(range(start, end, stride))`."""
     is_backward = less(stride, 0)
-    distance = larger(choose(is_backward, start - end, end - start), 0)
+    distance = choose(is_backward, start - end, end - start)
+    if not isinstance(distance, int) and distance.low == LOWEST:
+        low, high = choose(is_backward, end, start), choose(is_backward, start, end)
+        return choose(less(low, high), _steps_far_apart(distance.emit, low, high, is_backward, stride), 0)
+    distance = larger(distance, 0)
     if stride in (1, -1):
         return distance
     steps = quotient(larger(distance - 1, 0), larger(choose(is_backward, -stride, stride), 1)) + 1
     return choose(less(0, distance), steps, 0)
+
+
+def _steps_far_apart(emit: Emitter, low: Size, high: Size, is_backward: Flag, stride: Size) -> Size:
+    """`high - low` may wrap, so each end is divided by itself, and the remainders add up to two steps."""
+    if stride in (1, -1):
+        return larger(high - low, 0)
+    a, b, by = (emit.tensor(x, "int64") for x in (low, high, larger(choose(is_backward, -stride, stride), 1)))
+    whole_a, whole_b = a / by, b / by
+    rest_a, rest_b = a - whole_a * by, b - whole_b * by
+    more = (rest_b > rest_a).cast("int64") + (rest_b.maximum(0) - by > rest_a).cast("int64")
+    return Count(whole_b - whole_a + more, 0)
 
 
 @handles("Range", settings=0)
