@@ -137,11 +137,13 @@ def compare(model, static, bounds, runs, outcome):
     owners = [*nested_graphs([model.graph, *bodies]), *model.functions]
     draws = any(node.op_type.startswith(RANDOM) for owner in owners for node in owner.node)
     input_sets = [feeds for feeds, _ in runs]
+    has_own = any(node.domain == "symshape" for owner in owners for node in owner.node)
     try:
         results = run_in_onnxruntime(static, input_sets, outputs_only=True)
     except CannotLoad as error:
-        has_own = any(node.domain == "symshape" for owner in owners for node in owner.node)
-        if original_results(model, input_sets) is not None or (has_own and is_valid(static)):
+        if original_results(standard_part(model) if has_own else model, input_sets) is None:
+            outcome.tally["graphs with a node of their own that onnxruntime cannot load"] += 1
+        else:
             outcome.findings.append(Finding("static", f"onnxruntime cannot load it: {error}", input_sets[0]))
         return
     for (feeds, run), found in zip(runs, results):
@@ -156,10 +158,36 @@ def compare(model, static, bounds, runs, outcome):
             fault = difference(model, bounds, second[0], {name: second[0][name] for name in outputs(model, run)}, found)
         if fault and not isinstance(found, str) and orders_nan(owners, run.frame):
             outcome.tally["runs that differ where onnxruntime's order of NaN is arbitrary"] += 1
+        elif fault and has_own and rounds_otherwise(standard_part(model), feeds, run.frame.values):
+            outcome.tally["runs in which onnxruntime and numpy differ before any padding"] += 1
         elif fault:
             outcome.findings.append(Finding("static", fault, feeds))
         else:
             outcome.tally["runs that overflow" if found.get("overflow") else "runs with the same results"] += 1
+
+
+def standard_part(model):
+    """The nodes that need none of our own operators, which onnxruntime lacks. Calls of functions go too."""
+    part = onnx.ModelProto.FromString(model.SerializeToString())
+    del part.graph.node[:], part.graph.output[:], part.functions[:]
+    lost = set()
+    for node in model.graph.node:
+        bodies = nested_graphs([each.g for each in node.attribute if each.HasField("g")])
+        nodes = [node, *[inner for body in bodies for inner in body.node]]
+        if any(each.domain or lost.intersection(each.input) for each in nodes):
+            lost.update(filter(None, node.output))
+        else:
+            part.graph.node.append(node)
+    return part
+
+
+def rounds_otherwise(part, feeds, values):
+    """Whether onnxruntime's result of an untouched node is not numpy's, which is then no measure for what follows."""
+    found = (original_results(part, [feeds]) or [""])[0]
+    tensors = {} if isinstance(found, str) else {name: x for name, x in found.items() if isinstance(x, np.ndarray)}
+    return any(
+        not np.array_equal(x, values[name], x.dtype.kind == "f") for name, x in tensors.items() if name in values
+    )
 
 
 def orders_nan(owners, frame):
@@ -173,15 +201,6 @@ def orders_nan(owners, frame):
             if arbitrary.get(node.op_type, node.op_type in ("ReduceMax", "ReduceMin") and x.size >= 4):
                 return True
     return any(orders_nan(owners, child) for child in frame.children)
-
-
-def is_valid(model):
-    """A static model is invalid only if its original is, as `checker_fault` has shown by now."""
-    try:
-        onnx.checker.check_model(model)
-    except onnx.checker.ValidationError:
-        return False
-    return True
 
 
 def original_results(model, input_sets):
