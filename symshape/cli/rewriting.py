@@ -37,11 +37,13 @@ def conclude(
     rewritten: Rewritten,
     sections: list[Section],
     restore: Callable[..., object] = dict,
+    proviso: str = "",
 ) -> int:
     """Print the sections and the conditions, verify if asked, and write the model. `restore` is as for `verify`."""
     audience = Audience(command_line=True, everything=arguments.all)
     rows = [Row(audience.clipped(formula.text), reason) for formula, reason, _ in rewritten.conditions]
-    title = "The same results only if" if rows else "The same results on every input that the original runs on"
+    extent = "only if" if rows else "on every input that the original runs on"
+    title = f"{proviso}, the same results {extent}" if proviso else f"The same results {extent}"
     sections = [*sections, Section(title, audience.folded(rows, _MOST_CONDITIONS))]
     print(as_text(sections, width=options.width(argparse.Namespace(output=None))), flush=True)
     if arguments.verify:

@@ -40,7 +40,8 @@ def run(arguments: argparse.Namespace) -> int:
         Section("Before and after", list(_changes(original, static))),
     ]
     restore = partial(restored, list(original.program.graph.outputs))
-    return rewriting.conclude(arguments, original, static.rewritten, sections, restore)
+    proviso = f"While {OVERFLOW} is false" if static.bounds else ""
+    return rewriting.conclude(arguments, original, static.rewritten, sections, restore, proviso)
 
 
 def _padded_sizes(original: Result, free: Result) -> Iterator[Row]:
