@@ -115,7 +115,7 @@ class Op(Context):
         place: Place | None = None,
     ) -> None:
         """Record a condition unless it is known already. `place` is for one handed up from a body."""
-        simple = self.scope.simplify_condition(condition)
+        simple = self.scope.simplify_fact(condition) if kind == "fact" else self.scope.simplify_condition(condition)
         if isinstance(simple, Within) and kind == "requirement":
             simple = _without_impossible_cases(self.scope, simple)
         if simple is True or (kind == "fact" and self.is_doubtful):

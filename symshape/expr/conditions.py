@@ -244,9 +244,7 @@ def form_of(expr: Expr) -> tuple[Expr, int]:
     if scale not in (1, -1):
         scale = gcd(*[c for _, c in terms]) * (1 if scale > 0 else -1)
     if scale == -1:
-        negated = -expr
-        assert isinstance(negated, Expr)
-        return form_of(negated)[0], -1
+        return form_of(-expr)[0], -1
     if scale != 1:
         terms = tuple([(monomial, c // scale) for monomial, c in terms])
     elif not expr.const:

@@ -6,6 +6,7 @@ analysis and dies with it, which keeps long-lived processes flat and threads apa
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from operator import attrgetter
 from typing import Any, NoReturn, TypeAlias, TypeVar
@@ -17,6 +18,7 @@ _T = TypeVar("_T")
 
 _order = attrgetter("order")
 _age = attrgetter("age")
+_LONG = 8
 
 
 class Pool:
@@ -100,7 +102,7 @@ class Symbol(Atom):
 class Expr:
     """A polynomial that is not a constant; a constant is always a plain `int`. The highest term comes first."""
 
-    __slots__ = ("_fingerprint", "atom", "const", "pool", "size", "symbols", "terms", "top")
+    __slots__ = ("_fingerprint", "_negated", "atom", "const", "pool", "size", "symbols", "terms", "top")
 
     def __init__(self, pool: Pool, terms: Terms, const: int) -> None:
         self.pool = pool
@@ -109,7 +111,10 @@ class Expr:
         self.top: Atom = terms[0][0][0]  # The highest atom. No other atom of this polynomial contains it.
         self.atom: Atom | None = None  # The atom that it consists of, if it is nothing more; `Atom` sets that.
         self._fingerprint: int | None = None
+        self._negated: Expr | None = None
         symbols, others, size = self.top.symbols, [], 0
+        if len(terms) > _LONG and (rest := pool.interned.get((terms[1:], const))) is not None:
+            terms, others, size = terms[:1], [rest.symbols], rest.size  # A sum that grows is not walked again.
         for monomial, _ in terms:
             for atom in monomial:
                 size += atom.size
@@ -165,15 +170,18 @@ class Expr:
         return self._plus(other, -1) if isinstance(other, Expr) else NotImplemented
 
     def __rsub__(self, other: int) -> Dim:
-        return intern_terms(self.pool, tuple([(monomial, -c) for monomial, c in self.terms]), other - self.const)
+        return -self + other
 
-    def __neg__(self) -> Dim:
-        return self.pool.intern(Expr.__rsub__, self, 0)
+    def __neg__(self) -> Expr:
+        if self._negated is None:
+            self._negated = intern_terms(self.pool, tuple([(monomial, -c) for monomial, c in self.terms]), -self.const)
+            self._negated._negated = self
+        return self._negated
 
     def __mul__(self, other: Dim) -> Dim:
         if isinstance(other, int):
-            if other in (0, 1):
-                return self if other else 0
+            if -1 <= other <= 1:
+                return self if other > 0 else -self if other else 0
             return intern_terms(
                 self.pool, tuple([(monomial, c * other) for monomial, c in self.terms]), self.const * other
             )
@@ -213,13 +221,31 @@ class Expr:
         return to_text(self)
 
     def _plus(self, other: Expr, sign: int) -> Dim:
-        if sign < 0 and other.terms == self.terms:
-            return self.const - other.const
-        total = dict(self.terms)
-        for monomial, coefficient in other.terms:
-            total[monomial] = total.get(monomial, 0) + sign * coefficient
-        total[()] = self.const + sign * other.const
-        return from_terms(self.pool, total)
+        const = self.const + sign * other.const
+        if sign < 0 and other.terms == self.terms[(extra := len(self.terms) - len(other.terms)) :]:
+            terms = self.terms[:extra]
+        elif len(other.terms) == 1:
+            monomial, coefficient = other.terms[0]
+            terms = _with_term(self.terms, monomial, sign * coefficient)
+        elif len(self.terms) == 1:
+            terms = _with_term(other.terms if sign > 0 else (-other).terms, *self.terms[0])
+        else:
+            total = dict(self.terms)
+            for monomial, coefficient in other.terms:
+                total[monomial] = total.get(monomial, 0) + sign * coefficient
+            total[()] = const
+            return from_terms(self.pool, total)
+        return intern_terms(self.pool, terms, const) if terms else const
+
+
+def _with_term(terms: Terms, monomial: Monomial, coefficient: int) -> Terms:
+    """The terms with one more added in its place, which spares sorting them again."""
+    order = _term_order((monomial, 0))
+    at = bisect_left(terms, True, key=lambda term: _term_order(term) <= order)
+    if at < len(terms) and terms[at][0] == monomial:
+        coefficient += terms[at][1]
+        return terms[:at] + (((monomial, coefficient),) if coefficient else ()) + terms[at + 1 :]
+    return (*terms[:at], (monomial, coefficient), *terms[at:])
 
 
 def all_terms(dim: Dim) -> Terms:

@@ -46,12 +46,14 @@ def requirements(root: Frame) -> list[Claim]:
 
 def facts(root: Frame, listed: frozenset[Symbol]) -> list[Claim]:
     """Those on reported symbols. A sum that covers its whole makes the partial sums before it needless."""
-    kept, knowing = list[Claim](), cache(_knowing)
+    kept, knowing, last = list[Claim](), cache(_knowing), None
     for claim in reversed(root.claims):
-        if claim.kind == "fact" and claim.condition.symbols <= listed:
-            wider = (later.condition for later in kept[-4:] if claim.condition.symbols < later.condition.symbols)
-            if not any(_by_difference(c, claim.condition) or knowing(c).proves(claim.condition) for c in wider):
+        if claim.kind == "fact" and (fact := claim.condition).symbols <= listed:
+            wider = (later.condition for later in kept[-4:] if fact.symbols < later.condition.symbols)
+            follows = last is not None and fact.symbols < last.symbols and _by_difference(last, fact)
+            if not (follows or any(_by_difference(c, fact) or knowing(c).proves(fact) for c in wider)):
                 kept.append(claim)
+            last = fact
     return kept[::-1]
 
 
@@ -102,8 +104,8 @@ def _by_difference(premise: Predicate, claim: Predicate) -> bool:
     """Whether the claim only leaves out terms that cannot be negative: `a + b <= n` gives `a <= n`."""
     if not (isinstance(premise, Within) and isinstance(claim, Within)) or claim.low is not None:
         return False
-    most = Scope(claim.pool).bare().interval(claim.form - premise.form)[1]
-    return premise.high is not None and claim.high is not None and most <= claim.high - premise.high
+    least = claim.pool.intern(Scope, claim.pool).interval(premise.form - claim.form)[0]
+    return premise.high is not None and claim.high is not None and least >= premise.high - claim.high
 
 
 def _knowing(premise: Predicate) -> Scope:

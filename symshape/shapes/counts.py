@@ -106,6 +106,8 @@ def _counts_so_far(op: Context, variable: Hashable) -> list[_Counted]:
 
 def _counted_with(op: Context, own: set[Hashable]) -> list[_Counted]:
     """The earlier masks that share a variable with this one, and so its size and order; oldest first."""
+    if len(own) == 1:
+        return _counts_so_far(op, *own).copy()
     found = {id(counted.mask): counted for variable in own for counted in _counts_so_far(op, variable)}
     return sorted(
         found.values(), key=lambda counted: counted.number.top.order if isinstance(counted.number, Expr) else 0
@@ -114,11 +116,9 @@ def _counted_with(op: Context, own: set[Hashable]) -> list[_Counted]:
 
 def _relate(op: Context, new: _CountedRows, earlier: list[_CountedRows], whole: _CountedRows) -> None:
     """Each element falls in one row of the truth table, so counts add up and nest just as the sets of rows do."""
-    for container in (*[part for part in earlier if _inside(new, part)], whole):
-        _bound_disjoint(
-            op, container, [new, *[part for part in earlier if part is not container and _inside(part, container)]]
-        )
-    contained = [part for part in earlier if _inside(part, new)]
+    for container in (*[part for part in earlier if part.rows & new.rows == new.rows], whole):
+        _bound_disjoint(op, container, [new, *_inside(container, earlier)])
+    contained = _inside(new, earlier)
     for first in contained:
         _bound_disjoint(op, new, [first, *contained])
     union = 0
@@ -142,8 +142,9 @@ def _bound_disjoint(op: Context, container: _CountedRows, candidates: list[_Coun
         op.fact(le(total(counts), container.number), why)
 
 
-def _inside(part: _CountedRows, container: _CountedRows) -> bool:
-    return not part.rows & ~container.rows
+def _inside(container: _CountedRows, parts: list[_CountedRows]) -> list[_CountedRows]:
+    outside = ~container.rows
+    return [part for part in parts if not part.rows & outside and part is not container]
 
 
 def covers(op: Context, hot: OneHot) -> bool:

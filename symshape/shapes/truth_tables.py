@@ -44,7 +44,7 @@ def tabulate(op: Context, masks: list[Mask]) -> tuple[int, list[int]] | None:
     def true_rows(mask: Mask) -> int:
         if isinstance(mask, Test):
             column = columns[by_source[mask.source]]
-            return possible & column.rows(column.true_states(mask), rows)
+            return possible & column.rows(column.true_states(mask.relation, mask.constant), rows)
         if isinstance(mask, Not):
             return possible & ~true_rows(mask.mask)
         if isinstance(mask, Logic):
@@ -53,53 +53,59 @@ def tabulate(op: Context, masks: list[Mask]) -> tuple[int, list[int]] | None:
         if isinstance(mask, Spread) and isinstance(mask.mask, Not):
             return possible & ~true_rows(mask._replace(mask=mask.mask.mask))
         column = columns[_variable(op, mask)]
-        return possible & column.rows(column.true_states(mask), rows)
+        return possible & column.rows(column.true_states("==" if isinstance(mask, Spread) else mask.relation, 0), rows)
 
     return possible, [true_rows(mask) for mask in masks]
 
 
 class _Column:
-    """State `2*i + 1` is "equal to the i-th constant", the even states are the gaps, and the last is NaN."""
+    """State `2*i + 1` is "equal to the i-th constant", the even states are the gaps, and the last is NaN.
+
+    A set of states is an integer, with a bit for each.
+    """
 
     def __init__(self, op: Context, tests: list[Test | Pair | Spread], stride: int) -> None:
         constants = sorted({leaf.constant if isinstance(leaf, Test) else 0 for leaf in tests})
-        self.positions = {constant: 2 * i + 1 for i, constant in enumerate(constants)}
         self.states = 2 * len(constants) + 2
+        self.positions = dict(zip(constants, range(1, self.states, 2)))
         self.stride = stride
         first = tests[0]
         if isinstance(first, Test) and not first.is_float:
             self.possible = _integer_states(op, first, constants)
         else:
-            self.possible = list(range(self.states - (isinstance(first, Spread) or not first.is_float)))
+            self.possible = (1 << self.states - (isinstance(first, Spread) or not first.is_float)) - 1
 
-    def true_states(self, leaf: Test | Pair | Spread) -> list[int]:
-        at = self.positions[leaf.constant if isinstance(leaf, Test) else 0]
-        relation = "==" if isinstance(leaf, Spread) else leaf.relation
+    def true_states(self, relation: str, constant: int | float) -> int:
+        equal = 1 << self.positions[constant]
         if relation == "==":
-            return [at]
-        others = range(at) if "<" in relation else range(at + 1, self.states - 1) if ">" in relation else ()
-        return [*others, at] if "=" in relation else list(others)
+            return equal
+        others = equal - 1 if "<" in relation else (1 << self.states - 1) - 2 * equal if ">" in relation else 0
+        return others | equal if "=" in relation else others
 
-    def rows(self, states: list[int], rows: int) -> int:
-        period, one, block = self.stride * self.states, (1 << self.stride) - 1, 0
-        for state in states:
-            block |= one << (state * self.stride)
+    def rows(self, states: int, rows: int) -> int:
+        stride, period = self.stride, self.stride * self.states
+        block = states
+        if stride > 1:
+            block = sum([(1 << stride) - 1 << at * stride for at in range(states.bit_length()) if states >> at & 1])
         if period == rows:
             return block
         # The quotient has a 1 at every multiple of `period`, so the product repeats the block over all rows.
         return block * (((1 << rows) - 1) // ((1 << period) - 1))
 
 
-def _integer_states(op: Context, test: Test, constants: list[int | float]) -> list[int]:
+def _integer_states(op: Context, test: Test, constants: list[int | float]) -> int:
     least = None if test.span.low is None else op.scope.least(test.span.low)
     most = None if test.span.high is None else op.scope.most(test.span.high)
     low, high = -math.inf if least is None else least, math.inf if most is None else most
-    states = [2 * i + 1 for i, constant in enumerate(constants) if low <= constant <= high]
-    for i in range(len(constants) + 1):
-        first = math.floor(constants[i - 1]) + 1 if i and math.isfinite(constants[i - 1]) else -math.inf
-        last = math.ceil(constants[i]) - 1 if i < len(constants) and math.isfinite(constants[i]) else math.inf
-        if max(first, low) <= min(last, high):
-            states.append(2 * i)
+    states, first = 0, -math.inf  # The first integer of the next gap.
+    for i, constant in enumerate([*constants, math.inf]):
+        is_finite = math.isfinite(constant)
+        last = math.ceil(constant) - 1 if is_finite else math.inf
+        if first <= last and first <= high and low <= last:
+            states |= 1 << 2 * i
+        if i < len(constants) and low <= constant <= high:
+            states |= 2 << 2 * i
+        first = math.floor(constant) + 1 if is_finite else -math.inf
     return states
 
 

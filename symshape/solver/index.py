@@ -21,8 +21,9 @@ class Index(dict[Symbol, tuple[_Item, ...]]):
     __slots__ = ()
 
     def add(self, item: _Item, symbols: Iterable[Symbol]) -> None:
+        added = (item,)
         for symbol in symbols:
-            self[symbol] = (*self.get(symbol, ()), item)
+            self[symbol] = self.get(symbol, ()) + added
 
     def near(self, symbols: frozenset[Symbol], reach: int = 0) -> list[_Item]:
         """The items that a condition on these symbols may bear on.

@@ -43,7 +43,7 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
     """Add a condition to the scope's tables, with the consequences that are cheap to draw."""
     pending, allowance = [condition], _MOST_CONSEQUENCES
     while pending and scope.feasible:
-        current = _to_store(scope, pending.pop())
+        current = _to_store(scope, pending.pop(), is_fact=not substituting)
         if isinstance(current, bool):
             scope.feasible = current
         elif isinstance(current, And):
@@ -51,7 +51,7 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
         else:
             follow_ups = _store(scope, current, substituting)
             is_clause = current in scope.clauses
-            scope.clear_caches(keep_intervals=is_clause)
+            scope.clear_caches(keep_intervals=is_clause, bounded=None if is_clause else _only_bounded(scope, current))
             if isinstance(current, Within) and not is_clause:
                 consequences = [*_propagated(scope, current), *_consequences(scope, current)][:allowance]
                 allowance -= len(consequences)
@@ -72,7 +72,7 @@ def learning_order(condition: Condition) -> tuple[int, ...]:
     return 1 + equates, len(condition.symbols), condition.size, condition.fingerprint
 
 
-def _to_store(scope: Scope, condition: Condition) -> Condition:
+def _to_store(scope: Scope, condition: Condition, *, is_fact: bool) -> Condition:
     """The condition, simplified. A range is kept even if the prover can show it, unless intervals alone can.
 
     The prover shows `S <= 512` from `B*S <= 512` and `B >= 1` when it is asked, but may not come upon it in a longer
@@ -80,7 +80,7 @@ def _to_store(scope: Scope, condition: Condition) -> Condition:
     """
     if isinstance(condition, And):
         return condition
-    simplified = scope.simplify_condition(condition)
+    simplified = scope.simplify_fact(condition) if is_fact else scope.simplify_condition(condition)
     if not isinstance(condition, Within) or simplified is False or simplified is condition:
         return simplified
     plain = within(scope.simplify(condition.form), condition.low, condition.high)
@@ -123,6 +123,14 @@ def _leading_slope(relation: Expr) -> int:
     """The coefficient of its youngest symbol, if that stands alone and nowhere else; otherwise 0."""
     (top, *others), coefficient = relation.terms[0]
     return coefficient if isinstance(top, Symbol) and not others else 0
+
+
+def _only_bounded(scope: Scope, stored: Predicate) -> Symbol | None:
+    """The youngest symbol, if the condition only bounds it. What follows for the older ones is learned separately."""
+    if not (isinstance(stored, Within) and isinstance(symbol := stored.form.top, Symbol)):
+        return None
+    low, high = scope.ranges.get(stored.form, EVERYTHING)
+    return symbol if low < high and _leading_slope(stored.form) and symbol not in scope.replacements else None
 
 
 def _consequences(scope: Scope, added: Within) -> list[Condition]:

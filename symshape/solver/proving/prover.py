@@ -12,10 +12,10 @@ from math import gcd, inf
 from typing import TYPE_CHECKING
 
 from symshape.expr import Atom, Dim, Expr, Extremum, FloorDiv, Select, Symbol, exact_quotient, negate, total
-from symshape.expr.polynomial import Monomial, all_terms, from_terms
+from symshape.expr.polynomial import all_terms, from_terms, intern_terms
 from symshape.solver.bounds.ratios import largest_quotient
 from symshape.solver.intervals import End, ceil_over, finite, plus, times
-from symshape.solver.proving.ranges import interval_is_exact
+from symshape.solver.proving.ranges import FEW_TERMS, interval_is_exact
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
@@ -27,7 +27,6 @@ _DEEPEST = 60
 # A detour is a relation that brings in a younger atom than it cancels. Each multiplies the paths to search.
 _MOST_DETOURS = 2
 _DETOUR_STEPS = 16
-_FEW_TERMS = 4
 
 
 class Search:
@@ -72,7 +71,7 @@ class Search:
         return best
 
     def _bounds(self, scope: Scope, expr: Expr, goal: End, detours: int) -> Iterator[End]:
-        if len(expr.terms) > _FEW_TERMS and (shorter := _without_simple_symbols(scope, expr)) is not expr:
+        if len(expr.terms) > FEW_TERMS and (shorter := _without_simple_symbols(scope, expr)) is not expr:
             yield -inf if shorter is None else self.least(scope, shorter, goal, detours)
             return
         atom = expr.top
@@ -181,34 +180,42 @@ def _formula_and_number(scope: Scope, symbol: Symbol, sign: int) -> tuple[Expr |
 
 def _without_simple_symbols(scope: Scope, expr: Expr) -> Dim | None:
     """Eliminate together the leading symbols that have just one bound to try. None if one of them is unbounded."""
-    ends: list[Dim] = []
+    const, formulas, count, known = expr.const, list[Dim](), 0, scope.only_bounds
     floor = -1  # A bound may cancel against the terms below it, so those wait.
     for monomial, c in expr.terms:
         atom = monomial[0]
-        if len(monomial) > 1 or not isinstance(atom, Symbol) or atom.order <= floor:
+        if len(monomial) > 1 or atom.order <= floor:
             break
-        if _may_cancel(scope.relations.get(atom, ()), monomial, c):
+        if (key := (atom, c > 0)) not in known:
+            known[key] = _only_bound(scope, atom, 1 if c > 0 else -1)
+        if isinstance(bound := known[key], int):
+            const += bound * c
+        elif isinstance(bound, Expr):
+            formulas.append(bound * c)
+            floor = max(floor, bound.top.order)
+        elif bound is None:
             break
-        formula, number = _formula_and_number(scope, atom, c)
-        if formula is None:
-            if number is None:
-                return None
-            ends.append(number * c)
-        elif number is None:
-            ends.append((bound := scope.simplify(formula)) * c)
-            floor = floor if isinstance(bound, int) else max(floor, bound.top.order)
         else:
-            break
-    return total([from_terms(expr.pool, dict(expr.terms[len(ends) :])), expr.const, *ends]) if ends else expr
+            return None
+        count += 1
+    if not count:
+        return expr
+    rest = intern_terms(expr.pool, expr.terms[count:], const) if count < len(expr.terms) else const
+    return total([rest, *formulas]) if formulas else rest
 
 
-def _may_cancel(relations: tuple[Expr, ...], monomial: Monomial, coefficient: int) -> bool:
-    """False if each relation leads with the term's symbol, and bounds it from the side that is of no use."""
-    for relation in relations:
+def _only_bound(scope: Scope, atom: Atom, sign: int) -> Dim | float | None:
+    """A symbol's lower bound if `sign` is 1, or else its upper one, which may be infinite. None if it has several."""
+    if not isinstance(atom, Symbol):
+        return None
+    for relation in scope.relations.get(atom, ()):
         leading, c = relation.terms[0]
-        if leading != monomial or c * coefficient > 0:
-            return True
-    return False
+        if leading != (atom,) or c * sign > 0:
+            return None  # Only one that leads with the symbol, and bounds it from the other side, is surely of no use.
+    formula, number = _formula_and_number(scope, atom, sign)
+    if formula is None:
+        return -sign * inf if number is None else number
+    return scope.simplify(formula) if number is None else None
 
 
 def _likeliest_first(relations: list[Expr], expr: Expr) -> list[Expr]:
