@@ -74,7 +74,8 @@ def most_bytes(scope: Scope, value: Value | None, size: Dim) -> int | None:
     if isinstance(size, int):
         return max(size, 0)  # A node that cannot run may have a negative dim, if it feeds no output.
     bounds = [scope.most(size)]
-    if isinstance(value, Tensor) and value.dims is not None and (scope.clauses or scope.relations):
+    # Without clauses, a multiple of one symbol can only be bounded by way of that symbol.
+    if isinstance(value, Tensor) and value.dims is not None and (scope.clauses or (scope.relations and size.size > 1)):
         # Only a tensor with elements takes room, and many a requirement is of the form "it is empty, or else ...".
         factors = [dim for dim in value.dims if isinstance(dim, Expr) and isinstance(dim.atom, Symbol)]
         positive = all_of(*[ge(dim, 1) for dim in factors if _may_be_empty_by_clause(scope, dim)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from symshape.expr import Dim, Expr, all_of, eq, ge, le, minimum, ne, select, total
 from symshape.ir import Tensor
@@ -20,9 +20,7 @@ class _Counted(NamedTuple):
     number: Dim
 
 
-class _CountedRows(NamedTuple):
-    rows: int
-    number: Dim
+_Part: TypeAlias = "tuple[int, Dim]"  # A mask's rows of a truth table, and its count.
 
 
 def plain_elements(op: Context, x: Tensor) -> tuple[Any, ...] | None:
@@ -64,10 +62,10 @@ def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
     if table is None:
         return op.data_size(0, high, why)
     possible, (rows, *earlier_rows) = table
-    parts = [_CountedRows(other, counted.number) for other, counted in zip(earlier_rows, earlier)]
-    for known in (_CountedRows(0, 0), _CountedRows(possible, size), *parts):
-        if known.rows == rows:
-            return known.number
+    parts = [(other, number) for other, (_, number) in zip(earlier_rows, earlier)]
+    for other, number in ((0, 0), (possible, size), *parts):
+        if other == rows:
+            return number
     if isinstance(mask, Spread):
         count = mask.times * count_mask(op, mask.mask, op.simplify(mask.size), why)
     else:
@@ -78,7 +76,7 @@ def count_mask(op: Context, mask: Mask, size: Dim, why: str) -> Dim:
         )
     if isinstance(mask, Pair) and mask.relation == "==":
         _note_share(op, mask, count, size)
-    _relate(op, _CountedRows(rows, count), parts, _CountedRows(possible, size))
+    _relate(op, (rows, count), parts, (possible, size))
     for variable in own:
         _counts_so_far(op, variable).append(_Counted(mask, count))
     return count
@@ -114,37 +112,37 @@ def _counted_with(op: Context, own: set[Hashable]) -> list[_Counted]:
     )
 
 
-def _relate(op: Context, new: _CountedRows, earlier: list[_CountedRows], whole: _CountedRows) -> None:
+def _relate(op: Context, new: _Part, earlier: list[_Part], whole: _Part) -> None:
     """Each element falls in one row of the truth table, so counts add up and nest just as the sets of rows do."""
-    for container in (*[part for part in earlier if part.rows & new.rows == new.rows], whole):
-        _bound_disjoint(op, container, [new, *_inside(container, earlier)])
-    contained = _inside(new, earlier)
+    rows, count = new
+    largest_first = sorted(earlier, key=lambda part: -part[0].bit_count())
+    for container in (*[part for part in earlier if part[0] & rows == rows], whole):
+        _bound_disjoint(op, container, [new, *_inside(container, largest_first)])
+    contained, union = _inside(new, earlier), 0
     for first in contained:
-        _bound_disjoint(op, new, [first, *contained])
-    union = 0
-    for part in contained:
-        union |= part.rows
-    if union == new.rows:
-        op.fact(le(new.number, total([part.number for part in contained])), "the mask is a union of the others")
+        _bound_disjoint(op, new, [first, *_inside(new, largest_first)])
+        union |= first[0]
+    if union == rows:
+        op.fact(le(count, total([number for _, number in contained])), "the mask is a union of the others")
 
 
-def _bound_disjoint(op: Context, container: _CountedRows, candidates: list[_CountedRows]) -> None:
+def _bound_disjoint(op: Context, container: _Part, candidates: list[_Part]) -> None:
     """Disjoint masks inside another have at most its count between them, and just its count if they cover it."""
-    taken, counts = 0, []
-    for part in (candidates[0], *sorted(candidates[1:], key=lambda part: -part.rows.bit_count())):
-        if not taken & part.rows:
-            taken |= part.rows
-            counts.append(part.number)
-    if taken == container.rows:
-        op.fact(eq(total(counts), container.number), "each element is in exactly one of these masks")
+    taken, counts = 0, [-container[1]]
+    for rows, count in candidates:
+        if not taken & rows:
+            taken |= rows
+            counts.append(count)
+    if taken == container[0]:
+        op.fact(eq(total(counts), 0), "each element is in exactly one of these masks")
     else:
-        why = "no element is in two of these masks" if len(counts) > 1 else "one mask lies within the other"
-        op.fact(le(total(counts), container.number), why)
+        why = "no element is in two of these masks" if len(counts) > 2 else "one mask lies within the other"
+        op.fact(le(total(counts), 0), why)
 
 
-def _inside(container: _CountedRows, parts: list[_CountedRows]) -> list[_CountedRows]:
-    outside = ~container.rows
-    return [part for part in parts if not part.rows & outside and part is not container]
+def _inside(container: _Part, parts: list[_Part]) -> list[_Part]:
+    outside = ~container[0]
+    return [part for part in parts if not part[0] & outside and part is not container]
 
 
 def covers(op: Context, hot: OneHot) -> bool:

@@ -13,7 +13,7 @@ MODULES = {
     "": (
         ("control", "creation", "elementwise", "indexing", "layers", "layout",
          "reductions", "selection", "sequences", "windows"),
-        ("attention", "quantized", "recurrent", "sampling", "signals"),
+        ("sampling",), ("recurrent",), ("quantized",), ("signals",), ("attention",),
         ("images", "legacy", "matrices", "strings", "training"),
     ),
     "ai.onnx.ml": (("ml",),),
