@@ -70,6 +70,8 @@ def run_nodes(frame: OpenFrame, nodes: Sequence[Node]) -> None:
                 results = memo[key] = (stored.tensor,)
             else:
                 op = Op(frame, node, key[1:])
+                if frame.postponed:
+                    frame.postponed.state_if_needed(op.operands)
                 results = tracer.apply(op, frame, _apply) if tracer else _apply(op, frame)
                 if is_shareable(op, results):
                     memo[key] = results
@@ -80,6 +82,7 @@ def run_nodes(frame: OpenFrame, nodes: Sequence[Node]) -> None:
             values[""] = None
         if anchored:
             apply_anchored(frame, outputs)
+    frame.postponed.state_all()
 
 
 def stored_value(frame: OpenFrame, name: str, constant: Constant) -> Tensor:

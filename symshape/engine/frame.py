@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from symshape import result
 from symshape.engine.binding import Binding, bind
 from symshape.engine.naming import Namer
+from symshape.engine.postponed import PostponedSums
 from symshape.engine.provisional import Provisional
 from symshape.engine.safe_division import with_safe_divisors
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
@@ -145,6 +146,7 @@ class OpenFrame(result.Frame):
         self.shares_scope = shared = parent is not None and parent.scope is scope
         self.memo: dict[Hashable, tuple[Value, ...]] = parent.memo if parent and shared else {}
         self.memory: dict[Hashable, Any] = parent.memory if parent and shared else {}
+        self.postponed = PostponedSums()
         self.claims: list[Claim] = []
         self.notes: list[Note] = []
         self.children: list[OpenFrame] = []

@@ -16,6 +16,7 @@ _MOST_NEWS = 32
 
 def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> OpenFrame:
     """A frame whose scope also knows `guard`. With None the body is sure to run, and shares its node's scope."""
+    op.frame.postponed.state_all()
     scope = op.scope
     if guard is not None:
         scope = scope.branch()

@@ -20,18 +20,21 @@ from symshape.expr import (
     Within,
     all_of,
     by_age,
+    eq,
     ge,
+    le,
     negate,
     size_of,
     substitute_condition,
     symbols_of,
+    total,
 )
 from symshape.expr.names import respell
 from symshape.ir import Node, Shape, Tensor, Value, dtypes
 from symshape.result import Claim, Failure, Note, Place, SymbolOrigin
 from symshape.shapes.context import Context
 from symshape.shapes.masks import Source
-from symshape.solver import Scope
+from symshape.solver import LONG_SUM, Scope
 
 _LARGEST_PROVISIONAL = 48
 
@@ -105,6 +108,24 @@ class Op(Context):
     def fact(self, condition: Condition, why: str) -> None:
         self.state("fact", condition, why)
 
+    def sum_fact(self, parts: list[Dim], limit: Dim, why: str, *, is_exact: bool) -> None:
+        def state() -> None:
+            self.fact((eq if is_exact else le)(total(parts), limit), why)
+
+        postponed = self.frame.postponed
+        postponed.give_way(parts, limit)
+        if is_exact or len(parts) <= LONG_SUM or not self._knows_only_own_bound(parts[0], limit):
+            state()
+        else:
+            postponed.add(parts, limit, state)
+
+    def _knows_only_own_bound(self, size: Dim, limit: Dim) -> bool:
+        """Whether no condition mentions it, and its own bound is within the limit. A sum tells nothing new of it."""
+        symbol = size.atom if isinstance(size, Expr) else None
+        if not isinstance(symbol, Symbol) or symbol.upper is None or symbol in self.scope.mentions:
+            return False
+        return self.proves(le(symbol.upper, limit))
+
     def state(
         self,
         kind: Literal["assumption", "requirement", "fact"],
@@ -115,7 +136,7 @@ class Op(Context):
         place: Place | None = None,
     ) -> None:
         """Record a condition unless it is known already. `place` is for one handed up from a body."""
-        simple = self.scope.simplify_fact(condition) if kind == "fact" else self.scope.simplify_condition(condition)
+        simple = self.scope.simplify_condition(condition)
         if isinstance(simple, Within) and kind == "requirement":
             simple = _without_impossible_cases(self.scope, simple)
         if simple is True or (kind == "fact" and self.is_doubtful):

@@ -81,7 +81,7 @@ class Node(NamedTuple):
     @property
     def reads(self) -> list[str]:
         """The values that it uses, those that its bodies use included."""
-        return [name for name in (*self.inputs, *self.operator.captures) if name]
+        return [*filter(None, self.inputs), *self.operator.captures]
 
 
 _inputs, _outputs = attrgetter("inputs"), attrgetter("outputs")

@@ -45,6 +45,10 @@ class Context(ABC):
         """Something true of a new symbol, beyond its bounds."""
 
     @abstractmethod
+    def sum_fact(self, parts: list[Dim], limit: Dim, why: str, *, is_exact: bool) -> None:
+        """The fact that sizes, of which the first is new, sum to at most `limit`, or to just that."""
+
+    @abstractmethod
     def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         """A new size that data decides. `label` tells apart the sizes of one node, so that their names stay put.
 

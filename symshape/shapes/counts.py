@@ -128,16 +128,16 @@ def _relate(op: Context, new: _Part, earlier: list[_Part], whole: _Part) -> None
 
 def _bound_disjoint(op: Context, container: _Part, candidates: list[_Part]) -> None:
     """Disjoint masks inside another have at most its count between them, and just its count if they cover it."""
-    taken, counts = 0, [-container[1]]
+    taken, counts = 0, []
     for rows, count in candidates:
         if not taken & rows:
             taken |= rows
             counts.append(count)
-    if taken == container[0]:
-        op.fact(eq(total(counts), 0), "each element is in exactly one of these masks")
-    else:
-        why = "no element is in two of these masks" if len(counts) > 2 else "one mask lies within the other"
-        op.fact(le(total(counts), 0), why)
+    why = "no element is in two of these masks" if len(counts) > 1 else "one mask lies within the other"
+    is_exact = taken == container[0]
+    op.sum_fact(
+        counts, container[1], "each element is in exactly one of these masks" if is_exact else why, is_exact=is_exact
+    )
 
 
 def _inside(container: _Part, parts: list[_Part]) -> list[_Part]:

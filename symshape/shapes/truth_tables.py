@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
+from itertools import pairwise
 
 from symshape.shapes.context import Context
 from symshape.shapes.masks import Logic, Mask, Not, Pair, Source, Spread, Test, leaves
@@ -83,12 +84,10 @@ class _Column:
         return others | equal if "=" in relation else others
 
     def rows(self, states: int, rows: int) -> int:
+        if self.states == rows:
+            return states  # It is the only column.
         stride, period = self.stride, self.stride * self.states
-        block = states
-        if stride > 1:
-            block = sum([(1 << stride) - 1 << at * stride for at in range(states.bit_length()) if states >> at & 1])
-        if period == rows:
-            return block
+        block = sum([(1 << stride) - 1 << at * stride for at in range(states.bit_length()) if states >> at & 1])
         # The quotient has a 1 at every multiple of `period`, so the product repeats the block over all rows.
         return block * (((1 << rows) - 1) // ((1 << period) - 1))
 
@@ -97,15 +96,14 @@ def _integer_states(op: Context, test: Test, constants: list[int | float]) -> in
     least = None if test.span.low is None else op.scope.least(test.span.low)
     most = None if test.span.high is None else op.scope.most(test.span.high)
     low, high = -math.inf if least is None else least, math.inf if most is None else most
-    states, first = 0, -math.inf  # The first integer of the next gap.
-    for i, constant in enumerate([*constants, math.inf]):
-        is_finite = math.isfinite(constant)
-        last = math.ceil(constant) - 1 if is_finite else math.inf
-        if first <= last and first <= high and low <= last:
+    states = sum([2 << 2 * i for i, constant in enumerate(constants) if low <= constant <= high])
+    for i, (before, after) in enumerate(pairwise((-math.inf, *constants, math.inf))):
+        if before + 1 == after and type(before) is int:
+            continue
+        first = math.floor(before) + 1 if math.isfinite(before) else -math.inf
+        last = math.ceil(after) - 1 if math.isfinite(after) else math.inf
+        if max(first, low) <= min(last, high):
             states |= 1 << 2 * i
-        if i < len(constants) and low <= constant <= high:
-            states |= 2 << 2 * i
-        first = math.floor(constant) + 1 if is_finite else -math.inf
     return states
 
 

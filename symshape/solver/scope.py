@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from itertools import islice
 from math import inf
-from typing import Any, NamedTuple
 
-from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol, Within
+from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
 from symshape.expr.conditions import form_of
 from symshape.solver.index import EVERY_ITEM, Index
-from symshape.solver.intervals import End, Interval, finite, from_ends, meet
+from symshape.solver.intervals import End, Interval, finite
 from symshape.solver.proving.learning import absorb
 from symshape.solver.proving.prover import BOUND_STEPS, PROOF_STEPS, Search
 from symshape.solver.proving.ranges import interval_is_exact, interval_of
@@ -19,18 +17,6 @@ from symshape.solver.simplifying.simplify import simplify_expr, simplify_predica
 # Case splits nest this deep at most; each level multiplies the work.
 _DEEPEST_SUPPOSITION = len(PROOF_STEPS) - 1
 _BRANCH_REACH = 32
-_LONGEST_PROVED = 16
-
-
-class _Kept(NamedTuple):
-    """How many entries each cache kept when it was last cleared. None of them has a symbol born since."""
-
-    next_age: int = 0
-    intervals: int = 0
-    simplified: int = 0
-
-
-_NOTHING_KEPT = _Kept()
 
 
 class Scope:
@@ -57,9 +43,8 @@ class Scope:
         self.suppositions = 0
         self.reach = EVERY_ITEM  # See `Index.near`.
         self.intervals: dict[Expr, Interval] = {}
-        self.only_bounds: dict[tuple[Atom, bool], Dim | float | None] = {}  # The prover's, by symbol and side.
+        self.only_bounds: dict[tuple[Atom, int], Dim | float | None] = {}  # The prover's, by symbol and side.
         self._simplified: dict[Expr, Dim] = {}
-        self._kept = _NOTHING_KEPT
         self._conditions: dict[Predicate, Condition] = {}
         self._proofs: dict[tuple[Expr, int], bool] = {}
         self._extents: dict[tuple[Expr, int], End] = {}
@@ -112,18 +97,10 @@ class Scope:
             self.mentions.add(condition, condition.symbols)
         return self.feasible
 
-    def clear_caches(self, *, keep_intervals: bool = False, bounded: Symbol | None = None) -> None:
-        """New knowledge may simplify anything further, and prove what could not be proved.
-
-        If all that is new is a bound on the symbol `bounded`, formulas in older symbols stay as they were.
-        """
-        if bounded is not None and bounded.age >= self._kept.next_age:
-            _forget_since(self.intervals, self._kept.intervals, bounded)
-            _forget_since(self._simplified, self._kept.simplified, bounded)
-        else:
-            self.intervals, self._simplified = self.intervals if keep_intervals else {}, {}
-        self._kept = _Kept(self.pool.next_age, len(self.intervals), len(self._simplified))
-        self._conditions, self._proofs, self._extents, self._cases, self.only_bounds = {}, {}, {}, {}, {}
+    def clear_caches(self, *, keep_intervals: bool = False) -> None:
+        """New knowledge may simplify anything further, and prove what could not be proved."""
+        self.intervals, self._simplified, self._conditions = self.intervals if keep_intervals else {}, {}, {}
+        self._proofs, self._extents, self._cases, self.only_bounds = {}, {}, {}, {}
 
     def decide(self, condition: Condition) -> bool | None:
         result = self.simplify_condition(condition)
@@ -178,20 +155,6 @@ class Scope:
             result = self._conditions[condition] = simplify_predicate(self, condition)
         return result
 
-    def simplify_fact(self, condition: Condition) -> Condition:
-        """Like `simplify_condition`, but a long sum is only compared with its interval.
-
-        Each of sixty experts adds its count to a sum, and failing to prove each new sum would be most of the work.
-        """
-        if (
-            not isinstance(condition, Within)
-            or len(condition.form.terms) <= _LONGEST_PROVED
-            or self.simplify(condition.form) is not condition.form
-        ):
-            return self.simplify_condition(condition)
-        low, high = meet(known := self.interval(condition.form), from_ends(condition.low, condition.high))
-        return low <= high and ((low, high) == known or condition)
-
     def interval(self, dim: Dim) -> Interval:
         """By interval arithmetic alone: quick, and loose where a symbol appears twice."""
         if isinstance(dim, int):
@@ -216,18 +179,12 @@ class Scope:
         dim = self.simplify(dim)
         if isinstance(dim, int):
             return dim
-        if interval_is_exact(self, dim):
-            return finite(self.interval(dim)[sign < 0])
         # Sizes that differ only by a factor, such as a count and the bytes of so many rows, share one search.
         form, scale = form_of(dim)
         side = 1 if scale * sign > 0 else -1
         least = self._extents.get((form, side))
         if least is None:
+            if interval_is_exact(self, dim):
+                return finite(self.interval(dim)[sign < 0])
             least = self._extents[form, side] = Search(BOUND_STEPS).least(self, form * side, inf)
         return dim.const + least * side * scale if isinstance(least, int) else None
-
-
-def _forget_since(cache: dict[Expr, Any], kept: int, symbol: Symbol) -> None:
-    """Of the entries after the first `kept`, remove those that have this symbol or a younger one."""
-    for expr in [expr for expr in islice(reversed(cache), len(cache) - kept) if expr.top.order >= symbol.order]:
-        del cache[expr]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.texts import infer, shape
+from tests.texts import conditions, infer, shape
 
 CONSTANTS = """<int64 i0 = {0}, int64 i1 = {1}, int64 i2 = {2}, float zero = {0}, int64[1] flat = {-1},
     int64[3] thrice = {3, 1, 1}, int64[1] two = {2}, int64[1] last = {-1}, int64[3] classes = {0, 1, 2}>"""
@@ -67,6 +67,32 @@ def test_top_k_routing_gives_each_token_to_k_experts_and_to_each_at_most_once():
         a = Gather(by_expert, i0) b = Gather(by_expert, i1) c = Gather(by_expert, i2)"""
     analysis, counts = counted(body, "a", "b", "c")
     assert analysis.decide(f"{' + '.join(counts)} == 2*T and {counts[1]} <= T")
+
+
+def many_experts(used, then="", outputs=""):
+    """Top-2 routing over 20 experts, of which the first `used` are counted."""
+    nodes = [f"c{e} = Constant<value_int = {e}>() m{e} = Equal(e, c{e}) p{e} = NonZero(m{e})" for e in range(used)]
+    signature = f"(float[T, 20] logits, bool flag) => ({outputs}{', '.join(f'p{e}' for e in range(used))}) {CONSTANTS}"
+    return infer(signature, f"best, e = TopK(logits, two) {' '.join(nodes)} {then}", dims={"T": (1, 100)})
+
+
+@pytest.mark.parametrize(("used", "relation"), [(20, "=="), (15, "<=")])
+def test_many_experts_give_one_fact_and_any_part_of_it_follows(used, relation):
+    analysis, counts = many_experts(used), [f"n{e or ''}" for e in range(used)]
+    assert conditions(analysis, "facts") == [f"{' + '.join(counts)} {relation} 2*T"]
+    for some in (counts[:12], counts[9:12], counts[1::2], [counts[0], counts[10], counts[-1]]):
+        assert analysis.interval(" + ".join(some))[1] == 200
+    assert analysis.decide("n10 + n11 + n12 <= T") is None
+    assert analysis.interval("n11") == (0, 100)
+
+
+def test_a_long_sum_is_known_to_the_nodes_and_bodies_that_come_after_it():
+    join = "Concat<axis = 1>(p10, p11, p12)"
+    branches = f"then_branch = a () => (r) {{ r = {join} }}, else_branch = b () => (s) {{ s = Identity(p0) }}"
+    assert many_experts(15, f"y = If<{branches}>(flag)", "y, ").max_shape("If_46/then_branch/r") == (2, 200)
+    # The joined size is proved to fit only if the sum is known by then.
+    fill = f"j = {join} s = Shape<start = 1>(j) t = Size(e) room = Sub(t, s) y = ConstantOfShape(room)"
+    assert conditions(many_experts(15, fill, "y, "), "requires") == []
 
 
 def test_unique_is_bounded_by_the_element_range():

@@ -122,6 +122,14 @@ def test_part_of_a_sum_of_many_counts_is_at_most_the_whole():
         assert scope.proves(le(total(some), tokens))
 
 
+def test_a_long_sum_bounds_each_part_by_what_the_others_leave():
+    scope = scope_with()
+    tokens = parse("S").dim(scope.pool.symbols)
+    counts = [Symbol(scope.pool, f"c{expert}", expert % 3, tokens, "data").expr for expert in range(18)]
+    scope.learn(le(total(counts), tokens), substituting=False)
+    assert [scope.most(count) for count in counts] == [512 - 18 + expert % 3 for expert in range(18)]
+
+
 def test_a_count_of_nothing_is_zero():
     scope = scope_with()
     Symbol(scope.pool, "m", 0, parse("H*W").dim(scope.pool.symbols), "data")

@@ -23,8 +23,9 @@ from symshape.expr import (
     within,
 )
 from symshape.solver.index import youngest
-from symshape.solver.intervals import EVERYTHING, finite, from_ends, meet
+from symshape.solver.intervals import EVERYTHING, finite, from_ends, meet, plus, times
 from symshape.solver.proving.propagation import narrowed_ranges
+from symshape.solver.proving.prover import LONG_SUM, only_bound
 from symshape.solver.simplifying.residues import ANY_RESIDUE, restrict
 from symshape.solver.simplifying.simplify import has_too_many_cases
 
@@ -43,7 +44,7 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
     """Add a condition to the scope's tables, with the consequences that are cheap to draw."""
     pending, allowance = [condition], _MOST_CONSEQUENCES
     while pending and scope.feasible:
-        current = _to_store(scope, pending.pop(), is_fact=not substituting)
+        current = _to_store(scope, pending.pop())
         if isinstance(current, bool):
             scope.feasible = current
         elif isinstance(current, And):
@@ -51,7 +52,7 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
         else:
             follow_ups = _store(scope, current, substituting)
             is_clause = current in scope.clauses
-            scope.clear_caches(keep_intervals=is_clause, bounded=None if is_clause else _only_bounded(scope, current))
+            scope.clear_caches(keep_intervals=is_clause)
             if isinstance(current, Within) and not is_clause:
                 consequences = [*_propagated(scope, current), *_consequences(scope, current)][:allowance]
                 allowance -= len(consequences)
@@ -72,7 +73,7 @@ def learning_order(condition: Condition) -> tuple[int, ...]:
     return 1 + equates, len(condition.symbols), condition.size, condition.fingerprint
 
 
-def _to_store(scope: Scope, condition: Condition, *, is_fact: bool) -> Condition:
+def _to_store(scope: Scope, condition: Condition) -> Condition:
     """The condition, simplified. A range is kept even if the prover can show it, unless intervals alone can.
 
     The prover shows `S <= 512` from `B*S <= 512` and `B >= 1` when it is asked, but may not come upon it in a longer
@@ -80,7 +81,7 @@ def _to_store(scope: Scope, condition: Condition, *, is_fact: bool) -> Condition
     """
     if isinstance(condition, And):
         return condition
-    simplified = scope.simplify_fact(condition) if is_fact else scope.simplify_condition(condition)
+    simplified = scope.simplify_condition(condition)
     if not isinstance(condition, Within) or simplified is False or simplified is condition:
         return simplified
     plain = within(scope.simplify(condition.form), condition.low, condition.high)
@@ -125,14 +126,6 @@ def _leading_slope(relation: Expr) -> int:
     return coefficient if isinstance(top, Symbol) and not others else 0
 
 
-def _only_bounded(scope: Scope, stored: Predicate) -> Symbol | None:
-    """The youngest symbol, if the condition only bounds it. What follows for the older ones is learned separately."""
-    if not (isinstance(stored, Within) and isinstance(symbol := stored.form.top, Symbol)):
-        return None
-    low, high = scope.ranges.get(stored.form, EVERYTHING)
-    return symbol if low < high and _leading_slope(stored.form) and symbol not in scope.replacements else None
-
-
 def _consequences(scope: Scope, added: Within) -> list[Condition]:
     """What follows for the older symbols, by Fourier-Motzkin elimination of the youngest.
 
@@ -150,7 +143,26 @@ def _consequences(scope: Scope, added: Within) -> list[Condition]:
             own, learned = (symbol.upper, high) if slope > 0 else (symbol.lower, low)
             found += [slope * end + rest for end in (own, finite(learned)) if end is not None]
             found += [relation * abs(k) + other * abs(slope) for other, k in others if k * slope < 0]
-    return [ge(dim, 0) for dim in found if scope.interval(dim)[0] < 0]
+    return [ge(_shortened(scope, dim), 0) for dim in found if scope.interval(dim)[0] < 0]
+
+
+def _shortened(scope: Scope, relation: Dim) -> Dim:
+    """Go on eliminating from a long sum that is never negative, while each step only adds a relation.
+
+    That is so while the youngest symbol has just one bound, a number, and the relation does not narrow its range.
+    """
+    given, slack = relation, scope.interval(relation)[1]
+    while isinstance(relation, Expr) and len(relation.terms) > LONG_SUM and (slope := _leading_slope(relation)):
+        symbol = relation.top
+        low, high = scope.interval(symbol.expr)
+        end = only_bound(scope, symbol, -1 if slope > 0 else 1)
+        if not isinstance(end, int) or symbol in scope.replacements or times(abs(slope), plus(high, -low)) > slack:
+            break
+        scope.relations[symbol] = (*scope.relations.get(symbol, ()), relation)
+        relation = relation.split(symbol)[1] + slope * end
+    if relation is not given:
+        scope.clear_caches()
+    return relation
 
 
 def _store_relation(scope: Scope, relation: Expr) -> None:

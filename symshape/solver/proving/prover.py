@@ -27,6 +27,7 @@ _DEEPEST = 60
 # A detour is a relation that brings in a younger atom than it cancels. Each multiplies the paths to search.
 _MOST_DETOURS = 2
 _DETOUR_STEPS = 16
+LONG_SUM = 8  # With more terms than this, it pays to take a sum in bulk.
 
 
 class Search:
@@ -92,7 +93,10 @@ class Search:
             yield _in_every_case(
                 (self.least(case, case.simplify(dim), goal, detours) for case, dim in cases if case.feasible), goal
             )
-        for relation in _likeliest_first(self._relations(scope, atom, sign), expr):
+        relations = self._relations(scope, atom, sign)
+        if expr.size == 1:
+            relations = [each for relation in relations for each in _on_symbol_alone(scope, relation, atom, sign)]
+        for relation in _likeliest_first(relations, expr):
             # With the budget spent, a relation may still settle the question itself by intervals alone.
             if self.steps <= 0 and self.depth > 1:
                 break
@@ -178,16 +182,31 @@ def _formula_and_number(scope: Scope, symbol: Symbol, sign: int) -> tuple[Expr |
     return own, finite(number) if number != scope.interval(own)[sign < 0] else None
 
 
-def _without_simple_symbols(scope: Scope, expr: Expr) -> Dim | None:
-    """Eliminate together the leading symbols that have just one bound to try. None if one of them is unbounded."""
+def _on_symbol_alone(scope: Scope, relation: Expr, atom: Atom, sign: int) -> list[Expr]:
+    """What a long relation says of the symbol that leads it, which a formula in that symbol alone can use."""
+    if len(relation.terms) <= LONG_SUM or relation.terms[0][0] != (atom,):
+        return [relation]
+    if relation.terms[0][1] * sign < 0:
+        return []  # It bounds the symbol from the other side.
+    slope, rest = relation.split(atom)
+    most = _without_simple_symbols(scope, rest, -1) if isinstance(rest, Expr) else rest
+    shorter = None if most is None else slope * atom.expr + most
+    return [shorter] if isinstance(shorter, Expr) else []
+
+
+def _without_simple_symbols(scope: Scope, expr: Expr, sign: int = 1) -> Dim | None:
+    """Eliminate together the leading symbols that have just one bound to try. None if one of them is unbounded.
+
+    The result is a lower bound if `sign` is 1, and an upper bound if it is -1.
+    """
     const, formulas, count, known = expr.const, list[Dim](), 0, scope.only_bounds
     floor = -1  # A bound may cancel against the terms below it, so those wait.
     for monomial, c in expr.terms:
         atom = monomial[0]
         if len(monomial) > 1 or atom.order <= floor:
             break
-        if (key := (atom, c > 0)) not in known:
-            known[key] = _only_bound(scope, atom, 1 if c > 0 else -1)
+        if (key := (atom, sign if c > 0 else -sign)) not in known:
+            known[key] = only_bound(scope, *key)
         if isinstance(bound := known[key], int):
             const += bound * c
         elif isinstance(bound, Expr):
@@ -204,7 +223,7 @@ def _without_simple_symbols(scope: Scope, expr: Expr) -> Dim | None:
     return total([rest, *formulas]) if formulas else rest
 
 
-def _only_bound(scope: Scope, atom: Atom, sign: int) -> Dim | float | None:
+def only_bound(scope: Scope, atom: Atom, sign: int) -> Dim | float | None:
     """A symbol's lower bound if `sign` is 1, or else its upper one, which may be infinite. None if it has several."""
     if not isinstance(atom, Symbol):
         return None

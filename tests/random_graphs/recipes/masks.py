@@ -110,6 +110,18 @@ def dispatch(g):
     return [count(g, g.op("Equal", x, g.constant(label, g[x].dtype))) for label in labels][-1]
 
 
+def many_experts(g):
+    """So many counts of `x == c` that their sum is learned late, and now and then a join of some before that."""
+    experts = g.rng.randint(9, 12)
+    labels = g.op("ArgMax", g.input(FLOAT, [g.one_of("A", "B"), experts + g.one_of(0, 0, 1)]), axis=1)
+    found = []
+    for label in g.rng.sample(range(experts), experts):
+        found.append(g.op("NonZero", g.op("Equal", labels, g.constant(label, INT64))))
+        if len(found) > 8 and g.chance(0.3):
+            g.op("Concat", *g.rng.sample(found, g.rng.randint(2, len(found))), axis=1)
+    return found[-1]
+
+
 def route(g):
     """Top-k routing: a one-hot of the chosen experts, then a count for each expert."""
     experts = g.rng.randint(2, 3)
@@ -153,5 +165,5 @@ def triangle(g):
 
 RECIPES = [
     *(count_relatives, count_relatives, count_relatives, count_comparisons, count_comparisons, count_combinations),
-    *(count_combinations, dispatch, dispatch, route, select, partial_sums, triangle),
+    *(count_combinations, dispatch, dispatch, many_experts, route, select, partial_sums, triangle),
 ]
