@@ -11,6 +11,8 @@ from symshape.ir import Program
 
 def read(model: object, command_line: bool = False) -> Program:
     """A path or a live object. An object is known by its class's package, so no framework is imported to ask."""
+    if isinstance(model, Program):
+        return model
     if isinstance(model, str) or hasattr(model, "__fspath__"):
         return _read_file(os.fspath(model), command_line)
     for kind in type(model).__mro__:
