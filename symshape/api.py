@@ -49,10 +49,10 @@ def simplify(
     The copy gives the same results on every run that meets the conditions in its metadata, which `infer` lists under
     `assumes`. External data is not loaded: the copy names the same files, relative to its own folder.
     """
-    from symshape.rewrite.rewriter import Rewriter, with_all_weights
+    from symshape.rewrite.rewriter import Rewriter, for_rewriting
     from symshape.rewrite.simplify import simplify
 
-    rewriter = Rewriter(result_of(request_for(with_all_weights(model), dims, assume, strict, shapes)))
+    rewriter = Rewriter(result_of(request_for(for_rewriting(model), dims, assume, strict, shapes)))
     simplify(rewriter)
     return rewriter.finish().model
 
@@ -75,8 +75,8 @@ def make_static(
 
     Raises `ShapeError`, with the node and the remedy, for a model that cannot be padded safely.
     """
-    from symshape.rewrite.rewriter import with_all_weights
+    from symshape.rewrite.rewriter import for_rewriting
     from symshape.rewrite.static.pipeline import make_static
 
-    original = result_of(request_for(with_all_weights(model), dims, assume, strict, shapes))
+    original = result_of(request_for(for_rewriting(model), dims, assume, strict, shapes))
     return make_static(original, unroll=unroll).rewritten.model

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -17,12 +16,12 @@ from symshape.frontends.onnx.annotation import annotate
 from symshape.frontends.onnx.ir_models import without_weights
 from symshape.frontends.onnx.loading import read_proto
 from symshape.frontends.onnx.stated import CONDITIONS_KEY, to_metadata
-from symshape.frontends.onnx.tensors import declared, nested_graphs
-from symshape.ir import Declared, Stated
+from symshape.ir import Stated
 from symshape.result import Result
 from symshape.rewrite.conditions import Conditions
 from symshape.rewrite.facts import Facts
 from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, standard_type
+from symshape.rewrite.working_copy import DEAD, LIFTED, WorkingCopy, working_copy
 
 _Outcome = TypeVar("_Outcome")
 
@@ -43,10 +42,12 @@ class Rewriter:
         """
         self.original = original
         self.request = original.request._replace(assumptions=())  # For each further analysis.
-        self._maps: dict[str, onnx.TypeProto] = {}
-        self.editor = Editor(model or self._loaded())
-        self.nodes_before = self._nodes = self.editor.count_nodes()
-        self.nodes_removed: dict[str, int] = {}
+        require_onnx(original)
+        self._copy = WorkingCopy(model) if model else working_copy(original, keep)
+        self.editor = Editor(self._copy.model)
+        self._nodes = self.editor.count_nodes()
+        self.nodes_removed = {LIFTED: 0, DEAD: 0, **self._copy.left_out}
+        self.nodes_before = self._nodes + sum(self.nodes_removed.values())
         self._lift_constants()
         for value in (each for graph in all_graphs(self.editor.model.graph) for each in graph.initializers.values()):
             if value.const_value is not None and value.const_value.dtype == ir.DataType.UNDEFINED:
@@ -63,7 +64,7 @@ class Rewriter:
             if value.name in original.program.reshaped:
                 dims = next(each.type.dims for each in original.program.graph.inputs if each.name == value.name)
                 value.shape = None if dims is None else ir.Shape(dims)
-        self.apply("dead code", lambda editor, facts: None)
+        self.apply(DEAD, lambda editor, facts: None)
 
     def apply(self, kind: str, rewrite: Callable[[Editor, Facts], _Outcome]) -> _Outcome:
         outcome = rewrite(self.editor, self.facts)
@@ -87,7 +88,7 @@ class Rewriter:
         _restore_quantization_parameters(self.editor.model.graph, self._initializers)
         if self.editor.model.ir_version < 4:
             _lower_constants(self.editor)
-            self._count("Constant nodes made initializers", self.editor.count_nodes())
+            self._count(LIFTED, self.editor.count_nodes())
         self._store_conditions()
         proto = ir.to_proto(self.editor.model) if with_weights else without_weights(self.editor.model)[0]
         result = self._analysis(proto)
@@ -95,37 +96,12 @@ class Rewriter:
             self._store_conditions()
             onnx.helper.set_model_props(proto, dict(self.editor.model.metadata_props))
             result = self._analysis(proto)
+        self._copy.restore_value_info(result.program.source)
         proto = annotate(result, keep_declared=not self.original.program.reshaped)
         return Rewritten(proto, result, self.conditions.listed(), self.nodes_before, self.nodes_removed)
 
-    def _loaded(self) -> ir.Model:
-        require_onnx(self.original)
-        proto: onnx.ModelProto = self.original.program.source
-        if proto.training_info or any(graph.sparse_initializer for graph in nested_graphs([proto.graph])):
-            lost = "training_info" if proto.training_info else "sparse initializers"
-            raise SymshapeError(f"the model has {lost}, which a rewritten copy would lose")
-        # onnx-ir has no map type, so such types are set aside while it has the model.
-        for value in _typed_values(proto):
-            if _has_map(declared(value.type)):
-                self._maps[value.name] = copy.copy(value.type)
-                value.ClearField("type")
-        try:
-            return _with_own_inner_constants(ir.serde.deserialize_model(proto))
-        except ir.serde.SerdeError as error:
-            cause: BaseException = error
-            while cause.__cause__ is not None:
-                cause = cause.__cause__
-            raise SymshapeError(f"the model cannot be rewritten: {cause}") from None
-        finally:
-            self._restore_maps(proto)
-
-    def _restore_maps(self, proto: onnx.ModelProto) -> None:
-        for value in _typed_values(proto) if self._maps else ():
-            if value.name in self._maps:
-                value.type.CopyFrom(self._maps[value.name])
-
     def _analysis(self, proto: onnx.ModelProto) -> Result:
-        self._restore_maps(proto)
+        self._copy.restore_maps(proto)
         program = read_proto(proto, self.original.program.folder, self.original.program.path)
         return result_of(self.request._replace(program=program))
 
@@ -137,7 +113,7 @@ class Rewriter:
 
     def _lift_constants(self) -> None:
         self.editor.lift_constants()
-        self._count("Constant nodes made initializers", self.editor.count_nodes())
+        self._count(LIFTED, self.editor.count_nodes())
 
     def _count(self, kind: str, nodes: int) -> None:
         before, self._nodes = self._nodes, nodes
@@ -149,26 +125,14 @@ def require_onnx(result: Result) -> None:
         raise SymshapeError(f"only an ONNX model can be rewritten, and this is {result.program.front_end.title}")
 
 
-def with_all_weights(model: object) -> object:
-    """An analysis leaves out the larger weights of an onnx-ir model, and a rewritten copy needs them."""
-    return ir.to_proto(model) if isinstance(model, ir.Model) else model
+def for_rewriting(model: object) -> object:
+    """What to analyse in place of a caller's model.
 
-
-def _with_own_inner_constants(model: ir.Model) -> ir.Model:
-    """onnx-ir shares tensors with the proto, and renames them there. Those of bodies may have to take other names."""
-    for outer in (model.graph, *[function.graph for function in model.functions.values()]):
-        for value in (value for body in all_graphs(outer)[1:] for value in body.initializers.values()):
-            if isinstance(value.const_value, ir.serde.TensorProtoTensor):
-                value.const_value = ir.serde.TensorProtoTensor(copy.copy(value.const_value.raw))
-    return model
-
-
-def _typed_values(proto: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
-    return [each for graph in nested_graphs([proto.graph]) for each in (*graph.input, *graph.output, *graph.value_info)]
-
-
-def _has_map(kind: Declared | None) -> bool:
-    return kind is not None and (kind.kind == "map" or _has_map(kind.inner))
+    `infer` leaves out the larger weights of an onnx-ir model, which a rewritten copy needs. And it copies a
+    `ModelProto`, which a rewrite can do without: it only reads the original, and is done with it when it returns.
+    """
+    proto = ir.to_proto(model) if isinstance(model, ir.Model) else model
+    return read_proto(proto, None) if isinstance(proto, onnx.ModelProto) else model
 
 
 def _name_outputs_directly(editor: Editor) -> None:

@@ -10,6 +10,7 @@ from symshape.rewrite.operands import use_constant_operands
 from symshape.rewrite.rewriter import Rewriter
 from symshape.rewrite.sizes import rebuild_sizes
 from symshape.rewrite.views import shorten_view_chains
+from symshape.rewrite.working_copy import FOLDED
 
 # Inlining a branch or folding a constant may show more sizes, so the model is analysed again, at most this often.
 _MOST_ROUNDS = 6
@@ -21,7 +22,7 @@ def simplify(rewriter: Rewriter) -> None:
     folder = ConstantFolder(rewriter.editor)
     for _ in range(_MOST_ROUNDS):
         if not rewriter.apply("decided Ifs inlined", inline_decided_branches):
-            rewriter.apply("known values folded", fold_known_values)
+            rewriter.apply(FOLDED, fold_known_values)
             rewriter.apply("nodes that change nothing", drop_no_ops)
             if not rewriter.apply("constant subgraphs folded", lambda editor, facts: folder.fold(facts)):
                 break
