@@ -32,8 +32,12 @@ def resolved(frame: Frame, formula: Formula) -> Formula | None:
 def anchors_of(frames: Iterable[Frame]) -> dict[Symbol, Anchor]:
     """For each symbol, the first value that has it as a dim or an element."""
     found: dict[Symbol, Anchor] = {}
+    seen: set[int] = set()  # Most values share their description with an earlier one.
     for frame in frames:
         for name, x in frame.values.items():
+            if id(x) in seen:
+                continue
+            seen.add(id(x))
             for is_element, at, entry in entries_of(x):
                 if isinstance(entry, Expr) and isinstance(symbol := entry.atom, Symbol):
                     found.setdefault(symbol, Anchor(symbol.name, frame.path + name, at, is_element))
