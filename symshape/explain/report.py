@@ -14,6 +14,12 @@ _BY = {"user": "user", "model": "model", "assumption": "symshape"}
 
 
 def report(result: Result) -> dict[str, Any]:
+    notes = [{"kind": n.kind, "code": n.code, "message": n.message, **_node(n.place)} for n in result.notes]
+    return report_without_notes(result) | {"notes": notes}
+
+
+def report_without_notes(result: Result) -> dict[str, Any]:
+    """Finding the notes takes a look at every type that the file declares."""
     graph = result.program.graph
     return {
         "format": FORMAT,
@@ -24,7 +30,6 @@ def report(result: Result) -> dict[str, Any]:
         "requires": [_claim(claim) for claim in result.requires],
         "facts": [_claim(claim) for claim in result.facts],
         "values": _values(result),
-        "notes": [{"kind": n.kind, "code": n.code, "message": n.message, **_node(n.place)} for n in result.notes],
     }
 
 
