@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import onnx
 
-from symshape.explain.report import report
+from symshape.explain.report import report_without_notes
 from symshape.expr import parse, to_text
 from symshape.frontends.onnx.saving import save
 from symshape.frontends.onnx.tensors import DTYPE_CODES
@@ -31,11 +31,11 @@ def annotate(result: Result, *, keep_declared: bool = True) -> onnx.ModelProto:
     Where we know nothing, what the file declares stays, unless the input shapes were replaced (`keep_declared`).
     """
     model: onnx.ModelProto = result.program.source
-    found = report(result)
+    found = report_without_notes(result)
     values = found.pop("values")
     if result.second_reading:
         # onnxruntime trusts these shapes, so they must not contradict what it will compute.
-        other = report(result.second_reading)
+        other = report_without_notes(result.second_reading)
         values = {name: _agreed(entry, other["values"].get(name)) for name, entry in values.items()}
     writer = _Writer(found["symbols"], keep_declared)
     for frame, graph in graphs(result.root, model.graph):
@@ -78,17 +78,28 @@ class _Writer:
         # Runtimes fix a dim by its name, so an input's stays as the file spells it.
         self.spelling = {name: entry["declared"] for name, entry in symbols.items() if "declared" in entry}
         self.unknown = {name for name, entry in symbols.items() if entry["kind"] == "unknown"}
+        self._written: dict[Hashable, onnx.TypeProto] = {}  # By what the file declared and what was inferred.
 
     def write_graph(self, frame: Frame, graph: onnx.GraphProto, values: dict[str, Any]) -> None:
         listed = [*graph.input, *graph.output, *graph.value_info]
         names = {value.name for value in listed}
-        for name in (name for node in graph.node for name in node.output if name and name not in names):
+        for name in [name for node in graph.node for name in node.output[:] if name and name not in names]:
             if _type_is_known(values[frame.path + name]):
                 listed.append(graph.value_info.add(name=name))
         for value in listed:
-            entry = values.get(frame.path + value.name) if value.name in frame.values else None
+            entry = values.get(frame.path + name) if (name := value.name) in frame.values else None
             if entry is not None:
-                self._write(value.type, _with_fixed_dims(frame, value.name, entry))
+                self._write_once(value.type, _with_fixed_dims(frame, name, entry))
+
+    def _write_once(self, proto: onnx.TypeProto, entry: dict[str, Any]) -> None:
+        """Most values have the type of an earlier one, and to copy that is far quicker than to write it dim by dim."""
+        if (shape := entry.get("shape")) is None:
+            self._write(proto, entry)
+        elif (key := (proto.SerializeToString(), entry["dtype"], *shape)) in self._written:
+            proto.CopyFrom(self._written[key])
+        else:
+            self._write(proto, entry)
+            self._written[key] = proto
 
     def _write(self, proto: onnx.TypeProto, entry: dict[str, Any]) -> None:
         if not _type_is_known(entry):
