@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import onnx_ir as ir
@@ -12,7 +12,7 @@ from symshape.expr import Condition, Dim, Expr, parse, to_text
 from symshape.ir import UNKNOWN, Rule, Shape, Tensor, dtypes
 from symshape.ir.values import MOST_ELEMENTS, map_tensor, size_at
 from symshape.result import Frame, Result, settled
-from symshape.rewrite.graphs import bodies
+from symshape.rewrite.graphs import bodies, values_of
 from symshape.runtime.interface import Array
 
 
@@ -24,8 +24,9 @@ class Facts:
         self._has_defaults = model.ir_version >= 4
         self.values: dict[str, ir.Value] = {}  # By their paths in the result.
         self._frames: dict[ir.Graph, Sequence[Frame]] = {}
-        self._stated: dict[ir.Value, tuple[Any, ...]] = {}
-        self._known: dict[tuple[Any, ...], Tensor] = {}
+        self._stated: dict[ir.Value, tuple[Any, Any]] = {}  # In the first reading and in the last.
+        self._tensors: dict[tuple[ir.Value | None, ir.Graph | None], Tensor] = {}
+        self._shared: dict[Hashable, Tensor] = {}  # Many values have one and the same description.
         self._rules: dict[ir.Node, Rule | None] = {}
         self._taken: dict[ir.Node, set[str]] = {}
         self._departing: set[ir.Node] = set()
@@ -56,17 +57,8 @@ class Facts:
 
     def tensor(self, value: ir.Value | None, graph: ir.Graph | None = None) -> Tensor:
         """As simple as it is in `graph`, which is by default its own. Anything but a tensor is `UNKNOWN`."""
-        if value not in self._stated or value is None:
-            return UNKNOWN
-        frames = self._frames.get(graph or value.graph)  # type: ignore[arg-type]
-        if frames is None:
-            return UNKNOWN
-        key = (frames[0], *self._stated[value])
-        if key not in self._known:
-            self._known[key] = _agreed([_simplified(frame, x) for frame, x in zip(frames, self._stated[value])])
-        known = self._known[key]
-        # 0.0 == -0.0, so equal keys may stand for different floats.
-        return known if known.dtype in dtypes.INTEGER_RANGES or len(frames) > 1 else _with_data(known, key[1])
+        key = (value, value.graph if graph is None and value is not None else graph)
+        return self._tensors.get(key) or self._worked_out(*key)
 
     def dims(self, value: ir.Value | None, graph: ir.Graph | None = None) -> Shape | None:
         return self.tensor(value, graph).dims
@@ -75,8 +67,9 @@ class Facts:
         """The elements of an integer or boolean tensor, if each is a number or a formula."""
         x = self.tensor(value, graph)
         data: Any = x.data
-        is_known = data is not None and all(isinstance(element, int | Expr) for element in data)
-        return data if is_known and x.dtype in dtypes.INTEGER_RANGES else None
+        if data is None or x.dtype not in dtypes.INTEGER_RANGES:
+            return None
+        return data if all(isinstance(element, int | Expr) for element in data) else None
 
     def most(self, value: ir.Value, at: int, *, element: bool = False) -> int | None:
         """The upper bound on one axis of a value, or on one element."""
@@ -103,30 +96,42 @@ class Facts:
         return frames[0].scope.simplify(dim) if len(frames) == 1 else dim
 
     def add_constant(self, value: ir.Value, array: Array) -> ir.Value:
-        kind = {"b": int, "i": int, "u": int, "f": float}.get(array.dtype.kind)
-        data = tuple(map(kind, array.ravel().tolist())) if kind and array.size <= MOST_ELEMENTS else None
-        self._stated[value] = (Tensor(array.dtype.name, array.shape, data),) * 2
+        if value not in self._stated:
+            kind = {"b": int, "i": int, "u": int, "f": float}.get(array.dtype.kind)
+            data = tuple(map(kind, array.ravel().tolist())) if kind and array.size <= MOST_ELEMENTS else None
+            self._stated[value] = (x := Tensor(array.dtype.name, array.shape, data), x)
         return value
+
+    def _worked_out(self, value: ir.Value | None, graph: ir.Graph | None) -> Tensor:
+        if value not in self._stated or graph not in self._frames:
+            return UNKNOWN
+        stated = self._stated[value]
+        # By identity, since 0.0 == -0.0.
+        if (key := (graph, *map(id, stated))) not in self._shared:
+            self._shared[key] = _agreed([_simplified(frame, x) for frame, x in zip(self._frames[graph], stated)])
+        known = self._tensors[value, graph] = self._shared[key]
+        return known
 
     def _attach(self, graph: ir.Graph, frames: Sequence[Frame]) -> None:
         self._frames[graph] = frames
-        frame, stated = frames[0], self._stated
-        for value in (*graph.inputs, *graph.initializers.values(), *[each for node in graph for each in node.outputs]):
-            if value.name and value.name in frame.values:
-                stated[value] = tuple([each.values[value.name] for each in frames])
-                self.values[frame.path + value.name] = value
+        frame, last = frames[0], frames[-1]
+        for value in values_of(graph):
+            if (name := value.name) and name in frame.values:
+                self._stated[value] = (frame.values[name], last.values[name])
+                self.values[frame.path + name] = value
         departing = {id(note.place.node) for note in frame.notes if note.place and note.code == "runtime_differs"}
         children: dict[tuple[int, str], list[Frame]] = {}
         for child in (child for each in frames for child in each.children if child.owner and child.role):
             children.setdefault((id(child.owner and child.owner.node), child.role), []).append(child)
         for node in graph:
-            ours = frame.graph.producer(next((each.name for each in node.outputs if each.name), ""))
+            name = node.outputs[0].name or next((each.name for each in node.outputs if each.name), "")
+            ours = frame.graph.producer(name)
             if ours is None:
                 continue
             self._rules[node] = frame.rule(ours)
             if id(ours) in departing:
                 self._departing.add(node)
-            for role, body in bodies(node).items():
+            for role, body in bodies(node).items() if ours.operator.bodies else ():
                 if inner := children.get((id(ours), role)):
                     self._taken.setdefault(node, set()).add(role)
                     if len(inner) == len(frames):
@@ -135,10 +140,6 @@ class Facts:
 
 def _simplified(frame: Frame, x: Any) -> Tensor:
     return map_tensor(settled(frame.scope, x), frame.scope.simplify) if isinstance(x, Tensor) else UNKNOWN
-
-
-def _with_data(known: Tensor, stated: Any) -> Tensor:
-    return known._replace(data=stated.data) if known.data and stated.data else known
 
 
 def _agreed(readings: Sequence[Tensor]) -> Tensor:

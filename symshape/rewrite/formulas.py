@@ -44,10 +44,13 @@ class Formulas:
         self._index: dict[Hashable, list[Any]] = {}
         self._outer = outer
         self._single: dict[tuple[Dim, int], Term | None] = {}
+        self._tensors: dict[Hashable, Term | None] = {}
+        self._sources = 0
+        self._found_at: Hashable = None  # The state for which `_tensors` holds.
 
     def add_shape(self, tensor: Term, dims: Shape) -> None:
         """From now on, sizes may be read from this tensor's shape."""
-        if all(isinstance(dim, int) for dim in dims) or self._find("whole", dims):
+        if self._find("whole", dims) or all(isinstance(dim, int) for dim in dims):
             return
         self._add("whole", dims, tensor)
         self._add("size", product(dims), tensor)
@@ -65,9 +68,20 @@ class Formulas:
 
     def tensor(self, elements: Shape, shape: tuple[int, ...], dtype: str) -> Term | None:
         """None if no way to compute it is known."""
+        if self._found_at != (state := self._state()):
+            self._found_at, self._tensors = state, {}
+        if (key := (elements, shape, dtype)) not in self._tensors:
+            self._tensors[key] = self._tensor(*key)
+        return self._tensors[key]
+
+    def _state(self) -> Hashable:
+        """What is cheapest changes only as sources are added and terms are emitted."""
+        return self._sources, self._terms.spent, self._outer and self._outer._state()
+
+    def _tensor(self, elements: Shape, shape: tuple[int, ...], dtype: str) -> Term | None:
         if all(isinstance(element, int) for element in elements):
             return self._terms.constant(elements, shape, dtype)  # type: ignore[arg-type]
-        self._single = {}  # What is cheapest changes as terms are emitted.
+        self._single = {}
         ways = list(self._conversions(elements, shape, dtype))
         if self._opset >= 7 and min(map(cost, ways), default=2) > 1:
             rank = min(len(shape), 1)
@@ -200,6 +214,7 @@ class Formulas:
         sources = self._index.setdefault((kind, key), [])
         if len(sources) < _MOST_SOURCES * (1 + always):
             sources.append(source)
+            self._sources += 1
 
     def _find(self, kind: str, key: Hashable) -> list[Any]:
         own = self._index.get((kind, key), [])

@@ -17,21 +17,38 @@ _MOST_BYTES_COMPARED = 1024
 
 
 def bodies(node: ir.Node) -> dict[str, ir.Graph]:
-    attributes = node.attributes.data  # Every walk asks this of every node, and the plain dict is far quicker.
-    return {name: each.value for name, each in attributes.items() if each.type is _GRAPH} if attributes else {}
+    found = {}
+    for each in node.attributes.data.values():  # Every walk asks this of every node, and the plain dict is far quicker.
+        if each.type is _GRAPH:
+            found[each.name] = each.value
+    return found
 
 
 def all_nodes(graph: ir.Graph) -> Iterator[ir.Node]:
     """Each node, followed by those in its bodies. The caller may remove the node that it was just given."""
     for node in graph:
         yield node
-        if (inner := bodies(node)) and node.graph is not None:
-            for body in inner.values():
+        if node.attributes.data and node.graph is not None:
+            for body in bodies(node).values():
                 yield from all_nodes(body)
 
 
+def all_bodies(graph: ir.Graph) -> Iterator[tuple[ir.Node, str, ir.Graph]]:
+    """Each body at any depth, with its node and its role there. One comes before those within it."""
+    for node in graph:
+        if node.attributes.data:
+            for role, body in bodies(node).items():
+                yield node, role, body
+                yield from all_bodies(body)
+
+
 def all_graphs(graph: ir.Graph) -> list[ir.Graph]:
-    return [graph, *[body for node in all_nodes(graph) for body in bodies(node).values()]]
+    return [graph, *[body for _, _, body in all_bodies(graph)]]
+
+
+def values_of(graph: ir.Graph) -> list[ir.Value]:
+    """Its inputs, its initializers and its nodes' outputs. An input with a default comes twice."""
+    return [*graph.inputs, *graph.initializers.data.values(), *[value for node in graph for value in node.outputs]]
 
 
 def standard_type(node: ir.Node) -> str:
@@ -41,6 +58,11 @@ def standard_type(node: ir.Node) -> str:
 
 def operand(node: ir.Node, position: int) -> ir.Value | None:
     return node.inputs[position] if position < len(node.inputs) else None
+
+
+def set_operand(node: ir.Node, position: int, value: ir.Value | None) -> None:
+    if node.inputs[position] is not value:
+        node.replace_input_with(position, value)
 
 
 def array_of(elements: Sequence[Any], shape: Sequence[int], dtype: str) -> Array:
@@ -94,8 +116,7 @@ class Editor:
         """Bodies may reuse names, which must not meet when nodes move. The main graph's names stay."""
         self._taken, labels = {}, set[str | None]()
         for graph in all_graphs(self.model.graph):
-            made = [value for node in graph for value in node.outputs]
-            for value in dict.fromkeys([*graph.inputs, *graph.initializers.values(), *made]):
+            for value in dict.fromkeys(values_of(graph)):
                 if value.name and (name := self.fresh_name(value.name)) != value.name:
                     value.name = name
             for index, node in enumerate(graph):
@@ -118,11 +139,11 @@ class Editor:
 
     def constant(self, graph: ir.Graph, array: Array, name: str = "") -> ir.Value:
         """An initializer of the graph. Small equal ones are shared."""
-        tensor = ir.Tensor(array)
-        key = (graph, tensor_key(tensor))
+        is_small = array.nbytes <= _MOST_BYTES_COMPARED and array.dtype.kind not in "OSU"
+        key = (graph, array.dtype, array.shape, array.tobytes()) if is_small else object()
         found = self._constants.get(key)
         if found is None or not found.is_initializer():
-            tensor.name = self.fresh_name(name or "constant")
+            tensor = ir.Tensor(array, name=self.fresh_name(name or "constant"))
             found = self._constants[key] = ir.Value(name=tensor.name, const_value=tensor)
             graph.register_initializer(found)
         return found
@@ -163,9 +184,10 @@ class Editor:
         """Put the nodes in an order that can run. They mostly are in one, which is far quicker to see."""
         seen: set[ir.Node | None] = {None}
         for node in all_nodes(self.model.graph):
-            if not seen.issuperset([value.producer() for value in node.inputs if value is not None]):
-                self.model.graph.sort()
-                return
+            for value in node.inputs:
+                if value is not None and value.producer() not in seen:
+                    self.model.graph.sort()
+                    return
             seen.add(node)
 
     def remove_dead_code(self) -> int:
@@ -200,4 +222,4 @@ class Editor:
 
     def count_nodes(self) -> int:
         functions = [function.graph for function in self.model.functions.values()]
-        return sum(1 for graph in (self.model.graph, *functions) for _ in all_nodes(graph))
+        return sum(len(graph) for outer in (self.model.graph, *functions) for graph in all_graphs(outer))

@@ -38,16 +38,21 @@ def use_constant_operands(editor: Editor, facts: Facts) -> None:
                 spelling.apply(node, facts.add_constant(editor.constant(node.graph, array), array))
 
 
-def spellings(editor: Editor, facts: Facts, node: ir.Node) -> Iterator[Spelling]:
-    kind = standard_type(node)
-    if kind not in ("Reshape", "Expand", "Slice") or len(node.inputs) < 2 or facts.runtime_differs(node):
-        return
+def spellings(editor: Editor, facts: Facts, node: ir.Node) -> list[Spelling]:
+    """There are none if the operands are constants already."""
+    if standard_type(node) not in ("Reshape", "Expand", "Slice") or facts.runtime_differs(node):
+        return []
+    varies = any(_varies(facts, node, position) for position in range(1, min(len(node.inputs), 3)))
+    return list(_spellings(editor, facts, node)) if varies else []
+
+
+def _spellings(editor: Editor, facts: Facts, node: ir.Node) -> Iterator[Spelling]:
     before, after = facts.dims(node.inputs[0], node.graph), facts.dims(node.outputs[0])
     if before is None or after is None:
         return
-    if kind == "Slice":
+    if node.op_type == "Slice":
         yield from _slice_ends(facts, node, before)
-    elif kind == "Expand":
+    elif node.op_type == "Expand":
         aligned = (1,) * (len(after) - len(before)) + before
         yield Spelling(1, tuple([1 if old == new else new for old, new in zip(aligned, after)]))
         yield Spelling(1, after)

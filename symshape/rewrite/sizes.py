@@ -14,8 +14,8 @@ from symshape.expr import symbols_of
 from symshape.ir import Shape
 from symshape.rewrite.facts import Facts
 from symshape.rewrite.formulas import Formulas
-from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, bodies, standard_type
-from symshape.rewrite.operands import Spelling, spellings
+from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, bodies, set_operand, standard_type
+from symshape.rewrite.operands import spellings
 from symshape.rewrite.terms import Term, Terms, cheapest, cost
 
 # What it is taken to cost to keep a tensor alive only for its shape or for a size.
@@ -64,11 +64,12 @@ class _Rebuilder:
         for node in list(self.graph):
             self.terms.reader = node
             output = node.outputs[0]
-            if _computes_a_size(self.facts, node) and not output.is_graph_output():
+            is_size = _computes_a_size(self.facts, node)
+            if is_size and not output.is_graph_output():
                 self._set_aside(node)
                 continue
             is_live = not self.live.isdisjoint(node.outputs)
-            if is_live or bodies(node):
+            if (is_live or bodies(node)) and not (is_size and self._replace_output(node)):
                 self._supply(node)
             for value in node.outputs:
                 self._offer(value, 0 if is_live else _PRICE_OF_REVIVING)
@@ -84,17 +85,17 @@ class _Rebuilder:
 
     def _supply(self, node: ir.Node) -> None:
         """Give the node the sizes that it reads."""
-        if _computes_a_size(self.facts, node) and self._replace_output(node):
-            return
-        others = list(spellings(self.editor, self.facts, node))
+        others = spellings(self.editor, self.facts, node)
         for position, value in enumerate(node.inputs):
             if value is None or (value.is_initializer() and not self.facts.is_input(value)):
                 continue
-            ways: list[tuple[Term | None, Spelling | None]] = [(self._way(value), None)]
-            ways += [(self._vector(each.elements), each) for each in others if each.position == position]
-            best, spelling = min(((term, each) for term, each in ways if term), key=lambda way: cost(way[0]))
+            best, spelling = self._way(value), None
+            for other in others:
+                term = self._vector(other.elements) if other.position == position and cost(best) else None
+                if term and cost(term) < cost(best):
+                    best, spelling = term, other
             if spelling is None:
-                node.replace_input_with(position, self.terms.emit(best))
+                set_operand(node, position, self.terms.emit(best))
                 self._remember(best, value)
             else:
                 spelling.apply(node, self.terms.emit(best))

@@ -7,7 +7,7 @@ from typing import Any
 
 import onnx_ir as ir
 
-from symshape.rewrite.graphs import Editor, array_of, attributes_key
+from symshape.rewrite.graphs import Editor, array_of, attributes_key, set_operand
 
 
 class Term:
@@ -25,19 +25,22 @@ class Term:
 
 def cost(term: Term) -> int:
     """How many nodes emitting it would add."""
+    if term.value is not None:
+        return 0
     seen, pending, total = {term}, [term], 0
-    while pending:
-        if (each := pending.pop()).value is None:
-            total += each.price
-            fresh = [operand for operand in each.operands if operand is not None and operand not in seen]
-            seen.update(fresh)
-            pending += dict.fromkeys(fresh)
+    for each in pending:
+        total += each.price
+        for operand in each.operands:
+            if operand is not None and operand.value is None and operand not in seen:
+                seen.add(operand)
+                pending.append(operand)
     return total
 
 
 def cheapest(terms: Iterable[Term | None]) -> Term | None:
     """The first of those that cost least."""
-    return min((term for term in terms if term is not None), key=cost, default=None)
+    found = [term for term in terms if term is not None]
+    return found[0] if len(found) == 1 else min(found, key=cost, default=None)
 
 
 class Terms:
@@ -47,6 +50,7 @@ class Terms:
         self.editor = editor
         self.graph = graph
         self.reader: ir.Node | None = None  # New nodes go before this one; with None, at the end.
+        self.spent = 0  # The prices of its terms that were emitted. No cost changes unless this does.
         self._tables: list[dict[Hashable, Term]] = [{}, *(outer._tables if outer else ())]
 
     def existing(self, value: ir.Value, price: int = 0) -> Term:
@@ -69,6 +73,7 @@ class Terms:
         """The graph may be out of order afterwards, since a reused node stays where it was."""
         if term.value is None:
             term.value = term.table._made(term, [self.emit(each) if each else None for each in term.operands])
+            term.table.spent += term.price
         return term.value
 
     def _made(self, term: Term, inputs: list[ir.Value | None]) -> ir.Value:
@@ -77,7 +82,7 @@ class Terms:
             return recipe
         if isinstance(recipe, ir.Node):
             for position, value in enumerate(inputs):
-                recipe.replace_input_with(position, value)
+                set_operand(recipe, position, value)
             return recipe.outputs[0]
         if not inputs:
             return self.editor.constant(self.graph, array_of(*recipe))
