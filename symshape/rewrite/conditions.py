@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import onnx_ir as ir
@@ -14,7 +14,7 @@ from symshape.ir import Stated
 from symshape.result import Claim, Frame, Result
 from symshape.result.anchors import anchors_of, resolved
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, bodies
+from symshape.rewrite.graphs import Editor, all_bodies
 
 BY_USER = "assumed when it was rewritten"
 
@@ -39,7 +39,7 @@ class Conditions:
         inputs = {symbol.name for symbol in result.symbols if symbol.kind == "input"}
         is_plain = all(formula.names <= inputs for formula in result.request.assumptions)
         free = result if is_plain else result.rerun(assumptions=())
-        anchors = anchors_of(free.frames)
+        anchors = anchors_of(free.frames) if result.request.assumptions else {}
         for formula in result.request.assumptions:
             if (found := in_symbols(free, formula)) is not None and found[1] is not True:
                 _track(self._assumed, facts, stated_at(anchors, found[1], BY_USER, True))
@@ -82,25 +82,26 @@ class Conditions:
         paths = self._paths() if self._assumed else {}
         return [self._placed(tracked, paths) for tracked in self._assumed.values()]
 
-    def _placed(self, tracked: _Tracked, paths: dict[ir.Value, str]) -> Stated:
+    def _placed(self, tracked: _Tracked, paths: dict[ir.Graph | None, str]) -> Stated:
         """An anchor whose value is gone is left out, and the condition is then only shown."""
         formula, anchors = tracked.stated.formula, []
         for anchor, value in zip(formula.anchors, tracked.values):
-            while value not in paths and value in self._editor.successors:
-                value = self._editor.successors[value]
-            if value in paths:
-                anchors.append(anchor._replace(value=paths[value]))
+            while value is not None and not (value.graph in paths and _can_hold_an_anchor(value)):
+                value = self._editor.successors.get(value)
+            if value is not None:
+                anchors.append(anchor._replace(value=f"{paths[value.graph]}{value.name}"))
         return tracked.stated._replace(formula=formula._replace(anchors=tuple(anchors)))
 
-    def _paths(self) -> dict[ir.Value, str]:
-        def within(graph: ir.Graph, path: str) -> Iterator[tuple[ir.Value, str]]:
-            yield from ((value, f"{path}{value.name}") for value in graph.inputs)
-            for node in graph:
-                yield from ((value, path + value.name) for value in node.outputs if value.name)
-                for role, body in bodies(node).items():
-                    yield from within(body, f"{path}{node.name}/{role}/")
+    def _paths(self) -> dict[ir.Graph | None, str]:
+        """What goes before the names of each graph's values."""
+        paths: dict[ir.Graph | None, str] = {self._editor.model.graph: ""}
+        for node, role, body in all_bodies(self._editor.model.graph):
+            paths[body] = f"{paths[node.graph]}{node.name}/{role}/"
+        return paths
 
-        return dict(within(self._editor.model.graph, ""))
+
+def _can_hold_an_anchor(value: ir.Value) -> bool:
+    return bool(value.name) and (value.is_graph_input() or value.producer() is not None)
 
 
 def _track(table: dict[Hashable, _Tracked], facts: Facts, stated: Stated) -> None:

@@ -27,12 +27,20 @@ def _merge(editor: Editor, facts: Facts, graph: ir.Graph, seen: dict[Hashable, i
         if not facts.is_pure(node) or standard_type(node) == "Identity":
             continue
         operands = [_nonzero_pattern(facts, node)] if node.op_type == "NonZero" else node.inputs
-        named = tuple([bool(value.name) for value in node.outputs])
-        first = seen.setdefault((node.op_identifier(), attributes_key(node), named, *operands), node)
+        # Few nodes share an operator and operands, so only those have their attributes compared.
+        key = (node.op_identifier(), *operands)
+        if (rival := seen.setdefault(key, node)) is node:
+            continue
+        is_same = (form := _form(node)) == _form(rival)
+        first = rival if is_same else seen.setdefault((key, form), node)
         if first is not node and all(_may_be_replaced(editor, facts, value) for value in node.outputs):
             for old, new in zip(node.outputs, first.outputs):
                 editor.replace(old, new)
             editor.remove(node)
+
+
+def _form(node: ir.Node) -> Hashable:
+    return attributes_key(node), tuple([bool(value.name) for value in node.outputs])
 
 
 def _may_be_replaced(editor: Editor, facts: Facts, value: ir.Value) -> bool:

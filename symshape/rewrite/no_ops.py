@@ -1,9 +1,10 @@
-"""Dropping nodes, and operands of Concat, that are proved to change nothing."""
+"""Dropping nodes, operands and outputs that are proved to change nothing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
+import onnx
 import onnx_ir as ir
 
 from symshape.expr import all_of, eq, ge, le
@@ -26,6 +27,26 @@ def drop_no_ops(editor: Editor, facts: Facts) -> None:
         if kind == "Identity" or _is_alike(facts, node, source, any_shape=kind in ("Cast", "CastLike")):
             editor.replace(output, source)
             editor.remove(node)
+
+
+def drop_unused_optionals(editor: Editor) -> None:
+    """Operands at the end that are left out, and optional outputs that nothing reads."""
+    for graph in (editor.model.graph, *[function.graph for function in editor.model.functions.values()]):
+        for node in all_nodes(graph):
+            # A Loop's condition keeps its place even if it is left out.
+            while node.inputs and node.inputs[-1] is None and (standard_type(node), len(node.inputs)) != ("Loop", 2):
+                node.resize_inputs(len(node.inputs) - 1)
+            # The number of a BatchNormalization's outputs says whether it trains.
+            if len(node.outputs) > 1 and standard_type(node) not in ("", "BatchNormalization"):
+                _drop_unread_outputs(node, graph.opset_imports.get("", 0))
+
+
+def _drop_unread_outputs(node: ir.Node, opset: int) -> None:
+    if not onnx.defs.has(node.op_type, opset):
+        return
+    for value, formal in zip(node.outputs, onnx.defs.get_schema(node.op_type, opset).outputs):
+        if formal.option == formal.option.Optional and not value.uses() and not value.is_graph_output():
+            value.name = ""
 
 
 def _is_alike(facts: Facts, node: ir.Node, source: ir.Value, *, any_shape: bool) -> bool:

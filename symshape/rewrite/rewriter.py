@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 
 import onnx
 import onnx_ir as ir
-from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from symshape.driver import result_of
 from symshape.errors import SymshapeError
@@ -20,7 +19,8 @@ from symshape.ir import Stated
 from symshape.result import Result
 from symshape.rewrite.conditions import Conditions
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, standard_type
+from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, operand, standard_type, values_of
+from symshape.rewrite.no_ops import drop_unused_optionals
 from symshape.rewrite.working_copy import DEAD, LIFTED, WorkingCopy, working_copy
 
 _Outcome = TypeVar("_Outcome")
@@ -67,8 +67,9 @@ class Rewriter:
         self.apply(DEAD, lambda editor, facts: None)
 
     def apply(self, kind: str, rewrite: Callable[[Editor, Facts], _Outcome]) -> _Outcome:
+        """A rewrite that gives False has changed nothing."""
         outcome = rewrite(self.editor, self.facts)
-        self._count(kind, self.editor.remove_dead_code())
+        self._count(kind, self._nodes if outcome is False else self.editor.remove_dead_code())
         return outcome
 
     def analyse_again(self) -> None:
@@ -81,10 +82,7 @@ class Rewriter:
     def finish(self, *, with_weights: bool = True) -> Rewritten:
         """The model as it is now, annotated."""
         self.apply("nodes that change nothing", lambda editor, facts: _name_outputs_directly(editor))
-        RemoveUnusedNodesPass()(self.editor.model)  # This also drops the optional outputs that nothing reads.
-        for node in all_nodes(self.editor.model.graph):
-            if standard_type(node) == "Loop" and len(node.inputs) < 2:
-                node.resize_inputs(2)  # That pass drops a condition that is left out, but it must keep its place.
+        drop_unused_optionals(self.editor)
         _restore_quantization_parameters(self.editor.model.graph, self._initializers)
         if self.editor.model.ir_version < 4:
             _lower_constants(self.editor)
@@ -138,8 +136,10 @@ def for_rewriting(model: object) -> object:
 def _name_outputs_directly(editor: Editor) -> None:
     """An output keeps its name through an Identity, which can go if the value behind it may take that name."""
     for node in all_nodes(editor.model.graph):
-        graph, source, output = node.graph, node.inputs[0] if node.inputs else None, node.outputs[0]
-        if standard_type(node) != "Identity" or source is None or graph is None or not output.is_graph_output():
+        if standard_type(node) != "Identity":
+            continue
+        graph, source, output = node.graph, operand(node, 0), node.outputs[0]
+        if source is None or graph is None or not output.is_graph_output():
             continue
         if source.producer() and source.graph is graph and not source.is_graph_output():
             source.type, source.shape, source.doc_string = output.type, output.shape, output.doc_string
@@ -155,7 +155,7 @@ def _name_outputs_directly(editor: Editor) -> None:
 
 def _restore_quantization_parameters(graph: ir.Graph, initializers: dict[str, ir.Value]) -> None:
     """A scale or a zero point that only a `quantization_annotation` names looks like dead code."""
-    for value in ir.convenience.create_value_mapping(graph).values():
+    for value in (value for each in all_graphs(graph) for value in values_of(each) if value.meta.data):
         for name in value.meta.get("quant_parameter_tensor_names", {}).values():
             if name in initializers and initializers[name].name == name and initializers[name].graph is None:
                 graph.register_initializer(initializers[name])

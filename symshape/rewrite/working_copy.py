@@ -19,9 +19,10 @@ from symshape.errors import SymshapeError
 from symshape.frontends.onnx.tensors import declared, nested_graphs
 from symshape.ir import Declared, Node, Tensor, dtypes
 from symshape.result import Result
-from symshape.rewrite.graphs import array_of
+from symshape.rewrite.graphs import array_of, values_of
 
 LIFTED, DEAD, FOLDED = "Constant nodes made initializers", "dead code", "known values folded"
+_Tensors = Mapping[str, ir.TensorProtocol]
 
 
 class WorkingCopy(NamedTuple):
@@ -47,19 +48,33 @@ class WorkingCopy(NamedTuple):
 def working_copy(result: Result, keep: Sequence[str]) -> WorkingCopy:
     """The nodes that make the values in `keep` are sure to be in it."""
     source: onnx.ModelProto = result.program.source
-    if source.training_info:
-        raise SymshapeError("the model has training_info, which a rewritten copy would lose")
+    has_bodies = any(node.operator.bodies for node in result.root.graph.nodes)
+    graphs = list(nested_graphs([source.graph])) if has_bodies else [source.graph]
+    if source.training_info or any(graph.sparse_initializer for graph in graphs):
+        lost = "training_info" if source.training_info else "sparse initializers"
+        raise SymshapeError(f"the model has {lost}, which a rewritten copy would lose")
     try:
-        return _copied(source, result, keep)
+        light, tensors, left_out = _light_copy(result, keep)
+        maps = {}
+        for value in _typed_values(nested_graphs([light.graph]) if has_bodies else [light.graph]):
+            if _has_map(declared(value.type)):
+                maps[value.name] = copy.copy(value.type)
+                value.ClearField("type")
+        model = _deserialized(light, tensors)
     except (ir.serde.SerdeError, ValueError) as error:
         cause: BaseException = error
         while cause.__cause__ is not None:
             cause = cause.__cause__
         raise SymshapeError(f"the model cannot be rewritten: {cause}") from None
+    infos = {each.name: each for each in source.graph.value_info if each.name not in left_out}
+    value_info = {value: infos[value.name] for value in values_of(model.graph) if value.name in infos}
+    return WorkingCopy(model, Counter(left_out.values()), maps, value_info)
 
 
-def _copied(source: onnx.ModelProto, result: Result, keep: Sequence[str]) -> WorkingCopy:
-    # Both of these name values, which must then be there.
+def _light_copy(result: Result, keep: Sequence[str]) -> tuple[onnx.ModelProto, _Tensors, dict[str, str]]:
+    """The proto for onnx-ir, the initializers that it lacks, and why each node that it lacks is needless."""
+    source: onnx.ModelProto = result.program.source
+    # Shardings and quantization annotations name values, which must then be there.
     names_values = source.configuration or source.graph.quantization_annotation
     left_out, constants = ({}, {}) if names_values else _needless_nodes(result, keep)
     light = _without(source, "graph")
@@ -67,7 +82,6 @@ def _copied(source: onnx.ModelProto, result: Result, keep: Sequence[str]) -> Wor
     if source.functions:
         light.graph.value_info.extend(source.graph.value_info)  # Inlining hands a call's types on to other values.
     tensors = {each.name: _tensor(each) for each in source.graph.initializer}
-    infos = {each.name: each for each in source.graph.value_info if each.name not in left_out}
     for node in source.graph.node:
         if (name := node.output[0]) not in left_out:
             (own := light.graph.node.add()).CopyFrom(node)
@@ -78,19 +92,7 @@ def _copied(source: onnx.ModelProto, result: Result, keep: Sequence[str]) -> Wor
         elif constants.get(name) == name:
             x = result.root.values[name]
             tensors[name] = ir.Tensor(array_of(x.data, x.dims, x.dtype))
-    has_bodies = any(node.operator.bodies for node in result.root.graph.nodes)
-    graphs = list(nested_graphs([light.graph])) if has_bodies else [light.graph]
-    if any(graph.sparse_initializer for graph in graphs):
-        raise SymshapeError("the model has sparse initializers, which a rewritten copy would lose")
-    maps = {}
-    for value in _typed_values(graphs):
-        if _has_map(declared(value.type)):
-            maps[value.name] = copy.copy(value.type)
-            value.ClearField("type")
-    model = _deserialized(light, tensors)
-    made = [value for node in model.graph for value in node.outputs] if infos else []
-    value_info = {x: infos[x.name] for x in (*model.graph.initializers.values(), *made) if x.name in infos}
-    return WorkingCopy(model, Counter(left_out.values()), maps, value_info)
+    return light, tensors, left_out
 
 
 def _needless_nodes(result: Result, keep: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -128,10 +130,10 @@ def _known_integers(name: str, readings: Sequence[Mapping[str, Any]]) -> Hashabl
     if not isinstance(x, Tensor) or x.data is None or x.dtype not in dtypes.INTEGER_RANGES:
         return None
     is_agreed = x is other or (isinstance(other, Tensor) and x[:3] == other[:3])
-    return x[:3] if is_agreed and all([isinstance(element, int) for element in x.data]) else None
+    return x[:3] if is_agreed and all(isinstance(element, int) for element in x.data) else None
 
 
-def _deserialized(light: onnx.ModelProto, tensors: Mapping[str, ir.TensorProtocol]) -> ir.Model:
+def _deserialized(light: onnx.ModelProto, tensors: _Tensors) -> ir.Model:
     """The initializers pass for inputs while onnx-ir links the nodes to them."""
     count, inputs = len(light.graph.input), {value.name for value in light.graph.input}
     for name in tensors:
@@ -148,7 +150,7 @@ def _deserialized(light: onnx.ModelProto, tensors: Mapping[str, ir.TensorProtoco
 
 
 class _Borrowed(ir.serde.TensorProtoTensor):
-    """A tensor of the original. onnx-ir renames a tensor in its proto, so this one takes a copy first."""
+    """A tensor of the original. onnx-ir renames a tensor in its proto, so this one copies itself if it is renamed."""
 
     @property
     def name(self) -> str:
@@ -157,12 +159,12 @@ class _Borrowed(ir.serde.TensorProtoTensor):
     @name.setter
     def name(self, name: str | None) -> None:
         if name != self.raw.name:
-            super().__init__(copy.copy(self.raw))
+            super().__init__(copy.deepcopy(self.raw))
             self.raw.name = name or ""
 
     @cached_property
-    def shape(self) -> ir.Shape:
-        return super().shape
+    def nbytes(self) -> int:
+        return super().nbytes
 
 
 def _tensor(proto: onnx.TensorProto) -> ir.TensorProtocol:

@@ -205,3 +205,16 @@ def test_a_new_node_does_not_take_the_name_of_an_old_one():
     nodes = 'a = Shape(x) b = Gather(a, s1) c = Unsqueeze(b, zero) ["Shape/shape"] y = ConstantOfShape(c)'
     names = [node.name for node in verified(parsed(nodes)).graph.node]
     assert len(set(names)) == len(names) == 2
+
+
+def test_optional_outputs_that_nothing_reads_are_dropped():
+    nodes = (
+        "t, at = MaxPool<kernel_shape = [1]>(x) u, mask = Dropout(t, , ) p, q = Split<num_outputs = 2>(u) y = Neg(p)"
+    )
+    graph = verified(parsed(nodes, "float[2, 2, S] x")).graph
+    assert [(len(node.input), len(node.output)) for node in graph.node] == [(1, 1), (1, 1), (1, 2), (1, 1)]
+
+
+def test_nodes_with_the_same_operands_are_merged_by_their_attributes():
+    nodes = " ".join(f"t{at} = LeakyRelu<alpha = {alpha}>(x)" for at, alpha in enumerate((0.1, 0.2, 0.2, 0.1)))
+    assert verified(parsed(f"{nodes} y = Sum(t0, t1, t2, t3)")).graph.node[-1].input == ["t0", "t1", "t1", "t0"]
