@@ -87,7 +87,7 @@ def _light_copy(result: Result, keep: Sequence[str]) -> tuple[onnx.ModelProto, _
             (own := light.graph.node.add()).CopyFrom(node)
             if not constants.keys().isdisjoint(inputs := node.input[:]):
                 own.input[:] = [constants.get(each, each) for each in inputs]
-        elif constants.get(name) == name and left_out[name] == LIFTED:
+        elif constants.get(name) == name and left_out[name] == LIFTED and node.attribute[0].name == "value":
             tensors[name] = _tensor(node.attribute[0].t)
         elif constants.get(name) == name:
             x = result.root.values[name]
@@ -121,7 +121,9 @@ def _needless_nodes(result: Result, keep: Sequence[str]) -> tuple[dict[str, str]
 
 
 def _why_needless(result: Result, node: Node) -> str:
-    return LIFTED if node.operator.stored else FOLDED if result.root.graph.feeds_output(node) else DEAD
+    if (node.operator.domain, node.operator.name) == ("", "Constant"):
+        return LIFTED
+    return FOLDED if result.root.graph.feeds_output(node) else DEAD
 
 
 def _known_integers(name: str, readings: Sequence[Mapping[str, Any]]) -> Hashable:

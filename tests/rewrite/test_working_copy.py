@@ -89,7 +89,7 @@ def test_a_constant_that_a_body_reads_is_there_although_an_equal_one_comes_first
 
 
 def test_nodes_that_are_never_loaded_are_counted():
-    nodes = "k = Constant<value = int64[1] {3}>() unread = Neg(x) size = Shape(x) n = Mul(size, k) y = Expand(half, n)"
+    nodes = "k = Constant<value_ints = [3]>() unread = Neg(x) size = Shape(x) n = Mul(size, k) y = Expand(half, n)"
     rewriter = Rewriter(result_of(request_for(parsed(nodes, "float[2] x"))))
     removed = {kind: count for kind, count in rewriter.nodes_removed.items() if count}
     assert removed == {"Constant nodes made initializers": 1, "dead code": 1, "known values folded": 2}
