@@ -39,7 +39,8 @@ class MaskHead(torch.nn.Module):
 
     def forward(self, x):
         kept = x[x[:, 0] > 0]
-        torch._check(kept.shape[0] != 0)  # torch.export cannot trace BatchNorm without this.
+        if not torch.jit.is_tracing():
+            torch._check(kept.shape[0] != 0)  # torch.export cannot trace BatchNorm without this.
         maps = self.layers(kept.reshape(-1, 1, 2, 2))
         scores, labels = self.classify(maps.flatten(1)).softmax(1).max(1)
         masks = functional.interpolate(maps, size=(6, 6), mode="bilinear")
