@@ -59,13 +59,13 @@ def _values(result: Result) -> dict[str, Any]:
     listed = result.listed
     for frame in result.frames:
         describer, path, constants = _Describer(frame, listed), frame.path, frame.graph.constants
-        described: dict[Value, dict[str, Any]] = {}
+        described: dict[int, dict[str, Any]] = {}  # Repeated layers share their values, which are slow to hash.
         for name, value in frame.values.items():
             if name in constants or value is None:
                 continue
-            entry = described.get(value)
+            entry = described.get(id(value))
             if entry is None:
-                entries[path + name] = described[value] = describer.entry(value)
+                entries[path + name] = described[id(value)] = describer.entry(value)
                 continue
             # Each value gets lists of its own, so that a reader who edits one does not edit many.
             entries[path + name] = own = entry.copy()
