@@ -1,9 +1,11 @@
 """Layers that work along a padded axis, or on points, filters or labels whose number data decides."""
 
 import numpy as np
+import onnx
 import pytest
 
 import symshape
+from tests import texts
 from tests.rewrite.test_static import PALETTES, assert_same, feeds_for, picking, runner
 
 # `line` has 4 channels of length n, `image` is all of `x`, and `q` is one head of n tokens.
@@ -49,6 +51,22 @@ def test_a_layer_ignores_the_padding(opset, nodes):
         for feeds in input_sets[6:]:
             feeds["x"][0], feeds["m"][0] = np.nan, False
     assert_same(picking(PREPARED + nodes, opset), input_sets)
+
+
+POOLS = {
+    "on every axis": "MaxPool<ceil_mode = 1, kernel_shape = [2, 2], strides = [2, 2], pads = [1, 1, 1, 1]>",
+    "in the pad": "MaxPool<ceil_mode = 1, kernel_shape = [2, 2], strides = [2, 2], pads = [1, 0, 1, 0]>",
+    "after unread elements": "LpPool<ceil_mode = 1, kernel_shape = [1, 2], strides = [3, 2]>",
+    "after both": "AveragePool<ceil_mode = 1, kernel_shape = [3, 2], strides = [6, 2], pads = [1, 0, 1, 0], "
+    "count_include_pad = 1>",
+}
+
+
+@pytest.mark.parametrize("pool", POOLS.values(), ids=POOLS)
+def test_onnx_infers_the_true_shape_of_a_pool_that_drops_its_last_window(pool):
+    model = texts.model("(float[1, 1, 5, 5] x) => (y)", f"y = {pool}(x)", 21)
+    static = assert_same(model, [{"x": np.float32(np.random.default_rng(0).normal(size=(1, 1, 5, 5)))}])
+    onnx.checker.check_model(static, full_check=True)
 
 
 LOOP = """e = SequenceEmpty() s = Loop(count, "", e) <body = b (int64 k, bool c, seq(float) p) => (d, u)

@@ -16,7 +16,7 @@ from symshape.rewrite.facts import Facts
 from symshape.rewrite.graphs import all_nodes, array_of, standard_type
 from symshape.rewrite.rewriter import Rewriter, Rewritten, require_onnx
 from symshape.rewrite.simplify import simplify
-from symshape.rewrite.static import bounds, lists, outputs
+from symshape.rewrite.static import bounds, lists, outputs, pools
 from symshape.rewrite.static.emitter import Static
 from symshape.rewrite.static.opsets import with_needed_opset
 from symshape.rewrite.static.padded import Padded
@@ -58,6 +58,8 @@ def make_static(original: Result, *, unroll: bool = False) -> StaticModel:
     rewriter.request = rewriter.request._replace(strict=True, names_elements=False)
     rewriter.analyse_again()
     simplify(rewriter)
+    rewriter.analyse_again()
+    pools.remove_dropped_windows(editor, rewriter.facts)
     _declare_loop_outputs(rewriter)
     rewriter.conditions.forget(lambda stated: False)
     rewritten = rewriter.finish()
@@ -114,7 +116,6 @@ def _is_enforced(stated: Any, free: Result) -> bool:
 
 def _declare_loop_outputs(rewriter: Rewriter) -> None:
     """ONNX infers no shape for the outputs of a Loop, so a Reshape states each."""
-    rewriter.analyse_again()
     editor = rewriter.editor
     for node in [node for node in all_nodes(editor.model.graph) if standard_type(node) == "Loop"]:
         for value in node.outputs:
