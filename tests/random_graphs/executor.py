@@ -118,12 +118,28 @@ def small_tensors():
         MOST_ELEMENTS.reset(token)
 
 
+class RoundsAsOnnxruntime(Executor):
+    """onnxruntime runs each node that reads a float, if it has a kernel for it. It need not load the whole model."""
+
+    def kernel_for(self, node, attributes, opsets):
+        otherwise = super().kernel_for(node, attributes, opsets)
+
+        def run(*operands):
+            reads_float = any(isinstance(x, np.ndarray) and x.dtype.kind == "f" for x in operands)
+            if reads_float and not node.domain and not node.op_type.startswith(("Sequence", "Optional")):
+                with contextlib.suppress(NoKernelError):
+                    return run_node_in_onnxruntime(self.opsets, node, operands)
+            return otherwise(*operands)
+
+        return run
+
+
 class Program:
     """A model, decoded once."""
 
-    def __init__(self, model):
+    def __init__(self, model, executor=Executor):
         graph = model.graph
-        self.executor = Executor(model.opset_import, model.functions, has_referee=True)
+        self.executor = executor(model.opset_import, model.functions, has_referee=True)
         self.steps = [(node, reads(node), self.executor.prepare(node)) for node in graph.node]
         self.constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         self.live = {value.name for value in graph.output}

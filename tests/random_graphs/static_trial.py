@@ -12,8 +12,10 @@ import symshape
 from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.rewrite.static.outputs import restored
 from symshape.rewrite.verify import differences
+from symshape.runtime.interface import ExecutionError
 
 from .edges import has_nan
+from .executor import Program, RoundsAsOnnxruntime
 from .inputs import InputSpec, input_sizes
 from .oracle import Oracle
 from .rewrites import RANDOM, checker_fault, outputs
@@ -151,15 +153,13 @@ def compare(model, static, bounds, runs, outcome):
             outcome.tally["runs with random numbers, not compared"] += 1
             continue
         fault = difference(model, bounds, run.frame.values, outputs(model, run), found)
-        if fault and (second := original_results(model, [feeds])):
-            if isinstance(second[0], str):
+        if fault:
+            if (second := values_in_onnxruntime(model, feeds)) is None:
                 outcome.tally["runs that only numpy accepts"] += 1
                 continue
-            fault = difference(model, bounds, second[0], {name: second[0][name] for name in outputs(model, run)}, found)
+            fault = difference(model, bounds, second, {name: second[name] for name in outputs(model, run)}, found)
         if fault and not isinstance(found, str) and orders_nan(owners, run.frame):
             outcome.tally["runs that differ where onnxruntime's order of NaN is arbitrary"] += 1
-        elif fault and has_own and rounds_otherwise(standard_part(model), feeds, run.frame.values):
-            outcome.tally["runs in which onnxruntime and numpy differ before any padding"] += 1
         elif fault:
             outcome.findings.append(Finding("static", fault, feeds))
         else:
@@ -181,13 +181,15 @@ def standard_part(model):
     return part
 
 
-def rounds_otherwise(part, feeds, values):
-    """Whether onnxruntime's result of an untouched node is not numpy's, which is then no measure for what follows."""
-    found = (original_results(part, [feeds]) or [""])[0]
-    tensors = {} if isinstance(found, str) else {name: x for name, x in found.items() if isinstance(x, np.ndarray)}
-    return any(
-        not np.array_equal(x, values[name], x.dtype.kind == "f") for name, x in tensors.items() if name in values
-    )
+def values_in_onnxruntime(model, feeds):
+    """Those of the original, node by node if it cannot be loaded whole. None if the run fails."""
+    if whole := original_results(model, [feeds]):
+        return None if isinstance(whole[0], str) else whole[0]
+    try:
+        run = Program(model, RoundsAsOnnxruntime).run(feeds)
+    except ExecutionError:
+        return None
+    return None if run.failed_at else run.frame.values
 
 
 def orders_nan(owners, frame):

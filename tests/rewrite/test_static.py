@@ -13,7 +13,8 @@ from tests import texts
 from tests.random_graphs.executor import Program
 from tests.random_graphs.rewrites import outputs
 from tests.random_graphs.static_trial import examine_static, shape_fault, static_case
-from tests.random_graphs.trial import random_case
+from tests.random_graphs.trial import Case, random_case
+from tests.random_graphs.written import written_case
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
@@ -236,6 +237,14 @@ def test_random_graphs_give_the_same_results():
     outcomes = [examine_static(static_case(random_case(seed), seed)) for seed in range(40)]
     assert [finding.message for outcome in outcomes for finding in outcome.findings] == []
     assert sum(outcome.tally["graphs converted"] for outcome in outcomes) >= 12
+
+
+def test_the_hunt_rounds_as_onnxruntime_where_it_cannot_load_the_original():
+    text = """(float[2] x, uint16[2] u) => (int64[] y, int64[] z)
+        { t = Tanh(x) same = Equal(t, x) y = NonZero(same) z = NonZero(u) }"""
+    feeds = {"x": np.float32([1e-30, 0]), "u": np.uint16([0, 1])}  # Only numpy's Tanh leaves 1e-30 as it is.
+    outcome = examine_static(Case(written_case(text).model, [feeds], {"dims": {}}))
+    assert not outcome.findings and outcome.tally["runs with the same results"] == 1
 
 
 def test_roi_align_takes_a_padded_batch_of_regions():
