@@ -32,6 +32,11 @@ LAYERS = {
     "cross entropy along": (18, 'a = Unsqueeze(labels, zero) y = SoftmaxCrossEntropyLoss<reduction = "none">(line, a)'),
     "padded classes": (18, SQUARE + "b = ArgMin<keepdims = 0>(a) c, y = SoftmaxCrossEntropyLoss(a, b)"),
     "likelihood": (18, 'y = NegativeLogLikelihoodLoss<reduction = "sum">(r, labels, row)'),
+    "more weights than classes": (
+        18,
+        SQUARE + "b = Sub(labels, n) c = Gather<axis = 1>(x, s1) "
+        'y = NegativeLogLikelihoodLoss<reduction = "none">(a, b, c)',
+    ),
     "attention": (23, "y = Attention(q, q, q)"),
     "causal attention": (23, "y = Attention<is_causal = 1>(q, q, q)"),
     "attention to kept keys": (23, "y = Attention(image, q, q)"),
