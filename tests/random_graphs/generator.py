@@ -30,9 +30,10 @@ def generate(seed, families=None):
     # A few families at a time meet each other far more often than all of them would.
     families = families or rng.sample(COMMON, rng.choice((1, 2, 2, 3, 4, len(COMMON))))
     recipes = [recipe for family in families for recipe in FAMILIES[family]]
-    opset = rng.choice((12, 13, 17, 18, 18, 21, 21))
+    opset = rng.choice((12, 18, 21, 23, 23, 23, 24) if "layers" in families else (12, 13, 17, 18, 18, 21, 21))
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("symshape", 1), helper.make_opsetid("local", 1)]
-    grower = Grower(rng, opset, recipes, witness_sizes(rng), Executor(opsets, has_referee="rarer" in families))
+    executor = Executor(opsets, has_referee=not set(families) <= set(COMMON))
+    grower = Grower(rng, opset, recipes, witness_sizes(rng), executor)
     with small_tensors():
         grower.grow(rng.randint(3, MAX_NODES - 8))
 

@@ -158,8 +158,10 @@ def compare(model, static, bounds, runs, outcome):
                 outcome.tally["runs that only numpy accepts"] += 1
                 continue
             fault = difference(model, bounds, second, {name: second[name] for name in outputs(model, run)}, found)
-        if fault and not isinstance(found, str) and orders_nan(owners, run.frame):
+        if fault and not isinstance(found, str) and meets(orders_nan, owners, run.frame):
             outcome.tally["runs that differ where onnxruntime's order of NaN is arbitrary"] += 1
+        elif fault and not isinstance(found, str) and meets(masks_huge_scores, owners, run.frame):
+            outcome.tally["runs that differ where onnxruntime attends to keys that are masked"] += 1
         elif fault:
             outcome.findings.append(Finding("static", fault, feeds))
         else:
@@ -192,17 +194,31 @@ def values_in_onnxruntime(model, feeds):
     return None if run.failed_at else run.frame.values
 
 
-def orders_nan(owners, frame):
-    """Whether a NaN reached one of the cases that the manual lists, in which onnxruntime follows no rule."""
+def meets(exception, owners, frame):
+    """Whether a node met one of the cases that the manual lists, in which onnxruntime follows no rule."""
     for node in (node for owner in owners for node in owner.node):
-        x = frame.values.get(node.input[node.op_type == "NonMaxSuppression"]) if node.input else None
-        if isinstance(x, np.ndarray) and has_nan(x):
-            has_threshold = len(node.input) > 4 and node.input[4]
-            has_slices = x.ndim > 1 and any(each.name == "axis" for each in node.attribute)
-            arbitrary = {"NonMaxSuppression": not has_threshold, "Unique": has_slices}
-            if arbitrary.get(node.op_type, node.op_type in ("ReduceMax", "ReduceMin") and x.size >= 4):
-                return True
-    return any(orders_nan(owners, child) for child in frame.children)
+        operands = [frame.values.get(name) for name in node.input]
+        if operands and exception(node, *operands):
+            return True
+    return any(meets(exception, owners, child) for child in frame.children)
+
+
+def orders_nan(node, *operands):
+    x = operands[node.op_type == "NonMaxSuppression"]
+    if not isinstance(x, np.ndarray) or not has_nan(x):
+        return False
+    has_threshold = len(node.input) > 4 and node.input[4]
+    has_slices = x.ndim > 1 and any(each.name == "axis" for each in node.attribute)
+    arbitrary = {"NonMaxSuppression": not has_threshold, "Unique": has_slices}
+    return arbitrary.get(node.op_type, node.op_type in ("ReduceMax", "ReduceMin") and x.size >= 4)
+
+
+def masks_huge_scores(node, *operands):
+    """onnxruntime masks with the lowest float, which hides no key beside a score of that magnitude or beyond."""
+    if node.op_type != "Attention" or not (len(operands) > 3 or any(a.name == "is_causal" for a in node.attribute)):
+        return False
+    query, key = (float(np.nanmax(np.abs(x), initial=0)) if isinstance(x, np.ndarray) else 0 for x in operands[:2])
+    return query * key > 1e37
 
 
 def original_results(model, input_sets):

@@ -233,8 +233,9 @@ def test_a_range_counts_rightly_where_the_distance_between_its_ends_wraps(stride
                 assert restored(["y"], found)["y"].tolist() == list(expected)
 
 
-def test_random_graphs_give_the_same_results():
-    outcomes = [examine_static(static_case(random_case(seed), seed)) for seed in range(40)]
+@pytest.mark.parametrize(("families", "count"), [(None, 40), (["layers"], 15)])
+def test_random_graphs_give_the_same_results(families, count):
+    outcomes = [examine_static(static_case(random_case(seed, families), seed)) for seed in range(count)]
     assert [finding.message for outcome in outcomes for finding in outcome.findings] == []
     assert sum(outcome.tally["graphs converted"] for outcome in outcomes) >= 12
 

@@ -7,6 +7,7 @@ from . import (
     elements,
     extremes,
     functions,
+    layers,
     layout,
     masks,
     optionals,
@@ -40,7 +41,8 @@ FAMILIES = {
         reals,
         elements,
         rarer,
+        layers,
     )
 }
 # Those that need no onnxruntime to generate, and are drawn from unless others are named.
-COMMON = [name for name in FAMILIES if name != "rarer"]
+COMMON = [name for name in FAMILIES if name not in ("rarer", "layers")]
