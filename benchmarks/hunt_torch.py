@@ -20,24 +20,26 @@ os.environ["TORCH_CPP_LOG_LEVEL"] = "ERROR"
 
 import torch
 
+from tests.random_programs.generator import FAMILIES
 from tests.random_programs.trial import Outcome, describe, examine
 
 
-def timed(seed: int, may_export: bool) -> tuple[Outcome, float]:
+def timed(seed: int, families: list[str] | None, may_export: bool) -> tuple[Outcome, float]:
     began = time.process_time()
-    return examine(seed, may_export=may_export), time.process_time() - began
+    return examine(seed, families, may_export=may_export), time.process_time() - began
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("start", type=int, help="the first seed")
     parser.add_argument("stop", type=int, nargs="?", help="the seed after the last (default: only the first)")
+    parser.add_argument("--family", action="append", choices=FAMILIES, help="draw only these kinds of step")
     parser.add_argument("--no-export", action="store_true", help="pass no program through torch.export, which is slow")
     arguments = parser.parse_args()
     logging.disable(logging.CRITICAL)
     torch.set_num_threads(1)
     if arguments.stop is None:
-        print(describe(arguments.start))
+        print(describe(arguments.start, arguments.family))
 
     seeds = range(arguments.start, arguments.stop or arguments.start + 1)
     tally, failing, crashed, seconds = Counter(), [], [], 0.0
@@ -46,7 +48,7 @@ def main() -> int:
     for seed in seeds:
         worker = worker or ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
         try:
-            outcome, spent = worker.submit(timed, seed, not arguments.no_export).result()
+            outcome, spent = worker.submit(timed, seed, arguments.family, not arguments.no_export).result()
         except BrokenProcessPool:
             worker = None
             crashed.append(seed)

@@ -37,6 +37,10 @@ _UNCHECKED = (
     "segment",
 )
 _STATISTICS = F("A,3"), F("3"), F("3"), F("3"), F("3")
+# Each family is a method of the generator, and has a weight.
+FAMILIES = {
+    "case": 8, "from_schema": 10, "writer": 1, "view": 2, "marks": 1, "histogram": 1, "count": 2, "reshape_in_place": 1,
+}  # fmt: skip
 WRITERS = (
     call("batch_norm", *_STATISTICS, True, 0.5, 1e-5, False),
     call("native_batch_norm.default", *_STATISTICS, True, 0.5, 1e-5),
@@ -94,15 +98,15 @@ def _outs(function):
 
 
 class Generator(Draft):
-    def __init__(self, seed):
+    def __init__(self, seed, families=None):
         super().__init__()
         self.chance, self.watched = random.Random(seed), []
         torch.manual_seed(seed)
-        steps = (self._case, self._from_schema, self._writer, self._view, self._count, self._reshape_in_place)
+        steps = {getattr(self, f"_{name}"): FAMILIES[name] for name in families or FAMILIES}
         wanted = self.chance.randint(1, 6)
         for _ in range(30):
             with suppress(Exception):  # torch refuses many random calls.
-                self.chance.choices(steps, (8, 10, 1, 2, 2, 1))[0]()
+                self.chance.choices(list(steps), list(steps.values()))[0]()
                 if not (wanted := wanted - 1):
                     break
         for each in self.watched:
@@ -261,9 +265,10 @@ class Generator(Draft):
         use = self.chance.choice(WRITERS)
         self.add(Use(use.name, tuple(map(operand, use.args))))
 
-    def _view(self):
-        x = self._watch(self._tensor())
+    def _part_of(self, x):
         ways = (
+            call("select.int", x, -1, 0),
+            call("slice.Tensor", x, 0, 0, 1),
             call("select.int", x, 0, -1),
             call("slice.Tensor", x, -1, 1),
             call("slice.Tensor", x, 0, 0, None, 2),
@@ -274,9 +279,9 @@ class Generator(Draft):
             call("expand", x, [2, *[-1] * self.examples[x.name].dim()]),
             call("unfold", x, 0, 2, 1),
         )
-        view = self.add(self.chance.choice(ways))
-        if self._often(0.5):
-            self.add(call("nonzero.default", x))
+        return self.add(self.chance.choice(ways))
+
+    def _write_to(self, view):
         writes = (
             call("fill_.Scalar", view, self.chance.choice(NUMBERS)),
             call("add_.Scalar", view, 1),
@@ -285,6 +290,62 @@ class Generator(Draft):
             call("masked_fill_.Scalar", view, call("gt.Scalar", self._tensor(), 0), 0),
         )
         self.add(self.chance.choice(writes))
+
+    def _view(self):
+        x = self._watch(self._tensor())
+        view = self._part_of(x)
+        if self._often(0.5):
+            self.add(call("nonzero.default", x))
+        self._write_to(view)
+
+    def _kept(self, x):
+        """`x`, or as many of its rows as data decides."""
+        if self._often(0.6):
+            return x
+        mask = call("gt.Scalar", Given("int64", x.shape.partition(",")[0]), 0)
+        return call("index.Tensor", x, [mask])
+
+    def _marks(self):
+        """Writes to small parts of a filled tensor, after which each view of it is counted."""
+        like = self._kept(Given(self.chance.choice(DTYPES), self.chance.choice(("A", "A,B", "A,8", "A,B,3", "9,9"))))
+        views = [self._known_like(like)]
+        for _ in range(self.chance.choice((2, 2, 3, 3, 4, 5, 8, 30))):
+            with suppress(Exception):
+                x = self.chance.choice(views)
+                if self._often(0.1):
+                    part = self.add(call("view.dtype", x, getattr(torch, self.chance.choice(DTYPES))))
+                else:
+                    part = self._part_of(self._viewed(x) if self._often(0.2) else x)
+                views.append(self._watch(part))
+                if self._often(0.6):
+                    self._write_to(self._part_of(part) if self._often(0.5) else part)
+                if self._often(0.2):
+                    self.add(call("nonzero.default", self.chance.choice(views)))
+
+    def _histogram(self):
+        """A weighted `index_add`, and sizes that rest on its range and on its sum."""
+        pick = self.chance.choice
+        bins, dtype = pick((1, 2, 3, 9)), getattr(torch, pick((*DTYPES, "int64", "int64")))
+        labels = self.add(call("remainder.Scalar", self._kept(Given("int64", pick(("A", "A", "5")), 9)), bins))
+        sources = (
+            call("full_like.default", labels, pick((1, 1, 2, -1, 100, float("inf"))), dtype=dtype),
+            call("_to_copy.default", pick((labels, call("gt.Scalar", labels, 0))), dtype=dtype),
+        )
+        counts = self.add(call("full.default", [bins], pick((0, 0, 0, 1, -1)), dtype=dtype))
+        for _ in range(pick((1, 1, 2))):
+            alpha = call("sym_size.int", labels, 0) if self._often(0.15) else pick((*NUMBERS, 2, 3, 64))
+            name = pick(("index_add.default", "index_add_.default"))
+            counts = self._watch(call(name, counts, 0, labels, pick(sources), alpha=alpha))
+        whole = call("_to_copy.default", counts, dtype=torch.int64)
+        ends = [call("item", call(f"{name}.default", whole)) for name in ("sum", "max", "min")]
+        uses = (
+            *[call("arange.start", *pick(((-9, end), (end, 9)))) for end in ends],
+            call("repeat_interleave.Tensor", whole),
+            call("nonzero.default", call(f"{pick(('gt', 'lt', 'eq'))}.Scalar", counts, pick(NUMBERS))),
+        )
+        for use in uses:
+            with suppress(Exception):
+                self.add(use)
 
     def _count(self):
         x = self._tensor()

@@ -3,6 +3,9 @@ import pytest
 pytest.importorskip("torch")
 
 from symshape.frontends.torch import lowering
+from symshape.frontends.torch.rules import indexing, numbers
+from symshape.ir import Tensor
+from symshape.shapes.writes import Writes
 from tests.random_programs.trial import examine
 
 
@@ -15,3 +18,13 @@ def test_analysis_agrees_with_eager_torch():
 def test_hunt_finds_writes_that_the_analysis_misses(monkeypatch):
     monkeypatch.setattr(lowering, "written_arguments", lambda call, has_rule: ())
     assert any(examine(seed, may_export=False).findings for seed in range(10))
+
+
+def test_hunt_finds_writes_through_views_that_are_not_counted(monkeypatch):
+    monkeypatch.setattr(numbers, "Writes", lambda number, most: Writes(0, most))
+    assert any(examine(seed, ["marks"], may_export=False).findings for seed in range(10))
+
+
+def test_hunt_finds_a_weight_that_index_add_ignores(monkeypatch):
+    monkeypatch.setattr(indexing, "converted", lambda op, x, dtype: Tensor(dtype, (), (1,)))
+    assert any(examine(seed, ["histogram"], may_export=False).findings for seed in range(10))

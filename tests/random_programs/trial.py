@@ -27,11 +27,11 @@ class Outcome(NamedTuple):
     tally: Counter
 
 
-def examine(seed, *, may_export=True):
+def examine(seed, families=None, *, may_export=True):
     """Every fifth program is analysed with `strict`, and some also go through `torch.export`."""
     outcome = Outcome([], Counter())
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        draft = Generator(seed)
+        draft = Generator(seed, families)
         outcome.tally["calls"] += len(draft.body.calls)
         _examine_listing(draft, seed, outcome)
         if may_export and seed % EXPORT_EVERY == 1:
@@ -39,9 +39,9 @@ def examine(seed, *, may_export=True):
     return outcome
 
 
-def describe(seed):
+def describe(seed, families=None):
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        draft = Generator(seed)
+        draft = Generator(seed, families)
     lines = [f"{name}: {given}" for name, given in draft.inputs.items()]
     for call in draft.body.calls:
         arguments = ", ".join(f"{key}={getattr(value, 'name', value)}" for key, value in call.arguments.items())
