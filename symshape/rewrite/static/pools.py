@@ -1,7 +1,7 @@
 """Pools whose shape would depend on who reads the model.
 
-With `ceil_mode`, runtimes drop a last window that starts beyond the input. Before opset 22 ONNX's shape inference counts
-it, so a compiler that relies on that inference would see other shapes than the static model declares.
+With `ceil_mode`, runtimes drop a last window that starts beyond the input. Before opset 22 ONNX's shape inference
+counts it, so a compiler that relies on that inference would see other shapes than the static model declares.
 """
 
 from __future__ import annotations
