@@ -10,12 +10,13 @@ from unittest import mock
 
 import symshape
 
+from . import deadline
 from .trial import Finding, Outcome
 
 
 @functools.cache
 def worker():
-    """A process of its own, because some graphs crash OpenVINO."""
+    """A process of its own, because some graphs crash OpenVINO, and some never end."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
@@ -37,7 +38,7 @@ def run_ir(path, arrays):
 
 def succeeds(function, *arguments):
     try:
-        return worker().submit(function, *arguments).result()
+        return worker().submit(deadline.within, deadline.MOST_SECONDS, function, *arguments).result()
     except BrokenExecutor:
         worker.cache_clear()
     except RuntimeError:

@@ -12,6 +12,8 @@ from onnx import helper
 
 from symshape.runtime.interface import NoKernelError, RefusedError
 
+from . import deadline
+
 
 class CannotLoad(Exception):
     """onnxruntime lacks a kernel, or its own shape inference refuses the model."""
@@ -63,10 +65,11 @@ def run_in_onnxruntime(model, input_sets, *, outputs_only=False):
     for node in () if outputs_only else model.graph.node:
         exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in node.output if name not in listed)
     try:
-        return worker().submit(run_here, exposed.SerializeToString(), input_sets).result()
+        call = run_here, exposed.SerializeToString(), input_sets
+        return worker().submit(deadline.within, deadline.MOST_SECONDS, *call).result()
     except BrokenProcessPool:
         worker.cache_clear()
-        return ["onnxruntime crashed"] * len(input_sets)
+        return ["onnxruntime crashed, or ran for too long"] * len(input_sets)
 
 
 def run_node_in_onnxruntime(opsets, node, operands):
