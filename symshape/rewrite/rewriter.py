@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import onnx
 import onnx_ir as ir
 
@@ -81,6 +82,7 @@ class Rewriter:
 
     def finish(self, *, with_weights: bool = True) -> Rewritten:
         """The model as it is now, annotated."""
+        _replace_zero_divisors(self.editor)
         self.apply("nodes that change nothing", lambda editor, facts: _name_outputs_directly(editor))
         drop_unused_optionals(self.editor)
         _restore_quantization_parameters(self.editor.model.graph, self._initializers)
@@ -151,6 +153,17 @@ def _name_outputs_directly(editor: Editor) -> None:
         elif source.const_value is not None and not source.is_graph_input() and source.const_value.size <= 64:
             node.resize_inputs(0)
             node.op_type, node.attributes["value"] = "Constant", ir.AttrTensor("value", source.const_value)
+
+
+def _replace_zero_divisors(editor: Editor) -> None:
+    """onnxruntime will not load an integer division by a constant 0, even in a branch. A run that makes one fails."""
+    for node in all_nodes(editor.model.graph):
+        divisor = node.inputs[1] if standard_type(node) in ("Div", "Mod") else None
+        tensor = None if divisor is None or divisor.is_graph_input() else divisor.const_value
+        if tensor is None or isinstance(tensor, ir.ExternalTensor) or not tensor.dtype.is_integer():
+            continue
+        if node.graph is not None and not (array := tensor.numpy()).all():
+            node.replace_input_with(1, editor.constant(node.graph, np.where(array == 0, np.ones_like(array), array)))
 
 
 def _restore_quantization_parameters(graph: ir.Graph, initializers: dict[str, ir.Value]) -> None:
