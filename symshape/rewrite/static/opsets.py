@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 import onnx
 import onnx.inliner
 import onnx.version_converter
@@ -9,6 +11,7 @@ import onnx.version_converter
 from symshape.errors import ShapeError
 from symshape.expr import symbols_of
 from symshape.frontends.onnx.loading import read_proto
+from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.input_shapes import with_input_shapes
 from symshape.ir.values import dims_in
 from symshape.result import Result
@@ -29,7 +32,7 @@ def with_needed_opset(result: Result) -> tuple[Result, tuple[int, int] | None]:
     if needed <= (opset or 0):
         return result, None
     try:
-        raised = onnx.inliner.inline_local_functions(model)
+        raised = _inlined(model)
         if opset is None:
             raised.opset_import.add(domain="", version=needed)
         else:
@@ -50,6 +53,31 @@ def with_needed_opset(result: Result) -> tuple[Result, tuple[int, int] | None]:
     shapes = {each.name: each.type.dims for each in program.graph.inputs if each.name in program.reshaped}
     converted = with_input_shapes(converted, shapes) if shapes else converted
     return result.rerun(program=converted._replace(stated=program.stated)), (opset and (opset, needed)) or None
+
+
+def _inlined(model: onnx.ModelProto) -> onnx.ModelProto:
+    """onnx's inliner ignores the defaults of a function's attributes, so each call is given them first.
+
+    Callers go before the functions that they call, since a call may pass on an attribute that was itself left out.
+    """
+    model, pending = copy.copy(model), {(each.domain, each.name) for each in model.functions}
+    while pending:
+        defaults = {(each.domain, each.name, each.overload): each.attribute_proto for each in model.functions}
+        for node in _nodes(model.graph, *model.functions):
+            given = {each.name for each in node.attribute}
+            own = defaults.get((node.domain, node.op_type, node.overload), ())
+            node.attribute.extend([each for each in own if each.name not in given])
+        callers = [each for each in model.functions if (each.domain, each.name) in pending]
+        outermost = pending - {(node.domain, node.op_type) for node in _nodes(*callers)} or pending
+        model = onnx.inliner.inline_selected_functions(model, sorted(outermost))
+        pending = pending - outermost
+    return model
+
+
+def _nodes(*owners: onnx.GraphProto | onnx.FunctionProto) -> list[onnx.NodeProto]:
+    outer = [node for owner in owners for node in owner.node]
+    bodies = nested_graphs([each.g for node in outer for each in node.attribute if each.HasField("g")])
+    return outer + [node for body in bodies for node in body.node]
 
 
 def _needed(result: Result) -> int:
