@@ -158,6 +158,10 @@ def compare(model, static, bounds, runs, outcome):
                 outcome.tally["runs that only numpy accepts"] += 1
                 continue
             fault = difference(model, bounds, second, {name: second[name] for name in outputs(model, run)}, found)
+            # onnxruntime may skip the rounding of a float16 that is no output, so the original also runs as it is.
+            plain = (original_results(model, [feeds], outputs_only=True) or [""])[0] if fault else ""
+            if not isinstance(plain, str):
+                fault = difference(model, bounds, second, {name: plain[name] for name in outputs(model, run)}, found)
         if fault and not isinstance(found, str) and meets(orders_nan, owners, run.frame):
             outcome.tally["runs that differ where onnxruntime's order of NaN is arbitrary"] += 1
         elif fault and not isinstance(found, str) and meets(masks_huge_scores, owners, run.frame):
@@ -221,9 +225,9 @@ def masks_huge_scores(node, *operands):
     return query * key > 1e37
 
 
-def original_results(model, input_sets):
+def original_results(model, input_sets, **options):
     try:
-        return run_in_onnxruntime(model, input_sets)
+        return run_in_onnxruntime(model, input_sets, **options)
     except CannotLoad:
         return None
 

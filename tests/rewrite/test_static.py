@@ -248,6 +248,30 @@ def test_the_hunt_rounds_as_onnxruntime_where_it_cannot_load_the_original():
     assert not outcome.findings and outcome.tally["runs with the same results"] == 1
 
 
+@pytest.mark.parametrize("call", ["Inner(x)", "Inner<along = 1>(x)", "Outer(x)", "Outer<side = 1>(x)"])
+def test_raising_the_opset_keeps_the_defaults_of_a_function(call):
+    imports = 'opset_import: ["": 10, "local": 1]'
+    model = onnx.parser.parse_model(f"""<ir_version: 10, {imports}>
+        g (float[6, 4] x, bool[6] m) => (float[] y, int64[] w) {{ y = local.{call} w = NonZero(m) }}
+        <domain: "local", {imports}> Inner <along: int = 0> (a) => (b) {{ b = Softmax<axis: int = @along>(a) }}
+        <domain: "local", {imports}> Outer <side> (a) => (b) {{ b = local.Inner<along: int = @side>(a) }}""")
+    assert_same(model, feeds_for(PALETTES[-1:]), lambda feeds: outputs(model, Program(model).run(feeds)))
+
+
+def test_the_hunt_runs_the_original_with_only_its_outputs_too():
+    text = """(float[4] x, float16 a, float16 b) => (int64[] y)
+        { h = Cast<to = 10>(x) d = Sub(a, h) m = Max(d, a) s = Add(b, m) c = Cast<to = 7>(s) y = Unique(c) }"""
+    feeds = {"x": np.zeros(4, np.float32), "a": np.array(65504, np.float16), "b": np.array(-1, np.float16)}
+    assert not examine_static(Case(written_case(text).model, [feeds], {"dims": {}})).findings
+
+
+def test_a_divisor_that_is_zero_in_one_branch_does_not_stop_the_model_from_loading():
+    nodes = """c = Greater(n, zero) y = If(c) <then_branch = a () => (p) { p = Neg(n) },
+        else_branch = b () => (q) { k = Shape(v) q = Div(two, k) }>"""
+    assert_same(model := picking(nodes), feeds_for(), strict=True)
+    runner(symshape.simplify(model, strict=True))
+
+
 def test_roi_align_takes_a_padded_batch_of_regions():
     nodes = """p = Unsqueeze(x, zero) q = Unsqueeze(p, zero) a = Abs(r) b = Mul(i, s0)
         c = RoiAlign<output_height = 2, output_width = 2>(q, a, b) y = GlobalMaxPool(c)"""
