@@ -119,14 +119,18 @@ def small_tensors():
 
 
 class RoundsAsOnnxruntime(Executor):
-    """onnxruntime runs each node that reads a float, if it has a kernel for it. It need not load the whole model."""
+    """onnxruntime runs each node that may round, if it has a kernel for it. It need not load the whole model.
+
+    Those are the nodes that read a float, and reductions, which it computes in floats even for integers.
+    """
 
     def kernel_for(self, node, attributes, opsets):
         otherwise = super().kernel_for(node, attributes, opsets)
 
         def run(*operands):
             reads_float = any(isinstance(x, np.ndarray) and x.dtype.kind == "f" for x in operands)
-            if reads_float and not node.domain and not node.op_type.startswith(("Sequence", "Optional")):
+            rounds = reads_float or node.op_type.startswith("Reduce")
+            if rounds and not node.domain and not node.op_type.startswith(("Sequence", "Optional")):
                 with contextlib.suppress(NoKernelError):
                     return run_node_in_onnxruntime(self.opsets, node, operands)
             return otherwise(*operands)
