@@ -52,17 +52,18 @@ def coordinates(shape: Shape, axis: int) -> masks.Columns | None:
 def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Tensor:
     """The slices that a condition picks. It may be shorter than the axis, or longer: what lies beyond is ignored."""
     shape, axis = ((x.size,), 0) if axis is None else (x.shape, op.axis(axis, x.rank))
+    picks = plain_elements(op, condition)
     if condition.dims is not None and op.proves(le(condition.size, shape[axis])):
         count = count_nonzero(op, condition)
-    elif condition.dims is not None and isinstance(length := shape[axis], int) and condition.data is not None:
-        kept = condition.data[:length]
+    elif isinstance(length := shape[axis], int) and (known := picks or condition.data) is not None:
+        kept = known[:length]
         count = count_nonzero(op, Tensor(condition.dtype, (len(kept),), kept))
     else:
         most = shape[axis] if condition.dims is None else minimum(shape[axis], condition.size)
         why = f"the true elements of {condition} that lie within the axis"
         count = once(op, condition, ("compress", shape[axis]), lambda: op.data_size(0, op.simplify(most), why))
     data = None
-    if x.data is not None and (picks := plain_elements(op, condition)) is not None:
+    if x.data is not None and picks is not None:
         sizes = flat.sizes_of(Tensor(None, shape))
         data = flat.take(x.data, sizes, {axis: [at for at, pick in enumerate(picks[: sizes[axis]]) if pick]})
     result = Tensor(x.dtype, (*shape[:axis], count, *shape[axis + 1 :]), data, spans.loosened(x))

@@ -147,6 +147,7 @@ def examine(case, infer=None):
     faults += [("undeclared", f"{name} is not among the symbols") for name in oracle.undeclared_symbols()]
     nodes = [(node.name, reads(node), node.output) for node in case.model.graph.node]
     faults += [("unexplained", f"no note says why {name} is unknown") for name in oracle.unexplained(nodes)]
+    faults += [("internal", f"the elements of {name} do not fill its shape") for name in misfilled(analysis)]
     if faults:
         outcome.findings += [Finding(*fault, case.input_sets[0]) for fault in faults]
         return outcome
@@ -168,6 +169,13 @@ def compare(name, checked):
         return [Finding(name, message, feeds) for message, feeds in COMPARISONS[name].faults(checked)]
     except Exception:
         return [Finding("crash", traceback.format_exc(limit=-4), checked.runs[0][0])]
+
+
+def misfilled(analysis):
+    """Rules and rewrites take it for granted that a tensor with elements has a constant shape."""
+    for name, _, x in analysis._result.values() if isinstance(analysis, symshape.Analysis) else ():
+        if getattr(x, "data", None) is not None and (x.dims is None or x.size != len(x.data)):
+            yield name
 
 
 def element_ranges(analysis):

@@ -95,6 +95,12 @@ def test_a_long_sum_is_known_to_the_nodes_and_bodies_that_come_after_it():
     assert conditions(many_experts(15, fill, "y, "), "requires") == []
 
 
+def test_a_stored_condition_that_is_longer_than_the_axis_gives_an_exact_count():
+    picks = ", ".join("1" if at % 2 else "0" for at in range(77))
+    analysis = infer(f"() => (y) <int64[5] x = {{5, 6, 7, 8, 9}}, bool[77] c = {{{picks}}}>", "y = Compress(x, c)")
+    assert (analysis.values["y"].shape, analysis.values["y"].elements) == ((2,), (6, 8))
+
+
 def test_unique_is_bounded_by_the_element_range():
     analysis = infer(f"{INPUTS} => (u) {CONSTANTS}", "e = ArgMax<axis = 1>(logits) u = Unique(e)")
     assert analysis.max_shape("u") == (3,)
