@@ -9,7 +9,7 @@ from symshape.expr import Dim, Expr, Formula, Symbol
 from symshape.expr.parser import Anchor
 from symshape.ir import Tensor
 from symshape.ir.values import entries_of
-from symshape.result.frames import Frame, settled
+from symshape.result.frames import Frame, possible_cases, settled
 
 
 def resolved(frame: Frame, formula: Formula) -> Formula | None:
@@ -22,11 +22,21 @@ def resolved(frame: Frame, formula: Formula) -> Formula | None:
             return None
         x = settled(frame.scope, value) if isinstance(value, Tensor) else None
         entries = x and (x.data if is_element else x.dims)
+        if x and x.cases and not is_element and (common := _common_size(frame, x, at)) is not None:
+            sizes[name] = common
+            continue
         if entries is None or not -len(entries) <= at < len(entries) or not isinstance(size := entries[at], int | Expr):
             lack = "no rank that is known" if entries is None else f"no axis {at}"
             raise SymshapeError(f"cannot apply {formula.text!r}: {path!r} is {value}, which has {lack}")
         sizes[name] = size
     return formula.with_sizes(sizes)
+
+
+def _common_size(frame: Frame, x: Tensor, axis: int) -> Dim | None:
+    """Of a tensor whose rank depends on a condition, the size that the axis has at every rank."""
+    shapes = [case.dims or () for _, case in possible_cases(frame.scope, x)]
+    sizes = {shape[axis] if -len(shape) <= axis < len(shape) else None for shape in shapes}
+    return sizes.pop() if len(sizes) == 1 else None
 
 
 def anchors_of(frames: Iterable[Frame]) -> dict[Symbol, Anchor]:

@@ -6,6 +6,7 @@ from math import inf
 
 from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
 from symshape.expr.conditions import form_of
+from symshape.solver.bounds.clauses import least_by_clauses
 from symshape.solver.index import EVERY_ITEM, Index
 from symshape.solver.intervals import End, Interval, finite
 from symshape.solver.proving.learning import absorb
@@ -187,4 +188,6 @@ class Scope:
             if interval_is_exact(self, dim):
                 return finite(self.interval(dim)[sign < 0])
             least = self._extents[form, side] = Search(BOUND_STEPS).least(self, form * side, inf)
+            if self.clauses and form.size > len(form.symbols) and not self.suppositions:
+                least = self._extents[form, side] = max([least, *least_by_clauses(self, form * side)])
         return dim.const + least * side * scale if isinstance(least, int) else None

@@ -143,7 +143,7 @@ def compare(model, static, bounds, runs, outcome):
     try:
         results = run_in_onnxruntime(static, input_sets, outputs_only=True)
     except CannotLoad as error:
-        if original_results(standard_part(model) if has_own else model, input_sets) is None:
+        if original_results(standard_part(model, runs[0][1].frame.values) if has_own else model, []) is None:
             outcome.tally["graphs with a node of their own that onnxruntime cannot load"] += 1
         else:
             outcome.findings.append(Finding("static", f"onnxruntime cannot load it: {error}", input_sets[0]))
@@ -172,18 +172,32 @@ def compare(model, static, bounds, runs, outcome):
             outcome.tally["runs that overflow" if found.get("overflow") else "runs with the same results"] += 1
 
 
-def standard_part(model):
-    """The nodes that need none of our own operators, which onnxruntime lacks. Calls of functions go too."""
+def standard_part(model, values):
+    """Without our own operators, which onnxruntime lacks, or what holds or calls one. Their results become inputs."""
     part = onnx.ModelProto.FromString(model.SerializeToString())
     del part.graph.node[:], part.graph.output[:], part.functions[:]
     lost = set()
-    for node in model.graph.node:
-        bodies = nested_graphs([each.g for each in node.attribute if each.HasField("g")])
-        nodes = [node, *[inner for body in bodies for inner in body.node]]
-        if any(each.domain or lost.intersection(each.input) for each in nodes):
-            lost.update(filter(None, node.output))
+
+    def needs_own(nodes):
+        bodies = nested_graphs([each.g for node in nodes for each in node.attribute if each.HasField("g")])
+        every = [*nodes, *[inner for body in bodies for inner in body.node]]
+        return any(node.domain == "symshape" or node.op_type in lost or lost.intersection(node.input) for node in every)
+
+    for function in model.functions:  # Each calls only earlier ones.
+        if needs_own(function.node):
+            lost.add(function.name)
         else:
+            part.functions.append(function)
+    for node in model.graph.node:
+        if not needs_own([node]):
             part.graph.node.append(node)
+            continue
+        for name in filter(None, node.output):
+            if isinstance(x := values.get(name), np.ndarray):
+                kind = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
+                part.graph.input.append(onnx.helper.make_tensor_value_info(name, kind, None))
+            else:
+                lost.add(name)
     return part
 
 

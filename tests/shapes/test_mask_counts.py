@@ -137,3 +137,9 @@ def test_a_count_is_bounded_however_its_mask_is_spelled(body, most):
         rows = Unsqueeze(n, last) many = Constant<value_ints = [9]>() wide = Concat<axis = 0>(rows, many) """
     analysis, _ = counted(start + body, "a", dims={"T": (0, 10)})
     assert analysis.max_shape("found0")[1] == most
+
+
+def test_an_axis_that_every_rank_has_can_be_bounded():
+    signature = "(int64[T] labels, int64 depth) => (y) <int64[2] bits = {0, 1}>"
+    analysis = infer(signature, "q = Squeeze(labels) y = OneHot<axis = 0>(q, depth, bits)", dims={("y", 0): (0, 12)})
+    assert (analysis.values["y"].shape, analysis.interval("depth")[1]) == (None, 12)

@@ -130,6 +130,21 @@ def test_a_long_sum_bounds_each_part_by_what_the_others_leave():
     assert [scope.most(count) for count in counts] == [512 - 18 + expert % 3 for expert in range(18)]
 
 
+@pytest.mark.parametrize(
+    ("fact", "size", "extent"),
+    [
+        ("min(H, W) <= 24", "min(H, W)", (0, 24)),
+        ("(min(H, W, k) + 1)//2 <= 12", "B*((min(H, W, k) + 1)//2)", (0, 96)),
+        ("max(H, 2*W) >= 9", "max(H, 2*W)", (9, None)),
+        ("H <= 24 or W <= 30", "min(H, W)", (0, 30)),
+        ("H <= 24 or W <= 30", "max(H, W)", (0, None)),
+    ],
+)
+def test_a_bound_on_a_min_or_a_max_holds_though_it_bounds_no_argument(fact, size, extent):
+    scope = scope_with(fact)
+    assert scope.extent(parse(size).dim(scope.pool.symbols)) == extent
+
+
 def test_a_count_of_nothing_is_zero():
     scope = scope_with()
     Symbol(scope.pool, "m", 0, parse("H*W").dim(scope.pool.symbols), "data")
