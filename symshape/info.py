@@ -100,7 +100,7 @@ class Values(Mapping[str, ValueInfo]):
     def _tensor(self, name: str, frame: Frame, x: Tensor, node: str | None) -> ValueInfo:
         scope = frame.scope
         most = None if x.dims is None else tuple(map(scope.most, x.dims))
-        elements = elements_of(x, lambda element: reported_element(scope, element, self._result.listed))
+        elements = elements_of(x, lambda element: reported_element(frame, element, self._result.listed))
         return ValueInfo(name, x.dtype, shape_of(scope, x), most, elements, self._range(frame, x), node)
 
     def _range(self, frame: Frame, x: Tensor) -> tuple[Any, Any] | None:

@@ -12,7 +12,7 @@ from symshape.engine.postponed import PostponedSums
 from symshape.engine.provisional import Provisional
 from symshape.engine.safe_division import with_safe_divisors
 from symshape.errors import LoadError, ShapeError, SymshapeError, suggestion
-from symshape.expr import Condition, Dim, Formula, Pool, Predicate, Symbol, parse, substitute_condition
+from symshape.expr import Condition, Dim, Expr, Formula, Pool, Predicate, Symbol, parse, substitute_condition
 from symshape.ir import Graph, Node, Operator, Stated, Value
 from symshape.result import Claim, Note, Place, Request, SymbolOrigin
 from symshape.solver import Scope, learning_order
@@ -146,12 +146,22 @@ class OpenFrame(result.Frame):
         self.shares_scope = shared = parent is not None and parent.scope is scope
         self.memo: dict[Hashable, tuple[Value, ...]] = parent.memo if parent and shared else {}
         self.memory: dict[Hashable, Any] = parent.memory if parent and shared else {}
+        self.assumed_valid: set[Condition] = set()  # The conditions of provisional elements that became sizes here.
         self.postponed = PostponedSums()
         self.claims: list[Claim] = []
         self.notes: list[Note] = []
         self.children: list[OpenFrame] = []
         if self.depth > DEEPEST_NESTING:
             raise LoadError(f"bodies and functions nest more than {DEEPEST_NESTING} deep, or a function calls itself")
+
+    def confirmed_symbols(self) -> dict[Symbol, Dim]:
+        """The provisional symbols that only stand for another symbol, under assumptions that are now listed."""
+        provisional = self.run.provisional.items() if self.assumed_valid else ()
+        return {
+            symbol: formula
+            for symbol, (formula, conditions) in provisional
+            if isinstance(formula, Expr) and isinstance(formula.atom, Symbol) and self.assumed_valid >= set(conditions)
+        }
 
     @property
     def scope_outside(self) -> Scope:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import MappingProxyType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
-from symshape.engine.frame import Run
+from symshape.engine.frame import OpenFrame, Run
 from symshape.result import Claim, Frame, Note, Place, Request, Result, SymbolOrigin
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ class Freezer:
             vars(self._frozen[frame]).update(
                 {name: getattr(frame, name) for name in _COPIED},
                 result=self.result,
+                confirmed=MappingProxyType(cast(OpenFrame, frame).confirmed_symbols()),
                 values=MappingProxyType(frame.values),
                 owner=frame.owner and self._place(frame.owner),
                 claims=tuple([self._record(claim) for claim in frame.claims]),

@@ -252,6 +252,7 @@ class Op(Context):
             return element
         for condition, why in conditions.items():
             self.assume(condition, why, learn=False)
+        self._frame.assumed_valid.update(conditions)
         return self.simplify(formula)
 
     def identity(self, source: Hashable) -> Hashable:

@@ -84,7 +84,7 @@ def _values(result: Result) -> dict[str, Any]:
 
 class _Describer:
     def __init__(self, frame: Frame, listed: frozenset[Symbol], *, simplified: bool = True) -> None:
-        self.scope = frame.scope
+        self.frame, self.scope = frame, frame.scope
         self.listed = listed
         self.simplified = simplified
         self.dims: dict[Dim, tuple[str, int | None]] = {}
@@ -142,6 +142,6 @@ class _Describer:
 
     def _element(self, element: Expr) -> str | None:
         if element not in self.elements:
-            shown = reported_element(self.scope, element, self.listed, simplified=self.simplified)
+            shown = reported_element(self.frame, element, self.listed, simplified=self.simplified)
             self.elements[element] = None if shown is None else to_text(shown)
         return self.elements[element]

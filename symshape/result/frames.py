@@ -31,6 +31,7 @@ class Frame:
     shares_scope: bool  # It runs whenever its owner does.
     first_age: int  # Symbols from this age on were born inside.
     inherited: int  # How many of the conditions in its scope were known on entering it.
+    confirmed: Mapping[Symbol, Dim]  # Symbols of elements that equal an older symbol, by the listed assumptions.
     claims: Sequence[Claim]  # A body's are also handed up, so the root has them all.
     notes: Sequence[Note]
     children: Sequence[Self]

@@ -87,11 +87,14 @@ def symbol_bounds(scope: Scope, symbol: Symbol) -> tuple[Dim | None, Dim | None]
     )
 
 
-def reported_element(scope: Scope, element: Expr, listed: frozenset[Symbol], *, simplified: bool = True) -> Dim | None:
+def reported_element(frame: Frame, element: Expr, listed: frozenset[Symbol], *, simplified: bool = True) -> Dim | None:
     """None if it needs a symbol that is not reported."""
+    older = frame.confirmed.get(element.atom) if isinstance(element.atom, Symbol) else None
+    if isinstance(older, Expr) and element.top not in listed:
+        element = older
     # A symbol stays where it was born, even if a requirement has fixed it since: a reader binds it there.
     is_listed = isinstance(element.atom, Symbol) and element.top in listed and element.top.kind != "input"
-    shown = element if is_listed or not simplified else scope.simplify(element)
+    shown = element if is_listed or not simplified else frame.scope.simplify(element)
     return shown if isinstance(shown, int) or shown.symbols <= listed else None
 
 

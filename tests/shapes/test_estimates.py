@@ -122,3 +122,11 @@ def test_data_is_traced_through_a_function(step, kind):
     function = f'<domain: "local", opset_import: ["": 21]> Step (a) => (b) {{ b = {step}(a) }}'
     analysis = symshape.infer(model(SIGNATURE, SIDES + "r = local.Step(f)" + FILL, functions=function))
     assert {analysis.symbols[str(dim)].kind for dim in analysis.shape("y")} == {kind}
+
+
+def test_the_symbol_of_a_rounded_float_is_shown_in_the_value_that_holds_it():
+    body = """s = Shape(x) f = Cast<to = 11>(s) share = Sigmoid(two) gap = Sub(share, f) whole = Cast<to = 7>(gap)
+        size = Abs(whole) y = ConstantOfShape(size)"""
+    report = infer("(int32[A] x) => (y) <double[1] two = {2}>", body).to_dict()
+    assert report["values"]["y"]["shape"] == ["max(cast1, -cast1)"]
+    assert report["values"]["whole"]["data"] == ["cast1"]
