@@ -8,6 +8,7 @@ import warnings
 
 import numpy as np
 import onnx
+import pytest
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
@@ -134,6 +135,8 @@ class Node:
                 with warnings.catch_warnings(action="ignore"):
                     return session.run(None, feeds) if self.reference else session.run(feeds)
             except refusals as error:
+                if "not yet supported on this hardware" in str(error):
+                    pytest.skip("onnxruntime has no kernel for this processor")
                 self.last_refusal = error
                 return None
 
