@@ -93,6 +93,8 @@ def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, m
     if mode in ("numpy", "bidirectional"):
         equate_broadcast(op, x.dims, op.ints(shape))
     if mode == "bidirectional":
+        if (1, 0) in zip(reversed(x.dims or ()), reversed(op.ints(shape))):
+            raise NotKnown("OpenVINO may skip a Broadcast from a static 1 to a constant 0")
         return movement.expand(op, x, op.ints(shape))
     target = op.require_sizes(op.ints(shape))
     if mode != "numpy" or x.dims is None:
