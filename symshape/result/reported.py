@@ -107,7 +107,7 @@ def _by_difference(premise: Predicate, claim: Predicate) -> bool:
     """Whether the claim only leaves out terms that cannot be negative: `a + b <= n` gives `a <= n`."""
     if not (isinstance(premise, Within) and isinstance(claim, Within)) or claim.low is not None:
         return False
-    least = claim.pool.intern(Scope, claim.pool).interval(premise.form - claim.form)[0]
+    least = Scope(claim.pool).bare().interval(premise.form - claim.form)[0]
     return premise.high is not None and claim.high is not None and least >= premise.high - claim.high
 
 

@@ -119,8 +119,9 @@ def _relate(op: Context, new: _Part, earlier: list[_Part], whole: _Part) -> None
     for container in (*[part for part in earlier if part[0] & rows == rows], whole):
         _bound_disjoint(op, container, [new, *_inside(container, largest_first)])
     contained, union = _inside(new, earlier), 0
+    candidates = _inside(new, largest_first) if contained else []
     for first in contained:
-        _bound_disjoint(op, new, [first, *_inside(new, largest_first)])
+        _bound_disjoint(op, new, [first, *candidates])
         union |= first[0]
     if union == rows:
         op.fact(le(count, total([number for _, number in contained])), "the mask is a union of the others")

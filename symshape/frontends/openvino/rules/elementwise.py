@@ -82,11 +82,10 @@ def remainder(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") ->
 
 @elementwise_rule("Divide")
 def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pythondiv: int = True) -> Tensor:
-    how = elementwise.DIV
     if a.dtype in ("int8", "uint8", "int16", "uint16"):
-        return pointwise(
-            op, a, b, auto_broadcast=auto_broadcast
-        )  # The plugin may round these to nearest: 255/16 is 16.
+        # The plugin may round these to nearest: 255/16 is 16.
+        return pointwise(op, a, b, auto_broadcast=auto_broadcast)
+    how = elementwise.DIV
     if m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
         how = how._replace(integers=partial(_python_quotient, op))
     return numerics.quotient(op, how, a, _aligned(op, a, b, auto_broadcast))
