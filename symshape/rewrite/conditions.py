@@ -14,7 +14,7 @@ from symshape.ir import Stated
 from symshape.result import Claim, Frame, Result
 from symshape.result.anchors import anchors_of, resolved
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_bodies
+from symshape.rewrite.graphs import Editor
 
 BY_USER = "assumed when it was rewritten"
 
@@ -79,7 +79,7 @@ class Conditions:
                 self._assumed.setdefault(stated.formula.text, _Tracked(shown, ()))
 
     def listed(self) -> list[Stated]:
-        paths = self._paths() if self._assumed else {}
+        paths = self._paths()
         return [self._placed(tracked, paths) for tracked in self._assumed.values()]
 
     def _placed(self, tracked: _Tracked, paths: dict[ir.Graph | None, str]) -> Stated:
@@ -95,8 +95,8 @@ class Conditions:
     def _paths(self) -> dict[ir.Graph | None, str]:
         """What goes before the names of each graph's values."""
         paths: dict[ir.Graph | None, str] = {self._editor.model.graph: ""}
-        for node, role, body in all_bodies(self._editor.model.graph):
-            paths[body] = f"{paths[node.graph]}{node.name}/{role}/"
+        for node, bodies in self._editor.owners.items():
+            paths |= {body: f"{paths[node.graph]}{node.name}/{role}/" for role, body in bodies.items()}
         return paths
 
 

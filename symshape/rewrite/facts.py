@@ -29,6 +29,7 @@ class Facts:
         self._shared: dict[Hashable, Tensor] = {}  # Many values have one and the same description.
         self._rules: dict[ir.Node, Rule | None] = {}
         self._taken: dict[ir.Node, set[str]] = {}
+        self._pure: set[ir.Node] = set()
         self._departing: set[ir.Node] = set()
         self._attach(model.graph, [each.root for each in (result, result.second_reading) if each is not None])
 
@@ -45,8 +46,7 @@ class Facts:
 
     def is_pure(self, node: ir.Node) -> bool:
         """Whether its outputs are known to follow from its inputs and attributes alone."""
-        rule = self._rules.get(node)
-        return rule is not None and not rule.random and not bodies(node)
+        return node in self._pure
 
     def runtime_differs(self, node: ir.Node) -> bool:
         return node in self._departing
@@ -95,16 +95,12 @@ class Facts:
         frames = self._frames[graph]
         return frames[0].scope.simplify(dim) if len(frames) == 1 else dim
 
-    def add_constant(self, value: ir.Value, array: Array) -> ir.Value:
-        if value not in self._stated:
-            kind = {"b": int, "i": int, "u": int, "f": float}.get(array.dtype.kind)
-            data = tuple(map(kind, array.ravel().tolist())) if kind and array.size <= MOST_ELEMENTS else None
-            self._stated[value] = (x := Tensor(array.dtype.name, array.shape, data), x)
-        return value
-
     def _worked_out(self, value: ir.Value | None, graph: ir.Graph | None) -> Tensor:
-        if value not in self._stated or graph not in self._frames:
+        if value is None or graph not in self._frames:
             return UNKNOWN
+        if value not in self._stated:
+            # A constant that a rewrite has made since the analysis is known too.
+            return _described(value.const_value.numpy()) if isinstance(value.const_value, ir.Tensor) else UNKNOWN
         stated = self._stated[value]
         # By identity, since 0.0 == -0.0.
         if (key := (graph, *map(id, stated))) not in self._shared:
@@ -128,7 +124,9 @@ class Facts:
             ours = frame.graph.producer(name)
             if ours is None:
                 continue
-            self._rules[node] = frame.rule(ours)
+            self._rules[node] = rule = frame.rule(ours)
+            if rule is not None and not rule.random and not ours.operator.bodies:
+                self._pure.add(node)
             if id(ours) in departing:
                 self._departing.add(node)
             for role, body in bodies(node).items() if ours.operator.bodies else ():
@@ -136,6 +134,12 @@ class Facts:
                     self._taken.setdefault(node, set()).add(role)
                     if len(inner) == len(frames):
                         self._attach(body, inner)
+
+
+def _described(array: Array) -> Tensor:
+    kind = {"b": int, "i": int, "u": int, "f": float}.get(array.dtype.kind)
+    data = tuple(map(kind, array.ravel().tolist())) if kind and array.size <= MOST_ELEMENTS else None
+    return Tensor(array.dtype.name, array.shape, data)
 
 
 def _simplified(frame: Frame, x: Any) -> Tensor:

@@ -11,7 +11,7 @@ from symshape.frontends.onnx.runtimes.kernels import own_kernel
 from symshape.frontends.onnx.runtimes.numpy_runtime import UNDEFINED_RESULTS
 from symshape.ir import dtypes
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, array_of, standard_type
+from symshape.rewrite.graphs import Editor, array_of, is_read, standard_type
 from symshape.runtime.interface import Array
 
 # All folding together may add this much to a model, or a hundredth of its weights if that is more.
@@ -23,12 +23,12 @@ _TAKEN_IN_FLOATS = ("ReduceSum", "ReduceProd", "ReduceSumSquare")
 
 def fold_known_values(editor: Editor, facts: Facts) -> None:
     """Integers and booleans whose elements the analysis knows as numbers."""
-    for node in all_nodes(editor.model.graph):
+    for node in editor.nodes():
         for value in node.outputs if not _only_names_a_constant(node) else ():
             elements = facts.integers(value)
             if elements is not None and all(isinstance(element, int) for element in elements):
                 x: Any = facts.tensor(value)
-                _replace(editor, facts, value, array_of(elements, x.dims, x.dtype))
+                _replace(editor, value, array_of(elements, x.dims, x.dtype))
 
 
 class ConstantFolder:
@@ -36,13 +36,13 @@ class ConstantFolder:
 
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
-        stored = [value for graph in all_graphs(editor.model.graph) for value in graph.initializers.values()]
+        stored = [value for graph in editor.graphs() for value in graph.initializers.values()]
         self._room = max(MOST_GROWTH, sum(map(_bytes_of, stored)) // 100)
 
     def fold(self, facts: Facts) -> bool:
         """Says whether it found sizes that the analysis did not know, so that another would show more."""
         is_news, refused = False, set[ir.Node]()
-        for node in all_nodes(self._editor.model.graph):
+        for node in self._editor.nodes():
             if node in refused or not _is_foldable(facts, node):
                 continue
             group = [node]
@@ -58,7 +58,7 @@ class ConstantFolder:
             for each, arrays in zip(group, results):
                 for value, array in zip(each.outputs, arrays or ()):
                     is_news |= array.dtype.kind in "biu" and array.size <= 16
-                    _replace(self._editor, facts, value, array)
+                    _replace(self._editor, value, array)
                 self._editor.remove(each)
         return is_news
 
@@ -109,10 +109,10 @@ def _growth(facts: Facts, nodes: list[ir.Node]) -> int:
     return int(sum(x.size * dtypes.BITS[x.dtype] // 8 for x in outputs)) - sum(map(_bytes_of, freed))
 
 
-def _replace(editor: Editor, facts: Facts, value: ir.Value, array: Array) -> None:
-    if value.uses() or value.is_graph_output():
+def _replace(editor: Editor, value: ir.Value, array: Array) -> None:
+    if is_read(value):
         assert isinstance(value.graph, ir.Graph)
-        editor.replace(value, facts.add_constant(editor.constant(value.graph, array, f"{value.name}_folded"), array))
+        editor.replace(value, editor.constant(value.graph, array, f"{value.name}_folded"))
 
 
 def _only_names_a_constant(node: ir.Node) -> bool:

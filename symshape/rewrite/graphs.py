@@ -1,8 +1,14 @@
-"""Walking and editing an onnx-ir model."""
+"""Walking and editing an onnx-ir model.
+
+Of onnx-ir's own passes only the inliner is used. Its dead code pass keeps what only a dead body reads, drops the empty
+condition that a Loop must have, and looks up a schema for every node. Its pass for common subexpressions does not enter
+bodies, and merges two draws of Bernoulli or of an unknown operator. Its passes for constants read external data, and
+fail on text that is not ASCII.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,32 +24,23 @@ _MOST_BYTES_COMPARED = 1024
 
 def bodies(node: ir.Node) -> dict[str, ir.Graph]:
     found = {}
-    for each in node.attributes.data.values():  # Every walk asks this of every node, and the plain dict is far quicker.
-        if each.type is _GRAPH:
+    for each in node.attributes.data.values():  # This is asked of every node, and the plain dict is far quicker.
+        if each.type is _GRAPH and not each.is_ref():
             found[each.name] = each.value
     return found
 
 
-def all_nodes(graph: ir.Graph) -> Iterator[ir.Node]:
-    """Each node, followed by those in its bodies. The caller may remove the node that it was just given."""
-    for node in graph:
-        yield node
-        if node.attributes.data and node.graph is not None:
-            for body in bodies(node).values():
-                yield from all_nodes(body)
+def nodes_within(graphs: Iterable[ir.Graph | ir.Function]) -> Iterator[ir.Node]:
+    """Their nodes at any depth. `Editor.nodes` is the quicker way for the main graph."""
+    for graph in graphs:
+        for node in graph:
+            yield node
+            if inner := bodies(node):
+                yield from nodes_within(inner.values())
 
 
-def all_bodies(graph: ir.Graph) -> Iterator[tuple[ir.Node, str, ir.Graph]]:
-    """Each body at any depth, with its node and its role there. One comes before those within it."""
-    for node in graph:
-        if node.attributes.data:
-            for role, body in bodies(node).items():
-                yield node, role, body
-                yield from all_bodies(body)
-
-
-def all_graphs(graph: ir.Graph) -> list[ir.Graph]:
-    return [graph, *[body for _, _, body in all_bodies(graph)]]
+def is_read(value: ir.Value) -> bool:
+    return bool(value.uses()) or value.is_graph_output()
 
 
 def values_of(graph: ir.Graph) -> list[ir.Value]:
@@ -58,11 +55,6 @@ def standard_type(node: ir.Node) -> str:
 
 def operand(node: ir.Node, position: int) -> ir.Value | None:
     return node.inputs[position] if position < len(node.inputs) else None
-
-
-def set_operand(node: ir.Node, position: int, value: ir.Value | None) -> None:
-    if node.inputs[position] is not value:
-        node.replace_input_with(position, value)
 
 
 def array_of(elements: Sequence[Any], shape: Sequence[int], dtype: str) -> Array:
@@ -100,28 +92,54 @@ def _held_by(constant: ir.Node) -> ir.TensorProtocol | None:
 
 
 class Editor:
-    """Edits one model, and keeps the name of every value and node unique in all its graphs."""
+    """Edits one model. It keeps the name of every value and node unique in all its graphs, and removes dead code."""
 
     def __init__(self, model: ir.Model) -> None:
         self.model = model
         self.successors: dict[ir.Value, ir.Value] = {}  # What has taken the place of a value.
+        self.owners: dict[ir.Node, dict[str, ir.Graph]] = {}  # The nodes with bodies, each before those within it.
         self._constants: dict[Hashable, ir.Value] = {}
         self._taken: dict[str, int] = {}
+        self._suspects: list[ir.Value] = []  # What may be dead: the values that are new, or have lost a reader.
+        self.survey()
 
     @property
     def opset(self) -> int:
         return self.model.opset_imports.get("", 0)
 
+    def nodes(self, *op_types: str) -> Iterator[ir.Node]:
+        """All, or those of some standard operators. The caller may remove the node that it was just given."""
+        nodes = self._walk(self.model.graph) if self.owners else iter(self.model.graph)
+        return (node for node in nodes if node.op_type in op_types and not node.domain) if op_types else nodes
+
+    def _walk(self, graph: ir.Graph) -> Iterator[ir.Node]:
+        for node in graph:
+            yield node
+            for body in self.owners[node].values() if node in self.owners else ():
+                yield from self._walk(body)
+
+    def function_nodes(self) -> list[ir.Node]:
+        return list(nodes_within(self.model.functions.values()))
+
+    def graphs(self) -> list[ir.Graph]:
+        return [self.model.graph, *[body for own in self.owners.values() for body in own.values()]]
+
+    def survey(self) -> None:
+        """Look at the whole model, as is needed once it was changed by other means than this editor."""
+        self.owners = {node: inner for node in nodes_within([self.model.graph]) if (inner := bodies(node))}
+        self._suspects = [value for graph in self.graphs() for value in values_of(graph)]
+        self._suspects += [value for node in self.function_nodes() for value in node.outputs]
+
     def make_names_unique(self) -> None:
         """Bodies may reuse names, which must not meet when nodes move. The main graph's names stay."""
         self._taken, labels = {}, set[str | None]()
-        for graph in all_graphs(self.model.graph):
+        for graph in self.graphs():
             for value in dict.fromkeys(values_of(graph)):
                 if value.name and (name := self.fresh_name(value.name)) != value.name:
                     value.name = name
             for index, node in enumerate(graph):
                 # A value in a body is found by a path through its node's name.
-                if node.name in labels or (not node.name and bodies(node)):
+                if node.name in labels or (not node.name and node in self.owners):
                     node.name = node.name or f"{node.op_type}_{index}"
                     while node.name in labels:
                         node.name += "_"
@@ -146,17 +164,33 @@ class Editor:
             tensor = ir.Tensor(array, name=self.fresh_name(name or "constant"))
             found = self._constants[key] = ir.Value(name=tensor.name, const_value=tensor)
             graph.register_initializer(found)
+            self._suspects.append(found)
         return found
+
+    def vector(self, graph: ir.Graph, numbers: Sequence[Any]) -> ir.Value:
+        return self.constant(graph, np.array(numbers, np.int64))
 
     def node(self, op_type: str, inputs: Sequence[ir.Value | None], **attributes: Any) -> ir.Node:
         """A node with one output, which the caller puts into a graph."""
         name = self.fresh_name(op_type.lower())
-        label = self.fresh_name(f"{op_type}/{name}")
-        return ir.node(op_type, inputs, attributes, outputs=[ir.Value(name=name)], name=label)
+        self._suspects.append(output := ir.Value(name=name))
+        return ir.node(op_type, inputs, attributes, outputs=[output], name=self.fresh_name(f"{op_type}/{name}"))
+
+    def set_operand(self, node: ir.Node, position: int, value: ir.Value | None) -> None:
+        if (old := node.inputs[position]) is not value:
+            node.replace_input_with(position, value)
+            self._suspects += [old] if old else []
+
+    def set_operands(self, node: ir.Node, values: Sequence[ir.Value | None]) -> None:
+        self._suspects += filter(None, node.inputs[len(values) :])
+        node.resize_inputs(len(values))
+        for position, value in enumerate(values):
+            self.set_operand(node, position, value)
 
     def replace(self, old: ir.Value, new: ir.Value) -> None:
         """Have all that reads `old` read `new`. If `old` is an output of its graph, an Identity takes its name."""
         self.successors[old] = new
+        self._suspects += (old, new)
         graph, producer = old.graph, old.producer()
         for user, position in tuple(old.uses()):
             user.replace_input_with(position, new)
@@ -174,46 +208,37 @@ class Editor:
 
     def remove(self, node: ir.Node) -> None:
         assert node.graph is not None
+        self._suspects += filter(None, node.inputs)
         node.graph.remove(node, safe=True)
         # The nodes in its bodies would still count as readers of the values around it.
-        for inner in [inner for body in bodies(node).values() for inner in all_nodes(body)]:
-            for position in range(len(inner.inputs)):
-                inner.replace_input_with(position, None)
+        for inner in nodes_within(bodies(node).values()):
+            self.owners.pop(inner, None)
+            self.set_operands(inner, [])
+        self.owners.pop(node, None)
 
     def sort(self) -> None:
         """Put the nodes in an order that can run. They mostly are in one, which is far quicker to see."""
         seen: set[ir.Node | None] = {None}
-        for node in all_nodes(self.model.graph):
+        for node in self.nodes():
             for value in node.inputs:
                 if value is not None and value.producer() not in seen:
                     self.model.graph.sort()
                     return
             seen.add(node)
 
-    def remove_dead_code(self) -> int:
-        """Gives the number of nodes that are left.
-
-        This runs after every rewrite. onnx-ir's pass takes ten times as long, and misses what only a dead body reads.
-        """
-        return self._sweep(self.model.graph) + sum(self._sweep(each.graph) for each in self.model.functions.values())
-
-    def _sweep(self, graph: ir.Graph) -> int:
-        count, kept = 0, {*graph.inputs, *graph.outputs}
-        for node in reversed(graph):
-            for value in node.outputs:
-                if value.uses() or value in kept:
-                    count += 1 + sum(map(self._sweep, inner.values())) if (inner := bodies(node)) else 1
-                    break
-            else:
+    def remove_dead_code(self) -> None:
+        while self._suspects:
+            if is_read(value := self._suspects.pop()) or (graph := value.graph) is None:
+                continue
+            if (node := value.producer()) is not None and not any(map(is_read, node.outputs)):
                 self.remove(node)
-        for name in [name for name, value in graph.initializers.data.items() if not (value.uses() or value in kept)]:
-            del graph.initializers[name]
-        return count
+            elif value.name and value.is_initializer() and not value.is_graph_input():
+                del graph.initializers[value.name]
 
     def lift_constants(self) -> None:
         """Make initializers of the Constant nodes, but for those that name an output."""
-        for node in all_nodes(self.model.graph):
-            if standard_type(node) == "Constant" and not (old := node.outputs[0]).is_graph_output():
+        for node in self.nodes("Constant"):
+            if not (old := node.outputs[0]).is_graph_output():
                 graph, new = node.graph, ir.Value(name=old.name, const_value=_held_by(node))
                 assert graph is not None
                 self.replace(old, new)
@@ -221,5 +246,4 @@ class Editor:
                 graph.register_initializer(new)
 
     def count_nodes(self) -> int:
-        functions = [function.graph for function in self.model.functions.values()]
-        return sum(len(graph) for outer in (self.model.graph, *functions) for graph in all_graphs(outer))
+        return sum(map(len, self.graphs())) + len(self.function_nodes())

@@ -8,7 +8,7 @@ from onnx_ir.passes.common import InlinePass
 from symshape.errors import SymshapeError
 from symshape.expr import ne, negate
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_nodes, bodies, standard_type
+from symshape.rewrite.graphs import Editor, bodies
 
 
 def inline_functions(editor: Editor, facts: Facts) -> bool:
@@ -26,23 +26,23 @@ def inline_functions(editor: Editor, facts: Facts) -> bool:
         return has_own_outputs and has_our_opsets and not has_rule
 
     # A call may leave out an output that the function itself reads.
-    for graph in (model.graph, *[function.graph for function in model.functions.values()]):
-        for node in all_nodes(graph):
-            if (function := model.functions.get(node.op_identifier())) is not None and fits(function):
-                node.resize_outputs(max(len(node.outputs), len(function.outputs)))
-                for value in node.outputs:
-                    value.name = value.name or editor.fresh_name("left_out")
+    for node in (*editor.nodes(), *editor.function_nodes()):
+        if (function := model.functions.get(node.op_identifier())) is not None and fits(function):
+            node.resize_outputs(max(len(node.outputs), len(function.outputs)))
+            for value in node.outputs:
+                value.name = value.name or editor.fresh_name("left_out")
     try:
         is_changed = InlinePass(fits)(model).modified
     except (ValueError, ir.passes.PassError) as error:
         raise SymshapeError(f"the model's functions cannot be inlined: {error.__cause__ or error}") from None
+    editor.survey()
     editor.make_names_unique()
     return is_changed
 
 
 def inline_decided_branches(editor: Editor, facts: Facts) -> bool:
     # Inner ones first, so that a branch is whole when it moves.
-    decided = [(node, role) for node in all_nodes(editor.model.graph) if (role := _taken_branch(facts, node))]
+    decided = [(node, role) for node in editor.nodes("If") if (role := _taken_branch(facts, node))]
     for node, role in reversed(decided):
         graph, body = node.graph, bodies(node)[role]
         assert graph is not None
@@ -59,8 +59,6 @@ def inline_decided_branches(editor: Editor, facts: Facts) -> bool:
 
 
 def _taken_branch(facts: Facts, node: ir.Node) -> str | None:
-    if standard_type(node) != "If":
-        return None
     running = facts.bodies_that_run(node)
     if len(running) == 1:
         return next(iter(running))

@@ -1,8 +1,4 @@
-"""Computing equal values once.
-
-onnx-ir's own pass does not enter bodies, and takes every operator but a few for deterministic, Bernoulli and other
-people's operators included. Here only a rule's traits make it so.
-"""
+"""Computing equal values once. Only a rule's traits make an operator count as deterministic."""
 
 from __future__ import annotations
 
@@ -11,7 +7,7 @@ from collections.abc import Hashable
 import onnx_ir as ir
 
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, attributes_key, bodies, standard_type, tensor_key
+from symshape.rewrite.graphs import Editor, attributes_key, standard_type, tensor_key
 from symshape.shapes import masks
 
 
@@ -22,7 +18,7 @@ def merge_equal_values(editor: Editor, facts: Facts) -> None:
 def _merge(editor: Editor, facts: Facts, graph: ir.Graph, seen: dict[Hashable, ir.Node]) -> None:
     _merge_constants(editor, facts, graph)
     for node in graph:
-        for body in bodies(node).values():
+        for body in editor.owners.get(node, {}).values():
             _merge(editor, facts, body, dict(seen))
         if not facts.is_pure(node) or standard_type(node) == "Identity":
             continue

@@ -9,17 +9,17 @@ import onnx_ir as ir
 
 from symshape.expr import all_of, eq, ge, le
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_nodes, operand, standard_type
+from symshape.rewrite.graphs import Editor, is_read, nodes_within, operand, standard_type
 from symshape.shapes.spans import span_of
 
 
 def drop_no_ops(editor: Editor, facts: Facts) -> None:
-    for node in all_nodes(editor.model.graph):
+    for node in editor.nodes():
         rule, kind = facts.rule(node), standard_type(node)
         if rule is None or not kind or facts.runtime_differs(node):
             continue
         if kind == "Concat":
-            _drop_empty_operands(facts, node)
+            _drop_empty_operands(editor, facts, node)
         source = _CANDIDATES[kind](facts, node) if kind in _CANDIDATES else node.inputs[0] if rule.view else None
         output = node.outputs[0]
         if source is None or len(node.outputs) > 1 or (kind == "Identity" and output.is_graph_output()):
@@ -32,7 +32,7 @@ def drop_no_ops(editor: Editor, facts: Facts) -> None:
 def drop_unused_optionals(editor: Editor) -> None:
     """Operands at the end that are left out, and optional outputs that nothing reads."""
     for graph in (editor.model.graph, *[function.graph for function in editor.model.functions.values()]):
-        for node in all_nodes(graph):
+        for node in editor.nodes() if graph is editor.model.graph else nodes_within([graph]):
             # A Loop's condition keeps its place even if it is left out.
             while node.inputs and node.inputs[-1] is None and (standard_type(node), len(node.inputs)) != ("Loop", 2):
                 node.resize_inputs(len(node.inputs) - 1)
@@ -45,7 +45,7 @@ def _drop_unread_outputs(node: ir.Node, opset: int) -> None:
     if not onnx.defs.has(node.op_type, opset):
         return
     for value, formal in zip(node.outputs, onnx.defs.get_schema(node.op_type, opset).outputs):
-        if formal.option == formal.option.Optional and not value.uses() and not value.is_graph_output():
+        if formal.option == formal.option.Optional and not is_read(value):
             value.name = ""
 
 
@@ -58,18 +58,14 @@ def _is_alike(facts: Facts, node: ir.Node, source: ir.Value, *, any_shape: bool)
     return x.rank == y.rank and facts.proves(node.graph, all_of(*map(eq, x.dims, y.dims)))
 
 
-def _drop_empty_operands(facts: Facts, node: ir.Node) -> None:
+def _drop_empty_operands(editor: Editor, facts: Facts, node: ir.Node) -> None:
     axis = node.attributes.get_int("axis")
 
     def is_empty(value: ir.Value | None) -> bool:
         dims = facts.dims(value, node.graph)
         return axis is not None and dims is not None and facts.proves(node.graph, eq(dims[axis], 0))
 
-    kept = [value for value in node.inputs if not is_empty(value)] or node.inputs[:1]
-    if len(kept) < len(node.inputs):
-        node.resize_inputs(len(kept))
-        for position, value in enumerate(kept):
-            node.replace_input_with(position, value)
+    editor.set_operands(node, [value for value in node.inputs if not is_empty(value)] or node.inputs[:1])
 
 
 # Each gives the operand that the output equals, provided that the two have the same dtype and shape.

@@ -10,9 +10,10 @@ import onnx_ir as ir
 from symshape.expr import Dim, all_of, ge, le
 from symshape.ir import Shape
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_nodes, array_of, operand, standard_type
+from symshape.rewrite.graphs import Editor, operand, standard_type
 
 _END = 2**63 - 1
+_RESPELLED = ("Reshape", "Expand", "Slice")
 
 
 class Spelling(NamedTuple):
@@ -22,25 +23,24 @@ class Spelling(NamedTuple):
     elements: Shape
     allowzero: bool = False
 
-    def apply(self, node: ir.Node, value: ir.Value) -> None:
-        node.replace_input_with(self.position, value)
+    def apply(self, editor: Editor, node: ir.Node, value: ir.Value) -> None:
+        editor.set_operand(node, self.position, value)
         node.attributes.pop("allowzero", None)
         if self.allowzero:
             node.attributes["allowzero"] = ir.AttrInt64("allowzero", 1)
 
 
 def use_constant_operands(editor: Editor, facts: Facts) -> None:
-    for node in all_nodes(editor.model.graph):
+    for node in editor.nodes(*_RESPELLED):
         for spelling in spellings(editor, facts, node):
             if all(isinstance(each, int) for each in spelling.elements) and _varies(facts, node, spelling.position):
-                array = array_of(spelling.elements, [len(spelling.elements)], "int64")
                 assert node.graph is not None
-                spelling.apply(node, facts.add_constant(editor.constant(node.graph, array), array))
+                spelling.apply(editor, node, editor.vector(node.graph, spelling.elements))
 
 
 def spellings(editor: Editor, facts: Facts, node: ir.Node) -> list[Spelling]:
     """There are none if the operands are constants already."""
-    if standard_type(node) not in ("Reshape", "Expand", "Slice") or facts.runtime_differs(node):
+    if standard_type(node) not in _RESPELLED or facts.runtime_differs(node):
         return []
     varies = any(_varies(facts, node, position) for position in range(1, min(len(node.inputs), 3)))
     return list(_spellings(editor, facts, node)) if varies else []

@@ -20,7 +20,7 @@ from symshape.ir import Stated
 from symshape.result import Result
 from symshape.rewrite.conditions import Conditions
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, operand, standard_type, values_of
+from symshape.rewrite.graphs import Editor, operand, values_of
 from symshape.rewrite.no_ops import drop_unused_optionals
 from symshape.rewrite.working_copy import DEAD, LIFTED, WorkingCopy, working_copy
 
@@ -50,7 +50,7 @@ class Rewriter:
         self.nodes_removed = {LIFTED: 0, DEAD: 0, **self._copy.left_out}
         self.nodes_before = self._nodes + sum(self.nodes_removed.values())
         self._lift_constants()
-        for value in (each for graph in all_graphs(self.editor.model.graph) for each in graph.initializers.values()):
+        for value in (each for graph in self.editor.graphs() for each in graph.initializers.values()):
             if value.const_value is not None and value.const_value.dtype == ir.DataType.UNDEFINED:
                 raise SymshapeError(f"the model cannot be rewritten: the constant {value.name!r} has no dtype")
         self._initializers = dict(self.editor.model.graph.initializers)
@@ -68,9 +68,10 @@ class Rewriter:
         self.apply(DEAD, lambda editor, facts: None)
 
     def apply(self, kind: str, rewrite: Callable[[Editor, Facts], _Outcome]) -> _Outcome:
-        """A rewrite that gives False has changed nothing."""
+        """The dead code that a rewrite leaves goes at once, and counts as its own."""
         outcome = rewrite(self.editor, self.facts)
-        self._count(kind, self._nodes if outcome is False else self.editor.remove_dead_code())
+        self.editor.remove_dead_code()
+        self._count(kind)
         return outcome
 
     def analyse_again(self) -> None:
@@ -85,10 +86,10 @@ class Rewriter:
         _replace_zero_divisors(self.editor)
         self.apply("nodes that change nothing", lambda editor, facts: _name_outputs_directly(editor))
         drop_unused_optionals(self.editor)
-        _restore_quantization_parameters(self.editor.model.graph, self._initializers)
+        _restore_quantization_parameters(self.editor, self._initializers)
         if self.editor.model.ir_version < 4:
             _lower_constants(self.editor)
-            self._count(LIFTED, self.editor.count_nodes())
+            self._count(LIFTED)
         self._store_conditions()
         proto = ir.to_proto(self.editor.model) if with_weights else without_weights(self.editor.model)[0]
         result = self._analysis(proto)
@@ -113,10 +114,10 @@ class Rewriter:
 
     def _lift_constants(self) -> None:
         self.editor.lift_constants()
-        self._count(LIFTED, self.editor.count_nodes())
+        self._count(LIFTED)
 
-    def _count(self, kind: str, nodes: int) -> None:
-        before, self._nodes = self._nodes, nodes
+    def _count(self, kind: str) -> None:
+        before, self._nodes = self._nodes, self.editor.count_nodes()
         self.nodes_removed[kind] = self.nodes_removed.get(kind, 0) + before - self._nodes
 
 
@@ -137,9 +138,7 @@ def for_rewriting(model: object) -> object:
 
 def _name_outputs_directly(editor: Editor) -> None:
     """An output keeps its name through an Identity, which can go if the value behind it may take that name."""
-    for node in all_nodes(editor.model.graph):
-        if standard_type(node) != "Identity":
-            continue
+    for node in editor.nodes("Identity"):
         graph, source, output = node.graph, operand(node, 0), node.outputs[0]
         if source is None or graph is None or not output.is_graph_output():
             continue
@@ -151,32 +150,32 @@ def _name_outputs_directly(editor: Editor) -> None:
             editor.remove(node)
             source.name, editor.successors[output] = output.name, source
         elif source.const_value is not None and not source.is_graph_input() and source.const_value.size <= 64:
-            node.resize_inputs(0)
+            editor.set_operands(node, [])
             node.op_type, node.attributes["value"] = "Constant", ir.AttrTensor("value", source.const_value)
 
 
 def _replace_zero_divisors(editor: Editor) -> None:
     """onnxruntime will not load an integer division by a constant 0, even in a branch. A run that makes one fails."""
-    for node in all_nodes(editor.model.graph):
-        divisor = node.inputs[1] if standard_type(node) in ("Div", "Mod") else None
+    for node in editor.nodes("Div", "Mod"):
+        divisor = node.inputs[1]
         tensor = None if divisor is None or divisor.is_graph_input() else divisor.const_value
         if tensor is None or isinstance(tensor, ir.ExternalTensor) or not tensor.dtype.is_integer():
             continue
         if node.graph is not None and not (array := tensor.numpy()).all():
-            node.replace_input_with(1, editor.constant(node.graph, np.where(array == 0, np.ones_like(array), array)))
+            editor.set_operand(node, 1, editor.constant(node.graph, np.where(array == 0, np.ones_like(array), array)))
 
 
-def _restore_quantization_parameters(graph: ir.Graph, initializers: dict[str, ir.Value]) -> None:
+def _restore_quantization_parameters(editor: Editor, initializers: dict[str, ir.Value]) -> None:
     """A scale or a zero point that only a `quantization_annotation` names looks like dead code."""
-    for value in (value for each in all_graphs(graph) for value in values_of(each) if value.meta.data):
+    for value in (value for each in editor.graphs() for value in values_of(each) if value.meta.data):
         for name in value.meta.get("quant_parameter_tensor_names", {}).values():
             if name in initializers and initializers[name].name == name and initializers[name].graph is None:
-                graph.register_initializer(initializers[name])
+                editor.model.graph.register_initializer(initializers[name])
 
 
 def _lower_constants(editor: Editor) -> None:
     """Before IR version 4 every initializer is an input, and the inputs must stay as they are."""
-    for graph in all_graphs(editor.model.graph):
+    for graph in editor.graphs():
         for name, value in list(graph.initializers.items()):
             if not value.is_graph_input():
                 del graph.initializers[name]

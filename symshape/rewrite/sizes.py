@@ -14,7 +14,7 @@ from symshape.expr import symbols_of
 from symshape.ir import Shape
 from symshape.rewrite.facts import Facts
 from symshape.rewrite.formulas import Formulas
-from symshape.rewrite.graphs import Editor, all_graphs, all_nodes, bodies, set_operand, standard_type
+from symshape.rewrite.graphs import Editor, standard_type
 from symshape.rewrite.operands import spellings
 from symshape.rewrite.terms import Term, Terms, cheapest, cost
 
@@ -25,8 +25,7 @@ _LONGEST_TERM = 32
 
 
 def rebuild_sizes(editor: Editor, facts: Facts) -> None:
-    graph = editor.model.graph
-    _Rebuilder(editor, facts, graph, _live_values(facts, graph), None).run()
+    _Rebuilder(editor, facts, editor.model.graph, _live_values(editor, facts), None).run()
     editor.sort()
 
 
@@ -38,12 +37,13 @@ def _computes_a_size(facts: Facts, node: ir.Node) -> bool:
     return standard_type(node) in ("Shape", "Size") or all(facts.tensor(each).data is not None for each in operands)
 
 
-def _live_values(facts: Facts, graph: ir.Graph) -> set[ir.Value]:
+def _live_values(editor: Editor, facts: Facts) -> set[ir.Value]:
     """Those that are needed even if every size is computed another way. One that data decides has no other way."""
-    live, origins = {value for each in all_graphs(graph) for value in each.outputs}, facts.result.origins
-    for node in reversed(list(all_nodes(graph))):
+    live, origins = {value for each in editor.graphs() for value in each.outputs}, facts.result.origins
+    for node in reversed(list(editor.nodes())):
         needed = [facts.integers(value) for value in node.outputs if value in live]
-        if any(each is None or any(origins[s].element for s in symbols_of(*each)) for each in needed) or bodies(node):
+        is_from_data = any(each is None or any(origins[s].element for s in symbols_of(*each)) for each in needed)
+        if is_from_data or node in editor.owners:
             is_measure = standard_type(node) in ("Shape", "Size") and needed != [None]
             live.update(value for value in node.inputs if value is not None and not is_measure)
     return live
@@ -69,7 +69,7 @@ class _Rebuilder:
                 self._set_aside(node)
                 continue
             is_live = not self.live.isdisjoint(node.outputs)
-            if (is_live or bodies(node)) and not (is_size and self._replace_output(node)):
+            if (is_live or node in self.editor.owners) and not (is_size and self._replace_output(node)):
                 self._supply(node)
             for value in node.outputs:
                 self._offer(value, 0 if is_live else _PRICE_OF_REVIVING)
@@ -95,12 +95,12 @@ class _Rebuilder:
                 if term and cost(term) < cost(best):
                     best, spelling = term, other
             if spelling is None:
-                set_operand(node, position, self.terms.emit(best))
+                self.editor.set_operand(node, position, self.terms.emit(best))
                 self._remember(best, value)
             else:
-                spelling.apply(node, self.terms.emit(best))
+                spelling.apply(self.editor, node, self.terms.emit(best))
                 self.formulas.add_value(best, spelling.elements, (len(spelling.elements),), "int64")
-        for body in bodies(node).values():
+        for body in self.editor.owners.get(node, {}).values():
             if self.facts.frame(body) is not None:
                 _Rebuilder(self.editor, self.facts, body, self.live, self).run()
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import onnx_ir as ir
 
-from symshape.rewrite.graphs import Editor, array_of, attributes_key, set_operand
+from symshape.rewrite.graphs import Editor, array_of, attributes_key
 
 
 class Term:
@@ -81,8 +81,7 @@ class Terms:
         if isinstance(recipe, ir.Value):
             return recipe
         if isinstance(recipe, ir.Node):
-            for position, value in enumerate(inputs):
-                set_operand(recipe, position, value)
+            self.editor.set_operands(recipe, inputs)
             return recipe.outputs[0]
         if not inputs:
             return self.editor.constant(self.graph, array_of(*recipe))

@@ -6,14 +6,14 @@ import onnx_ir as ir
 
 from symshape.ir import Shape
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_nodes, array_of, standard_type
+from symshape.rewrite.graphs import Editor, standard_type
 from symshape.rewrite.operands import reshape_targets
 
 _LONGEST_CHAIN = 8
 
 
 def shorten_view_chains(editor: Editor, facts: Facts) -> None:
-    for node in all_nodes(editor.model.graph) if editor.opset >= 7 else ():
+    for node in editor.nodes() if editor.opset >= 7 else ():
         chain, last = list[ir.Value](), node
         while len(chain) < _LONGEST_CHAIN and _is_view(facts, last) and (source := last.inputs[0]) is not None:
             chain.append(source)
@@ -43,13 +43,11 @@ def _view_directly(editor: Editor, facts: Facts, node: ir.Node, source: ir.Value
         return False
     node.op_type = "Unsqueeze" if axes else "Reshape"
     node.attributes.clear()
-    node.resize_inputs(1 if axes and editor.opset < 13 else 2)
-    node.replace_input_with(0, source)
-    if len(node.inputs) == 1:
+    if axes and editor.opset < 13:
+        editor.set_operands(node, [source])
         node.attributes["axes"] = ir.AttrInt64s("axes", axes)
     else:
-        array = array_of(numbers, [len(numbers)], "int64")
-        node.replace_input_with(1, facts.add_constant(editor.constant(node.graph, array), array))
+        editor.set_operands(node, [source, editor.vector(node.graph, numbers)])
     return True
 
 

@@ -96,6 +96,12 @@ def test_nodes_that_are_never_loaded_are_counted():
     assert rewriter.nodes_before == 5
 
 
+def test_folded_floats_are_counted_as_folded():
+    rewriter = Rewriter(result_of(request_for(parsed("t = Sqrt(half) u = Exp(t) y = Mul(x, u)"))))
+    simplify(rewriter)
+    assert {kind: count for kind, count in rewriter.nodes_removed.items() if count} == {"constant subgraphs folded": 2}
+
+
 def test_the_analysed_model_is_left_for_verifying():
     original = result_of(request_for(weighted()))
     before, rewriter = copy.copy(original.program.source), Rewriter(original)

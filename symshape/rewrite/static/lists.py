@@ -12,7 +12,7 @@ import onnx_ir as ir
 
 from symshape.frontends.onnx.tensors import DTYPE_CODES
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_nodes, array_of, operand, standard_type
+from symshape.rewrite.graphs import Editor, array_of, operand, standard_type
 from symshape.rewrite.static.emitter import replaced
 from symshape.rewrite.static.loops import MOST_UNROLLED
 
@@ -20,15 +20,14 @@ from symshape.rewrite.static.loops import MOST_UNROLLED
 def gather_rows(editor: Editor, facts: Facts) -> bool:
     """An item of a tensor that was split into single rows is a Gather. Gives whether there was one."""
     found = False
-    for node in list(all_nodes(editor.model.graph)):
-        split = _made_by(operand(node, 0), "SplitToSequence") if standard_type(node) == "SequenceAt" else None
+    for node in list(editor.nodes("SequenceAt")):
+        split = _made_by(operand(node, 0), "SplitToSequence")
         if split is None or node.graph is None:
             continue
         sizes, keeps_axis = operand(split, 1), split.attributes.get_int("keepdims", 1)
         if sizes is not None and not (keeps_axis and _is_all_ones(sizes, facts)):
             continue
-        shape = array_of([1], [1], "int64") if keeps_axis else array_of([], [0], "int64")
-        index = editor.node("Reshape", [node.inputs[1], editor.constant(node.graph, shape)])
+        index = editor.node("Reshape", [node.inputs[1], editor.vector(node.graph, [1] if keeps_axis else [])])
         gather = editor.node("Gather", [split.inputs[0], index.outputs[0]], axis=split.attributes.get_int("axis", 0))
         node.graph.insert_before(node, [index, gather])
         editor.replace(node.outputs[0], gather.outputs[0])
@@ -38,7 +37,7 @@ def gather_rows(editor: Editor, facts: Facts) -> bool:
 
 def concatenate_in_loops(editor: Editor, facts: Facts) -> bool:
     """A Loop that appends to an empty sequence, only for it to be joined, carries the joined tensor in its place."""
-    joins = [node for node in all_nodes(editor.model.graph) if standard_type(node) == "ConcatFromSequence"]
+    joins = list(editor.nodes("ConcatFromSequence"))
     return any([_concatenate_in_loop(editor, facts, join) for join in joins])  # noqa: C419  (each must be rewritten)
 
 
@@ -65,12 +64,13 @@ def _concatenate_in_loop(editor: Editor, facts: Facts, join: ir.Node) -> bool:
     if not all(isinstance(dim, int) and dim > 0 for dim in replaced(dims, axis)):
         return False
     if is_stack:
-        body.append(row := editor.node("Reshape", [part, editor.constant(body, array_of(dims, [len(dims)], "int64"))]))
+        body.append(row := editor.node("Reshape", [part, editor.vector(body, dims)]))
         part = row.outputs[0]
     body.append(concat := editor.node("Concat", [before, part], axis=axis))
     body.outputs[at + 1] = concat.outputs[0]
+    editor.remove(append)
     empty = array_of([], replaced(dims, axis, 0), x.dtype)
-    loop.replace_input_with(at + 2, editor.constant(editor.model.graph, empty))
+    editor.set_operand(loop, at + 2, editor.constant(editor.model.graph, empty))
     for value in (before, concat.outputs[0], result):
         value.type, value.shape = ir.TensorType(ir.DataType(DTYPE_CODES[x.dtype])), None
     editor.replace(join.outputs[0], result)

@@ -13,7 +13,6 @@ from symshape.ir import Tensor
 from symshape.result import Result
 from symshape.rewrite.conditions import BY_USER
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import all_nodes, array_of, standard_type
 from symshape.rewrite.rewriter import Rewriter, Rewritten, require_onnx
 from symshape.rewrite.simplify import simplify
 from symshape.rewrite.static import bounds, lists, outputs, pools
@@ -105,6 +104,7 @@ def _rebuild(padder: Padder, wanted: outputs.Plan) -> None:
         if isinstance(item, Padded) and value.producer() and item.data.value.producer() and value.name not in taken:
             item.data.value.name = value.name
     editor.model.opset_imports.pop("symshape", None)
+    editor.survey()
     editor.make_names_unique()
 
 
@@ -117,15 +117,15 @@ def _is_enforced(stated: Any, free: Result) -> bool:
 def _declare_loop_outputs(rewriter: Rewriter) -> None:
     """ONNX infers no shape for the outputs of a Loop, so a Reshape states each."""
     editor = rewriter.editor
-    for node in [node for node in all_nodes(editor.model.graph) if standard_type(node) == "Loop"]:
+    for node in list(editor.nodes("Loop")):
         for value in node.outputs:
             dims = rewriter.facts.dims(value)
             if node.graph is None or dims is None or symbols_of(*dims):
                 continue
-            reshape = editor.node("Reshape", [None, editor.constant(node.graph, array_of(dims, [len(dims)], "int64"))])
+            reshape = editor.node("Reshape", [None, editor.vector(node.graph, dims)])
             node.graph.insert_after(node, reshape)
             editor.replace(value, reshape.outputs[0])
-            reshape.replace_input_with(0, value)
+            editor.set_operand(reshape, 0, value)
     editor.remove_dead_code()
     editor.sort()
 

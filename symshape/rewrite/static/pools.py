@@ -12,12 +12,12 @@ import onnx_ir as ir
 
 from symshape.expr import symbols_of
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, all_nodes, array_of, standard_type
+from symshape.rewrite.graphs import Editor, is_read
 
 
 def remove_dropped_windows(editor: Editor, facts: Facts) -> None:
-    for node in list(all_nodes(editor.model.graph)):
-        if standard_type(node) in ("MaxPool", "AveragePool", "LpPool") and node.attributes.get_int("ceil_mode") == 1:
+    for node in list(editor.nodes("MaxPool", "AveragePool", "LpPool")):
+        if node.attributes.get_int("ceil_mode") == 1:
             before, after = facts.dims(node.inputs[0]), facts.dims(node.outputs[0])
             if before is not None and after is not None and not symbols_of(*before, *after):
                 _end_at_last_window(editor, node, before[2:], after[2:])
@@ -41,12 +41,12 @@ def _end_at_last_window(editor: Editor, node: ir.Node, lengths: Any, windows: An
     # Another axis needs `ceil_mode`, so what no window reads is cut off: first the pad, and then the input.
     ends = [length - max(spare[at] - pads[count + at], 0) for at, length in enumerate(lengths)]
     if ends != list(lengths):
-        if any(value.uses() or value.is_graph_output() for value in node.outputs[1:]):
+        if any(map(is_read, node.outputs[1:])):
             return  # MaxPool's indices count the elements of the whole input.
-        lists = [array_of(each, [count], "int64") for each in ([0] * count, ends, range(2, count + 2))]
-        cut = editor.node("Slice", [node.inputs[0], *[editor.constant(graph, each) for each in lists]])
+        lists = [editor.vector(graph, each) for each in ([0] * count, ends, range(2, count + 2))]
+        cut = editor.node("Slice", [node.inputs[0], *lists])
         graph.insert_before(node, cut)
-        node.replace_input_with(0, cut.outputs[0])
+        editor.set_operand(node, 0, cut.outputs[0])
     if any(pads):
         pads[count:] = [max(pad - max(extra, 0), 0) for pad, extra in zip(pads[count:], spare)]
         attributes["pads"] = ir.AttrInt64s("pads", pads)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 import onnx_ir as ir
 
 from symshape.expr import Expr
-from symshape.rewrite.graphs import operand
+from symshape.rewrite.graphs import is_read, operand
 from symshape.rewrite.static.counts import Size, room
 from symshape.rewrite.static.emitter import Refusal, Static
 from symshape.rewrite.static.padded import Padded, padded
@@ -57,8 +57,7 @@ class Step:
         return int(self.attribute("axis", default)) % max(x.rank, 1)
 
     def wants(self, output: int) -> bool:
-        outputs = self.node.outputs
-        return output < len(outputs) and bool(outputs[output].uses() or outputs[output].is_graph_output())
+        return output < len(self.node.outputs) and is_read(self.node.outputs[output])
 
     def numbers(self, position: int, attribute: str = "") -> list[Size]:
         """The elements of an operand, or of the attribute that held them in older opsets; none if it is left out."""
