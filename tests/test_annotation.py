@@ -70,6 +70,17 @@ def test_a_dim_on_which_onnxruntime_differs_is_left_open(tmp_path):
     assert not onnx.load(tmp_path / "out.onnx").graph.output[0].type.tensor_type.shape.dim[0].HasField("dim_value")
 
 
+def test_weights_of_any_length_and_fields_of_a_later_onnx_are_written_as_they_were(tmp_path):
+    model = texts.model("(float[N] x) => (float[N] y)", "y = Neg(x)")
+    for length in (0, *range(110, 130), *range(16360, 16390), 2**21):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.full(length, 7, np.uint8), f"w{length}"))
+    for message in (model, model.graph, model.graph.initializer[0]):
+        message.MergeFromString(b"\xf8\x07\x01")  # Field 127 is 1.
+    result = annotated(tmp_path, model)
+    del result.metadata_props[:]
+    assert result.SerializeToString() == model.SerializeToString()
+
+
 @pytest.fixture
 def with_external_data(tmp_path):
     model = texts.model("(float[N, 4] x) => (float[?, ?] y)", "y = MatMul(x, w)")
