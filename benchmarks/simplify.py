@@ -3,15 +3,20 @@
     pip install onnxruntime onnxslim onnxsim
     python benchmarks/simplify.py MODEL.onnx ... --size 32
 
-The models need their weights. Times are CPU times. Latency is that of onnxruntime on one thread, fully optimizing,
-the best of `--repeat` runs, with each input size as near to `--size` as the model admits (the first as near to 1).
+The models need their weights. Each tool gets a loaded model in a new process, so none works in memory that another has
+freed. Its time is the CPU time of all its threads and child processes, with collecting its garbage and without its
+imports: the median of `--runs`. Latency is that of onnxruntime on one thread, fully optimizing, the best of `--repeat`
+runs, with each input size as near to `--size` as the model admits (the first as near to 1).
 """
 
 import argparse
-import copy
+import gc
+import multiprocessing
 import os
+import statistics
 import time
-from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
 from pathlib import Path
 
 import onnx
@@ -23,19 +28,15 @@ from symshape.driver import request_for, result_of
 from symshape.frontends.onnx.tensors import nested_graphs
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-WARM_UP = '<ir_version: 8, opset_import: ["": 17]> g (float[n] x) => (float[n] y) { y = Relu(x) }'
-
-
-def tools() -> dict[str, Callable[[onnx.ModelProto], onnx.ModelProto]]:
-    import onnxsim
-    import onnxslim
-
-    return {
-        "original": lambda model: model,
-        "symshape": symshape.simplify,
-        "onnxslim": onnxslim.slim,
-        "onnxsim": lambda model: onnxsim.simplify(model)[0],
-    }
+# It has a size and a constant to fold, since a tool may load its kernels only for those.
+WARM_UP = """<ir_version: 8, opset_import: ["": 17]> g (float[n] x) => (float[n] y) <float[1] w = {2}> {
+    size = Shape(x) same = Reshape(x, size) root = Sqrt(w) y = Mul(same, root) }"""
+TOOLS = {
+    "original": lambda model: model,
+    "symshape": symshape.simplify,
+    "onnxslim": lambda model: import_module("onnxslim").slim(model),
+    "onnxsim": lambda model: import_module("onnxsim").simplify(model)[0],
+}
 
 
 def inputs_for(model: onnx.ModelProto, size: int) -> dict:
@@ -60,28 +61,49 @@ def latency(model: onnx.ModelProto, inputs: dict, repeat: int) -> float:
     return min(times)
 
 
+def cpu_seconds() -> float:
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def measure(tool: str, path: Path, size: int, repeat: int) -> tuple[int, float, float]:
+    """The nodes left, the seconds taken, and the latency."""
+    TOOLS[tool](onnx.parser.parse_model(WARM_UP))
+    model = onnx.load(path)
+    gc.collect()
+    gc.freeze()
+    start = cpu_seconds()
+    simplified = TOOLS[tool](model)
+    gc.collect()
+    seconds = cpu_seconds() - start
+    nodes = sum(node.op_type != "Constant" for graph in nested_graphs([simplified.graph]) for node in graph.node)
+    return nodes, seconds, repeat and latency(simplified, inputs_for(onnx.load(path), size), repeat)
+
+
+def in_new_process(*arguments: object) -> tuple[int, float, float]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(measure, *arguments).result()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--size", type=int, default=32)
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--repeat", type=int, default=30, help="0 leaves out the latency")
     arguments = parser.parse_args()
-    for tool in tools().values():
-        tool(onnx.parser.parse_model(WARM_UP))
     print(f"{'':34}{'nodes':>8}{'seconds':>9}{'latency, ms':>13}")
     for path in arguments.models:
-        model = onnx.load(path)
-        inputs = inputs_for(model, arguments.size)
-        for name, tool in tools().items():
-            given, start = copy.copy(model), time.process_time()
+        for tool in TOOLS:
+            label = f"{path.stem[:23]:24}{tool:10}"
+            repeats = [arguments.repeat, *[0] * (arguments.runs - 1) * (tool != "original")]
             try:
-                simplified, seconds = tool(given), time.process_time() - start
-                shown = f"{1000 * latency(simplified, inputs, arguments.repeat):13.3f}" if arguments.repeat else ""
+                nodes, seconds, latencies = zip(*[in_new_process(tool, path, arguments.size, each) for each in repeats])
             except Exception as error:
-                print(f"{path.stem[:23]:24}{name:10}failed: {str(error)[:80]!r}", flush=True)
+                print(f"{label}failed: {str(error)[:80]!r}", flush=True)
                 continue
-            nodes = sum(n.op_type != "Constant" for graph in nested_graphs([simplified.graph]) for n in graph.node)
-            print(f"{path.stem[:23]:24}{name:10}{nodes:8}{seconds:9.2f}{shown}", flush=True)
+            shown = f"{1000 * latencies[0]:13.3f}" if arguments.repeat else ""
+            print(f"{label}{nodes[0]:8}{statistics.median(seconds):9.3f}{shown}", flush=True)
 
 
 if __name__ == "__main__":
