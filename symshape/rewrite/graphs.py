@@ -12,9 +12,10 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import onnx
 import onnx_ir as ir
 
-from symshape.frontends.onnx.tensors import DTYPE_CODES
+from symshape.frontends.onnx.tensors import DTYPE_CODES, nested_graphs
 from symshape.runtime.interface import Array
 
 _GRAPH, _TENSOR = ir.AttributeType.GRAPH, ir.AttributeType.TENSOR
@@ -37,6 +38,13 @@ def nodes_within(graphs: Iterable[ir.Graph | ir.Function]) -> Iterator[ir.Node]:
             yield node
             if inner := bodies(node):
                 yield from nodes_within(inner.values())
+
+
+def proto_nodes(*owners: onnx.GraphProto | onnx.FunctionProto) -> list[onnx.NodeProto]:
+    """As `nodes_within`, for protobuf's graphs."""
+    outer = [node for owner in owners for node in owner.node]
+    inner = nested_graphs([each.g for node in outer for each in node.attribute if each.HasField("g")])
+    return outer + [node for body in inner for node in body.node]
 
 
 def is_read(value: ir.Value) -> bool:

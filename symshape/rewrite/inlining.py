@@ -14,7 +14,9 @@ from symshape.rewrite.graphs import Editor, bodies
 def inline_functions(editor: Editor, facts: Facts) -> bool:
     """Each call has shapes of its own, so a function can only be rewritten call by call."""
     model = editor.model
-    if not model.functions:
+    # onnx-ir's inliner fails on any model in which a function takes a body from its caller.
+    attributes = [each for node in editor.function_nodes() for each in node.attributes.values()]
+    if not model.functions or any(each.is_ref() and each.type is ir.AttributeType.GRAPH for each in attributes):
         return False
 
     def fits(function: ir.Function) -> bool:

@@ -17,8 +17,8 @@ from symshape.check.checker import Checker, open_runtime
 from symshape.check.inputs import STYLES, InputMaker
 from symshape.check.sizes import SizeChooser
 from symshape.frontends.onnx.runtimes.weights import Weights
-from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.result import Result
+from symshape.rewrite.graphs import proto_nodes
 from symshape.runtime.interface import ExecutionError, NoKernelError, Observer, Runtime
 
 _MOST_RUNS = 24
@@ -124,16 +124,15 @@ def _runtimes(name: str, *results: Result) -> list[Runtime]:
     for result in results:
         model = onnx.ModelProto()
         model.CopyFrom(result.program.source)
-        graphs = list(nested_graphs([model.graph]))
-        nodes = [node for graph in graphs for node in graph.node]
-        nodes += [node for function in model.functions for node in function.node]
+        nodes = proto_nodes(model.graph, *model.functions)
         for node in nodes:
             if node.op_type in (*_SEEDED, "Dropout") and all(each.name != "seed" for each in node.attribute):
                 is_new_dropout = node.op_type == "Dropout" and len(node.input) > 2
                 seeds = [1.0] * (node.op_type in _SEEDED) + [1] * is_new_dropout
                 node.attribute.extend(onnx.helper.make_attribute("seed", seed) for seed in seeds)
-        stored = [tensor for graph in graphs for tensor in graph.initializer]
-        for tensor in (*stored, *[each.t for node in nodes for each in node.attribute]):
+        stored = [*model.graph.initializer]
+        stored += [x for node in nodes for each in node.attribute for x in (each.t, *each.g.initializer)]
+        for tensor in stored:
             if weights.is_missing(tensor):
                 key = (*sorted((e.key, e.value) for e in tensor.external_data), tensor.data_type, *tensor.dims)
                 made_up[key] = made_up.get(key) or onnx.numpy_helper.from_array(weights.array(tensor)).raw_data

@@ -29,6 +29,10 @@ MODELS = {
         y = Loop(n, "") <body = b (int64 i, bool c) => (bool d, float[N, 2] s) { d = Identity(c) s = Neg(x) }> }"""),
     "a call that leaves out an output": (
         18, f'(float[N, 2] y) {{ "", y = local.f(x) }} {FUNCTION} (b, c) {{ b = Relu(a) c = Neg(b) }}'),
+    "a draw in a branch of a function": (18, f"""(float[N, 2] y) {{ y = local.f(x) }} {FUNCTION} (b) {{
+        c = Constant<value = bool {{1}}>()
+        b = If(c) <then_branch = t () => (float[N, 2] p) {{ p = RandomNormalLike(a) }},
+        else_branch = e () => (float[N, 2] q) {{ q = Neg(a) }}> }}"""),
     "a power that onnxruntime takes in floats": (
         18, "(int64[1] y) <int64[1] a = {2097151}, int64 three = {3}> { y = Pow(a, three) }"),
     "a sum that onnxruntime takes in floats": (
@@ -68,6 +72,15 @@ def test_an_integer_that_runtimes_round_is_not_folded(what, operator):
 def test_inlining_keeps_the_names_of_inputs_and_outputs(name):
     graph = symshape.simplify(parsed(18, CALLS[name])).graph
     assert [value.name for value in (*graph.input, *graph.output)] == ["x", "y", "z"]
+
+
+def test_a_function_that_takes_a_body_from_its_caller_stays():
+    call = "same = Identity(x) y = local.f<side = t () => (float r) { r = Constant<value_float = 1.0>() }>(same)"
+    body = "c = Constant<value = bool {1}>() b = If(c) <then_branch: graph = @side, else_branch: graph = @side>"
+    model = parsed(18, f"(float y) {{ {call} }} {FUNCTION.replace('(a)', '<side> (a)')} (b) {{ {body} }}")
+    simplified = symshape.simplify(model)
+    assert [(node.op_type, node.input) for node in simplified.graph.node] == [("f", ["x"])]
+    assert [node.op_type for node in simplified.functions[0].node] == ["Constant", "If"]
 
 
 def test_a_constant_without_a_dtype_is_refused():

@@ -11,10 +11,10 @@ import onnx.version_converter
 from symshape.errors import ShapeError
 from symshape.expr import symbols_of
 from symshape.frontends.onnx.loading import read_proto
-from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.input_shapes import with_input_shapes
 from symshape.ir.values import dims_in
 from symshape.result import Result
+from symshape.rewrite.graphs import proto_nodes
 from symshape.rewrite.static.operators import is_lowered
 
 # CumSum, Range and ScatterElements came in opset 11.
@@ -63,21 +63,15 @@ def _inlined(model: onnx.ModelProto) -> onnx.ModelProto:
     model, pending = copy.copy(model), {(each.domain, each.name) for each in model.functions}
     while pending:
         defaults = {(each.domain, each.name, each.overload): each.attribute_proto for each in model.functions}
-        for node in _nodes(model.graph, *model.functions):
+        for node in proto_nodes(model.graph, *model.functions):
             given = {each.name for each in node.attribute}
             own = defaults.get((node.domain, node.op_type, node.overload), ())
             node.attribute.extend([each for each in own if each.name not in given])
         callers = [each for each in model.functions if (each.domain, each.name) in pending]
-        outermost = pending - {(node.domain, node.op_type) for node in _nodes(*callers)} or pending
+        outermost = pending - {(node.domain, node.op_type) for node in proto_nodes(*callers)} or pending
         model = onnx.inliner.inline_selected_functions(model, sorted(outermost))
         pending = pending - outermost
     return model
-
-
-def _nodes(*owners: onnx.GraphProto | onnx.FunctionProto) -> list[onnx.NodeProto]:
-    outer = [node for owner in owners for node in owner.node]
-    bodies = nested_graphs([each.g for node in outer for each in node.attribute if each.HasField("g")])
-    return outer + [node for body in bodies for node in body.node]
 
 
 def _needed(result: Result) -> int:
