@@ -76,6 +76,7 @@ def measure(tool: str, path: Path, size: int, repeat: int) -> tuple[int, float, 
     simplified = TOOLS[tool](model)
     gc.collect()
     seconds = cpu_seconds() - start
+    gc.unfreeze()
     nodes = sum(node.op_type != "Constant" for graph in nested_graphs([simplified.graph]) for node in graph.node)
     return nodes, seconds, repeat and latency(simplified, inputs_for(onnx.load(path), size), repeat)
 

@@ -89,8 +89,7 @@ def _notes_on_matching(new: Result, ports: Ports) -> list[Finding]:
     orders = ([each.name for each in new.program.graph.inputs], new.program.graph.outputs)
     for kind, matching, order in zip(("inputs", "outputs"), ports, orders):
         in_new = [name for _, name in matching.pairs]
-        if matching.by_position:
-            pairs = ", ".join(f"{a!r} is {b!r}" for a, b in matching.by_position)
+        if pairs := ", ".join(f"{a!r} is {b!r}" for a, b in matching.pairs if a != b):
             notes.append(Finding("by_position", "", f"{kind} with different names were matched by position: {pairs}"))
         elif in_new != [name for name in order if name in set(in_new)]:
             notes.append(Finding("reordered", "", f"NEW has its {kind} in another order; they were matched by name"))

@@ -12,11 +12,9 @@ class Matching(NamedTuple):
     pairs: list[tuple[str, str]]
     missing: list[str]  # Only the first model has these.
     added: list[str]
-    by_position: list[tuple[str, str]]  # The pairs whose names differ.
 
     def reversed(self) -> Matching:
-        pairs, by_position = ([(b, a) for a, b in each] for each in (self.pairs, self.by_position))
-        return Matching(pairs, self.added, self.missing, by_position)
+        return Matching([(b, a) for a, b in self.pairs], self.added, self.missing)
 
 
 class Ports(NamedTuple):
@@ -40,13 +38,13 @@ def match_ports(old: Program, new: Program) -> Ports:
         return Ports(matched, _rest_in_order(outputs, set(), set()) if across else outputs)
     pairs = list(zip(old.graph.outputs, new.graph.outputs))
     rest = [program.graph.outputs[len(pairs) :] for program in (old, new)]
-    return Ports(matched, Matching(pairs, rest[0], rest[1], [(a, b) for a, b in pairs if a != b]))
+    return Ports(matched, Matching(pairs, rest[0], rest[1]))
 
 
 def _by_name(old: Sequence[str], new: Sequence[str]) -> Matching:
     shared = set(old) & set(new)
     missing, added = ([name for name in names if name not in shared] for names in (old, new))
-    return Matching([(name, name) for name in old if name in shared], missing, added, [])
+    return Matching([(name, name) for name in old if name in shared], missing, added)
 
 
 def _rest_in_order(matched: Matching, old_defaults: set[str], new_defaults: set[str]) -> Matching:
@@ -55,6 +53,5 @@ def _rest_in_order(matched: Matching, old_defaults: set[str], new_defaults: set[
     new = [name for name in matched.added if name not in new_defaults]
     if len(old) != len(new):
         return matched
-    pairs = list(zip(old, new))
     missing = [name for name in matched.missing if name in old_defaults]
-    return Matching(matched.pairs + pairs, missing, [name for name in matched.added if name in new_defaults], pairs)
+    return Matching([*matched.pairs, *zip(old, new)], missing, [name for name in matched.added if name in new_defaults])

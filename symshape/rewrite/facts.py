@@ -77,8 +77,10 @@ class Facts:
         for frame, x in zip(self._frames.get(value.graph, ()), self._stated.get(value, ())):  # type: ignore[arg-type]
             x = settled(frame.scope, x) if isinstance(x, Tensor) else UNKNOWN
             size = size_at(x, at, is_element=element)
-            bounds.append(None if size is None else frame.scope.most(size))
-        return None if None in bounds else max(filter(lambda most: most is not None, bounds), default=None)  # type: ignore[type-var]
+            if size is None or (most := frame.scope.most(size)) is None:
+                return None
+            bounds.append(most)
+        return max(bounds, default=None)
 
     def proves(self, graph: ir.Graph | None, condition: Condition) -> bool:
         if isinstance(condition, bool) or graph not in self._frames:

@@ -65,7 +65,8 @@ class Rewriter:
             if value.name in original.program.reshaped:
                 dims = next(each.type.dims for each in original.program.graph.inputs if each.name == value.name)
                 value.shape = None if dims is None else ir.Shape(dims)
-        self.apply(DEAD, lambda editor, facts: None)
+        self.editor.remove_dead_code()
+        self._count(DEAD)
 
     def apply(self, kind: str, rewrite: Callable[[Editor, Facts], _Outcome]) -> _Outcome:
         """The dead code that a rewrite leaves goes at once, and counts as its own."""

@@ -113,6 +113,7 @@ CASES = {
         graph("float[N] x", "i = NonZero(x) " + first(50, "i", axis=1)),
         "output_bound",
     ),
+    "range against formula": (VECTOR, graph("float[N] x", "m = Cast<to = 9>(x) y = Compress(x, m)"), "output_bound?"),
     "count unshared": (
         graph(TWO, COUNT + " w = Neg(y)", BOTH),
         graph(TWO, COUNT + " w = NonZero(z)", BOTH),
@@ -177,11 +178,6 @@ def test_a_bound_on_a_count_of_one_model_settles_its_requirement(diff):
 def test_each_output_that_data_sizes_gets_a_note(diff):
     shared = CASES["count unshared"][0]
     assert [note["subject"] for note in diff(shared, shared)["notes"]] == ["y", "w"]
-
-
-def test_a_range_against_a_formula_is_not_settled(diff):
-    picked = graph("float[N] x", "m = Cast<to = 9>(x) y = Compress(x, m)")
-    assert codes(diff(VECTOR, picked)) == "output_bound?"
 
 
 def test_a_shape_keeps_the_ties_of_each_model(diff):

@@ -47,11 +47,8 @@ def test_external_data_is_named_as_it_was():
 def test_remarks_on_the_graph_its_nodes_values_and_weights_stay():
     def parts(graph):
         node = next(each for each in graph.node if each.output == ["t"])
-        return (
-            graph,
-            node,
-            *[next(x for x in xs if x.name in ("t", "w")) for xs in (graph.value_info, graph.initializer)],
-        )
+        named = [next(x for x in xs if x.name in ("t", "w")) for xs in (graph.value_info, graph.initializer)]
+        return graph, node, *named
 
     model = weighted()
     model.graph.value_info.append(onnx.helper.make_tensor_value_info("t", 1, [None, 20], "", ["DATA_BATCH", ""]))
@@ -60,10 +57,8 @@ def test_remarks_on_the_graph_its_nodes_values_and_weights_stay():
         part.metadata_props.add(key="by", value="exporter")
     found = parts(verified(model).graph)
     for part in found:
-        assert (part.doc_string, {each.key: each.value for each in part.metadata_props}) == (
-            "remark",
-            {"by": "exporter"},
-        )
+        assert part.doc_string == "remark"
+        assert {each.key: each.value for each in part.metadata_props} == {"by": "exporter"}
     dim = found[2].type.tensor_type.shape.dim[0]
     assert (dim.dim_param, dim.denotation) == ("B", "DATA_BATCH")
 

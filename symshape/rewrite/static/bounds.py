@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from functools import reduce
+from operator import add, mul
+from typing import Any, NamedTuple
 
 import onnx_ir as ir
 
 from symshape.errors import ShapeError
-from symshape.expr import Condition, Formula, Pool, Symbol, symbols_of
+from symshape.expr import Formula, Pool, Symbol, symbols_of
+from symshape.expr.emitter import Emitter
 from symshape.ir import Stated
 from symshape.result import Request, Result
 from symshape.result.anchors import anchors_of
 from symshape.rewrite.conditions import BY_USER, in_symbols, stated_at
 from symshape.rewrite.facts import Facts
 from symshape.rewrite.graphs import Editor
+from symshape.rewrite.static.counts import Flag, Size, both, choose, either, larger, less, negated, quotient, smaller
+
+_OPERATORS: Any = {"add": add, "mul": mul, "div": quotient, "min": smaller, "max": larger, "all": both, "any": either}
 
 
 class Bound(NamedTuple):
@@ -23,10 +29,31 @@ class Bound(NamedTuple):
     formula: Formula
     values: tuple[ir.Value, ...]
 
-    @property
-    def condition(self) -> Condition:
+    def is_broken(self, sizes: Mapping[str, Size]) -> Flag:
+        """`sizes` has the true size for each name."""
         pool = Pool()
-        return self.formula.condition({name: Symbol(pool, name, None) for name in sorted(self.formula.names)})
+        condition = self.formula.condition({name: Symbol(pool, name, None) for name in sorted(self.formula.names)})
+        return negated(_Evaluator(sizes).condition(condition))
+
+
+class _Evaluator(Emitter[Any]):
+    """Gives a formula as a `Size` and a condition as a `Flag`."""
+
+    def __init__(self, sizes: Mapping[str, Size]) -> None:
+        super().__init__()
+        self._sizes = sizes
+
+    def number(self, value: int) -> Size:
+        return value
+
+    def symbol(self, symbol: Symbol) -> Size:
+        return self._sizes[symbol.name]
+
+    def apply(self, operator: str, *operands: Any) -> Any:
+        return choose(*operands) if operator == "select" else reduce(_OPERATORS[operator], operands)
+
+    def within(self, value: Size, low: int | None, high: int | None) -> Flag:
+        return negated(either(low is not None and less(value, low), high is not None and less(high, value)))
 
 
 def separate(original: Result) -> tuple[Result, list[Formula]]:

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any, TypeAlias
 
-from symshape.expr import And, Atom, Condition, Differs, Dim, Extremum, FloorDiv, Or, Select, Symbol, Within
 from symshape.rewrite.static.emitter import Static
 
 Size: TypeAlias = "int | Count"
@@ -126,35 +125,6 @@ def either(*flags: Flag) -> Flag:
 def both(*flags: Flag) -> Flag:
     tensors = [flag for flag in flags if not isinstance(flag, bool)]
     return False not in flags and (reduce(operator.and_, tensors) if tensors else True)
-
-
-def holds(condition: Condition, sizes: Mapping[str, Size]) -> Flag:
-    if isinstance(condition, And | Or):
-        return (both if isinstance(condition, And) else either)(*[holds(part, sizes) for part in condition.parts])
-    if isinstance(condition, Differs):
-        return negated(equal(_evaluated(condition.form, sizes), condition.value))
-    if isinstance(condition, Within):
-        form, low, high = _evaluated(condition.form, sizes), condition.low, condition.high
-        return negated(either(low is not None and less(form, low), high is not None and less(high, form)))
-    return condition is True
-
-
-def _evaluated(dim: Dim, sizes: Mapping[str, Size]) -> Size:
-    if isinstance(dim, int):
-        return dim
-    terms = (product(_factor(atom, sizes) for atom in atoms) * coefficient for atoms, coefficient in dim.terms)
-    return reduce(operator.add, terms, dim.const)
-
-
-def _factor(atom: Atom, sizes: Mapping[str, Size]) -> Size:
-    if isinstance(atom, Extremum):
-        return reduce(larger if atom.sign > 0 else smaller, [_evaluated(arg, sizes) for arg in atom.args])
-    if isinstance(atom, FloorDiv):
-        return quotient(_evaluated(atom.numerator, sizes), _evaluated(atom.denominator, sizes))
-    if isinstance(atom, Select):
-        return choose(holds(atom.condition, sizes), _evaluated(atom.then, sizes), _evaluated(atom.otherwise, sizes))
-    assert isinstance(atom, Symbol)
-    return sizes[atom.name]
 
 
 def _scalars(a: Any, b: Any) -> list[Static]:

@@ -23,7 +23,10 @@ _COMMON = ("float32", "float64", "int32", "int64")
 
 
 class Refusal(Exception):
-    """Why a node cannot be made static, and what the user can do about it."""
+    """Why a node cannot be made static, and what the user can do about it.
+
+    The remedies "bound" and "explain" stand for advice that the padder words, since it names the node's values.
+    """
 
     def __init__(self, why: str, remedy: str = "") -> None:
         self.why, self.remedy = why, remedy
@@ -151,10 +154,18 @@ class Static:
                 x = self.emit.concat([x, self.emit.zeros(replaced(x.shape, axis, missing), x.dtype)], axis)
         return x
 
+    def counted_from_front(self, size: Operand) -> Static:
+        """Of indices. A negative one counts from the end of an axis of this size."""
+        return (self < 0).where(self + size, self)
+
+    def clamped(self, length: int | Static) -> Static:
+        """Of indices. One beyond an end of an axis of this length moves to that end."""
+        return self.maximum(0).minimum(length - 1)
+
     def take(self, indices: Operand, axis: int = 0) -> Static:
         """Gather. An index beyond an end of the axis reads that end, so this never fails."""
         if isinstance(indices, Static):
-            indices = indices.maximum(0).minimum(self.shape[axis] - 1)
+            indices = indices.clamped(self.shape[axis])
         at = self.emit.tensor(indices, "int64")
         return self.emit.op("Gather", [self, at], self.dtype, replaced(self.shape, axis, *at.shape), axis=axis)
 

@@ -20,19 +20,7 @@ from symshape.rewrite.facts import Facts
 from symshape.rewrite.graphs import Editor, standard_type
 from symshape.rewrite.static import operators
 from symshape.rewrite.static.bounds import Bound
-from symshape.rewrite.static.counts import (
-    HIGHEST,
-    Count,
-    Flag,
-    Size,
-    clamped,
-    either,
-    ends,
-    holds,
-    less,
-    negated,
-    ranged,
-)
+from symshape.rewrite.static.counts import HIGHEST, Count, Flag, Size, clamped, either, ends, less, ranged
 from symshape.rewrite.static.emitter import MOST_ELEMENTS, Emitter, Refusal, Static
 from symshape.rewrite.static.padded import Padded, padded
 from symshape.rewrite.static.step import HANDLERS, Item, Step
@@ -178,7 +166,7 @@ class Padder:
             # What is known of an input's elements may come from this very bound.
             entries = self.elements(value, trust_facts=False) if anchor.is_element else x.sizes
             sizes[anchor.name] = entries[anchor.at]
-        self.overflow = either(self.overflow, negated(holds(bound.condition, sizes)))
+        self.overflow = either(self.overflow, bound.is_broken(sizes))
 
     def _message(self, node: ir.Node, refusal: Refusal) -> str:
         by_flags, remedy = self.facts.result.request.command_line, refusal.remedy

@@ -9,7 +9,7 @@ import onnx_ir as ir
 from symshape.driver import result_of
 from symshape.errors import ShapeError, listed
 from symshape.expr import symbols_of
-from symshape.ir import Tensor
+from symshape.ir import Stated, Tensor
 from symshape.result import Result
 from symshape.rewrite.conditions import BY_USER
 from symshape.rewrite.facts import Facts
@@ -108,7 +108,7 @@ def _rebuild(padder: Padder, wanted: outputs.Plan) -> None:
     editor.make_names_unique()
 
 
-def _is_enforced(stated: Any, free: Result) -> bool:
+def _is_enforced(stated: Stated, free: Result) -> bool:
     inputs, anchors = {each.name for each in free.program.graph.inputs}, stated.formula.anchors
     on_input_dims = [anchor for anchor in anchors if anchor.value in inputs and not anchor.is_element]
     return stated.reason == BY_USER or len(on_input_dims) == len(stated.formula.names)

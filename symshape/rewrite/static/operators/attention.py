@@ -46,5 +46,5 @@ def rotary_embedding(
         return step.again([x.data, *[broadcast_to(y, (*front, y.sizes[2])).data for y in (cos, sin)]], x.sizes)
     # onnxruntime wants tables that are no shorter than the padded tokens.
     shape = (max(cos.data.shape[0], room(front[1])), cos.data.shape[1])
-    at = broadcast_to(positions, front).data.maximum(0).minimum(shape[0] - 1)
+    at = broadcast_to(positions, front).data.clamped(shape[0])
     return step.again([x.data, cos.data.resize(shape), sin.data.resize(shape), at], x.sizes)

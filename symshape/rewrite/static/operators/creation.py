@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.rewrite.static.counts import LOWEST, Count, Flag, Size, choose, larger, less, product, quotient, room
-from symshape.rewrite.static.emitter import Emitter, replaced
+from symshape.rewrite.static.emitter import Emitter
 from symshape.rewrite.static.padded import Padded, padded
 from symshape.rewrite.static.step import Step, handles
 
@@ -74,7 +74,7 @@ def one_hot(step: Step, indices: Padded, _: Padded, values: Padded) -> Padded:
     axis = step.attribute("axis", -1) % (indices.rank + 1)
     depth = step.size(step.numbers(1)[0], axis)
     chosen = (indices.masked() if indices.data.is_float else indices.data).cast("int64")
-    chosen = (chosen < 0).where(chosen + depth, chosen).reshape(*chosen.shape[:axis], 1, *chosen.shape[axis:])
+    chosen = chosen.counted_from_front(depth).reshape(*chosen.shape[:axis], 1, *chosen.shape[axis:])
     is_hot = chosen.equals(step.emit.iota(room(depth)).along(axis, chosen.rank))
-    sizes = replaced((*indices.sizes[:axis], 1, *indices.sizes[axis:]), axis, depth)
+    sizes = (*indices.sizes[:axis], depth, *indices.sizes[axis:])
     return Padded(is_hot.where(values.data.take(1), values.data.take(0)), sizes)

@@ -14,9 +14,7 @@ _COMBINERS = ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max")
 
 
 def _in_range(indices: Static, size: Size | Static, length: int | Static) -> Static:
-    """A negative index counts from the true end of the axis."""
-    indices = indices.cast("int64")
-    return (indices < 0).where(indices + size, indices).maximum(0).minimum(length - 1)
+    return indices.cast("int64").counted_from_front(size).clamped(length)
 
 
 def _coordinates(x: Padded, first: int, indices: Padded) -> tuple[Static, int]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from symshape.rewrite.static.counts import Size, either, room
-from symshape.rewrite.static.emitter import Static, replaced
+from symshape.rewrite.static.counts import either
+from symshape.rewrite.static.emitter import replaced
 from symshape.rewrite.static.operators.reductions import mean
 from symshape.rewrite.static.padded import Padded, padded
 from symshape.rewrite.static.step import Step, handles
@@ -20,12 +20,12 @@ def loss(step: Step, x: Padded, labels: Padded, weights: Padded | None = None) -
         scores = x.masked([1], -math.inf).transpose(swap)
         logs = emit.op("LogSoftmax", [scores], x.dtype, scores.shape, axis=-1).transpose(swap)
     labels, ignored = padded(labels.data.cast("int64"), sizes), step.attribute("ignore_index")
-    at = _places(labels.data, x.sizes[1])
+    at = labels.data.counted_from_front(x.sizes[1]).clamped(logs.shape[1])
     losses = logs.take_along(at.reshape(at.shape[0], 1, *at.shape[1:]), 1).reshape(*at.shape).widened() * -1
     shares = emit.tensor(1, losses.dtype).expand(at.shape)
     if weights:
         # onnxruntime takes more or fewer weights than classes, and counts a negative label from the last weight.
-        shares = weights.data.take(_places(labels.data, weights.sizes[0])).widened()
+        shares = weights.data.take(labels.data.counted_from_front(weights.sizes[0])).widened()
     losses *= shares
     is_left_out = either(labels.padding(), ignored is not None and labels.data.equals(ignored))
     if not isinstance(is_left_out, bool):
@@ -40,7 +40,3 @@ def loss(step: Step, x: Padded, labels: Padded, weights: Padded | None = None) -
     else:
         total = mean(Padded(losses, sizes), axes)
     return padded(total.reshape().cast(x.dtype)), Padded(logs, x.sizes)
-
-
-def _places(labels: Static, size: Size) -> Static:
-    return (labels < 0).where(labels + size, labels).maximum(0).minimum(room(size) - 1)

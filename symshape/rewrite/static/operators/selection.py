@@ -88,7 +88,7 @@ def unique(step: Step, x: Padded) -> tuple[Padded, ...]:
 
 def _rows(x: Padded, axis: int) -> Static:
     """A matrix with one row for each slice. Their padding is alike, so it tells no two apart."""
-    if x.dtype not in ("bool",) and "int" not in x.dtype and "float" not in x.dtype:
+    if x.dtype != "bool" and "int" not in x.dtype and "float" not in x.dtype:
         raise Refusal(f"its input is of type {x.dtype}, which ONNX's other operators cannot compare and sort")
     others = [each for each in range(x.rank) if each != axis]
     data = Padded(x.data.widened(), x.sizes).masked(others).transpose([axis, *others])
@@ -116,11 +116,13 @@ def _sorting(rows: Static, length: Size) -> Static:
     def by_column(order: Static, column: Static | int) -> Static:
         return order.take(keys.take(column, 1).take(order).top(count, 0, largest=False)[1])
 
+    def trip(number: Static, state: list[Static]) -> tuple[list[Static], list[Static]]:
+        return [by_column(state[0], number * -1 + (columns - 2))], []
+
     order = keys.take(columns - 1, 1).top(count, 0, largest=False)[1]
     if columns > _FEW_COLUMNS:
-        return repeat(emit, columns - 1, [order], lambda at, now: ([by_column(now[0], at * -1 + (columns - 2))], []))[
-            0
-        ][0]
+        (order,), _ = repeat(emit, columns - 1, [order], trip)
+        return order
     for column in reversed(range(columns - 1)):
         order = by_column(order, column)
     return order

@@ -76,15 +76,14 @@ def pad(step: Step, x: Padded, _: Padded, value: Padded | None = None, axes: Pad
         else:
             # Negative pads crop the axis first, and the rest is copied from what is left.
             first = larger(-before, 0)
-            x = x.taken(
-                axis, _copied(mode, sources - first, larger(length - first + smaller(after, 0), 1)) + first, size
-            )
+            left = larger(length - first + smaller(after, 0), 1)
+            x = x.taken(axis, _copied(mode, sources - first, left) + first, size)
     return x
 
 
 def _copied(mode: str, places: Static, length: Size) -> Static:
     if mode == "edge":
-        return places.maximum(0).minimum(length - 1)
+        return places.clamped(length)
     if mode == "wrap":
         return places % length
     period = larger(length * 2 - 2, 1)

@@ -82,7 +82,7 @@ def _in_range(step: Step, operands: list[Static | None]) -> list[Static | None]:
         axis = step.attribute(lookup.axis, 0) if isinstance(lookup.axis, str) else lookup.axis
         if indices is not None and table is not None and axis is not None:
             length = table.shape[axis]
-            operands[lookup.indices] = (indices < 0).where(indices + length, indices).maximum(0).minimum(length - 1)
+            operands[lookup.indices] = indices.counted_from_front(length).clamped(length)
     return operands
 
 
