@@ -101,12 +101,12 @@ def _fraction(real: float) -> str:
 
 
 def _input_name(node: ast.expr) -> str:
-    """torch names a nested input by its keys: `L['cache'][0]` is `cache_0`."""
+    """torch names a nested input by its keys, in lower case: `L['cache'][0]` is `cache_0`."""
     match node:
         case ast.Subscript(value=ast.Name(id="L"), slice=ast.Constant(value=str(key))):
             return key.lower()
         case ast.Subscript(value=outer, slice=ast.Constant(value=str(key) | int(key))) | ast.Attribute(outer, key):
-            return f"{_input_name(outer)}_{key}".lower().removeprefix("kwargs_")
+            return f"{_input_name(outer)}_{key}".lower()
     raise _Foreign
 
 

@@ -76,8 +76,15 @@ class InputSizes:
                 if high is not None and high < _NO_LIMIT:
                     self._conditions.append(f"{own} <= {high}")
 
-    def _size_of(self, name: str, axis: int | None) -> str | None:
-        if axis is None or name not in self._records:
+    def _size_of(self, path: str, axis: int | None) -> str | None:
+        """None if two inputs may be meant: torch drops `**kwargs` from a name, and adds `_1` to one that is taken."""
+        names = self._records.keys() & {path, path.removeprefix("kwargs_")}
+        if len(names) != 1:
+            return None
+        (name,) = names
+        if f"{name}_1" in self._records:
+            return None
+        if axis is None:
             return self._numbers.get(name)
         dims = self._declared(self._records[name]).dims or ()
         return str(dims[axis]) if axis < len(dims) else None

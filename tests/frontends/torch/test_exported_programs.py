@@ -145,6 +145,24 @@ def test_ranges_guards_and_derived_dims_become_assumptions(infer):
     assert analysis.check({"x": floats(*[0] * 4), "y": floats(*[0] * 5), "pair_left": floats(0, 0, 0), "count": 2}).ok
 
 
+def guarded(x):
+    return x * (2 if x.shape[0] % 3 == 0 else 1)
+
+
+@pytest.mark.parametrize(
+    ("forward", "nest"),
+    [
+        (lambda X, x: (X + 1, guarded(x)), lambda x: x),
+        (lambda x_0, x: (x_0 + 1, guarded(x[0])), lambda x: [x]),
+        (lambda x, kwargs: (x + 1, guarded(kwargs["x"])), lambda x: {"x": x}),
+    ],
+)
+def test_guard_is_not_put_on_another_input_with_a_like_name(infer, forward, nest):
+    program = export(forward, torch.ones(5), nest(torch.ones(6)), shapes=[{0: Dim.AUTO}, nest({0: Dim.AUTO})])
+    first, second = program.graph_signature.user_inputs
+    assert infer(program).check({first: np.ones(5, np.float32), second: np.ones(6, np.float32)}).ok
+
+
 def test_arithmetic_on_sizes_is_followed():
     def forward(x):
         n = x.shape[0]
