@@ -89,7 +89,7 @@ def _function(operator: Operator, allows_custom: bool) -> Callable[..., Any] | N
 def _on_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
     def apply(*arguments: Any) -> Any:
         terms = arguments[0] if function is sum else arguments
-        if not all(isinstance(term, int | float) for term in terms):
+        if not all(isinstance(term, int | float | None) for term in terms):  # `round` takes None for its digits.
             raise TypeError("it takes numbers")
         result = function(*arguments)
         if isinstance(result, int) and not -(2**63) <= result < 2**63:

@@ -175,6 +175,13 @@ def test_arithmetic_on_sizes_is_followed():
     assert_checks(analysis, floats(*range(10)))
 
 
+def test_check_runs_a_rounded_size():
+    analysis = symshape.infer(
+        export(lambda x: x.new_zeros(round(x.shape[0] / 2)), torch.ones(6), shapes=[{0: Dim.AUTO}])
+    )
+    assert_checks(analysis, floats(*range(5)), floats(*range(7)))
+
+
 def test_write_through_a_view_leaves_nothing_stale(infer):
     def forward(x):
         sizes = torch.zeros(2, dtype=torch.int64)
