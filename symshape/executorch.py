@@ -14,11 +14,10 @@ from symshape.engine.registry import USER_RULES
 from symshape.errors import SymshapeError, listed
 from symshape.expr import Formula, Pool, Symbol
 from symshape.frontends.torch.edge import fixed_dims
-from symshape.frontends.torch.edge_specs import Bound, set_specs
+from symshape.frontends.torch.edge_specs import set_specs
 from symshape.frontends.torch.live import read_lowered, replaced_dims
 from symshape.frontends.torch.loading import program_of
-from symshape.ir import Program, Tensor
-from symshape.memory.sizes import most_bytes
+from symshape.ir import Program
 from symshape.request import assumptions
 from symshape.result import Request
 from symshape.solver import Scope
@@ -53,13 +52,8 @@ class UpperBoundsPass(PassBase):  # type: ignore[misc]
                 "out, or avoid the guard: EdgeCompileConfig(_check_ir_validity=False) turns off those of the verifier"
             )
         request = Request(_without_replaced_ranges(program, given), tuple(given), user_rules=dict(USER_RULES.rules))
-        set_specs(graph_module, result_of(request), _bound)
+        set_specs(graph_module, result_of(request))
         return PassResult(graph_module, True)
-
-
-def _bound(scope: Scope, x: Tensor) -> Bound:
-    dims = [most and max(most, 0) for most in map(scope.most, x.shape)]
-    return Bound(dims, most_bytes(scope, Tensor("uint8", x.dims), x.size))
 
 
 def _without_replaced_ranges(program: Program, given: Sequence[Formula]) -> Program:

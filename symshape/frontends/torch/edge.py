@@ -8,7 +8,6 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-import sympy
 import torch
 
 _ATEN = torch.ops.aten
@@ -50,19 +49,31 @@ def creation_of(tensor: Any) -> tuple[str, dict[str, Any]]:
     return "aten.empty.memory_format", arguments
 
 
-def fixed_dims(module: Any) -> Iterator[str]:
-    """Each dim that was exported as dynamic, and that lowering has fixed, with its size."""
-    for node in module.graph.nodes:
-        for axis, size in enumerate(getattr(node.meta.get("val"), "shape", ()) if node.op == "placeholder" else ()):
-            if isinstance(size, torch.SymInt) and size.node.expr.is_Integer:
-                yield f"axis {axis} of {node.name!r} at {size.node.expr}"
+def readers(node: Any, count: int) -> dict[int, Any]:
+    """For each of a node's `count` results, the first getitem node that reads it."""
+    found = sorted(user for user in node.users if user.target is operator.getitem)
+    return {user.args[1] % count: user for user in reversed(found)}
 
 
-def input_sizes(module: Any) -> Iterator[Any]:
-    """The SymInts among the inputs and their dims."""
+def input_sizes(module: Any) -> Iterator[tuple[str, int | None, Any]]:
+    """Each SymInt among the inputs and their dims: the input, the axis (None for a number), and torch's `SymNode`."""
     for node in module.graph.nodes:
         value = node.meta.get("val") if node.op == "placeholder" else None
-        yield from (size for size in getattr(value, "shape", [value]) if isinstance(size, torch.SymInt))
+        for axis, size in enumerate(value.shape) if torch.is_tensor(value) else [(None, value)]:
+            if isinstance(size, torch.SymInt):
+                yield node.name, axis, size.node
+
+
+def shape_env(module: Any) -> Any:
+    """None if no input is dynamic."""
+    return next((size.shape_env for _, _, size in input_sizes(module)), None)
+
+
+def fixed_dims(module: Any) -> Iterator[str]:
+    """Each dim that was exported as dynamic, and that lowering has fixed, with its size."""
+    for name, axis, size in input_sizes(module):
+        if axis is not None and size.expr.is_Integer:
+            yield f"axis {axis} of {name!r} at {size.expr}"
 
 
 def declared_ranges(module: Any) -> dict[Any, tuple[Any, Any]]:
@@ -71,20 +82,14 @@ def declared_ranges(module: Any) -> dict[Any, tuple[Any, Any]]:
     Lowering narrows the ranges that torch reports: a minimum of 1 becomes 2, and choosing a kernel adds guards such
     as `4*H*W <= 20480`. The runtime heeds neither. Where the user's own range is lost, torch's maximum is taken.
     """
-    sizes = list(input_sizes(module))
-    if not sizes:
+    if (env := shape_env(module)) is None:
         return {}
-    env = sizes[0].node.shape_env
-    dims = {size.node.expr for node in module.graph.nodes if node.op == "placeholder" for size in _dynamic_dims(node)}
-    formulas = dict.fromkeys(size.node.expr for size in sizes)
+    dims = {size.expr for _, axis, size in input_sizes(module) if axis is not None}
+    formulas = [size.expr for _, _, size in input_sizes(module) if not size.expr.is_Integer]
     ranges = {each: (0 if each in dims else None, env.bound_sympy(each).upper) for each in formulas}
     for tracked in env.tracked_fakes or ():
         constraints = getattr(tracked.symbolic_context, "constraint_sizes", None) or ()
         for size, constraint in zip(getattr(tracked.fake, "shape", ()), constraints):
             if hasattr(constraint, "vr") and isinstance(size, torch.SymInt) and size.node.expr in ranges:
                 ranges[size.node.expr] = constraint.vr.lower, constraint.vr.upper
-    return {formula: ends for formula, ends in ranges.items() if not isinstance(formula, sympy.Integer)}
-
-
-def _dynamic_dims(node: Any) -> list[Any]:
-    return [size for size in getattr(node.meta.get("val"), "shape", ()) if isinstance(size, torch.SymInt)]
+    return ranges

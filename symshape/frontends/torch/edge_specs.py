@@ -7,7 +7,7 @@ for a larger one. It does not compare dim by dim. So under `B*S <= 512` a `[B, S
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import gcd, prod
 from typing import Any, NamedTuple
 
@@ -19,8 +19,10 @@ from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
 from symshape.errors import SymshapeError, listed
 from symshape.expr import Dim, by_age
-from symshape.frontends.torch.edge import input_sizes
-from symshape.ir import Tensor
+from symshape.frontends.torch.edge import input_sizes, readers
+from symshape.ir import UNKNOWN, Tensor
+from symshape.ir.values import size_at
+from symshape.memory.sizes import most_bytes
 from symshape.result import Frame, Result, settled
 from symshape.result.advice import way_to_bound
 from symshape.solver import Scope, needed_bounds
@@ -36,33 +38,38 @@ _BODIES = {
 _STACKING = ("map_impl", "scan")
 
 
-class Bound(NamedTuple):
+class _Bound(NamedTuple):
     """None stands for no bound."""
 
     dims: Sequence[int | None]
     elements: int | None
 
 
-def set_specs(module: Any, result: Result, bound_of: Callable[[Scope, Tensor], Bound]) -> None:
+def set_specs(module: Any, result: Result) -> None:
     """Give every dynamic spec a constant shape."""
     frames: dict[Any, list[Frame]] = {}
     for each, frame in _frames(module, result.root):
         frames.setdefault(each, []).append(frame)
     recorded = _RecordedBounds(module, result.root)
     shapes: dict[int, tuple[Any, list[int]]] = {}
-    for each in module.modules():
-        for node in each.graph.nodes if isinstance(each, torch.fx.GraphModule) else ():
-            for name, spec in _dynamic_specs(node):
-                if id(spec) not in shapes:
-                    tensors = [(frame, _tensor(frame, name, len(spec.shape))) for frame in frames.get(each, ())]
-                    bound = recorded.completed(spec, [x and bound_of(frame.scope, x) for frame, x in tensors])
-                    if None in bound.dims and bound.elements is None:
-                        raise SymshapeError(_unbounded(result, name, tensors))
-                    shapes[id(spec)] = spec, _shape(spec, _fitted(node, bound, shapes))
+    for each, node in _nodes(module):
+        for name, spec in _dynamic_specs(node):
+            if id(spec) not in shapes:
+                tensors = [(frame, _tensor(frame, name, len(spec.shape))) for frame in frames.get(each, ())]
+                bound = recorded.completed(spec, [x and _bound(frame.scope, x) for frame, x in tensors])
+                if None in bound.dims and bound.elements is None:
+                    raise SymshapeError(_unbounded(result, name, tensors))
+                shapes[id(spec)] = spec, _shape(spec, _fitted(node, bound, shapes))
     # Nothing is changed until every tensor has a bound.
     for spec, shape in shapes.values():
         spec.shape, spec.stride = shape, _strides(shape, spec.dim_order)
     _fix_unbounded_examples(module)
+
+
+def _nodes(module: Any) -> list[tuple[Any, Any]]:
+    """Those of bodies too, each after the module whose graph it is in."""
+    graphs = [each for each in module.modules() if isinstance(each, torch.fx.GraphModule)]
+    return [(each, node) for each in graphs for node in each.graph.nodes]
 
 
 def _frames(module: Any, frame: Frame) -> Iterator[tuple[Any, Frame]]:
@@ -83,16 +90,12 @@ def _dynamic_specs(node: Any) -> Iterator[tuple[str, Any]]:
     specs = node.meta.get("spec") if node.op != "output" else None
     named = [(node.name, specs)]
     if isinstance(specs, tuple | list):
-        readers = {user.args[1] % len(specs): user.name for user in sorted(node.users)[::-1] if _is_getitem(user)}
-        named = [(readers.get(at, f"{node.name}_unused_{at}"), spec) for at, spec in enumerate(specs)]
+        names = {at: reader.name for at, reader in readers(node, len(specs)).items()}
+        named = [(names.get(at, f"{node.name}_unused_{at}"), spec) for at, spec in enumerate(specs)]
     for name, held in named:
         for spec in tree_leaves(held):
             if any(isinstance(size, torch.SymInt) for size in getattr(spec, "shape", ())):
                 yield name, spec
-
-
-def _is_getitem(node: Any) -> bool:
-    return getattr(node.target, "__name__", "") == "getitem"
 
 
 def _tensor(frame: Frame, name: str, rank: int) -> Tensor | None:
@@ -101,22 +104,24 @@ def _tensor(frame: Frame, name: str, rank: int) -> Tensor | None:
     return x if x is not None and x.dims is not None and x.rank == rank else None
 
 
+def _bound(scope: Scope, x: Tensor) -> _Bound:
+    dims = [most and max(most, 0) for most in map(scope.most, x.shape)]
+    return _Bound(dims, most_bytes(scope, Tensor("uint8", x.dims), x.size))
+
+
 class _RecordedBounds:
     """torch's own formulas, bounded over our ranges of the input sizes, so that no guard narrows them."""
 
     def __init__(self, module: Any, root: Frame) -> None:
         self._ours: dict[Any, Any] = {}
         self._is_narrowed = False
-        for node in module.graph.nodes:
-            x, value = root.values.get(node.name), node.meta.get("val")
-            if node.op == "placeholder" and isinstance(x, Tensor):
-                ours = x.data if isinstance(value, torch.SymInt) else x.dims
-                for size, dim in zip(getattr(value, "shape", [value]), ours or ()):
-                    if isinstance(size, torch.SymInt):
-                        self._add(size, root.scope.extent(dim))  # type: ignore[arg-type]
-        self._inputs = {symbol for size in input_sizes(module) for symbol in size.node.expr.free_symbols}
+        self._inputs: set[Any] = set()
+        for name, axis, size in input_sizes(module):
+            self._inputs |= size.expr.free_symbols
+            if (ours := size_at(root.values.get(name, UNKNOWN), axis or 0, is_element=axis is None)) is not None:
+                self._add(size, root.scope.extent(ours))
 
-    def completed(self, spec: Any, bounds: list[Bound | None]) -> Bound:
+    def completed(self, spec: Any, bounds: list[_Bound | None]) -> _Bound:
         """Room for each use of the spec's graph. torch's record stands in for a bound that we lack.
 
         It also knows what `torch._check` asserted of a size from data, since lowering has removed those nodes. But it
@@ -132,12 +137,12 @@ class _RecordedBounds:
                 dims.append(_least([ours, self._most(size)]))
             else:
                 dims.append(ours)
-        return Bound(dims, _greatest([bound.elements for bound in known]))
+        return _Bound(dims, _greatest([bound.elements for bound in known]))
 
     def _add(self, size: Any, extent: tuple[int | None, int | None]) -> None:
-        formula, (low, high) = size.node.expr, extent
+        formula, (low, high) = size.expr, extent
         ours = ValueRanges(-int_oo if low is None else low, int_oo if high is None else high)
-        self._is_narrowed |= bool(size.node.shape_env.bound_sympy(formula).upper < ours.upper)
+        self._is_narrowed |= bool(size.shape_env.bound_sympy(formula).upper < ours.upper)
         if formula.is_Symbol:
             self._ours[formula] = ours
         elif len(formula.free_symbols) == 1 and high is not None:
@@ -152,7 +157,7 @@ class _RecordedBounds:
         return max(int(most), 0) if isinstance(most, sympy.Integer) else None
 
 
-def _fitted(node: Any, bound: Bound, shapes: dict[int, tuple[Any, list[int]]]) -> Bound:
+def _fitted(node: Any, bound: _Bound, shapes: dict[int, tuple[Any, list[int]]]) -> _Bound:
     if _operator_name(node) in _STACKING and None not in bound.dims:
         return bound._replace(elements=None)
     if getattr(node.target, "__module__", "") == "executorch.exir.memory":
@@ -162,7 +167,7 @@ def _fitted(node: Any, bound: Bound, shapes: dict[int, tuple[Any, list[int]]]) -
     return bound
 
 
-def _shape(spec: Any, bound: Bound) -> list[int]:
+def _shape(spec: Any, bound: _Bound) -> list[int]:
     """The bounds of the dims; or, where those cannot all be reached together, a shape with just enough elements."""
     shape = [1 if dim is None else dim for dim in bound.dims]
     if bound.elements is None or (None not in bound.dims and prod(shape) <= bound.elements):
@@ -193,10 +198,9 @@ def _fix_unbounded_examples(module: Any) -> None:
         with value.fake_mode:
             return value.new_empty(spec.shape)
 
-    for each in module.modules():
-        for node in each.graph.nodes if isinstance(each, torch.fx.GraphModule) else ():
-            if node.op == "call_function" and node.meta.get("spec") is not None:
-                node.meta["val"] = fixed(node.meta.get("val"), node.meta["spec"])
+    for _, node in _nodes(module):
+        if node.op == "call_function" and node.meta.get("spec") is not None:
+            node.meta["val"] = fixed(node.meta.get("val"), node.meta["spec"])
 
 
 def _unbounded(result: Result, name: str, tensors: list[tuple[Frame, Tensor | None]]) -> str:

@@ -125,13 +125,9 @@ def _with_autocast(call: Callable[..., Any], dtype: str, *chosen: str | None) ->
 
 def _filled(argument: Any, operands: Sequence[Any], constant: Callable[[Tag], Any]) -> Any:
     def fill(leaf: Any) -> Any:
-        return (
-            operands[leaf.position]
-            if isinstance(leaf, OperandRef)
-            else constant(leaf)
-            if isinstance(leaf, Tag)
-            else leaf
-        )
+        if isinstance(leaf, OperandRef):
+            return operands[leaf.position]
+        return constant(leaf) if isinstance(leaf, Tag) else leaf
 
     return map_leaves(argument, fill)
 

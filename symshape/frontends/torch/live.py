@@ -24,7 +24,7 @@ _TAGS = {"dtype": torch.dtype, "layout": torch.layout, "memory_format": torch.me
 def read_listing(program: Any) -> Listing:
     if not isinstance(program, torch.export.ExportedProgram):
         raise LoadError(f"cannot analyse a {type(program).__name__}: pass the result of torch.export.export")
-    body, signature = _Reader().body(program.graph_module), program.graph_signature
+    module, signature = program.graph_module, program.graph_signature
     tensors = {**program.state_dict, **program.constants}
     names = {spec.target: spec.arg.name for spec in signature.input_specs if spec.target is not None}
     held = {name: tensors[key] for key, name in names.items() if torch.is_tensor(tensors.get(key))}
@@ -36,24 +36,23 @@ def read_listing(program: Any) -> Listing:
         if spec.kind.name in ("BUFFER_MUTATION", "PARAMETER_MUTATION") and spec.target in names
     }
     if program.dialect == "EDGE":
-        return read_lowered(program.graph_module, body)._replace(stored=stored, updated=updated)
+        return read_lowered(module)._replace(stored=stored, updated=updated)
     ranges = _ranges({formula: (ends.lower, ends.upper) for formula, ends in program.range_constraints.items()})
     guards = list(getattr(program, "_guards_code", ()))
-    return Listing(body, stored, updated, ranges, guards, _dim_names(program), is_live=True)
+    return Listing(_Reader().body(module), stored, updated, ranges, guards, _dim_names(module), is_live=True)
 
 
-def read_lowered(module: Any, body: Body | None = None) -> Listing:
+def read_lowered(module: Any) -> Listing:
     """A graph that ExecuTorch has lowered, without the guards that its runtime ignores. Weights are read as inputs."""
     ranges = _ranges(edge.declared_ranges(module))
-    return Listing(body or _Reader().body(module), {}, set(), ranges, [], _dim_names(module), is_live=True)
+    return Listing(_Reader().body(module), {}, set(), ranges, [], _dim_names(module), is_live=True)
 
 
 def replaced_dims(module: Any) -> dict[str, str]:
     """Each named Dim that a guard has replaced with a number or with other dims, and the formula in its place."""
-    names = _dim_names(module)
+    names, env = _dim_names(module), edge.shape_env(module)
     if not names:
         return {}
-    env = next(edge.input_sizes(module)).node.shape_env
     symbols = {symbol: names[str(symbol)] for symbol in env.var_to_sources if str(symbol) in names}
     kept = {name for symbol, name in symbols.items() if env.replace(symbol) == symbol}
     spelled = {symbol: sympy.Symbol(name) for symbol, name in symbols.items()}
@@ -72,10 +71,8 @@ def _end(bound: Any) -> int | None:
     return int(bound) if isinstance(bound, int | sympy.Integer) else None
 
 
-def _dim_names(program: Any) -> dict[str, str]:
-    values = [node.meta.get("val") for node in program.graph.nodes if node.op == "placeholder"]
-    sizes = [size for value in values if torch.is_tensor(value) for size in value.shape]
-    env = next((size.node.shape_env for size in sizes if isinstance(size, torch.SymInt)), None)
+def _dim_names(module: Any) -> dict[str, str]:
+    env = edge.shape_env(module)
     kept = getattr(env, "source_name_to_debug_name", {})
     return {
         str(symbol): kept[name]
@@ -158,9 +155,9 @@ class _Reader:
 
     def _call(self, node: Any, outputs: list[str]) -> Call:
         (target, keywords), source = edge.plain_call(node), source_line(node.meta.get("stack_trace") or "")
-        if target is operator.getitem and isinstance(node.args[0].meta.get("val"), tuple | list):
+        if target is operator.getitem and isinstance(results := node.args[0].meta.get("val"), tuple | list):
             # A second reading of one result.
-            first = _readers(node.args[0])[node.args[1] % len(node.args[0].meta["val"])]
+            first = edge.readers(node.args[0], len(results))[node.args[1] % len(results)]
             return Call("operator.getitem", {"value": Ref(first.name)}, outputs, node.name, source, ())
         schema = target._schema.arguments if isinstance(target, torch._ops.OpOverload) else None
         names = [each.name for each in schema] if schema else [f"arg{at}" for at in range(len(node.args))]
@@ -176,7 +173,7 @@ class _Reader:
             if (record := self._record(value)) is not None:
                 body.records[name] = record
             return ["" if value is None else name]
-        readers, names = _readers(node) if node is not None else {}, []
+        readers, names = edge.readers(node, len(value)) if node is not None else {}, []
         for at, item in enumerate(value):
             folded.add(reader := readers.get(at))
             own = reader.name if reader else f"{name}_unused_{at}"
@@ -220,10 +217,3 @@ class _Reader:
         if expr not in self.formulas:
             self.formulas[expr] = int(expr) if expr.is_Integer else sympy.srepr(expr)
         return self.formulas[expr]
-
-
-def _readers(node: Any) -> dict[int, Any]:
-    """For each of a node's results, the first getitem node that reads it."""
-    count = len(node.meta["val"])
-    readers = sorted(user for user in node.users if user.target is operator.getitem)
-    return {user.args[1] % count: user for user in reversed(readers)}

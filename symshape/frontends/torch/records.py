@@ -47,10 +47,7 @@ class Records:
         for name, x in zip(op.node.inputs, operands):
             if name in records and isinstance(x, Tensor):
                 if self._casts_doubt(op, records[name], x):
-                    op.note(
-                        "not_inferred",
-                        f"torch's record is not used, since that of {name!r} is in doubt",
-                    )
+                    op.note("not_inferred", f"torch's record is not used, since that of {name!r} is in doubt")
                     return [UNKNOWN] * op.outputs
                 sizes.update(zip(records[name].dims, x.dims or ()))
                 if (formula := records[name].formula) and x.data and isinstance(x.data[0], int | Expr):
