@@ -78,25 +78,14 @@ def _cast_span(op: Context, span: Span, source: str | None, dtype: str | None) -
 
 
 def _cast_content(x: Tensor, dtype: str | None) -> Hashable:
-    if isinstance(x.content, masks.Source) and x.dtype != "bool":
-        if dtype == "bool":
-            return masks.mask_of(x) if x.dtype != "string" and x.dtype is not None else None
-        return x.content if _widens(x.dtype, dtype) else masks.zeros_and_ones(x) if _holds_bits(dtype) else None
-    if masks.lacks_identity(x) and _widens(x.dtype, dtype):
+    is_source = isinstance(x.content, masks.Source) and x.dtype != "bool"
+    if (is_source or masks.lacks_identity(x)) and _widens(x.dtype, dtype):
         return x.content
-    if not _holds_bits(dtype):
+    if dtypes.exact_range(dtype) is None or (is_source and dtype == "bool" and x.dtype in ("string", None)):
         return None
-    return (
-        x.content
-        if isinstance(x.content, masks.OneHot)
-        else masks.mask_of(x)
-        if dtype == "bool"
-        else masks.zeros_and_ones(x)
-    )
-
-
-def _holds_bits(dtype: str | None) -> bool:
-    return dtypes.exact_range(dtype) is not None
+    if isinstance(x.content, masks.OneHot):
+        return x.content
+    return masks.mask_of(x) if dtype == "bool" else masks.zeros_and_ones(x)
 
 
 def _widens(source: str | None, dtype: str | None) -> bool:

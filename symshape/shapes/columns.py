@@ -26,5 +26,4 @@ def taken(x: Tensor, result: Tensor, axis: int, positions: Iterable[int] | None 
 def spans_of_elements(x: Tensor, count: int) -> list[Span]:
     """The span of each of the `count` elements of a small tensor."""
     known = masks.known(x)
-    is_vector = isinstance(known, Columns) and len(known.spans) == count
-    return list(known.spans) if is_vector and isinstance(known, Columns) else [spans.span_of(x)] * count
+    return list(known.spans) if isinstance(known, Columns) and len(known.spans) == count else [spans.span_of(x)] * count

@@ -60,8 +60,8 @@ def arange(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
     if dtype is None:
         raise NotKnown
     low, high = spans.span_of(start).low, spans.span_of(limit).high
-    bounded = low is not None and high is not None and isinstance(step, int | float) and step >= 1
-    most = maximum(high - low, 0) if bounded and low is not None and high is not None else None
+    rises = isinstance(step, int | float) and step >= 1
+    most = maximum(high - low, 0) if rises and low is not None and high is not None else None
     return Tensor(dtype, (op.data_size(0, most, "the length of a range whose ends are known only at run time"),))
 
 

@@ -23,7 +23,7 @@ def one_hot(op: Context, labels: Tensor, depth: Dim, axis: int, off: Tensor, on:
     shape = (*labels.shape[:at], depth, *labels.shape[at:])
     if (marks := _marks(op, labels, depth, at, negative == "wraps")) is not None:
         return elementwise.where(op, Tensor("bool", shape, marks), on, off)
-    content: Hashable = sparsity.one_per_label(labels, off)
+    content: Hashable = sparsity.filled(off, labels.size)
     is_mask = (off.data, on.data) == ((0,), (1,)) and isinstance(labels.content, masks.Source)
     is_plain = "int" in (labels.dtype or "") and (
         negative == "fails" or spans.is_nonnegative(op, spans.span_of(labels))

@@ -75,6 +75,5 @@ def logarithm(op: Context, x: Tensor, base: float = math.e) -> Tensor:
     """Of floats. Sizes meet it on the way to the next power of two."""
     if x.data is None:
         return Tensor(x.dtype, x.dims)
-    return elementwise.arithmetic(
-        op, Arithmetic(lambda op, x: None, estimate=partial(estimates.logarithm, base=base)), x
-    )
+    how = Arithmetic(lambda op, x: None, estimate=partial(estimates.logarithm, base=base))
+    return elementwise.arithmetic(op, how, x)

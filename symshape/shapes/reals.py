@@ -79,10 +79,8 @@ def add(a: float | Real, b: float | Real, dtype: str | None) -> Element:
     x, y = as_exact(a), as_exact(b)
     if x is None or y is None:
         return _inexact_sum(a, y, dtype) if y is not None else _inexact_sum(b, x, dtype) if x is not None else None
-    assert isinstance(x.denominator, int) and isinstance(y.denominator, int)
-    common = max(x.denominator, y.denominator)
-    numerator = x.numerator * (common // x.denominator) + y.numerator * (common // y.denominator)
-    return _exact(numerator, common, dtype, x, y)
+    left, right, denominator = over_one_denominator(x, y)
+    return _exact(left + right, denominator, dtype, x, y)
 
 
 def negate(x: float | Real) -> float | Real:
@@ -134,7 +132,7 @@ def floor_divide(op: Context, dtype: str, a: float | Real, b: float | Real) -> E
 
 def remainder(op: Context, dtype: str, a: float | Real, b: float | Real) -> Element:
     """Of whole numbers that are not negative, where every way of taking it agrees."""
-    wholes = as_wholes(op, (a, b)) if isinstance(a, Real) or isinstance(b, Real) else None
+    wholes = _as_wholes(op, (a, b)) if isinstance(a, Real) or isinstance(b, Real) else None
     if wholes is None or not op.proves(ge(wholes[1].numerator, 1)):
         return None
     return _exact(wholes[0].numerator % wholes[1].numerator, 1, dtype, *wholes)
@@ -142,7 +140,7 @@ def remainder(op: Context, dtype: str, a: float | Real, b: float | Real) -> Elem
 
 def folded(op: Context, how: Callable[[list[Dim]], Dim], elements: Sequence[Element], dtype: str | None) -> Element:
     """The `total` or `product` of whole numbers, while no partial result can round in any order."""
-    wholes = as_wholes(op, elements)
+    wholes = _as_wholes(op, elements)
     if wholes is None or dtype not in _FORMATS or not any(isinstance(element, Real) for element in elements):
         return None
     sizes = [x.numerator for x in wholes]
@@ -150,25 +148,19 @@ def folded(op: Context, how: Callable[[list[Dim]], Dim], elements: Sequence[Elem
     return Real(how(sizes), 1, all_of(within(largest, None, 2 ** dtypes.PRECISION[dtype]), *[x.valid for x in wholes]))
 
 
-def as_wholes(op: Context, elements: Sequence[Element]) -> list[Real] | None:
+def _as_wholes(op: Context, elements: Sequence[Element]) -> list[Real] | None:
     """The elements, if each is exactly a whole number that is not negative."""
     found = [as_exact(element) if isinstance(element, float | Real) else None for element in elements]
     wholes = [x for x in found if x is not None and x.denominator == 1 and op.proves(ge(x.numerator, 0))]
     return wholes if len(wholes) == len(found) else None
 
 
-def on_constants(function: Callable[..., float]) -> Callable[..., Element]:
-    def apply(op: Context, dtype: str, *elements: Any) -> Element:
-        finite = all(isinstance(element, float) and math.isfinite(element) for element in elements)
-        return rounded(function(*elements), dtype) if finite else None
-
-    return apply
-
-
 def extremum(pick: Pick, op: Context, dtype: str, *elements: Any) -> Element:
     """`pick` is `minimum` or `maximum`. Rounding keeps numbers in order, so it may as well come last."""
     if all(isinstance(element, float) for element in elements):
-        result = on_constants(lambda *xs: min(xs) if pick is minimum else max(xs))(op, dtype, *elements)
+        if not all(map(math.isfinite, elements)):
+            return None
+        result = rounded(min(elements) if pick is minimum else max(elements), dtype)
         # Runtimes differ on which of 0.0 and -0.0 wins.
         return result if len({repr(element) for element in elements if element == result}) == 1 else None
     ratios = [x for element in elements if (x := rounded_once(element)) is not None]

@@ -25,17 +25,11 @@ def to_whole(op: Context, element: Element, rounding: str, span: Span | None, la
         return None
     if rounding == "trunc" and estimates.factor_of(x)[0] >= 0:
         rounding = "floor"
-    low, high, *_ = span or (None, None)
-    lows, highs = _all_bounds(op, x, rounding)
-    low, high = _tightest(op, [low, *lows], maximum), _tightest(op, [high, *highs], minimum)
+    low, high = bounds(op, x, rounding, span)
     is_data = x.may_be_nan or has_elements(op, x.numerator, x.denominator, x.valid)
     size = op.rounded_size(low, high, _description(x), is_data=is_data, label=label)
-    if (
-        x.root
-        and x.factor == (1, 1)
-        and x.denominator == 1
-        and op.proves(all_of(x.valid, le(x.numerator, _LARGEST_SQUARE)))
-    ):
+    is_root_of_whole = x.root and x.factor == (1, 1) and x.denominator == 1
+    if is_root_of_whole and op.proves(all_of(x.valid, le(x.numerator, _LARGEST_SQUARE))):
         _relate_to_square(op, size, x.numerator, rounding)
     return Real(size, 1, x.valid)
 
@@ -55,10 +49,11 @@ def with_span(op: Context, x: Tensor) -> Tensor:
     return x._replace(span=spans.known(spans.hull(found)))
 
 
-def bounds(op: Context, x: Real, rounding: str) -> tuple[Dim | None, Dim | None]:
-    """The least and the most that an estimate rounds to, wherever it is valid."""
+def bounds(op: Context, x: Real, rounding: str, span: Span | None = None) -> tuple[Dim | None, Dim | None]:
+    """The least and the most that an estimate rounds to, wherever it is valid. `span` is what else is known of that."""
+    low, high, *_ = span or (None, None)
     lows, highs = _all_bounds(op, x, rounding)
-    return _tightest(op, lows, maximum), _tightest(op, highs, minimum)
+    return _tightest(op, [low, *lows], maximum), _tightest(op, [high, *highs], minimum)
 
 
 def _all_bounds(op: Context, x: Real, rounding: str) -> tuple[list[Dim | None], list[Dim | None]]:

@@ -30,10 +30,6 @@ def of_items(op: Context, items: Iterable[Tensor], dtype: str | None = None) -> 
     return Sequence(dtype, len(listed), axes, listed if len(listed) <= MOST_ITEMS else None)
 
 
-def repeated(item: Tensor, length: Dim) -> Sequence:
-    return Sequence(item.dtype, length, None if item.dims is None else tuple(Axis(dim, dim) for dim in item.dims))
-
-
 def axes_covering(op: Context, a: Sequence, b: Sequence) -> tuple[Axis, ...] | None:
     """Axes that describe the items of both."""
     if a.length == 0 or b.length == 0:
@@ -56,7 +52,7 @@ def insert(op: Context, sequence: Sequence, item: Tensor, position: Dim | None) 
         op.require(all_of(ge(position, -length), le(position, length)), "the position must lie within the sequence")
     if sequence.items is not None and isinstance(at := length if position is None else position, int):
         return of_items(op, (*sequence.items[:at], item, *sequence.items[at:]), sequence.dtype)
-    axes = axes_covering(op, sequence, repeated(item, 1))
+    axes = axes_covering(op, sequence, of_items(op, [item]))
     most: list[Dim | None] = []
     if axes and sequence.axes:
         most = [None if old is None else old + dim for old, dim in zip(sequence.most_totals, item.shape)]

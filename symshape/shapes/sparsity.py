@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Hashable
 from typing import TypeAlias
 
-from symshape.expr import Dim, minimum
+from symshape.expr import Dim, minimum, product
 from symshape.ir import Element, Shape, Span, Tensor, dtypes
 from symshape.shapes import masks, patterns, spans
 from symshape.shapes.context import Context
@@ -32,16 +32,10 @@ def fill_of(x: Tensor) -> Number | None:
     return first if isinstance(first, float) and (first == 0 or abs(first) >= 2**-14) else None
 
 
-def filled(value: Tensor) -> Sparse | None:
-    """The content of a tensor that repeats `value`."""
+def filled(value: Tensor, exceptions: Dim = 0) -> Sparse | None:
+    """The content of a tensor that repeats `value`, in all but at most so many places."""
     fill = fill_of(value)
-    return None if fill is None else Sparse(0, fill)
-
-
-def one_per_label(labels: Tensor, off: Tensor) -> Sparse | None:
-    """The content of a one-hot tensor whose labels may be negative or out of range."""
-    fill = fill_of(off)
-    return None if fill is None else Sparse(labels.size, fill)
+    return None if fill is None else Sparse(exceptions, fill)
 
 
 def sparse(op: Context, x: Tensor, shape: Shape) -> Sparse | None:
@@ -56,8 +50,10 @@ def sparse(op: Context, x: Tensor, shape: Shape) -> Sparse | None:
     if not isinstance(known, Sparse):
         return filled(x)
     times = masks.times_stretched(op, x.shape, shape)
-    if times is None or times == 1 or known.most == 0:
-        return known if times == 1 or known.most == 0 else None
+    if times == 1 or known.most == 0:
+        return known
+    if times is None:
+        return None
     mask = known.mask and masks.spread(known.mask, known.most, times, (x.shape, shape))
     return known._replace(most=known.most * times, mask=mask)
 
@@ -87,7 +83,7 @@ def of_arithmetic(op: Context, symbol: str, a: Tensor, b: Tensor, result: Tensor
         values = () if known is None else (known.fill,) if isinstance(known, Sparse) else (known.on, known.off)
         new = [_ON_NUMBERS[symbol](*(value, number)[::sign]) for value in values]
         if new and all(_is_small(value, limits) for value in (number, *values, *new)):
-            return known._replace(fill=new[0]) if isinstance(known, Sparse) else two_valued(known and known.mask, *new)
+            return known._replace(fill=new[0]) if isinstance(known, Sparse) else _two_valued(known and known.mask, *new)
     if symbol == "+" and a.dims == b.dims and (both := sum_of(masks.known(a), masks.known(b))):
         return both if holds_up_to(op, result.dtype, both.total) else None
     if symbol == "*":
@@ -124,24 +120,22 @@ def chosen(op: Context, condition: Tensor, a: Tensor, b: Tensor, shape: Shape) -
         fill = known and (on if known.fill else off)
         return known._replace(fill=fill) if known and fill is not None else None
     if on is not None and off is not None:
-        return two_valued(mask, on, off)
+        return _two_valued(mask, on, off)
     mask, x, fill = (mask, a, off) if on is None else (masks.negated(mask), b, on)
     assert fill is not None
     if fill in (0, 1) and (other := masks.stretched(op, x, shape)) is not None:
         return masks.combined("or", masks.negated(mask), other) if fill else masks.combined("and", mask, other)
     if x.content is not None and (known := sparse(op, x, shape)) and known.fill == fill:
         return known
-    return Sparse(Tensor(None, shape).size, fill, mask) if is_bounded(mask) else None
+    return Sparse(product(shape), fill, mask) if is_bounded(mask) else None
 
 
 def triangle(op: Context, x: Tensor, offset: Element, *, upper: bool) -> Hashable:
     """The content of `x` with zeros on one side of a diagonal."""
     kept = patterns.diagonals(op, x.shape, ">=" if upper else "<=", offset)
-    return (
-        chosen(op, Tensor("bool", x.dims, content=kept), x, Tensor(x.dtype, (), (0,)), x.shape)
-        if kept and dtypes.exact_range(x.dtype)
-        else None
-    )
+    if kept is None or dtypes.exact_range(x.dtype) is None:
+        return None
+    return chosen(op, Tensor("bool", x.dims, content=kept), x, Tensor(x.dtype, (), (0,)), x.shape)
 
 
 def of_cast(op: Context, x: Tensor, dtype: str | None, span: Span | None) -> Hashable:
@@ -160,7 +154,7 @@ def of_cast(op: Context, x: Tensor, dtype: str | None, span: Span | None) -> Has
     return known if isinstance(known, masks.Columns) else patterns.positions_of(op, x, x.shape)
 
 
-def two_valued(mask: Mask | None, on: Number, off: Number) -> Hashable:
+def _two_valued(mask: Mask | None, on: Number, off: Number) -> Hashable:
     if mask is None or on == off:
         return mask and Sparse(0, on)
     return mask if (on, off) == (1, 0) else masks.negated(mask) if (on, off) == (0, 1) else TwoValued(mask, on, off)
