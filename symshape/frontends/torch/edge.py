@@ -58,7 +58,7 @@ def readers(node: Any, count: int) -> dict[int, Any]:
 def input_sizes(module: Any) -> Iterator[tuple[str, int | None, Any]]:
     """Each SymInt among the inputs and their dims: the input, the axis (None for a number), and torch's `SymNode`."""
     for node in module.graph.nodes:
-        value = node.meta.get("val") if node.op == "placeholder" else None
+        value: Any = node.meta.get("val") if node.op == "placeholder" else None
         for axis, size in enumerate(value.shape) if torch.is_tensor(value) else [(None, value)]:
             if isinstance(size, torch.SymInt):
                 yield node.name, axis, size.node

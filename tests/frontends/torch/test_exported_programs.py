@@ -163,22 +163,27 @@ def test_guard_is_not_put_on_another_input_with_a_like_name(infer, forward, nest
     assert infer(program).check({first: np.ones(5, np.float32), second: np.ones(6, np.float32)}).ok
 
 
-def test_arithmetic_on_sizes_is_followed():
-    def forward(x):
-        n = x.shape[0]
-        sizes = torch.sym_max(n - 3, 0), torch.sym_int(n * 1.5), torch.sym_sum([n, n, 1]), n**2 % 7
-        return [x.new_zeros(size) for size in sizes]
-
-    analysis = symshape.infer(export(forward, torch.ones(9), prefer_deferred_runtime_asserts_over_guards=True))
-    for (size,), expected in zip(output_shapes(analysis), ["max(N - 3, 0)", "3*N//2", "2*N + 1", "N*N % 7"]):
-        assert analysis.decide(f"{size} == {expected}")
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [
+        (lambda n: torch.sym_max(n - 3, 0), "max(N - 3, 0)"),
+        (lambda n: torch.sym_int(n * 1.5), "3*N//2"),
+        (lambda n: torch.sym_sum([n, n, 1]), "2*N + 1"),
+        (lambda n: n**2 % 7, "N*N % 7"),
+        (lambda n: (n << 1) + abs(-n), "3*N"),
+    ],
+)
+def test_arithmetic_on_sizes_is_followed(size, expected):
+    options = {"prefer_deferred_runtime_asserts_over_guards": True}
+    analysis = symshape.infer(export(lambda x: x.new_zeros(size(x.shape[0])), torch.ones(9), **options))
+    assert analysis.decide(f"({output_shapes(analysis)[0][0]}) == {expected}")
     assert_checks(analysis, floats(*range(10)))
 
 
-def test_check_runs_a_rounded_size():
-    analysis = symshape.infer(
-        export(lambda x: x.new_zeros(round(x.shape[0] / 2)), torch.ones(6), shapes=[{0: Dim.AUTO}])
-    )
+def test_a_half_is_rounded_to_the_even_size():
+    program = export(lambda x: x.new_zeros(round(x.shape[0] / 2)), torch.ones(6), shapes=[{0: Dim.AUTO}])
+    analysis = symshape.infer(program)
+    assert [analysis.concretize({"x_0": size})["new_zeros"] for size in (5, 6, 7)] == [(2,), (3,), (4,)]
     assert_checks(analysis, floats(*range(5)), floats(*range(7)))
 
 

@@ -22,7 +22,7 @@ def _filled(op: Op, shape: Shape | None, dtype: str | None, value: Tensor | None
     return creation.full(op, shape, converted(op, value, dtype))
 
 
-@rule("zeros", "ones")
+@rule("zeros", "ones", "hann_window", "hamming_window", "blackman_window", "bartlett_window", "kaiser_window")
 @rule("empty", "empty_strided", "empty_permuted", "rand", "randn", random=True)
 def sized(op: Op, size: Shape, /, dtype: DType | None = None) -> Tensor:
     return _filled(op, size, dtype or "float32")
@@ -131,11 +131,6 @@ def _is_whole(x: Tensor) -> bool:
 def spaced(op: Op, start: Tensor, end: Tensor, steps: Dim, /, dtype: DType | None = None) -> Tensor:
     is_complex = any("complex" in (x.dtype or "") for x in (start, end))
     return Tensor(dtype or ("complex64" if is_complex else "float32"), op.require_sizes([steps]))
-
-
-@rule("hann_window", "hamming_window", "blackman_window", "bartlett_window", "kaiser_window")
-def window(op: Op, length: Dim, /, dtype: DType | None = None) -> Tensor:
-    return Tensor(dtype or "float32", op.require_sizes([length]))
 
 
 @rule("eye")

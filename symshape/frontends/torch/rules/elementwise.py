@@ -62,6 +62,7 @@ _ON_BOOLEANS = {elementwise.ADD: "or", elementwise.MAX: "or", elementwise.MUL: "
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SPELT_OUT = {"not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_LEFT_SHIFTS = ("__lshift__", "bitwise_left_shift")
 _LOGIC = ("and", "or", "xor")
 
 
@@ -96,6 +97,7 @@ def _broadcast(op: Op, dtype: str | None, *operands: Tensor) -> Tensor:
 
 
 @elementwise_rule(*_KEEP_DTYPE)
+@elementwise_rule("conj", "_conj", "conj_physical", "_conj_physical", "_conj_copy", aliases=True)
 def same_type(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
@@ -134,6 +136,7 @@ def square(op: Op, x: Tensor, /) -> Tensor:
 
 
 @elementwise_rule("isnan", "isinf", "isfinite", "isneginf", "isposinf", "isreal", "signbit")
+@rule("isin")
 def test_each(op: Op, x: Tensor, /) -> Tensor:
     return Tensor("bool", x.dims)
 
@@ -174,19 +177,17 @@ def divide(op: Op, a: Tensor, b: Tensor, /, rounding_mode: str | None = None) ->
     return combine(op, elementwise.FLOOR_DIV if rounding_mode == "floor" else elementwise.DIV, a, b, dtype)
 
 
-@elementwise_rule(
-    "fmax", "fmin", "gcd", "heaviside",
-    "hypot", "lcm", "logaddexp", "logaddexp2", "nextafter",
-)  # fmt: skip
-def promoting(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
-    return _broadcast(op, result_type(a, b), a, b)
+@elementwise_rule("fmax", "fmin", "gcd", "heaviside", "hypot", "lcm", "logaddexp", "logaddexp2", "nextafter")
+@elementwise_rule("lerp", "addcmul", "addcdiv")
+def promoting(op: Op, a: Tensor, b: Tensor, c: Tensor | None = None, /) -> Tensor:
+    return _broadcast(op, result_type(a, b, c), *filter(None, (a, b, c)))
 
 
-@elementwise_rule("__lshift__", "__rshift__", "bitwise_left_shift", "bitwise_right_shift")
+@elementwise_rule(*_LEFT_SHIFTS, "__rshift__", "bitwise_right_shift")
 def shift(op: Op, x: Tensor, places: Tensor, /) -> Tensor:
     if not is_integral(dtype := result_type(x, places)):
         return _broadcast(op, dtype, x, places)
-    return powers.shift(op, converted(op, x, dtype), converted(op, places, dtype), left="l" in name_of(op))
+    return powers.shift(op, converted(op, x, dtype), converted(op, places, dtype), left=name_of(op) in _LEFT_SHIFTS)
 
 
 @elementwise_rule("atan2", "arctan2", "copysign", "igamma", "igammac", "polygamma", "xlogy")
@@ -210,11 +211,6 @@ def times_power_of_two(op: Op, x: Tensor, exponent: Tensor, /) -> Tensor:
 @rule("frexp", "log_sigmoid_forward")
 def in_two_parts(op: Op, x: Tensor, /) -> list[Tensor]:
     return [Tensor(x.dtype, x.dims), Tensor("int32" if name_of(op) == "frexp" else x.dtype, x.dims)]
-
-
-@elementwise_rule("lerp", "addcmul", "addcdiv")
-def of_three(op: Op, a: Tensor, b: Tensor, c: Tensor, /) -> Tensor:
-    return _broadcast(op, result_type(a, b, c), a, b, c)
 
 
 @elementwise_rule(*RELATIONS, *_SPELT_OUT, identifies=True)

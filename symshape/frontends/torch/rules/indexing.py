@@ -235,11 +235,6 @@ def bucketize(op: Op, x: Tensor, edges: Tensor, /, out_int32: bool = False) -> T
     return search_sorted(op, edges, x, out_int32)
 
 
-@rule("isin")
-def is_in(op: Op, x: Tensor, /) -> Tensor:
-    return Tensor("bool", x.dims)
-
-
 @rule("embedding_bag", "_embedding_bag", "_embedding_bag_forward_only")
 def embedding_bag(
     op: Op, weight: Tensor, indices: Tensor, offsets: Tensor, /, mode: int = 0, include_last_offset: bool = False

@@ -32,7 +32,8 @@ def at_least(op: Op, tensors: Tensors, /) -> list[Tensor]:
 def stack_along(op: Op, tensors: Tensors, /) -> Tensor:
     if (name := name_of(op)) == "column_stack":
         tensors = tuple([x if x.rank > 1 else views.view(x, (x.size, 1)) for x in tensors])
-    rank, axis = {"v": (2, 0), "r": (2, 0), "d": (3, 2)}.get(name[0], (1, int(any(x.rank > 1 for x in tensors[:1]))))
+    horizontal = 1, int(any(x.rank > 1 for x in tensors[:1]))
+    rank, axis = {"vstack": (2, 0), "row_stack": (2, 0), "dstack": (3, 2)}.get(name, horizontal)
     return cat(op, tuple([_at_least(x, rank) for x in tensors]), axis)
 
 

@@ -1,4 +1,4 @@
-"""Softmax, normalisation, recurrent layers and losses. Where devices differ, these follow torch's CPU kernels."""
+"""Softmax, normalisation and recurrent layers. Where devices differ, these follow torch's CPU kernels."""
 
 from __future__ import annotations
 
@@ -17,11 +17,6 @@ def softmax(op: Op, x: Tensor, /, dtype: DType | None = None, half_to_float: boo
     return Tensor("float32" if half_to_float else dtype or x.dtype, x.dims)
 
 
-@rule("_softmax_backward_data", "_log_softmax_backward_data")
-def softmax_gradient(op: Op, gradient: Tensor, /) -> Tensor:
-    return Tensor(gradient.dtype, gradient.dims)
-
-
 @rule("glu")
 def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
     axis = op.axis(dim, x.rank)
@@ -30,11 +25,10 @@ def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
 
 
 @rule("prelu", elementwise_in_first=True)
-@rule(
-    "renorm", "embedding_renorm", "fake_quantize_per_channel_affine", "fake_quantize_per_tensor_affine.tensor_qparams"
-)
+@rule("fake_quantize_per_channel_affine", "fake_quantize_per_tensor_affine.tensor_qparams")
+@rule("renorm", "embedding_renorm", "_softmax_backward_data", "_log_softmax_backward_data")
 @rule("_transformer_encoder_layer_fwd")
-def rescaled(op: Op, x: Tensor, /) -> Tensor:
+def like_input(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 
 

@@ -8,8 +8,9 @@ from symshape.frontends.torch.rules.arguments import DType, Tensors, number
 from symshape.frontends.torch.rules.promotion import common_type, complex_of, converted, real
 from symshape.frontends.torch.rules.table import assume_filled, axis_of, name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor, dtypes
-from symshape.shapes import blocks, flat, masks, movement, spans, sparsity, views
+from symshape.shapes import blocks, masks, movement, slicing, spans, sparsity, views
 from symshape.shapes.broadcast import broadcast
+from symshape.shapes.slicing import END, Cut
 
 
 @rule("getitem", domain="operator", view=True, aliases=True)
@@ -19,11 +20,6 @@ from symshape.shapes.broadcast import broadcast
 @rule("_lazy_clone", identifies=True, carries="first", elementwise=True)
 def same(op: Op, x: Tensor, /) -> Tensor:
     return x
-
-
-@rule("conj", "_conj", "conj_physical", "_conj_physical", "_conj_copy", aliases=True, elementwise=True)
-def conjugate(op: Op, x: Tensor, /) -> Tensor:
-    return Tensor(x.dtype, x.dims)
 
 
 @rule("view", "reshape", view=True)
@@ -181,10 +177,7 @@ def stack(op: Op, tensors: Tensors, /, dim: int = 0) -> Tensor:
 def flip(op: Op, x: Tensor, dims: Ints, /) -> Tensor:
     if not x.data or not x.rank:
         return shuffled(op, x)
-    sizes = flat.sizes_of(x)
-    return Tensor(
-        x.dtype, sizes, flat.take(x.data, sizes, {at: range(sizes[at])[::-1] for at in op.axes(dims, x.rank)})
-    )
+    return slicing.slice_tensor(op, x, [Cut(axis, END, -END, -1) for axis in set(op.axes(dims, x.rank))])
 
 
 @rule("roll")
@@ -195,7 +188,7 @@ def roll(op: Op, x: Tensor, shifts: Shape, /, dims: Ints = ()) -> Tensor:
     return movement.roll(x, dict(zip(axes, shifts)))
 
 
-@rule("fliplr", "flipud", "channel_shuffle", "native_channel_shuffle")
+@rule("fliplr", "flipud", "channel_shuffle", "native_channel_shuffle", "fft_fftshift", "fft_ifftshift")
 def shuffled(op: Op, x: Tensor, /) -> Tensor:
     tally = known if isinstance(known := masks.known(x), masks.KnownSum) else None
     return Tensor(x.dtype, x.dims, None, x.span or spans.loosened(x), tally)

@@ -143,12 +143,13 @@ def solve(op: Op, a: Tensor, b: Tensor, /, left: bool) -> list[Tensor]:
 def least_squares(op: Op, a: Tensor, b: Tensor, /, driver: str | None) -> list[Tensor]:
     driver = (driver or "gelsy").lower()
     (solution,) = _apply(op, "mn m -> n" if _holds_vectors(op, a, b) else "mn mr -> nr", a, b)
-    ranks, values = ("int64:0" if driver == "gels" else "int64:."), ("real:k" if driver[4:] in "sd" else "real:0")
+    ranks = "int64:0" if driver == "gels" else "int64:."
+    singular_values = "real:k" if driver in ("gelsd", "gelss") else "real:0"
     residuals = Tensor(real(a.dtype), (0,))
     if driver != "gelsy" and not op.proves(le(a.shape[-2], a.shape[-1])):
         op.note("not_inferred", "the sizes and the matrices' ranks decide whether there are residuals")
         residuals = Tensor(residuals.dtype, None)
-    return [solution, residuals, *_apply(op, f"mn -> {ranks} {values if driver != 'gels' else 'real:0'}", a)]
+    return [solution, residuals, *_apply(op, f"mn -> {ranks} {singular_values}", a)]
 
 
 @rule("linalg_tensorinv")

@@ -21,7 +21,8 @@ torch_rule = partial(rule, domain="torch")
 
 _ARITHMETIC = {
     "add": elementwise.ADD, "sub": elementwise.SUB, "mul": elementwise.MUL, "pow": elementwise.POW,
-    "floordiv": elementwise.FLOOR_DIV, "mod": elementwise.MOD, "sym_max": elementwise.MAX, "sym_min": elementwise.MIN,
+    "truediv": elementwise.DIV, "floordiv": elementwise.FLOOR_DIV, "mod": elementwise.MOD, "neg": elementwise.NEG,
+    "abs": elementwise.ABS, "sym_max": elementwise.MAX, "sym_min": elementwise.MIN,
 }  # fmt: skip
 _ROUNDINGS = {"floor": elementwise.FLOOR, "ceil": elementwise.CEIL, "round": elementwise.ROUND}
 _PASSED = scalar(1, "bool")
@@ -72,13 +73,13 @@ def is_nonzero(op: Op, x: Tensor, /) -> Tensor:
     return casts.cast(op, item(op, x), "bool")
 
 
-@python_rule("add", "sub", "mul", "pow", "floordiv", "mod")
+@python_rule("add", "sub", "mul", "pow", "truediv", "floordiv", "mod")
 @torch_rule("sym_max", "sym_min")
 def arithmetic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
-    dtype, name = _type_of(a, b), name_of(op)
-    if name in ("floordiv", "mod") and (nonzero := truth(b)) is not None:
-        op.require(nonzero, "an integer is divided by it")
-    return combine(op, _unlimited(_ARITHMETIC[name]), a, b, dtype)
+    name = name_of(op)
+    if name in ("truediv", "floordiv", "mod") and (nonzero := truth(b)) is not None:
+        op.require(nonzero, "a number is divided by it")
+    return combine(op, _unlimited(_ARITHMETIC[name]), a, b, "float64" if name == "truediv" else _type_of(a, b))
 
 
 @torch_rule("sym_sum")
@@ -86,30 +87,18 @@ def add_all(op: Op, terms: Tensors, /) -> Tensor:
     return reduce(lambda a, b: combine(op, _unlimited(elementwise.ADD), a, b, _type_of(a, b)), terms, scalar(0))
 
 
-@python_rule("truediv")
-def true_divide(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
-    if (nonzero := truth(b)) is not None:
-        op.require(nonzero, "a number is divided by it")
-    return combine(op, elementwise.DIV, a, b, "float64")
-
-
 @python_rule("lshift", "rshift")
 def shift(op: Op, a: Tensor, places: Dim, /) -> Tensor:
     if not isinstance(places, int) or not 0 <= places < 63:
         return Tensor("int64", ())
-    return combine(
-        op, elementwise.MUL if name_of(op) == "lshift" else elementwise.FLOOR_DIV, a, number(2**places), "int64"
-    )
+    how = elementwise.MUL if name_of(op) == "lshift" else elementwise.FLOOR_DIV
+    return combine(op, how, a, number(2**places), "int64")
 
 
 @python_rule("neg", "pos", "abs")
 def signed(op: Op, x: Tensor, /) -> Tensor:
     x, name = casts.cast(op, x, _type_of(x)), name_of(op)
-    return (
-        x
-        if name == "pos"
-        else elementwise.arithmetic(op, _unlimited(elementwise.NEG if name == "neg" else elementwise.ABS), x)
-    )
+    return x if name == "pos" else elementwise.arithmetic(op, _unlimited(_ARITHMETIC[name]), x)
 
 
 @python_rule(*RELATIONS)

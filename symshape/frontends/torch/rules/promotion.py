@@ -12,6 +12,8 @@ from symshape.shapes import casts
 
 _BOOL, _INTEGER, _FLOAT, _COMPLEX = range(4)
 _DEFAULTS = ("bool", "int64", "float32", "complex64")
+# The pairs that promote to a third dtype.
+_HOLDS_BOTH = {("uint8", "int8"): "int16", ("float16", "bfloat16"): "float32", ("float64", "complex64"): "complex128"}
 _COMPLEX_OF = {"float16": "complex32", "float32": "complex64", "float64": "complex128"}
 
 
@@ -82,12 +84,8 @@ def _kind(dtype: str) -> int:
 
 
 def _promoted(a: str, b: str) -> str:
-    low, high = sorted((a, b), key=lambda dtype: (_kind(dtype), dtypes.BITS[dtype]))
-    if (low, high) == ("float64", "complex64"):
-        return "complex128"
-    return {frozenset(("uint8", "int8")): "int16", frozenset(("float16", "bfloat16")): "float32"}.get(
-        frozenset((a, b)), high
-    )
+    higher = max(b, a, key=lambda dtype: (_kind(dtype), dtypes.BITS[dtype]))
+    return _HOLDS_BOTH.get((a, b)) or _HOLDS_BOTH.get((b, a)) or higher
 
 
 def _with_stronger(weak: str, strong: str) -> str:

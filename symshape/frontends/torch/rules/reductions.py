@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, all_of, eq, ge, le, maximum, total
+from symshape.expr import Dim, all_of, eq, ge, le, maximum, product, total
 from symshape.frontends.torch.rules.arguments import DType
 from symshape.frontends.torch.rules.promotion import common_type, floating, is_integral, real
 from symshape.frontends.torch.rules.table import axis_of, name_of, rule
@@ -44,9 +44,8 @@ def sum_to_size(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     broadcast_to(op, size, x.shape)
     # Integers are widened only if something is summed.
     is_kept, widened = len(size) == x.rank and op.decide(all_of(*map(eq, size, x.shape))), _widened(op, x, None).dtype
-    return Tensor(
-        x.dtype if is_kept or widened == x.dtype else None if is_kept is None else widened, op.require_sizes(size)
-    )
+    dtype = x.dtype if is_kept or widened == x.dtype else None if is_kept is None else widened
+    return Tensor(dtype, op.require_sizes(size))
 
 
 @rule("mean", "nanmean", "logsumexp", "special_logsumexp")
@@ -108,7 +107,7 @@ def extremum(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = Fals
 
 
 def _positions(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
-    count = Tensor(None, tuple([x.shape[axis] for axis in axes])).size
+    count = product([x.shape[axis] for axis in axes])
     return Tensor("int64", reductions.reduced_shape(x.shape, axes, keepdim), None, Span(0, count - 1))
 
 
@@ -182,8 +181,6 @@ def top_k(op: Op, x: Tensor, k: Dim, /, dim: int = -1, largest: bool = True, sor
 def sort(op: Op, x: Tensor, /, dim: int = -1, descending: bool = False) -> list[Tensor]:
     axis = 0 if name_of(op) == "msort" else axis_of(op, dim, x)
     line = views.view(x, x.shape or (1,))
-    results = [
-        views.view(each, x.shape)
-        for each in reductions.top_k(op, line, line.shape[axis], axis, 1 if descending else -1)
-    ]
-    return results[1:] if name_of(op) == "argsort" else results
+    ranked = reductions.top_k(op, line, line.shape[axis], axis, 1 if descending else -1)
+    values, positions = (views.view(each, x.shape) for each in ranked)
+    return [positions] if name_of(op) == "argsort" else [values, positions]

@@ -35,11 +35,6 @@ def raw_transform(op: Op, x: Tensor, dim: Ints, /, onesided: bool = False, last_
     return Tensor(complex_of(x.dtype) if last_dim_size is None else real(x.dtype), op.require_sizes(shape))
 
 
-@rule("fft_fftshift", "fft_ifftshift")
-def shift(op: Op, x: Tensor, /) -> Tensor:
-    return Tensor(x.dtype, x.dims)
-
-
 @rule("fft_fftfreq", "fft_rfftfreq")
 def frequencies(op: Op, length: Dim, /, dtype: DType | None = None) -> Tensor:
     if name_of(op) == "fft_rfftfreq":  # torch halves toward zero.
