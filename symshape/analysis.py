@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
-from types import MappingProxyType
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from symshape.driver import result_of
@@ -48,16 +47,17 @@ class Analysis(Reasoner):
     @property
     def values(self) -> Mapping[str, ValueInfo]:
         """Every input, stored constant and node output, by name."""
-        from symshape.info import Values
+        from symshape.info import Records, value_info
 
-        return Values(self._result)
+        return Records("value", self._result.by_path, partial(value_info, self._result))
 
     @cached_property
     def symbols(self) -> Mapping[str, SymbolInfo]:
         """By name, oldest first."""
-        from symshape.info import symbol_info
+        from symshape.info import Records, symbol_info
 
-        return MappingProxyType({symbol.name: symbol_info(self._result, symbol) for symbol in self._result.symbols})
+        names = dict.fromkeys(symbol.name for symbol in self._result.symbols)
+        return Records("symbol", names, cache(partial(symbol_info, self._result)))
 
     @property
     def requires(self) -> tuple[Claim, ...]:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, cast
+from typing import Any, Literal, TypeVar, cast
 
 from symshape import result as internal
-from symshape.errors import SymshapeError
+from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Dim, Expr, Symbol
 from symshape.expr.sympy_bridge import range_to_sympy, to_sympy
-from symshape.ir import Map, Optional, Tensor
-from symshape.result import Frame, Result, settled
+from symshape.ir import Map, Optional, Sequence, Tensor
+from symshape.ir.values import unwrapped
+from symshape.result import Result, settled
 from symshape.result.reported import reported_element, symbol_bounds
 from symshape.shapes.spans import span_of
 from symshape.solver import Scope, lower_bound, upper_bound
+
+_Record = TypeVar("_Record")
+_KINDS: dict[type, Any] = {Sequence: "sequence", Optional: "optional", Map: "map"}
 
 
 @dataclass(frozen=True)
@@ -63,60 +67,59 @@ class Note:
     node: str | None
 
 
-class Values(Mapping[str, ValueInfo]):
-    """Each record is made when it is looked up, since sympy is slow and a pass reads few."""
+class Records(Mapping[str, _Record]):
+    """Each record is made when it is looked up, since sympy is slow and a pass reads few.
 
-    def __init__(self, result: Result) -> None:
-        self._result = result
+    A key is a name, or something that has one, such as a sympy symbol.
+    """
 
-    def __getitem__(self, name: str) -> ValueInfo:
-        name = getattr(name, "name", name)
-        try:
-            frame, value = self._result.value(name)
-        except SymshapeError as error:
-            raise _NoSuchValue(str(error)) from None
-        local = name.removeprefix(frame.path)
-        node = frame.graph.producer(local)
-        if node is not None:
-            label: str | None = frame.path + node.name
-        else:
-            label = None if frame.owner is None or local in frame.graph.constants else frame.owner.label
-        if isinstance(value, Tensor):
-            return self._tensor(name, frame, settled(frame.scope, value), label)
-        if isinstance(value, Optional):
-            return ValueInfo(name, getattr(value.value, "dtype", None), None, None, None, None, label, "optional")
-        kind: Any = "map" if isinstance(value, Map) else "sequence"
-        return ValueInfo(name, value.dtype, None, None, None, None, label, kind)
+    def __init__(self, noun: str, names: Collection[str], record: Callable[[str], _Record]) -> None:
+        self._noun, self._names, self._record = noun, names, record
 
-    def __contains__(self, name: object) -> bool:
-        return getattr(name, "name", name) in self._result.by_path
+    def __getitem__(self, key: str) -> _Record:
+        if (name := getattr(key, "name", key)) not in self._names:
+            raise _Missing(f"there is no {self._noun} {name!r}{suggestion(str(name), self._names)}")
+        return self._record(name)
+
+    def __contains__(self, key: object) -> bool:
+        return getattr(key, "name", key) in self._names
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._result.by_path)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(self._result.by_path)
+        return len(self._names)
 
-    def _tensor(self, name: str, frame: Frame, x: Tensor, node: str | None) -> ValueInfo:
-        scope = frame.scope
-        most = None if x.dims is None else tuple(map(scope.most, x.dims))
-        elements = elements_of(x, lambda element: reported_element(frame, element, self._result.listed))
-        return ValueInfo(name, x.dtype, shape_of(scope, x), most, elements, self._range(frame, x), node)
+    def __repr__(self) -> str:
+        return repr(dict(self))
 
-    def _range(self, frame: Frame, x: Tensor) -> tuple[Any, Any] | None:
-        def is_hidden(symbol: Symbol) -> bool:
-            return symbol not in self._result.listed
-
-        low, high = span_of(x)[:2]
-        low = None if low is None else lower_bound(frame.scope, low, is_hidden)
-        high = None if high is None else upper_bound(frame.scope, high, is_hidden)
-        return None if low is None and high is None else range_to_sympy(low, high)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has every record, and so needs neither the model nor its rules."""
+        records = dict(self)
+        return Records, (self._noun, records, records.get)
 
 
-class _NoSuchValue(SymshapeError, KeyError):
+class _Missing(SymshapeError, KeyError):
     """A mapping raises KeyError, and symshape its own errors."""
 
     __str__ = SymshapeError.__str__
+
+
+def value_info(result: Result, name: str) -> ValueInfo:
+    frame, value = result.by_path[name]
+    scope, local = frame.scope, name.removeprefix(frame.path)
+    if (node := frame.graph.producer(local)) is not None:
+        label: str | None = frame.path + node.name
+    else:
+        label = None if frame.owner is None or local in frame.graph.constants else frame.owner.label
+    if not isinstance(value, Tensor):
+        dtype = getattr(unwrapped(value), "dtype", None)
+        return ValueInfo(name, dtype, None, None, None, None, label, _KINDS[type(value)])
+    x = settled(scope, value)
+    most = None if x.dims is None else tuple(map(scope.most, x.dims))
+    elements = elements_of(x, lambda element: reported_element(frame, element, result.listed))
+    ends = element_range_of(scope, x, lambda symbol: symbol not in result.listed)
+    return ValueInfo(name, x.dtype, shape_of(scope, x), most, elements, ends, label)
 
 
 def shape_of(scope: Scope, x: Tensor) -> tuple[Any, ...] | None:
@@ -130,7 +133,16 @@ def elements_of(x: Tensor, shown: Callable[[Expr], Dim | None]) -> tuple[Any, ..
     return elements if x.data == () or any(element is not None for element in elements) else None
 
 
-def symbol_info(result: Result, symbol: Symbol) -> SymbolInfo:
+def element_range_of(scope: Scope, x: Tensor, is_hidden: Callable[[Symbol], bool]) -> tuple[Any, Any] | None:
+    """Bounds on every element that use no hidden symbol. None if there is neither."""
+    low, high = span_of(x)[:2]
+    low = None if low is None else lower_bound(scope, low, is_hidden)
+    high = None if high is None else upper_bound(scope, high, is_hidden)
+    return None if low is None and high is None else range_to_sympy(low, high)
+
+
+def symbol_info(result: Result, name: str) -> SymbolInfo:
+    symbol = result.pool.symbols[name]
     origin, ends = result.origins[symbol], range_to_sympy(*symbol_bounds(result.frame_of(symbol).scope, symbol))
     equals = None if symbol.definition is None else to_sympy(symbol.definition)
     node = origin.place and origin.place.label

@@ -30,6 +30,7 @@ def test_values_and_symbols_are_typed_records():
     assert (values["top"].elements, values["x"].element_range) == (None, None)
     assert dataclasses.astuple(analysis.symbols["n1"])[:5] == (n1, "data", 0, B * S, "find")
     assert analysis.symbols["T"].upper == sympy.oo
+    assert analysis.symbols[n1] == analysis.symbols["n1"]
     assert values.get("nothing") is None
     assert set(values) == {*analysis.to_dict()["values"], "stored", "half"}
 

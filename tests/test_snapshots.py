@@ -15,6 +15,7 @@ import symshape
 from symshape.files import MOST_KEPT_BYTES
 from symshape.host import collector_paused
 from symshape.rules import Tensor
+from tests.texts import infer
 
 FEEDS = {"x": np.full((2, 100), 0.5, "float32")}
 ROW = np.arange(100, dtype="float32") % 3
@@ -107,6 +108,24 @@ def test_a_plan_and_a_check_pickle():
     plan, check = analysis.plan(16, in_place=True).at({"B": 2}), analysis.check({"x": np.ones((2, 3), "float32")})
     assert pickle.loads(pickle.dumps(plan)).to_dict() == plan.to_dict()
     assert str(pickle.loads(pickle.dumps(check))) == str(check)
+
+
+@pytest.mark.parametrize("member", ["values", "symbols", "requires", "assumes", "facts", "notes"])
+def test_typed_results_pickle_alone_and_need_no_rule(member):
+    symshape.rule("Mul")(lambda op, x, w: x)
+    body = """a = Mul(x, x) b = Reshape(a, rows) low = Not(m) p = Compress(x, m) q = Compress(x, low)
+              s = SequenceConstruct(p, q) y = local.Mystery(b)"""
+    analysis = infer("(float[N] x, bool[N] m) => (y, s) <int64[2] rows = {-1, 4}>", body, dims={"N": (4, 80)})
+    records = getattr(analysis, member)
+    pickled = pickle.dumps(records)
+    symshape.rule("Mul")(lambda op, x, w: w)
+    assert len(records) > 0 and pickle.loads(pickled) == copy.deepcopy(records) == records
+
+
+def test_editing_a_plans_dict_changes_no_plan():
+    plan = symshape.infer(proto(), dims={"B": (1, 8)}).plan()
+    plan.to_dict()["peak"]["sizes"].clear()
+    assert plan.to_dict()["peak"]["sizes"]["B"] == 8
 
 
 def test_an_analysis_keeps_the_rules_that_it_was_made_with():

@@ -22,7 +22,6 @@ from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Expr, Formula, symbols_of
 from symshape.frontends.onnx.runtimes.onnx_graphs import reads
 from symshape.ir.values import entries_of
-from symshape.shapes.spans import span_of
 
 
 class GraphValue:
@@ -65,11 +64,9 @@ class GraphValue:
     @property
     def element_range(self) -> tuple[Any, Any] | None:
         """A lower and an upper bound on every element, with `oo` for an open end; None if nothing is known."""
-        from symshape.expr.sympy_bridge import range_to_sympy
+        from symshape.info import element_range_of
 
-        scope = self._draft.inference.scope
-        low, high = (None if end is None else scope.simplify(end) for end in span_of(self._tensor)[:2])
-        return None if low is None and high is None else range_to_sympy(low, high)
+        return element_range_of(self._draft.inference.scope, self._tensor, lambda symbol: False)
 
     def __repr__(self) -> str:
         return f"{self.name}: {self._ended or self._value}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from functools import cache, cached_property
 from typing import Any
 
@@ -170,12 +171,12 @@ class ArenaPlan:
 
     def _peak_entry(self) -> dict[str, Any]:
         peak, planner = self.peak, self.planner
-        sizes = planner.worst_sizes if self._sizes is None else dict(self._sizes)
+        sizes = planner.worst_sizes if self._sizes is None else self._sizes
         values = None if sizes is None else planner.dynamic.with_defined(sizes)
         return {
             "formula": to_text(planner.peak.formula),
             "bytes": peak.bytes,
-            "sizes": sizes,
+            "sizes": copy(sizes),
             "node": peak.node and peak.node.name,
             "formula_at_node": to_text(peak.formula_at_node),
             "tensors": [_part(block, size, values) for block, size in peak.tensors],
