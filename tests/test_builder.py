@@ -76,6 +76,19 @@ def test_a_number_or_dim_takes_the_dtype_that_is_needed(g, x, operator, operands
 
 
 @pytest.mark.parametrize(
+    ("operator", "attributes", "expected"),
+    [
+        ("LeakyRelu", {"alpha": 2}, X),
+        ("Transpose", {"perm": np.array([1, 0])}, X.T),
+        ("Scaler", {"offset": [0], "scale": np.array([2])}, 2 * X),
+    ],
+)
+def test_an_attribute_takes_the_type_that_is_needed(g, x, operator, attributes, expected):
+    g.op(operator, x, **attributes)
+    assert run(g, x=X) == [expected.tolist()]
+
+
+@pytest.mark.parametrize(
     "formula",
     [
         *("B*S", "7", "S**2 - n", "(n - 2*S) // 4", "(B - S) // (n - 5)", "(n - 10) % S", "S // 2", "k // 2", "-k"),

@@ -17,7 +17,7 @@ from onnx import NodeProto, helper, numpy_helper
 
 from symshape import ir
 from symshape.builder.inference import Inference
-from symshape.builder.steps import Body, Step, attribute
+from symshape.builder.steps import Body, Step, attribute, schema_of
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import Expr, Formula, symbols_of
 from symshape.frontends.onnx.runtimes.onnx_graphs import reads
@@ -135,7 +135,8 @@ class Draft:
             outputs = [self.fresh(name if outputs == 1 else f"{name}_{at}") for at in range(outputs)]
         try:
             proto = helper.make_node(op_type, [x.name if x else "" for x in inputs], outputs, name, domain=domain)
-            proto.attribute.extend(attribute(key, value) for key, value in attributes.items() if value is not None)
+            given = {key: value for key, value in attributes.items() if value is not None}
+            proto.attribute.extend(attribute(*each, schema_of(op_type, domain, self.opset)) for each in given.items())
         except (TypeError, ValueError) as error:
             raise SymshapeError(f"cannot add {op_type} {name!r}: {error}") from None
         return self.add(proto, outputs)

@@ -12,7 +12,7 @@ import onnx
 from numpy.typing import NDArray
 
 from symshape import ir
-from symshape.builder.steps import version_of
+from symshape.builder.steps import schema_of
 from symshape.errors import ShapeError, SymshapeError, listed
 from symshape.frontends.onnx.tensors import DTYPE_CODES
 from symshape.ir import dtypes
@@ -45,7 +45,7 @@ def operand_dtypes(
 
     `fixed` has the types of values and arrays. `natural` has the dtype that a number or a dim would have by itself.
     """
-    formals, repeats = _signature(op_type, domain, version_of(domain, opset))
+    formals, repeats = _signature(op_type, domain, opset)
     formals += (formals[-1] if repeats else _Formal(""),) * (len(fixed) - len(formals))
     bound: dict[str | None, tuple[int, str]] = {}
     for at, ((name, variable, allowed), given) in enumerate(zip(formals, fixed)):
@@ -111,13 +111,11 @@ def exact_array(numbers: NDArray[Any], dtype: str) -> NDArray[Any]:
 
 
 @cache
-def _signature(op_type: str, domain: str, version: int) -> tuple[tuple[_Formal, ...], bool]:
+def _signature(op_type: str, domain: str, opset: int) -> tuple[tuple[_Formal, ...], bool]:
     """The operator's operands, and whether the last may repeat."""
     if domain == "symshape" and op_type.startswith("Scatter"):
         return (_Formal("data", "T"), _Formal("indices"), _Formal("updates", "T")), False
-    try:
-        schema = onnx.defs.get_schema(op_type, version, "" if domain == "ai.onnx" else domain)
-    except (onnx.defs.SchemaError, TypeError):
+    if (schema := schema_of(op_type, domain, opset)) is None:
         return (), False
     formals = tuple(
         _Formal(each.name, each.type_str if each.is_homogeneous else None, tuple(sorted(map(_respelled, each.types))))

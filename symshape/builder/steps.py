@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import onnx
-from onnx import GraphProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, helper
+from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, helper
 
 from symshape import ir
 from symshape.expr import Formula
@@ -41,12 +42,20 @@ def graph_of(name: str, steps: Sequence[Step], outputs: Iterable[ValueInfoProto]
 
 def model_of(graph: GraphProto, opset: int, domains: Iterable[str] = ()) -> onnx.ModelProto:
     used = dict.fromkeys(("", *domains, *[node.domain for each in nested_graphs(graph) for node in each.node]))
-    imports = [helper.make_opsetid(domain, version_of(domain, opset)) for domain in used]
+    imports = [helper.make_opsetid(domain, _version_of(domain, opset)) for domain in used]
     return onnx.ModelProto(ir_version=10, graph=graph, producer_name="symshape", opset_import=imports)
 
 
-def version_of(domain: str, opset: int) -> int:
+def _version_of(domain: str, opset: int) -> int:
     return {"": opset, "ai.onnx": opset, "ai.onnx.ml": 3}.get(domain, 1)
+
+
+@cache
+def schema_of(op_type: str, domain: str, opset: int) -> onnx.defs.OpSchema | None:
+    try:
+        return onnx.defs.get_schema(op_type, _version_of(domain, opset), "" if domain == "ai.onnx" else domain)
+    except (onnx.defs.SchemaError, TypeError):
+        return None
 
 
 def nodes_in(steps: Iterable[Step]) -> list[NodeProto]:
@@ -65,17 +74,18 @@ def type_of(value: ir.Value, *, ranked: bool = False) -> TypeProto | None:
     return helper.make_sequence_type_proto(tensor) if isinstance(value, ir.Sequence) else tensor
 
 
-def attribute(name: str, value: Any) -> onnx.AttributeProto:
+def attribute(name: str, value: Any, schema: Any) -> AttributeProto:
+    """A number or a list takes the type that the schema gives it, since a runtime refuses an int for a float."""
+    kind = int(schema.attributes[name].type) if schema and name in schema.attributes else None
     if isinstance(value, np.ndarray):
-        value = onnx.numpy_helper.from_array(value)
+        value = onnx.numpy_helper.from_array(value) if kind in (None, AttributeProto.TENSOR) else value.tolist()
     elif name in ("to", "dtype", "output_dtype") and not isinstance(value, int):
         value = DTYPE_CODES[dtype_name(value)]
     elif name == "output_type":
         value = getattr(value, "__name__", None) or str(value)
-    elif name == "value_float":
-        value = float(value)
-    elif name in ("value_floats", "value_strings"):  # Their type, not their name, gives a Constant its dtype.
-        kind = onnx.AttributeProto.FLOATS if name == "value_floats" else onnx.AttributeProto.STRINGS
+    if kind == AttributeProto.FLOAT:
+        return helper.make_attribute(name, float(value))
+    if isinstance(value, list | tuple) and kind in (AttributeProto.FLOATS, AttributeProto.STRINGS):
         return helper.make_attribute(name, value, attr_type=kind)
     is_empty = isinstance(value, list | tuple) and not value
-    return helper.make_attribute(name, value, attr_type=onnx.AttributeProto.INTS if is_empty else None)
+    return helper.make_attribute(name, value, attr_type=AttributeProto.INTS if is_empty else None)
