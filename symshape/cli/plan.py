@@ -79,6 +79,5 @@ def _rendered(plan: ArenaPlan, view: str, arguments: argparse.Namespace) -> str:
     from symshape.explain.plan_table import plan_sections
     from symshape.explain.wording import Audience
 
-    lifetimes = {name: (block.first, block.last) for name, block in plan.planner.schedule.homes.items()}
-    sections = plan_sections(plan.to_dict(), lifetimes, Audience(command_line=True, everything=arguments.all))
+    sections = plan_sections(plan, Audience(command_line=True, everything=arguments.all))
     return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments)) + "\n"

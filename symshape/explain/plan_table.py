@@ -1,4 +1,4 @@
-"""A memory plan for people, from its JSON form."""
+"""A memory plan for people. Its figures are read from the JSON form, so the two cannot disagree."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from symshape.check.admission import sizes_text
 from symshape.explain.document import Row, Section
 from symshape.explain.wording import Audience, bytes_text
 from symshape.expr.readable import readable
+from symshape.memory.liveness import Block
+from symshape.memory.plan import ArenaPlan
 
 _MOST_ROWS = 12
 _MOST_ALIVE = 5
@@ -17,8 +19,8 @@ _NOT_COUNTED = "kernels' scratch space; and this is no ceiling for a runtime wit
 _Plan = Mapping[str, Any]
 
 
-def plan_sections(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audience: Audience) -> list[Section]:
-    """`lifetimes` gives the first and last step of each tensor that has room of its own."""
+def plan_sections(arena_plan: ArenaPlan, audience: Audience) -> list[Section]:
+    plan, planner = arena_plan.to_dict(), arena_plan.planner
     peak = plan["peak"]
     # Each tensor's own worst case may lie at other sizes than the peak does.
     is_exact = all(part["bytes_at_peak"] is not None for part in peak["tensors"])
@@ -26,9 +28,9 @@ def plan_sections(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audienc
         Row(f"{'workspace of ' * part['workspace']}{part['name']}", _part_text(part, is_exact, audience))
         for part in peak["tensors"]
     ]
-    checks = [
-        Row("on entry", audience.clipped(readable(each["condition"]))) for each in _informative(plan["entry"], audience)
-    ]
+    # That a dim is not negative, or that a bool is 0 or 1, goes without saying.
+    informative = [check for check in planner.entry.checks if audience.everything or not check.is_by_nature]
+    checks = [Row("on entry", audience.clipped(readable(check.condition))) for check in informative]
     guards = [
         Row(f"{'each iteration of' if each['each_iteration'] else 'at'} {each['node']}", readable(each["condition"]))
         for each in plan["guards"]
@@ -39,7 +41,7 @@ def plan_sections(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audienc
         Section(title, [*_footprint_rows(plan), *_peak_rows(plan, audience), Row("not counted", _NOT_COUNTED)]),
         Section("Input shapes that run", [] if "at" in plan else list(_profile_rows(plan["profile"], audience))),
         Section(f"Alive at the peak, node {peak['node']}", audience.folded(alive, _MOST_ALIVE)),
-        Section("Arena", _arena_rows(plan, lifetimes, audience)),
+        Section("Arena", _arena_rows(plan, planner.schedule.homes, audience)),
         Section("Safe only if these are checked", [*audience.folded(checks, 8), *audience.folded(guards, 8)]),
         Section("Notes", audience.folded(notes, _MOST_ROWS), "warning"),
     ]
@@ -84,10 +86,9 @@ def _peak_rows(plan: _Plan, audience: Audience) -> Iterator[Row]:
     partly = ("without the tensors of unknown size",) * _is_partial(plan)
     formula = "" if "at" in plan else readable(peak["formula"])
     if "at" in plan or (len(formula) > _LONGEST_FORMULA and not audience.everything):
-        rest = "at other sizes the peak may lie elsewhere" + "; --all gives the formula for every node" * (
-            "at" not in plan
-        )
-        yield Row("at its node", audience.clipped(readable(peak["formula_at_node"]), 3), (*partly, rest))
+        way = "" if "at" in plan else "; --all gives the formula for every node"
+        caveats = (*partly, f"at other sizes the peak may lie elsewhere{way}")
+        yield Row("at its node", audience.clipped(readable(peak["formula_at_node"]), 3), caveats)
     elif not formula.isdecimal():
         yield Row("formula", formula, partly)
 
@@ -106,10 +107,8 @@ def _profile_rows(profile: _Plan, audience: Audience) -> Iterator[Row]:
         if end and profile["ranges"]:
             shapes = [f"{name}:{'x'.join(map(str, dims))}" for name, dims in end["shapes"].items() if dims]
             further = {name: ends[at] for name, ends in profile["ranges"].items() if ends[at] != end["sizes"][name]}
-            remark = [f"no shapes are {lead} in every dim; with other sizes, {sizes_text(further)} can run"] * bool(
-                further
-            )
-            details = tuple([audience.clipped(text, 2) for text in (",".join(shapes), *remark) if text])
+            remark = f"no shapes are {lead} in every dim; with other sizes, {sizes_text(further)} can run"
+            details = tuple([audience.clipped(text, 2) for text in (",".join(shapes), further and remark) if text])
             yield Row(lead, audience.clipped(sizes_text(end["sizes"])), details)
 
 
@@ -123,12 +122,7 @@ def _part_text(part: _Plan, is_exact: bool, audience: Audience) -> str:
     return f"{'' if is_exact else 'at most '}{bytes_text(size)}  {formula}"
 
 
-def _informative(entry: list[_Plan], audience: Audience) -> list[_Plan]:
-    """That a dim is not negative goes without saying."""
-    return [each for each in entry if audience.everything or not each["reason"].startswith("it is axis")]
-
-
-def _arena_rows(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audience: Audience) -> list[Row]:
+def _arena_rows(plan: _Plan, homes: Mapping[str, Block], audience: Audience) -> list[Row]:
     if plan["arena_bytes"] is None or not (plan["tensors"] or plan["workspaces"]):
         return []
     width = max(len(f"{plan['arena_bytes']:,}"), len("offset"))
@@ -136,7 +130,7 @@ def _arena_rows(plan: _Plan, lifetimes: Mapping[str, tuple[int, int]], audience:
     def row(name: str, entry: _Plan) -> Row:
         if "view_of" in entry:
             return Row("", f"{'':>{width}}  {'':>{width}}  {'':<11}  {name}, a view of {entry['view_of']}")
-        steps = "{}..{}".format(*lifetimes[name]) if name in lifetimes and "tensors" not in entry else ""
+        steps = f"{homes[name].first}..{homes[name].last}" if name in homes and "tensors" not in entry else ""
         label = f"workspace of {name}" if "tensors" in entry else name
         over = f", over {entry['in_place_of']}" if "in_place_of" in entry else ""
         return Row("", f"{entry['offset']:>{width},}  {entry['size']:>{width},}  {steps:<11}  {label}{over}")

@@ -45,7 +45,7 @@ class _Header:
         self.meanings = {symbol.name: origins[symbol].why for symbol in symbols}
         self.fields = dict(zip(self.meanings, c_code.identifiers(self.meanings, bare=True)))
         self.guards: dict[tuple[str, bool], list[Guard]] = {}
-        for guard in planner.checks:
+        for guard in planner.guards:
             if guard.node is not None:
                 self.guards.setdefault((guard.node, guard.each_iteration), []).append(guard)
         names = c_code.identifiers(node + "_iteration" * each for node, each in self.guards)
@@ -128,8 +128,7 @@ class _Header:
         return [*rows, f"{{0, 0, 0, -1, {len(below)}, -1}}"], [*below, -1]
 
     def _checks(self) -> Iterator[str]:
-        entry = [guard for guard in self.planner.checks if guard.node is None]
-        yield self._check(f"{self.prefix}_admits", "Before the run.", entry)
+        yield self._check(f"{self.prefix}_admits", "Before the run.", self.planner.entry.checks)
         for (node, each), guards in self.guards.items():
             reads = dict.fromkeys(self.fields[s.name] for s in observed(symbols_of(*[g.condition for g in guards])))
             when = f"{'Before each iteration of' if each else 'At'} node {node}; reads {', '.join(reads)}."

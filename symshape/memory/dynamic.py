@@ -4,26 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, evaluate, symbols_of
 from symshape.expr.evaluation import with_definitions
-from symshape.memory.liveness import Schedule
 from symshape.memory.sizes import Size
 from symshape.memory.symbols import bound_on_entry, iteration_of
+from symshape.result import Result
 from symshape.solver import upper_bound
 
 
 class DynamicSizes:
-    def __init__(self, schedule: Schedule) -> None:
-        self._result = schedule.frame.result
-        self._on_entry: dict[Size, Dim | None] = {}
-
-    def on_entry(self, size: Size) -> Dim | None:
-        """A bound on the size in input symbols alone."""
-        if size not in self._on_entry:
-            self._on_entry[size] = bound_on_entry(size.scope, size.formula)
-        return self._on_entry[size]
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        self.on_entry = cache(lambda size: bound_on_entry(size.scope, size.formula))
 
     def at(self, sizes: Mapping[str, int]) -> Callable[[Size], int | None]:
         """Never above `Size.most`. A size that data decides takes the most that it can be at these inputs."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import Any
 
 from symshape.expr import (
@@ -42,18 +43,14 @@ class Entry:
         self._scope = Scope(result.pool)
         self._conditions: list[Condition] = []
         self.checks: list[Guard] = []
-        given = [guard for guard in guards if guard.node is None]
+        given = [guard for guard in guards if guard.place is None]
         # Plain ranges come first. So they are never dropped in favour of a product, which could overflow.
         for guard in sorted(_strictest(given), key=lambda guard: not _is_range(guard.condition)):
             condition = _in_pool_of(result, guard.condition)
             # The bounds of a name for a formula may rest on this very condition, so they must not prove it.
             is_plain = all(symbol.kind == "input" for symbol in symbols_of(condition))
-            if (
-                is_plain
-                and not _is_range(guard.condition)
-                and not _divides(condition)
-                and self._scope.proves(condition)
-            ):
+            # A condition that divides by a formula also says that it is not 0, which a proof takes for granted.
+            if is_plain and not (_is_range(guard.condition) or divisors(condition)) and self._scope.proves(condition):
                 continue
             self.checks.append(guard)
             self._conditions.append(condition)
@@ -75,7 +72,7 @@ class Entry:
 
     def _region(self, axes: list[Symbol]) -> Region:
         """Some data must also pass the later checks: where a count must be at least 1, an empty input never runs."""
-        claims = [claim for claim in self._result.root.claims if claim.learned and _is_on_data(claim.condition)]
+        claims = [c for c in self._result.root.claims if c.learned and any(map(depends_on_data, c.condition.symbols))]
         later = [claim.condition for claim in claims if claim.kind != "fact"]
         symbols = with_ancestors([*axes, *symbols_of(*self._conditions, *later)])
         later += [claim.condition for claim in claims if claim.kind == "fact" and claim.condition.symbols <= symbols]
@@ -145,40 +142,22 @@ def _greatest_in_turn(region: Region, forms: list[Dim]) -> Sizes | None:
 def _strictest(guards: list[Guard]) -> Iterator[Guard]:
     """Without `B <= 8` beside `B <= 4`. That a dim is not negative stays, since stored plans list it."""
     limits = [g.condition for g in guards if isinstance(g.condition, Within) and not g.is_by_nature]
-    lows: dict[Expr, tuple[int, Within]] = {}
-    highs: dict[Expr, tuple[int, Within]] = {}
+    by_form: dict[Expr, list[Within]] = {}
     # Of equal limits the first is kept, and an equality comes first, so that it stays whole.
     for limit in sorted(limits, key=lambda limit: limit.low != limit.high):
-        if limit.low is not None and (limit.form not in lows or limit.low > lows[limit.form][0]):
-            lows[limit.form] = limit.low, limit
-        if limit.high is not None and (limit.form not in highs or limit.high < highs[limit.form][0]):
-            highs[limit.form] = limit.high, limit
+        by_form.setdefault(limit.form, []).append(limit)
+    lows = {max(alike, key=lambda each: -inf if each.low is None else each.low) for alike in by_form.values()}
+    highs = {min(alike, key=lambda each: inf if each.high is None else each.high) for alike in by_form.values()}
     for guard in guards:
-        if not isinstance(own := guard.condition, Within) or guard.is_by_nature:
-            yield guard
-            continue
-        low, high = (side.get(own.form, (None, None)) for side in (lows, highs))
-        ends = [end if setter is own else None for end, setter in (low, high)]
-        if ends == [own.low, own.high]:
-            yield guard
-        elif ends != [None, None] and isinstance(rest := within(own.form, *ends), Predicate):
+        rest: Condition = guard.condition
+        if isinstance(own := guard.condition, Within) and not guard.is_by_nature:
+            rest = within(own.form, own.low if own in lows else None, own.high if own in highs else None)
+        if isinstance(rest, Predicate):
             yield guard._replace(condition=rest)
-
-
-def _is_on_data(condition: Predicate) -> bool:
-    return any(map(depends_on_data, condition.symbols))
 
 
 def _is_range(condition: Predicate) -> bool:
     return isinstance(condition, Within) and isinstance(condition.form.atom, Symbol)
-
-
-def _divides(condition: Condition) -> bool:
-    """Whether it divides by a formula. It then also says that the formula is not 0, which a proof takes for granted."""
-    if isinstance(condition, bool):
-        return False
-    parts = getattr(condition, "parts", None)
-    return any(map(_divides, parts)) if parts else bool(divisors(condition.form))  # type: ignore[attr-defined]
 
 
 def _in_pool_of(result: Result, condition: Predicate) -> Condition:

@@ -18,23 +18,22 @@ _REASONS = {"user": "you assumed it", "model": "the model states it", "assumptio
 
 
 class Guard(NamedTuple):
-    """A condition to check before a node writes its outputs; with no node, before the run starts."""
-
-    condition: Predicate
-    reason: str
-    node: str | None = None
-    each_iteration: bool = False  # It is for the start of each iteration of that node.
-    is_by_nature: bool = False  # It only says what the symbol is, such as that a dim is not negative.
-
-
-class _Check(NamedTuple):
-    """A guard whose node is still a place."""
+    """A condition to check before a node writes its outputs; with no place, before the run starts."""
 
     condition: Predicate
     reason: str
     place: Place | None = None  # A loop's node in the frame of its own body stands for the start of each iteration.
-    is_by_nature: bool = False
-    is_implied: bool = False  # Nobody stated it, but the room of some tensor rests on it.
+    is_by_nature: bool = False  # It only says what the symbol is, such as that a dim is not negative.
+
+    @property
+    def node(self) -> str | None:
+        return self.place and self.place.label
+
+    @property
+    def each_iteration(self) -> bool:
+        if self.place is None or (owner := self.place.frame.owner) is None:
+            return False
+        return bool(self.place.frame.role) and self.place.node is owner.node
 
 
 def guards_of(schedule: Schedule) -> list[Guard]:
@@ -42,51 +41,38 @@ def guards_of(schedule: Schedule) -> list[Guard]:
     planned = {frame for graph in schedule.family() for frame in graph.frames}
     found: dict[tuple[str, str | None, bool], Guard] = {}
     for root in schedule.frames:
-        stated = list(_stated(root.result))
-        on_data = any(check.place for check in stated)
-        for check in (*stated, *(_implied(root, planned, _Clock(root.result), [], set()) if on_data else ())):
-            for guard in _guards(check, planned):
-                found.setdefault((str(guard.condition), guard.node, guard.each_iteration), guard)
+        guards = list(_stated(root.result, planned))
+        if any(guard.place for guard in guards):
+            guards += _implied(root, planned, _Clock(root.result), [], set())
+        for guard in guards:
+            found.setdefault((str(guard.condition), guard.node, guard.each_iteration), guard)
     return list(found.values())
 
 
-def _stated(result: Result) -> Iterator[_Check]:
+def _stated(result: Result, planned: Container[Frame]) -> Iterator[Guard]:
     used = set(observed(symbols_of(*[claim.condition for claim in result.root.claims])))
     for symbol, origin in result.origins.items():
         for condition in own_conditions(symbol) if origin.input and (symbol in used or not origin.element) else ():
             if isinstance(condition, Predicate):
-                yield _Check(condition, f"it is {origin.why}", is_by_nature=True)
+                yield Guard(condition, f"it is {origin.why}", is_by_nature=True)
     for claim in result.root.claims:
         if claim.kind != "fact":
             reason = _REASONS.get(claim.kind) or f"{claim.place.label if claim.place else 'the model'} needs it"
-            yield _at_origin(result, claim.condition, reason)
+            yield from _at_origin(result, planned, claim.condition, reason)
 
 
-def _at_origin(result: Result, condition: Predicate, reason: str) -> _Check:
-    return _Check(condition, reason, result.origins[observed(condition.symbols)[-1]].place)
-
-
-def _guards(check: _Check, planned: Container[Frame]) -> Iterator[Guard]:
-    """What is stated within a function is checked where it is planned.
+def _at_origin(result: Result, planned: Container[Frame], condition: Predicate, reason: str) -> Iterator[Guard]:
+    """A guard where the last of the symbols is born, or at the call of a function that is not planned inside.
 
     It is also listed at the outermost call, for an executor that has a kernel of its own for the function.
     """
-    if (place := check.place) is None:
-        yield Guard(check.condition, check.reason, None, False, check.is_by_nature)
-        return
-    while place.frame.in_function and place.frame not in planned and place.frame.owner:
+    place = result.origins[observed(condition.symbols)[-1]].place
+    while place and place.frame.in_function and place.frame not in planned:
         place = place.frame.owner
-    yield _guard_at(place, check)
-    if place.frame.in_function and not check.is_implied:
-        while place.frame.in_function and place.frame.owner:
-            place = place.frame.owner
-        yield _guard_at(place, check)
-
-
-def _guard_at(place: Place, check: _Check) -> Guard:
-    owner = place.frame.owner
-    on_entering = owner is not None and bool(place.frame.role) and place.node is owner.node
-    return Guard(check.condition, check.reason, place.label, on_entering)
+    yield Guard(condition, reason, place)
+    while place and place.frame.in_function:
+        place = place.frame.owner
+    yield Guard(condition, reason, place)
 
 
 class _Clock:
@@ -97,9 +83,9 @@ class _Clock:
         for symbol, (_, place, *_) in result.origins.items():
             if place is None:
                 self._after[result.root, id(None)] = symbol.age
-            for each in [place, *[frame.owner for frame in place.frame.lineage()]] if place else ():
-                if each is not None:
-                    self._after[each.frame, id(each.node)] = symbol.age
+            while place is not None:
+                self._after[place.frame, id(place.node)] = symbol.age
+                place = place.frame.owner
         # A fact is stated as simply as earlier conditions allow: with `m == 0` assumed, `n + m == N` reads `n == N`.
         self._facts: dict[Predicate, int] = {}
         for frame in result.root.family():
@@ -111,16 +97,17 @@ class _Clock:
                     rests_on = max(rests_on, observed(claim.condition.symbols)[-1].age)
 
     def after(self, frame: Frame, node: Node | None) -> int | None:
-        """None if nothing is born at or within the node. The frame's owner stands for its inputs."""
+        """The age of the last symbol born at or within the node, if any. The frame's owner stands for its inputs."""
         return self._after.get((frame, id(node)))
 
     def when_sure(self, condition: Predicate) -> int:
+        """The age from which the condition has been checked, or for a fact, all that it rests on has."""
         return max(observed(condition.symbols)[-1].age, self._facts.get(condition, -1))
 
 
 def _implied(
     frame: Frame, planned: Container[Frame], clock: _Clock, checked: Sequence[Predicate], pending: set[Symbol]
-) -> Iterator[_Check]:
+) -> Iterator[Guard]:
     """Guards for sizes whose bounds rest on a condition that can only be checked after they are written.
 
     `n == m` and `m <= 10` bound `n`, but a tensor of `n` may be written before `m` is born. And a loop's trip count is
@@ -132,22 +119,24 @@ def _implied(
     timeline = _Timeline(frame, clock, checked, pending)
     if iteration and owner and pending:
         for condition in timeline.unproved(_iteration_limits(frame, owner, iteration)):
-            yield _Check(condition, "one more iteration must fit", Place(frame, owner.node), is_implied=True)
+            yield Guard(condition, "one more iteration must fit", Place(frame, owner.node))
     children: dict[int, list[Frame]] = {}
     for child in frame.children:
         if child.owner and child in planned:
             children.setdefault(id(child.owner.node), []).append(child)
     if owner and frame.role:
         for condition in timeline.shortfalls(each.name for each in frame.graph.inputs):
-            yield _Check(condition, "what it carries must fit", Place(frame, owner.node), is_implied=True)
+            yield Guard(condition, "what it carries must fit", Place(frame, owner.node))
     for node in frame.graph.nodes:
         for child in children.get(id(node), ()):
             yield from _implied(child, planned, clock, timeline.added, pending)
         timeline.pass_node(node)
         for condition in timeline.shortfalls(node.outputs):
             reason = f"the outputs of {frame.path}{node.name} must fit"
-            check = _Check(condition, reason, Place(frame, node), is_implied=True)
-            yield check if owner else _at_origin(frame.result, condition, reason)
+            if owner:
+                yield Guard(condition, reason, Place(frame, node))
+            else:
+                yield from _at_origin(frame.result, planned, condition, reason)
 
 
 def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator[Condition]:

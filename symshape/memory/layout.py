@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from symshape.memory.liveness import Block, Schedule
 from symshape.memory.placement import Buffer, floor_of, height_of, place
@@ -63,6 +63,25 @@ def least_arena(schedule: Schedule, size_of: Callable[[Size], int], alignment: i
         return aligned(size_of(block.size), alignment)
 
     return floor_of([Buffer(block.first, block.last, least(block)) for block in schedule.blocks])
+
+
+def placements(graphs: Iterable[Schedule], layout: Layout | None) -> dict[str, Any]:
+    """The `tensors` and `workspaces` of a plan's JSON, for the main graph or for the bodies of one node."""
+
+    def entry(block: Block) -> dict[str, Any]:
+        if layout is None:
+            return {"offset": None, "size": block.size and block.size.most}
+        return {"offset": layout.offsets[block], "size": layout.sizes[block]}
+
+    tensors: dict[str, Any] = {}
+    workspaces: dict[str, Any] = {}
+    for graph in graphs:
+        tensors |= {name: entry(block) for name, block in graph.homes.items()}
+        tensors |= {name: {"view_of": viewed} for name, viewed in graph.views.items()}
+        for name, operand in graph.overwrites.items():
+            tensors[name]["in_place_of"] = operand
+        workspaces |= {b.name: entry(b) | placements(b.bodies, layout) for b in graph.blocks if b.size is None}
+    return {"tensors": tensors, "workspaces": workspaces}
 
 
 def aligned(size: int, alignment: int) -> int:

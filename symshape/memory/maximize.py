@@ -91,7 +91,7 @@ class _Search:
             self.untried = f" ({cap} could not be tried, since then {error})"
             return 0
         beside = self.budget.counted(0, planner.outside.footprint(worst_case)) if self.budget.include else 0
-        least = added([planner.lower_bound, beside])
+        least = added([planner.lower_bound(worst_case), beside])
         if least is None or least > self.budget.limit:
             return least
         return added([planner.layout and planner.layout.arena, beside])

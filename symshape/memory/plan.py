@@ -1,4 +1,7 @@
-"""A memory plan, for all admitted sizes or for given ones, and its JSON."""
+"""A memory plan, for all admitted sizes or for given ones.
+
+Its JSON format is a promise: add keys, and never change the meaning of one.
+"""
 
 from __future__ import annotations
 
@@ -10,16 +13,18 @@ from typing import Any
 
 from symshape.errors import ShapeError, SymshapeError
 from symshape.expr import Dim, evaluate, holds, to_text
-from symshape.memory import document, notes
+from symshape.memory import notes
 from symshape.memory.budget import Budget
 from symshape.memory.footprint import Footprint, added
-from symshape.memory.layout import Layout, least_arena
+from symshape.memory.guards import Guard
+from symshape.memory.layout import Layout, placements
 from symshape.memory.liveness import Block, node_key
 from symshape.memory.peak import Peak
 from symshape.memory.planner import Planner, worst_case
 from symshape.memory.sizes import Size
 from symshape.solver import Scope
 
+FORMAT = 1
 _MOST_NAMED = 5
 _LONGEST_FORMULA = 80
 
@@ -84,25 +89,26 @@ class ArenaPlan:
     def to_dict(self) -> dict[str, Any]:
         planner, schedule, footprint = self.planner, self.planner.schedule, self.footprint
         return {
-            "format": document.FORMAT,
+            "format": FORMAT,
             "alignment": planner.alignment,
             "arena_bytes": self.arena_bytes,
-            "lower_bound_bytes": self._lower_bound,
+            "lower_bound_bytes": planner.lower_bound(self._size_of),
             "total_bytes": self.total_bytes,
             "peak": self._peak_entry(),
             **({"at": dict(self._sizes)} if self._sizes is not None else {}),
             **({"maximized": dict(self._maximized)} if self._maximized else {}),
             **({"budget": self._budget_entry(self._budget)} if self._budget else {}),
             "order": list(map(node_key, schedule.frame.graph.nodes)),
-            **document.placements([schedule], self._layout),
+            **placements([schedule], self._layout),
             "unplanned": {name: gap.reason for graph in schedule.family() for name, gap in graph.unsized.items()},
             "input_bytes": footprint.inputs,
             "constant_bytes": footprint.weights,
             "default_input_bytes": footprint.defaults,
             "computed_constant_bytes": footprint.computed,
-            "profile": planner.profile,
-            **document.checks(planner.checks),
-            "notes": [document.remark(note) for note in self.remarks],
+            "profile": planner.entry.profile(),
+            "entry": list(map(_check, planner.entry.checks)),
+            "guards": [_check(guard) for guard in planner.guards if guard.place],
+            "notes": [note._asdict() | {"tensors": list(note.tensors)} for note in self.remarks],
         }
 
     def to_csv(self) -> str:
@@ -147,10 +153,6 @@ class ArenaPlan:
     def _outside_obstacles(self) -> list[notes.Remark]:
         return notes.unbounded_total(self.planner.schedule, self.planner.outside.inputs, self.footprint)
 
-    @property
-    def _lower_bound(self) -> int | None:
-        return self._layout and least_arena(self.planner.schedule, self._size_of, self.planner.alignment)
-
     def _complete(self, wanted: str) -> Layout:
         if self._layout is None:
             reasons = [note.message for note in self._obstacles]
@@ -181,6 +183,11 @@ class ArenaPlan:
             "formula_at_node": to_text(peak.formula_at_node),
             "tensors": [_part(block, size, values) for block, size in peak.tensors],
         }
+
+
+def _check(guard: Guard) -> dict[str, Any]:
+    where = {"node": guard.node, "each_iteration": guard.each_iteration} if guard.place else {}
+    return {"condition": str(guard.condition), "reason": guard.reason, **where}
 
 
 def _part(block: Block, size: Size, values: Mapping[str, int] | None) -> dict[str, Any]:

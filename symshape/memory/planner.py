@@ -8,13 +8,12 @@ from typing import Any
 
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, evaluate, ge, holds, symbols_of
-from symshape.memory import document
 from symshape.memory.audit import faults_of
 from symshape.memory.dynamic import DynamicSizes
 from symshape.memory.entry import Entry
 from symshape.memory.footprint import Outside
 from symshape.memory.guards import Guard, guards_of
-from symshape.memory.layout import Layout, Stacking, least_arena, packed, stacked, stacking_of
+from symshape.memory.layout import Layout, Stacking, least_arena, packed, placements, stacked, stacking_of
 from symshape.memory.liveness import schedule_of
 from symshape.memory.peak import Peak
 from symshape.memory.sizes import Size
@@ -33,7 +32,7 @@ class Planner:
         self.result = result
         self.alignment, self.in_place = alignment, in_place
         self.schedule = schedule_of(result, in_place=in_place)
-        self.dynamic = DynamicSizes(self.schedule)
+        self.dynamic = DynamicSizes(result)
         self._reaching: dict[tuple[Scope, Dim], Sizes | None] = {}
 
     def __reduce__(self) -> tuple[Callable[..., Planner], tuple[Result, int]]:
@@ -52,25 +51,12 @@ class Planner:
         return guards_of(self.schedule)
 
     @cached_property
-    def checks(self) -> list[Guard]:
-        """The guards as they are published, without the entry checks that others imply."""
-        return [*self._entry.checks, *[guard for guard in self.guards if guard.node is not None]]
-
-    @property
-    def profile(self) -> dict[str, Any]:
-        return self._entry.profile()
-
-    @cached_property
-    def _entry(self) -> Entry:
+    def entry(self) -> Entry:
         return Entry(self.result, self.guards)
 
     @cached_property
-    def lower_bound(self) -> int | None:
-        return least_arena(self.schedule, worst_case, self.alignment) if self._is_sized(worst_case) else None
-
-    @cached_property
     def layout(self) -> Layout | None:
-        return self._audited(packed(self.schedule, worst_case, self.alignment)) if self._is_sized(worst_case) else None
+        return self._packed(worst_case)
 
     @cached_property
     def stacking(self) -> Stacking | None:
@@ -111,19 +97,24 @@ class Planner:
         sizes = self._reaching[scope, formula]
         return most if sizes is None else evaluate(formula, sizes)
 
+    def lower_bound(self, size_of: Callable[[Size], Any]) -> int | None:
+        return least_arena(self.schedule, size_of, self.alignment) if self._is_sized(size_of) else None
+
     def layout_at(self, size_of: Callable[[Size], Any]) -> Layout | None:
-        if self.stacking is not None:
-            return self._audited(stacked(self.schedule, self.stacking, size_of, self.alignment))
+        if self.stacking is None:
+            return self._packed(size_of)
+        return self._audited(stacked(self.schedule, self.stacking, size_of, self.alignment))
+
+    def _packed(self, size_of: Callable[[Size], Any]) -> Layout | None:
         return self._audited(packed(self.schedule, size_of, self.alignment)) if self._is_sized(size_of) else None
 
     def _is_sized(self, size_of: Callable[[Size], int | None]) -> bool:
-        graphs = list(self.schedule.family())
-        sizes = {block.size for graph in graphs for block in graph.blocks if block.size}
+        sizes = {block.size for graph in self.schedule.family() for block in graph.blocks if block.size}
         return self.schedule.is_complete and None not in map(size_of, sizes)
 
     def _audited(self, layout: Layout) -> Layout:
         published = {"arena_bytes": layout.arena, "alignment": self.alignment}
-        if faults := faults_of(self.schedule.frames, published | document.placements([self.schedule], layout)):
+        if faults := faults_of(self.schedule.frames, published | placements([self.schedule], layout)):
             raise SymshapeError(f"the plan is not safe, which is a bug in symshape: {faults[0]}")
         return layout
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from symshape.check.admission import sizes_text
+from symshape.errors import counted
 from symshape.memory.execution import PlanViolation, hold_against_run
 from symshape.memory.plan import ArenaPlan
 from symshape.runtime.interface import ExecutionError, PlacingRuntime, Runtime
@@ -39,7 +40,7 @@ def plan_verdict(
         reasons = [f"  {note['message']}" for note in static["notes"] if note["kind"] != "warning"]
         return False, "\n".join(["NOT CHECKED: no run had a plan to be held against", *reasons])
     which = "the plan for its sizes" + ", and the static plan" * (static["arena_bytes"] is not None)
-    lines = [f"plan ok: every tensor fit its room in {measured} run{'s' * (measured != 1)} ({which})"]
+    lines = [f"plan ok: every tensor fit its room in {counted(measured, 'run')} ({which})"]
     if compared:
         lines.append(f"  {compared} ran inside one buffer, and gave the same results as a plain run")
     elif isinstance(runtime, PlacingRuntime):
