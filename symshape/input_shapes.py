@@ -73,7 +73,7 @@ def refuse_unclear_dims(
         if dim.lower() in _VAGUE_NAMES and uses[dim] > 1:
             raise SymshapeError(f"every dim named {dim!r} would be the same size; write ? for a size of its own")
         if re.fullmatch(r"\d+ *[-:~] *\d+|.*\.\..*", dim):
-            raise SymshapeError(f"{dim!r} is not a dim; for a range, name the dim and bound it, as in --dim B=1..8")
+            raise SymshapeError(f"{dim!r} is not a dim; for a range, give it a name, B say, and assume 1 <= B <= 8")
         if dim.isidentifier() or re.fullmatch(r"[^\W\d]\w*(?:\.\w+|-[^\W\d]\w+)+", dim):
             continue
         formula = parse(dim)

@@ -88,3 +88,5 @@ def test_an_axis_that_cannot_be_bounded_is_refused(key, message):
 def test_advice_in_python_names_no_flag():
     for analysis in (infer(graphs.nonzero()), infer(graphs.nonzero(), shapes={"x": None})):
         assert "--" not in f"{analysis} {analysis.plan().to_dict()['notes']} {analysis.why('idx')}"
+    with pytest.raises(SymshapeError, match="and assume 1 <= B <= 8"):
+        infer(graphs.nonzero(), shapes={"x": ["1..8", 3]})

@@ -15,7 +15,7 @@ from symshape import ir
 from symshape.builder.draft import Draft, GraphValue
 from symshape.builder.dtypes import exact_array, type_name, widest
 from symshape.builder.operands import Numbers, as_value, read_operand
-from symshape.builder.sizes import Sizes
+from symshape.builder.sizes import SizeNodes
 from symshape.builder.steps import Body, Step, graph_of, nodes_in, type_of
 from symshape.errors import ShapeError, SymshapeError
 
@@ -65,7 +65,7 @@ def cond(
 def loop(draft: Draft, trips: object, carried: Sequence[object], body: Callable[..., object]) -> tuple[GraphValue, ...]:
     if not isinstance(carried, list | tuple) or not carried:
         raise SymshapeError(f"carried is a list of one or more initial values, not {carried!r}")
-    sizes, count = Sizes(draft), as_value(draft, read_operand(draft, trips))
+    sizes, count = SizeNodes(draft), as_value(draft, read_operand(draft, trips))
     if "int" not in (count.dtype or "int"):
         raise ShapeError(f"trips is an integer value, an int or a dim, not {count.dtype}")
     initial = [as_value(draft, read_operand(draft, each)) for each in carried]

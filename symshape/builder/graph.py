@@ -11,7 +11,7 @@ import onnx
 from symshape.builder import control
 from symshape.builder.draft import Draft, GraphValue
 from symshape.builder.dtypes import as_array
-from symshape.builder.inference import builtin_domain, users_domain
+from symshape.builder.inference import domain_of
 from symshape.builder.inputs import declare
 from symshape.builder.operands import as_value, operands_for, read_operand
 from symshape.builder.steps import graph_of, model_of, nodes_in, type_of
@@ -96,7 +96,7 @@ class GraphBuilder(Reasoner):
         `ShapeError` if the operator cannot run on these shapes or dtypes.
         """
         draft = self._draft
-        domain = _domain_of(op_type, attributes) if domain is None else domain
+        domain = domain_of(op_type, attributes) if domain is None else domain
         if outputs is None:
             outputs = onnx.defs.get_schema(op_type, domain).min_output if onnx.defs.has(op_type, domain) else 1
             outputs = 3 if (domain, op_type) == ("symshape", "UniqueConsecutive") else outputs
@@ -170,11 +170,3 @@ class GraphBuilder(Reasoner):
     def _require_main_graph(self, call: str) -> None:
         if self._draft.open_bodies:
             raise SymshapeError(f"{call} is for the whole graph; call it outside the functions of cond and loop")
-
-
-def _domain_of(op_type: str, attributes: Mapping[str, Any]) -> str:
-    if (domain := users_domain(op_type)) is not None:
-        return domain
-    if op_type == "NonZero" and "output_type" in attributes:
-        return "symshape"
-    return "" if onnx.defs.has(op_type) else builtin_domain(op_type)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+import onnx
 from onnx import GraphProto, NodeProto, TensorProto
 
 from symshape import ir
@@ -49,12 +50,12 @@ class Inference:
         model = model_of(GraphProto(), opset, ["ai.onnx.ml"])
         dialect = Dialect(model, None)
         self._reader = dialect.reader
-        self.run = Run(Request(program_of(model, dialect), tuple(assumptions), strict, user_rules=USER_RULES.rules))
-        self._frame = self.run.root
+        self._run = Run(Request(program_of(model, dialect), tuple(assumptions), strict, user_rules=USER_RULES.rules))
+        self._frame = self._run.root
         self._levels: list[_Level] = []
         # Symbols are named by their node's place in the file, so this lists the nodes in that order, open bodies too.
         self._order = ir.Graph([], [], [], {})
-        self.run.namer = Namer(self._order)
+        self._run.namer = Namer(self._order)
         self.holders: dict[Expr, Anchor] = {}  # Where a running graph can read each size.
         self.never_runs = False  # The steps are now in a body that is proved not to run.
 
@@ -83,7 +84,10 @@ class Inference:
         else:
             counts = len(frame.claims), len(self._order.nodes), len(self.holders)
             self._levels.append(_Level(frame, frame.scope, *counts, self.never_runs))
-            self._open(step) if isinstance(step, Body) else self._assume(step)
+            if isinstance(step, Body):
+                self._open(step)
+            else:
+                self._assume(step)
 
     def leave(self) -> None:
         """Forget the latest body and all in it, or the latest assumption if no step has come after it."""
@@ -91,7 +95,7 @@ class Inference:
         if frame is not self._frame:
             self._frame.discard()
             del self._order.nodes[nodes:]
-            self.run.namer = Namer(self._order)
+            self._run.namer = Namer(self._order)
         while len(self.holders) > holders:
             self.holders.popitem()
         del frame.claims[claims:]
@@ -113,7 +117,7 @@ class Inference:
             if before is None or failure.condition is False:
                 raise
             frame.scope, operands = before, [frame.values[name] for name in node.inputs]
-            results = self.run.program.fallback(Op(frame, node, operands), operands)
+            results = self._run.program.fallback(Op(frame, node, operands), operands)
             frame.values.update({name: result for name, result in zip(node.outputs, results) if name})
         self._find_holders(node.outputs)
 
@@ -123,7 +127,7 @@ class Inference:
         frame = self._frame
         frame.scope = frame.scope.child()
         frame.take_as_given("user", formula)
-        if not is_possible(frame.scope, formula.condition(self.run.pool.symbols)):
+        if not is_possible(frame.scope, formula.condition(self._run.pool.symbols)):
             raise ShapeError(f"the assumption {formula.text!r} holds at none of the admitted sizes")
 
     def _open(self, body: Body) -> None:
@@ -166,10 +170,11 @@ def _on_any_trip(op: Op, first: ir.Value, position: int) -> ir.Value:
     return ir.Sequence(first.dtype, size("length")) if isinstance(first, ir.Sequence) else ir.UNKNOWN
 
 
-def users_domain(op_type: str) -> str | None:
-    """The domain of the latest rule that a user registered under this name."""
-    return next((domain for domain, name in reversed(USER_RULES.rules) if name == op_type), None)
-
-
-def builtin_domain(op_type: str) -> str:
+def domain_of(op_type: str, attributes: Container[str]) -> str:
+    """That of the latest rule that a user registered under this name; else ONNX's own; else the first with a rule."""
+    for domain, name in reversed(USER_RULES.rules):
+        if name == op_type:
+            return domain
+    if onnx.defs.has(op_type):
+        return "symshape" if op_type == "NonZero" and "output_type" in attributes else ""
     return next((domain for domain in rules.MODULES if rules.find(ir.Operator(op_type, domain, 99, {}, 1))), "")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from symshape.builder.draft import Draft, GraphValue
 from symshape.builder.dtypes import as_array, dtype_of, exact_array, operand_dtypes, type_name, widest
-from symshape.builder.sizes import Sizes
+from symshape.builder.sizes import SizeNodes
 from symshape.errors import SymshapeError
 from symshape.expr import Formula, parse
 
@@ -74,7 +74,7 @@ def as_value(draft: Draft, operand: Operand, dtype: str | None = None) -> GraphV
         return draft.constant(exact_array(operand.array, dtype))
     if widest([dtype, operand.natural]) != dtype or "(" in dtype:
         raise SymshapeError(f"a formula or list of {operand.natural} would lose its value as {dtype}, which is needed")
-    return Sizes(draft).tensor(operand.entries, operand.shape, dtype)
+    return SizeNodes(draft).tensor(operand.entries, operand.shape, dtype)
 
 
 def operands_for(draft: Draft, op_type: str, domain: str, given: Sequence[object]) -> list[GraphValue | None]:

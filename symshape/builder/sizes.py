@@ -24,7 +24,7 @@ _COMPARISONS = {"==": "Equal", "<": "Less", ">": "Greater"}
 _OPPOSITES = {"!=": "==", ">=": "<", "<=": ">"}
 
 
-class Sizes:
+class SizeNodes:
     """Each node is emitted once: an equal one that can still be used takes its place."""
 
     def __init__(self, draft: Draft) -> None:

@@ -31,9 +31,8 @@ def campaign_text(checker: Checker, campaign: Campaign) -> str:
     lines += _grouped(campaign.repeated, "could execute only on plainer data")
     lines += _grouped(campaign.outside, "had data outside the analysis")
     if campaign.ran_out_of_time:
-        lines.append(
-            f"note: time was up after {counted(campaign.runs, 'run')}; --runs N makes N, however long they take"
-        )
+        way = "--runs N" if checker.result.request.command_line else "runs=N"
+        lines.append(f"note: time was up after {counted(campaign.runs, 'run')}; {way} makes N, however long they take")
     return "\n".join([*lines, *note_lines(checker, checks)])
 
 

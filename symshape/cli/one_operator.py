@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable
+from inspect import CO_VARKEYWORDS
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import onnx
 
 from symshape.builder import GraphBuilder
 from symshape.cli import syntax
+from symshape.driver import request_for
 from symshape.errors import LoadError, SymshapeError, suggestion
 from symshape.frontends.onnx.rules.inert import inert_attributes
 from symshape.frontends.onnx.rules.table import RULES, attributes_read
@@ -30,8 +32,8 @@ def graph_of(name: str, operands: list[str], settings: list[str], outputs: int |
     if taken := sorted(attributes.keys() & {"op_type", "outputs", "domain", "name", "self"}):
         raise SymshapeError(f"{name} has no attribute {taken[0]!r}")
     schema = onnx.defs.get_schema(name) if not domain and onnx.defs.has(name) else None
-    builder = GraphBuilder()
-    values = [_operand(builder, text, each) for text, each in zip(operands, _names("x", len(operands)))]
+    builder, dims = GraphBuilder(), list[object]()
+    values = [_operand(builder, text, each, dims) for text, each in zip(operands, _names("x", len(operands)))]
     count = outputs if outputs is not None else _output_count(name, schema, operands, attributes)
     if not 1 <= count <= 1000:
         raise SymshapeError(f"an operator has from 1 to 1000 outputs, not {count}")
@@ -40,19 +42,19 @@ def graph_of(name: str, operands: list[str], settings: list[str], outputs: int |
     except LoadError:
         _refuse_unknown_attributes(name, attributes, list(schema.attributes) if schema else list(attributes))
         raise
-    run = builder._draft.inference.run
-    if (binding := run.binding(run.program.graph.nodes[0])) is None:
-        raise SymshapeError(
-            f"there is no rule for the operator {name!r}{suggestion(name, _operator_names(run.request.user_rules))}"
-        )
-    operator = run.program.graph.nodes[0].operator
-    if not domain or run.request.user_rule(operator) is None:
-        known = [*attributes_read(binding.rule.function), *binding.attributes, *(schema.attributes if schema else ())]
+    request = request_for(builder)
+    operator = request.program.graph.nodes[-1].operator
+    if (rule := request.user_rule(operator) or request.program.find_rule(operator)) is None:
+        names = _operator_names(request.user_rules)
+        raise SymshapeError(f"there is no rule for the operator {name!r}{suggestion(name, names)}")
+    if not (domain and rule.from_user) and not rule.function.__code__.co_flags & CO_VARKEYWORDS:
+        known = [*attributes_read(rule.function), *(schema.attributes if schema else ())]
         _refuse_unknown_attributes(name, attributes, [*known, *inert_attributes(operator.domain, name)])
     return builder
 
 
-def _operand(builder: GraphBuilder, text: str, name: str) -> object:
+def _operand(builder: GraphBuilder, text: str, name: str, every_dim: list[object]) -> object:
+    """`every_dim` has the dims of the earlier operands, and gains those of this one."""
     text = text.strip()
     if text in _LEFT_OUT:
         return None
@@ -62,8 +64,8 @@ def _operand(builder: GraphBuilder, text: str, name: str) -> object:
         raise SymshapeError(f"cannot read the operand {text!r}; {_EXAMPLES}")
     if match["elements"] is None:
         dims = declared_dims(syntax.shape(match["dims"] or ""))
-        earlier = [dim for each in builder._draft.inference.run.root.graph.inputs for dim in each.type.dims or ()]
-        refuse_unclear_dims(dims, [*earlier, *(dims or ())])
+        every_dim += dims or ()
+        refuse_unclear_dims(dims, every_dim)
         return builder.input(name, match["dtype"], dims)
     if (elements := _literal(match["elements"])) is None or match["dims"] is not None:
         raise SymshapeError(f"cannot read the constant {text!r}; {_EXAMPLES}")
