@@ -8,8 +8,9 @@ from functools import cache, partial
 from typing import Any
 
 from symshape.errors import ShapeError, SymshapeError
-from symshape.expr import Condition, Dim, Symbol, all_of, eq, holds, substitute, substitute_condition, symbols_of
-from symshape.ir import Optional, Tensor, Value
+from symshape.expr import Condition, Dim, Predicate, Symbol, all_of, eq, holds, substitute, substitute_condition
+from symshape.ir import Tensor
+from symshape.ir.values import unwrapped
 from symshape.result import Claim, Frame, Result, settled
 from symshape.solver import Scope, own_conditions
 from symshape.solver.search import clash, is_possible, nearest_sizes, tight_extent
@@ -67,19 +68,21 @@ def shapes_at(result: Result, sizes: Mapping[str, int]) -> dict[str, tuple[int |
         if (scope := scope_at(frame, sizes)).feasible:
             extent = cache(partial(_extent, scope, known))
             for name, value in frame.values.items():
-                if name not in frame.graph.constants and (tensor := _tensor_in(scope, value)) is not None:
-                    shapes[frame.path + name] = None if tensor.dims is None else tuple(map(extent, tensor.dims))
+                if name not in frame.graph.constants and isinstance(x := unwrapped(value), Tensor):
+                    dims = settled(scope, x).dims
+                    shapes[frame.path + name] = None if dims is None else tuple(map(extent, dims))
     return shapes
+
+
+def given_claims(result: Result, other: Result) -> list[Claim]:
+    """The user's assumptions, in the symbols of another inference of the model that was made without them."""
+    symbols = other.pool.symbols
+    conditions = [(each.condition(symbols), each.text) for each in result.given if each.names <= symbols.keys()]
+    return [Claim("user", condition, text) for condition, text in conditions if isinstance(condition, Predicate)]
 
 
 def sizes_text(sizes: Mapping[str, int]) -> str:
     return ", ".join(f"{name}={size}" for name, size in sizes.items())
-
-
-def _tensor_in(scope: Scope, value: Value | None) -> Tensor | None:
-    if isinstance(value, Optional):
-        return _tensor_in(scope, value.value)
-    return settled(scope, value) if isinstance(value, Tensor) else None
 
 
 def _extent(scope: Scope, known: Mapping[Symbol, int], dim: Dim) -> int | range:
@@ -110,7 +113,7 @@ def _objections(result: Result, given: Mapping[str, int]) -> list[str]:
     known = _by_symbol(result, given)
 
     def is_broken(condition: Condition) -> bool:
-        if symbols_of(condition) <= known.keys():
+        if isinstance(condition, bool) or condition.symbols <= known.keys():
             return not holds(condition, given)
         try:
             return substitute_condition(condition, known) is False

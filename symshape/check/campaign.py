@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ _DEFAULT_SECONDS = 25
 _SHRINKING_RUNS = 200
 _SHRINKING_SECONDS = 15
 _FARTHEST_STEP = 1024
+_PLAINEST = ("ones",), ("zeros",)  # The styles of data that a model is likeliest to accept.
 
 
 class Trial(NamedTuple):
@@ -130,7 +132,7 @@ class Explorer:
         first = self._attempt(trial, deadline)
         if first.check.error is None or trial.should_fail or isinstance(first.check.error, NoKernelError):
             return first
-        for styles in [plain for plain in (("ones",), ("zeros",)) if plain != trial.styles]:
+        for styles in [plain for plain in _PLAINEST if plain != trial.styles]:
             again = self._attempt(trial._replace(styles=styles), deadline)
             if again.check.error is None:
                 repeated.append(first)
@@ -147,32 +149,24 @@ class Explorer:
 
     def _shrunk(self, attempt: Attempt) -> Attempt:
         """The smallest sizes found at which the same node breaks the same kind of claim."""
-        culprit, deadline = attempt.check.violations[0], time.monotonic() + _SHRINKING_SECONDS
-        allowed = self.chooser.assumes if culprit.kind == "requirement" else self.chooser.admits
-        tried: list[Trial] = []
-        while len(tried) < _SHRINKING_RUNS:
-            styles = dict.fromkeys([attempt.trial.styles, ("ones",), ("zeros",)])
-            smaller = (
-                attempt.trial._replace(sizes=s, styles=d)
-                for s in _smaller(attempt.trial.sizes, allowed)
-                for d in styles
-            )
-            for trial in itertools.islice((t for t in smaller if t not in tried), _SHRINKING_RUNS - len(tried)):
-                tried.append(trial)
-                try:
-                    other = self._attempt(trial, deadline)
-                except OutOfTime:
-                    return attempt
-                if (
-                    self._is_finding(other.check)
-                    and (first := other.check.violations[0]).kind == culprit.kind
-                    and first.node == culprit.node
-                ):
-                    attempt = other
-                    break
-            else:
-                break
+        deadline, tried = time.monotonic() + _SHRINKING_SECONDS, list[Trial]()
+        with suppress(OutOfTime):
+            while smaller := self._smaller_finding(attempt, tried, deadline):
+                attempt = smaller
         return attempt
+
+    def _smaller_finding(self, attempt: Attempt, tried: list[Trial], deadline: float) -> Attempt | None:
+        trial, culprit = attempt.trial, attempt.check.violations[0]
+        allowed = self.chooser.assumes if culprit.kind == "requirement" else self.chooser.admits
+        styles = dict.fromkeys([trial.styles, *_PLAINEST])
+        smaller = (trial._replace(sizes=s, styles=each) for s in _smaller(trial.sizes, allowed) for each in styles)
+        for untried in itertools.islice((each for each in smaller if each not in tried), _SHRINKING_RUNS - len(tried)):
+            tried.append(untried)
+            other = self._attempt(untried, deadline)
+            first = other.check.violations[0] if self._is_finding(other.check) else None
+            if first and (first.kind, first.node) == (culprit.kind, culprit.node):
+                return other
+        return None
 
 
 def _file(campaign: Campaign, attempt: Attempt) -> None:

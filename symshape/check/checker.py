@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from symshape.check.admission import given_claims
 from symshape.check.comparison import Comparison, Statements
 from symshape.check.results import Check, Observation, Violation
-from symshape.check.trace import Layout, Trace, numpy_dtype
+from symshape.check.trace import Bodies, Trace, numpy_dtype
 from symshape.errors import SymshapeError, suggestion
-from symshape.expr import Predicate
 from symshape.ir import Declared
-from symshape.result import Claim, Request, Result
+from symshape.result import Request, Result
 from symshape.runtime.interface import Array, ExecutionError, Observer, RefusedError, Runtime, UndefinedError
 
 
@@ -31,8 +31,11 @@ class Checker:
             self._notes.append(f"where {name} departs from the spec, the shapes were inferred again to follow it")
         self.result = result
         self.statements = Statements(result, symbols, requires)
-        self._layout = Layout(result)
+        assumed = [claim for claim in result.root.claims if claim.kind in ("user", "model", "assumption")]
+        self._preconditions = [*requires, *assumed]
+        self._bodies = Bodies(result)
         self._unassuming = _without_assumptions_on_data(result)
+        self._other_runtime = cache(self._open_other_runtime)
         self.crashed_rules = [
             Violation("internal", note.place.label if note.place else "", "it should be inferred", note.message, {})
             for note in result.notes
@@ -48,7 +51,7 @@ class Checker:
         feeds = self.feeds(inputs)
         if self.crashed_rules:
             return Check({}, self.crashed_rules)
-        comparison, trace = Comparison(self.statements), Trace(self._layout)
+        comparison, trace = Comparison(self.statements), Trace(self._bodies)
         for each in self.result.program.graph.inputs:
             if each.name in feeds:
                 trace.value(each.name, feeds[each.name])
@@ -58,24 +61,24 @@ class Checker:
             return Check(self._sizes(trace), comparison.violations)
 
         # What the inputs alone decide can explain a failure, even where the runtime shows nothing before it.
-        comparison.conditions(trace.root, [*self.statements.requires, *self._given()])
+        comparison.conditions(trace.root, self._preconditions)
         on_entry, entry_sizes = comparison.violations, self._sizes(trace)
-        comparison, trace = Comparison(self.statements), Trace(self._layout, deadline)
-        witness = self._unassuming and Trace(self._unassuming)
+        comparison, trace = Comparison(self.statements), Trace(self._bodies, deadline)
+        unassumed = self._unassuming and Trace(self._unassuming)
         try:
-            self.runtime.run(feeds, _Both(trace, witness) if witness else trace)
+            self.runtime.run(feeds, _Both(trace, unassumed) if unassumed else trace)
         except ExecutionError as error:
             trace.root.settle()
-            comparison.conditions(trace.root, [*self.statements.requires, *self._given()])
+            comparison.conditions(trace.root, self._preconditions)
             return Check(entry_sizes | self._sizes(trace), on_entry or comparison.violations, error, notes=self.notes)
         trace.root.settle()
         comparison.everything(trace.root)
         sizes, violations = self._sizes(trace), comparison.violations
-        if witness:
-            witness.root.settle()
-            erased = self._sizes(witness).items() - sizes.items()
+        if unassumed:
+            unassumed.root.settle()
+            erased = self._sizes(unassumed).items() - sizes.items()
             comparison.observations += [Observation(name, size, None, None) for name, size in erased]
-            sizes, violations = sizes | self._sizes(witness), self._broken_assumptions(witness) or violations
+            sizes, violations = sizes | self._sizes(unassumed), self._broken_assumptions(unassumed) or violations
         if violations and violations[0].kind != "assumption" and (undefined := self._undefined(trace, feeds)):
             return Check(sizes, [], undefined, notes=self.notes)
         if violations and violations[0].kind == "requirement" and (refusal := self._refusal(feeds)):
@@ -86,18 +89,14 @@ class Checker:
     def _undefined(self, trace: Trace, feeds: Mapping[str, Any]) -> UndefinedError | None:
         """The run's first undefined result. The promise counts it as an error, so such a run contradicts nothing."""
         with contextlib.suppress(ExecutionError):
-            if (interpreter := self._interpreter) is not None:
-                trace = Trace(self._layout)
+            if (interpreter := self._other_runtime(self.result.program.front_end.interpreter)) is not None:
+                trace = Trace(self._bodies)
                 interpreter.run(feeds, trace)
         return trace.first_undefined
 
-    @cached_property
-    def _interpreter(self) -> Runtime | None:
-        return self._other_runtime(self.result.program.front_end.interpreter)
-
     def _refusal(self, feeds: Mapping[str, Any]) -> RefusedError | None:
         """A requirement is false only if the format's referee also runs without it: other runtimes may be laxer."""
-        if (referee := self._referee) is None:
+        if (referee := self._other_runtime(self.result.program.front_end.referee)) is None:
             return None
         try:
             referee.run(feeds, Observer())
@@ -108,27 +107,16 @@ class Checker:
                 self._notes.append(note)
         return None
 
-    @cached_property
-    def _referee(self) -> Runtime | None:
-        return self._other_runtime(self.result.program.front_end.referee)
-
-    def _other_runtime(self, name: str) -> Runtime | None:
+    def _open_other_runtime(self, name: str) -> Runtime | None:
         is_available = name and name != self.runtime.name and find_spec(name)
         return open_runtime(self.result.request, name) if is_available else None
-
-    def _given(self) -> list[Claim]:
-        return [claim for claim in self.result.root.claims if claim.kind in ("user", "model", "assumption")]
 
     def _sizes(self, trace: Trace) -> dict[str, int]:
         return {name: trace.root.sizes[name] for name in self.statements.listed if name in trace.root.sizes}
 
-    def _broken_assumptions(self, witness: Trace) -> list[Violation]:
-        result = witness.layout.result
-        formulas = [formula for formula in self.result.given if formula.names <= result.pool.symbols.keys()]
-        conditions = [formula.condition(result.pool.symbols) for formula in formulas]
-        claims = [Claim("user", condition) for condition in conditions if isinstance(condition, Predicate)]
-        comparison = Comparison(self.statements)
-        for activation in witness.root.family():
+    def _broken_assumptions(self, unassumed: Trace) -> list[Violation]:
+        comparison, claims = Comparison(self.statements), given_claims(self.result, unassumed.bodies.result)
+        for activation in unassumed.root.family():
             comparison.conditions(activation, claims)
         return comparison.violations
 
@@ -181,11 +169,11 @@ def _as_value(value: Any, declared: Declared) -> Any:
     return array.astype(str).astype(object) if array.dtype.kind in "SU" else array
 
 
-def _without_assumptions_on_data(result: Result) -> Layout | None:
+def _without_assumptions_on_data(result: Result) -> Bodies | None:
     """An assumption such as `n == 4` erases its symbol from the shapes, so only another analysis can show it broken."""
     inputs = {name for name, symbol in result.pool.symbols.items() if symbol.kind == "input"}
     kept = tuple([formula for formula in result.given if formula.names <= inputs])
-    return None if len(kept) == len(result.given) else Layout(result.rerun(assumptions=kept))
+    return None if len(kept) == len(result.given) else Bodies(result.rerun(assumptions=kept))
 
 
 class _Both(Observer):

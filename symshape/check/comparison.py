@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from symshape.check.results import Kind, Observation, Violation
-from symshape.check.trace import Activation, Seen, Sizes
+from symshape.check.trace import Activation, Bindings, Seen
 from symshape.expr import Dim, Expr, Symbol, by_age, holds, symbols_of, to_text
 from symshape.ir import Map, Optional, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
@@ -132,7 +132,7 @@ class Comparison:
             yield f"is {claimed}", f"it is {_text(seen)}"
 
     def _tensor_faults(
-        self, sizes: Sizes, frame: Frame | None, claimed: Tensor, seen: Seen
+        self, sizes: Bindings, frame: Frame | None, claimed: Tensor, seen: Seen
     ) -> Iterator[tuple[str, str]]:
         self.claims += (claimed.dtype is not None) + (claimed.dims is not None)
         if claimed.dtype not in (None, seen.dtype) or (claimed.dims is not None and claimed.rank != len(seen.shape)):
@@ -152,7 +152,7 @@ class Comparison:
                 yield f"has every element {fault}", "they run from {} to {}".format(*seen.extremes)
 
     def _sequence_faults(
-        self, sizes: Sizes, frame: Frame | None, claimed: SequenceValue, seen: list[Any]
+        self, sizes: Bindings, frame: Frame | None, claimed: SequenceValue, seen: list[Any]
     ) -> Iterator[tuple[str, str]]:
         for fault in self._dim_faults(sizes, frame, claimed.length, len(seen)):
             yield f"has a length {fault}", f"it is {len(seen)}"
@@ -177,7 +177,7 @@ class Comparison:
             for fault in self._range_faults(sizes, axis.total, axis.total, total, total):
                 yield f"has a sum over axis {number} {fault}", f"it is {total}"
 
-    def _dim_faults(self, sizes: Sizes, frame: Frame | None, dim: Dim, size: int) -> Iterator[str]:
+    def _dim_faults(self, sizes: Bindings, frame: Frame | None, dim: Dim, size: int) -> Iterator[str]:
         if isinstance(dim, Expr) and not sizes.knows(dim.symbols):
             self.unchecked += 1
         yield from self._range_faults(sizes, dim, dim, size, size)
@@ -186,7 +186,7 @@ class Comparison:
                 yield from self._range_faults(sizes, simple, simple, size, size)
             yield from self._range_faults(sizes, None, self.statements.extent(frame, dim)[1], size, size)
 
-    def _range_faults(self, sizes: Sizes, low: Dim | None, high: Dim | None, least: int, most: int) -> Iterator[str]:
+    def _range_faults(self, sizes: Bindings, low: Dim | None, high: Dim | None, least: int, most: int) -> Iterator[str]:
         """The ends of `low..high` that `least..most` passes."""
         ends = [("equal to", low)] if low == high else [("at least", low), ("at most", high)]
         for relation, end in ends:

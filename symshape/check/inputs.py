@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from symshape.check.sizes import keeps_default
-from symshape.check.trace import Sizes, numpy_dtype
+from symshape.check.trace import Bindings, numpy_dtype
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, Expr
 from symshape.ir import Map, Node, Optional, Program, Tensor, Value
@@ -38,14 +38,14 @@ class InputMaker:
 
     def make(self, sizes: Mapping[str, int], styles: Sequence[str], seed: int) -> dict[str, Any]:
         """`styles` are dealt to the inputs in turn."""
-        bound, rng = Sizes(self._result, None), np.random.default_rng(seed)
+        bound, rng = Bindings(self._result, None), np.random.default_rng(seed)
         bound.update(sizes)
         return {
             name: self._value(name, self._result.root.values[name], bound, styles[at % len(styles)], rng)
             for at, name in enumerate(self.names)
         }
 
-    def _value(self, name: str, value: Value, sizes: Sizes, style: str, rng: np.random.Generator) -> Any:
+    def _value(self, name: str, value: Value, sizes: Bindings, style: str, rng: np.random.Generator) -> Any:
         if isinstance(value, Optional):
             return None if style == "zeros" else self._value(name, value.value, sizes, style, rng)
         if isinstance(value, Map):
@@ -76,7 +76,7 @@ class InputMaker:
                 array.flat[at] = np.array(chosen).astype(dtype)
         return array
 
-    def _limit(self, name: str, value: Tensor, sizes: Sizes, style: str) -> int:
+    def _limit(self, name: str, value: Tensor, sizes: Bindings, style: str) -> int:
         """What the elements stay below. Those that index no table may be a mask, so they are mostly 0 and 1."""
         lengths = [length for dim in self._tables[name] if (length := sizes.of(dim)) is not None]
         if value.dtype == "bool":

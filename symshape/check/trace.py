@@ -47,10 +47,10 @@ def summary(value: Any) -> Any:
     return Seen(array.dtype.name, array.shape, data, (min(data), max(data)) if data else None)
 
 
-class Sizes(dict[str, int]):
+class Bindings(dict[str, int]):
     """The symbols bound in one activation. Behind them are definitions, and the enclosing activation's symbols."""
 
-    def __init__(self, result: Result, outer: Sizes | None) -> None:
+    def __init__(self, result: Result, outer: Bindings | None) -> None:
         self._symbols, self._outer = result.pool.symbols, outer
 
     def __missing__(self, name: str) -> int:
@@ -79,7 +79,7 @@ class Activation:
 
     def __init__(self, frame: Frame, outer: Activation | None) -> None:
         self.frames = [frame]
-        self.sizes: Sizes = Sizes(frame.result, outer.sizes if outer else None)
+        self.sizes: Bindings = Bindings(frame.result, outer.sizes if outer else None)
         self.values: list[tuple[Frame, str, Any]] = []
         self.children: list[Activation] = []
         self.entries = Counter[Frame]()
@@ -144,7 +144,7 @@ class Activation:
         return True
 
 
-class Layout:
+class Bodies:
     """Where in an analysis a runtime's bodies belong."""
 
     def __init__(self, result: Result) -> None:
@@ -152,19 +152,19 @@ class Layout:
         # A frame with its parent's path is a case split, and two calls may share a name: no body matches those.
         frames = [f for f in result.root.family() if f.owner and f.path != f.owner.frame.path]
         repeats = Counter(frame.path for frame in frames)
-        self.bodies = {frame.path[:-1]: frame for frame in frames if repeats[frame.path] == 1}
+        self.by_path = {frame.path[:-1]: frame for frame in frames if repeats[frame.path] == 1}
         live = [(symbol, result.origins[symbol]) for symbol in result.pool.symbols.values()]
         self.iterations = {origin.place.frame: s for s, origin in live if origin.place and origin.counts == "iteration"}
         self.trips = {origin.place.label: s for s, origin in live if origin.place and origin.counts == "trips"}
 
 
 class Trace(Observer):
-    def __init__(self, layout: Layout, deadline: float | None = None) -> None:
-        self.layout = layout
-        self.root = Activation(layout.result.root, None)
+    def __init__(self, bodies: Bodies, deadline: float | None = None) -> None:
+        self.bodies = bodies
+        self.root = Activation(bodies.result.root, None)
         self.first_undefined: UndefinedError | None = None
         self._deadline = deadline
-        self._stack: list[tuple[Activation, Frame | None]] = [(self.root, layout.result.root)]
+        self._stack: list[tuple[Activation, Frame | None]] = [(self.root, bodies.result.root)]
 
     def value(self, path: str, value: Any) -> None:
         if self._deadline is not None and time.monotonic() > self._deadline:
@@ -175,7 +175,7 @@ class Trace(Observer):
 
     def enter(self, body: str) -> None:
         activation, outer = self._stack[-1]
-        frame = self.layout.bodies.get(body)
+        frame = self.bodies.by_path.get(body)
         if frame is None or frame.owner is None or frame.owner.frame is not outer:
             frame = None
         elif frame.shares_scope:
@@ -183,10 +183,10 @@ class Trace(Observer):
         else:
             parent, activation = activation, Activation(frame, activation)
             parent.children.append(activation)
-            if iteration := self.layout.iterations.get(frame):
+            if iteration := self.bodies.iterations.get(frame):
                 activation.sizes[iteration.name] = parent.entries[frame]
             parent.entries[frame] += 1
-            if trips := self.layout.trips.get(frame.owner.label):
+            if trips := self.bodies.trips.get(frame.owner.label):
                 parent.sizes[trips.name] = parent.entries[frame]
         self._stack.append((activation, frame))
 
@@ -202,7 +202,7 @@ class Trace(Observer):
         claimed = frame and frame.values.get(path[len(frame.path) :])
         if frame is None or not isinstance(claimed, Tensor) or claimed.dims is None:
             return guess
-        least = Sizes(frame.result, activation.sizes)
+        least = Bindings(frame.result, activation.sizes)
         for symbol in frame.result.pool.symbols.values():
             if least.of(symbol.expr) is None:
                 least[symbol.name] = least.of(symbol.lower) or 0

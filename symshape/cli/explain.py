@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 import json
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
+from symshape.explain.document import Section, as_text
 from symshape.explain.report import report as report_of
 from symshape.explain.wording import Audience, ends_of
 
@@ -25,13 +26,6 @@ _EXAMPLES = """examples:
   symshape explain model.onnx --prove 'n <= 4096'
   symshape explain model.onnx --format html -o report.html
   symshape explain --op Reshape 'float32[B,S,64]' '[0,-1]'"""
-
-
-class _Answers(NamedTuple):
-    result: Result
-    audience: Audience
-    derivations: list[Derivation]
-    proofs: list[Proof]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,18 +55,25 @@ def run(arguments: argparse.Namespace) -> int:
 
         sizes = syntax.sizes("--at", arguments.at)
         audience = audience._replace(sizes=sizes, shapes=shapes_at(result, admit(result, sizes)))
-    answers = _Answers(result, audience, [], [])
+    derivations: list[Derivation] = []
+    proofs: list[Proof] = []
     if arguments.values:
         from symshape.explain.derivation import derive
 
-        answers.derivations.extend(derive(result, audience, arguments.values))
+        derivations = derive(result, audience, arguments.values)
     if arguments.prove:
         from symshape.explain.proof import prove
 
-        answers.proofs.extend(prove(result, claim) for claim in arguments.prove)
-    text = _json(answers) if view == "json" else _html(answers) if view == "html" else _text(arguments, answers)
+        proofs = [prove(result, claim) for claim in arguments.prove]
+    if view == "html":
+        text = _html(result, audience, derivations)
+    elif view == "json":
+        text = _json(result, audience, derivations, proofs)
+    else:
+        sections = _sections(result, audience, derivations, proofs, shapes_only=arguments.op is not None)
+        text = as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments))
     options.emit(arguments, text + "\n")
-    return int(any(proof.verdict != "always" for proof in answers.proofs))
+    return int(any(proof.verdict != "always" for proof in proofs))
 
 
 def _analyse(arguments: argparse.Namespace) -> Result:
@@ -91,24 +92,20 @@ def _analyse(arguments: argparse.Namespace) -> Result:
     return options.infer_as_asked(arguments, graph)
 
 
-def _text(arguments: argparse.Namespace, answers: _Answers) -> str:
-    from symshape.explain.document import as_text
-
-    result, audience, derivations, proofs = answers
+def _sections(
+    result: Result, audience: Audience, derivations: list[Derivation], proofs: list[Proof], *, shapes_only: bool
+) -> list[Section]:
     if derivations or proofs:
         from symshape.explain.derivation import sections_of
 
-        sections = [*sections_of(derivations, audience), *[proof.section() for proof in proofs]]
-    else:
-        from symshape.explain.summary import every_value, summary
+        return [*sections_of(derivations, audience), *[proof.section() for proof in proofs]]
+    from symshape.explain.summary import every_value, summary
 
-        sections = summary(result, audience, shapes_only=arguments.op is not None)
-        sections += [every_value(result, audience)] if audience.everything else []
-    return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments))
+    sections = summary(result, audience, shapes_only=shapes_only)
+    return [*sections, every_value(result, audience)] if audience.everything else sections
 
 
-def _json(answers: _Answers) -> str:
-    result, audience, derivations, proofs = answers
+def _json(result: Result, audience: Audience, derivations: list[Derivation], proofs: list[Proof]) -> str:
     report = report_of(result)
     if audience.shapes is not None:
         shapes = {name: shape and list(map(_json_size, shape)) for name, shape in audience.shapes.items()}
@@ -124,9 +121,9 @@ def _json_size(size: int | range) -> Any:
     return size if isinstance(size, int) else dict(zip(("min", "max"), ends_of(size)))
 
 
-def _html(answers: _Answers) -> str:
+def _html(result: Result, audience: Audience, derivations: list[Derivation]) -> str:
     from symshape.explain.page import page
 
-    opened = [each.subject for each in answers.derivations if each.kind == "value"]
+    opened = [each.subject for each in derivations if each.kind == "value"]
     with options.progress() as show:
-        return page(answers.result, answers.audience, opened, show)
+        return page(result, audience, opened, show)

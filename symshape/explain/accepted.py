@@ -13,7 +13,8 @@ from symshape.solver import SizeSet, TooIntricate, admitted_runs, finite, soluti
 def accepted_text(result: Result, symbol: Symbol) -> str:
     """`1 to 512`, or `8, 16, 24, ... up to 1024`."""
     claims = _claims_on(result, symbol)
-    least, most = _extent(result, symbol, claims)
+    sizes = _solved(result, symbol, claims)
+    least, most = _extent(result, symbol, sizes)
     text = admitted_runs(symbol, [claim.condition for claim in claims])
     if least is not None and least == most:
         text = f"only {most}"
@@ -23,7 +24,7 @@ def accepted_text(result: Result, symbol: Symbol) -> str:
         text = "any value" if least is None else f"{least} and up"
     else:
         text = f"up to {most}" if least is None else f"{least} to {most}"
-    if _solved(result, symbol, claims) is None:
+    if sizes is None:
         return f"{text}, where the conditions on it hold"
     partners = sorted({other.name for claim in claims for other in claim.condition.symbols} - {symbol.name})
     return f"{text}, depending on {listed(partners, 3)}" if partners and least != most else text
@@ -31,11 +32,11 @@ def accepted_text(result: Result, symbol: Symbol) -> str:
 
 def accepted_extent(result: Result, symbol: Symbol) -> tuple[int | None, int | None]:
     """The first and the last size of any run, even one that skips the nodes that feed no output."""
-    return _extent(result, symbol, [claim for claim in _claims_on(result, symbol) if claim.learned])
+    learned = [claim for claim in _claims_on(result, symbol) if claim.learned]
+    return _extent(result, symbol, _solved(result, symbol, learned))
 
 
-def _extent(result: Result, symbol: Symbol, claims: list[Claim]) -> tuple[int | None, int | None]:
-    sizes = _solved(result, symbol, claims)
+def _extent(result: Result, symbol: Symbol, sizes: SizeSet | None) -> tuple[int | None, int | None]:
     if sizes is None or (first := sizes.first()) is None or (last := sizes.last()) is None:
         return result.frame_of(symbol).scope.extent(symbol.expr)
     return finite(first), finite(last)

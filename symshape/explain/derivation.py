@@ -120,9 +120,10 @@ def of_value(narrator: Narrator, path: str, frame: Frame, value: Value) -> Deriv
     lead, text, _ = value_row(narrator.result, narrator.audience, path, frame, value)
     steps = narrator.steps(starts_of(narrator, path, frame))
     node = frame.graph.producer(path.removeprefix(frame.path))
-    is_told = node is None or any(step.place and step.place.node is node for step in steps)
-    place = None if node is None or is_told else Place(frame, node)
-    remarks = (" ".join((f"made by {node_text(place)}", *source_remarks(place))),) if place else ()
+    remarks: tuple[str, ...] = ()
+    if node is not None and not any(step.place and step.place.node is node for step in steps):
+        place = Place(frame, node)
+        remarks = (" ".join((f"made by {node_text(place)}", *source_remarks(place))),)
     return Derivation(path, "value", f"{lead}  {text}".rstrip(), remarks, steps)
 
 

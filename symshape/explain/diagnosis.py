@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from symshape.check.admission import sizes_text
+from symshape.check.admission import given_claims, sizes_text
 from symshape.errors import SymshapeError, listed
 from symshape.explain.constants import limit_text
 from symshape.explain.derivation import step_rows
@@ -42,7 +40,7 @@ def diagnosis(failure: Failure) -> str:
 
 
 def _at_given_sizes(failure: Failure, free: Result) -> str | None:
-    given = list(_given_claims(failure.place.frame.result, free))
+    given = given_claims(failure.place.frame.result, free)
     known = [claim for claim in free.root.claims if claim.learned and claim.kind != "assumption"]
     claims = [*given, *known]
     involved = [claims[at] for at in clash(free.pool, [claim.condition for claim in claims])]
@@ -91,14 +89,6 @@ def _broken_part(needed: Claim, involved: list[Claim]) -> Condition:
     parts = [condition for condition, _ in restate(pool, [], [needed.condition])]
     broken = [parts[at - len(others)] for at in clash(pool, [*others, *parts]) if at >= len(others)]
     return all_of(*broken) if broken else needed.condition
-
-
-def _given_claims(result: Result, free: Result) -> Iterator[Claim]:
-    """The user's assumptions, in the symbols of the run that was made without them."""
-    for formula in result.given:
-        condition = formula.names <= free.pool.symbols.keys() and formula.condition(free.pool.symbols)
-        if isinstance(condition, Predicate):
-            yield Claim("user", condition, formula.text)
 
 
 def _nearest(free: Result, given: list[Claim], blamed: list[Claim]) -> str:

@@ -112,13 +112,8 @@ class Narrator:
         if len(sources) == 1 and sources[0].size == size and self.provenance.is_stored(sources[0]):
             reason = f"{node_text(place)} takes it from {constant_text(self.provenance, sources[0])}"
             return Step(text, "constant", reason, (), place)
-        return Step(
-            text,
-            "computed",
-            application_text(self.tidy, site, place, sources, self.provenance.application(place)),
-            (),
-            place,
-        )
+        reason = application_text(self.tidy, site, place, sources, self.provenance.application(place))
+        return Step(text, "computed", reason, (), place)
 
     def _declared(self, site: Site, text: str) -> Step:
         name = site.frame.path + site.name

@@ -181,13 +181,9 @@ class _Summary:
 
     def _born_size(self, symbol: Symbol) -> Row:
         origin, clipped = self.origins[symbol], self.audience.clipped
-        why = origin_text(symbol, origin)
+        bounds = range_text(self.result.frame_of(symbol).scope, symbol)
         where = f"{node_text(origin.place)}: " if origin.place else ""
-        return Row(
-            clipped(range_text(self.result.frame_of(symbol).scope, symbol)),
-            where + clipped(why),
-            source_remarks(origin.place),
-        )
+        return Row(clipped(bounds), where + clipped(origin_text(symbol, origin)), source_remarks(origin.place))
 
     def _landings(self, claims: list[Claim]) -> tuple[str, ...]:
         """Which value each bounded symbol sizes. An edit to the graph can move a name such as `n` to another."""
@@ -211,12 +207,10 @@ class _Summary:
 
     def _note(self, notes: list[Note], remedy: str) -> Row:
         first = notes[0]
-        where = f"at {node_text(first.place)}" if first.place else ""
-        if len(notes) > 1:
-            where += f"{' ' * bool(where)}and {len(notes) - 1:,} more{'' if where else ' like it'}"
-        return Row(
-            "", first.message + (f", {where}" if where else ""), (*source_remarks(first.place), *filter(None, [remedy]))
-        )
+        more = f"and {len(notes) - 1:,} more" if len(notes) > 1 else ""
+        where = f"at {node_text(first.place)} {more}".rstrip() if first.place else more and f"{more} like it"
+        text = f"{first.message}, {where}" if where else first.message
+        return Row("", text, (*source_remarks(first.place), *filter(None, [remedy])))
 
     def _remedy(self, note: Note) -> str:
         if note.kind == "internal":
