@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
-from operator import attrgetter
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from symshape.ir.values import Tensor
@@ -84,7 +83,9 @@ class Node(NamedTuple):
         return [*filter(None, self.inputs), *self.operator.captures]
 
 
-_inputs, _outputs = attrgetter("inputs"), attrgetter("outputs")
+class Liveness(NamedTuple):
+    free: set[str]  # The names that are read before any node has made them.
+    dead: set[str]  # The outputs of the nodes that have no effect, and feed no output of the graph.
 
 
 class Graph:
@@ -107,38 +108,47 @@ class Graph:
         self.reindex()
 
     def reindex(self) -> None:
-        """Forget what was worked out from the nodes. Appending some needs no such call."""
+        """Call this after changing the nodes or the outputs. Appending a node needs no such call."""
         self._producers: dict[str, Node] = {}
         self._indexed = 0
-        self._needed: set[str] | None = None
+        vars(self).pop("liveness", None)
+
+    @property
+    def producers(self) -> dict[str, Node]:
+        if self._indexed < len(self.nodes):
+            self._producers |= {output: node for node in self.nodes[self._indexed :] for output in node.outputs}
+            self._producers.pop("", None)
+            self._indexed = len(self.nodes)
+        return self._producers
 
     def producer(self, name: str) -> Node | None:
-        if self._indexed < len(self.nodes):
-            self._producers.update({output: node for node in self.nodes[self._indexed :] for output in node.outputs})
-            self._indexed = len(self.nodes)
-        return self._producers.get(name) if name else None
+        return self.producers.get(name)
 
     def feeds_output(self, node: Node) -> bool:
         """In a graph with no outputs yet, every node counts."""
         if not self.outputs:
             return True
-        if self._needed is None and (read := self._read()).issuperset(chain.from_iterable(map(_outputs, self.nodes))):
-            self._needed = read  # The usual case: no chain of nodes ends anywhere but in an output.
-        if self._needed is None:
-            needed = set(self.outputs)
-            for operator, inputs, outputs, _, _ in reversed(self.nodes):
-                if operator.has_effect:
-                    needed.update(outputs)
-                if outputs[0] in needed or (len(outputs) > 1 and not needed.isdisjoint(filter(None, outputs))):
-                    needed.update(inputs, operator.captures)
-                    needed.discard("")
-            self._needed = needed
-        return not self._needed.isdisjoint(node.outputs)
+        return any(name in self.producers and name not in self.liveness.dead for name in node.outputs)
 
-    def _read(self) -> set[str]:
-        read = {*self.outputs, *chain.from_iterable(map(_inputs, self.nodes))}
-        read.discard("")
-        return read
+    @cached_property
+    def liveness(self) -> Liveness:
+        """One sweep from the last node to the first, in which a name is live from its last reader to its producer."""
+        live, dead, read_by_dead = set(self.outputs), set[str](), set[str]()
+        for operator, inputs, outputs, _, _ in reversed(self.nodes):
+            if read_by_dead:
+                read_by_dead.difference_update(outputs)
+            if len(outputs) == 1 and outputs[0] and outputs[0] in live:
+                live.remove(outputs[0])
+            elif operator.has_effect or not live.isdisjoint(filter(None, outputs)):
+                live.difference_update(outputs)
+            else:
+                dead.update(outputs)
+                read_by_dead.update(inputs, operator.captures)
+                continue
+            live.update(inputs)
+            if operator.captures:
+                live.update(operator.captures)
+        return Liveness((live | read_by_dead) - {""}, dead)
 
 
 def walk(nodes: list[Node]) -> Iterator[Node]:

@@ -11,25 +11,22 @@ from symshape.ir.graph import Graph, Node
 
 def arrange(graph: Graph, *, nested: bool = False) -> Graph:
     """Sort the nodes if the file did not. What a nested graph does not define it captures; the main graph may not."""
-    given = {"", *graph.constants, *[value.name for value in graph.inputs]}
-    defined, early = set(given), list[str]()
-    expected = len(defined)
-    for operator, inputs, outputs, _, _ in graph.nodes:
-        if not defined.issuperset(inputs) or operator.captures:
-            early += [name for name in (*inputs, *operator.captures) if name not in defined]
-        defined.update(outputs)
-        expected += len(outputs)
-    if len(defined) != expected:
+    given, made = {*graph.constants, *[value.name for value in graph.inputs]}, graph.producers.keys()
+    if len(made) != sum([len(node.outputs) for node in graph.nodes]) or not made.isdisjoint(given):
         _refuse_misnamed_outputs(graph, given)
-    graph.captures = tuple(dict.fromkeys(name for name in (*early, *graph.outputs) if name not in defined))
+    early = graph.liveness.free - given
+    outer = early.difference(graph.producers)
+    read = [*[name for node in graph.nodes for name in node.reads], *graph.outputs] if outer else []
+    graph.captures = tuple(dict.fromkeys(filter(outer.__contains__, read)))
     if graph.captures and not nested:
         name = graph.captures[0]
         reader = next((f"node {node.name!r} reads" for node in graph.nodes if name in node.reads), "an output is")
-        raise LoadError(f"{reader} {name!r}, which nothing defines{suggestion(str(name), list(defined - {''})[:2000])}")
+        raise LoadError(f"{reader} {name!r}, which nothing defines{suggestion(str(name), [*given, *made][:2000])}")
     if "" in graph.outputs:
         raise LoadError("a graph output has no name")
-    if not defined.isdisjoint(early):
+    if early != outer:
         graph.nodes = _sorted(graph.nodes)
+        graph.reindex()
     return graph
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
-from itertools import chain
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from math import prod
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from symshape.errors import LoadError
@@ -87,8 +85,10 @@ class Reader:
                 key = (kind, domain, overload, len(outputs), *[each.SerializeToString() for each in attributes[:]])
             operator = operators.get(key)
             if operator is None:
-                operator = self._operator(proto, name, key)
-                if operator.bodies:
+                operator = self._operator(proto, name, kind, "" if domain == "ai.onnx" else domain, len(outputs))
+                if key is not None and not operator.bodies and sum(map(len, key[4:])) <= _LONGEST_KEY:
+                    operators[key] = operator
+                elif operator.bodies:
                     # The values in a body are listed under its node's name, which must then be unique.
                     name = f"{name}_{len(nodes)}" if name in labels else name
                     labels.add(name)
@@ -112,9 +112,7 @@ class Reader:
 
         return Graph(inputs, [value.name for value in proto.output], self.nodes(proto.node), constants, claimed)
 
-    def _operator(self, proto: NodeProto, name: str, key: tuple[Any, ...] | None) -> Operator:
-        kind, outputs = proto.op_type, len(proto.output)
-        domain = "" if proto.domain == "ai.onnx" else proto.domain
+    def _operator(self, proto: NodeProto, name: str, kind: str, domain: str, outputs: int) -> Operator:
         if domain not in self.versions and domain in ("", "ai.onnx.ml"):
             raise LoadError(f"{kind} {name!r} is in the domain {domain or 'ai.onnx'!r}, which has no opset")
         if not outputs:
@@ -125,22 +123,15 @@ class Reader:
                 attributes[attribute.name] = self._value(attribute, name)
             elif (argument := self._argument(attribute)) is not None:
                 attributes[attribute.name] = argument[1]._value(argument[0], name)
-        if kind == "Constant" and not domain and self.arguments is None and attributes:
-            expected = CONSTANT_ATTRIBUTES.get(given[0].type)
-            if len(given) > 1 or expected not in attributes:
-                raise LoadError(f"Constant {name!r} must have one attribute, {expected or 'its value'}")
         _require_text([kind, domain, *attributes])
         operator = Operator(kind, domain, self.versions.get(domain, 1), attributes, outputs)
-        if (
-            kind == "Constant"
-            and not domain
-            and outputs == 1
-            and isinstance(value := attributes.get("value"), Constant)
-        ):
-            operator.stored = value
+        if kind == "Constant" and not domain and attributes:
+            expected = CONSTANT_ATTRIBUTES.get(given[0].type)
+            if self.arguments is None and (len(given) > 1 or expected not in attributes):
+                raise LoadError(f"Constant {name!r} must have one attribute, {expected or 'its value'}")
+            if outputs == 1 and isinstance(value := attributes.get("value"), Constant):
+                operator.stored = value
         self.protos[operator] = (proto, self)
-        if key is not None and not operator.bodies and sum(map(len, key[4:])) <= _LONGEST_KEY:
-            self._operators[key] = operator
         return operator
 
     def resolved(self, proto: NodeProto) -> dict[str, tuple[AttributeProto, Reader]]:
@@ -184,13 +175,12 @@ class Reader:
 
 def _checked(graph: Graph, *, nested: bool = False) -> Graph:
     _require_text([*graph.constants, *graph.outputs, *[value.name for value in graph.inputs]])
-    _require_text(
-        [*map(attrgetter("name"), graph.nodes), *chain.from_iterable(map(attrgetter("outputs"), graph.nodes))]
-    )
+    _require_text([node.name for node in graph.nodes])
+    _require_text(graph.producers)
     return arrange(graph, nested=nested)
 
 
-def _require_text(names: list[str]) -> None:
+def _require_text(names: Collection[str]) -> None:
     # protobuf hands back bytes for a string that is not UTF-8.
     try:
         "".join(names)

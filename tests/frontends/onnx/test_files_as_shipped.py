@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 
@@ -41,6 +42,13 @@ def test_the_items_of_a_sequence_may_differ_on_a_name_that_no_tensor_has():
 def test_a_dim_name_is_never_evaluated(tmp_path):
     report = with_dims([f"open({str(tmp_path / 'made')!r}, 'w')", "9**9**9**9"])
     assert (len(report["symbols"]), list(tmp_path.iterdir())) == (2, [])
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4))))
+def test_the_order_of_the_nodes_does_not_change_which_of_them_feed_an_output(order):
+    nodes = ["a = Relu(x)", "y = MatMul(a, w)", "b = Neg(v)", "unused = MatMul(b, w)"]
+    analysis = infer("(float[N] x, float[M] v, float[3] w) => (y)", " ".join(nodes[at] for at in order))
+    assert (shape(analysis, "a"), shape(analysis, "b")) == (["3"], ["M"])
 
 
 def test_a_stale_shape_gets_a_warning_and_is_not_adopted():
@@ -92,6 +100,8 @@ def test_a_bad_request_is_named(options, message):
     [
         ("a = Add(x, b) b = Relu(a) y = Relu(b)", 21, "cycle"),
         ("y = Add(x, ghost)", 21, "'ghost', which nothing defines"),
+        ("y = Relu(x) unused = Neg(ghost)", 21, "'ghost', which nothing defines"),
+        ("y = Relu(x) unused = Neg(unused)", 21, "cycle"),
         ("y = Relu(x) y = Neg(x)", 21, "defined 2 times"),
         ('y = Concat<axis = "0">(x)', 21, "'axis' .* must be an integer, but is a string"),
         ("y = Concat(x)", 21, "lacks the attribute 'axis'"),

@@ -5,8 +5,7 @@ import pytest
 
 import symshape
 from symshape.runtime.client import RemoteSession
-from tests.frontends.openvino.ir_text import Net, check_at, shape_text
-from tests.texts import conditions
+from tests.frontends.openvino.ir_text import Net, check_at, conditions, shape_text
 
 JOINED = {"axis": 0, "start": 0, "end": -1, "stride": 1, "part_size": 1}
 
@@ -157,3 +156,15 @@ def test_a_run_in_which_the_plugin_loses_what_an_if_hands_on_is_set_aside(tmp_pa
 
     monkeypatch.setattr(RemoteSession, "run", with_stale_bytes)
     assert "unwritten" in str(check_at(analysis, [3]).error)
+
+
+def test_a_result_of_a_branch_that_no_port_takes_feeds_no_output(tmp_path):
+    net = Net()
+    x = net.input("x", "?")
+    node = net.op("If-8", True, x, name="out")
+    for role in ("then_", "else_"):
+        body = Net(net)
+        inner = body.input("inner", "?")
+        body.result(body.op("MatMul", inner, [1.0, 2.0, 3.0], transpose_a=False, transpose_b=False))
+        net.attach(node, body, [(1, inner)], [(2, body.result(body.op("ReLU", inner)))], role=role)
+    assert symshape.infer(net.save(tmp_path, node)).max_shape("out") == (None,)

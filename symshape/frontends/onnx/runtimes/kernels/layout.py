@@ -31,8 +31,7 @@ def constant(**attributes: Any) -> Array:
 
 
 @kernel("Identity")
-@kernel("Optional")
-def identity(x: Value = None, *, type: object = None) -> Value:
+def identity(x: Value = None) -> Value:
     return x
 
 
