@@ -44,7 +44,9 @@ def absorb(scope: Scope, condition: Condition, substituting: bool) -> None:
     """Add a condition to the scope's tables, with the consequences that are cheap to draw."""
     pending, allowance = [condition], _MOST_CONSEQUENCES
     while pending and scope.feasible:
-        current = _to_store(scope, pending.pop())
+        if _narrows_alone(scope, current := pending.pop()):
+            continue
+        current = _to_store(scope, current)
         if isinstance(current, bool):
             scope.feasible = current
         elif isinstance(current, And):
@@ -71,6 +73,23 @@ def learning_order(condition: Condition) -> tuple[int, ...]:
     parts = condition.parts if isinstance(condition, And) else (condition,)
     equates = any(isinstance(part, Within) and part.low == part.high and len(part.symbols) > 1 for part in parts)
     return 1 + equates, len(condition.symbols), condition.size, condition.fingerprint
+
+
+def _narrows_alone(scope: Scope, condition: Condition) -> bool:
+    """Store a range on a symbol that nothing ties to another, which has no consequences. Most conditions are such."""
+    if not (isinstance(condition, Within) and isinstance(symbol := condition.form.atom, Symbol)):
+        return False
+    if isinstance(symbol.lower, Expr) or isinstance(symbol.upper, Expr):
+        return False
+    for table in (scope.relations, scope.watchers, scope.clauses_on, scope.replacements, scope.congruences):
+        if symbol in table:
+            return False
+    known = scope.interval(condition.form)
+    low, high = meet(known, from_ends(condition.low, condition.high))
+    if low < high and (low, high) != known:
+        scope.ranges[condition.form] = low, high
+        scope.clear_caches()
+    return low < high
 
 
 def _to_store(scope: Scope, condition: Condition) -> Condition:

@@ -46,11 +46,14 @@ def interval_of(scope: Scope, expr: Expr) -> Interval:
 
 
 def interval_is_exact(scope: Scope, expr: Expr) -> bool:
-    """Whether elimination cannot tighten the interval: the symbols are independent, and each has a best end."""
-    count, plain = 0, True
-    for monomial, _ in expr.terms:
+    """Whether elimination cannot tighten the interval: the symbols are independent, and each has a best end.
+
+    A symbol has one if it appears only once, or if the formula only rises, or only falls, with it.
+    """
+    appearances = []
+    for monomial, coefficient in expr.terms:
         for atom in monomial:
-            plain = plain and isinstance(atom, Symbol)
+            # A quotient by a number rises with its numerator, whose leading coefficient is positive.
             while isinstance(atom, FloorDiv) and atom not in scope.relations:
                 inner = atom.numerator
                 if not (isinstance(atom.denominator, int) and isinstance(inner, Expr) and inner.size == inner.top.size):
@@ -60,18 +63,12 @@ def interval_is_exact(scope: Scope, expr: Expr) -> bool:
                 return False
             if isinstance(atom.lower, Expr) or isinstance(atom.upper, Expr):
                 return False
-            count += 1
-    return count == len(expr.symbols) or (plain and _is_monotonic(scope, expr))
-
-
-def _is_monotonic(scope: Scope, expr: Expr) -> bool:
-    """Whether a sum of products of symbols only rises, or only falls, with each of them."""
-    rises: dict[Atom, bool] = {}
-    for monomial, coefficient in expr.terms:
-        for atom in monomial:
-            if rises.setdefault(atom, coefficient > 0) != (coefficient > 0):
-                return False
-    return all(atom not in scope.replacements and scope.interval(atom.expr)[0] >= 0 for atom in rises)
+            appearances.append((atom, coefficient > 0))
+    if len(appearances) == len(expr.symbols):
+        return True
+    if len(set(appearances)) > len(expr.symbols) or not expr.symbols.isdisjoint(scope.replacements):
+        return False
+    return all(scope.interval(atom.expr)[0] >= 0 for atom in expr.atoms())
 
 
 def _atom_interval(scope: Scope, atom: Atom) -> Interval:

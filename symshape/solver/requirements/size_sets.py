@@ -73,7 +73,7 @@ class SizeSet:
         return SizeSet([(start, Pattern(p, mask ^ ((1 << p) - 1))) for start, (p, mask) in self.pieces])
 
     def __bool__(self) -> bool:
-        return any(pattern == _ALL for _, pattern in self.pieces) or bool(self.spans())
+        return _ALL in dict(self.pieces).values() or bool(self.spans())
 
     def spans(self) -> list[tuple[End, End, Pattern]]:
         """Each piece that has a member: its first member, its last and its pattern."""

@@ -217,9 +217,17 @@ def _without_dominated(scope: Scope, kind: type[Extremum], args: list[Dim]) -> D
     args = list(dict.fromkeys(args))
     if len(args) <= _MOST_ARGUMENTS_COMPARED:
         for arg in sorted(args, key=size_of, reverse=True):
-            if any(other != arg and scope.at_least(scope.simplify((other - arg) * kind.sign), 0) for other in args):
-                args.remove(arg)
+            for other in args:
+                if other != arg and _is_at_least(scope, *(other, arg)[:: kind.sign]):
+                    args.remove(arg)
+                    break
     return extremum(kind, args)
+
+
+def _is_at_least(scope: Scope, a: Dim, b: Dim) -> bool:
+    """Where the intervals settle it, the difference is not built."""
+    (a_low, a_high), (b_low, b_high) = scope.interval(a), scope.interval(b)
+    return a_low >= b_high or (a_high >= b_low and scope.at_least(scope.simplify(a - b), 0))
 
 
 def _can_replace(case: Scope, arm: Dim, other: Dim) -> bool:
