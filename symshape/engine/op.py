@@ -42,11 +42,13 @@ _LARGEST_PROVISIONAL = 48
 class Op(Context):
     """It stays `repeatable` only while the rule reads nothing but its operator, its operands and the scope."""
 
-    __slots__ = ("_frame", "node", "operands", "repeatable")
+    __slots__ = ("_frame", "node", "operands", "outputs", "repeatable", "scope")
 
     def __init__(self, frame: OpenFrame, node: Node, operands: Sequence[Value | None]) -> None:
         self._frame = frame
+        self.scope = frame.scope
         self.node = node
+        self.outputs = node.operator.outputs  # How many it has.
         self.operands = operands
         self.repeatable = True  # See `sharing`.
 
@@ -55,15 +57,6 @@ class Op(Context):
         """The way to all that surrounds the node. What is found there need not hold for another node."""
         self.repeatable = False
         return self._frame
-
-    @property
-    def scope(self) -> Scope:
-        return self._frame.scope
-
-    @property
-    def outputs(self) -> int:
-        """How many outputs the node has."""
-        return self.node.operator.outputs
 
     @property
     def version(self) -> int:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
 from symshape.expr import Dim, Expr, Predicate, Symbol, Within, all_of, by_age, symbols_of
 from symshape.ir import Tensor, Value
-from symshape.ir.values import dims_in
+from symshape.ir.values import dims_in, tensors_in
 from symshape.result.frames import Frame
 from symshape.result.records import Claim
 from symshape.solver import Scope, restate
@@ -63,8 +63,8 @@ def symbols(result: Result) -> list[Symbol]:
     used = {symbol for symbol, origin in origins.items() if origin.input and not origin.element}
     if len(used) < len(origins):
         for frame in result.frames:
-            values = set(frame.values.values())
-            dims = {dim for value in values if value for dim in _sizes_in(value)}
+            values = {id(value): value for value in frame.values.values() if value}.values()
+            dims = {dim for value in values for dim in _dims_in_every_case(value)}
             elements = {e for x in values if isinstance(x, Tensor) for e in x.data or () if isinstance(e, Expr)}
             used.update(s for s in symbols_of(*elements) if not origins[s].element and s.definition is None)
             used.update(symbols_of(*dims, *map(frame.scope.simplify, dims)))
@@ -98,9 +98,10 @@ def reported_element(frame: Frame, element: Expr, listed: frozenset[Symbol], *, 
     return shown if isinstance(shown, int) or shown.symbols <= listed else None
 
 
-def _sizes_in(value: Value) -> Iterator[Expr]:
-    cases = value.cases or () if isinstance(value, Tensor) else ()
-    return (dim for each in (value, *[case for _, case in cases]) for dim in dims_in(each) if isinstance(dim, Expr))
+def _dims_in_every_case(value: Value) -> Iterable[Dim]:
+    if not isinstance(value, Tensor):
+        return dims_in(value)
+    return [dim for x in tensors_in(value) for dim in x.dims or ()] if value.cases else value.dims or ()
 
 
 def _by_difference(premise: Predicate, claim: Predicate) -> bool:

@@ -15,10 +15,7 @@ class Context(ABC):
     """One application of one operator. Each `why` is a phrase for the user, such as "the inner dims must match"."""
 
     __slots__ = ()
-
-    @property
-    @abstractmethod
-    def scope(self) -> Scope: ...
+    scope: Scope
 
     @abstractmethod
     def require(self, condition: Condition, why: str = "") -> None:
@@ -136,10 +133,10 @@ class Context(ABC):
     def require_rank(self, x: Tensor, least: int, most: int | None = None) -> Shape:
         """The shape of `x`, whose rank must be `least`, or from `least` to `most`; -1 sets no limit."""
         most = least if most is None else most
-        if x.rank < least or 0 <= most < x.rank:
+        if len(shape := x.shape) < least or 0 <= most < len(shape):
             wanted = least if most == least else f"{least} or more" if most < 0 else f"{least} to {most}"
             self.fail(f"{x} must have rank {wanted}")
-        return x.shape
+        return shape
 
     def require_sizes(self, dims: Iterable[Dim], why: str = "a size cannot be negative") -> Shape:
         shape = tuple(dims)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from math import prod
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 from symshape.expr import Dim, Expr
 from symshape.ir import Element, Shape, Tensor
@@ -16,10 +16,10 @@ Data: TypeAlias = "tuple[Element, ...]"
 
 def small(shape: Shape) -> tuple[int, ...] | None:
     """The shape, if a tensor of it can keep its elements."""
+    sizes: Any = shape
     for dim in shape:
         if not isinstance(dim, int) or not 0 <= dim <= MOST_ELEMENTS:
             return None
-    sizes = cast("tuple[int, ...]", shape)
     return sizes if prod(sizes) <= MOST_ELEMENTS else None
 
 

@@ -162,7 +162,8 @@ def source(place: Hashable, name: str, x: Tensor) -> Source:
 
 def sources_in(content: Hashable) -> set[Source]:
     """The values of the graph that a content names."""
-    found, pending = set[Source](), [content]
+    found: set[Source] = set()
+    pending = [content]
     for part in pending:
         if type(part) is Source:
             found.add(part)
@@ -269,7 +270,6 @@ def picked(x: Tensor, axis: int, position: int) -> Mask | None:
 
 
 def permuted(x: Tensor, order: tuple[int, ...]) -> Hashable:
-    moved = [axis for axis in order if x.shape[axis] != 1]
     if isinstance(hot := x.content, OneHot):
         return hot._replace(axis=order.index(hot.axis), order=tuple(hot.order[axis] for axis in order))
     content = known(x)
@@ -283,6 +283,7 @@ def permuted(x: Tensor, order: tuple[int, ...]) -> Hashable:
     pair = content if isinstance(content, TwoValued) else None
     if (mask := pair.mask if pair else zeros_and_ones(x)) is None:
         return content if isinstance(content, Sparse) else None
+    moved = [axis for axis in order if x.shape[axis] != 1]
     mask = mask if moved == sorted(moved) else spread(mask, x.size, 1, ("permute", x.shape, order))
     return mask and (pair._replace(mask=mask) if pair else mask)
 

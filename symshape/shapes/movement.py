@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from math import prod
 from operator import sub
 from typing import cast
@@ -16,11 +17,11 @@ from symshape.shapes.context import Context
 
 def transpose(op: Context, x: Tensor, order: Sequence[int]) -> Tensor:
     """Register the rule with `identifies=True` to keep the count of a mask."""
-    order = op.axes(order, x.rank)
-    if sorted(order) != list(range(x.rank)):
+    order = op.axes(order, len(shape := x.shape))
+    if sorted(order) != list(range(len(shape))):
         op.fail(f"{list(order)} is not a permutation of {x.rank} axes")
     data = x.data and flat.permute(x.data, flat.sizes_of(x), order)
-    return Tensor(x.dtype, tuple([x.shape[axis] for axis in order]), data, x.span, masks.permuted(x, order))
+    return Tensor(x.dtype, tuple([shape[axis] for axis in order]), data, x.span, masks.permuted(x, order))
 
 
 def concat(op: Context, parts: Sequence[Tensor], axis: int) -> Tensor:
@@ -28,12 +29,14 @@ def concat(op: Context, parts: Sequence[Tensor], axis: int) -> Tensor:
     ranked = [part for part in parts if part.dims is not None]
     if not ranked:
         raise NotKnown
-    axis = op.axis(axis, ranked[0].rank)
-    others = ranked[0].shape[:axis] + ranked[0].shape[axis + 1 :]
+    first = ranked[0].shape
+    axis = op.axis(axis, len(first))
+    others, lengths = first[:axis] + first[axis + 1 :], [first[axis]]
     for part in ranked[1:]:
-        op.require_rank(part, len(others) + 1)
-        others = op.require_shape(others, part.shape[:axis] + part.shape[axis + 1 :], "the other dims must match")
-    length = total([part.shape[axis] for part in ranked])
+        dims = op.require_rank(part, len(first))
+        others = op.require_shape(others, dims[:axis] + dims[axis + 1 :], "the other dims must match")
+        lengths.append(dims[axis])
+    length = total(lengths)
     if len(ranked) < len(parts):
         length = op.unknown_size("one of the parts has an unknown rank", length)
     shape = (*others[:axis], length, *others[axis:])
@@ -131,8 +134,8 @@ def _columns(parts: Sequence[Tensor]) -> masks.Columns | None:
 
 def _interleaved(parts: Sequence[Tensor], rows: int) -> flat.Data:
     datas = [part.data if part.data is not None else (None,) * prod(flat.sizes_of(part)) for part in parts]
-    blocks = (data[row * len(data) // rows : (row + 1) * len(data) // rows] for row in range(rows) for data in datas)
-    return tuple([element for block in blocks for element in block])
+    blocks = [data[row * len(data) // rows : (row + 1) * len(data) // rows] for row in range(rows) for data in datas]
+    return tuple(chain.from_iterable(blocks))
 
 
 def _repeated_span(x: Tensor, wanted: bool) -> Span | None:

@@ -16,8 +16,8 @@ _LARGEST_BOUND = 24
 
 def span_of(x: Tensor) -> Span:
     """All that is known, from the elements, the recorded span or the dtype."""
-    if x.data and None not in x.data and not any(isinstance(element, Real) for element in x.data):
-        exact = [element for element in x.data if isinstance(element, int | Expr)]
+    if x.data and None not in x.data and Real not in map(type, x.data):
+        exact = [element for element in x.data if isinstance(element, (int, Expr))]
         if exact:
             return Span(minimum(*exact), maximum(*exact), attained=True)
         floats = [element for element in x.data if isinstance(element, float) and not math.isnan(element)]

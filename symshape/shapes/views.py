@@ -43,13 +43,13 @@ def reshape(op: Context, x: Tensor, entries: Shape, *, zero_copies: bool, skips_
 
     With `skips_zeros`, a -1 beside a 0 is worked out from the dims that are not 0, where otherwise it fails.
     """
-    entries = tuple([op.simplify(entry) for entry in entries])
-    if any(isinstance(entry, int) and entry < -1 for entry in entries) or entries.count(-1) > 1:
+    entries = tuple(map(op.scope.simplify, entries))
+    if entries.count(-1) > 1 or min([entry for entry in entries if isinstance(entry, int)], default=0) < -1:
         op.fail(f"{list(entries)} is no shape: only one entry may be negative, and it must be -1")
     if x.dims is None:
         return _reshape_unknown(op, x, entries, zero_copies)
     size = x.size
-    if not all(isinstance(entry, int) or op.scope.at_least(entry, 0) for entry in entries):
+    if not all(op.scope.at_least(entry, 0) for entry in entries if isinstance(entry, Expr)):
         return view(x, _with_run_time_signs(op, x, entries, zero_copies, skips_zeros))
     if skips_zeros and -1 in entries and (shape := _with_rest_beside_zero(op, x, entries)) is not None:
         return view(x, shape)
@@ -59,14 +59,15 @@ def reshape(op: Context, x: Tensor, entries: Shape, *, zero_copies: bool, skips_
         for axis, entry in enumerate(entries):
             if isinstance(entry, Expr) and (not zero_copies or _zero_stays_zero(op, x, axis, entry)):
                 op.require(ge(entry, 1), "-1 cannot be worked out beside a dim of 0")
-    for axis in range(len(entries)) if zero_copies else ():
-        dims[axis] = _zero_resolved(op, x, entries, axis)
+    for axis, entry in enumerate(entries) if zero_copies else ():
+        if isinstance(entry, Expr) or entry == 0:
+            dims[axis] = _zero_resolved(op, x, entries, axis)
     if -1 in entries:
-        given = op.simplify(product(dim for dim in dims if dim != -1))
+        given = op.simplify(product([dim for dim in dims if dim != -1]))
         op.require(ge(given, 1), "-1 cannot be worked out beside a dim of 0")
         dims[entries.index(-1)] = op.simplify(op.simplify(size) // given)
     op.require(eq(product(dims), size), _SAME_SIZE)
-    return view(x, tuple([op.simplify(dim) for dim in dims]))
+    return view(x, tuple(map(op.scope.simplify, dims)))
 
 
 def flatten(x: Tensor, first: int, last: int) -> Tensor:
