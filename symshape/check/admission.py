@@ -8,11 +8,12 @@ from functools import cache, partial
 from typing import Any
 
 from symshape.errors import ShapeError, SymshapeError
-from symshape.expr import Condition, Dim, Predicate, Symbol, all_of, eq, holds, substitute, substitute_condition
+from symshape.expr import Condition, Dim, Formula, Predicate, Symbol, eq, holds, substitute, substitute_condition
 from symshape.ir import Tensor
 from symshape.ir.values import unwrapped
 from symshape.result import Claim, Frame, Result, settled
 from symshape.solver import Scope, own_conditions
+from symshape.solver.region import fixed_at
 from symshape.solver.search import clash, is_possible, nearest_sizes, tight_extent
 
 _NO_BOUND = 2**63
@@ -74,6 +75,12 @@ def shapes_at(result: Result, sizes: Mapping[str, int]) -> dict[str, tuple[int |
     return shapes
 
 
+def given_on_inputs(result: Result) -> tuple[Formula, ...]:
+    """The user's assumptions that name no symbol born in the graph."""
+    inputs = {name for name, symbol in result.pool.symbols.items() if symbol.kind == "input"}
+    return tuple([formula for formula in result.given if formula.names <= inputs])
+
+
 def given_claims(result: Result, other: Result) -> list[Claim]:
     """The user's assumptions, in the symbols of another inference of the model that was made without them."""
     symbols = other.pool.symbols
@@ -130,7 +137,7 @@ def _objections(result: Result, given: Mapping[str, int]) -> list[str]:
     if reasons or broken:
         return list(dict.fromkeys([*reasons, *(f"they break {_claim_text(claim)}" for claim in broken)]))
     # No one condition is broken, but together they may leave no size for a symbol that was not given.
-    fixed = all_of(*[eq(symbol.expr, size) for symbol, size in known.items()])
+    fixed = fixed_at(known, given)
     learned = [claim for claim in claims if claim.learned]
     if scope_at(result.root, given).feasible and is_possible(result.root.scope, fixed):
         return []

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symshape.check.admission import given_claims
+from symshape.check.admission import given_claims, given_on_inputs
 from symshape.check.comparison import Comparison, Statements
 from symshape.check.results import Check, Observation, Violation
 from symshape.check.trace import Bodies, Trace, numpy_dtype
@@ -171,8 +171,7 @@ def _as_value(value: Any, declared: Declared) -> Any:
 
 def _without_assumptions_on_data(result: Result) -> Bodies | None:
     """An assumption such as `n == 4` erases its symbol from the shapes, so only another analysis can show it broken."""
-    inputs = {name for name, symbol in result.pool.symbols.items() if symbol.kind == "input"}
-    kept = tuple([formula for formula in result.given if formula.names <= inputs])
+    kept = given_on_inputs(result)
     return None if len(kept) == len(result.given) else Bodies(result.rerun(assumptions=kept))
 
 

@@ -11,8 +11,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from math import isqrt, log
 
+from symshape.check.admission import given_on_inputs
 from symshape.errors import ShapeError, SymshapeError, listed
-from symshape.expr import Symbol, ge, le, parse
+from symshape.expr import Formula, Symbol, ge, le, parse
 from symshape.ir import Value
 from symshape.memory.budget import Budget
 from symshape.memory.footprint import added
@@ -45,17 +46,14 @@ class _Search:
         self.names = listed([symbol.name for symbol in symbols])
         self.estimate = _Estimator(planner, budget, symbols)
         self.planners: dict[int, Planner] = {}
-        self.untried = ""
 
     def run(self) -> ArenaPlan:
         lows, tops = zip(*[_admitted_range(self.uncapped.result, symbol) for symbol in self.symbols])
         least, top = max(lows), max(tops)
         cap = self._highest_cap(least, top)
         if cap < least or cap not in self.planners:
-            cap = min(least + bool(self.untried), top)
-            ArenaPlan(self._capped(cap), budget=self.budget).require_fit(
-                f" even with {self.names} <= {cap}{self.untried}"
-            )
+            cap = least
+            ArenaPlan(self._capped(cap), budget=self.budget).require_fit(f" even with {self.names} <= {cap}")
         if cap == _LARGEST_SIZE:
             raise SymshapeError(f"every size of {self.names} fits: what is counted does not grow with it")
         planner = self.planners[cap]
@@ -80,16 +78,7 @@ class _Search:
 
     def _needed(self, cap: int) -> int | None:
         """Where even the arena's lower bound is too much, the blocks are not placed."""
-        try:
-            planner = self._capped(cap)
-        except ShapeError:
-            raise
-        except SymshapeError as error:
-            if cap > 1:
-                raise
-            # A size of 1 can fold a reduction away, and with it a symbol that the user has bounded. The next decides.
-            self.untried = f" ({cap} could not be tried, since then {error})"
-            return 0
+        planner = self._capped(cap)
         beside = self.budget.counted(0, planner.outside.footprint(worst_case)) if self.budget.include else 0
         least = added([planner.lower_bound(worst_case), beside])
         if least is None or least > self.budget.limit:
@@ -99,10 +88,20 @@ class _Search:
     def _capped(self, cap: int) -> Planner:
         if cap not in self.planners:
             self.show(f"plan {len(self.planners) + 1}: trying {self.names} up to {cap:,}")
-            result, caps = self.uncapped.result, [parse(f"{symbol} <= {cap}") for symbol in self.symbols]
-            again = result.rerun(assumptions=(*result.request.assumptions, *caps))
+            again = _rerun_under(self.uncapped.result, [parse(f"{symbol} <= {cap}") for symbol in self.symbols])
             self.planners[cap] = Planner(again, self.uncapped.alignment, in_place=self.uncapped.in_place)
         return self.planners[cap]
+
+
+def _rerun_under(result: Result, caps: list[Formula]) -> Result:
+    try:
+        return result.rerun(assumptions=(*result.request.assumptions, *caps))
+    except ShapeError:
+        raise
+    except SymshapeError:
+        # A low cap can rule out a branch of a function, and with it a symbol that the user has bounded.
+        born = result.rerun(assumptions=(*given_on_inputs(result), *caps)).pool.symbols.keys()
+        return result.rerun(assumptions=(*[each for each in result.given if each.names <= born], *caps))
 
 
 class _Estimator:

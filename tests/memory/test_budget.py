@@ -60,6 +60,16 @@ def test_maximizing_passes_over_a_size_at_which_a_bounded_symbol_is_folded_away(
     assert plan.to_dict()["maximized"] == {"B": 100}
 
 
+@pytest.mark.parametrize(("budget", "largest"), [(24, 1), (40, 3), (100, 7)])
+def test_maximizing_passes_over_sizes_that_skip_a_branch_of_a_function(budget, largest):
+    function = """<domain: "local", opset_import: ["": 21]> F (x) => (y) {
+        five = Constant<value_int = 5>() size = Size(x) few = Less(size, five)
+        y = If(few) <then_branch = a () => (t) { t = Neg(x) },
+                     else_branch = b () => (e) { m = Cast<to = 9>(x) e = Compress(x, m) }> }"""
+    analysis = infer("(float[B] x) => (y)", "y = local.F(x)", functions=function, assume=["f_0_0 <= 20"])
+    assert analysis.plan(1, budget=budget, maximize="B").to_dict()["maximized"] == {"B": largest}
+
+
 def test_a_size_born_from_data_can_be_maximized_and_is_then_guarded():
     document = infer(*MASKED).plan(1, budget=120, maximize="n").to_dict()
     assert (document["maximized"], document["guards"][0]["condition"]) == ({"n": 10}, "n <= 10")
