@@ -121,7 +121,7 @@ class _Header:
         for block, workspace in self.workspace_of.items():
             place = f"{self.layout.offsets[block]}, {self.layout.sizes[block]}"
             within = -1 if workspace is None else self.index[workspace]
-            value = self.tables.by_path.get(block.name.removesuffix(" (next)"), -1) if block.size else -1
+            value = self.tables.by_path.get((block.copy_of or block).name, -1) if block.size else -1
             remark = c_code.comment(block.name if block.size else f"the workspace of {block.name}")
             rows.append(f"{{{place}, {formulas[self.needs[block]]}, {within}, {len(below)}, {value}}}, {remark}")
             below += [self.index[other] for other in under.get(block, ())]

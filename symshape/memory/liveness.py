@@ -26,6 +26,7 @@ class Block:
     last: int
     size: Size | None  # None for a workspace, which is as large as the largest of its bodies needs.
     bodies: tuple[Schedule, ...] = ()
+    copy_of: Block | None = None  # For the second copy of what a loop carries.
 
 
 @dataclass(eq=False)
@@ -116,7 +117,7 @@ class _Scheduler:
                 block.last = last
                 self.state.add(block)
                 if name in self.graph.outputs:
-                    spare = Block(f"{block.name} (next)", 0, last, block.size)
+                    spare = Block(f"{block.name} (next)", 0, last, block.size, copy_of=block)
                     self.schedule.blocks.append(spare)
                     self.schedule.homes[spare.name] = spare
 

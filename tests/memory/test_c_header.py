@@ -227,6 +227,12 @@ def test_an_executor_needs_only_the_header(tmp_path):
     assert run_c(tmp_path, header, EXECUTOR) == "a float32 2 6 0,-1,-2,-3,0,1,2,3,0,1,2,3,0,-1,-2,-3,0,1,2,3,"
 
 
+def test_a_block_names_its_value_whatever_that_is_called(tmp_path):
+    body = 'a = Relu(x) "a (next)" = Cast<to = 3>(a)'
+    main = "int main(void) { puts(symshape_values[symshape_blocks[SYMSHAPE_TENSOR_a_next].value].dtype); }"
+    assert run_c(tmp_path, infer("(float[2] x) => (a)", body).plan().to_c(), main) == "int8\n"
+
+
 def test_a_node_has_its_guard_and_a_dim_reads_the_size_from_data(tmp_path):
     main = r"""int main(void) {
         symshape_sizes s = {0};
