@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from math import inf
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ class Narrator:
         self.audience = audience
         self.provenance = result.provenance
         self._bare = Scope(result.pool)  # Knows each symbol's own bounds, and nothing more.
-        self._steps: dict[Cause, Step] = {}
+        self.step = cache(self._step)
 
     @cached_property
     def tidy(self) -> Scope:
@@ -78,14 +78,6 @@ class Narrator:
         ]
         return _without_twins([*[self._site(origin) for origin in origins if isinstance(origin, Site)], *born])
 
-    def step(self, origin: Cause) -> Step:
-        if origin not in self._steps:
-            if isinstance(origin, Symbol):
-                self._steps[origin] = self._symbol(origin)
-            else:
-                self._steps[origin] = self._site(origin)._replace(remarks=self._simplification(origin))
-        return self._steps[origin]
-
     def claims_on(self, symbol: Symbol) -> list[Claim]:
         return self._claims.get(symbol, [])
 
@@ -99,6 +91,11 @@ class Narrator:
             for symbol in claim.condition.symbols:
                 found.setdefault(symbol, []).append(claim)
         return found
+
+    def _step(self, cause: Cause) -> Step:
+        if isinstance(cause, Symbol):
+            return self._symbol(cause)
+        return self._site(cause)._replace(remarks=self._simplification(cause))
 
     def _site(self, site: Site) -> Step:
         place, size = site.place, site.size

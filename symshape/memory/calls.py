@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
+from functools import cache
 
 from symshape.ir import Node
 from symshape.result import Frame, Result
@@ -18,31 +19,27 @@ class Calls:
     def __init__(self, result: Result) -> None:
         self._own: dict[tuple[Frame, int], Frame] = {}
         self._by_operands: dict[Hashable, Frame] = {}
-        self._names: dict[Frame, Counter[str]] = {}
-        self._counts: dict[Frame, int] = {}
+        self._names = cache(lambda frame: Counter(node.name for node in frame.graph.nodes))
+        self._count = cache(self._calls_within)
         for frame in result.root.family():
-            if (owner := frame.owner) and frame.graph is not owner.frame.graph and is_call(*owner):
+            if (owner := frame.owner) and frame.graph is not owner.frame.graph and _is_call(*owner):
                 self._own[owner.frame, id(owner.node)] = self._by_operands[_key(*owner)] = frame
         self.are_too_many = bool(self._own) and self._count(result.root) > MOST_CALLS
 
     def inside(self, frame: Frame, node: Node) -> Frame | None:
         """None if the call must count as one kernel. Its values are listed under its name, so that must be unique."""
-        if frame not in self._names:
-            self._names[frame] = Counter(each.name for each in frame.graph.nodes)
-        return None if self.are_too_many or self._names[frame][node.name] > 1 else self._find(frame, node)
+        return None if self.are_too_many or self._names(frame)[node.name] > 1 else self._find(frame, node)
 
     def _find(self, frame: Frame, node: Node) -> Frame | None:
         return self._own.get((frame, id(node))) or self._by_operands.get(_key(frame, node))
 
-    def _count(self, frame: Frame) -> int:
-        if frame not in self._counts:
-            called = filter(None, [self._find(frame, node) for node in frame.graph.nodes if is_call(frame, node)])
-            bodies = [child for child in frame.children if child.role]
-            self._counts[frame] = sum(1 + self._count(each) for each in called) + sum(map(self._count, bodies))
-        return self._counts[frame]
+    def _calls_within(self, frame: Frame) -> int:
+        called = filter(None, [self._find(frame, node) for node in frame.graph.nodes if _is_call(frame, node)])
+        bodies = [child for child in frame.children if child.role]
+        return sum(1 + self._count(each) for each in called) + sum(map(self._count, bodies))
 
 
-def is_call(frame: Frame, node: Node) -> bool:
+def _is_call(frame: Frame, node: Node) -> bool:
     rule = frame.rule(node)
     return rule is not None and rule.calls_function
 

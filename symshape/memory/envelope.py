@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from math import prod
 from random import Random
 from typing import TypeAlias
@@ -33,10 +34,10 @@ _EFFORT = 400_000
 class Envelope:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self._rates: dict[tuple[Monomial, Monomial], tuple[int, int] | None] = {}
         self._effort = _EFFORT
-        self._on_entry: dict[Monomial, Dim | None] = {}
-        self._signs: dict[Monomial, bool] = {}
+        self._rate = cache(self._find_rate)
+        self._bound_on_entry = cache(lambda monomial: bound_on_entry(scope, self.dim({monomial: 1})))
+        self._is_never_negative = cache(lambda monomial: all(scope.at_least(atom.expr, 0) for atom in monomial))
 
     def undominated(self, sums: Sequence[Sum]) -> list[int] | None:
         """The indices of those that no other is shown to cover; None if that is too much work."""
@@ -63,9 +64,7 @@ class Envelope:
         """A sum that is never below this one, in which what data decides has given way to its bound."""
         raised: dict[Monomial, int] = {}
         for monomial, coefficient in terms.items():
-            if monomial not in self._on_entry:
-                self._on_entry[monomial] = bound_on_entry(self.scope, self.dim({monomial: 1}))
-            bound = self._on_entry[monomial] if coefficient > 0 else None
+            bound = self._bound_on_entry(monomial) if coefficient > 0 else None
             for part, times in ((monomial, 1),) if bound is None else all_terms(bound):
                 raised[part] = raised.get(part, 0) + coefficient * times
         return raised
@@ -175,13 +174,8 @@ class Envelope:
                 shortfall[small] = missing
         return shortfall
 
-    def _rate(self, small: Monomial, large: Monomial) -> tuple[int, int] | None:
-        """`(a, b)` such that `b*small <= a*large`, if any are found."""
-        if (small, large) not in self._rates:
-            self._rates[small, large] = self._find_rate(small, large)
-        return self._rates[small, large]
-
     def _find_rate(self, small: Monomial, large: Monomial) -> tuple[int, int] | None:
+        """`(a, b)` such that `b*small <= a*large`, if any are found."""
         scope, spare, left = self.scope, list(large), list[Atom]()
         for atom in small:
             (spare.remove if atom in spare else left.append)(atom)
@@ -208,11 +202,6 @@ class Envelope:
             if self.scope.at_least(times * product(other.expr for other in factors) - atom.expr, 0):
                 return times, factors
         return None
-
-    def _is_never_negative(self, monomial: Monomial) -> bool:
-        if monomial not in self._signs:
-            self._signs[monomial] = all(self.scope.at_least(atom.expr, 0) for atom in monomial)
-        return self._signs[monomial]
 
 
 def _stride(atom: Atom) -> int:

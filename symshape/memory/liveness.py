@@ -56,7 +56,14 @@ class Schedule:
     @property
     def is_complete(self) -> bool:
         """Whether every value that belongs in the arena has a formula."""
-        return all(gap.apart for graph in self.family() for gap in graph.unsized.values())
+        return all(gap.apart for _, gap in self.all_unsized())
+
+    def all_sizes(self) -> list[tuple[str, Size]]:
+        """Of each block but the workspaces, in this graph and those within it. Names repeat where nodes' do."""
+        return [(block.name, block.size) for graph in self.family() for block in graph.blocks if block.size]
+
+    def all_unsized(self) -> list[tuple[str, Unsized]]:
+        return [each for graph in self.family() for each in graph.unsized.items()]
 
     def family(self) -> Iterator[Schedule]:
         yield self

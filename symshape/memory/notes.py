@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from symshape.errors import listed
@@ -30,24 +31,18 @@ class Remark(NamedTuple):
 
 def obstacles(schedule: Schedule) -> list[Remark]:
     """Why the arena has no size. Empty if it has one."""
-    sizes = {block.name: block.size for graph in schedule.family() for block in graph.blocks if block.size}
-    return [*_unbounded(schedule.frame.result, sizes), *_unknown(schedule)]
+    return [*_unbounded(schedule.frame.result, dict(schedule.all_sizes())), *_unknown(schedule)]
 
 
 def warnings(schedule: Schedule) -> Iterator[Remark]:
     graphs = list(schedule.family())
-    if apart := [name for graph in graphs for name, gap in graph.unsized.items() if gap.apart]:
+    if apart := [name for name, gap in schedule.all_unsized() if gap.apart]:
         yield Remark("warning", f"strings and maps have no fixed size: keep {quoted(apart)} outside the arena", apart)
     if huge := [name for graph in graphs for name in _huge(graph)]:
         yield Remark("warning", f"{quoted(huge)} can reach 2**31 elements, too many for a 32-bit index", huge)
     root = schedule.frame
-    for claim in root.claims:
-        if (
-            claim.kind == "requirement"
-            and claim.place
-            and not claim.learned
-            and root.scope.decide(claim.condition) is False
-        ):
+    for claim in [claim for claim in root.claims if claim.kind == "requirement" and not claim.learned]:
+        if claim.place and root.scope.decide(claim.condition) is False:
             advice = "the plan's checks refuse any run that reaches it; if it feeds no output, remove it"
             yield Remark("warning", f"{claim.place.label!r} needs {claim.condition}, which never holds, so {advice}")
     if functions := list({repr(node.operator): 0 for graph in graphs for node in graph.opaque_calls}):
@@ -82,20 +77,15 @@ def quoted(names: Sequence[str]) -> str:
 
 def _unbounded(result: Result, sizes: Mapping[str, Size]) -> Iterator[Remark]:
     tensors: dict[Symbol, list[str]] = {}
-    causes: dict[Size, list[Symbol]] = {}
-    unexplained = []
-    for name, size in sizes.items():
-        if size.most is None:
-            if size not in causes:
-                causes[size] = needed_bounds(size.scope, size.scope.simplify(size.formula))
-            for symbol in causes[size]:
-                tensors.setdefault(symbol, []).append(name)
-            if not causes[size]:
-                unexplained.append(name)
+    causes = cache(lambda size: needed_bounds(size.scope, size.scope.simplify(size.formula)))
+    unbounded = {name: causes(size) for name, size in sizes.items() if size.most is None}
+    for name, symbols in unbounded.items():
+        for symbol in symbols:
+            tensors.setdefault(symbol, []).append(name)
     lengths = likely_lengths(result, tensors)
     for symbol in by_age(tensors):
         yield Remark("unbounded", _remedy(result, symbol, tensors[symbol], lengths.get(symbol)), tensors[symbol])
-    if unexplained:
+    if unexplained := [name for name, symbols in unbounded.items() if not symbols]:
         remedy = f"fix more sizes with {way_to_give(result.request, 'dims')}"
         yield Remark("unbounded", f"no bound was found for {quoted(unexplained)}; {remedy}", unexplained)
 
@@ -114,9 +104,9 @@ def _remedy(result: Result, symbol: Symbol, tensors: list[str], length: Dim | No
 
 
 def _unknown(schedule: Schedule) -> Iterator[Remark]:
-    names = [name for graph in schedule.family() for name, gap in graph.unsized.items() if not gap.apart]
-    if names:
-        reason = next(graph.unsized[names[0]].reason for graph in schedule.family() if names[0] in graph.unsized)
+    reasons = {name: gap.reason for name, gap in schedule.all_unsized() if not gap.apart}
+    if names := list(reasons):
+        reason = reasons[names[0]]
         notes = (note for frame in schedule.frame.family() for note in frame.notes)
         if first := next((note for note in notes if note.kind in ("unknown", "internal")), None):
             reason = f"at {first.place.label!r}, {first.message}" if first.place else first.message

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import inf
 from typing import NamedTuple
@@ -93,8 +93,9 @@ class Peak:
         formula = self.schedule.scope.simplify(maximum(*[size.formula for size in sizes] or [0]))
         return Size(formula, greatest([size.most for size in sizes]), self.schedule.scope)
 
-    def _sweep(self) -> Iterator[tuple[Load, bool]]:
-        """Each step, and whether it is a local maximum: no neighbour holds all its blocks. The sum is reused."""
+    @cached_property
+    def _local_maxima(self) -> list[Load]:
+        """The steps that could be the peak, since no neighbour holds all their blocks. The largest comes first."""
         opened: dict[int, list[Size]] = {}
         closed: dict[int, list[Size]] = {}
         for block, size in self.sizes.items():
@@ -112,20 +113,16 @@ class Peak:
                     if not alive[monomial]:
                         del alive[monomial]
 
-        rising = False
+        maxima, rising = [], False
         for step in range(self.schedule.steps):
             if step in opened:
                 change(opened[step], 1)
                 rising = True
-            yield Load(step, alive, None if unbounded else most), rising and step in closed
             if step in closed:
+                if rising:
+                    maxima.append(Load(step, dict(alive), None if unbounded else most))
                 change(closed[step], -1)
                 rising = False
-
-    @cached_property
-    def _local_maxima(self) -> list[Load]:
-        """The steps that could be the peak, largest first."""
-        maxima = [Load(m.step, dict(m.terms), m.most) for m, is_maximum in self._sweep() if is_maximum]
         return sorted(_distinct(maxima), key=_weight, reverse=True) or [Load(0, {}, 0)]
 
     @cached_property

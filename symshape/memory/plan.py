@@ -73,8 +73,7 @@ class ArenaPlan:
         """Raise ShapeError, naming what is in the way, unless the plan fits its budget or has none."""
         if (budget := self._budget) is None:
             return
-        counted = budget.counted(self.arena_bytes, self.footprint) if budget.include else self.arena_bytes
-        if counted is None:
+        if (counted := budget.counted(self.arena_bytes, self.footprint)) is None:
             reasons = [note.message for note in self._obstacles or self._outside_obstacles]
             headline = f"{budget.subject} {'have' if budget.include else 'has'} no bound{when}"
             raise ShapeError("\n  ".join([f"{headline}, so {budget.limit:,} bytes may not be enough", *reasons]))
@@ -100,7 +99,7 @@ class ArenaPlan:
             **({"budget": self._budget_entry(self._budget)} if self._budget else {}),
             "order": list(map(node_key, schedule.frame.graph.nodes)),
             **placements([schedule], self._layout),
-            "unplanned": {name: gap.reason for graph in schedule.family() for name, gap in graph.unsized.items()},
+            "unplanned": {name: gap.reason for name, gap in schedule.all_unsized()},
             "input_bytes": footprint.inputs,
             "constant_bytes": footprint.weights,
             "default_input_bytes": footprint.defaults,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 from symshape.errors import SymshapeError
@@ -33,7 +33,7 @@ class Planner:
         self.alignment, self.in_place = alignment, in_place
         self.schedule = schedule_of(result, in_place=in_place)
         self.dynamic = DynamicSizes(result)
-        self._reaching: dict[tuple[Scope, Dim], Sizes | None] = {}
+        self._reaching = cache(_sizes_of_the_greatest)
 
     def __reduce__(self) -> tuple[Callable[..., Planner], tuple[Result, int]]:
         return partial(Planner, in_place=self.in_place), (self.result, self.alignment)
@@ -71,7 +71,7 @@ class Planner:
         formula = peak.formula_at_node
         if peak.bytes is None or self._reached_bound(scope, formula) != peak.bytes:
             return None
-        if (sizes := self._reaching.get((scope, formula), {})) is None:
+        if (sizes := self._reaching(scope, formula)) is None:
             return None
         used = symbols_of(formula, peak.formula, *[size.formula for _, size in peak.tensors])
         region = region_of(scope, used)
@@ -81,21 +81,8 @@ class Planner:
 
     def _reached_bound(self, scope: Scope, formula: Dim) -> int | None:
         """The prover's bound, lowered until some admitted sizes reach it, where a search can tell."""
-        from symshape.solver.search import Sampler, optimum
-
-        most = scope.most(formula)
-        if most is None or isinstance(formula, int):
-            return most
-        if (scope, formula) not in self._reaching:
-            region = region_of(scope, formula.symbols)
-            # A corner of the region usually reaches the bound, which spares loading a solver.
-            corners = (sizes for sizes in Sampler(region).samples(8) if holds(ge(formula, most), sizes))
-            sizes = next(corners, None)
-            if sizes is None and len(region.symbols) <= _MOST_SEARCHED:
-                sizes = optimum(region, formula).sizes
-            self._reaching[scope, formula] = sizes
-        sizes = self._reaching[scope, formula]
-        return most if sizes is None else evaluate(formula, sizes)
+        sizes = self._reaching(scope, formula)
+        return scope.most(formula) if sizes is None else evaluate(formula, sizes)
 
     def lower_bound(self, size_of: Callable[[Size], Any]) -> int | None:
         return least_arena(self.schedule, size_of, self.alignment) if self._is_sized(size_of) else None
@@ -109,14 +96,27 @@ class Planner:
         return self._audited(packed(self.schedule, size_of, self.alignment)) if self._is_sized(size_of) else None
 
     def _is_sized(self, size_of: Callable[[Size], int | None]) -> bool:
-        sizes = {block.size for graph in self.schedule.family() for block in graph.blocks if block.size}
-        return self.schedule.is_complete and None not in map(size_of, sizes)
+        return self.schedule.is_complete and None not in map(size_of, {size for _, size in self.schedule.all_sizes()})
 
     def _audited(self, layout: Layout) -> Layout:
         published = {"arena_bytes": layout.arena, "alignment": self.alignment}
         if faults := faults_of(self.schedule.frames, published | placements([self.schedule], layout)):
             raise SymshapeError(f"the plan is not safe, which is a bug in symshape: {faults[0]}")
         return layout
+
+
+def _sizes_of_the_greatest(scope: Scope, formula: Dim) -> Sizes | None:
+    """Admitted sizes at which the formula is greatest; None if it has no bound, or none are found."""
+    from symshape.solver.search import Sampler, optimum
+
+    if isinstance(formula, int):
+        return {}
+    if (most := scope.most(formula)) is None:
+        return None
+    region = region_of(scope, formula.symbols)
+    # A corner of the region usually reaches the bound, which spares loading a solver.
+    corner = next((sizes for sizes in Sampler(region).samples(8) if holds(ge(formula, most), sizes)), None)
+    return optimum(region, formula).sizes if corner is None and len(region.symbols) <= _MOST_SEARCHED else corner
 
 
 def worst_case(size: Size) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from symshape.expr import Condition, Dim, Symbol, Within, symbols_of
@@ -17,7 +18,7 @@ class FormulaTable(Emitter[int]):
         super().__init__()
         self.rows: list[Any] = []
         self._numbers: dict[Hashable, int] = {}
-        self._bounds: dict[tuple[Scope, Dim], int | None] = {}
+        self.bound = cache(self._bound)
         self._symbols = {symbol: self._row("size", at) for at, symbol in enumerate(controls)}
         self._controls = {symbol: {at} for at, symbol in enumerate(controls)}
         equations = [c for c in scope.known if isinstance(c, Within) and c.low is not None and c.low == c.high]
@@ -37,12 +38,10 @@ class FormulaTable(Emitter[int]):
         """The numbers of the controls that its value depends on."""
         return sorted({at for symbol in symbols_of(item) for at in self._controls[symbol]})
 
-    def bound(self, scope: Scope, dim: Dim) -> int | None:
+    def _bound(self, scope: Scope, dim: Dim) -> int | None:
         """The row of the size, or of the most that it can be where data has a say."""
-        if (scope, dim) not in self._bounds:
-            bound = dim if self.decides(dim) else upper_bound(scope, dim, self._is_open)
-            self._bounds[scope, dim] = None if bound is None else self.dim(bound)
-        return self._bounds[scope, dim]
+        bound = dim if self.decides(dim) else upper_bound(scope, dim, lambda symbol: symbol not in self._symbols)
+        return None if bound is None else self.dim(bound)
 
     def number(self, value: int) -> int:
         return self._row("int", str(value))
@@ -63,9 +62,6 @@ class FormulaTable(Emitter[int]):
                 sign, rest = equation.form.split(symbol)
                 if sign in (1, -1) and self.decides(rest):
                     yield sign * ((equation.low or 0) - rest)
-
-    def _is_open(self, symbol: Symbol) -> bool:
-        return symbol not in self._symbols
 
     def _row(self, *row: str | int) -> int:
         if row not in self._numbers:

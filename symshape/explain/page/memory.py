@@ -28,7 +28,7 @@ def memory(planner: Planner, controls: Controls) -> dict[str, Any]:
     formulas = controls.formulas
     schedule, size_at = planner.schedule, planner.dynamic.at(controls.sizes)
     graphs = list(schedule.family())
-    sizes = {size: _size(formulas, size) for size in dict.fromkeys(b.size for g in graphs for b in g.blocks) if size}
+    sizes = {size: _size(formulas, size) for size in dict.fromkeys(size for _, size in schedule.all_sizes())}
     if not schedule.is_complete or any(size["bytes"] is None for size in sizes.values()):
         return {"graphs": [], "notes": [printable(remark.message) for remark in notes.obstacles(schedule)]}
 
