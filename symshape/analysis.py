@@ -157,11 +157,9 @@ class Analysis(Reasoner):
 
         A subject is a value's name, a glob over names, a symbol, a node's name, or a requirement such as `H % 8 == 0`.
         """
-        from symshape.explain.derivation import Why, derive
-        from symshape.explain.wording import Audience
+        from symshape.explain.derivation import why
 
-        subjects = [str(getattr(each, "name", each)) for each in (subject, *others)]
-        return Why._of(derive(self._result, Audience(), subjects))
+        return why(self._result, [str(getattr(each, "name", each)) for each in (subject, *others)])
 
     @collector_paused
     def to_dict(self) -> dict[str, Any]:

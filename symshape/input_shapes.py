@@ -6,10 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence, Set
 
-from symshape.engine import Program
 from symshape.errors import SymshapeError, suggestion
 from symshape.expr import parse
-from symshape.ir import Declared, Graph
+from symshape.ir import Declared, Graph, Program
 
 _NO_NAME = frozenset(("", "-1", "?", "*", "_", "None", "none", "null", "NULL"))
 # Each could be a name, or could mean "any size". The difference shows only when it is used twice.

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from symshape.engine import Program
 from symshape.engine.frame import Run
 from symshape.engine.inputs import declare_inputs
 from symshape.errors import SymshapeError
 from symshape.expr import Formula, parse
 from symshape.expr.names import is_symbol_name, respell
 from symshape.expr.parser import Anchor
+from symshape.ir import Program
 from symshape.result import Request
 
 # Words joined as exporters join them: `p2o.Dim.0`, `onnx::Gather_3`, `batch-size`.

@@ -113,7 +113,7 @@ def _json(result: Result, audience: Audience, derivations: list[Derivation], pro
     if derivations:
         report["why"] = [each.to_dict() for each in derivations]
     if proofs:
-        report["proofs"] = [each.to_dict() for each in proofs]
+        report["proofs"] = [each._asdict() for each in proofs]
     return json.dumps(report)
 
 

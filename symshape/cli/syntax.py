@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate, pairwise
 
 from symshape.errors import SymshapeError
 from symshape.expr import Formula, parse
@@ -25,7 +26,7 @@ def _bound(text: str) -> Bound | Formula:
     label = f"--dim {text}"
     if not _EQUALS.search(text) and re.search(r"[<>]|[!=]=", text):
         return parse(text)._replace(text=label)
-    name, value = split_pair("--dim", text, "batch=1..8")
+    name, value = _split_pair("--dim", text, "batch=1..8")
     low, dots, high = (part.strip() for part in value.partition(".."))
     if not (low or high) or (not dots and _DASHED_RANGE.fullmatch(value)):
         raise SymshapeError(f"cannot read --dim {text!r}; write it as --dim {name}=1..8 or --dim {name}=8")
@@ -35,7 +36,7 @@ def _bound(text: str) -> Bound | Formula:
 def shape(text: str) -> list[str] | None:
     """`B,3,H,W`, perhaps in brackets and with quoted names as Python prints it, or `1x3x8`. `...` is any rank."""
     text = text.strip()
-    if text[:1] + text[-1:] == "[]" or (text[:1] + text[-1:] == "()" and _is_balanced(text[1:-1])):
+    if text[:1] + text[-1:] == "[]" or (text[:1] + text[-1:] == "()" and 0 not in _depths(text)[:-1]):
         text = text[1:-1].strip()
     if text == "...":
         return None
@@ -58,7 +59,7 @@ def sizes(flag: str, texts: Iterable[str]) -> dict[str, int]:
 def settings(flag: str, texts: Iterable[str], example: str) -> dict[str, str]:
     """Each `NAME=VALUE`. A name cannot have two values."""
     found: dict[str, str] = {}
-    for name, value in (split_pair(flag, text, example) for text in texts):
+    for name, value in (_split_pair(flag, text, example) for text in texts):
         if found.setdefault(name, value) != value:
             raise SymshapeError(f"{flag} gives {name!r} twice, as {found[name]!r} and as {value!r}")
     return found
@@ -66,27 +67,18 @@ def settings(flag: str, texts: Iterable[str], example: str) -> dict[str, str]:
 
 def split_list(text: str) -> list[str]:
     """At commas that are not inside parentheses."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character == "(") - (character == ")")
-        if character == "," and depth == 0:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts if part.strip()]
+    commas = [at for at, depth in enumerate(_depths(text)) if text[at] == "," and depth == 0]
+    parts = [text[start + 1 : end].strip() for start, end in pairwise([-1, *commas, len(text)])]
+    return list(filter(None, parts))
 
 
-def split_pair(flag: str, text: str, example: str) -> tuple[str, str]:
+def _split_pair(flag: str, text: str, example: str) -> tuple[str, str]:
     at = max((match.start() for match in _EQUALS.finditer(text)), default=0)
     if not text[:at].strip():
         raise SymshapeError(f"cannot read {flag} {text!r}; write it as {flag} {example}")
     return text[:at].strip(), text[at + 1 :].strip()
 
 
-def _is_balanced(text: str) -> bool:
-    depth = 0
-    for character in text:
-        depth += (character == "(") - (character == ")")
-        if depth < 0:
-            return False
-    return depth == 0
+def _depths(text: str) -> list[int]:
+    """How many parentheses are open after each character."""
+    return list(accumulate((character == "(") - (character == ")") for character in text))

@@ -45,18 +45,19 @@ class Why(str):
 
     _entries: list[dict[str, Any]]
 
-    @classmethod
-    def _of(cls, derivations: list[Derivation]) -> Why:
-        why = cls(as_text(sections_of(derivations, Audience())))
-        why._entries = [each.to_dict() for each in derivations]
-        return why
-
     def to_dict(self) -> dict[str, Any]:
         """Every step, those folded in the text included, ready for `json.dump`."""
         return {"why": deepcopy(self._entries)}
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def why(result: Result, subjects: Iterable[str]) -> Why:
+    derivations = derive(result, Audience(), subjects)
+    text = Why(as_text(sections_of(derivations, Audience())))
+    text._entries = [each.to_dict() for each in derivations]
+    return text
 
 
 def derive(result: Result, audience: Audience, subjects: Iterable[str]) -> list[Derivation]:

@@ -1,11 +1,11 @@
-"""A node with the numbers that bear on a size: `Slice '/Slice' of k with starts=[0], ends=[50]`."""
+"""The operands and settings that bear on a size, as words to follow a node: ` of k with starts=[0], ends=[50]`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from symshape.errors import listed
-from symshape.explain.wording import node_text, type_text
+from symshape.explain.wording import type_text
 from symshape.expr import Dim, to_text
 from symshape.ir import Element, Real, Tensor, Value
 from symshape.result import Place
@@ -13,7 +13,7 @@ from symshape.result.provenance import Application, Site
 from symshape.solver import Scope
 
 _MOST_NUMBERS = 8
-_NAMELESS = frozenset("abcwxy")
+_GENERIC_NAMES = frozenset("abcwxy")  # Such a parameter tells a reader nothing, so its operand is shown without it.
 # Settings that say nothing when every entry is this.
 _NEUTRAL = {
     **dict.fromkeys(("pads", "padding", "output_padding", "pads_begin", "pads_end"), 0),
@@ -22,17 +22,18 @@ _NEUTRAL = {
 _SENTINELS = {2**63 - 1: "INT64_MAX", -(2**63): "INT64_MIN", 1 - 2**63: "-INT64_MAX"}
 
 
-def application_text(scope: Scope, site: Site, place: Place, sources: list[Site], application: Application) -> str:
+def application_text(scope: Scope, site: Site, place: Place, sources: list[Site]) -> str:
     frame, node = place
     if node.operator.bodies:
-        return f"{node_text(place)}, {'from what its bodies give' if frame is site.frame else 'carried into its body'}"
+        return ", from what its bodies give" if frame is site.frame else ", carried into its body"
+    application = frame.result.provenance.application(place)
     parameters = application.parameters
     operands, settings = [], []
     for at, name in enumerate(node.inputs):
         value, parameter = frame.values[name], parameters[at] if 0 < at < len(parameters) else "x"
         own = [each for each in sources if each.name == name and not each.element]
         numbers = _numbers(scope, value, floats=site.element or "scale" in parameter)
-        if numbers and not own and parameter not in _NAMELESS:
+        if numbers and not own and parameter not in _GENERIC_NAMES:
             settings += [f"{parameter}={numbers}"] * _says_something(parameter, value.data)
         elif len(own) == 1 and (size := own[0].size) is not None and own[0].at >= 0:
             operands.append(size_text(scope, size))
@@ -40,7 +41,7 @@ def application_text(scope: Scope, site: Site, place: Place, sources: list[Site]
             operands.append(numbers if numbers and not own else type_text(scope, value))
     settings += _settings(application)
     of = f" of {listed(operands, _MOST_NUMBERS)}" if operands else ""
-    return node_text(place) + of + (f" with {', '.join(settings)}" if settings else "")
+    return of + (f" with {', '.join(settings)}" if settings else "")
 
 
 def size_text(scope: Scope, size: Dim | Real) -> str:

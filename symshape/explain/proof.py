@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from symshape.check.admission import sizes_text
 from symshape.errors import listed
@@ -19,9 +19,6 @@ class Proof(NamedTuple):
     counterexample: dict[str, int] | None = None
     example: dict[str, int] | None = None
     reason: str = ""
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._asdict()
 
     def section(self) -> Section:
         found = (("counterexample:", self.counterexample), ("it holds at:", self.example))

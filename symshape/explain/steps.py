@@ -11,16 +11,7 @@ from symshape.explain.accepted import accepted_extent
 from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknown_symbols
 from symshape.explain.constants import constant_text
 from symshape.explain.operands import application_text, size_text
-from symshape.explain.wording import (
-    Audience,
-    credit,
-    joined_text,
-    node_text,
-    origin_text,
-    range_text,
-    source_remarks,
-    tightest,
-)
+from symshape.explain.wording import Audience, credit, joined_text, node_text, origin_text, range_text, source_remarks
 from symshape.expr import Expr, Symbol, by_age, ge
 from symshape.expr.readable import readable
 from symshape.result import Claim, Place, Result
@@ -37,6 +28,7 @@ class Step(NamedTuple):
     reason: str
     remarks: tuple[str, ...] = ()  # Its bounds and what else is known of it, each with its source.
     place: Place | None = None
+    operation: str = ""  # The reason with the operator in place of the node.
 
     @property
     def details(self) -> tuple[str, ...]:
@@ -45,9 +37,7 @@ class Step(NamedTuple):
     @property
     def action(self) -> tuple[str, str]:
         """Equal for nodes that do the same to the same size, as those on parallel branches do."""
-        if self.place is None or self.kind not in ("computed", "constant"):
-            return self.size, self.reason
-        return self.size, self.place.node.operator.name + self.reason.removeprefix(node_text(self.place))
+        return self.size, self.operation or self.reason
 
 
 class Narrator:
@@ -86,7 +76,7 @@ class Narrator:
         found: dict[Symbol, list[Claim]] = {}
         result = self.result
         given = [claim for claim in result.assumes if claim.place is None]
-        ours = tightest([claim for claim in result.assumes if claim.place])
+        ours = [claim for claim in result.assumes if claim.place]
         for claim in (*given, *result.requires, *result.facts, *ours):
             for symbol in claim.condition.symbols:
                 found.setdefault(symbol, []).append(claim)
@@ -107,10 +97,10 @@ class Narrator:
             notes = [note.message for note in place.frame.notes if note.place == place]
             return Step(text, "unknown", f"{node_text(place)}: {notes[0] if notes else 'it is not fixed'}", (), place)
         if len(sources) == 1 and sources[0].size == size and self.provenance.is_stored(sources[0]):
-            reason = f"{node_text(place)} takes it from {constant_text(self.provenance, sources[0])}"
-            return Step(text, "constant", reason, (), place)
-        reason = application_text(self.tidy, site, place, sources, self.provenance.application(place))
-        return Step(text, "computed", reason, (), place)
+            kind, how = "constant", f" takes it from {constant_text(self.provenance, sources[0])}"
+        else:
+            kind, how = "computed", application_text(self.tidy, site, place, sources)
+        return Step(text, kind, node_text(place) + how, (), place, place.node.operator.name + how)
 
     def _declared(self, site: Site, text: str) -> Step:
         name = site.frame.path + site.name

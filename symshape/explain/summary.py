@@ -21,7 +21,6 @@ from symshape.explain.wording import (
     origin_text,
     range_text,
     source_remarks,
-    tightest,
     value_row,
 )
 from symshape.expr import Symbol, by_age, symbols_of
@@ -86,7 +85,6 @@ class _Summary:
         self.audience = audience
         self.origins = result.origins
         self.root = result.root
-        self.provenance = result.provenance
 
     def values(self, names: list[str]) -> list[Row]:
         row = partial(value_row, self.result, self.audience)
@@ -104,7 +102,7 @@ class _Summary:
     def requirements(self) -> list[Row]:
         # What a caller can do something about comes first.
         claims = sorted(self.result.requires, key=lambda c: any(s.kind != "input" for s in c.condition.symbols))
-        return self.audience.folded(claims, _CONDITIONS, lambda c: self._claim(c)._replace(details=self.remarks(c)))
+        return self.audience.folded(claims, _CONDITIONS, lambda c: self._claim(c)._replace(details=self._remarks(c)))
 
     def assumptions(self) -> list[Row]:
         given: dict[str, list[Claim]] = {}
@@ -112,10 +110,7 @@ class _Summary:
             if claim.place is None:
                 given.setdefault(credit(self.result, claim), []).append(claim)
         rows = [Row(self._conditions(claims), source, self._landings(claims)) for source, claims in given.items()]
-        own = [claim for claim in self.result.assumes if claim.place]
-        ours = [
-            self._claim(claim, "by symshape, at ") for claim in (own if self.audience.everything else tightest(own))
-        ]
+        ours = [self._claim(claim, "by symshape, at ") for claim in self.result.assumes if claim.place]
         return self.audience.folded(ours + rows, _CONDITIONS)
 
     def facts(self) -> list[Row]:
@@ -197,8 +192,8 @@ class _Summary:
         parts = (claim.place and node_text(claim.place), self.audience.clipped(claim.why))
         return Row(self._conditions([claim]), prefix + ": ".join(filter(None, parts)))
 
-    def remarks(self, claim: Claim) -> tuple[str, ...]:
-        remarks = (limit_text(self.provenance, claim), self.audience.clipped(own_share_text(self.result, claim)))
+    def _remarks(self, claim: Claim) -> tuple[str, ...]:
+        remarks = (limit_text(self.result.provenance, claim), self.audience.clipped(own_share_text(self.result, claim)))
         return *source_remarks(claim.place), *filter(None, remarks)
 
     def _topic(self, note: Note) -> str:

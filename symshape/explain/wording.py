@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from symshape.errors import counted, listed
 from symshape.explain.document import Row
-from symshape.expr import Condition, Dim, Expr, Select, Symbol, Within, all_of, by_age, symbols_of
+from symshape.expr import Condition, Dim, Expr, Select, Symbol, all_of, by_age, symbols_of
 from symshape.expr.readable import readable
 from symshape.ir import Tensor, Value
 from symshape.ir.values import dims_in, map_dims
@@ -90,19 +90,6 @@ def credit(result: Result, claim: Claim) -> str:
         return "stated in the model" + f", as {claim.why}" * bool(claim.why)
     # The command line gives each assumption the text of its flag.
     return f"from {claim.why}" if result.request.command_line else "as you assumed"
-
-
-def tightest(claims: list[Claim]) -> list[Claim]:
-    """Of several upper limits on one size, only the least."""
-    kept: dict[object, Claim] = {}
-    limits: dict[object, int] = {}
-    for claim in claims:
-        condition = claim.condition
-        if not (isinstance(condition, Within) and condition.low is None and condition.high is not None):
-            kept[condition] = claim
-        elif condition.high <= limits.get(condition.form, condition.high):
-            kept[condition.form], limits[condition.form] = claim, condition.high
-    return list(kept.values())
 
 
 def range_text(scope: Scope, symbol: Symbol) -> str:
