@@ -43,10 +43,22 @@ class Campaign:
     not_executed: list[Attempt] = field(default_factory=list)  # At admitted sizes.
     outside: list[Attempt] = field(default_factory=list)  # The data broke an assumption or a requirement.
     failed_as_required: list[Attempt] = field(default_factory=list)
-    repeated: list[Attempt] = field(default_factory=list)  # Refused, but made again on plainer data.
+    retried: list[Attempt] = field(default_factory=list)  # Refused, but made again on plainer data.
     finding: Check | None = None  # The first violation, shrunk.
     finding_inputs: dict[str, Any] = field(default_factory=dict)
     ran_out_of_time: bool = False
+
+    def add(self, attempt: Attempt) -> None:
+        """File a run that is no finding."""
+        check = attempt.check
+        if check.ok:
+            self.passed.append(attempt)
+        elif isinstance(check.error, NoKernelError):
+            self.not_executed.append(attempt)
+        elif attempt.trial.should_fail and check.error is not None:
+            self.failed_as_required.append(attempt)
+        else:
+            (self.outside if check.violations else self.not_executed).append(attempt)
 
     @property
     def runs(self) -> int:
@@ -55,19 +67,18 @@ class Campaign:
 
     @property
     def is_inconclusive(self) -> bool:
-        """Whether an operator has no kernel, or nothing ran but for inputs that are empty."""
+        """Whether an operator has no kernel, or the model ran on no input, or only on empty ones."""
         if any(isinstance(attempt.check.error, NoKernelError) for attempt in self.not_executed):
             return True
-        filled_failed = any(map(_is_filled, self.not_executed))
-        return not self.passed or (filled_failed and not any(map(_is_filled, self.passed)))
+        return not self.passed or (_any_not_empty(self.not_executed) and not _any_not_empty(self.passed))
 
     @property
     def ok(self) -> bool:
         return self.finding is None and not self.is_inconclusive
 
 
-def _is_filled(attempt: Attempt) -> bool:
-    return all(attempt.trial.sizes.values())
+def _any_not_empty(attempts: list[Attempt]) -> bool:
+    return any(all(attempt.trial.sizes.values()) for attempt in attempts)
 
 
 class Explorer:
@@ -87,7 +98,7 @@ class Explorer:
             if progress is not None:
                 progress(number, total, trial)
             try:
-                attempt = self._attempt_gently(trial, time_up if runs is None and number > 1 else None, result.repeated)
+                attempt = self._with_retries(trial, time_up if runs is None and number > 1 else None, result.retried)
             except OutOfTime:
                 result.ran_out_of_time = True
                 break
@@ -95,7 +106,7 @@ class Explorer:
                 shrunk = self._shrunk(attempt)
                 result.finding, result.finding_inputs = shrunk.check, self.inputs(shrunk.trial)
                 break
-            _file(result, attempt)
+            result.add(attempt)
         return result
 
     def _trials(self, random: Random) -> Iterator[Trial]:
@@ -127,7 +138,7 @@ class Explorer:
         except ExecutionError as error:
             return Attempt(trial, Check(trial.sizes, [], error))
 
-    def _attempt_gently(self, trial: Trial, deadline: float | None, repeated: list[Attempt]) -> Attempt:
+    def _with_retries(self, trial: Trial, deadline: float | None, retried: list[Attempt]) -> Attempt:
         """We cannot tell all that a model expects of its data, so a refusal gets another try on the plainest."""
         first = self._attempt(trial, deadline)
         if first.check.error is None or trial.should_fail or isinstance(first.check.error, NoKernelError):
@@ -135,7 +146,7 @@ class Explorer:
         for styles in [plain for plain in _PLAINEST if plain != trial.styles]:
             again = self._attempt(trial._replace(styles=styles), deadline)
             if again.check.error is None:
-                repeated.append(first)
+                retried.append(first)
                 return again
         return first
 
@@ -169,20 +180,8 @@ class Explorer:
         return None
 
 
-def _file(campaign: Campaign, attempt: Attempt) -> None:
-    check = attempt.check
-    if check.ok:
-        campaign.passed.append(attempt)
-    elif attempt.trial.should_fail and check.error is not None and not isinstance(check.error, NoKernelError):
-        campaign.failed_as_required.append(attempt)
-    elif check.violations and not isinstance(check.error, NoKernelError):
-        campaign.outside.append(attempt)
-    else:
-        campaign.not_executed.append(attempt)
-
-
 def _smaller(sizes: dict[str, int], allowed: Callable[[dict[str, int]], bool]) -> Iterator[dict[str, int]]:
-    """Sizes nearer to 0, boldest first. Symbols also move in pairs, since a condition may tie one to another."""
+    """Sizes nearer to 0, the largest step first. Symbols also move in pairs, since a condition may tie them."""
     names = [name for name, size in sizes.items() if size]
     for group in (*itertools.combinations(names, 1), *itertools.combinations(names, 2)):
         room = min(abs(sizes[name]) for name in group)

@@ -34,7 +34,7 @@ class Checker:
         assumed = [claim for claim in result.root.claims if claim.kind in ("user", "model", "assumption")]
         self._preconditions = [*requires, *assumed]
         self._bodies = Bodies(result)
-        self._unassuming = _without_assumptions_on_data(result)
+        self._unassumed_bodies = _without_assumptions_on_data(result)
         self._other_runtime = cache(self._open_other_runtime)
         self.crashed_rules = [
             Violation("internal", note.place.label if note.place else "", "it should be inferred", note.message, {})
@@ -64,7 +64,7 @@ class Checker:
         comparison.conditions(trace.root, self._preconditions)
         on_entry, entry_sizes = comparison.violations, self._sizes(trace)
         comparison, trace = Comparison(self.statements), Trace(self._bodies, deadline)
-        unassumed = self._unassuming and Trace(self._unassuming)
+        unassumed = self._unassumed_bodies and Trace(self._unassumed_bodies)
         try:
             self.runtime.run(feeds, _Both(trace, unassumed) if unassumed else trace)
         except ExecutionError as error:
@@ -176,6 +176,8 @@ def _without_assumptions_on_data(result: Result) -> Bodies | None:
 
 
 class _Both(Observer):
+    """Shows one run to several observers."""
+
     def __init__(self, *observers: Observer) -> None:
         self._observers = observers
 

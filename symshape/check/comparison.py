@@ -19,7 +19,7 @@ _MOST_VIOLATIONS = 100
 
 
 class Statements:
-    """What a user is told beyond the rules' own results: simpler formulas, and numeric bounds. Kept between runs."""
+    """The simplified formulas and numeric bounds that a report shows. They are checked too, and kept between runs."""
 
     def __init__(self, result: Result, symbols: Iterable[Symbol], requires: Sequence[Claim]) -> None:
         self.result = result

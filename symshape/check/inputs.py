@@ -37,7 +37,7 @@ class InputMaker:
         self._tables = {name: list(_tables_indexed_by(name, readers, result.program)) for name in self.names}
 
     def make(self, sizes: Mapping[str, int], styles: Sequence[str], seed: int) -> dict[str, Any]:
-        """`styles` are dealt to the inputs in turn."""
+        """`styles` are given to the inputs in turn."""
         bound, rng = Bindings(self._result, None), np.random.default_rng(seed)
         bound.update(sizes)
         return {
@@ -77,7 +77,7 @@ class InputMaker:
         return array
 
     def _limit(self, name: str, value: Tensor, sizes: Bindings, style: str) -> int:
-        """What the elements stay below. Those that index no table may be a mask, so they are mostly 0 and 1."""
+        """An exclusive bound on the elements. An input that indexes no table may be a mask, so it is mostly 0 and 1."""
         lengths = [length for dim in self._tables[name] if (length := sizes.of(dim)) is not None]
         if value.dtype == "bool":
             return 2

@@ -24,7 +24,7 @@ from symshape.solver import conjuncts
 from symshape.solver.search import sizes_near
 
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37)
-_MOST_AIMED = 8  # How many symbols, requirements and branches get sizes of their own.
+_MOST_TARGETED = 8  # How many symbols, requirements and branches get sizes of their own.
 
 
 def keeps_default(each: Input) -> bool:
@@ -67,10 +67,10 @@ class SizeChooser:
 
     def edges(self) -> Iterator[dict[str, int]]:
         """Each symbol at 0 beside ones; then at 0 and at 1, and each element also at -1, beside primes."""
-        for symbol in self._symbols[:_MOST_AIMED]:
+        for symbol in self._symbols[:_MOST_TARGETED]:
             if (sizes := sizes_near(self._symbols, [*self._admitting, eq(symbol.expr, 0)], self.ones())) is not None:
                 yield sizes
-        for symbol in self._symbols[:_MOST_AIMED]:
+        for symbol in self._symbols[:_MOST_TARGETED]:
             for size in (0, 1, -1) if self._result.origins[symbol].element else (0, 1):
                 yield from self._where(*self._admitting, eq(symbol.expr, size))
 
@@ -82,12 +82,12 @@ class SizeChooser:
             guards = [guard for outer in guarded for guard in outer.scope.known[outer.inherited :][:1]]
             if frame.reported and (on_inputs := self._on_inputs(guards)):
                 aims[all_of(*on_inputs)] = None
-        for aim in list(aims)[:_MOST_AIMED]:
+        for aim in list(aims)[:_MOST_TARGETED]:
             yield from self._where(*self._admitting, aim)
 
     def breaking_requirements(self) -> Iterator[dict[str, int]]:
         """For each requirement, sizes that break it and no other, at which the model should fail."""
-        for at, requirement in enumerate(self._required[:_MOST_AIMED]):
+        for at, requirement in enumerate(self._required[:_MOST_TARGETED]):
             yield from self._where(*self._assumed, *self._required[:at], *self._required[at + 1 :], negate(requirement))
 
     def scattered(self, random: Random) -> dict[str, int]:

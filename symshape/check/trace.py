@@ -48,7 +48,7 @@ def summary(value: Any) -> Any:
 
 
 class Bindings(dict[str, int]):
-    """The symbols bound in one activation. Behind them are definitions, and the enclosing activation's symbols."""
+    """The symbols bound in one activation. Any other is looked up by its definition, or in the enclosing one."""
 
     def __init__(self, result: Result, outer: Bindings | None) -> None:
         self._symbols, self._outer = result.pool.symbols, outer
@@ -131,7 +131,10 @@ class Activation:
             yield from zip(tensor.data or (), seen.data or ())
 
     def _solve(self, dim: Expr, size: int) -> bool:
-        """Whether every symbol of `dim` is now bound. Where no value fits, one is taken that will fail to compare."""
+        """Solve `dim == size` for its one unbound symbol, and say whether all are now bound.
+
+        If there is no whole solution it is rounded down, so that the comparison then reports the dim.
+        """
         unknown = [symbol for symbol in dim.symbols if self.sizes.of(symbol.expr) is None]
         if len(unknown) != 1 or not self.frames[0].is_local(symbol := unknown[0]):
             return not unknown
@@ -197,7 +200,7 @@ class Trace(Observer):
         self.first_undefined = self.first_undefined or error
 
     def empty_stack(self, path: str, guess: Array) -> Array:
-        """Only its being empty is held against the claim."""
+        """No trip showed its shape, so it takes the claimed one, provided that this is empty too."""
         activation, frame = self._stack[-1]
         claimed = frame and frame.values.get(path[len(frame.path) :])
         if frame is None or not isinstance(claimed, Tensor) or claimed.dims is None:

@@ -28,7 +28,7 @@ def campaign_text(checker: Checker, campaign: Campaign) -> str:
     if count := len(campaign.failed_as_required):
         lines.append(f"{counted(count, 'run')} broke a requirement on purpose, and failed as required")
     lines += _grouped(campaign.not_executed, "could not execute")
-    lines += _grouped(campaign.repeated, "could execute only on plainer data")
+    lines += _grouped(campaign.retried, "could execute only on plainer data")
     lines += _grouped(campaign.outside, "had data outside the analysis")
     if campaign.ran_out_of_time:
         way = "--runs N" if checker.result.request.command_line else "runs=N"

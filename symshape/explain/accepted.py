@@ -42,7 +42,7 @@ def _extent(result: Result, symbol: Symbol, sizes: SizeSet | None) -> tuple[int 
     return finite(first), finite(last)
 
 
-def own_share_text(result: Result, claim: Claim) -> str:
+def merging_text(result: Result, claim: Claim) -> str:
     """Requirements on one symbol are merged, and may then say more than the node that they are credited to needs."""
     if len(claim.condition.symbols) != 1:
         return ""
@@ -68,6 +68,6 @@ def _solved(result: Result, symbol: Symbol, claims: list[Claim]) -> SizeSet | No
 
 
 def _claims_on(result: Result, symbol: Symbol) -> list[Claim]:
-    """Not the far limits that are only listed, such as where floats stop being exact."""
+    """The requirements and assumptions on the symbol, but not remote limits such as where floats stop being exact."""
     claims = (*[claim for claim in result.assumes if claim.learned], *result.requires)
     return [claim for claim in claims if symbol in claim.condition.symbols]

@@ -38,7 +38,7 @@ def unknown_symbols(result: Result) -> set[Symbol]:
 
 def advice_for(result: Result, symbols: list[Symbol]) -> str:
     """What to pass to bound the symbols."""
-    return way_to_bound(result.request, {symbol: _least_worth_asking(result, symbol) for symbol in symbols})
+    return way_to_bound(result.request, {symbol: _advised_least(result, symbol) for symbol in symbols})
 
 
 def unbounded_trail(result: Result, symbol: Symbol) -> list[str]:
@@ -60,8 +60,8 @@ def unbounded_trail(result: Result, symbol: Symbol) -> list[str]:
     return [f"it comes from {node_text(place)} of {listed(operands, 3)}{through}"] if operands else []
 
 
-def _least_worth_asking(result: Result, symbol: Symbol) -> int:
-    """Few people mean to admit an empty input; but a cache that an output extends does start empty."""
+def _advised_least(result: Result, symbol: Symbol) -> int:
+    """The lower bound to suggest: at least 1 for an input, unless an output extends it, as it does a cache."""
     root = result.root
     sums = [dim for name in root.graph.outputs for dim in dims_in(root.values[name]) if isinstance(dim, Expr)]
     is_extended = any(len(dim.terms) > 1 and ((symbol,), 1) in dim.terms for dim in sums)

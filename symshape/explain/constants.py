@@ -19,7 +19,7 @@ def limit_text(provenance: Provenance, claim: Claim) -> str:
         return ""
     required = provenance.application(place).required
     numbers = operand_sites(place, [each for symbol in condition.symbols for each in required.get(symbol.name, ())])
-    constants = [site for site in numbers if provenance.is_stored(site)] or _behind(provenance, numbers)
+    constants = [site for site in numbers if provenance.is_stored(site)] or _constants_behind(provenance, numbers)
     if not constants:
         # The number is inside a formula, such as the min(seq, 512) of a sliced table.
         steps = _steps(provenance, [site for site in operand_sites(place) if site.symbols & condition.symbols])
@@ -40,7 +40,7 @@ def constant_text(provenance: Provenance, site: Site) -> str:
     return f"{kind} {frame.path + name!r}" + (f" = {elements}" if elements and site.element else f" ({site.value})")
 
 
-def _behind(provenance: Provenance, numbers: list[Site]) -> list[Site]:
+def _constants_behind(provenance: Provenance, numbers: list[Site]) -> list[Site]:
     """The constants, or failing those the static inputs, that computed numbers come from."""
     steps = _steps(provenance, numbers)
     stored = [source for step in steps for source in provenance.sources(step) if provenance.is_stored(source)]

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from symshape.errors import SymshapeError, listed, suggestion
-from symshape.explain.accepted import accepted_text, own_share_text
+from symshape.explain.accepted import accepted_text, merging_text
 from symshape.explain.constants import limit_text
 from symshape.explain.document import Row, Section, as_text
 from symshape.explain.steps import Narrator, Step
@@ -108,7 +108,7 @@ def starts_of(narrator: Narrator, path: str, frame: Frame) -> list[Cause]:
     sites = sites_of(frame, path.removeprefix(frame.path))
     varying = [site for site in sites if not isinstance(site.size, int)]
     is_fixed = all(isinstance(site.size, int) for site in sites if not site.element)
-    # An element that stands for itself is no size unless something uses it as one.
+    # An element counts as a size only if its symbols are reported.
     varying = [site for site in varying if not site.element or site.symbols.issubset(narrator.result.listed)]
     numbers = [site for site in sites if is_fixed and isinstance(site.size, int) and site.size != 1]
     elements = [site for site in numbers if site.element and not narrator.provenance.is_stored(site)]
@@ -138,7 +138,7 @@ def of_symbol(narrator: Narrator, symbol: Symbol) -> list[Derivation]:
     claims = [claim for claim in narrator.claims_on(symbol) if claim.kind == "requirement"]
     claims = claims if narrator.audience.everything else claims[:_MOST_REQUIREMENTS]
     own = Derivation(symbol.name, "symbol", headline, (), narrator.steps([symbol]))
-    # The symbol has just been told.
+    # The symbol's own steps are not repeated under each requirement.
     others = [of_requirement(narrator, claim) for claim in claims]
     return [own, *[each._replace(steps=[step for step in each.steps if step not in own.steps]) for each in others]]
 
@@ -148,7 +148,7 @@ def of_requirement(narrator: Narrator, claim: Claim) -> Derivation:
     assert place is not None
     remarks = [f"needed by {node_text(place)} of {operands_text(narrator.tidy, place)}", *filter(None, [claim.why])]
     remarks += filter(
-        None, [*source_remarks(place), own_share_text(narrator.result, claim), limit_text(provenance, claim)]
+        None, [*source_remarks(place), merging_text(narrator.result, claim), limit_text(provenance, claim)]
     )
     sites = [site for site in operand_sites(place) if site.symbols & claim.condition.symbols]
     # What a size comes to once the requirement holds would only confuse the reason for it.

@@ -34,7 +34,7 @@ def application_text(scope: Scope, site: Site, place: Place, sources: list[Site]
         own = [each for each in sources if each.name == name and not each.element]
         numbers = _numbers(scope, value, floats=site.element or "scale" in parameter)
         if numbers and not own and parameter not in _GENERIC_NAMES:
-            settings += [f"{parameter}={numbers}"] * _says_something(parameter, value.data)
+            settings += [f"{parameter}={numbers}"] * _is_not_neutral(parameter, value.data)
         elif len(own) == 1 and (size := own[0].size) is not None and own[0].at >= 0:
             operands.append(size_text(scope, size))
         elif name and (at == 0 or own or numbers or not sources or at in application.computed_with):
@@ -67,14 +67,14 @@ def _element_text(scope: Scope, element: Element) -> str:
     return "?" if element is None else f"{element:g}" if isinstance(element, float) else size_text(scope, element)
 
 
-def _says_something(name: str, entries: tuple[object, ...]) -> bool:
+def _is_not_neutral(name: str, entries: tuple[object, ...]) -> bool:
     return any(entry != _NEUTRAL.get(name) for entry in entries)
 
 
 def _settings(application: Application) -> Iterator[str]:
     for name, value in application.settings.items():
         if type(value) is tuple and any(isinstance(item, int | float) for item in value):
-            if _says_something(name, value):
+            if _is_not_neutral(name, value):
                 # An entry that is no number is one of the operands.
                 shown = [str(item) if isinstance(item, int | float) else "_" for item in value[:_MOST_NUMBERS]]
                 yield f"{name}=[{', '.join(shown)}{', ...' * (len(value) > _MOST_NUMBERS)}]"

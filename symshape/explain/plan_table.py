@@ -29,7 +29,7 @@ def plan_sections(arena_plan: ArenaPlan, audience: Audience) -> list[Section]:
         for part in peak["tensors"]
     ]
     # That a dim is not negative, or that a bool is 0 or 1, goes without saying.
-    informative = [check for check in planner.entry.checks if audience.everything or not check.is_by_nature]
+    informative = [check for check in planner.entry.checks if audience.everything or not check.is_own_bound]
     checks = [Row("on entry", audience.clipped(readable(check.condition))) for check in informative]
     guards = [
         Row(f"{'each iteration of' if each['each_iteration'] else 'at'} {each['node']}", readable(each["condition"]))

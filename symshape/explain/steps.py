@@ -50,7 +50,10 @@ class Narrator:
 
     @cached_property
     def tidy(self) -> Scope:
-        """Knows only how small each input size can be: that clears a formula of `max(H//2, 1)`, and hides no cause."""
+        """The scope in which steps are shown. It knows only the least size of each input dim.
+
+        That simplifies `max(H//2, 1)`, but leaves `4*(H//4)` as it is, where a requirement would turn it into `H`.
+        """
         scope = Scope(self.result.pool)
         for symbol, origin in self.result.origins.items():
             if origin.input and not origin.element and (least := accepted_extent(self.result, symbol)[0]):
@@ -58,7 +61,7 @@ class Narrator:
         return scope
 
     def steps(self, starts: Iterable[Cause]) -> list[Step]:
-        return _without_twins(map(self.step, self.provenance.trace(starts)))
+        return _without_repeats(map(self.step, self.provenance.trace(starts)))
 
     def steps_behind(self, sites: list[Site]) -> list[Step]:
         """The steps that made these sizes, with no word on bounds. This works on a run that failed, too."""
@@ -66,7 +69,7 @@ class Narrator:
         born = [
             Step(s.name, s.kind, self._symbol_text(s)) for s in origins if isinstance(s, Symbol) and s.kind != "input"
         ]
-        return _without_twins([*[self._site(origin) for origin in origins if isinstance(origin, Site)], *born])
+        return _without_repeats([*[self._site(origin) for origin in origins if isinstance(origin, Site)], *born])
 
     def claims_on(self, symbol: Symbol) -> list[Claim]:
         return self._claims.get(symbol, [])
@@ -153,7 +156,7 @@ class Narrator:
         return (f"that is {readable(simple)} at the sizes that run",)
 
 
-def _without_twins(steps: Iterable[Step]) -> list[Step]:
+def _without_repeats(steps: Iterable[Step]) -> list[Step]:
     """The last of equal steps is kept, so that each still follows all that it causes."""
     told: dict[tuple[str, str], Step] = {}
     for step in steps:

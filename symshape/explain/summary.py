@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from symshape.errors import counted, listed
-from symshape.explain.accepted import accepted_text, own_share_text
+from symshape.explain.accepted import accepted_text, merging_text
 from symshape.explain.blame import advice_for, culprits, unbounded_trail, unknown_symbols
 from symshape.explain.constants import limit_text
 from symshape.explain.document import Row, Section, as_text
@@ -15,8 +15,8 @@ from symshape.explain.wording import (
     Audience,
     bytes_text,
     credit,
+    holder_text,
     joined_text,
-    landing_text,
     node_text,
     origin_text,
     range_text,
@@ -65,7 +65,7 @@ def heading(result: Result) -> str:
     nodes = sum(1 for _ in walk(program.graph.nodes))
     values = [value for _, _, value in result.values()]
     symbols = unknown_symbols(result)
-    vague = {value for value in set(values) if isinstance(value, Tensor) and _is_vague(value, symbols)}
+    vague = {value for value in set(values) if isinstance(value, Tensor) and _is_partly_unknown(value, symbols)}
     unknown = sum(value in vague for value in values) if vague else 0
     state = f"{unknown:,} of {len(values):,} shapes not fully known" if unknown else "every shape known"
     return f"{printable(program.path or 'graph')}: {program.front_end.title}, {counted(nodes, 'node')}, {state}"
@@ -75,7 +75,7 @@ def every_value(result: Result, audience: Audience) -> Section:
     return Section("Values", [value_row(result, audience, *each) for each in result.values()], "list")
 
 
-def _is_vague(x: Tensor, unknown: set[Symbol]) -> bool:
+def _is_partly_unknown(x: Tensor, unknown: set[Symbol]) -> bool:
     return not x.cases if x.dims is None else not unknown.isdisjoint(symbols_of(*x.dims))
 
 
@@ -109,7 +109,7 @@ class _Summary:
         for claim in self.result.assumes:
             if claim.place is None:
                 given.setdefault(credit(self.result, claim), []).append(claim)
-        rows = [Row(self._conditions(claims), source, self._landings(claims)) for source, claims in given.items()]
+        rows = [Row(self._conditions(claims), source, self._holders(claims)) for source, claims in given.items()]
         ours = [self._claim(claim, "by symshape, at ") for claim in self.result.assumes if claim.place]
         return self.audience.folded(ours + rows, _CONDITIONS)
 
@@ -180,10 +180,10 @@ class _Summary:
         where = f"{node_text(origin.place)}: " if origin.place else ""
         return Row(clipped(bounds), where + clipped(origin_text(symbol, origin)), source_remarks(origin.place))
 
-    def _landings(self, claims: list[Claim]) -> tuple[str, ...]:
+    def _holders(self, claims: list[Claim]) -> tuple[str, ...]:
         """Which value each bounded symbol sizes. An edit to the graph can move a name such as `n` to another."""
         symbols = by_age(symbols_of(*[claim.condition for claim in claims]))
-        return tuple(filter(None, [landing_text(self.result, symbol) for symbol in symbols[:_SIZES]]))
+        return tuple(filter(None, [holder_text(self.result, symbol) for symbol in symbols[:_SIZES]]))
 
     def _conditions(self, claims: list[Claim]) -> str:
         return self.audience.clipped(joined_text(claims))
@@ -193,7 +193,7 @@ class _Summary:
         return Row(self._conditions([claim]), prefix + ": ".join(filter(None, parts)))
 
     def _remarks(self, claim: Claim) -> tuple[str, ...]:
-        remarks = (limit_text(self.result.provenance, claim), self.audience.clipped(own_share_text(self.result, claim)))
+        remarks = (limit_text(self.result.provenance, claim), self.audience.clipped(merging_text(self.result, claim)))
         return *source_remarks(claim.place), *filter(None, remarks)
 
     def _topic(self, note: Note) -> str:

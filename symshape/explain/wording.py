@@ -68,7 +68,7 @@ def origin_text(symbol: Symbol, origin: SymbolOrigin) -> str:
     return origin.why + (f", declared as {origin.declared!r}" if origin.declared else "")
 
 
-def landing_text(result: Result, symbol: Symbol) -> str:
+def holder_text(result: Result, symbol: Symbol) -> str:
     """`n is idx[1], from NonZero 'find'`; nothing for a symbol of an input."""
     place = result.origins[symbol].place
     if place is None:
@@ -156,7 +156,7 @@ def _operand_text(dim: Dim) -> str:
 
 
 def _known_elements(result: Result, scope: Scope, value: Value) -> str:
-    """Not those that merely stand for themselves."""
+    """The elements as text; nothing if one is only the symbol that was made for it."""
     elements = value.data or () if isinstance(value, Tensor) else ()
     symbols = symbols_of(*[element for element in elements if isinstance(element, Expr)])
     return "" if any(result.origins[symbol].element for symbol in symbols) else elements_text(scope, value)

@@ -71,7 +71,7 @@ class Entry:
         }
 
     def _region(self, axes: list[Symbol]) -> Region:
-        """Some data must also pass the later checks: where a count must be at least 1, an empty input never runs."""
+        """The sizes that pass the entry checks, and at which some data passes the later guards too."""
         claims = [c for c in self._result.root.claims if c.learned and any(map(depends_on_data, c.condition.symbols))]
         later = [claim.condition for claim in claims if claim.kind != "fact"]
         symbols = with_ancestors([*axes, *symbols_of(*self._conditions, *later)])
@@ -140,8 +140,8 @@ def _greatest_in_turn(region: Region, forms: list[Dim]) -> Sizes | None:
 
 
 def _strictest(guards: list[Guard]) -> Iterator[Guard]:
-    """Without `B <= 8` beside `B <= 4`. That a dim is not negative stays, since stored plans list it."""
-    limits = [g.condition for g in guards if isinstance(g.condition, Within) and not g.is_by_nature]
+    """The guards without limits that a stricter one implies, as `B <= 4` does `B <= 8`. Own bounds are kept."""
+    limits = [g.condition for g in guards if isinstance(g.condition, Within) and not g.is_own_bound]
     by_form: dict[Expr, list[Within]] = {}
     # Of equal limits the first is kept, and an equality comes first, so that it stays whole.
     for limit in sorted(limits, key=lambda limit: limit.low != limit.high):
@@ -150,7 +150,7 @@ def _strictest(guards: list[Guard]) -> Iterator[Guard]:
     highs = {min(alike, key=lambda each: inf if each.high is None else each.high) for alike in by_form.values()}
     for guard in guards:
         rest: Condition = guard.condition
-        if isinstance(own := guard.condition, Within) and not guard.is_by_nature:
+        if isinstance(own := guard.condition, Within) and not guard.is_own_bound:
             rest = within(own.form, own.low if own in lows else None, own.high if own in highs else None)
         if isinstance(rest, Predicate):
             yield guard._replace(condition=rest)

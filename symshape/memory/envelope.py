@@ -61,7 +61,7 @@ class Envelope:
         return maximum(*map(self.dim, sums))
 
     def on_entry(self, terms: Sum) -> Sum:
-        """A sum that is never below this one, in which what data decides has given way to its bound."""
+        """An upper bound on the sum, with each size from data replaced by its bound in the inputs."""
         raised: dict[Monomial, int] = {}
         for monomial, coefficient in terms.items():
             bound = self._bound_on_entry(monomial) if coefficient > 0 else None
@@ -73,7 +73,7 @@ class Envelope:
         return from_terms(self.scope.pool, terms)
 
     def _merged(self, sums: list[Sum], points: list[_Point], ceiling: int | None) -> list[Sum]:
-        """Soundness rests on `_shortfall` alone. The points only say whether a merge costs too much."""
+        """Raise one sum to cover another, where that adds little at any of the points. They affect only tightness."""
         monomials = {monomial for terms in sums for monomial in terms}
         columns = {m: [prod(map(point.__getitem__, m)) for point in points] for m in monomials}
 

@@ -18,7 +18,7 @@ class Footprint(NamedTuple):
     defaults: int | None  # The part of `inputs` for which the model stores a value.
 
 
-class Outside:
+class OutsideSizes:
     """The sizes of the values that are not in the arena, strings and maps aside."""
 
     def __init__(self, schedule: Schedule) -> None:
@@ -34,7 +34,7 @@ class Outside:
 
     def footprint(self, size_of: Callable[[Size], int | None]) -> Footprint:
         def total(sizes: Iterable[Size | Unsized]) -> int | None:
-            return added((0 if s.apart else None) if isinstance(s, Unsized) else size_of(s) for s in sizes)
+            return added((0 if s.lives_outside else None) if isinstance(s, Unsized) else size_of(s) for s in sizes)
 
         computed = total(self._computed)
         weights = added([total(self._stored.values()), computed])

@@ -23,7 +23,7 @@ class Guard(NamedTuple):
     condition: Predicate
     reason: str
     place: Place | None = None  # A loop's node in the frame of its own body stands for the start of each iteration.
-    is_by_nature: bool = False  # It only says what the symbol is, such as that a dim is not negative.
+    is_own_bound: bool = False  # One that the symbol was born with, such as that a dim is not negative.
 
     @property
     def node(self) -> str | None:
@@ -54,7 +54,7 @@ def _stated(result: Result, planned: Container[Frame]) -> Iterator[Guard]:
     for symbol, origin in result.origins.items():
         for condition in own_conditions(symbol) if origin.input and (symbol in used or not origin.element) else ():
             if isinstance(condition, Predicate):
-                yield Guard(condition, f"it is {origin.why}", is_by_nature=True)
+                yield Guard(condition, f"it is {origin.why}", is_own_bound=True)
     for claim in result.root.claims:
         if claim.kind != "fact":
             reason = _REASONS.get(claim.kind) or f"{claim.place.label if claim.place else 'the model'} needs it"
@@ -100,7 +100,7 @@ class _Clock:
         """The age of the last symbol born at or within the node, if any. The frame's owner stands for its inputs."""
         return self._after.get((frame, id(node)))
 
-    def when_sure(self, condition: Predicate) -> int:
+    def known_from(self, condition: Predicate) -> int:
         """The age from which the condition has been checked, or for a fact, all that it rests on has."""
         return max(observed(condition.symbols)[-1].age, self._facts.get(condition, -1))
 
@@ -140,7 +140,7 @@ def _implied(
 
 
 def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator[Condition]:
-    """What is taken to hold of all the trips, said of those so far wherever that follows."""
+    """Each condition on the trip count, restated for the trips so far if it also holds of those."""
     if (most := frame.scope.most(iteration.expr)) is not None:
         yield le(iteration.expr, most)
     trips = {symbol for symbol in symbols_of(iteration.upper) if frame.result.origins[symbol].place == owner}
@@ -175,7 +175,7 @@ class _Timeline:
         self.seen: set[object] = set()
         self.clock = clock
         known = [*frame.scope.known, *checked]
-        self.waiting = [(clock.when_sure(c), c) for c in known if pending.isdisjoint(observed(c.symbols))]
+        self.waiting = [(clock.known_from(c), c) for c in known if pending.isdisjoint(observed(c.symbols))]
         self.is_final = len(self.waiting) == len(known)  # With nothing waiting, it knows all that the frame does.
         entered = clock.after(frame, frame.owner and frame.owner.node)
         self._advance(frame.first_age - 1 if entered is None else entered)

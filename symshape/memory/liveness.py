@@ -56,7 +56,7 @@ class Schedule:
     @property
     def is_complete(self) -> bool:
         """Whether every value that belongs in the arena has a formula."""
-        return all(gap.apart for _, gap in self.all_unsized())
+        return all(gap.lives_outside for _, gap in self.all_unsized())
 
     def all_sizes(self) -> list[tuple[str, Size]]:
         """Of each block but the workspaces, in this graph and those within it. Names repeat where nodes' do."""
@@ -164,7 +164,7 @@ class _Scheduler:
         name, viewed = node.outputs[0], node.inputs[0]
         block = self.holder.get(viewed)
         if block is None:
-            if isinstance(size := self.size_of(name), Unsized) and size.apart:
+            if isinstance(size := self.size_of(name), Unsized) and size.lives_outside:
                 return False
         elif block in self.state and name in self.graph.outputs:
             return False

@@ -36,8 +36,8 @@ def obstacles(schedule: Schedule) -> list[Remark]:
 
 def warnings(schedule: Schedule) -> Iterator[Remark]:
     graphs = list(schedule.family())
-    if apart := [name for name, gap in schedule.all_unsized() if gap.apart]:
-        yield Remark("warning", f"strings and maps have no fixed size: keep {quoted(apart)} outside the arena", apart)
+    if names := [name for name, gap in schedule.all_unsized() if gap.lives_outside]:
+        yield Remark("warning", f"strings and maps have no fixed size: keep {quoted(names)} outside the arena", names)
     if huge := [name for graph in graphs for name in _huge(graph)]:
         yield Remark("warning", f"{quoted(huge)} can reach 2**31 elements, too many for a 32-bit index", huge)
     root = schedule.frame
@@ -63,7 +63,7 @@ def unbounded_total(schedule: Schedule, inputs: Mapping[str, Size | Unsized], fo
     if footprint.inputs is None:
         sizes = {name: size for name, size in inputs.items() if isinstance(size, Size)}
         remarks += _unbounded(result, sizes)
-        if names := [name for name, size in inputs.items() if isinstance(size, Unsized) and not size.apart]:
+        if names := [name for name, size in inputs.items() if isinstance(size, Unsized) and not size.lives_outside]:
             remedy = f"give it with {way_to_give(result.request, 'shapes')}"
             remarks.append(Remark("unknown", f"the shape of {quoted(names)} is not known; {remedy}", names))
     if footprint.weights is None:
@@ -104,7 +104,7 @@ def _remedy(result: Result, symbol: Symbol, tensors: list[str], length: Dim | No
 
 
 def _unknown(schedule: Schedule) -> Iterator[Remark]:
-    reasons = {name: gap.reason for name, gap in schedule.all_unsized() if not gap.apart}
+    reasons = {name: gap.reason for name, gap in schedule.all_unsized() if not gap.lives_outside}
     if names := list(reasons):
         reason = reasons[names[0]]
         notes = (note for frame in schedule.frame.family() for note in frame.notes)

@@ -11,7 +11,7 @@ from symshape.expr import Dim, evaluate, ge, holds, symbols_of
 from symshape.memory.audit import faults_of
 from symshape.memory.dynamic import DynamicSizes
 from symshape.memory.entry import Entry
-from symshape.memory.footprint import Outside
+from symshape.memory.footprint import OutsideSizes
 from symshape.memory.guards import Guard, guards_of
 from symshape.memory.layout import Layout, Stacking, least_arena, packed, placements, stacked, stacking_of
 from symshape.memory.liveness import schedule_of
@@ -43,8 +43,8 @@ class Planner:
         return Peak(self.schedule, bound=self._reached_bound)
 
     @cached_property
-    def outside(self) -> Outside:
-        return Outside(self.schedule)
+    def outside(self) -> OutsideSizes:
+        return OutsideSizes(self.schedule)
 
     @cached_property
     def guards(self) -> list[Guard]:

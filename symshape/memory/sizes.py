@@ -36,14 +36,14 @@ class Size(NamedTuple):
 
 
 class Unsized(NamedTuple):
-    """Why a value has no size. The arena can hold the rest if it is `apart`: by its nature it lives elsewhere."""
+    """Why a value has no size. A string or a map lives outside the arena, so the rest can still be planned."""
 
     reason: str
-    apart: bool = False
+    lives_outside: bool = False
 
 
-_STRING = Unsized("strings have no fixed size; keep it outside the arena", apart=True)
-_MAP = Unsized("maps have no fixed size; keep it outside the arena", apart=True)
+_STRING = Unsized("strings have no fixed size; keep it outside the arena", lives_outside=True)
+_MAP = Unsized("maps have no fixed size; keep it outside the arena", lives_outside=True)
 _NO_DTYPE = Unsized("its dtype is not known")
 _NO_RANK = Unsized("its shape is not known")
 _NO_ITEM_BOUND = Unsized("nothing bounds the size of its items")
@@ -184,7 +184,7 @@ class Sizer:
 
 
 def seen_from_outside(size: Size, outer: Scope, is_local: Callable[[Symbol], bool]) -> Size:
-    """A body's size in a formula that is harmless where the body does not run."""
+    """A body's size without its local symbols, and defined and within bounds even at sizes that skip the body."""
     formula = upper_bound(size.scope, size.formula, is_local)
     if formula is None or not all(outer.proves(ne(divisor, 0)) for divisor in divisors(formula)):
         return size if size.most is None else Size(size.most, size.most, outer)

@@ -53,7 +53,7 @@ def memory(planner: Planner, controls: Controls) -> dict[str, Any]:
         blocks = [entry(block, [numbers[other] for other in below]) for block, below in stacking[graph]]
         return {"steps": graph.steps, "blocks": blocks, "sums": list(_joint_bounds(formulas, graph))}
 
-    inputs = [size for size in planner.outside.inputs.values() if isinstance(size, Size) or not size.apart]
+    inputs = [size for size in planner.outside.inputs.values() if isinstance(size, Size) or not size.lives_outside]
     return {
         "graphs": list(map(graph_entry, graphs)),
         "sizes": list(sizes.values()),
