@@ -69,7 +69,7 @@ def test_prove_gives_a_verdict_and_a_real_counterexample(explain, claim, verdict
 
 
 def test_a_claim_about_an_unknown_size_is_not_known(explain):
-    model = graphs.parsed("g (float[N] x) => (float[?, ?] y) { a = custom.Frobnicate(x)\n y = Flatten(a) }")
+    model = graphs.parsed("g (float[N] x) => (float[?, ?] y) { a = my.Frobnicate(x)\n y = Flatten(a) }")
     status, output, _ = explain(model, "--prove", "flatten_0 <= N")
     assert (status, output.splitlines()[0]) == (1, "flatten_0 <= N: not known")
 

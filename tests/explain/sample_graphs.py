@@ -1,15 +1,11 @@
 """Small models with a story to tell."""
 
 import numpy as np
-import onnx
 
 from symshape import GraphBuilder
+from tests.texts import parsed
 
 HOSTILE = "</script><img src=x onerror=alert(1)>{{script}}\x1b[2J\u202e\n\u00e9\u4e2d"
-
-
-def parsed(text):
-    return onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18, "custom": 1]>\n{text}')
 
 
 def nonzero(name="idx"):
@@ -74,8 +70,8 @@ def growing_loop():
 def custom_operators():
     return parsed("""
         custom (float[N] x) => (float[?] y) {
-            [first] a = custom.Frobnicate(x)
-            [second] b = custom.Frobnicate(a)
+            [first] a = my.Frobnicate(x)
+            [second] b = my.Frobnicate(a)
             y = Relu(b)
         }""")
 

@@ -349,4 +349,4 @@ def test_a_row_that_search_finds_opens_the_steps_that_why_gives(show):
 
 
 def test_unknown_shapes_say_why_there_is_no_plot(show):
-    assert "no rule for the operator custom.Frobnicate" in text_of(show(infer(graphs.custom_operators())), "#memory")
+    assert "no rule for the operator my.Frobnicate" in text_of(show(infer(graphs.custom_operators())), "#memory")

@@ -87,7 +87,7 @@ def test_advice_lets_a_cache_start_empty():
 def test_unknown_operators_fold_and_have_a_remedy():
     text = str(infer(graphs.custom_operators()))
     assert "3 of 4 shapes not fully known" in text
-    assert text.count("no rule for the operator custom.Frobnicate") == 1
+    assert text.count("no rule for the operator my.Frobnicate") == 1
     assert "at Frobnicate 'first' and 1 more" in text
     assert "@symshape.rule" in text
 

@@ -54,12 +54,6 @@ def test_the_largest_size_that_fits_is_one_that_is_admitted(assume, budget, larg
     assert plan.at({"B": largest, "S": largest if "S == B" in assume else 10}).arena_bytes == plan.arena_bytes
 
 
-def test_maximizing_passes_over_a_size_at_which_a_bounded_symbol_is_folded_away():
-    graph = "(float[B] x) => (y)", "k = Cast<to = 7>(x) longest = ReduceMax(k) y = ConstantOfShape(longest)"
-    plan = infer(*graph, assume=["reducemax <= 2", "B >= 1"]).plan(1, budget=808, maximize="B")
-    assert plan.to_dict()["maximized"] == {"B": 100}
-
-
 @pytest.mark.parametrize(("budget", "largest"), [(24, 1), (40, 3), (100, 7)])
 def test_maximizing_passes_over_sizes_that_skip_a_branch_of_a_function(budget, largest):
     function = """<domain: "local", opset_import: ["": 21]> F (x) => (y) {

@@ -50,11 +50,8 @@ def test_a_repeated_call_has_its_own_paths_and_stores_its_weights_once():
     body = "[one] a = local.Widen(x) [two] y = local.Widen(a)"
     document = infer(SIGNATURE, body, functions=WIDEN, dims={"N": 10}).plan(1).to_dict()
     inner = document["workspaces"]["y"]["tensors"]
-    assert (inner["two/v"], inner["two/same"], inner["two/big"]["size"]) == (
-        {"view_of": "a"},
-        {"view_of": "two/v"},
-        128,
-    )
+    assert (inner["two/v"], inner["two/same"]) == ({"view_of": "a"}, {"view_of": "two/v"})
+    assert inner["two/big"]["size"] == 128
     assert (document["constant_bytes"], document["computed_constant_bytes"]) == (8 + 16, 16)
 
 
@@ -84,7 +81,5 @@ def test_calls_that_cannot_be_planned_inside_are_warned_of(names, most, monkeypa
     monkeypatch.setattr(calls, "MOST_CALLS", most)
     body = "[{}] a = local.Twice(x) [{}] y = local.Twice(a)".format(*names)
     document = infer(SIGNATURE, body, functions=TWICE, dims={"N": 10}).plan(1).to_dict()
-    assert (document["workspaces"], "'local.Twice' counts as one kernel" in document["notes"][0]["message"]) == (
-        {},
-        True,
-    )
+    assert document["workspaces"] == {}
+    assert "'local.Twice' counts as one kernel" in document["notes"][0]["message"]

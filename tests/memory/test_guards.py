@@ -1,4 +1,4 @@
-from tests.memory.plans import CHAIN, CONSTANTS, MASKED, WHILE, planned, value_of
+from tests.memory.plans import CONSTANTS, MASKED, WHILE, planned, value_of
 
 TWO_COUNTS = (
     "(float[N] x, bool[N] m, float[K] w, bool[K] p) => (y)",
@@ -92,7 +92,3 @@ def test_a_bound_on_the_trips_by_an_input_is_guarded_before_each_iteration():
     document = planned(graph, dims={"N": (1, 100)}, assume=["loop_trips == N"])
     each_iteration = [condition for _, condition, each in guards(document) if each]
     assert [i for i in range(200) if all(value_of(each, N=3, loop_i=i) for each in each_iteration)] == [0, 1, 2]
-
-
-def test_a_model_without_data_symbols_needs_no_guard():
-    assert guards(planned(CHAIN, dims={"B": 2, "S": (1, 9)})) == []

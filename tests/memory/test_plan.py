@@ -200,11 +200,8 @@ def test_an_alignment_is_a_power_of_two(alignment):
 
 def test_a_graph_with_nothing_to_plan_has_an_empty_arena():
     plan = infer("(float[N] x) => (x)", "").plan()
-    assert (plan.arena_bytes, plan.to_dict()["peak"]["formula"], plan.to_csv()) == (
-        0,
-        "0",
-        "id,lower,upper,size,offset\n",
-    )
+    assert (plan.arena_bytes, plan.to_dict()["peak"]["formula"]) == (0, "0")
+    assert plan.to_csv() == "id,lower,upper,size,offset\n"
 
 
 def test_the_peak_alone_imports_nothing_heavy():
