@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import symshape
 from symshape.errors import LoadError
 from symshape.files import DataFolder
 from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
@@ -173,3 +174,14 @@ def test_a_truncated_weights_file_is_an_error(tmp_path):
     (tmp_path / "w.bin").write_bytes(b"abc")
     with pytest.raises(LoadError, match="does not hold 16 bytes"):
         NumpyRuntime(with_external_weights(location="w.bin", length="16"), DataFolder.of(str(tmp_path / "m.onnx")))
+
+
+@pytest.mark.parametrize("declared, shapes", [("float[1,1,H,W]", {}), ("float[N]", {"x": [1, 1, "H", "W"]})])
+def test_onnxruntime_loads_a_resize_to_the_size_of_an_input(declared, shapes):
+    model = parsed(f"""g ({declared} x) => (y) <float[1,1,2,2] grid = {{1, 2, 3, 4}}, int64[2] front = {{1, 1}}> {{
+        back = Shape<start=2, end=4>(x)
+        sizes = Concat<axis=0>(front, back)
+        y = Resize(grid, "", "", sizes)
+    }}""")
+    check = symshape.infer(model, shapes=shapes).check({"x": np.ones((1, 1, 3, 5), np.float32)}, runtime="onnxruntime")
+    assert (check.ok, check.sizes) == (True, {"H": 3, "W": 5})

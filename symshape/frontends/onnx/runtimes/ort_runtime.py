@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import onnx
 from onnx import numpy_helper
@@ -11,20 +11,20 @@ from symshape.files import DataFolder
 from symshape.frontends.onnx.runtimes import onnx_graphs
 from symshape.frontends.onnx.runtimes.ort_session import Session
 from symshape.frontends.onnx.runtimes.weights import Weights
-from symshape.ir.program import Program
+from symshape.ir import Input, Program
 from symshape.runtime.interface import Kernels, Observer, Value
 
 _NEWEST_IR_VERSION = 10  # Newer ones add only types, and an older onnxruntime refuses them by number.
 
 
 def open_program(program: Program, kernels: Kernels) -> OnnxRuntime:
-    return OnnxRuntime(program.source, program.folder)
+    return OnnxRuntime(program.source, program.folder, program.graph.inputs)
 
 
 class OnnxRuntime:
     name = "onnxruntime"
 
-    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None = None) -> None:
+    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None = None, inputs: Iterable[Input] = ()) -> None:
         self.notes: list[str] = []
         weights = Weights(model, folder, self.notes)
         exposed = onnx.ModelProto()
@@ -35,7 +35,8 @@ class OnnxRuntime:
         self._inputs = [declared.name for declared in graph.input]
         self._defaults = {tensor.name: weights.array(tensor) for tensor in _fed_initializers(graph)}
         operators = _prepare(graph, "", weights)
-        _expose(graph, self._defaults)
+        ranks = {each.name: len(each.type.dims) for each in inputs if each.type.dims is not None}
+        _expose(graph, self._defaults, ranks)
         self._exposed = [output.name for output in graph.output]
         self._steps = [(onnx_graphs.reads(node), list(node.output), _stacked_outputs(node)) for node in graph.node]
         if any(onnx_graphs.bodies(node) for node in graph.node):
@@ -93,18 +94,22 @@ def _prepare(graph: onnx.GraphProto, prefix: str, weights: Weights) -> dict[str,
     return operators
 
 
-def _expose(graph: onnx.GraphProto, fed: Mapping[str, Value]) -> None:
-    """Make every node output a graph output, and let the inputs have any shape."""
+def _expose(graph: onnx.GraphProto, fed: Mapping[str, Value], ranks: Mapping[str, int]) -> None:
+    """Make every node output a graph output, and let the inputs have any dims.
+
+    They keep their ranks, since onnx's own inference refuses a Resize whose sizes read a tensor of unknown rank.
+    """
+    for declared in graph.input:
+        if declared.type.HasField("tensor_type"):
+            dims = [None] * ranks[declared.name] if declared.name in ranks else None
+            declared.type.CopyFrom(onnx.helper.make_tensor_type_proto(declared.type.tensor_type.elem_type, dims))
     inputs = {declared.name for declared in graph.input}
     for index in reversed(range(len(graph.initializer))):
         tensor = graph.initializer[index]
         if tensor.name in fed:
             if tensor.name not in inputs:
-                graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, None))
+                graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
             del graph.initializer[index]
-    for declared in graph.input:
-        if declared.type.HasField("tensor_type"):
-            declared.type.tensor_type.ClearField("shape")
     del graph.output[:]
     graph.output.extend(onnx.ValueInfoProto(name=name) for node in graph.node for name in node.output if name)
 
