@@ -100,8 +100,8 @@ def _float_range_length(
     lengths = []
     # Runtimes differ in whether they compute the length in the dtype or in float64.
     for precision in (dtype, "float64"):
-        gap = reals.add(limit, reals.negate(start), precision)
-        steps = reals.divide(op, gap, delta, precision) if isinstance(gap, float | Real) else None
+        gap = reals.subtract(op, precision, limit, start)
+        steps = reals.divide(op, precision, gap, delta) if isinstance(gap, float | Real) else None
         lengths.append(reals.to_integer(op, steps, "ceil") if isinstance(steps, float | Real) else None)
     narrow, wide = lengths
     if isinstance(narrow, int) and isinstance(wide, int) and narrow != wide:

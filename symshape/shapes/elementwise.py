@@ -208,7 +208,7 @@ def clip(op: Context, x: Tensor, low: Tensor | None, high: Tensor | None) -> Ten
     return x
 
 
-def truncated_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
+def _truncated_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
     if not _may_divide_by(op, b):
         return None
     same_sign = any_of(all_of(ge(a, 0), ge(b, 1)), all_of(le(a, 0), le(b, -1)))
@@ -254,38 +254,17 @@ def _power(op: Context, base: Dim, exponent: Dim) -> Dim | None:
 
 
 def _rounding(name: str) -> Arithmetic:
-    def exactly(op: Context, dtype: str, x: float | Real) -> Element:
-        return reals.to_whole(op, x, name, dtype)
-
+    exactly = partial(reals.to_whole, rounding=name)
     return Arithmetic(lambda op, a: a, exactly, spans.unchanged, may_wrap=never, rounds=name)
 
 
-ADD = Arithmetic(
-    lambda op, a, b: a + b, lambda op, dtype, a, b: reals.add(a, b, dtype), spans.add, estimate=estimates.add
-)
-SUB = Arithmetic(
-    lambda op, a, b: a - b,
-    lambda op, dtype, a, b: reals.add(a, reals.negate(b), dtype),
-    spans.subtract,
-    estimate=estimates.subtract,
-)
-MUL = Arithmetic(
-    lambda op, a, b: a * b,
-    lambda op, dtype, a, b: reals.multiply(op, a, b, dtype),
-    spans.multiply,
-    estimate=estimates.multiply,
-)
-DIV = Arithmetic(
-    truncated_quotient,
-    lambda op, dtype, a, b: reals.divide(op, a, b, dtype),
-    spans.divide,
-    False,
-    _may_negate,
-    estimates.divide,
-)
+ADD = Arithmetic(lambda op, a, b: a + b, reals.add, spans.add, estimate=estimates.add)
+SUB = Arithmetic(lambda op, a, b: a - b, reals.subtract, spans.subtract, estimate=estimates.subtract)
+MUL = Arithmetic(lambda op, a, b: a * b, reals.multiply, spans.multiply, estimate=estimates.multiply)
+DIV = Arithmetic(_truncated_quotient, reals.divide, spans.divide, False, _may_negate, estimates.divide)
 FLOOR_DIV = Arithmetic(_floor_quotient, reals.floor_divide, spans.divide, False, _may_negate)
 MOD = Arithmetic(_remainder(_floor_quotient), reals.remainder, spans.remainder, False, never)
-FMOD = Arithmetic(_remainder(truncated_quotient), reals.remainder, spans.truncated_remainder, False, never)
+FMOD = Arithmetic(_remainder(_truncated_quotient), reals.remainder, spans.truncated_remainder, False, never)
 POW = Arithmetic(_power, reals.power, spans.power, False, estimate=estimates.power)
 MIN = Arithmetic(
     lambda op, *dims: minimum(*dims), partial(reals.extremum, minimum), spans.smaller, True, never, estimates.smaller

@@ -66,7 +66,7 @@ BITWISE = {
     "not": Arithmetic(lambda op, a: -a - 1),
 }
 RECIPROCAL = Arithmetic(
-    lambda op, x: None, lambda op, dtype, x: reals.divide(op, 1.0, x, dtype), estimate=estimates.reciprocal
+    lambda op, x: None, lambda op, dtype, x: reals.divide(op, dtype, 1.0, x), estimate=estimates.reciprocal
 )
 RECIPROCAL_ROOT = Arithmetic(lambda op, x: None, estimate=estimates.reciprocal_root)
 

@@ -73,7 +73,7 @@ def convert(x: float | Real, source: str | None, dtype: str | None) -> Element:
     return _exact(x.numerator, x.denominator, dtype, x) if x.exact else None
 
 
-def add(a: float | Real, b: float | Real, dtype: str | None) -> Element:
+def add(op: Context, dtype: str | None, a: float | Real, b: float | Real) -> Element:
     if isinstance(a, float) and isinstance(b, float):
         return rounded(a + b, dtype)
     x, y = as_exact(a), as_exact(b)
@@ -81,6 +81,10 @@ def add(a: float | Real, b: float | Real, dtype: str | None) -> Element:
         return _inexact_sum(a, y, dtype) if y is not None else _inexact_sum(b, x, dtype) if x is not None else None
     left, right, denominator = over_one_denominator(x, y)
     return _exact(left + right, denominator, dtype, x, y)
+
+
+def subtract(op: Context, dtype: str | None, a: float | Real, b: float | Real) -> Element:
+    return add(op, dtype, a, negate(b))
 
 
 def negate(x: float | Real) -> float | Real:
@@ -93,7 +97,7 @@ def negated(x: Real) -> Real:
     return x._replace(numerator=-x.numerator)
 
 
-def multiply(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> Element:
+def multiply(op: Context, dtype: str | None, a: float | Real, b: float | Real) -> Element:
     if isinstance(a, float) and isinstance(b, float):
         return rounded(a * b, dtype)
     if isinstance(a, float):
@@ -108,7 +112,7 @@ def multiply(op: Context, a: float | Real, b: float | Real, dtype: str | None) -
     return None
 
 
-def divide(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> Element:
+def divide(op: Context, dtype: str | None, a: float | Real, b: float | Real) -> Element:
     if isinstance(a, float) and isinstance(b, float):
         return rounded(a / b, dtype) if b else None
     x, y = as_exact(a), as_exact(b)
@@ -126,8 +130,8 @@ def divide(op: Context, a: float | Real, b: float | Real, dtype: str | None) -> 
 def floor_divide(op: Context, dtype: str, a: float | Real, b: float | Real) -> Element:
     """Python's `//`, which floors the true quotient and not the rounded one."""
     x, y = as_exact(a), as_exact(b)
-    quotient = x and y and divide(op, x, y, dtype)
-    return to_whole(op, quotient, "floor", dtype) if isinstance(quotient, Real) else None
+    quotient = x and y and divide(op, dtype, x, y)
+    return to_whole(op, dtype, quotient, "floor") if isinstance(quotient, Real) else None
 
 
 def remainder(op: Context, dtype: str, a: float | Real, b: float | Real) -> Element:
@@ -238,7 +242,7 @@ def square_root(op: Context, dtype: str, x: float | Real) -> Element:
 def power(op: Context, dtype: str, base: float | Real, exponent: float | Real) -> Element:
     """Only where the result is exact, because libraries round `pow` differently."""
     if isinstance(base, Real):
-        return base if exponent == 1 else multiply(op, base, base, dtype) if exponent == 2 else None
+        return base if exponent == 1 else multiply(op, dtype, base, base) if exponent == 2 else None
     if not (isinstance(exponent, float) and 0 < base < 2**32 and abs(exponent) <= 31):
         return None
     result = rounded(base**exponent, dtype) if base > 2**-32 and (2 * exponent).is_integer() else None
@@ -249,7 +253,7 @@ def power(op: Context, dtype: str, base: float | Real, exponent: float | Real) -
     return result if Fraction(result) ** 2 == Fraction(base) ** int(2 * exponent) else None
 
 
-def to_whole(op: Context, x: float | Real, rounding: str, dtype: str | None) -> Element:
+def to_whole(op: Context, dtype: str | None, x: float | Real, rounding: str) -> Element:
     """Floor or ceil, still as a float."""
     if isinstance(x, float):
         return math.copysign(ROUNDINGS[rounding](x), x) if math.isfinite(x) else x
@@ -266,9 +270,7 @@ def to_integer(op: Context, x: float | Real, rounding: str = "trunc") -> Dim | N
     if isinstance(x, float):
         return ROUNDINGS[rounding](x) if math.isfinite(x) else None
     whole = whole_if_valid(op, x, rounding)
-    if whole is None or not op.assume(x.valid, ROUNDS, learn=False):
-        return None
-    return whole
+    return whole if whole is not None and op.assume(x.valid, ROUNDS, learn=False) else None
 
 
 def whole_if_valid(op: Context, x: Real, rounding: str) -> Dim | None:

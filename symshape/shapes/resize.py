@@ -28,7 +28,7 @@ def scaled(op: Context, dim: Dim, scale: Element, axis: int, dtype: str = "float
             return exact
         scale, epsilon = factor, 0
     length = reals.from_integer(dim, dtype)
-    size = reals.multiply(op, length, scale, dtype) if isinstance(length, float | Real) and not epsilon else None
+    size = reals.multiply(op, dtype, length, scale) if isinstance(length, float | Real) and not epsilon else None
     if isinstance(size, float | Real) and (whole := reals.to_integer(op, size, "floor")) is not None:
         return whole
     if isinstance(scale, float):

@@ -260,7 +260,7 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
             return result
         divisor = elements[-1]
         if how is DIV and isinstance(divisor, float) and divisor.is_integer() and divisor <= 4096:
-            product = reals.multiply(op, given[0] or first, reals.rounded(1 / divisor, dtype) or 0.0, dtype)
+            product = reals.multiply(op, dtype, given[0] or first, reals.rounded(1 / divisor, dtype) or 0.0)
             if isinstance(product, Real) and not product.drift:
                 return product  # The reciprocal is so close that it rounds as the division does.
     return result._replace(drift=0, summed=True, cancels=result.cancels or _may_be_fused(op, _SUMS))
