@@ -57,6 +57,10 @@ def cast_element(op: Context, element: Element, source: str | None, dtype: str |
     return fit_integer(op, whole, dtype)
 
 
+def zero(op: Context, dtype: str | None) -> Tensor:
+    return Tensor(dtype, (), (cast_element(op, 0, "int64", dtype),))
+
+
 def _truncated_data(op: Context, x: Real, dtype: str | None) -> Element:
     """Data may lie anywhere, so that the float held it exactly is assumed only if a size needs it."""
     whole = reals.whole_if_valid(op, x, "trunc")

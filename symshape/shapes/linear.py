@@ -1,9 +1,9 @@
-"""Matrix products."""
+"""Matrices: their products and their triangles."""
 
 from __future__ import annotations
 
-from symshape.ir import Shape, Tensor
-from symshape.shapes import flat
+from symshape.ir import Element, Shape, Tensor, dtypes
+from symshape.shapes import casts, flat, patterns, spans, sparsity
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.context import Context
 from symshape.shapes.einsum import einsum_elements
@@ -27,3 +27,15 @@ def product_elements(op: Context, a: Tensor, b: Tensor) -> flat.Data | None:
     if a.data is None or max(a.rank, b.rank) > 2:
         return None
     return einsum_elements(op, f"{'ij'[-a.rank :]},{'jk'[: b.rank]}", (a, b))
+
+
+def triangle(op: Context, x: Tensor, offset: Element, *, upper: bool) -> Tensor:
+    """`x` with zeros on one side of a diagonal."""
+    shape, zero = op.require_rank(x, 2, -1), casts.zero(op, x.dtype)
+    if x.data and zero.data and isinstance(offset, int):
+        above = [at[-1] - at[-2] - offset for at in flat.positions(flat.sizes_of(x))]
+        data = [e if (by >= 0 if upper else by <= 0) else zero.data[0] for e, by in zip(x.data, above)]
+        return Tensor(x.dtype, shape, tuple(data), spans.hull_of(op, (x, zero)) if None in data else None)
+    kept = patterns.diagonals(op, shape, ">=" if upper else "<=", offset) if dtypes.exact_range(x.dtype) else None
+    content = kept and sparsity.chosen(op, Tensor("bool", shape, content=kept), x, Tensor(x.dtype, (), (0,)), shape)
+    return Tensor(x.dtype, shape, None, spans.hull_of(op, (x, zero)), content)

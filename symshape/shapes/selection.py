@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from symshape.expr import Dim, all_of, eq, ge, implies, le, maximum, minimum, product
 from symshape.ir import Shape, Span, Tensor, dtypes
-from symshape.shapes import columns, flat, masks, spans
+from symshape.shapes import columns, flat, masks, movement, spans
+from symshape.shapes.broadcast import broadcast
 from symshape.shapes.context import Context
 from symshape.shapes.counts import count_nonzero, plain_elements
 from symshape.shapes.creation import ramp_of, vector
@@ -68,6 +69,13 @@ def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Ten
         data = flat.take(x.data, sizes, {axis: [at for at, pick in enumerate(picks[: sizes[axis]]) if pick]})
     result = Tensor(x.dtype, (*shape[:axis], count, *shape[axis + 1 :]), data, spans.loosened(x))
     return columns.taken(x, result, axis) if shape == x.dims else result
+
+
+def masked(op: Context, x: Tensor, mask: Tensor) -> Tensor:
+    """The elements that a mask picks. Both operands broadcast, so there may be more than `x` has."""
+    shape = broadcast(op, x.shape, mask.shape)
+    count = count_nonzero(op, mask if mask.shape == shape else movement.stretch(op, mask, shape))
+    return Tensor(x.dtype, (count,), None, spans.loosened(x))
 
 
 def unique(op: Context, x: Tensor, axis: int | None, *, consecutive: bool) -> Groups:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 from symshape.expr import Dim, Expr, Select, ceildiv, ge, le, lt, maximum, minimum, ne, select, total
@@ -77,22 +78,18 @@ def slice_length(op: Context, dim: Dim, start: Dim, stop: Dim, step: Dim, axis: 
     return length
 
 
+def part(op: Context, x: Tensor, axis: int, start: Dim, length: Dim) -> Tensor:
+    """A slice that is known to lie within the axis. Its length is the one given, which `explain` can trace."""
+    shape = (*x.shape[:axis], length, *x.shape[axis + 1 :])
+    if isinstance(start, int) and isinstance(length, int) and isinstance(x.shape[axis], int):
+        return slice_tensor(op, x, [Cut(axis, start, start + length)])._replace(dims=shape)
+    return columns.taken(x, Tensor(x.dtype, shape, None, spans.loosened(x)), axis)
+
+
 def split(op: Context, x: Tensor, axis: int, sizes: Shape) -> list[Tensor]:
     op.require_sizes(sizes)
     op.require_equal(total(sizes), x.shape[axis], "the parts must add up to the axis")
-    parts, start, span = [], 0, spans.loosened(x)
-    fixed = [size for size in sizes if isinstance(size, int)]
-    for size in sizes:
-        shape, data, content = (*x.shape[:axis], size, *x.shape[axis + 1 :]), None, None
-        positions = None
-        if isinstance(size, int) and len(fixed) == len(sizes):
-            positions = range(start, start + size)
-            if x.data is not None:
-                data = flat.take(x.data, flat.sizes_of(x), {axis: positions})
-            content = masks.picked(x, axis, start) if size == 1 else None
-            start += size
-        parts.append(columns.taken(x, Tensor(x.dtype, shape, data, span, content), axis, positions))
-    return parts
+    return [part(op, x, axis, start, size) for start, size in zip(accumulate(sizes, initial=0), sizes)]
 
 
 def equal_parts(op: Context, dim: Dim, count: int) -> Shape:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable
 from typing import TypeAlias
 
 from symshape.expr import Dim, minimum, product
-from symshape.ir import Element, Shape, Span, Tensor, dtypes
+from symshape.ir import Shape, Span, Tensor, dtypes
 from symshape.shapes import masks, patterns, spans
 from symshape.shapes.context import Context
 from symshape.shapes.masks import KnownSum, Logic, Mask, Not, OneHot, Pair, Positions, Sparse, Spread, Test, TwoValued
@@ -128,14 +128,6 @@ def chosen(op: Context, condition: Tensor, a: Tensor, b: Tensor, shape: Shape) -
     if x.content is not None and (known := sparse(op, x, shape)) and known.fill == fill:
         return known
     return Sparse(product(shape), fill, mask) if is_bounded(mask) else None
-
-
-def triangle(op: Context, x: Tensor, offset: Element, *, upper: bool) -> Hashable:
-    """The content of `x` with zeros on one side of a diagonal."""
-    kept = patterns.diagonals(op, x.shape, ">=" if upper else "<=", offset)
-    if kept is None or dtypes.exact_range(x.dtype) is None:
-        return None
-    return chosen(op, Tensor("bool", x.dims, content=kept), x, Tensor(x.dtype, (), (0,)), x.shape)
 
 
 def of_cast(op: Context, x: Tensor, dtype: str | None, span: Span | None) -> Hashable:

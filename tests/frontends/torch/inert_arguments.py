@@ -30,7 +30,6 @@ BY_RULE = {
     "indexing.gather": "sparse_grad",
     "indexing.index_update": "include_self reduce",
     "indexing.masked_index": "fill",
-    "indexing.masked_index_put": "indices mask values",
     "indexing.search_sorted": "right side sorter",
     "joining.pad_sequences": "padding_side",
     "layers.batch_norm_with_reserve": "eps momentum running_var",
@@ -42,7 +41,7 @@ BY_RULE = {
     "layers.like_input": "axis dim embed_dim eps ffn_bias_1 ffn_bias_2 ffn_weight_1 ffn_weight_2 indices input_dtype"
     " mask mask_type max_norm maxnorm norm_bias_1 norm_bias_2 norm_first norm_type norm_weight_1 norm_weight_2"
     " num_heads output p proj_bias proj_weight qkv_bias qkv_weight quant_max quant_min scale use_gelu"
-    " weight zero_point",
+    " values weight zero_point",
     "layers.native_batch_norm": "eps momentum running_var",
     "layers.native_group_norm": "C HxW eps",
     "layers.recurrent": "dropout has_biases train",
@@ -110,12 +109,11 @@ BY_RULE = {
     "windows.affine_grid": "align_corners",
     "windows.convolution": "allow_tf32 benchmark bias cudnn_enabled deterministic",
     "windows.convolution_gradients": "bias_sizes dilation groups output_mask output_padding padding stride transposed",
-    "windows.fractional_pool": "kernel_size random_samples",
     "windows.grid_sample": "align_corners interpolation_mode padding_mode",
     "windows.pool": "count_include_pad divisor_override",
     "windows.pool_gradient": "ceil_mode count_include_pad dilation divisor_override grad_output indices kernel_size"
     " padding stride",
+    "windows.pool_to_size": "indices kernel_size padding random_samples stride",
     "windows.time_first_convolution": "bias",
-    "windows.unpool": "indices padding stride",
     "windows.upsample": "align_corners scales scales_d scales_h scales_w",
 }

@@ -6,8 +6,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, ge, maximum, minimum
 from symshape.frontends.mindir.rules.table import Inert, name_of, rule
 from symshape.ir import NotKnown, Span, Tensor
-from symshape.shapes import counts, movement, selection, spans, views
-from symshape.shapes.broadcast import broadcast
+from symshape.shapes import counts, movement, selection, views
 
 
 @rule("NonZero", identifies=True)
@@ -24,10 +23,7 @@ def nonzero_by_axis(op: Op, x: Tensor) -> list[Tensor]:
 
 @rule("MaskedSelect", identifies=True)
 def masked_select(op: Op, x: Tensor, mask: Tensor) -> Tensor:
-    """Both operands broadcast, so there may be more results than `x` has elements."""
-    shape = broadcast(op, x.shape, mask.shape)
-    count = counts.count_nonzero(op, mask if shape == mask.shape else movement.stretch(op, mask, shape))
-    return Tensor(x.dtype, (count,), None, spans.loosened(x))
+    return selection.masked(op, x, mask)
 
 
 @rule("Unique", identifies=True)

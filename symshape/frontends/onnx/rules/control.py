@@ -10,7 +10,7 @@ from symshape.engine.loops import Step, loop, stacked
 from symshape.errors import LoadError
 from symshape.expr import Dim, all_of, eq
 from symshape.frontends.onnx.rules.table import rule
-from symshape.ir import UNKNOWN, Graph, NotKnown, Tensor, Value
+from symshape.ir import UNKNOWN, Graph, Tensor, Value
 from symshape.shapes import spans
 
 # Exporters give a while loop this trip count, or one near it.
@@ -58,13 +58,9 @@ def scan(
     scan_input_axes: Ints = (),
     scan_output_axes: Ints = (),
 ) -> list[Value]:
-    if not 1 <= num_scan_inputs <= len(operands) or len(body.outputs) < max(
-        op.outputs, len(operands) - num_scan_inputs
-    ):
-        raise LoadError(f"num_scan_inputs and the body of Scan {op.node.name!r} do not fit its inputs and outputs")
     carried, scanned = operands[:-num_scan_inputs], operands[-num_scan_inputs:]
-    if any(x.dims is None for x in scanned):
-        raise NotKnown
+    if not 1 <= num_scan_inputs <= len(operands) or len(body.outputs) < max(op.outputs, len(carried)):
+        raise LoadError(f"num_scan_inputs and the body of Scan {op.node.name!r} do not fit its inputs and outputs")
     axes = [op.axis(axis, x.rank) for x, axis in zip(scanned, scan_input_axes or (0,) * len(scanned), strict=True)]
     length = scanned[0].shape[axes[0]]
     for x, axis in zip(scanned, axes):
@@ -74,7 +70,7 @@ def scan(
     ]
 
     def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
-        return scan_step(Op(frame, op.node, op.operands), state, slices)
+        return _scan_step(Op(frame, op.node, op.operands), state, slices)
 
     looped = loop(op, "body", length, True, carried, iterate)
     emitted = range(op.outputs - len(carried))
@@ -84,7 +80,7 @@ def scan(
     ]
 
 
-def scan_step(inner: Op, state: list[Value], slices: list[Tensor]) -> Step:
+def _scan_step(inner: Op, state: list[Value], slices: list[Tensor]) -> Step:
     """One iteration, in the frame of `inner`. The spec has a state keep its shape, and onnxruntime relies on that."""
     results = run_graph(inner.frame, [*state, *slices])
     for at, (before, after) in enumerate(zip(state, results)):

@@ -75,7 +75,7 @@ def sigmoid(op: Op, x: Tensor) -> Tensor:
 def relu(op: Op, x: Tensor) -> Tensor:
     if x.dtype is None or ("float" in x.dtype and not spans.is_informative(x)):
         return Tensor(x.dtype, x.dims)
-    return elementwise.clip(op, x, scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype), None)
+    return elementwise.clip(op, x, casts.zero(op, x.dtype), None)
 
 
 @elementwise_rule("Mod")

@@ -18,7 +18,6 @@ def depth_to_space(op: Op, x: Tensor, *, blocksize: int) -> Tensor:
 
 @rule("SpaceToDepth", batch=Batch())
 def space_to_depth(op: Op, x: Tensor, *, blocksize: int) -> Tensor:
-    op.require(blocksize >= 1, "the block size must be positive")
     return Tensor(x.dtype, blocks.space_to_depth(op, op.require_rank(x, 4), blocksize), None, spans.loosened(x))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.frontends.onnx.rules.table import dtype_of, rule
+from symshape.frontends.onnx.rules.table import dtype_of, expect, rule
 from symshape.ir import Batch, Tensor
 from symshape.shapes import linear, reductions
 from symshape.shapes.broadcast import broadcast_to
@@ -49,10 +49,9 @@ def layer_normalization(
     for weight in (scale, bias):
         if weight is not None and weight.dims is not None:
             broadcast_to(op, weight.dims, x.shape)
-    moments = reductions.reduced_shape(x.shape, range(op.axis(axis, x.rank), x.rank), keepdims=True)
     # Before opset 17 the operator is onnxruntime's own, and its result has the type of the scale.
     dtype = x.dtype if op.version >= 17 else scale.dtype
-    return [Tensor(dtype, x.shape), *[Tensor(stash_dtype(op, stash_type), moments)] * 2]
+    return [Tensor(dtype, x.shape), *[moments(op, x, axis, stash_type)] * 2]
 
 
 @rule("RMSNormalization", batch=Batch(-1, attribute="axis"))
@@ -67,12 +66,12 @@ def group_normalization(op: Op, x: Tensor, scale: Tensor, bias: Tensor) -> Tenso
     return Tensor(x.dtype, x.dims)
 
 
-def stash_dtype(op: Op, stash_type: int) -> str | None:
-    """The type of a normalisation's mean and deviation. If the node gives neither, any number will do."""
-    return dtype_of(op, stash_type) if any(op.node.outputs[1:]) else None
+def moments(op: Op, x: Tensor, axis: int, stash_type: int) -> Tensor:
+    """A normalisation's mean or deviation. If the node gives neither, any number will do for their type."""
+    shape = reductions.reduced_shape(x.shape, range(op.axis(axis, x.rank), x.rank), keepdims=True)
+    return Tensor(dtype_of(op, stash_type) if any(op.node.outputs[1:]) else None, shape)
 
 
 def _require_one_per_channel(op: Op, x: Tensor, *vectors: Tensor) -> None:
     for vector in vectors if x.dims is not None and x.rank > 1 else ():
-        if vector.dims is not None:
-            op.require_shape(vector.dims, x.shape[1:2], "it needs one parameter for each channel")
+        expect(op, vector, x.shape[1:2], "it needs one parameter for each channel")

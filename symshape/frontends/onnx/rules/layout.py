@@ -6,7 +6,7 @@ from symshape.engine import Ints, Op
 from symshape.expr import Dim, any_of, eq, ge, implies, le, maximum, minimum
 from symshape.frontends.onnx.rules.table import rule, sizes_from, vector
 from symshape.ir import Shape, Tensor
-from symshape.shapes import casts, creation, movement, run_time_axes, slicing, views
+from symshape.shapes import casts, movement, run_time_axes, slicing, views
 
 
 @rule("Reshape", since=5, view=True)
@@ -113,7 +113,7 @@ def pad_by_attributes(op: Op, x: Tensor, *, pads: Ints, mode: str = "constant") 
 def pad(
     op: Op, x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str = "constant"
 ) -> Tensor:
-    filler = value or creation.scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype)
+    filler = value or casts.zero(op, x.dtype)
     amounts, listed = op.ints(pads), tuple(range(x.rank)) if axes is None else op.ints(axes)
     if not run_time_axes.are_constant(listed) and len(amounts) == 2 * len(listed):
         halves = amounts[: len(listed)], amounts[len(listed) :]

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.engine.frame import OpenFrame
-from symshape.engine.loops import Step, loop, stacked
-from symshape.expr import Dim
 from symshape.frontends.onnx.rules import control, elementwise, layers, layout
 from symshape.frontends.onnx.rules.table import needed, rule
 from symshape.ir import Batch, Graph, NotKnown, Tensor, Value
-from symshape.shapes import reductions
 
 rule("ImageScaler", elementwise_in_first=True)(elementwise.same_type)
 rule("Affine", "ParametricSoftplus", "Scale", "ScaledTanh", elementwise=True)(elementwise.same_type)
@@ -21,8 +17,7 @@ rule("DynamicSlice")(layout.slice_)
 def simplified_layer_normalization(
     op: Op, x: Tensor, scale: Tensor, *, axis: int = -1, stash_type: int = 1
 ) -> list[Tensor]:
-    moments = reductions.reduced_shape(x.shape, range(op.axis(axis, x.rank), x.rank), keepdims=True)
-    return [Tensor(scale.dtype, x.shape), Tensor(layers.stash_dtype(op, stash_type), moments)]
+    return [Tensor(scale.dtype, x.shape), layers.moments(op, x, axis, stash_type)]
 
 
 @rule("Crop")
@@ -39,23 +34,13 @@ def crop(op: Op, x: Tensor, *, border: Ints, scale: Ints = ()) -> Tensor:
 
 @rule("Scan", since=8)
 def batched_scan(op: Op, *operands: Tensor | None, body: Graph, num_scan_inputs: int) -> list[Value]:
-    """Each operand has a batch axis first, and the scanned ones their sequence axis next."""
+    """Each operand has a batch axis in front of what a later Scan takes."""
     tensors = [needed(op, operands, at) for at in range(1, len(operands))]
-    count = len(tensors) - num_scan_inputs
-    if not 0 <= count < len(tensors) or len(body.outputs) < max(op.outputs, count):
-        op.fail("num_scan_inputs and the body do not fit its inputs and outputs")
-    batch, length = op.require_rank(tensors[-1], 2, -1)[:2]
-    for x in tensors[:count]:
-        op.require_equal(op.require_rank(x, 1, -1)[0], batch, "the batches must match")
-    for x in tensors[count:]:
-        op.require_shape(x.shape[:2], (batch, length), "the batches and the scanned axes must match")
-    slices = [Tensor(x.dtype, x.shape[2:]) for x in tensors[count:]]
-
-    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
-        return control.scan_step(Op(frame, op.node, op.operands), state, slices)
-
-    looped = loop(op, "body", length, True, [Tensor(x.dtype, x.shape[1:]) for x in tensors[:count]], iterate)
-    results = [*looped.carried, *[stacked(op, looped, at) for at in range(op.outputs - count)]]
+    batch = op.require_rank(needed(op, operands, 1), 1, -1)[:1]
+    for x in tensors:
+        batch = op.require_shape(x.shape[:1], batch, "the batches must match")
+    items = [Tensor(x.dtype, x.shape[1:]) for x in tensors]
+    results = control.scan(op, *items, body=body, num_scan_inputs=num_scan_inputs)
     if not all(isinstance(result, Tensor) for result in results):
         raise NotKnown("its body gives something other than tensors")
-    return [Tensor(x.dtype, (batch, *x.shape)) for x in results if isinstance(x, Tensor)]
+    return [Tensor(x.dtype, batch + x.shape) for x in results if isinstance(x, Tensor)]

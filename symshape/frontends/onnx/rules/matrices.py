@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import Batch, Tensor
-from symshape.shapes import casts, creation, flat, spans, sparsity
+from symshape.shapes import creation, linear
 from symshape.shapes.einsum import einsum, einsum_elements
 
 
@@ -29,12 +29,5 @@ def eye_like(op: Op, x: Tensor, *, dtype: int | None = None, k: int = 0) -> Tens
 
 @rule("Trilu", batch=Batch(axes=0))
 def triangle(op: Op, x: Tensor, diagonal: Tensor | None = None, *, upper: int = 1) -> Tensor:
-    shape = op.require_rank(x, 2, -1)
-    zero = casts.cast_element(op, 0, "int64", x.dtype)
     offset = 0 if diagonal is None else diagonal.data[0] if diagonal.data else None
-    if not x.data or not isinstance(offset, int):
-        span = spans.hull_of(op, (x, creation.scalar(zero, x.dtype)))
-        return Tensor(x.dtype, shape, None, span, sparsity.triangle(op, x, offset, upper=bool(upper)))
-    rows, columns = flat.sizes_of(x)[-2:]
-    above = (at % columns - at // columns % rows - offset for at in range(len(x.data)))
-    return Tensor(x.dtype, shape, tuple(e if (by >= 0 if upper else by <= 0) else zero for e, by in zip(x.data, above)))
+    return linear.triangle(op, x, offset, upper=bool(upper))

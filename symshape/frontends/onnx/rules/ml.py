@@ -36,14 +36,9 @@ def array_feature_extractor(op: Op, x: Tensor, indices: Tensor) -> Tensor:
     return Tensor(x.dtype, (*(op.require_rank(x, 1, -1)[:-1] or (1,)), indices.size))
 
 
-@rule("CategoryMapper", elementwise=True)
+@rule("CategoryMapper", "LabelEncoder", elementwise=True)
 def category_mapper(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype and ("int64" if x.dtype == "string" else "string"), x.dims)
-
-
-@rule("LabelEncoder", elementwise=True)
-def label_encoder_by_position(op: Op, x: Tensor) -> Tensor:
-    return category_mapper(op, x)
 
 
 @rule("LabelEncoder", since=2, elementwise=True)
@@ -60,7 +55,8 @@ def label_encoder(
     if values_tensor is not None:
         return Tensor(values_tensor.tensor.dtype, x.dims)
     if values_int64s:
-        return Tensor("int64", x.dims, None, None if default_tensor else _span((*values_int64s, default_int64)))
+        values = (*values_int64s, default_int64)
+        return Tensor("int64", x.dims, None, None if default_tensor else Span(min(values), max(values)))
     return Tensor("float32" if values_floats else "string", x.dims)
 
 
@@ -156,7 +152,3 @@ def _classified(op: Op, x: Tensor, labels: Ints | Strings, scores: int) -> list[
 def _rows(op: Op, x: Tensor) -> Dim:
     """A vector is one row of features."""
     return op.require_rank(x, 1, -1)[0] if x.rank != 1 else 1
-
-
-def _span(values: Ints) -> Span:
-    return Span(min(values), max(values))

@@ -6,7 +6,7 @@ from functools import partial
 
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.creation import shape
-from symshape.frontends.onnx.rules.table import RULES
+from symshape.frontends.onnx.rules.table import RULES, choice
 from symshape.ir import Lookup, Tensor
 from symshape.shapes import creation, elementwise, indexing, selection, views
 
@@ -23,9 +23,7 @@ rule("Shape")(shape)
 
 @rule("NonZero", identifies=True)
 def nonzero(op: Op, x: Tensor, *, output_type: str = "int64") -> Tensor:
-    if output_type not in ("int64", "int32"):
-        op.fail(f"output_type must be 'int64' or 'int32', not {output_type!r}")
-    return selection.nonzero(op, x, output_type)
+    return selection.nonzero(op, x, choice(op, "output_type", output_type, "int64", "int32"))
 
 
 @rule("UniqueConsecutive", identifies=True)

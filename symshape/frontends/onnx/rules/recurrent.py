@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim
-from symshape.frontends.onnx.rules.table import expect, rule
+from symshape.frontends.onnx.rules.table import choice, expect, rule
 from symshape.ir import Tensor
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -39,9 +39,7 @@ def unrolled(
     op: Op, x: Tensor, hidden: Dim, direction: str, lengths: Tensor | None, *states: Tensor | None, batch_first: bool
 ) -> list[Tensor]:
     """Every step's output, then the last hidden state and cell state."""
-    if direction not in _DIRECTIONS:
-        op.fail(f"{direction!r} is not a direction")
-    ways = _DIRECTIONS[direction]
+    ways = _DIRECTIONS[choice(op, "direction", direction, *_DIRECTIONS)]
     first, second, _ = op.require_rank(x, 3)
     state = (first, ways, hidden) if batch_first else (ways, second, hidden)
     expect(op, lengths, (first if batch_first else second,), "it needs one length for each sequence")

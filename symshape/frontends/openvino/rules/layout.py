@@ -7,7 +7,7 @@ from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, product,
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast, equate_reshape
 from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import NotKnown, Shape, Tensor
-from symshape.shapes import blocks, casts, creation, movement, spans, views
+from symshape.shapes import blocks, casts, movement, spans, views
 from symshape.shapes.broadcast import broadcast_to
 
 
@@ -117,8 +117,7 @@ def pad(
         op.fail(f"it needs {x.rank} pads at each end, one for each axis")
     amounts = {axis: pair for axis, pair in enumerate(zip(op.ints(before), op.ints(after))) if pair != (0, 0)}
     if pad_mode == "constant":
-        filler = value or creation.scalar(casts.cast_element(op, 0, "int64", x.dtype), x.dtype)
-        return movement.pad(op, x, amounts, filler)
+        return movement.pad(op, x, amounts, value or casts.zero(op, x.dtype))
     widths = [maximum(*amounts.get(axis, (0, 0))) for axis in range(x.rank)]
     for dim, width in zip(x.shape, widths):
         # A reflection fails on any empty axis, even one that it leaves alone.

@@ -232,12 +232,15 @@ def logic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
 
 
 @elementwise_rule(*[form.format(word) for form in ("bitwise_{}", "__{}__") for word in _LOGIC], identifies=True)
+@rule("and_", "or_", "xor", domain="operator")
 def bitwise(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     dtype, word = result_type(a, b), name_of(op).removeprefix("bitwise_").strip("_")
     return elementwise.logic(op, word, a, b) if dtype == "bool" else combine(op, powers.BITWISE[word], a, b, dtype)
 
 
 @elementwise_rule("logical_not", "bitwise_not", identifies=True)
+@rule("not_", domain="operator")
+@rule("sym_not", domain="torch")
 def invert(op: Op, x: Tensor, /) -> Tensor:
     if name_of(op) == "bitwise_not" and x.dtype != "bool":
         return elementwise.arithmetic(op, powers.BITWISE["not"], x)

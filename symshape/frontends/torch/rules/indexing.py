@@ -214,11 +214,6 @@ def masked_index(op: Op, x: Tensor, mask: Tensor, indices: Indices, /) -> Tensor
     return Tensor(x.dtype, shape if x.size == 0 else broadcast(op, shape, mask.shape))
 
 
-@rule("_unsafe_masked_index_put_accumulate")
-def masked_index_put(op: Op, x: Tensor, /) -> Tensor:
-    return Tensor(x.dtype, x.dims)
-
-
 @rule("masked_scatter")
 def masked_scatter(op: Op, x: Tensor, mask: Tensor, source: Tensor, /) -> Tensor:
     return overwritten(op, x, source)._replace(dims=elementwise.pointwise(op, x, mask).dims)

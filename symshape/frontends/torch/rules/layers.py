@@ -27,7 +27,7 @@ def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
 @rule("prelu", elementwise_in_first=True)
 @rule("fake_quantize_per_channel_affine", "fake_quantize_per_tensor_affine.tensor_qparams")
 @rule("renorm", "embedding_renorm", "_softmax_backward_data", "_log_softmax_backward_data")
-@rule("_transformer_encoder_layer_fwd")
+@rule("_transformer_encoder_layer_fwd", "_unsafe_masked_index_put_accumulate")
 def like_input(op: Op, x: Tensor, /) -> Tensor:
     return Tensor(x.dtype, x.dims)
 

@@ -8,11 +8,12 @@ from symshape.frontends.torch.rules.arguments import DType, Tensors, number
 from symshape.frontends.torch.rules.promotion import common_type, complex_of, converted, real
 from symshape.frontends.torch.rules.table import assume_filled, axis_of, name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor, dtypes
-from symshape.shapes import blocks, masks, movement, slicing, spans, sparsity, views
+from symshape.shapes import blocks, linear, masks, movement, slicing, spans, views
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.slicing import END, Cut
 
 
+@rule("literal", domain="symshape")
 @rule("getitem", domain="operator", view=True, aliases=True)
 @rule("contiguous", "lift_fresh", "positive", "resolve_conj", "resolve_neg", view=True, aliases=True, elementwise=True)
 @rule("alias", "detach", "requires_grad_", view=True, elementwise=True)
@@ -201,8 +202,7 @@ def rotate(op: Op, x: Tensor, /, k: int = 1, dims: Ints = (0, 1)) -> Tensor:
 
 @rule("tril", "triu")
 def triangle(op: Op, x: Tensor, /, diagonal: Dim = 0) -> Tensor:
-    shape, span = op.require_rank(x, 2, -1), spans.hull_of(op, (x, converted(op, number(0), x.dtype)))
-    return Tensor(x.dtype, shape, None, span, sparsity.triangle(op, x, diagonal, upper=name_of(op) == "triu"))
+    return linear.triangle(op, x, diagonal, upper=name_of(op) == "triu")
 
 
 @rule("diagonal", "diagonal_copy", "linalg_diagonal")

@@ -12,7 +12,7 @@ from symshape.frontends.torch.rules.elementwise import RELATIONS, combine, compa
 from symshape.frontends.torch.rules.promotion import is_integral, real
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Tensor
-from symshape.shapes import casts, elementwise, powers, views
+from symshape.shapes import casts, elementwise, views
 from symshape.shapes.creation import scalar, vector
 from symshape.shapes.writes import Writes, written
 
@@ -106,19 +106,6 @@ def comparison(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return compare(op, RELATIONS[name_of(op)], a, b, _type_of(a, b))
 
 
-@python_rule("and_", "or_", "xor")
-def logic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
-    if a.dtype == b.dtype == "bool":
-        return elementwise.logic(op, name_of(op).rstrip("_"), a, b)
-    return combine(op, powers.BITWISE[name_of(op).rstrip("_")], a, b, _type_of(a, b))
-
-
-@python_rule("not_")
-@torch_rule("sym_not")
-def negation(op: Op, x: Tensor, /) -> Tensor:
-    return elementwise.logical_not(op, x)
-
-
 @torch_rule("sym_ite")
 def choice(op: Op, condition: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
     return elementwise.where(op, condition, a, b)
@@ -138,11 +125,6 @@ def to_integer(op: Op, x: Tensor, digits: object = None, /) -> Tensor:
 def to_float(op: Op, x: Tensor, /) -> Tensor:
     x = casts.cast(op, x, "float64")
     return x if name_of(op) == "sym_float" else elementwise.arithmetic(op, elementwise.SQRT, x)
-
-
-@rule("literal", domain="symshape")
-def literal(op: Op, value: Tensor, /) -> Tensor:
-    return value
 
 
 @rule("mutated", domain="symshape", random=True)

@@ -7,7 +7,6 @@ from symshape.expr import Dim, Expr, any_of, eq, ge, maximum, minimum, select
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Span, Tensor
 from symshape.shapes import casts, encoding, masks, movement, reductions, selection, spans, views
-from symshape.shapes.broadcast import broadcast
 from symshape.shapes.counts import count_nonzero
 from symshape.shapes.creation import scalar, vector
 
@@ -30,9 +29,7 @@ def nonzero_static(op: Op, x: Tensor, /, size: Dim) -> Tensor:
 
 @rule("masked_select", identifies=True)
 def masked_select(op: Op, x: Tensor, mask: Tensor, /) -> Tensor:
-    shape = broadcast(op, x.shape, mask.shape)
-    count = count_nonzero(op, mask if mask.shape == shape else movement.stretch(op, mask, shape))
-    return Tensor(x.dtype, (count,), None, spans.loosened(x))
+    return selection.masked(op, x, mask)
 
 
 @rule("count_nonzero", identifies=True)

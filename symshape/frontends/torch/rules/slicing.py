@@ -29,7 +29,7 @@ def narrow(op: Op, x: Tensor, dim: int, start: Dim, length: Dim, /) -> Tensor:
     axis = op.axis(dim, x.rank)
     first = op.simplify(select(ge(start, 0), start, start + x.shape[axis]))
     op.require(all_of(ge(first, 0), ge(length, 0), le(first + length, x.shape[axis])), "it must lie within the axis")
-    return _part(op, x, axis, first, length)
+    return slicing.part(op, x, axis, first, length)
 
 
 @rule("select", "select_copy", carries="first")
@@ -73,9 +73,7 @@ def _pieces(op: Op, x: Tensor, axis: int, size: Dim, of_empty: int) -> list[Tens
     enough = any_of(gt(length, before * size), op.outputs <= of_empty and eq(length, 0))
     op.require(enough, f"the program reads {op.outputs} pieces")
     sizes = (*[size] * before, op.simplify(minimum(size, length - before * size)))
-    if op.proves(eq(total(sizes), length)):
-        return slicing.split(op, x, axis, sizes)
-    return [_part(op, x, axis, at * size, each) for at, each in enumerate(sizes)]
+    return [slicing.part(op, x, axis, at * size, each) for at, each in enumerate(sizes)]
 
 
 @rule("tensor_split.sections")
@@ -83,7 +81,7 @@ def split_evenly(op: Op, x: Tensor, sections: Dim, /, dim: int = 0) -> list[Tens
     axis = op.axis(dim, x.rank)
     op.require(ge(sections, op.outputs), f"the program reads {op.outputs} pieces")
     sizes = [ceildiv(x.shape[axis] - at, sections) for at in range(op.outputs)]
-    return [_part(op, x, axis, total(sizes[:at]), size) for at, size in enumerate(sizes)]
+    return [slicing.part(op, x, axis, total(sizes[:at]), size) for at, size in enumerate(sizes)]
 
 
 @rule("tensor_split.indices")
@@ -94,7 +92,7 @@ def split_at(op: Op, x: Tensor, places: Shape, /, dim: int = 0) -> list[Tensor]:
     axis = op.axis(dim, x.rank)
     ends = [0, *[slicing.slice_length(op, x.shape[axis], 0, place, 1, at) for at, place in enumerate(places)]]
     pairs = zip(ends, (*ends[1:], x.shape[axis]))
-    return [_part(op, x, axis, start, op.simplify(maximum(end - start, 0))) for start, end in pairs]
+    return [slicing.part(op, x, axis, start, op.simplify(maximum(end - start, 0))) for start, end in pairs]
 
 
 @rule("tensor_split.tensor_indices_or_sections")
@@ -115,14 +113,7 @@ def split_along(op: Op, x: Tensor, /, sections: Dim | None = None, indices: Shap
         return split_at(op, x, indices, axis)
     op.require(ge(sections, op.outputs), f"the program reads {op.outputs} pieces")
     size = whole_quotient(op, x.shape[axis], sections, "the pieces must be equal")
-    return [_part(op, x, axis, at * size, size) for at in range(op.outputs)]
-
-
-def _part(op: Op, x: Tensor, axis: int, start: Dim, length: Dim) -> Tensor:
-    """A part that is known to lie within the axis."""
-    if isinstance(start, int) and isinstance(length, int) and isinstance(x.shape[axis], int):
-        return slicing.slice_tensor(op, x, [Cut(axis, start, start + length)])
-    return Tensor(x.dtype, (*x.shape[:axis], length, *x.shape[axis + 1 :]), None, spans.loosened(x))
+    return [slicing.part(op, x, axis, at * size, size) for at in range(op.outputs)]
 
 
 @rule("unfold", "unfold_copy")

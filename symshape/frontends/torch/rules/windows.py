@@ -120,15 +120,11 @@ def adaptive_pool(op: Op, x: Tensor, size: Shape, /) -> list[Tensor]:
     return [Tensor(x.dtype, shape), Tensor("int64", shape)]
 
 
-@rule("fractional_max_pool2d", "fractional_max_pool3d")
-def fractional_pool(op: Op, x: Tensor, /, output_size: Shape) -> list[Tensor]:
-    shape = _split(op, x, _spatial_rank(op))[0] + op.require_sizes(_per_axis(op, output_size, _spatial_rank(op)))
+@rule("fractional_max_pool2d", "fractional_max_pool3d", "max_unpool2d", "max_unpool3d")
+def pool_to_size(op: Op, x: Tensor, /, output_size: Shape) -> list[Tensor]:
+    rank = _spatial_rank(op)
+    shape = _split(op, x, rank)[0] + op.require_sizes(_per_axis(op, output_size, rank))
     return [Tensor(x.dtype, shape), Tensor("int64", shape)]
-
-
-@rule("max_unpool2d", "max_unpool3d")
-def unpool(op: Op, x: Tensor, indices: Tensor, size: Shape, /) -> Tensor:
-    return Tensor(x.dtype, _split(op, x, _spatial_rank(op))[0] + op.require_sizes(size))
 
 
 @rule("avg_pool2d_backward", "_adaptive_avg_pool2d_backward", "max_pool2d_with_indices_backward")
