@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -18,6 +18,7 @@ from symshape.ir import dtypes
 from symshape.shapes import flat
 
 _NUMBERS = {"bool": (bool, torch.SymBool), "int64": (int, torch.SymInt), "float64": (float, torch.SymFloat)}
+_VARYING = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)  # An input of another type is fixed.
 _TAGS = {"dtype": torch.dtype, "layout": torch.layout, "memory_format": torch.memory_format}
 
 
@@ -39,13 +40,13 @@ def read_listing(program: Any) -> Listing:
         return read_lowered(module)._replace(stored=stored, updated=updated)
     ranges = _ranges({formula: (ends.lower, ends.upper) for formula, ends in program.range_constraints.items()})
     guards = list(getattr(program, "_guards_code", ()))
-    return Listing(_Reader().body(module), stored, updated, ranges, guards, _dim_names(module), is_live=True)
+    return Listing(_body(module), stored, updated, ranges, guards, _dim_names(module), is_live=True)
 
 
 def read_lowered(module: Any) -> Listing:
     """A graph that ExecuTorch has lowered, without the guards that its runtime ignores. Weights are read as inputs."""
     ranges = _ranges(edge.declared_ranges(module))
-    return Listing(_Reader().body(module), {}, set(), ranges, [], _dim_names(module), is_live=True)
+    return Listing(_body(module), {}, set(), ranges, [], _dim_names(module), is_live=True)
 
 
 def replaced_dims(module: Any) -> dict[str, str]:
@@ -126,94 +127,92 @@ def _dtype(tensor: Any) -> str | None:
     return name if name in dtypes.BITS else None
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self.formulas: dict[Any, int | str] = {}
+def _body(module: Any) -> Body:
+    body, folded = Body([], [], [], {}), set[Any]()
+    for node in module.graph.nodes:
+        if node.op != "get_attr" and node.users and "val" not in node.meta:
+            raise LoadError(f"node {node.name!r} has no meta['val'], which an ExportedProgram must record")
+        value = node.meta.get("val")
+        if (record := _record(value)) is not None:
+            body.records[node.name] = record
+        if node.op == "placeholder":
+            body.inputs.append(node.name if isinstance(value, _VARYING) else "")
+        elif node.op == "output":
+            results = _argument(node.args[0])
+            body.outputs.extend(results if isinstance(results, tuple) else [results])
+        elif node.op == "get_attr" and torch.is_tensor(held := operator.attrgetter(node.target)(module)):
+            body.records[node.name] = Recorded(_dtype(held), tuple(held.shape))
+            target, arguments = edge.creation_of(held)
+            arguments = {name: _argument(each) for name, each in arguments.items()}
+            body.calls.append(Call(target, arguments, [node.name], node.name, "", ()))
+        elif node.op == "call_function" and node not in folded:
+            body.calls.append(_call(node, _outputs(node, node.name, value, body, folded)))
+    return body
 
-    def body(self, module: Any) -> Body:
-        body, folded = Body([], [], [], {}), set[Any]()
-        for node in module.graph.nodes:
-            if node.op != "get_attr" and node.users and "val" not in node.meta:
-                raise LoadError(f"node {node.name!r} has no meta['val'], which an ExportedProgram must record")
-            value = node.meta.get("val")
-            if (record := self._record(value)) is not None:
-                body.records[node.name] = record
-            if node.op == "placeholder":
-                varies = record is not None and not isinstance(value, bool | int | float)
-                body.inputs.append(node.name if varies else "")
-            elif node.op == "output":
-                results = self._argument(node.args[0])
-                body.outputs.extend(results if isinstance(results, tuple) else [results])
-            elif node.op == "get_attr" and torch.is_tensor(held := operator.attrgetter(node.target)(module)):
-                body.records[node.name] = Recorded(_dtype(held), tuple(held.shape))
-                target, arguments = edge.creation_of(held)
-                arguments = {name: self._argument(each) for name, each in arguments.items()}
-                body.calls.append(Call(target, arguments, [node.name], node.name, "", ()))
-            elif node.op == "call_function" and node not in folded:
-                body.calls.append(self._call(node, self._outputs(node, node.name, value, body, folded)))
-        return body
 
-    def _call(self, node: Any, outputs: list[str]) -> Call:
-        (target, keywords), source = edge.plain_call(node), source_line(node.meta.get("stack_trace") or "")
-        if target is operator.getitem and isinstance(results := node.args[0].meta.get("val"), tuple | list):
-            # A second reading of one result.
-            first = edge.readers(node.args[0], len(results))[node.args[1] % len(results)]
-            return Call("operator.getitem", {"value": Ref(first.name)}, outputs, node.name, source, ())
-        schema = target._schema.arguments if isinstance(target, torch._ops.OpOverload) else None
-        names = [each.name for each in schema] if schema else [f"arg{at}" for at in range(len(node.args))]
-        given = dict(zip(names, node.args)) | keywords
-        arguments = {name: self._argument(given[name]) for name in dict.fromkeys((*names, *given)) if name in given}
-        writes = schema and tuple([each.name for each in schema if each.alias_info and each.alias_info.is_write])
-        qualified = f"{target.__module__.replace('torch._ops', 'torch.ops')}.{getattr(target, '__name__', target)}"
-        return Call(target_name(qualified), arguments, outputs, node.name, source, writes)
+def _call(node: Any, outputs: list[str]) -> Call:
+    (target, keywords), source = edge.plain_call(node), source_line(node.meta.get("stack_trace") or "")
+    if target is operator.getitem and isinstance(results := node.args[0].meta.get("val"), tuple | list):
+        # A second reading of one result.
+        first = edge.readers(node.args[0], len(results))[node.args[1] % len(results)]
+        return Call("operator.getitem", {"value": Ref(first.name)}, outputs, node.name, source, ())
+    schema = target._schema.arguments if isinstance(target, torch._ops.OpOverload) else None
+    names = [each.name for each in schema] if schema else [f"arg{at}" for at in range(len(node.args))]
+    given = dict(zip(names, node.args)) | keywords
+    arguments = {name: _argument(given[name]) for name in dict.fromkeys((*names, *given)) if name in given}
+    writes = schema and tuple([each.name for each in schema if each.alias_info and each.alias_info.is_write])
+    qualified = f"{target.__module__.replace('torch._ops', 'torch.ops')}.{getattr(target, '__name__', target)}"
+    return Call(target_name(qualified), arguments, outputs, node.name, source, writes)
 
-    def _outputs(self, node: Any, name: str, value: Any, body: Body, folded: set[Any]) -> list[str]:
-        """Each result is named for the getitem node that reads it, as in a `.pt2` file."""
-        if not isinstance(value, tuple | list):
-            if (record := self._record(value)) is not None:
-                body.records[name] = record
-            return ["" if value is None else name]
-        readers, names = edge.readers(node, len(value)) if node is not None else {}, []
-        for at, item in enumerate(value):
-            folded.add(reader := readers.get(at))
-            own = reader.name if reader else f"{name}_unused_{at}"
-            names += self._outputs(reader, own, item, body, folded)
-        return names
 
-    def _argument(self, value: Any) -> Any:
-        if isinstance(value, torch.fx.Node):
-            if value.op == "get_attr":
-                held = operator.attrgetter(value.target)(value.graph.owning_module)
-                if torch.is_tensor(held):
-                    return Ref(value.name)
-                return self.body(held) if isinstance(held, torch.fx.GraphModule) else Tag("object", value.name)
-            known = value.meta.get("val")
-            if (value.op != "placeholder" and known is not None) or isinstance(
-                known, torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool
-            ):
+def _outputs(node: Any, name: str, value: Any, body: Body, folded: set[Any]) -> list[str]:
+    """Each result is named for the getitem node that reads it, as in a `.pt2` file."""
+    if not isinstance(value, tuple | list):
+        if (record := _record(value)) is not None:
+            body.records[name] = record
+        return ["" if value is None else name]
+    readers, names = edge.readers(node, len(value)) if node is not None else {}, []
+    for at, item in enumerate(value):
+        folded.add(reader := readers.get(at))
+        own = reader.name if reader else f"{name}_unused_{at}"
+        names += _outputs(reader, own, item, body, folded)
+    return names
+
+
+def _argument(value: Any) -> Any:
+    if isinstance(value, torch.fx.Node):
+        if value.op == "get_attr":
+            held = operator.attrgetter(value.target)(value.graph.owning_module)
+            if torch.is_tensor(held):
                 return Ref(value.name)
-            value = known
-        if isinstance(value, tuple | list):
-            return tuple([self._argument(item) for item in value])
-        if value is None or isinstance(value, int | float | complex | str):
-            return value
-        if isinstance(value, torch.device):
-            return Tag("device", value.type)
-        kind = next((kind for kind, python_type in _TAGS.items() if isinstance(value, python_type)), None)
-        return Tag(kind, str(value).removeprefix("torch.")) if kind else Tag("object", type(value).__name__)
+            return _body(held) if isinstance(held, torch.fx.GraphModule) else Tag("object", value.name)
+        known = value.meta.get("val")
+        if (value.op != "placeholder" and known is not None) or isinstance(known, _VARYING):
+            return Ref(value.name)
+        value = known
+    if isinstance(value, tuple | list):
+        return tuple([_argument(item) for item in value])
+    if value is None or isinstance(value, int | float | complex | str):
+        return value
+    if isinstance(value, torch.device):
+        return Tag("device", value.type)
+    kind = next((kind for kind, python_type in _TAGS.items() if isinstance(value, python_type)), None)
+    return Tag(kind, str(value).removeprefix("torch.")) if kind else Tag("object", type(value).__name__)
 
-    def _record(self, value: Any) -> Recorded | None:
-        if isinstance(value, torch.Tensor):
-            return Recorded(_dtype(value), tuple([self._formula(size) for size in value.shape]))
-        for dtype, kinds in _NUMBERS.items():
-            if isinstance(value, kinds):
-                return Recorded(dtype, (), True, self._formula(value) if dtype == "int64" else None)
-        return None
 
-    def _formula(self, size: Any) -> int | str:
-        if isinstance(size, int):
-            return size
-        expr = size.node.expr
-        if expr not in self.formulas:
-            self.formulas[expr] = int(expr) if expr.is_Integer else sympy.srepr(expr)
-        return self.formulas[expr]
+def _record(value: Any) -> Recorded | None:
+    if isinstance(value, torch.Tensor):
+        return Recorded(_dtype(value), tuple([_formula(size) for size in value.shape]))
+    for dtype, kinds in _NUMBERS.items():
+        if isinstance(value, kinds):
+            return Recorded(dtype, (), True, _formula(value) if dtype == "int64" else None)
+    return None
+
+
+def _formula(size: Any) -> int | str:
+    return size if isinstance(size, int) else _spelled(size.node.expr)
+
+
+@lru_cache(maxsize=1024)
+def _spelled(expr: Any) -> int | str:
+    return int(expr) if expr.is_Integer else str(sympy.srepr(expr))

@@ -14,7 +14,7 @@ from symshape.frontends.torch.lowering import GraphWriter, Lowering
 from symshape.frontends.torch.records import Records
 from symshape.frontends.torch.rules.table import adapt
 from symshape.ir import Constant, Tensor
-from symshape.ir.values import leaves
+from symshape.ir.values import find_all
 
 
 def read_file(path: str) -> Program:
@@ -31,7 +31,7 @@ def read_object(program: object) -> Program:
 def program_of(listing: Listing, path: str | None) -> Program:
     body, lowering, sizes = listing.body, Lowering(), InputSizes(listing)
     # What the export fixed is no output.
-    body.outputs[:] = [output for output in leaves(tuple(body.outputs)) if isinstance(output, Ref)]
+    body.outputs[:] = list(find_all(Ref, body.outputs))
     writer = GraphWriter(lowering, body)
     for name, stored in listing.stored.items():
         writer.memory.add(name, 0, [(stored.storage,)])

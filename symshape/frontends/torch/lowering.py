@@ -22,7 +22,7 @@ from symshape.frontends.torch.aliasing import (
 from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Tag, map_leaves
 from symshape.frontends.torch.rules.table import AUTOCAST, OVERLAPS
 from symshape.ir import Declared, Graph, Input, Node, OperandRef, Operator
-from symshape.ir.values import leaves
+from symshape.ir.values import find_all, leaves
 
 # Operators that only run their body. Their operands follow it, after so many other arguments.
 _WRAPPERS = {
@@ -84,16 +84,13 @@ class GraphWriter:
             arguments = {key: self._renamed(value, names, call.name) for key, value in call.arguments.items()}
             outputs = [name and self._define(name, body.records.get(name), own=own) for name in call.outputs]
             label = outputs[0] if call.outputs[:1] == [call.name] else self._define(call.name, None, own=own)
-            self._add(call._replace(arguments=arguments, outputs=outputs, name=label))
+            renamed = call._replace(arguments=arguments, outputs=outputs, name=label)
+            if not call.target.startswith("higher_order.") or not self._add_higher_order(renamed):
+                self._add_plain(renamed)
             names.update(filter(all, zip(call.outputs, outputs)))
         self.lowering.depth -= 1
         results = leaves(self._renamed(tuple(body.outputs), names, "output"))
         return self._values([result for result in results if isinstance(result, Ref | int | float)])
-
-    def _add(self, call: Call) -> None:
-        domain, _, name = call.target.partition(".")
-        if domain != "higher_order" or not self._add_higher_order(name, call):
-            self._add_plain(call)
 
     def _add_plain(self, call: Call) -> None:
         inputs: list[str] = []
@@ -105,10 +102,8 @@ class GraphWriter:
             return OperandRef(len(inputs) - 1, self._is_number(inputs[-1]))
 
         def tensors_in(keys: Iterable[str]) -> list[str]:
-            operand_refs = leaves(tuple([attributes.get(key) for key in keys]))
-            return [
-                inputs[each.position] for each in operand_refs if isinstance(each, OperandRef) and not each.is_number
-            ]
+            refs = find_all(OperandRef, map(attributes.get, keys))
+            return [inputs[each.position] for each in refs if not each.is_number]
 
         attributes = {key: map_leaves(value, operand_ref) for key, value in call.arguments.items()}
         attributes.pop(AUTOCAST, None)
@@ -158,9 +153,9 @@ class GraphWriter:
                 self._twins[name] = largest
                 largest.append(name)
 
-    def _add_higher_order(self, name: str, call: Call) -> bool:
+    def _add_higher_order(self, call: Call) -> bool:
         """False for one that is not understood, which is left to the fallback."""
-        arguments = list(call.arguments.values())
+        name, arguments = call.target.partition(".")[2], list(call.arguments.values())
         if name in _WRAPPERS and (found := [at for at, each in enumerate(arguments) if isinstance(each, Body)]):
             positional = [value for key, value in call.arguments.items() if key.startswith("arg")]
             operands = tuple(positional[found[0] + 1 + _WRAPPERS[name] :])
@@ -269,7 +264,7 @@ class GraphWriter:
 
     def _operator(self, target: str, attributes: dict[str, Any], outputs: int) -> Operator:
         # repr tells 1 from 1.0 and from True, which promote differently.
-        numbers = [leaf.is_number for leaf in leaves(tuple(attributes.values())) if isinstance(leaf, OperandRef)]
+        numbers = [each.is_number for each in find_all(OperandRef, attributes.values())]
         key = target, repr((attributes, numbers)), outputs
         if key not in self.lowering.operators:
             domain, _, name = target.partition(".")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 from symshape.engine import Op
 from symshape.errors import SymshapeError
@@ -25,8 +26,7 @@ class Records:
     def __init__(self, main: Graph, by_graph: dict[Graph, dict[str, Recorded]], symbols: dict[str, str]) -> None:
         self._main = main
         self._by_graph = by_graph
-        self._symbols = symbols
-        self._texts: dict[str, str | None] = {}
+        self._translated = cache(partial(translate, symbols=symbols.get))
 
     def declared(self, graph: Graph) -> dict[str, Declared]:
         return {
@@ -71,13 +71,10 @@ class Records:
     def _tensor(self, op: Op, record: Recorded, sizes: dict[int | str, Dim]) -> Tensor:
         for text in record.dims:
             if isinstance(text, str) and text not in sizes:
-                sizes[text] = self._size(op, text, len(sizes))
+                why = f"there is no rule for {op.node.operator}, and torch records no formula"
+                formula = self._formula(op, text)
+                sizes[text] = op.unknown_size(why, label=len(sizes)) if formula is None else formula
         return Tensor(record.dtype, tuple([dim if isinstance(dim, int) else sizes[dim] for dim in record.dims]))
-
-    def _size(self, op: Op, text: str, label: int) -> Dim:
-        if (formula := self._formula(op, text)) is not None:
-            return formula
-        return op.unknown_size(f"there is no rule for {op.node.operator}, and torch records no formula", label=label)
 
     def _formula(self, op: Op, dim: int | str) -> Dim | None:
         """A recorded dim in our symbols, if it follows from the inputs' sizes."""
@@ -87,8 +84,4 @@ class Records:
             return None
 
     def _text(self, dim: int | str) -> int | str | None:
-        if isinstance(dim, int):
-            return dim
-        if dim not in self._texts:
-            self._texts[dim] = translate(dim, self._symbols.get)
-        return self._texts[dim]
+        return dim if isinstance(dim, int) else self._translated(dim)
