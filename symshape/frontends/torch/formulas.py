@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import re
 from collections.abc import Callable
 
@@ -24,6 +25,7 @@ _FUNCTIONS = {
     **dict.fromkeys(("FloorToInt", "floor"), "floor"),
     **dict.fromkeys(("CeilToInt", "ceil", "ceiling"), "ceil"),
 }
+_ROUNDINGS = ("floor", "ceil", "trunc")  # How the names begin of the functions that give a whole number.
 
 # Our text for one of torch's symbols, or None if there is none.
 Symbols = Callable[[str], "str | None"]
@@ -81,6 +83,10 @@ class _Translator:
         raise _Foreign
 
     def _joined(self, sign: str | None, operands: list[ast.expr]) -> str:
+        # Our quotients are exact, and in floats `2/49*49 < 2`. One rounded quotient may still be added or compared:
+        # if the exact result is whole, or is a tie, the quotient was exact too.
+        if sum(map(_is_rounded, operands)) > (0 if sign in ("*", "/", "//", "%", "**") else 1):
+            raise _Foreign
         return "(" + f" {_given(sign)} ".join(map(self.text, operands)) + ")"
 
     def _applied(self, name: str, args: list[ast.expr]) -> str:
@@ -90,6 +96,28 @@ class _Translator:
         # With no minus in it, a formula in sizes is not negative, so truncating it is flooring it.
         floors = name in ("TruncToInt", "trunc") and "-" not in inner
         return f"{'floor' if floors else _given(_FUNCTIONS.get(name))}({inner})"
+
+
+def _is_rounded(node: ast.AST) -> bool:
+    """Whether it is a float that a division may have rounded."""
+    match node:
+        case ast.Compare():
+            return False
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name.lower().startswith(_ROUNDINGS):
+            return False
+        case ast.BinOp(op=ast.Div(), right=by) | ast.Call(ast.Name(id="IntTrueDiv" | "FloatTrueDiv"), [_, by]):
+            if not _is_power_of_two(by):
+                return True
+    return any(map(_is_rounded, ast.iter_child_nodes(node)))
+
+
+def _is_power_of_two(node: ast.expr) -> bool:
+    match node:
+        case ast.Constant(value=int(number) | float(number) | str(number)):
+            return math.frexp(float(number))[0] == 0.5
+        case ast.Call(func=ast.Name(id="Integer" | "Float"), args=[digits]):
+            return _is_power_of_two(digits)
+    return False
 
 
 def _fraction(real: float) -> str:

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -161,6 +163,23 @@ def test_guard_is_not_put_on_another_input_with_a_like_name(infer, forward, nest
     program = export(forward, torch.ones(5), nest(torch.ones(6)), shapes=[{0: Dim.AUTO}, nest({0: Dim.AUTO})])
     first, second = program.graph_signature.user_inputs
     assert infer(program).check({first: np.ones(5, np.float32), second: np.ones(6, np.float32)}).ok
+
+
+@pytest.mark.parametrize(
+    ("guard", "is_kept"),
+    [
+        (lambda n: math.floor(n / 49 * 49) < n, False),
+        (lambda n: (n + 5) / 3 - (n + 2) / 3 > 1, False),
+        (lambda n: math.floor(n / 3 + 0.5) == 1, True),
+        (lambda n: math.ceil(n / 3) * 3 == 3, True),
+        (lambda n: math.floor(n / 4 * 3) == 1, True),
+    ],
+)
+def test_guard_on_floats_is_kept_only_if_rounding_cannot_change_it(guard, is_kept):
+    program = export(lambda x: x * (2 if guard(x.shape[0]) else 1), torch.ones(2), shapes=[{0: Dim.AUTO}])
+    analysis = symshape.infer(program)
+    admitted = [n for n in range(2, 9) if analysis.check({"x": floats(*range(n))}).ok]
+    assert guard(2) and admitted == [n for n in range(2, 9) if guard(n) or not is_kept]
 
 
 @pytest.mark.parametrize(
