@@ -35,7 +35,8 @@ TOOLS = {
     "original": lambda model: model,
     "symshape": symshape.simplify,
     "onnxslim": lambda model: import_module("onnxslim").slim(model),
-    "onnxsim": lambda model: import_module("onnxsim").simplify(model)[0],
+    # By default onnxsim also proves its result with z3, if that is installed. No other tool verifies here.
+    "onnxsim": lambda model: import_module("onnxsim").simplify(model, certify=False)[0],
 }
 
 
