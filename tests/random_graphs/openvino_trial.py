@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import symshape
+from symshape.frontends.openvino.wiring import Port
 
 from . import deadline
 from .trial import Finding, Outcome
@@ -34,6 +35,14 @@ def run_ir(path, arrays):
 
     openvino.Core().compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(arrays)
     return True
+
+
+def is_output(wiring, port):
+    return any(wiring.sources[Port(each.id, each.inputs[0])] == port for each in wiring.of_type("Result"))
+
+
+# `check` makes every value an output, which stops many of the fusions that a user's run has.
+only_outputs_shown = functools.partial(mock.patch, "symshape.frontends.openvino.runtime._is_shown", is_output)
 
 
 def succeeds(function, *arguments):
@@ -66,14 +75,18 @@ def judge_ir(case, path, outcome):
     # The converter keeps the order of the inputs, but not always their names.
     input_sets = [[feeds[value.name] for value in case.model.graph.input] for feeds in case.input_sets]
     try:
-        analysis = symshape.infer(path, strict=case.options.get("strict", False))
+        analysis, fused = (symshape.infer(path, strict=case.options.get("strict", False)) for _ in range(2))
     except symshape.ShapeError as error:
         if succeeds(run_ir, path, input_sets[0]):
             outcome.findings.append(Finding("refusal", str(error), case.input_sets[0]))
         return
     names = analysis.to_dict()["inputs"]
     for arrays in (each for each in input_sets if not any(array is None for array in each)):  # IR has no optionals.
-        outcome.tally[judge_run(analysis, dict(zip(names, arrays, strict=True)), outcome)] += 1
+        feeds = dict(zip(names, arrays, strict=True))
+        outcome.tally[fate := judge_run(analysis, feeds, outcome)] += 1
+        if fate == "runs that succeed":  # Only with every value shown can a broken assumption be told.
+            with only_outputs_shown():
+                outcome.tally[f"fused {judge_run(fused, feeds, outcome)}"] += 1
         if outcome.tally["runs that fail"] > bool(outcome.tally["runs that succeed"]):
             break  # Each failure costs a new compilation.
 
