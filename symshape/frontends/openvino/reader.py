@@ -8,7 +8,7 @@ from typing import Any
 from symshape.engine.frame import DEEPEST_NESTING
 from symshape.errors import LoadError
 from symshape.expr.names import respell
-from symshape.frontends.openvino import rules, tensors
+from symshape.frontends.openvino import fusions, rules, tensors
 from symshape.frontends.openvino.document import attribute
 from symshape.frontends.openvino.port_maps import child, port_map
 from symshape.frontends.openvino.wiring import Layer, Port, Wiring
@@ -61,7 +61,8 @@ class Reader:
                 nodes.append(Node(self._operator(layer, len(results), depth), operands, results, layer.name))
         if not depth:
             outputs = list(dict.fromkeys(outputs + assigned))
-        return arrange(Graph(inputs + states, outputs, nodes, constants, lambda: _declared_types(wiring)))
+        graph = Graph(inputs + states, outputs, nodes, constants, lambda: _declared_types(wiring))
+        return fusions.mark(arrange(graph))
 
     def _input(self, name: str, layer: Layer, shape_key: str, type_key: str, depth: int) -> Input:
         (port,) = layer.outputs.values()

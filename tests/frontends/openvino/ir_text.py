@@ -5,8 +5,6 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-TYPES = {"float64": "f64", "float32": "f32", "float16": "f16", "int64": "i64", "int32": "i32", "bool": "boolean"}
-
 
 class Out(NamedTuple):
     layer: int
@@ -34,7 +32,8 @@ class Net:
         array = array.astype(np.float32) if array.dtype == np.float64 and not hasattr(value, "dtype") else array
         offset = len(self.weights)
         self.weights += array.tobytes() + bytes(-array.nbytes % 8)
-        shape, dtype = ",".join(map(str, array.shape)), TYPES[array.dtype.name]
+        shape = ",".join(map(str, array.shape))
+        dtype = "boolean" if array.dtype == bool else f"{array.dtype.kind}{8 * array.itemsize}"
         return self.op("Const", element_type=dtype, shape=shape, offset=offset, size=array.nbytes)
 
     def op(self, kind, *operands, name=None, outputs=1, **attributes):

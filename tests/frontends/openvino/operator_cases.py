@@ -52,6 +52,10 @@ def ones(*shape):
     return np.ones(shape, np.float32)
 
 
+def to(dtype, x):
+    return ("Convert", x, {"destination_type": dtype})
+
+
 def size_of(shape):
     return ("ShapeOf", shape)
 

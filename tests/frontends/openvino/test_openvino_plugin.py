@@ -5,13 +5,9 @@ import pytest
 
 import symshape
 from tests.frontends.openvino.ir_text import Net, conditions, shape_text
-from tests.frontends.openvino.operator_cases import END, case, ones, size_of
+from tests.frontends.openvino.operator_cases import END, case, ones, size_of, to
 
 N = size_of("?")
-
-
-def to(dtype, x):
-    return ("Convert", x, {"destination_type": dtype})
 
 
 def zeros(size):
@@ -30,7 +26,6 @@ COVERED = {
     "reciprocal, truncated": (zeros(over(FLOAT, 41)), 41, 0, 1),
     "reciprocal of a sum": (zeros(("Ceiling", over(("Add", FLOAT, 1.0), 7))), 20, 4, 3),
     "f64 as f32": (zeros(("Multiply", to("f64", N), np.float64(0.7))), 90, 63, 62),
-    "through a boolean": (zeros(to("boolean", N)), 300, 300, 1),
     "saturated end": (case("Slice-8", "?", np.int32([1]), to("i32", [END]), np.int32([1])), 5, 4, 3),
 }
 
@@ -60,6 +55,8 @@ def test_the_plugin_gives_one_of_them(name, tmp_path):
         (zeros(over(FLOAT, 5)), "x_0//5", ["x_0 <= 4194304"]),
         (zeros(("Ceiling", over([21.0], 7))), "3", []),
         (zeros(to("u8", N)), "x_0", ["x_0 <= 255"]),
+        (zeros(to("boolean", N)), None, []),
+        (zeros(to("boolean", size_of("0..1"))), "1 if x_0 >= 1 else 0", ["x_0 <= 1"]),
         (zeros(("Add", N, [1])), "x_0 + 1", []),
         (zeros(("Add", "i64:1", [1])), "x + 1", ["-2147483649 <= x <= 2147483646"]),
         (zeros(("Multiply", N, [2**20])), "1048576*x_0", ["x_0 <= 2047"]),

@@ -1,23 +1,116 @@
+"""Runs on which the CPU plugin departs from the spec. None may contradict a claim, unless it breaks an assumption."""
+
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
+from numpy import int8, int16, int32, int64, uint8, uint16
 
-import symshape
-from tests.texts import parsed
+from symshape.frontends.openvino.rules import RULES
+from symshape.frontends.openvino.rules.table import _FOLDS_EXCEPT
+from tests.frontends.openvino.ir_text import conditions, shape_text
+from tests.frontends.openvino.operator_cases import NAMES, case, ones, resizing, size_of, to
+from tests.random_graphs.openvino_trial import only_outputs_shown
 
 openvino = pytest.importorskip("openvino")
 
-
-def test_the_range_of_a_quotient_of_bytes_has_room_for_the_plugins_rounding():
-    core = openvino.Core()
-    text = 'g (uint8[C] x) => (uint8[C] y) <uint8 c = {4}> { y = BitShift<direction = "RIGHT">(x, c) }'
-    model = core.read_model(parsed(text).SerializeToString())
-    found = core.compile_model(model, "CPU")([np.arange(256, dtype="uint8")])[0]
-    _, high = symshape.infer(model).values["y"].element_range or (0, 255)
-    assert high >= found.max()
+N, LARGEST = size_of("?"), int32([2**31 - 1, 4])
+AT_LEAST_5 = ("Maximum", "i32:?", int32(5))
+MINUS_X = ("Subtract", uint16(0), "u16:1")
+COUNT = ("ReduceProd", size_of("?,?"), [0], {"keep_dims": True})
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+SUM = {"reduction": "sum"}
 
 
-def test_a_broadcast_that_the_plugin_may_skip_has_no_shape():
-    text = "g (float[1, 3] x) => (float[K, 3] y) <int64[2] c = {0, 1}> { y = Expand(x, c) }"
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
-    assert analysis.values["y"].shape is None
-    assert any("may skip a Broadcast" in note.message for note in analysis.notes)
+def widened(x):
+    return case("Convert", x, destination_type="i64")
+
+
+# Each name says what the plugin gives. After the node come its inputs.
+DEPARTURES = {
+    "255/16 is 16": (case("Divide", "u8:?", uint8(16)), uint8([255])),
+    "a product of constant bytes saturates": (case("Multiply", int8([64]), int8([127])),),
+    "an i16 product keeps 32 bits": (case("Less", ("Multiply", int16([300]), int16([300])), int16(30000)),),
+    "so does a running sum": (widened(("CumSum-3", int16([30000, 30000]), 0)),),
+    "so does a scatter": (widened(("ScatterNDUpdate-15", int16([30000]), [[0]], int16([30000]), SUM)),),
+    "so does a conversion": (case("Abs", to("i16", "i32:1")), int32([-(2**24) + 1])),
+    "a u16 is below 0": (case("Less", MINUS_X, uint16(0)), uint16([1])),
+    "and is the minimum": (case("Minimum", MINUS_X, uint16(5)), uint16([1])),
+    "and is not the maximum": (case("ReduceMax", ("Concat", to("u16", "i32:1"), uint16([5])), [0]), int32([-70000])),
+    "a constant range wraps": (case("Range-4", 200, 70000, 20000, output_type="u8"),),
+    "a float range leads away": (case("Range-4", 2.0, to("f32", "i64:"), 1.5, output_type="f32"), int64(0)),
+    "a root is negative": (case("Sqrt", ("Minimum", "i32:?", int32(5))), int32([-4, 4])),
+    "Relu is negative": (case("Relu", "i32:?"), LARGEST),
+    "Round is negative": (case("Round-5", AT_LEAST_5, mode="half_away_from_zero"), LARGEST),
+    "Clamp stays in 32 bits": (case("Clamp", "i64:?", min=2**32, max=2**33), int64([1])),
+    "Clamp wraps its limit": (case("Clamp", "u16:?", min=70000, max=70000), uint16([1])),
+    "Pad rounds its filler": (case("Pad-12", N, [1], [0], 2**24 + 1, pad_mode="constant"), ones(3)),
+    "FloorMod rounds its divisor": (case("FloorMod", ("Negative", N), [2**24 + 3]), ones(1)),
+    "and its multiple": (case("FloorMod", ("Add", [-14006713], ("Sign", "i64:1")), [5730841]), int64([1])),
+    "Maximum rounds after Floor": (case("Maximum", ("Floor", N), [2**24 + 1]), ones(3)),
+    "a reduced 7/4 is 2": (case("Divide", COUNT, [4]), ones(7, 1)),
+    "also after other steps": (case("Divide", ("Reshape", ("Add", COUNT, [4]), [1]), [4]), ones(7, 1)),
+    "also of data": (case("Divide", ("ReduceMax", ("Clamp", "i32:?,2", {"min": 0, "max": 7}), [1]), int32([4])),
+                     int32([[7, 7]])),
+    "a reduced 7/4*4 is 7": (case("Multiply", ("Divide", ("ReduceMax", "i32:2", [0]), int32(4)), int32(4)),
+                             int32([7, 7])),
+    "20 over a reduced 5 is 0": (case("Divide", [20], COUNT), ones(5, 1)),
+    "a reduced product is rounded": (case("Multiply", COUNT, [2**24 + 1]), ones(7, 1)),
+    "Reshape checks no entry beside a 0": (case("Reshape", "?,?", ("Concat", [0], N), special_zero=True),
+                                           ones(2, 3), ones(5)),
+    "-1 beside a 0 is 1": (case("Reshape", "0,3", [-1, 0], special_zero=False), ones(0, 3)),
+    "Transpose fills an empty axis": (case("Transpose", "1,0,1", [1, 0, 2]), ones(1, 0, 1)),
+    "and empties another": (case("Transpose", "?,0,1", [2, 0, 1]), ones(2, 0, 1)),
+    "so does Interpolate": (case("Interpolate-11", "?,0,?", [1], [0], **resizing("sizes")), ones(3, 0, 1)),
+    "so does MatMul": (case("MatMul", "?,?", ones(0, 1, 3)), ones(3, 1)),
+    "Broadcast is skipped": (case("Broadcast-3", "1,3", [0, 1], mode="bidirectional"), ones(1, 3)),
+    "an empty Broadcast grows": (case("Add", ("Broadcast-3", 1.0, N), "1"), ones(0), ones(1)),
+    "Gather and Unsqueeze cancel": (case("Gather-8", ("Unsqueeze", "?,?", [0]), [0, 0], 0), ones(2, 3)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("showing", [nullcontext, only_outputs_shown])
+@pytest.mark.parametrize("name", DEPARTURES)
+def test_no_claim_is_contradicted(name, showing, tmp_path):
+    node, *inputs = DEPARTURES[name]
+    with showing():
+        check = node.infer(tmp_path).check(dict(zip(NAMES, map(np.asarray, inputs))))
+    assert check.ok or (check.error is None and check.violations[0].kind == "assumption"), str(check)
+
+
+@pytest.mark.parametrize(
+    ("node", "inputs"),
+    [
+        (case("Concat", "0,3", "1,?"), [ones(0, 3), ones(1, 1)]),
+        (case("MatMul", "1,?,?", ones(2, 0)), [ones(1, 1, 0)]),
+        (case("Select", [True, True], "2,?", "?"), [ones(2, 1), ones(3)]),
+        (case("ScaledDotProductAttention-13", "1,1,2,2", "1,1,?,?", "1,1,1,?", causal=False),
+         [ones(1, 1, 2, 2), ones(1, 1, 1, 3), ones(1, 1, 1, 3)]),
+    ],
+)  # fmt: skip
+def test_a_requirement_that_the_plugin_ignores_is_marked_so(node, inputs, tmp_path):
+    check = node.infer(tmp_path).check(dict(zip(NAMES, inputs)))
+    assert (check.error, check.violations[0].kind) == (None, "requirement")
+    assert RULES.rules["", node.kind.partition("-")[0]][-1].lax_runtime == "openvino"
+
+
+@pytest.mark.parametrize(
+    ("count", "shape", "remainders"),
+    [
+        (("Divide", COUNT, [4]), "(x_0*x_1)//4", ["(x_0*x_1) % 4 == 0"]),
+        (("Divide", ("Multiply", COUNT, [8]), [4]), "2*x_0*x_1", []),
+        (("Divide", COUNT, ("Add", N, [1])), "(x_0*x_1)//(y_0 + 1)", []),
+    ],
+)
+def test_a_quotient_of_a_reduction_keeps_its_formula(count, shape, remainders, tmp_path):
+    analysis = case("Broadcast-3", 0.0, count).infer(tmp_path)
+    assert shape_text(analysis, "out") == shape
+    assert [each for each in conditions(analysis, "assumes") if "%" in each] == remainders
+
+
+@pytest.mark.parametrize("kind", ["Abs", "Add", "Divide", "FloorMod", "Maximum", "Multiply", "Power", "Sqrt", "Equal"])
+def test_what_we_take_to_be_folded_is_folded(kind, tmp_path):
+    for dtype in {*INTEGERS, "float32", "float64"}.difference(_FOLDS_EXCEPT[kind]):
+        node = case(kind, *[np.array([3], dtype)] * (1 if kind in ("Abs", "Sqrt") else 2))
+        ran = openvino.Core().compile_model(node.save(tmp_path), "CPU").get_runtime_model().get_ops()
+        assert {each.get_rt_info()["layerType"].astype(str) for each in ran} <= {"Const", "Convert", "Output"}, dtype

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.engine.control import truth
-from symshape.expr import Dim, Symbol, ge, le, symbols_of
+from symshape.expr import Dim, Symbol, ge, le, ne, symbols_of
 from symshape.frontends.openvino.rules import numerics
-from symshape.frontends.openvino.rules.table import index_dtype, is_folded, rule
+from symshape.frontends.openvino.rules.table import NARROW, index_dtype, is_folded, rule
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import NotKnown, Real, Tensor, dtypes
 from symshape.shapes import casts, creation, elementwise, spans
@@ -27,6 +27,7 @@ def arange(op: Op, start: Tensor, stop: Tensor, step: Tensor, *, output_type: st
     if all(map(_is_whole, operands)):
         integers = dtype if dtype in dtypes.INTEGER_RANGES else "int64"
         result = _range(op, *[numerics.convert(op, x, integers) for x in operands])
+        result = numerics.in_int32(op, result) if dtype in NARROW else result
         return result if dtype == integers else Tensor(dtype, result.dims)
     if dtype not in dtypes.INTEGER_RANGES:
         run_as = dtype if dtype == "float32" or is_folded(op) else "float32"
@@ -73,8 +74,8 @@ def _range(op: Op, start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
     falls = span.high is not None and op.proves(le(span.high, 0))
     if falls or spans.is_nonnegative(op, span):
         low, high = (stop, start) if falls else (start, stop)
-        leads_there = truth(elementwise.compare(op, "<=", low, high))
-        if leads_there is not None and op.assume(leads_there, why, learn=False):
+        leads_there = elementwise.compare(op, "<=", low, high)
+        if truth(leads_there) is not None and op.assume(ne(op.scalar(leads_there), 0), why, learn=False):
             return creation.arange(op, start, stop, step)
     if is_folded(op):
         return creation.arange(op, start, stop, step)

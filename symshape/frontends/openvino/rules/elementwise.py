@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from itertools import zip_longest
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, le, symbols_of
+from symshape.expr import Condition, Dim, all_of, any_of, ceildiv, eq, ge, le
+from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
-from symshape.frontends.openvino.rules.table import is_folded, rule, with_parameters
+from symshape.frontends.openvino.rules.table import NARROW, is_folded, rule, with_parameters
 from symshape.frontends.openvino.tensors import dtype_named
-from symshape.ir import Span, Tensor, dtypes
+from symshape.ir import Node, Span, Tensor, dtypes
 from symshape.shapes import elementwise, reals, spans
 from symshape.shapes.context import Context
 from symshape.shapes.creation import scalar
+from symshape.shapes.overflow import has_elements
 
 elementwise_rule = partial(rule, elementwise=True)
 
@@ -50,6 +53,8 @@ def identity(op: Op, x: Tensor) -> Tensor:
 @elementwise_rule(*_UNARY)
 def unary(op: Op, x: Tensor) -> Tensor:
     name = op.node.operator.name
+    if name == "Sqrt" and x.dtype in dtypes.INTEGER_RANGES and not spans.is_nonnegative(op, spans.span_of(x)):
+        return Tensor(x.dtype, x.dims)  # The plugin makes a NaN the least integer.
     result = numerics.arithmetic(op, _UNARY[name], x)
     return numerics.in_float32(op, result) if name in ("Floor", "Ceiling") else result
 
@@ -58,7 +63,7 @@ def unary(op: Op, x: Tensor) -> Tensor:
 def round_(op: Op, x: Tensor, *, mode: str = "half_to_even") -> Tensor:
     if mode == "half_to_even":
         return numerics.in_float32(op, elementwise.arithmetic(op, elementwise.ROUND, x))
-    return Tensor(x.dtype, x.dims, None, spans.loosened(x))
+    return numerics.in_float32(op, Tensor(x.dtype, x.dims, None, spans.loosened(x)))
 
 
 @elementwise_rule(*_BINARY)
@@ -82,11 +87,13 @@ def remainder(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") ->
 
 @elementwise_rule("Divide")
 def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pythondiv: int = True) -> Tensor:
-    if a.dtype in ("int8", "uint8", "int16", "uint16"):
-        # The plugin may round these to nearest: 255/16 is 16.
+    how, fused = elementwise.DIV, numerics.fused_operands(op, a, b)
+    # The plugin may round a narrow quotient to nearest: 255/16 is 16. A reduction's kernel makes `c/sum` into `sum/c`.
+    if a.dtype in NARROW or 1 in fused:
         return pointwise(op, a, b, auto_broadcast=auto_broadcast)
-    how = elementwise.DIV
-    if m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
+    if fused:
+        how = how._replace(integers=partial(_rounded_quotient, op), span=None)
+    elif m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
         how = how._replace(integers=partial(_python_quotient, op))
     return numerics.quotient(op, how, a, _aligned(op, a, b, auto_broadcast))
 
@@ -115,6 +122,8 @@ def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
 @elementwise_rule(*_RELATIONS, identifies=True)
 def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     name = op.node.operator.name
+    if numerics.may_exceed_dtype(op, a, b):
+        return elementwise.pointwise(op, a, _aligned(op, a, b, auto_broadcast), dtype="bool")
     a, b = numerics.without_rounded(a), numerics.without_rounded(b)
     if (
         name.startswith("Greater")
@@ -167,12 +176,16 @@ def clamp(op: Op, x: Tensor, *, min: float = 0, max: float = 0) -> Tensor:
     )
     if (low is None and not min < 0) or (high is None and not max > 0) or (low is None and high is None):
         return Tensor(x.dtype, x.dims)
+    if x.dtype in dtypes.INTEGER_RANGES:
+        least, most = numerics.held_range(x.dtype)
+        if min > most or max < least:
+            return Tensor(x.dtype, x.dims)  # The plugin can hold no number between the limits.
     for how, limit in ((elementwise.MAX, low), (elementwise.MIN, high)):
         x = x if limit is None else numerics.extremum(op, how, x, limit)
     return x
 
 
-@elementwise_rule("Select")
+@elementwise_rule("Select", lax_runtime="openvino")
 def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     if auto_broadcast == "pdpd":
         return Tensor(a.dtype, a.dims)
@@ -197,7 +210,22 @@ def _aligned(op: Op, a: Tensor, b: Tensor, auto_broadcast: str) -> Tensor:
     if auto_broadcast == "pdpd":
         return Tensor(b.dtype, a.dims)
     equate_broadcast(op, a.dims, b.dims)
+    for at in operands_from(op.node, "broadcast") if a.dims is not None and b.dims is not None else ():
+        _assume_no_empty_axis_grows(op, op.frame.graph.producers[op.node.inputs[at]], (b, a)[at])
     return b
+
+
+def _assume_no_empty_axis_grows(op: Op, broadcast: Node, other: Tensor) -> None:
+    """OpenVINO may combine the Broadcast's data with the other operand first, and then broadcast to the maximum of
+    that shape and the target. That differs where only one of the two is 0."""
+    data, target = (op.frame.values[name] for name in broadcast.inputs[:2])
+    shapes = (reversed(dims) for dims in (data.shape, other.shape, op.ints(target)))
+    for own, beside, wanted in zip_longest(*shapes, fillvalue=1):
+        if {op.simplify(own), op.simplify(beside), 1} == {op.simplify(wanted), 1}:
+            continue
+        is_empty = any_of(eq(own, 0), eq(beside, 0))
+        agree = any_of(all_of(is_empty, eq(wanted, 0)), all_of(ge(own, 1), ge(beside, 1), ge(wanted, 1)))
+        op.rely_on(op.scope.simplify_condition(agree), "OpenVINO may make an empty axis 1 in arithmetic on a Broadcast")
 
 
 def _as_element(number: float, whole: int, dtype: str | None) -> int | float | None:
@@ -209,15 +237,19 @@ def _as_element(number: float, whole: int, dtype: str | None) -> int | float | N
 
 def _python_quotient(op: Op, _: Context, a: Dim, b: Dim) -> Dim | None:
     """The spec floors, but where the operands come from shapes the CPU plugin truncates."""
-    floor = elementwise.FLOOR_DIV.integers(op, a, b)
-    if floor is None:
-        return None
     alike = any_of(all_of(ge(a, 0), ge(b, 1)), all_of(le(a, 0), le(b, -1)))
-    if op.proves(alike) or op.proves(eq(a % b, 0)):
+    return _floor_if(op, a, b, alike, "OpenVINO may round a negative quotient either way")
+
+
+def _rounded_quotient(op: Op, _: Context, a: Dim, b: Dim) -> Dim | None:
+    return _floor_if(op, a, b, b != 0 and eq(a % b, 0), "the CPU plugin may round a reduction's quotient to nearest")
+
+
+def _floor_if(op: Op, a: Dim, b: Dim, rounds_down: Condition, why: str) -> Dim | None:
+    """`a // b` if it `rounds_down` or is whole, and otherwise either neighbour of the quotient."""
+    floor = elementwise.FLOOR_DIV.integers(op, a, b)
+    if floor is None or op.proves(rounds_down) or op.proves(eq(a % b, 0)) or is_folded(op):
         return floor
-    if is_folded(op):
-        return floor
-    why = "OpenVINO may round a negative quotient either way"
-    if not any(map(op.is_element, symbols_of(a, b))) and op.assume(alike, why, learn=False):
+    if not has_elements(op, a, b) and op.assume(rounds_down, why, learn=False):
         return floor
     return op.unknown_size(why, floor, ceildiv(a, b))

@@ -6,7 +6,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, lt, product
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
-from symshape.ir import Lookup, Span, Tensor
+from symshape.ir import Lookup, NotKnown, Span, Tensor
 from symshape.shapes import elementwise, encoding, indexing, spans, views
 
 _REDUCTIONS: dict[str, indexing.Combiner] = {
@@ -21,6 +21,8 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
     batch = batch_dims + indices.rank if batch_dims < 0 else batch_dims
     if not 0 <= batch <= min(at, indices.rank):
         op.fail(f"batch_dims cannot be {batch_dims} with axis {at} and {indices}")
+    if x.rank > 2 and indices.rank and x.shape[at] == 1 and _adds_axis(op, at, x.rank):
+        raise NotKnown("OpenVINO may drop an Unsqueeze together with a Gather along the new axis")
     if batch:
         return Tensor(x.dtype, (*x.shape[:at], *indices.shape[batch:], *x.shape[at + 1 :]))
     return take(op, x, indices, at, wraps=op.version >= 8)
@@ -60,10 +62,14 @@ def scatter_elements_update(
     combiner = _combiner(op, reduction)
     if not _is_constant(axis) or not _is_not_skipped(op, x, indices):
         return Tensor(x.dtype, x.dims)
-    result = indexing.scatter_elements(op, x, indices, updates, axis_of(op, axis, x.rank), combiner)
+
+    def scattered(x: Tensor, updates: Tensor) -> Tensor:
+        return indexing.scatter_elements(op, x, indices, updates, axis_of(op, axis, x.rank), combiner)
+
     if combiner is None:
-        return result
-    return numerics.in_int32(op, result) if use_init_val else Tensor(x.dtype, x.dims)
+        return scattered(x, updates)
+    result = numerics.on_integers(op, scattered, x, updates)
+    return result if use_init_val else Tensor(x.dtype, x.dims)
 
 
 @rule("ScatterNDUpdate", identifies=True, lookups=(Lookup(),))
@@ -73,8 +79,11 @@ def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, re
         return Tensor(x.dtype, x.dims)
     if updates.dims == (1,) and indices.dims == (x.rank,):
         updates = views.view(updates, ())
-    result = indexing.scatter_nd(op, x, indices, updates, combiner)
-    return result if combiner is None else numerics.in_int32(op, result)
+
+    def scattered(x: Tensor, updates: Tensor) -> Tensor:
+        return indexing.scatter_nd(op, x, indices, updates, combiner)
+
+    return scattered(x, updates) if combiner is None else numerics.on_integers(op, scattered, x, updates)
 
 
 @rule("OneHot", identifies=True)
@@ -114,6 +123,14 @@ def take(op: Op, x: Tensor, indices: Tensor, axis: int, *, wraps: bool = True) -
     if low is not None and high is not None and op.proves(all_of(ge(low, -dim if wraps else 0), lt(high, dim))):
         return indexing.gather(op, x, indices, axis)
     return Tensor(x.dtype, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+
+
+def _adds_axis(op: Op, axis: int, rank: int) -> bool:
+    """Whether the data comes from an Unsqueeze of this one axis."""
+    node = op.frame.graph.producer(op.node.inputs[0])
+    if node is None or node.operator.name != "Unsqueeze":
+        return False
+    return op.frame.values[node.inputs[1]].data in ((axis,), (axis - rank,))
 
 
 def _is_not_skipped(op: Op, x: Tensor, indices: Tensor) -> bool:

@@ -6,15 +6,17 @@ from symshape.engine import Op
 from symshape.expr import Dim, all_of, eq, ne
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import rule, stretched_dim, with_parameters
-from symshape.ir import Shape, Tensor
+from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import linear
 from symshape.shapes.einsum import einsum
 
 _NORMALISATIONS = ("GRN", "LRN", "LogSoftmax", "MVN", "NormalizeL2", "SoftMax", "Softmax")
 
 
-@rule("MatMul")
+@rule("MatMul", lax_runtime="openvino")
 def matmul(op: Op, a: Tensor, b: Tensor, *, transpose_a: int = False, transpose_b: int = False) -> Tensor:
+    if 0 in b.shape[:-2]:
+        raise NotKnown("OpenVINO may mix up the axes of an empty batch of weights")
     equate_broadcast(op, a.shape[:-2], b.shape[:-2])
     left, right = linear.transposed(a.shape, transpose_a), linear.transposed(b.shape, transpose_b)
     return Tensor(a.dtype, linear.matmul(op, left, right))
@@ -25,7 +27,7 @@ def einsum_(op: Op, first: Tensor, *others: Tensor, equation: str) -> Tensor:
     return Tensor(first.dtype, einsum(op, equation, [x.shape for x in (first, *others)]))
 
 
-@rule("ScaledDotProductAttention")
+@rule("ScaledDotProductAttention", lax_runtime="openvino")
 def attention(
     op: Op, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, *others: Tensor, causal: int = False
 ) -> Tensor:

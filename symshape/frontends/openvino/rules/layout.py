@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, product, select, symbols_of
+from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast, equate_reshape
 from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import NotKnown, Shape, Tensor
@@ -17,6 +20,8 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
     entries = tuple([op.simplify(entry) for entry in op.ints(shape)])
     if x.dims is not None and len(entries) == 1 and not isinstance(entries[0], int):
         return views.view(x, (x.size,))  # OpenVINO replaces the one computed entry with -1, so it checks nothing.
+    if x.dims is not None and special_zero and -1 not in entries:
+        entries = tuple([op.simplify(x.shape[at]) if e == 0 and at < x.rank else e for at, e in enumerate(entries)])
     if x.dims is not None and _may_become_minus_one(op, x.dims, entries):
         # Where the other entries are numbers, a 0 that copied a dim could only give the same shape or fail.
         special_zero = special_zero and sum(not isinstance(entry, int) or entry == 0 for entry in entries) > 1
@@ -62,23 +67,33 @@ def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
 
 @rule("Transpose", identifies=True, carries="first")
 def transpose(op: Op, x: Tensor, order: Tensor) -> Tensor:
-    """OpenVINO makes a Reshape of one that moves only axes of 1, and there an empty dim reads as "copy the old one"."""
     axes = op.axes(op.ints(order), x.rank) or range(x.rank - 1, -1, -1)
     result = movement.transpose(op, x, axes)
-    long_axes = [axis for axis in axes if x.shape[axis] != 1]
-    moved = [at for at, axis in enumerate(axes) if axis != at and not isinstance(x.shape[axis], int)]
-    if len(moved) < 2 or long_axes != sorted(long_axes):
-        return result
+    moved = misread_if_empty(x.shape, axes)
     why = "the CPU plugin gives a moved axis another length if it is empty"
-    if op.assume(all_of(*[ge(result.shape[at], 1) for at in moved]), why, learn=False):
+    if not moved or op.assume(all_of(*[ge(result.shape[at], 1) for at in moved]), why, learn=False):
         return result
+    if 0 in x.shape:
+        raise NotKnown(why)  # Then the nodes that read it need not even see one shape.
     dims = list(result.shape)
     for at in moved:
         dims[at] = op.unknown_size(why, dims[at], maximum(dims[at], x.shape[at]), label=at)
     return Tensor(x.dtype, tuple(dims))
 
 
-@rule("Concat", carries="all")
+def misread_if_empty(shape: Shape, order: Sequence[int]) -> list[int]:
+    """The axes of a Transpose's result that may have another length if they are empty.
+
+    OpenVINO makes a Reshape of one that moves only axes of 1, and there an empty dim reads as "copy the old one".
+    """
+    long_axes = [axis for axis in order if shape[axis] != 1]
+    moved = [at for at, axis in enumerate(order) if axis != at and shape[axis] != 1]
+    # One dynamic axis that moves becomes a -1, which is safe.
+    is_safe = long_axes != sorted(long_axes) or (len(moved) == 1 and shape[order[moved[0]]] != 0)
+    return [] if is_safe else moved
+
+
+@rule("Concat", carries="all", lax_runtime="openvino")
 def concat(op: Op, first: Tensor, *others: Tensor, axis: int = 0) -> Tensor:
     return movement.concat(op, (first, *others), axis)
 
@@ -117,7 +132,7 @@ def pad(
         op.fail(f"it needs {x.rank} pads at each end, one for each axis")
     amounts = {axis: pair for axis, pair in enumerate(zip(op.ints(before), op.ints(after))) if pair != (0, 0)}
     if pad_mode == "constant":
-        return movement.pad(op, x, amounts, value or casts.zero(op, x.dtype))
+        return movement.pad(op, x, amounts, numerics.in_float32(op, value or casts.zero(op, x.dtype)))
     widths = [maximum(*amounts.get(axis, (0, 0))) for axis in range(x.rank)]
     for dim, width in zip(x.shape, widths):
         # A reflection fails on any empty axis, even one that it leaves alone.
@@ -212,7 +227,10 @@ def _with_minus_one_solved(op: Op, old: Shape, entries: Shape, special_zero: boo
             dividend[axis], divisor[axis] = select(copies, 1, old[axis]), maximum(entry, 1)
     whole, given = op.simplify(product(dividend)), op.simplify(product(divisor))
     nonzero = op.scope.simplify_condition(all_of(*[ge(factor, 1) for factor in divisor]))
-    dims[rest_at] = 0 if nonzero is False else op.simplify(select(nonzero, whole // given, 0))
+    if nonzero is False:
+        dims[rest_at] = op.unknown_size("beside a 0, OpenVINO makes a -1 into 0, or 1 if the input is static", 0, 1)
+    else:
+        dims[rest_at] = op.simplify(select(nonzero, whole // given, 0))
     sizes = [factor for factor in divisor if not isinstance(factor, int)]
     if sizes and set(sizes) <= set(map(op.simplify, dividend)):
         why = "OpenVINO may cancel the sizes beside a -1 against the input's dims, even if they are 0"

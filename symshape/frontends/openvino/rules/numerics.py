@@ -13,7 +13,8 @@ from collections.abc import Callable
 from functools import partial
 
 from symshape.engine import Op
-from symshape.expr import Dim, Expr, all_of, ceildiv, ge, le, maximum, minimum, ne, within
+from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, minimum, ne, symbols_of, within
+from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules.table import ancestors, is_folded
 from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
@@ -22,10 +23,11 @@ from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithme
 from symshape.shapes.overflow import has_elements
 
 _INT32 = dtypes.INTEGER_RANGES["int32"]
-_EXACT_IN_FLOAT32 = (-(2**24), 2**24)
 # Up to this numerator, an error of a few last places cannot carry a fraction across a whole number.
 _LARGEST_NUMERATOR = 2**20
 _LARGEST_ESTIMATE = 2**30
+# An i32 in place of one of these may hold what the type cannot. It is wrapped only as it leaves the model.
+_EMULATED = ("int16", "uint16", "uint32", "uint64")
 _SUMS = ("Add", "Subtract")
 _FUSED = (*_SUMS, "Multiply", "Divide", "Power")
 
@@ -42,15 +44,61 @@ def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
         return _as_run(op, elementwise.arithmetic(op, how, *operands))
     if _is_constant(op, *operands):
         return elementwise.arithmetic(op, how, *operands)
-    if follows_elements:
-        operands = tuple([without_sentinels(op, x)._replace(dtype="int64") for x in operands])
-    return in_int32(op, elementwise.arithmetic(op, how, *operands)._replace(dtype=dtype))
+    return on_integers(op, partial(elementwise.arithmetic, op, how), *operands)
+
+
+def on_integers(op: Op, compute: Callable[..., Tensor], *operands: Tensor) -> Tensor:
+    """`compute(*operands)`, but never wrapped to a narrow type: the plugin may saturate it, or keep all 32 bits."""
+    dtype = operands[0].dtype
+    if dtype in dtypes.INTEGER_RANGES and all(x.data is not None for x in operands):
+        result = compute(*[without_sentinels(op, x)._replace(dtype="int64") for x in operands])._replace(dtype=dtype)
+    else:
+        result = compute(*operands)
+    if may_exceed_dtype(op, *operands):
+        return Tensor(dtype, result.dims)
+    return in_int32(op, in_float32(op, result) if fused_operands(op, *operands) else result)
+
+
+def fused_operands(op: Op, *operands: Tensor) -> list[int]:
+    """The positions of the integer operands that the plugin may never store.
+
+    It makes arithmetic with constants a part of the reduction before it, in f32, and rounds only the last result.
+    """
+
+    def may_be_constant(x: Tensor) -> bool:
+        sizes = [each for each in (*(x.dims or ()), *(x.data or ())) if isinstance(each, Expr)]
+        return all(symbol.kind == "unknown" for symbol in symbols_of(*sizes))
+
+    found = operands_from(op.node, "reduction") if operands[0].dtype in dtypes.INTEGER_RANGES else []
+    found = [at for at in found if all(map(may_be_constant, operands[:at] + operands[at + 1 :]))]
+    return found if found and not is_folded(op) else []
+
+
+def may_exceed_dtype(op: Op, *operands: Tensor) -> bool:
+    """Whether the plugin may hold a number that the dtype cannot, and so compute with another than the one reported."""
+
+    def is_doubtful(symbol: Symbol) -> bool:
+        """It stands for what a rule could not tell."""
+        return symbol.kind == "unknown" or (symbol.kind != "input" and op.is_element(symbol))
+
+    fractions = operands_from(op.node, "fraction")
+    for at, x in enumerate(operands):
+        if x.dtype in _EMULATED or (at in fractions and x.dtype in dtypes.INTEGER_RANGES):
+            low, high, *_ = spans.loosened(x) or (None, None)
+            if low is None or high is None or any(map(is_doubtful, symbols_of(low, high))):
+                return True
+    return False
 
 
 def extremum(op: Op, how: Arithmetic, a: Tensor, b: Tensor) -> Tensor:
     """Beside a NaN the plugin may give the other operand, so the result's span must hold that one's."""
+    if may_exceed_dtype(op, a, b):
+        return elementwise.pointwise(op, a, b)
     result = elementwise.arithmetic(op, how, a, b)
-    if result.span is None or result.dtype in dtypes.INTEGER_RANGES:
+    if result.dtype in dtypes.INTEGER_RANGES:
+        is_fused = operands_from(op.node, "float32") or fused_operands(op, a, b)
+        return in_float32(op, result) if is_fused else result
+    if result.span is None:
         return result
     others = [spans.span_of(other) for x, other in ((a, b), (b, a)) if x.data is None or _has_nan(x)]
     return result._replace(span=spans.known(spans.hull([result.span, *others])))
@@ -60,25 +108,38 @@ def in_int32(op: Op, x: Tensor) -> Tensor:
     """What is known of a computed integer, as far as neither its type nor the plugin's 32 bits overflow."""
     if x.dtype not in dtypes.INTEGER_RANGES:
         return x
-    low, high = dtypes.INTEGER_RANGES[x.dtype]
     if x.span is not None and None in x.span[:2]:
         x = x._replace(span=None, content=None)  # An end that is open may have wrapped.
-    limits = max(low, _INT32[0]), min(high, _INT32[1])
-    return _limited(op, x, limits, "the CPU plugin computes it in 32 bits" if high > _INT32[1] else "it must not wrap")
+    is_wider = dtypes.INTEGER_RANGES[x.dtype][1] > _INT32[1]
+    why = "the CPU plugin computes it in 32 bits" if is_wider else "it must not wrap"
+    return _limited(op, x, held_range(x.dtype), why)
 
 
-def in_float32(op: Op, x: Tensor) -> Tensor:
+def held_range(dtype: str | None) -> tuple[int, int]:
+    """The numbers that both an integer type and the plugin's 32 bits hold."""
+    low, high = dtypes.INTEGER_RANGES[dtype]
+    return max(low, _INT32[0]), min(high, _INT32[1])
+
+
+def in_float32(op: Op, x: Tensor, largest: int = 2**24) -> Tensor:
     """What is known of an integer that passes through f32."""
     if x.dtype not in dtypes.INTEGER_RANGES:
         return x
-    return _limited(op, x, _EXACT_IN_FLOAT32, "beyond this, the CPU plugin rounds the integer to float32")
+    kept = _limited(op, x, (-largest, largest), "beyond this, the CPU plugin rounds the integer to float32")
+    if kept.span is not None and kept.span.high is None:
+        kept = kept._replace(span=None, content=None)  # The largest i32 comes out as the least.
+    return x if kept == x or is_folded(op) else kept
 
 
 def quotient(op: Op, how: Arithmetic, a: Tensor, b: Tensor) -> Tensor:
-    """A quotient or a remainder. Of a dividend that f32 rounds, not even the remainder's range holds."""
+    """A quotient or a remainder. Of operands that f32 rounds, not even the remainder's range holds."""
     if a.dtype in dtypes.INTEGER_RANGES and not _is_constant(op, a, b):
-        given, a = a, in_float32(op, a)
-        if None in spans.span_of(a)[:2] or (a != given and how in (elementwise.MOD, elementwise.FMOD)):
+        given, is_remainder = (a, b), how in (elementwise.MOD, elementwise.FMOD)
+        # Where the signs differ, the multiple of `b` that is subtracted may be as large as both operands together.
+        may_add_up = how is elementwise.MOD and not all(spans.is_nonnegative(op, spans.span_of(x)) for x in given)
+        largest = 2**23 if may_add_up else 2**24
+        a, b = in_float32(op, a, largest), in_float32(op, b, largest) if b.data or is_remainder else b
+        if None in spans.span_of(a)[:2] or 0 in (b.data or ()) or (is_remainder and (a, b) != given):
             return elementwise.pointwise(op, a, b)
     return arithmetic(op, how, a, b)
 
@@ -108,16 +169,14 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
         found = ancestors(op, lambda node: node.operator.name != "ShapeOf")
         if any(node is not None and node.operator.name == "RandomUniform" for node in found):
             raise NotKnown("OpenVINO may take a size from one draw of random numbers, and the elements from another")
+    if x.dtype != dtype and (x.span == Span(None, None) or may_exceed_dtype(op, x)):
+        x = Tensor(x.dtype, x.dims)  # It may have overflowed, and then the plugin converts all 32 bits of it.
     if dtype == "bool" != x.dtype:
         return _to_boolean(op, x)
-    if x.span == Span(None, None) and x.dtype != dtype:
-        return Tensor(dtype, x.dims)  # It may have overflowed, and then the plugin converts all 32 bits of it.
     if x.dtype == dtype or x.data is None:
         return _as_run(op, casts.cast(op, x, dtype))
-    if x.dtype == "bool" and (made := _size_made_boolean(op)) is not None:
-        # OpenVINO takes the two conversions for none, and hands on the size itself.
-        most = None if made.high is None else maximum(made.high, 1)
-        return Tensor(dtype, x.dims, None, Span(None if made.low is None else minimum(made.low, 0), most))
+    if x.dtype == "bool" and _is_size_made_boolean(op):
+        raise NotKnown("through a boolean and back, OpenVINO may give some readers the size itself, and others 1")
     x = casts.with_estimates_truncated(op, x) if dtype in dtypes.INTEGER_RANGES else x
     result = _as_run(op, casts.cast(op, x._replace(data=None, span=spans.loosened(x)), dtype))
     data = tuple([_converted(op, element, x.dtype, dtype) for element in x.data or ()])
@@ -184,23 +243,24 @@ def _converted(op: Op, element: Element, source: str | None, dtype: str | None) 
     return op.unknown_size(why, op.simplify(minimum(element, low)), op.simplify(maximum(element, high)))
 
 
-def _size_made_boolean(op: Op) -> Span | None:
-    """The span of the sizes, if the boolean operand was converted from sizes and has only been moved since."""
+def _is_size_made_boolean(op: Op) -> bool:
+    """Whether the operand was converted from sizes that may be other than 0 and 1, and has only been moved since."""
     values = op.frame.values
     found = [
-        x
+        spans.span_of(x)
         for node in ancestors(op, lambda node: getattr(values[node.inputs[0]], "dtype", None) == "bool")
         if node is not None and node.operator.name in ("Convert", "ConvertLike")
         if isinstance(x := values[node.inputs[0]], Tensor) and x.data and x.dtype != "bool"
         if not all(isinstance(e, Expr) and any(map(op.is_element, e.symbols)) for e in x.data)
     ]
-    return spans.hull([spans.span_of(x) for x in found]) if found and not is_folded(op) else None
+    are_bits = all(spans.is_nonnegative(op, x) and x.high is not None and op.proves(le(x.high, 1)) for x in found)
+    return not are_bits and not is_folded(op)
 
 
 def _limited(op: Op, x: Tensor, limits: tuple[int, int], why: str) -> Tensor:
     data = x.data and tuple([_kept(op, e, limits, why, x.dtype) if isinstance(e, int | Expr) else e for e in x.data])
     span_fits = all(_fits(op, end, limits, why) for end in (x.span or ())[:2] if end is not None)
-    if (data == x.data and span_fits) or is_folded(op):
+    if data == x.data and span_fits:
         return x
     # Only 8 bits are stored as such, so any other type's own range is no bound either.
     return Tensor(x.dtype, x.dims, data, None if dtypes.BITS[x.dtype] in (8, 32, 64) else Span(None, None))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from symshape.engine import Op
 from symshape.expr import any_of, ge, le
 from symshape.frontends.openvino.rules import numerics
@@ -20,7 +22,7 @@ _FOLDS = {
 def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor:
     """No axes means no reduction."""
     listed = op.ints(axes) if x.rank else ()
-    how = _FOLDS.get(op.node.operator.name, "")
+    how = "" if numerics.may_exceed_dtype(op, x) else _FOLDS.get(op.node.operator.name, "")
     if how in ("sum", "prod") and x.data and "float" in (x.dtype or ""):
         x = x._replace(data=None, span=spans.loosened(x))  # `numerics` follows floats only one operation at a time.
     result = reductions.reduce(op, numerics.without_sentinels(op, x), listed, bool(keep_dims), how)
@@ -32,7 +34,8 @@ def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor
 @rule("CumSum")
 def cumulative_sum(op: Op, x: Tensor, axis: Tensor | None = None, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
     at = 0 if axis is None else op.scalar(axis)
-    return numerics.in_int32(op, reductions.cumulative_sum(op, x, at, exclusive=bool(exclusive), reverse=bool(reverse)))
+    summed = partial(reductions.cumulative_sum, op, axis=at, exclusive=bool(exclusive), reverse=bool(reverse))
+    return numerics.on_integers(op, summed, x)
 
 
 @rule("TopK")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
+from symshape.expr import all_of, ge
+from symshape.frontends.openvino.rules.layout import misread_if_empty
 from symshape.frontends.openvino.rules.table import rule
-from symshape.ir import Tensor
+from symshape.ir import Shape, Tensor
 from symshape.shapes import creation, resize
 
 
@@ -56,4 +58,16 @@ def interpolate(
         dims[axis] = (
             op.ints(target)[at] if mode == "sizes" else resize.scaled(op, dims[axis], given[at], axis, epsilon=1e-6)
         )
+    if len(listed) <= x.rank - 2 and min(listed, default=2) < 2:
+        _assume_transposes_keep_dims(op, listed, x.shape, tuple(dims))
     return Tensor(x.dtype, op.require_sizes(dims))
+
+
+def _assume_transposes_keep_dims(op: Op, listed: tuple[int, ...], old: Shape, new: Shape) -> None:
+    """To resize the batch or the channels, OpenVINO moves two other axes in front of them, and then back."""
+    others = [axis for axis in range(len(old)) if axis not in listed]
+    order = [*others[:2], *sorted(listed), *others[2:]]
+    there = [old[order[at]] for at in misread_if_empty(old, order)]
+    back = misread_if_empty(tuple([new[axis] for axis in order]), [order.index(axis) for axis in range(len(new))])
+    are_filled = all_of(*[ge(dim, 1) for dim in (*there, *[new[at] for at in back])])
+    op.rely_on(are_filled, "the CPU plugin may give an empty axis another length")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from symshape.engine import Op, RuleTable
 from symshape.expr import Dim, any_of, eq, maximum, minimum, ne
@@ -12,6 +13,21 @@ from symshape.ir import Node, NotKnown, Shape, Tensor
 RULES = RuleTable()
 rule = RULES.register
 _MOST_ANCESTORS = 64
+NARROW = ("int8", "uint8", "int16", "uint16")
+# The operators that OpenVINO can fold, each with the types of operand that it may leave to the plugin all the same.
+_FOLDS_EXCEPT = {
+    **dict.fromkeys((
+        "Broadcast", "Concat", "Convert", "ConvertLike", "Equal", "LogicalAnd", "LogicalNot", "LogicalOr", "NonZero",
+        "OneHot", "Pad", "Range", "Reshape", "ScatterUpdate", "Select", "ShapeOf", "Slice", "Split", "Squeeze",
+        "StridedSlice", "Tile", "Transpose", "Unsqueeze", "VariadicSplit",
+    ), ()),
+    **dict.fromkeys(("Multiply", "Sqrt"), NARROW),
+    **dict.fromkeys((
+        "Abs", "Add", "Ceiling", "Clamp", "Divide", "Floor", "FloorMod", "Gather", "Greater", "GreaterEqual", "Less",
+        "LessEqual", "Maximum", "Minimum", "Mod", "Negative", "NotEqual", "Power", "ReduceMax", "ReduceMin",
+        "ReduceProd", "ReduceSum", "Relu", "Round", "ScatterElementsUpdate", "ScatterNDUpdate", "Sign", "Subtract",
+    ), (*NARROW, "uint32", "uint64", "float64")),
+}  # fmt: skip
 
 
 def index_dtype(op: Op, name: str) -> str:
@@ -36,11 +52,14 @@ def ancestors(op: Op, follows: Callable[[Node], bool]) -> Iterator[Node | None]:
 
 
 def is_folded(op: Op) -> bool:
-    """Whether OpenVINO computes the node from constants as it loads the model, which follows the spec."""
-    return all(
-        node is not None and not node.operator.bodies and not ((rule := RULES.find(node.operator)) and rule.random)
-        for node in ancestors(op, lambda node: True)
-    )
+    """Whether OpenVINO is sure to compute the node from constants as it loads the model, which follows the spec."""
+
+    def has_folding_kernel(node: Node) -> bool:
+        types = {getattr(op.frame.values[name], "dtype", None) for name in node.inputs if name}
+        return node.operator.name in _FOLDS_EXCEPT and types.isdisjoint(_FOLDS_EXCEPT[node.operator.name])
+
+    nodes = chain([op.node], ancestors(op, lambda node: True))
+    return all(node is not None and has_folding_kernel(node) for node in nodes)
 
 
 def stretched_dim(op: Op, own: Dim, other: Dim, why: str, axis: int) -> Dim:
