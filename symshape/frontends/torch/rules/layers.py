@@ -139,9 +139,11 @@ def recurrent(
     *leading, features = op.require_rank(x, 3)
     op.require_equal(features, op.require_rank(parameters[0], 2)[1], "the features must match the weights")
     op.require(ge(leading[batch_first], 1), "the sequence cannot be empty")
-    batch = leading[not batch_first]
     dtype = shared_type(op, x, *states)
-    finals = [Tensor(dtype, (num_layers * (1 + bidirectional), batch, op.require_rank(s, 3)[2])) for s in states]
+    stack = (num_layers * (1 + bidirectional), leading[not batch_first])
+    fits = all_of(*[eq(dim, wanted) for state in states for dim, wanted in zip(state.shape, stack)])
+    op.rely_on(fits, "torch does not check that the states match the layers and the batch")
+    finals = [Tensor(dtype, (*stack, op.require_rank(state, 3)[2])) for state in states]
     return [Tensor(dtype, (*leading, states[0].shape[2] * (1 + bidirectional))), *finals]
 
 

@@ -127,7 +127,11 @@ def attention(
     if not q[:-2] == k[:-2] == v[:-2]:
         assume_filled(op, "torch does not broadcast empty operands", query, key, value)
     batch = broadcast(op, q[:-2], k[:-2], v[:-2])
-    _require_unless(op, is_empty, all_of(eq(q[-1], k[-1]), eq(k[-2], v[-2])), "keys must match queries and values")
+    is_paired = eq(k[-2], v[-2])
+    if query.rank == key.rank == value.rank == 4:
+        op.assume(is_paired, "torch's fused kernel does not check that each key has a value")
+        is_paired = True
+    _require_unless(op, is_empty, all_of(eq(q[-1], k[-1]), is_paired), "keys must match queries and values")
     for dim, wanted in zip(reversed(attn_mask.dims or ()) if attn_mask else (), (k[-2], q[-2], *batch[::-1])):
         _require_unless(op, is_empty, any_of(eq(dim, wanted), eq(dim, 1)), "the mask must broadcast to the scores")
     return Tensor(query.dtype, (*batch, q[-2], v[-1]))
