@@ -35,8 +35,8 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("torch.sym_sqrt", "torch._sym_sqrt"), math.sqrt),
     "torch.sym_sum": sum,
     "builtins.round": round,
-    # Python would work out a number of any length.
-    "operator.pow": lambda a, b: a**b if b <= 64 else float(a) ** b,
+    # Python would work out a number of any length. These overflow just when the true results do.
+    "operator.pow": lambda a, b: a ** (min(b, 64 + b % 2) if isinstance(a + b, int) else b),
     "operator.lshift": lambda a, b: a << min(b, 64),
 }
 _PASS_ON = ("operator.getitem", "symshape.literal", "symshape.mutated", "symshape.reshaped")

@@ -26,6 +26,8 @@ from symshape.ir.values import leaves
 _T = TypeVar("_T")
 
 _NEWEST_SCHEMA = 8
+# torch bounds a size from data by a product of its operand's limits, each of which may be near 2**63, and asserts that.
+_WIDEST_LITERAL = 1000
 _DTYPES = {
     1: "uint8", 2: "int8", 3: "int16", 4: "int32", 5: "int64", 6: "float16", 7: "float32", 8: "float64",
     10: "complex64", 11: "complex128", 12: "bool", 13: "bfloat16", 28: "uint16", 29: "float8_e4m3fn",
@@ -163,7 +165,7 @@ def _value(tag: str, value: Any) -> Any:
         case "as_none":
             return None
         case "as_int":
-            return _integer(value)
+            return _integer(value, _WIDEST_LITERAL)
         case "as_bool":
             return _a(bool, value)
         case "as_float":
@@ -203,12 +205,12 @@ def _tagged(union: Any) -> tuple[str, Any]:
 
 
 def _optional_integer(value: Any) -> int | None:
-    return None if value is None else _integer(value)
+    return None if value is None else _integer(value, _WIDEST_LITERAL)
 
 
-def _integer(value: Any) -> int:
-    if not -(2**63) <= _a(int, value) < 2**64:
-        raise ValueError("an integer does not fit in 64 bits")
+def _integer(value: Any, bits: int = 64) -> int:
+    if not -(2 ** (bits - 1)) <= _a(int, value) < 2**bits:
+        raise ValueError(f"an integer does not fit in {bits} bits")
     return int(value)
 
 

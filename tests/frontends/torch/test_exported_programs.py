@@ -206,6 +206,21 @@ def test_a_half_is_rounded_to_the_even_size():
     assert_checks(analysis, floats(*range(5)), floats(*range(7)))
 
 
+def test_check_keeps_a_high_power_of_an_integer_whole():
+    program = export(
+        lambda x: torch.full((1,), (x.shape[0] % 3 - 1) ** x.shape[0]), torch.ones(6), shapes=[{0: Dim.AUTO}]
+    )
+    assert_checks(symshape.infer(program), *[floats(*range(size)) for size in (66, 68, 69)])
+
+
+def test_bound_of_torchs_beyond_64_bits_is_read(infer):
+    program = export(lambda x: x.nonzero()[1:].repeat(1, 4).nonzero(), torch.ones(5), shapes=[{0: Dim.AUTO}])
+    assert any(2**64 <= ends.upper < math.inf for ends in program.range_constraints.values())
+    analysis = infer(program, dims={"x_0": (2, 10)})
+    assert analysis.max_shape(analysis.to_dict()["outputs"][0]) == (36, 2)
+    assert_checks(analysis, floats(1, 0, 2))
+
+
 def test_write_through_a_view_leaves_nothing_stale(infer):
     def forward(x):
         sizes = torch.zeros(2, dtype=torch.int64)

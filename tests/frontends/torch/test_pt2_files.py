@@ -191,7 +191,7 @@ def places(holder):
 
 def test_damaged_file_gives_a_report_or_our_own_error(path):
     chance, outcomes = random.Random(0), set()
-    oddities = [None, -1, 0, 2**63, 1.5, True, "", "x", "s7 -", [], {}, {"as_none": True}, {"as_ints": [-1, 0]}]
+    oddities = [None, -1, 0, 2**63, 2**999, 1.5, True, "", "x", "s7 -", [], {}, {"as_none": True}, {"as_ints": [-1, 0]}]
     for trial in range(600):
         members = program()
         everywhere = list(places(members))
