@@ -41,18 +41,12 @@ def arg_extremum(op: Op, x: Tensor, *, axis: int = 0, keepdims: int = 1, select_
     return reductions.arg_extremum(op, x, axis, keepdims == 1, order, bool(select_last_index))
 
 
-@rule("CumSum")
-def cumulative_sum(op: Op, x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
+@rule("CumSum", "CumProd")
+def cumulative(op: Op, x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
     if axis.data is None:
         return Tensor(x.dtype, x.dims)
-    return reductions.cumulative_sum(op, x, op.scalar(axis), exclusive=bool(exclusive), reverse=bool(reverse))
-
-
-@rule("CumProd")
-def cumulative_product(op: Op, x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
-    if axis.data is None:
-        return Tensor(x.dtype, x.dims)
-    return reductions.cumulative_product(op, x, op.scalar(axis), exclusive=bool(exclusive), reverse=bool(reverse))
+    scan = reductions.cumulative_sum if op.node.operator.name == "CumSum" else reductions.cumulative_product
+    return scan(op, x, op.scalar(axis), exclusive=bool(exclusive), reverse=bool(reverse))
 
 
 @rule("TopK")
