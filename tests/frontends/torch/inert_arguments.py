@@ -32,7 +32,7 @@ BY_RULE = {
     "indexing.masked_index": "fill",
     "indexing.search_sorted": "right side sorter",
     "joining.pad_sequences": "padding_side",
-    "layers.batch_norm_with_reserve": "eps momentum running_var",
+    "layers.batch_norm_with_reserve": "eps momentum",
     "layers.channel_norm": "bias cudnn_enabled eps momentum running_var training use_input_stats",
     "layers.group_norm": "bias cudnn_enabled eps",
     "layers.group_norm_gradients": "C HxW N grad_out group mean output_mask rstd",
@@ -42,7 +42,7 @@ BY_RULE = {
     " mask mask_type max_norm maxnorm norm_bias_1 norm_bias_2 norm_first norm_type norm_weight_1 norm_weight_2"
     " num_heads output p proj_bias proj_weight qkv_bias qkv_weight quant_max quant_min scale use_gelu"
     " values weight zero_point",
-    "layers.native_batch_norm": "eps momentum running_var",
+    "layers.native_batch_norm": "eps momentum",
     "layers.native_group_norm": "C HxW eps",
     "layers.recurrent": "dropout has_biases train",
     "layers.recurrent_cell": "b_hh b_ih w_hh",

@@ -65,10 +65,11 @@ def layer_norm(
 
 def _channels(op: Op, x: Tensor, *parameters: Tensor | None) -> Dim:
     channels = op.require_rank(x, 2, -1)[1]
+    # The raw kernels check nothing, and the others let an empty batch through.
+    state = op.require if name_of(op) in ("batch_norm", "instance_norm", "group_norm") else op.assume
     for each in parameters:
         if each is not None and each.dims is not None and each.size != channels:
-            # torch lets an empty batch through unchecked.
-            op.require(any_of(eq(each.size, channels), eq(x.size, 0)), "each channel needs a parameter of its own")
+            state(any_of(eq(each.size, channels), eq(x.size, 0)), "each channel needs a parameter of its own")
     return channels
 
 
@@ -90,19 +91,26 @@ def native_batch_norm(
     weight: Tensor | None,
     bias: Tensor | None,
     running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
     training: bool = False,
 ) -> list[Tensor]:
     channels = _channels(op, x, weight, running_mean)
     saved = Tensor(_statistics_type(x, weight, bias, running_mean), (channels if training else 0,))
-    updated = [Tensor(running_mean.dtype, running_mean.dims)] * 2 if running_mean else []
+    updated = [Tensor(each.dtype, each.dims) for each in (running_mean, running_var) if each]
     return [Tensor(x.dtype, x.dims), saved, saved, *updated]
 
 
 @rule("_batch_norm_with_update", "_batch_norm_with_update_functional", "_batch_norm_no_update")
 def batch_norm_with_reserve(
-    op: Op, x: Tensor, /, weight: Tensor | None, bias: Tensor | None, running_mean: Tensor | None
+    op: Op,
+    x: Tensor,
+    /,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
 ) -> list[Tensor]:
-    results = native_batch_norm(op, x, weight, bias, running_mean, "with" in name_of(op))
+    results = native_batch_norm(op, x, weight, bias, running_mean, running_var, "with" in name_of(op))
     return [*results[:3], Tensor("uint8", (0,)), *results[3:]]
 
 
