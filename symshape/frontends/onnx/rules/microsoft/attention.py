@@ -31,7 +31,7 @@ def self_attention(
     return [Tensor(dtype, result.merged), Tensor(dtype, (2, *cache))]
 
 
-@rule("MultiHeadAttention")
+@rule("MultiHeadAttention", lax_runtime="onnxruntime")
 def multi_head_attention(op: Op, *operands: Tensor | None, num_heads: int) -> list[Tensor]:
     past_key, past_value, past_length = (operand(operands, at) for at in (6, 7, 8))
     return _multi_head(op, operands, num_heads, past_key, past_value, past_length)
