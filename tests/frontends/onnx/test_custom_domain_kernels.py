@@ -93,7 +93,7 @@ def test_shape_slices_as_python_does():
         ("ScatterAdd", [[1, 2], [0], [1.0]], {}, "dtype"),
         ("ScatterDiv", [[1, 2], [0], [0]], {}, "by zero"),
         ("ScatterElementsAdd", [[[1]], [0], [1]], {}, "rank"),
-        ("ScatterElementsAdd", [[1], [0], [1, 1]], {}, "differ in shape"),
+        ("ScatterElementsAdd", [[1], [0], [1, 1]], {}, r"updates should have the shape \[1\]"),
         ("ScatterElementsAdd", [[[1]], [[0, 0]], [[1, 1]]], {}, "larger than data"),
     ],
 )

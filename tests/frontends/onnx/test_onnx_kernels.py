@@ -1,6 +1,8 @@
 import numpy as np
 import onnx
 import pytest
+from numpy import float32 as f32
+from numpy import uint8 as u8
 from onnx import helper
 
 from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
@@ -10,14 +12,6 @@ from symshape.runtime.interface import RefusedError
 
 def noise(*shape):
     return np.random.default_rng(shape).standard_normal(shape).astype(np.float32)
-
-
-def f32(values):
-    return np.array(values, np.float32)
-
-
-def u8(values):
-    return np.array(values).astype(np.uint8)
 
 
 def run(runtime, op_type, arrays, attributes, outputs=1):

@@ -8,9 +8,9 @@ from functools import partial, reduce
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
-from symshape.frontends.onnx.runtimes.kernels.custom_domain import need_divisor, truncated_quotient
 from symshape.frontends.onnx.runtimes.kernels.table import kernel, need, need_native
-from symshape.runtime.interface import Array
+from symshape.runtime import undefined
+from symshape.runtime.interface import Array, UndefinedError
 
 _UNARY: dict[str, Callable[[Array], Array]] = {
     "Abs": np.abs,
@@ -68,16 +68,22 @@ for _name, _of_two in _BROADCASTING.items():
     kernel(_name, since=7)(partial(_broadcasting, _of_two))
 
 
+def _need_divisor(b: Array) -> None:
+    if why := undefined.in_division(b):
+        raise UndefinedError("", "", why)
+
+
 @kernel("Div", since=7)
 def div(a: Array, b: Array) -> Array:
     need(a.dtype == b.dtype, "the operands differ in dtype")
-    return truncated_quotient(a, b) if a.dtype.kind in "iu" else np.asarray(a / b, a.dtype)
+    _need_divisor(b)
+    return np.asarray((a - np.fmod(a, b)) // b if a.dtype.kind in "iu" else a / b, a.dtype)
 
 
 @kernel("Mod")
 def mod(a: Array, b: Array, *, fmod: int = 0) -> Array:
     need(a.dtype == b.dtype, "the operands differ in dtype")
-    need_divisor(b)
+    _need_divisor(b)
     return np.asarray(np.fmod(a, b) if fmod else np.mod(a, b), a.dtype)
 
 

@@ -3,25 +3,43 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
-from symshape.frontends.onnx.runtimes.kernels.custom_domain import (
-    combined,
-    flat_positions,
-    picked_elements,
-    scatter_elements,
-)
+from symshape.frontends.onnx.runtimes.kernels.elementwise import div
 from symshape.frontends.onnx.runtimes.kernels.table import affordable, axis_of, kernel, need, scalar, wrapped
 from symshape.runtime.interface import Array
 
-_COMBINERS = {"none": "Update", "add": "Add", "mul": "Mul", "min": "Min", "max": "Max"}
+# How an update is combined with the element that is there; None overwrites it.
+_REDUCTIONS = {"none": None, "add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
 
 
-def _combiner(reduction: str) -> str:
-    if reduction not in _COMBINERS:
+def _combiner(reduction: str) -> np.ufunc | None:
+    if reduction not in _REDUCTIONS:
         raise NotImplementedError(f"the reduction {reduction!r}")
-    return _COMBINERS[reduction]
+    return _REDUCTIONS[reduction]
+
+
+def combined(data: Array, targets: Array, updates: Array, combiner: np.ufunc | None) -> Array:
+    """`data` with each update combined, in order, into the element at the same place in `targets`, a flat index."""
+    need(updates.shape == targets.shape, f"updates should have the shape {list(targets.shape)}")
+    need(updates.dtype == data.dtype or data.dtype.kind in "OU", "data and updates differ in dtype")
+    result, targets, updates = data.flatten(), targets.reshape(-1), updates.reshape(-1)
+    if combiner is None:
+        # numpy does not promise which of two writes to one place wins.
+        places, last = np.unique(targets[::-1], return_index=True)
+        result[places] = updates[::-1][last]
+    elif combiner is np.divide and data.dtype.kind in "iu":
+        for target, update in zip(targets, updates):
+            result[target] = div(result[target], update)
+    else:
+        combiner.at(result, targets, updates)
+    return result.reshape(data.shape)
+
+
+def flat_positions(data: Array) -> Array:
+    return np.arange(data.size).reshape(data.shape)
 
 
 @kernel("Gather")
@@ -33,7 +51,14 @@ def gather(data: Array, indices: Array, *, axis: int = 0) -> Array:
 
 @kernel("GatherElements")
 def gather_elements(data: Array, indices: Array, *, axis: int = 0) -> Array:
-    return picked_elements(data, indices, axis)
+    """The element of `data` that each index points to along `axis`. Unlike take_along_axis, it never broadcasts."""
+    need(indices.ndim == data.ndim, "data and indices differ in rank")
+    axis = axis_of(axis, data.ndim)
+    fits = all(mine <= limit for d, (mine, limit) in enumerate(zip(indices.shape, data.shape)) if d != axis)
+    need(fits, "off the axis, indices is larger than data")
+    coordinates: list[Any] = list(np.indices(indices.shape, sparse=True))
+    coordinates[axis] = wrapped(indices, data.shape[axis])
+    return np.asarray(data[tuple(coordinates)])
 
 
 @kernel("GatherND")
@@ -51,17 +76,13 @@ def gather_nd(data: Array, indices: Array, *, batch_dims: int = 0) -> Array:
 
 @kernel("ScatterND")
 def scatter_nd(data: Array, indices: Array, updates: Array, *, reduction: str = "none") -> Array:
-    targets = gather_nd(flat_positions(data), indices)
-    need(updates.shape == targets.shape, f"updates should have the shape {list(targets.shape)}")
-    return combined(data, targets, updates, _combiner(reduction))
+    return combined(data, gather_nd(flat_positions(data), indices), updates, _combiner(reduction))
 
 
 @kernel("Scatter")
 @kernel("ScatterElements")
-def onnx_scatter_elements(
-    data: Array, indices: Array, updates: Array, *, axis: int = 0, reduction: str = "none"
-) -> Array:
-    return scatter_elements(_combiner(reduction), data, indices, updates, axis)
+def scatter_elements(data: Array, indices: Array, updates: Array, *, axis: int = 0, reduction: str = "none") -> Array:
+    return combined(data, gather_elements(flat_positions(data), indices, axis=axis), updates, _combiner(reduction))
 
 
 @kernel("Compress")

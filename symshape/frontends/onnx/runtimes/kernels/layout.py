@@ -31,7 +31,8 @@ def constant(**attributes: Any) -> Array:
 
 
 @kernel("Identity")
-def identity(x: Value = None) -> Value:
+@kernel("Optional")
+def identity(x: Value = None, *, type: object = None) -> Value:
     return x
 
 

@@ -62,11 +62,6 @@ def concat_from_sequence(sequence: list[Array], *, axis: int, new_axis: int = 0)
     return np.stack(sequence, axis) if new_axis else np.concatenate(sequence, axis)
 
 
-@kernel("Optional")
-def optional(x: Value = None, *, type: object = None) -> Value:
-    return x
-
-
 @kernel("OptionalHasElement")
 def optional_has_element(x: Value = None) -> Array:
     return np.array(x is not None)
