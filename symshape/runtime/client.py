@@ -68,12 +68,13 @@ class Server:
                 self._loaded[key] = {name: value for name, value in feeds.items() if _is_weight(value)}
             return status, result
 
-    def error(self, status: str, reason: str, node: str = "", operator: str = "", *, no_kernel: bool) -> ExecutionError:
+    def error(
+        self, status: str, reason: str, node: str = "", operator: str = "", *, no_kernel: bool, refused: bool
+    ) -> ExecutionError:
         """What to raise for a run that ended with this status."""
         if status == "timeout":
-            return TooCostlyError(node, operator, f"{self._runtime} ran for too long")
-        kind = NoKernelError if no_kernel else RefusedError if status == "failed" else ExecutionError
-        return kind(node, operator, reason)
+            return TooCostlyError(node, operator, f"{self._runtime} ran for {MOST_SECONDS} s")
+        return (NoKernelError if no_kernel else RefusedError if refused else ExecutionError)(node, operator, reason)
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._process = subprocess.Popen(

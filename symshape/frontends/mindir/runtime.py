@@ -51,8 +51,8 @@ class MindSporeRuntime:
         status, result = self._session.run(feeds)
         if status != "ran":
             reason = " ".join(_DECORATION.sub("", result).split())
-            status = "crashed" if status == "failed" and reason == "MindSpore crashed" else status
-            raise _SERVER.error(status, reason, no_kernel=bool(_NO_KERNEL.search(reason)))
+            refused = status == "failed" and reason != "MindSpore crashed"
+            raise _SERVER.error(status, reason, no_kernel=bool(_NO_KERNEL.search(reason)), refused=refused)
         if len(result) != len(self._outputs):
             raise ExecutionError("", "", f"it gave {len(result)} outputs, where the file has {len(self._outputs)}")
         for name, value in zip(self._outputs, result):

@@ -84,8 +84,8 @@ class OpenVinoRuntime:
         names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]
         node = next((name for name in names if name in self._types), "")
         reason = " ".join(_SOURCE_LOCATION.sub("", message).split())
-        no_kernel = status == "unloadable" and bool(_NO_KERNEL.search(message))
-        return _SERVER.error(status, reason, node, self._types.get(node, ""), no_kernel=no_kernel)
+        no_kernel, refused = status == "unloadable" and bool(_NO_KERNEL.search(message)), status == "failed"
+        return _SERVER.error(status, reason, node, self._types.get(node, ""), no_kernel=no_kernel, refused=refused)
 
 
 def _undefined_result(node: Node, values: Mapping[str, Value]) -> str | None:

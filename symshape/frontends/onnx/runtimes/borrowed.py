@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -35,31 +36,25 @@ class BorrowedKernel:
         feeds = {f"in{index}": value for index, value in enumerate(values) if value is not None}
         types = tuple(getattr(value, "dtype", type(value)) for value in values)
         try:
-            return self._in_reference(values, feeds, types)
-        except (NotImplementedError, ImportError) as error:
-            if not onnxruntime_installed():
-                raise NotImplementedError("numpy lacks it, and onnxruntime is not installed") from error
+            if types not in self._evaluators:
+                self._evaluators[types] = self._evaluator(values)
+            if self._evaluators[types] is not None:
+                return tuple(self._evaluators[types].run(None, feeds))
+        except (NotImplementedError, ImportError):
+            pass
         except MemoryError:
             raise
         except Exception as error:
-            if not onnxruntime_installed() or all(getattr(value, "size", 1) for value in values):
-                raise ValueError(str(error.__cause__ or error)) from error
-            try:
-                return self._in_onnxruntime(values, feeds, types)
-            except (ExecutionError, NotImplementedError):
-                raise ValueError(str(error.__cause__ or error)) from error
+            if onnxruntime_installed() and not all(getattr(value, "size", 1) for value in values):
+                with suppress(ExecutionError, NotImplementedError):
+                    return self._in_onnxruntime(values, feeds, types)
+            raise ValueError(str(error.__cause__ or error)) from error
+        if not onnxruntime_installed():
+            raise NotImplementedError("numpy lacks it, and onnxruntime is not installed")
         return self._in_onnxruntime(values, feeds, types)
 
-    def _in_reference(
-        self, values: Sequence[Value], feeds: dict[str, Value], types: tuple[Any, ...]
-    ) -> tuple[Value, ...]:
-        if types not in self._evaluators:
-            self._evaluators[types] = self._evaluator(values)
-        if self._evaluators[types] is None:
-            raise NotImplementedError
-        return tuple(self._evaluators[types].run(None, feeds))
-
     def _evaluator(self, values: Sequence[Value]) -> Any:
+        """None if onnx.reference lacks the operator."""
         if domain_of(self._node) not in _REFERENCE_DOMAINS:
             return None
         from onnx.reference import ReferenceEvaluator

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import onnx
 
-from symshape.runtime.client import MOST_SECONDS, RemoteSession, Server
-from symshape.runtime.interface import ExecutionError, NoKernelError, RefusedError, TooCostlyError, Value
+from symshape.runtime.client import RemoteSession, Server
+from symshape.runtime.interface import Value
 
 _SERVER = Server("onnxruntime", Path(__file__).with_name("ort_child.py"))
 _NO_KERNEL = re.compile(r"NOT_IMPLEMENTED|is not a registered function/op|No Op registered")
@@ -33,13 +33,9 @@ class Session:
         if status == "ran":
             return list(result)
         node = self._blamed(result)
-        blame = node, self._operators.get(node, "")
-        if status == "timeout":
-            raise TooCostlyError(*blame, f"onnxruntime ran for {MOST_SECONDS} s")
         reason = " ".join(_SOURCE_LOCATION.sub("", result.rpartition("Status Message: ")[2]).split())
-        if _NO_KERNEL.search(result):
-            raise NoKernelError(*blame, reason)
-        raise (RefusedError if status == "crashed" or (status == "failed" and node) else ExecutionError)(*blame, reason)
+        no_kernel, refused = bool(_NO_KERNEL.search(result)), status == "crashed" or (status == "failed" and bool(node))
+        raise _SERVER.error(status, reason, node, self._operators.get(node, ""), no_kernel=no_kernel, refused=refused)
 
     def _blamed(self, message: str) -> str:
         names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]
