@@ -14,7 +14,6 @@ from symshape.errors import LoadError
 from symshape.files import KeptFile
 from symshape.frontends.openvino import FRONT_END, document, rules
 from symshape.frontends.openvino.reader import Reader
-from symshape.frontends.openvino.tensors import Weights
 from symshape.frontends.openvino.wiring import Port, Wiring
 from symshape.ir import Input
 
@@ -35,7 +34,7 @@ def read_file(path: str) -> Program:
 
 def _read(xml: bytes, weights: KeptFile, path: str | None) -> Program:
     wiring = Wiring(document.parse(xml, path or "the model"))
-    reader = Reader(Weights(weights))
+    reader = Reader(weights)
     graph = reader.graph(wiring)
     if not graph.outputs:
         raise LoadError(f"{path or 'the model'!r} has no Result layer, so it computes nothing")

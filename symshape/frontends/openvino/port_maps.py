@@ -44,7 +44,7 @@ class PortMap(NamedTuple):
 
 
 def port_map(layer: Layer, tag: str, body: Wiring) -> PortMap:
-    entries = child(layer, tag)
+    entries = layer.child(tag)
     parameters = [each.id for each in body.of_type("Parameter")]
     results = {each.id: position for position, each in enumerate(body.of_type("Result"))}
 
@@ -77,13 +77,6 @@ def port_map(layer: Layer, tag: str, body: Wiring) -> PortMap:
         result_of(entry, "internal_layer_id") for entry in outputs if entry.get("purpose") == "execution_condition"
     ]
     return PortMap(tuple(feeds[number] for number in parameters), yields, tests[0] if tests else None)
-
-
-def child(layer: Layer, tag: str) -> Element:
-    found = layer.element.find(tag)
-    if found is None:
-        raise LoadError(f"{layer.type} {layer.name!r} has no <{tag}>")
-    return found
 
 
 def _slicing(entry: Element) -> Slicing | None:

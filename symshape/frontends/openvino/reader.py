@@ -8,9 +8,10 @@ from typing import Any
 from symshape.engine.frame import DEEPEST_NESTING
 from symshape.errors import LoadError
 from symshape.expr.names import respell
+from symshape.files import KeptFile
 from symshape.frontends.openvino import fusions, rules, tensors
 from symshape.frontends.openvino.document import attribute
-from symshape.frontends.openvino.port_maps import child, port_map
+from symshape.frontends.openvino.port_maps import port_map
 from symshape.frontends.openvino.wiring import Layer, Port, Wiring
 from symshape.ir import Constant, Declared, Graph, Input, Node, Operator
 from symshape.ir.ordering import arrange
@@ -26,7 +27,7 @@ _BODIES = {
 class Reader:
     """Reads one model. A variable's state is one more input, and what is assigned to it one more output."""
 
-    def __init__(self, weights: tensors.Weights) -> None:
+    def __init__(self, weights: KeptFile) -> None:
         self.ranges: list[str] = []  # The bounds that the inputs' shapes give, such as `x_0 <= 8`.
         self.input_layers: dict[str, int] = {}  # The Parameter or ReadValue of each input.
         self._weights = weights
@@ -44,7 +45,7 @@ class Reader:
                 outputs.append(_only(layer, operands, "input"))
             elif layer.type in ("Const", "Constant"):
                 name = _only(layer, results, "output")
-                constants[name] = self._weights.constant(name, layer.data, *layer.outputs.values())
+                constants[name] = tensors.stored(self._weights, name, layer.data, *layer.outputs.values())
             elif layer.type == "Parameter":
                 inputs.append(self._input(_only(layer, results, "output"), layer, "shape", "element_type", depth))
             else:
@@ -95,7 +96,7 @@ class Reader:
         attributes: dict[str, Any] = {name: attribute(name, text) for name, text in layer.data.items()}
         bodies = _BODIES.get(layer.type, {}) if layer.opset is not None else {}
         for role, tag in bodies.items():
-            body = Wiring(child(layer, role))
+            body = Wiring(layer.child(role))
             attributes[role], attributes[tag] = self.graph(body, depth + 1), port_map(layer, tag, body)
             if layer.type == "If":
                 attributes[role].outputs = [attributes[role].outputs[each.result] for each in attributes[tag].outputs]

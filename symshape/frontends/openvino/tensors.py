@@ -6,7 +6,7 @@ import os
 import re
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from symshape.errors import LoadError
@@ -28,19 +28,12 @@ _NO_LIMIT = 2**63 - 1
 _DIM = re.compile(r"([0-9]{1,19})|(?:-1(?=\.\.[0-9])|([0-9]{0,19}))\.\.([0-9]{0,19})|\?|-1|[0-9]{0,19}\.\.-1")
 
 
-class DimRange(NamedTuple):
-    """The sizes that a dim of a Parameter may have."""
-
-    low: int
-    high: int | None
-
-
 def dtype_named(name: str | None) -> str | None:
     return _DTYPES.get((name or "").lower())
 
 
-def dim_ranges(text: str, owner: str) -> tuple[DimRange, ...] | None:
-    """A shape such as `1..8,?,2..,..5`; the empty text is a scalar, and `...` an unknown rank."""
+def dim_ranges(text: str, owner: str) -> tuple[tuple[int, int | None], ...] | None:
+    """The least and most of each dim in `1..8,?,2..,..5`. The empty text is a scalar, and `...` an unknown rank."""
     text = text.replace(" ", "").removeprefix("[").removesuffix("]")
     if text == "...":
         return None
@@ -51,7 +44,7 @@ def dim_ranges(text: str, owner: str) -> tuple[DimRange, ...] | None:
         least, most = int(size or low or 0), int(size or high or _NO_LIMIT)
         if match is None or not least <= most <= _NO_LIMIT or least == _NO_LIMIT:
             raise LoadError(f"the shape of {owner!r} has the dim {dim[:40]!r}, which is no size or range of sizes")
-        found.append(DimRange(least, None if most == _NO_LIMIT else most))
+        found.append((least, None if most == _NO_LIMIT else most))
     return tuple(found)
 
 
@@ -66,38 +59,28 @@ def declared_type(port: Element) -> Declared:
     return Declared(dtype_named(port.get("precision")), dims or None)
 
 
-class Weights:
-    """The `.bin` beside a model. If it is missing or too short, the constants that it lacks are unknown."""
+def stored(file: KeptFile, name: str, data: Element, port: Element) -> Constant:
+    """A Const layer's tensor. If the `.bin` is missing or too short, the elements that it lacks are unknown."""
+    dtype = dtype_named(data.get("element_type", port.get("precision")))
+    shape = dim_ranges(data.get("shape", port_shape(port)), name)
+    if shape is None or any(low != high for low, high in shape):
+        raise LoadError(f"the constant {name!r} has a dynamic shape")
+    dims = tuple([low for low, _ in shape])
+    count, offset, size = prod(dims), integer(data, "offset", 0), integer(data, "size", 0)
+    constant = partial(Constant, address=lambda: data.get("offset"))
+    if dtype not in STRUCT_CODES or count > MOST_FOLDED:
+        return constant(Tensor(dtype, dims))
+    length = count * BITS[dtype] // 8
+    if offset < 0 or size < length:
+        raise LoadError(f"{size} bytes at offset {offset} cannot hold the constant {name!r}, {Tensor(dtype, dims)}")
 
-    def __init__(self, file: KeptFile) -> None:
-        self._file = file
-
-    def constant(self, name: str, data: Element, port: Element) -> Constant:
-        return self._decoded(name, data, port)._replace(address=lambda: data.get("offset"))
-
-    def _decoded(self, name: str, data: Element, port: Element) -> Constant:
-        dtype = dtype_named(data.get("element_type", port.get("precision")))
-        shape = dim_ranges(data.get("shape", port_shape(port)), name)
-        if shape is None or any(low != high for low, high in shape):
-            raise LoadError(f"the constant {name!r} has a dynamic shape")
-        dims = tuple([extent.low for extent in shape])
-        count, offset, size = prod(dims), integer(data, "offset", 0), integer(data, "size", 0)
-        if dtype not in STRUCT_CODES or count > MOST_FOLDED:
-            return Constant(Tensor(dtype, dims))
-        length = count * BITS[dtype] // 8
-        if offset < 0 or size < length:
-            raise LoadError(f"{size} bytes at offset {offset} cannot hold the constant {name!r}, {Tensor(dtype, dims)}")
-        read = partial(self._elements, dtype, offset, length)
-        if count > MOST_KEPT[dtype]:
-            return Constant(Tensor(dtype, dims), read)
-        elements = read()
-        lacks_sizes = elements is None and dtype in ("int32", "int64")
-        return Constant(Tensor(dtype, dims, elements), None, self._why_missing() if lacks_sizes else "")
-
-    def _elements(self, dtype: str | None, offset: int, length: int) -> tuple[Any, ...] | None:
-        raw = self._file.piece(offset, length)
+    def read() -> tuple[Any, ...] | None:
+        raw = file.piece(offset, length)
         return unpacked(dtype, raw) if len(raw) == length else None
 
-    def _why_missing(self) -> str:
-        fault = "is missing, or cannot be read" if self._file.fault else "is too short"
-        return f"the weights file {os.path.basename(self._file.path)!r} {fault}"
+    if count > MOST_KEPT[dtype]:
+        return constant(Tensor(dtype, dims), read)
+    if (elements := read()) is not None or dtype not in ("int32", "int64"):
+        return constant(Tensor(dtype, dims, elements))
+    fault = "is missing, or cannot be read" if file.fault else "is too short"
+    return constant(Tensor(dtype, dims), missing=f"the weights file {os.path.basename(file.path)!r} {fault}")

@@ -33,6 +33,11 @@ class Layer(NamedTuple):
     inputs: list[int]  # The ids of its ports.
     outputs: dict[int, Element]
 
+    def child(self, tag: str) -> Element:
+        if (found := self.element.find(tag)) is None:
+            raise LoadError(f"{self.type} {self.name!r} has no <{tag}>")
+        return found
+
 
 class Wiring:
     def __init__(self, graph: Element) -> None:

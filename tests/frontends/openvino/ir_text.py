@@ -89,10 +89,6 @@ def shape_text(analysis, name):
     return None if shape is None else ", ".join(shape)
 
 
-def conditions(analysis, kind):
-    return [entry["condition"] for entry in analysis.to_dict()[kind]]
-
-
 def dynamic_dims(analysis):
     report = analysis.to_dict()
     return [dim for name in report["inputs"] for dim in report["values"][name]["shape"] if not dim.isdecimal()]

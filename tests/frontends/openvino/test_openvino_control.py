@@ -5,7 +5,8 @@ import pytest
 
 import symshape
 from symshape.runtime.client import RemoteSession
-from tests.frontends.openvino.ir_text import Net, check_at, conditions, shape_text
+from tests.frontends.openvino.ir_text import Net, check_at, shape_text
+from tests.texts import conditions
 
 JOINED = {"axis": 0, "start": 0, "end": -1, "stride": 1, "part_size": 1}
 

@@ -4,8 +4,9 @@ import random
 import pytest
 
 import symshape
-from tests.frontends.openvino.ir_text import Net, check_at, conditions, dynamic_dims, shape_text
+from tests.frontends.openvino.ir_text import Net, check_at, dynamic_dims, shape_text
 from tests.frontends.openvino.operator_cases import CASES, NUMPY, case, length_of, ones, size_of, window
+from tests.texts import conditions
 
 
 @pytest.mark.parametrize("name", CASES)

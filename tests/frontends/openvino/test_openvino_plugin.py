@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import symshape
-from tests.frontends.openvino.ir_text import Net, conditions, shape_text
+from tests.frontends.openvino.ir_text import Net, shape_text
 from tests.frontends.openvino.operator_cases import END, case, ones, size_of, to
+from tests.texts import conditions
 
 N = size_of("?")
 

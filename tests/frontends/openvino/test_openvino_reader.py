@@ -8,10 +8,10 @@ import pytest
 
 import symshape
 from symshape.cli import main
-from tests.frontends.openvino.ir_text import Net, conditions, shape_text
+from tests.frontends.openvino.ir_text import Net, shape_text
 from tests.frontends.openvino.operator_cases import CASES, case
 from tests.frontends.openvino.test_openvino_control import MODELS
-from tests.texts import is_read
+from tests.texts import conditions, is_read
 
 
 def flattening(folder, shape="1..8,2..,..5,?,3", version=11):

@@ -8,9 +8,10 @@ from numpy import int8, int16, int32, int64, uint8, uint16
 
 from symshape.frontends.openvino.rules import RULES
 from symshape.frontends.openvino.rules.table import _FOLDS_EXCEPT
-from tests.frontends.openvino.ir_text import conditions, shape_text
+from tests.frontends.openvino.ir_text import shape_text
 from tests.frontends.openvino.operator_cases import NAMES, case, ones, resizing, size_of, to
 from tests.random_graphs.openvino_trial import only_outputs_shown
+from tests.texts import conditions
 
 openvino = pytest.importorskip("openvino")
 

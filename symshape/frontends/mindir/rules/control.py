@@ -8,6 +8,7 @@ from symshape.engine.forward import run_graph
 from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop
 from symshape.expr import Condition, Dim, all_of, ne
+from symshape.frontends.mindir.rules.elementwise import same_type
 from symshape.frontends.mindir.rules.table import Inert, rule
 from symshape.ir import Graph, NotKnown, Tensor, Value
 
@@ -78,6 +79,4 @@ _OVERWRITE = (
 )  # fmt: skip
 
 
-@rule(*_OVERWRITE, random=True, aliases=True)
-def overwrite(op: Op, x: Tensor, *rest: Inert) -> Tensor:
-    return Tensor(x.dtype, x.dims)
+rule(*_OVERWRITE, random=True, aliases=True)(same_type)

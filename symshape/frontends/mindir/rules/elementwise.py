@@ -256,9 +256,7 @@ def masked_fill(op: Op, x: Tensor, mask: Tensor, value: Inert) -> Tensor:
 
 @elementwise_rule("ClampScalar", "ClampTensor")
 def clamp(op: Op, x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
+    in_one_type = with_number if name_of(op) == "ClampScalar" else promoted
     for how, bound in ((elementwise.MAX, low), (elementwise.MIN, high)):
-        if bound is not None and name_of(op) == "ClampScalar":
-            x = combined(op, how, *with_number(op, x, bound))
-        elif bound is not None:
-            x = combined(op, how, *promoted(op, x, bound))
+        x = x if bound is None else combined(op, how, *in_one_type(op, x, bound))
     return x

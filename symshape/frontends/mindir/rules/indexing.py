@@ -6,6 +6,7 @@ from functools import partial
 
 from symshape.engine import Op
 from symshape.expr import Dim
+from symshape.frontends.mindir.rules.elementwise import same_type
 from symshape.frontends.mindir.rules.table import Inert, name_of, rule
 from symshape.ir import Lookup, Shape, Tensor
 from symshape.shapes import indexing, spans
@@ -101,10 +102,8 @@ def scatter_after_axis(
     return scatter_elements(op, x, indices, source, axis, reduction)
 
 
-@by_index_after_axis("IndexFill", "IndexFillScalar", "IndexFillTensor", "IndexAddExt")
-@rule("MaskedScatter")
-def updated(op: Op, x: Tensor, *rest: Inert) -> Tensor:
-    return _plain(x)
+by_index_after_axis("IndexFill", "IndexFillScalar", "IndexFillTensor", "IndexAddExt")(same_type)
+rule("MaskedScatter", "TensorCopySlices")(same_type)
 
 
 @rule(*[f"UnsortedSegment{how}" for how in ("Sum", "Max", "Min", "Prod")])

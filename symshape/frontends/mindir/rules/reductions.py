@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, ge, product
+from symshape.frontends.mindir.rules.elementwise import same_type
 from symshape.frontends.mindir.rules.table import DType, Inert, Tensors, name_of, rule
 from symshape.ir import Span, Tensor, dtypes
 from symshape.shapes import casts, counts, creation, reductions, spans
@@ -122,9 +123,7 @@ def running_extremum(op: Op, x: Tensor, axis: Inert) -> Tensors:
     return [Tensor(x.dtype, x.dims), Tensor("int64" if name_of(op) == "Cummax" else "int32", x.dims)]
 
 
-@rule("CumProd", "Softmax", "LogSoftmax", "L2Normalize", "LRN")
-def along_axis(op: Op, x: Tensor, *rest: Inert) -> Tensor:
-    return Tensor(x.dtype, x.dims)
+rule("CumProd", "Softmax", "LogSoftmax", "L2Normalize", "LRN")(same_type)
 
 
 @rule("LogSoftmaxExt")

@@ -5,8 +5,10 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.expr import Dim, ge, maximum, minimum
 from symshape.frontends.mindir.rules.table import Inert, name_of, rule
-from symshape.ir import NotKnown, Span, Tensor
+from symshape.ir import Span, Tensor
 from symshape.shapes import counts, movement, selection, views
+
+_IF_EMPTY = "MindSpore's result for an empty input is not to be relied on"
 
 
 @rule("NonZero", identifies=True)
@@ -29,7 +31,7 @@ def masked_select(op: Op, x: Tensor, mask: Tensor) -> Tensor:
 @rule("Unique", identifies=True)
 def unique(op: Op, x: Tensor) -> list[Tensor]:
     """The indices are int64 for int64 data, and otherwise int32."""
-    _assume_not_empty(op, x.size)
+    op.rely_on(ge(x.size, 1), _IF_EMPTY)
     groups = selection.unique(op, x, None, consecutive=False)
     index_type = x.dtype and ("int64" if x.dtype == "int64" else "int32")
     return [groups.values, views.view(groups.inverse, x.shape)._replace(dtype=index_type)]
@@ -38,7 +40,7 @@ def unique(op: Op, x: Tensor) -> list[Tensor]:
 @rule("UniqueConsecutive", identifies=True)
 def unique_consecutive(op: Op, x: Tensor, with_inverse: bool, with_counts: bool, axis: int | None) -> list[Tensor]:
     if axis is not None:
-        _assume_not_empty(op, x.shape[op.axis(axis, x.rank)])
+        op.rely_on(ge(x.shape[op.axis(axis, x.rank)], 1), _IF_EMPTY)
     return _groups(op, x, axis, with_inverse, with_counts)
 
 
@@ -72,8 +74,3 @@ def _groups(op: Op, x: Tensor, axis: int | None, with_inverse: bool, with_counts
     inverse = views.view(groups.inverse, x.shape) if axis is None else groups.inverse
     unasked = Tensor("int64", ())
     return [groups.values, inverse if with_inverse else unasked, groups.counts if with_counts else unasked]
-
-
-def _assume_not_empty(op: Op, length: Dim) -> None:
-    if not op.assume(ge(length, 1), "MindSpore's result for an empty input is not to be relied on", learn=False):
-        raise NotKnown("its input may be empty, and then MindSpore's result is not to be relied on")

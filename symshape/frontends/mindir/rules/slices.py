@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, ceildiv, eq, ge, le, maximum, minimum, select
-from symshape.frontends.mindir.rules.table import Inert, Tensors, rule
+from symshape.frontends.mindir.rules.table import Tensors, rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import creation, indexing, slicing, spans, views
 from symshape.shapes.slicing import END, Cut
@@ -95,11 +95,6 @@ def narrow(op: Op, x: Tensor, axis: int, start: Dim, length: Dim) -> Tensor:
 @rule("SelectExtView", carries="first")
 def select_one(op: Op, x: Tensor, axis: int, index: Dim) -> Tensor:
     return indexing.gather(op, x, creation.scalar(index), axis)
-
-
-@rule("TensorCopySlices")
-def copy_slices(op: Op, x: Tensor, *rest: Inert) -> Tensor:
-    return Tensor(x.dtype, x.dims)
 
 
 @rule("Diagonal", "DiagonalView")

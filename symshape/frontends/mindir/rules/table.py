@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from symshape.engine import Op, RuleTable
 from symshape.engine.binding import Binding, Signature, bind
 from symshape.frontends.mindir.draft import Primitive
-from symshape.ir import Node, NotKnown, Shape, Tensor, Value, dtypes
+from symshape.ir import Node, NotKnown, Shape, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.shapes import creation, sequences
 
@@ -119,9 +119,9 @@ def _int(op: Op, argument: Any) -> int:
 
 
 def _dtype(op: Op, argument: Any) -> str:
-    if (dtype := _TYPE_IDS.get(number := _int(op, argument))) not in dtypes.NAMES:
+    if (number := _int(op, argument)) not in _TYPE_IDS:
         raise NotKnown(f"the dtype with the number {number} is not known")
-    return str(dtype)
+    return _TYPE_IDS[number]
 
 
 _DECODERS: dict[str, Callable[[Op, Any], Any]] = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, eq, ne
+from symshape.frontends.openvino.rules.elementwise import same_type
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import rule, stretched_dim, with_parameters
 from symshape.ir import NotKnown, Shape, Tensor
@@ -11,6 +12,7 @@ from symshape.shapes import linear
 from symshape.shapes.einsum import einsum
 
 _NORMALISATIONS = ("GRN", "LRN", "LogSoftmax", "MVN", "NormalizeL2", "SoftMax", "Softmax")
+rule(*_NORMALISATIONS, "Inverse")(same_type)
 
 
 @rule("MatMul", lax_runtime="openvino")
@@ -47,11 +49,6 @@ def attention(
         pairs = enumerate(zip([1] * extra + leading, (1,) * -extra + shape))
         leading = [_stretched_query(op, own, other, axis) for axis, (own, other) in pairs]
     return Tensor(query.dtype, (*leading, value_width))
-
-
-@rule(*_NORMALISATIONS, "Inverse")
-def same_type(op: Op, x: Tensor, *parameters: Tensor) -> Tensor:
-    return Tensor(x.dtype, x.dims)
 
 
 @rule("GroupNormalization")
