@@ -20,8 +20,8 @@ _LISTS = frozenset({
 })  # fmt: skip
 # OpenVINO reads any other text in these as false, even a 2, which its writer can hardly have meant.
 _FLAGS = frozenset({
-    "allow_axis_skip", "causal", "center", "exclusive", "keep_dims", "m_pythondiv", "reverse", "special_zero",
-    "transpose_a", "transpose_b", "transpose_frames", "use_init_val",
+    "allow_axis_skip", "causal", "center", "exclusive", "keep_dims", "m_pythondiv", "reverse", "sorted",
+    "special_zero", "transpose_a", "transpose_b", "transpose_frames", "use_init_val",
 })  # fmt: skip
 # OpenVINO reads these in any case.
 _CHOICES = frozenset({"auto_broadcast", "auto_pad", "direction", "mode", "pad_mode", "reduction", "rounding_type",

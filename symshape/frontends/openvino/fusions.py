@@ -1,4 +1,4 @@
-"""Which arithmetic OpenVINO may merge with earlier nodes, and then compute differently.
+"""Which nodes OpenVINO may merge with their neighbours, and then compute differently.
 
 The engine shares a result between nodes with one operator and equal operands. So these nodes get operators of their
 own, and only their rules pay for a look at the graph.
@@ -36,6 +36,7 @@ def operands_from(node: Node, source: str) -> list[int]:
     "reduction": it is a reduction's result, after any number of steps that may become part of that kernel.
     "fraction": as "reduction", where one of the steps may leave a fraction.
     "float32": an operator that takes integers through f32 makes it, with at most extrema since.
+    "abs": the node is a Concat that an Abs reads, and OpenVINO may move that in front of it.
     """
     sources = node.operator.sources if isinstance(node.operator, _Fusable) else ()
     return [at for at, each in enumerate(sources) if source in each]
@@ -45,10 +46,13 @@ def mark(graph: Graph) -> Graph:
     """Prepare the nodes for `operands_from`."""
     fusable, sources = cache(_Fusable), dict[str, frozenset[str]]()
     from_data = {each.name for each in graph.inputs}
+    read_by_abs = {name for node in graph.nodes if node.operator.name == "Abs" for name in node.inputs}
     for at, node in enumerate(graph.nodes):
         kind, given = node.operator.name, tuple([sources.get(name, _NOTHING) for name in node.inputs])
         if kind in _ARITHMETIC and any(given):
             graph.nodes[at] = node._replace(operator=fusable(node.operator, given))
+        elif kind == "Concat" and not read_by_abs.isdisjoint(node.outputs):
+            graph.nodes[at] = node._replace(operator=fusable(node.operator, (frozenset({"abs"}),) * len(given)))
         if made := _own_sources(kind) | (_handed_on(node, given, from_data) if any(given) else _NOTHING):
             sources |= dict.fromkeys(node.outputs, made)
         if kind != "ShapeOf" and not from_data.isdisjoint(node.inputs):

@@ -58,6 +58,7 @@ def test_the_plugin_gives_one_of_them(name, tmp_path):
         (zeros(to("u8", N)), "x_0", ["x_0 <= 255"]),
         (zeros(to("boolean", N)), None, []),
         (zeros(to("boolean", size_of("0..1"))), "1 if x_0 >= 1 else 0", ["x_0 <= 1"]),
+        (zeros(("Abs", ("Concat", N, [-1]))), "x_0, 1", []),
         (zeros(("Add", N, [1])), "x_0 + 1", []),
         (zeros(("Add", "i64:1", [1])), "x + 1", ["-2147483649 <= x <= 2147483646"]),
         (zeros(("Multiply", N, [2**20])), "1048576*x_0", ["x_0 <= 2047"]),

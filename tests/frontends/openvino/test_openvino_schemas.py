@@ -61,7 +61,6 @@ NO_EFFECT = {
     "SearchSorted": "right_mode",
     "ShuffleChannels": "group",
     "TopK": "mode sort stable",
-    "Unique": "sorted",
 }
 # The same for operands, by the rule and its name for them.
 OPERANDS_WITH_NO_EFFECT = {

@@ -49,6 +49,11 @@ DEPARTURES = {
     "FloorMod rounds its divisor": (case("FloorMod", ("Negative", N), [2**24 + 3]), ones(1)),
     "and its multiple": (case("FloorMod", ("Add", [-14006713], ("Sign", "i64:1")), [5730841]), int64([1])),
     "Maximum rounds after Floor": (case("Maximum", ("Floor", N), [2**24 + 1]), ones(3)),
+    "Abs of sizes is dropped": (case("Abs", ("Concat", ("Subtract", [2], N), [-1])), ones(5)),
+    "also of floats": (case("Abs", to("f32", ("Subtract", [2], N))), ones(5)),
+    "an f64 constant is rounded": (widened(("Maximum", np.float64([5]), np.float64([151216209]))),),
+    "also where it is compared": (case("Less", np.float64([5]), np.float64([5.0000000001])),),
+    "unsorted Unique gives zeros": (case("Negative", ("Unique-10", [13, 5], {"outputs": 4, "sorted": False})),),
     "a reduced 7/4 is 2": (case("Divide", COUNT, [4]), ones(7, 1)),
     "also after other steps": (case("Divide", ("Reshape", ("Add", COUNT, [4]), [1]), [4]), ones(7, 1)),
     "also of data": (case("Divide", ("ReduceMax", ("Clamp", "i32:?,2", {"min": 0, "max": 7}), [1]), int32([4])),
@@ -107,6 +112,12 @@ def test_a_quotient_of_a_reduction_keeps_its_formula(count, shape, remainders, t
     analysis = case("Broadcast-3", 0.0, count).infer(tmp_path)
     assert shape_text(analysis, "out") == shape
     assert [each for each in conditions(analysis, "assumes") if "%" in each] == remainders
+
+
+def test_nothing_is_claimed_of_the_coordinates_in_a_random_mask(tmp_path):
+    drawn = ("RandomUniform-8", [6], 0.0, 1.0, {"output_type": "f32"})
+    found = case("NonZero-3", ("Less", drawn, 0.5)).infer(tmp_path)
+    assert (found.max_shape("out"), found.values["out"].element_range) == ((1, 6), None)
 
 
 @pytest.mark.parametrize("kind", ["Abs", "Add", "Divide", "FloorMod", "Maximum", "Multiply", "Power", "Sqrt", "Equal"])

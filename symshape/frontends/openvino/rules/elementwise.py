@@ -13,8 +13,8 @@ from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import NARROW, is_folded, rule, with_parameters
 from symshape.frontends.openvino.tensors import dtype_named
-from symshape.ir import Node, Span, Tensor, dtypes
-from symshape.shapes import elementwise, reals, spans
+from symshape.ir import Node, Real, Span, Tensor, dtypes
+from symshape.shapes import elementwise, flat, movement, reals, spans
 from symshape.shapes.context import Context
 from symshape.shapes.creation import scalar
 from symshape.shapes.overflow import has_elements
@@ -22,8 +22,8 @@ from symshape.shapes.overflow import has_elements
 elementwise_rule = partial(rule, elementwise=True)
 
 _UNARY = {
-    "Abs": elementwise.ABS, "Negative": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT,
-    "Floor": elementwise.FLOOR, "Ceiling": elementwise.CEIL,
+    "Negative": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT, "Floor": elementwise.FLOOR,
+    "Ceiling": elementwise.CEIL,
 }  # fmt: skip
 _BINARY = {
     "Add": elementwise.ADD, "Subtract": elementwise.SUB, "Multiply": elementwise.MUL, "Power": elementwise.POW,
@@ -59,10 +59,20 @@ def unary(op: Op, x: Tensor) -> Tensor:
     return numerics.in_float32(op, result) if name in ("Floor", "Ceiling") else result
 
 
+@elementwise_rule("Abs")
+def absolute(op: Op, x: Tensor) -> Tensor:
+    """OpenVINO takes the absolute values of a Concat's parts, in place of those of its result."""
+    node = op.frame.graph.producer(op.node.inputs[0])
+    if node is not None and node.operator.name == "Concat" and x.dims is not None and flat.small(x.dims) is not None:
+        parts = [_absolute(op, name) for name in node.inputs]
+        return movement.concat(op, parts, node.operator.attributes.get("axis", 0))
+    return _absolute(op, op.node.inputs[0])
+
+
 @elementwise_rule("Round")
 def round_(op: Op, x: Tensor, *, mode: str = "half_to_even") -> Tensor:
     if mode == "half_to_even":
-        return numerics.in_float32(op, elementwise.arithmetic(op, elementwise.ROUND, x))
+        return numerics.in_float32(op, numerics.arithmetic(op, elementwise.ROUND, x))
     return numerics.in_float32(op, Tensor(x.dtype, x.dims, None, spans.loosened(x)))
 
 
@@ -124,7 +134,7 @@ def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -
     name = op.node.operator.name
     if numerics.may_exceed_dtype(op, a, b):
         return elementwise.pointwise(op, a, _aligned(op, a, b, auto_broadcast), dtype="bool")
-    a, b = numerics.without_rounded(a), numerics.without_rounded(b)
+    a, b = (numerics.without_rounded(numerics.as_loaded(op, x)) for x in (a, b))
     if (
         name.startswith("Greater")
         and a.dtype not in dtypes.INTEGER_RANGES
@@ -226,6 +236,17 @@ def _assume_no_empty_axis_grows(op: Op, broadcast: Node, other: Tensor) -> None:
         is_empty = any_of(eq(own, 0), eq(beside, 0))
         agree = any_of(all_of(is_empty, eq(wanted, 0)), all_of(ge(own, 1), ge(beside, 1), ge(wanted, 1)))
         op.rely_on(op.scope.simplify_condition(agree), "OpenVINO may make an empty axis 1 in arithmetic on a Broadcast")
+
+
+def _absolute(op: Op, name: str) -> Tensor:
+    """OpenVINO may take what is computed from sizes to be positive, and leave it as it is."""
+    x = op.frame.values[name]
+    result = numerics.arithmetic(op, elementwise.ABS, x)
+    numbers = [each.numerator if isinstance(each, Real) else each for each in x.data or () if each is not None]
+    is_data = not any(isinstance(each, float) or not has_elements(op, each) for each in numbers)
+    if is_data or name in op.frame.graph.constants or spans.is_nonnegative(op, spans.span_of(x)) or is_folded(op):
+        return result
+    return Tensor(x.dtype, x.dims, None, spans.hull_of(op, (x, result)))
 
 
 def _as_element(number: float, whole: int, dtype: str | None) -> int | float | None:

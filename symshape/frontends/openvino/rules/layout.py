@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, product, select, symbols_of
+from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast, equate_reshape
 from symshape.frontends.openvino.rules.table import rule
@@ -95,7 +96,11 @@ def misread_if_empty(shape: Shape, order: Sequence[int]) -> list[int]:
 
 @rule("Concat", carries="all", lax_runtime="openvino")
 def concat(op: Op, first: Tensor, *others: Tensor, axis: int = 0) -> Tensor:
-    return movement.concat(op, (first, *others), axis)
+    parts = [first, *others]
+    for at in operands_from(op.node, "abs"):
+        if not spans.is_nonnegative(op, spans.span_of(x := parts[at])) and x.data:
+            parts[at] = Tensor(x.dtype, x.dims)  # Every reader may see the absolute values.
+    return movement.concat(op, parts, axis)
 
 
 @rule("Broadcast", identifies=True, carries="first")

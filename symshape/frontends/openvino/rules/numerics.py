@@ -15,7 +15,7 @@ from functools import partial
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, minimum, ne, symbols_of, within
 from symshape.frontends.openvino.fusions import operands_from
-from symshape.frontends.openvino.rules.table import ancestors, is_folded
+from symshape.frontends.openvino.rules.table import ancestors, is_drawn, is_folded
 from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
 from symshape.shapes.context import Context
@@ -151,6 +151,14 @@ def without_sentinels(op: Op, x: Tensor) -> Tensor:
     return x
 
 
+def as_loaded(op: Op, x: Tensor) -> Tensor:
+    """The plugin rounds an f64 constant to f32, so only those that this leaves alone are followed."""
+    floats = [e for e in x.data or () if isinstance(e, float) and math.isfinite(e)] if x.dtype == "float64" else []
+    if all(reals.rounded(e, "float32") == e for e in floats) or is_folded(op):
+        return x
+    return _as_run(op, x._replace(data=None, span=spans.loosened(x)))
+
+
 def without_rounded(x: Tensor) -> Tensor:
     """For a comparison, which an error in the last place may turn, as may the plugin's reading of NaN."""
     if _has_nan(x) or any(isinstance(element, Real) and not element.exact for element in x.data or ()):
@@ -160,15 +168,10 @@ def without_rounded(x: Tensor) -> Tensor:
 
 def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     """An integer that does not fit is wrapped, saturated or left as it is, depending on where it is used."""
-    if (
-        estimates.is_vague(x.data)
-        and x.dims is not None
-        and flat.small(x.dims) is not None
-        and dtype in dtypes.INTEGER_RANGES
-    ):
-        found = ancestors(op, lambda node: node.operator.name != "ShapeOf")
-        if any(node is not None and node.operator.name == "RandomUniform" for node in found):
+    if dtype in dtypes.INTEGER_RANGES:
+        if estimates.is_vague(x.data) and x.dims is not None and flat.small(x.dims) is not None and is_drawn(op):
             raise NotKnown("OpenVINO may take a size from one draw of random numbers, and the elements from another")
+        x = as_loaded(op, x)
     if x.dtype != dtype and (x.span == Span(None, None) or may_exceed_dtype(op, x)):
         x = Tensor(x.dtype, x.dims)  # It may have overflowed, and then the plugin converts all 32 bits of it.
     if dtype == "bool" != x.dtype:

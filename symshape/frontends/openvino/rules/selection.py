@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, ge, minimum, select
-from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
+from symshape.frontends.openvino.rules.table import axis_of, index_dtype, is_drawn, rule
 from symshape.ir import NotKnown, Tensor, dtypes
 from symshape.shapes import selection, views
 
@@ -12,12 +12,22 @@ from symshape.shapes import selection, views
 @rule("NonZero", identifies=True)
 def nonzero(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
     """A scalar counts as a vector of one."""
-    return selection.nonzero(op, views.view(x, (1,)) if x.dims == () else x, index_dtype(op, output_type))
+    x, dtype = views.view(x, (1,)) if x.dims == () else x, index_dtype(op, output_type)
+    if x.dims is not None and isinstance(x.size, int) and is_drawn(op):
+        # Where no input reaches the node, the plugin counts one draw and lists another.
+        return Tensor(dtype, selection.nonzero(op, Tensor(x.dtype, x.dims), dtype).dims)
+    return selection.nonzero(op, x, dtype)
 
 
 @rule("Unique", identifies=True)
 def unique(
-    op: Op, x: Tensor, axis: Tensor | None = None, *, index_element_type: str = "i64", count_element_type: str = "i64"
+    op: Op,
+    x: Tensor,
+    axis: Tensor | None = None,
+    *,
+    sorted: int = True,
+    index_element_type: str = "i64",
+    count_element_type: str = "i64",
 ) -> list[Tensor]:
     if x.dims is not None:
         op.rely_on(ge(x.size, 1), "Unique of an empty tensor fails, or leaves the outputs of an earlier run")
@@ -27,6 +37,8 @@ def unique(
     if x.dtype not in dtypes.INTEGER_RANGES:
         # The CPU plugin finds no group for a NaN, so its counts may be 0 and its indices anything.
         first, inverse, counts = (Tensor(None, each.dims) for each in (first, inverse, counts))
+    if not sorted:
+        values = Tensor(values.dtype, values.dims)  # Unless its indices are read, the plugin may fill it with zeros.
     indices = [each._replace(dtype=index_dtype(op, index_element_type)) for each in (first, inverse)]
     return [values, *indices, counts._replace(dtype=index_dtype(op, count_element_type))]
 

@@ -62,6 +62,12 @@ def is_folded(op: Op) -> bool:
     return all(node is not None and has_folding_kernel(node) for node in nodes)
 
 
+def is_drawn(op: Op) -> bool:
+    """Whether the operands come from random numbers, which OpenVINO may draw more than once in a run."""
+    found = ancestors(op, lambda node: node.operator.name != "ShapeOf")
+    return any(node is not None and node.operator.name == "RandomUniform" for node in found)
+
+
 def stretched_dim(op: Op, own: Dim, other: Dim, why: str, axis: int) -> Dim:
     """A dim that the spec keeps, but that the CPU plugin may broadcast to another operand's if it is 1."""
     if other == 1 or own == other or op.assume(any_of(ne(own, 1), eq(other, 1)), why):
