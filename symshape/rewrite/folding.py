@@ -19,6 +19,7 @@ MOST_GROWTH = 128 * 1024
 # Runtimes fuse these with their neighbours, so they stay even on a constant.
 _QUANTIZATION = ("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
 _TAKEN_IN_FLOATS = ("ReduceSum", "ReduceProd", "ReduceSumSquare")
+_ONLY_PICKING = ("Gather", "GatherElements", "GatherND", "Pad", "Trilu")
 
 
 def fold_known_values(editor: Editor, facts: Facts) -> None:
@@ -81,8 +82,10 @@ class ConstantFolder:
             return None
         arrays = [np.array(each, order="C") for each in (results if isinstance(results, list | tuple) else [results])]
         is_undefined = (screen := UNDEFINED_RESULTS.get(node.op_type)) and screen(operands, arrays[0])
+        if is_undefined or _depends_on_the_runtime(facts, node, operands, arrays):
+            return None
         arrays, claimed = arrays[: len(node.outputs)], [facts.tensor(value)[:2] for value in node.outputs]
-        return None if is_undefined or [(each.dtype.name, each.shape) for each in arrays] != claimed else arrays
+        return arrays if [(each.dtype.name, each.shape) for each in arrays] == claimed else None
 
 
 def _is_exact_in_floats(reduce: Any, x: Any, *axes: Any) -> bool:
@@ -90,6 +93,20 @@ def _is_exact_in_floats(reduce: Any, x: Any, *axes: Any) -> bool:
     return (
         x.dtype.kind not in "iu" or (reduce(abs(x.astype(np.float64)), *axes) < min(2**53, np.iinfo(x.dtype).max)).all()
     )
+
+
+def _depends_on_the_runtime(facts: Facts, node: ir.Node, operands: list[Any], results: list[Array]) -> bool:
+    """Runtimes differ on NaN. Where elements are combined, they also differ in the order and the width of the steps."""
+    rule, floats = facts.rule(node), _floats(operands)
+    if rule is None or rule.view or rule.carries or node.op_type in _ONLY_PICKING or not floats:
+        return False
+    if rule.elementwise:
+        return any(np.isnan(x).any() for x in floats)
+    return any(x.itemsize < 4 or not np.isfinite(x).all() for x in (*floats, *_floats(results)))
+
+
+def _floats(arrays: list[Any]) -> list[Array]:
+    return [x for x in arrays if x is not None and "float" in x.dtype.name]
 
 
 def _is_foldable(facts: Facts, node: ir.Node) -> bool:

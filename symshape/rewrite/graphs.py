@@ -1,9 +1,9 @@
 """Walking and editing an onnx-ir model.
 
-Of onnx-ir's own passes only the inliner is used. Its dead code pass keeps what only a dead body reads, drops the empty
-condition that a Loop must have, and looks up a schema for every node. Its pass for common subexpressions does not enter
-bodies, and merges two draws of Bernoulli or of an unknown operator. Its passes for constants read external data, and
-fail on text that is not ASCII.
+Of onnx-ir's own passes only the inliner is used. Its dead code pass keeps what only a dead body reads, and drops the
+empty condition that a Loop must have and the unread outputs that onnxruntime's Attention needs. Its pass for common
+subexpressions does not enter bodies, and merges two draws of Bernoulli or of an unknown operator. Its passes for
+constants read external data, and fail on text that is not ASCII.
 """
 
 from __future__ import annotations

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import onnx
 import onnx_ir as ir
 
 from symshape.expr import all_of, eq, ge, le
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, is_read, nodes_within, operand, standard_type
+from symshape.rewrite.graphs import Editor, is_read, operand, standard_type
 from symshape.shapes.spans import span_of
+
+# Other operators need the outputs that their schemas call optional. Without them a BatchNormalization does not train,
+# onnxruntime's Attention refuses a cache, and its MaxPool treats NaN and -inf differently.
+_FIRST_OPTIONAL = {
+    **dict.fromkeys(("GRU", "LSTM", "RNN"), 0),
+    **dict.fromkeys(("Dropout", "LayerNormalization", "SoftmaxCrossEntropyLoss", "Unique"), 1),
+}
 
 
 def drop_no_ops(editor: Editor, facts: Facts) -> None:
@@ -31,22 +37,14 @@ def drop_no_ops(editor: Editor, facts: Facts) -> None:
 
 def drop_unused_optionals(editor: Editor) -> None:
     """Operands at the end that are left out, and optional outputs that nothing reads."""
-    for graph in (editor.model.graph, *[function.graph for function in editor.model.functions.values()]):
-        for node in editor.nodes() if graph is editor.model.graph else nodes_within([graph]):
-            # A Loop's condition keeps its place even if it is left out.
-            while node.inputs and node.inputs[-1] is None and (standard_type(node), len(node.inputs)) != ("Loop", 2):
-                node.resize_inputs(len(node.inputs) - 1)
-            # The number of a BatchNormalization's outputs says whether it trains.
-            if len(node.outputs) > 1 and standard_type(node) not in ("", "BatchNormalization"):
-                _drop_unread_outputs(node, graph.opset_imports.get("", 0))
-
-
-def _drop_unread_outputs(node: ir.Node, opset: int) -> None:
-    if not onnx.defs.has(node.op_type, opset):
-        return
-    for value, formal in zip(node.outputs, onnx.defs.get_schema(node.op_type, opset).outputs):
-        if formal.option == formal.option.Optional and not is_read(value):
-            value.name = ""
+    for node in (*editor.nodes(), *editor.function_nodes()):
+        kind = standard_type(node)
+        # A Loop's condition keeps its place even if it is left out.
+        while node.inputs and node.inputs[-1] is None and (kind, len(node.inputs)) != ("Loop", 2):
+            node.resize_inputs(len(node.inputs) - 1)
+        for value in node.outputs[_FIRST_OPTIONAL[kind] :] if kind in _FIRST_OPTIONAL else ():
+            if not is_read(value):
+                value.name = ""
 
 
 def _is_alike(facts: Facts, node: ir.Node, source: ir.Value, *, any_shape: bool) -> bool:

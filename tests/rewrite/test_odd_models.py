@@ -33,10 +33,10 @@ MODELS = {
         c = Constant<value = bool {{1}}>()
         b = If(c) <then_branch = t () => (float[N, 2] p) {{ p = RandomNormalLike(a) }},
         else_branch = e () => (float[N, 2] q) {{ q = Neg(a) }}> }}"""),
-    "a power that onnxruntime takes in floats": (
-        18, "(int64[1] y) <int64[1] a = {2097151}, int64 three = {3}> { y = Pow(a, three) }"),
-    "a sum that onnxruntime takes in floats": (
-        18, "(int64[1] y) <int64[2] a = {9007199254740993, 2}> { y = ReduceSum(a) }"),
+    "a cache that nothing reads": (23, """(float[1, 1, N, 2] y) <int64[2] front = {0, 1}> {
+        q = Unsqueeze(x, front) y, keys, values = Attention(q, q, q, "", q, q) }"""),
+    "indices that nothing reads": (18, """(float[1, N, 1] y) <int64[1] front = {0}, float low = {-inf}> {
+        a = Unsqueeze(x, front) b = Min(a, low) y, at = MaxPool<kernel_shape = [2]>(b) }"""),
 }  # fmt: skip
 # onnxruntime loads none of these.
 CALLS = {
@@ -62,10 +62,23 @@ def test_an_odd_model_stays_valid_and_gives_the_same(name):
     assert verdict.ok, verdict.text
 
 
-@pytest.mark.parametrize(("what", "operator"), [("power", "Pow"), ("sum", "ReduceSum")])
-def test_an_integer_that_runtimes_round_is_not_folded(what, operator):
-    model = parsed(*MODELS[f"a {what} that onnxruntime takes in floats"])
-    assert [node.op_type for node in symshape.simplify(model).graph.node] == [operator]
+@pytest.mark.parametrize(
+    ("constants", "node", "stays"),
+    [
+        ("int64[1] a = {2097151}, int64 b = {3}", "Pow(a, b)", True),
+        ("int64[2] a = {9007199254740993, 2}", "ReduceSum(a)", True),
+        ("float[3] a = {1, nan, 2}", "ArgMax(a)", True),
+        ("float[3] a = {3e38, 3e38, -3e38}", "ReduceSum(a)", True),
+        ("float16[3] a = {26624, 15360, 15360}, int64 b = {0}", "CumSum(a, b)", True),  # 2048, 1, 1
+        ("float[1] a = {nan}", "Sign(a)", True),
+        ("float[2] a = {1, 2}", "ReduceSum(a)", False),
+        ("float[2] a = {0, 1}", "Log(a)", False),
+        ("float[1, 2] a = {-inf, nan}", "Trilu(a)", False),
+    ],
+)
+def test_what_runtimes_compute_differently_is_not_folded(constants, node, stays):
+    (left,) = symshape.simplify(parsed(18, f"(y) <{constants}> {{ y = {node} }}")).graph.node
+    assert left.op_type == (node.split("(")[0] if stays else "Constant")
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -208,11 +208,9 @@ def test_a_new_node_does_not_take_the_name_of_an_old_one():
 
 
 def test_optional_outputs_that_nothing_reads_are_dropped():
-    nodes = (
-        "t, at = MaxPool<kernel_shape = [1]>(x) u, mask = Dropout(t, , ) p, q = Split<num_outputs = 2>(u) y = Neg(p)"
-    )
+    nodes = "u, mask = Dropout(x, , ) p, q = Split<num_outputs = 2>(u) y, first = Unique(p)"
     graph = verified(parsed(nodes, "float[2, 2, S] x")).graph
-    assert [(len(node.input), len(node.output)) for node in graph.node] == [(1, 1), (1, 1), (1, 2), (1, 1)]
+    assert [(len(node.input), len(node.output)) for node in graph.node] == [(1, 1), (1, 2), (1, 1)]
 
 
 def test_nodes_with_the_same_operands_are_merged_by_their_attributes():

@@ -41,6 +41,8 @@ def attend(g):
     batch, queries, merged = axis(g, 0.25, 1, 2), axis(g, 0.6), g.chance(0.4)
     keys, (many, few) = g.one_of(queries, axis(g, 0.8)), g.one_of((1, 1), (2, 2), (2, 1))
     operands = [heads(g, batch, *each, merged=merged) for each in ((many, queries, 2), (few, keys, 2), (few, keys, 3))]
+    if g.chance(0.1) and not merged:
+        return g.op("Attention", *operands, None, *operands[1:], outputs=3)[0]  # Nothing need read the new cache.
     if g.chance(0.6):
         front = or_one(g, batch, many)[g.one_of(0, 1, 2) :]
         operands.append(tensor(g, g.one_of(BOOL, FLOAT), *front, *g.one_of([queries, keys], or_one(g, queries, keys))))
