@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from symshape.diff.conditions import compare_conditions, report_gaps
+from symshape.diff.constants import with_constant_counts
 from symshape.diff.findings import Finding, Findings
 from symshape.diff.inputs import compare_inputs
 from symshape.diff.joint import Joint
@@ -28,6 +29,8 @@ def compare(old: Result, new: Result) -> Findings:
         raise ShapeError(f"OLD cannot run at any size: {reasons} cannot all hold")
     ports, sides = match_ports(old.program, new.program), (Side("OLD", old), Side("NEW", new))
     found = _compared(*sides, ports)
+    if found.verdict == "unsettled" and (folded := with_constant_counts(new)) is not new:
+        found = _compared(sides[0], Side("NEW", folded), ports)
     if not found.differences and any(claim.kind == "assumption" for each in (old, new) for claim in each.assumes):
         with suppress(SymshapeError):  # A flag may name a symbol that a strict analysis lacks.
             _look_beyond_assumptions(old, new, ports, found)

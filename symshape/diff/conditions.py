@@ -53,12 +53,15 @@ def report_gaps(joint: Joint, found: Findings) -> None:
         where = f"at {note.place.label!r}, " if note.place else ""
         message = f"what {joint.other.label} accepts is not fully known: {where}{note.message}"
         found.add(Finding("not_inferred", "", message), is_certain=False)
-    known = (
-        {to_text(claim.condition) for claim in (*base.root.claims, *base.requires)} if other.program.stated else set()
-    )
+    if not other.program.stated:
+        return
+    known = {to_text(claim.condition) for claim in (*base.root.claims, *base.requires)}
     known.update(stated.formula.text for stated in base.program.stated)
+    # A rewrite never loses an input's dim, so one that has a lost size's name is another size.
+    dims = {str(dim) for name in joint.base.inputs for dim in getattr(joint.base.values[name], "dims", None) or ()}
     for formula, reason, _ in other.program.stated:
-        if formula.text not in known and not formula.names <= {anchor.name for anchor in formula.anchors}:
+        lost = formula.names - {anchor.name for anchor in formula.anchors}
+        if lost and (formula.text not in known or lost & dims):
             message = f"{joint.other.label} states {formula.text} ({reason}), but no longer computes those sizes"
             found.add(Finding("stated", "", message), is_certain=False)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.diff.findings import Finding, Findings
 from symshape.diff.joint import Joint
-from symshape.expr import Condition, Dim, all_of, eq, evaluate, ge, negate, symbols_of
+from symshape.expr import Condition, Dim, all_of, any_of, eq, evaluate, ge, ne, negate, symbols_of
 from symshape.ir import Map, Optional, Sequence, Tensor
 from symshape.ir.values import dims_in, size_at, unwrapped
 
@@ -20,9 +20,25 @@ def compare_inputs(joint: Joint, found: Findings) -> None:
             joint.is_tied = False
     comparable = [names for names in matching.pairs if _compare_types(joint, *names, found)]
     joint.is_tied &= len(comparable) == len(matching.pairs)
+    for name in matching.added if joint.is_tied else ():
+        _check_left_out(joint, name, found)
     for names in comparable if joint.is_tied else ():
         _compare_dims(joint, *names, found)
         _compare_defaults(joint, *names, found)
+
+
+def _check_left_out(joint: Joint, name: str, found: Findings) -> None:
+    """The base's callers never give this input, but the other's analysis supposes that it is given as declared."""
+    other, graph = joint.other, joint.other.result.root.graph
+    if (default := other.inputs[name].default) is not None:
+        dims = zip(default.tensor.dims or (), dims_in(other.values[name]))
+        if joint.search(any_of(*[ne(size, joint.dim(declared)) for size, declared in dims])).may_hold:
+            message = f"the default of {other.label}'s input {name!r} may lack the shape that is declared for it"
+            found.add(Finding("input_default", name, message), is_certain=False)
+    elif any(
+        n.operator.name == "OptionalGetElement" and name in n.inputs and graph.feeds_output(n) for n in graph.nodes
+    ):
+        found.add(Finding("input_added", name, f"{other.label} fails without its optional input {name!r}"))
 
 
 def _compare_types(joint: Joint, name: str, other_name: str, found: Findings) -> bool:

@@ -66,6 +66,18 @@ DEFAULT = "<float[1] k = {1}>"
 SIZED = "y = ConstantOfShape(k)"
 NEEDS_ONE = "i = NonZero(x) a = Constant<value_ints = [1]>() q = Squeeze(i, a) y = Identity(x)"
 USES_ONE = NEEDS_ONE.replace("y = Identity(x)", "f = Cast<to = 1>(q) y = Add(x, f)")
+# If `w` has a nonzero element left, the Slice has changed nothing.
+CUT_BY_DATA = (
+    f"{ints('lo', 0)}j = NonZero(x) hi = Shape<start = 1>(j) t = Tanh(w) cut = Slice(t, lo, hi) "
+    + USES_ONE.replace("NonZero(x)", "NonZero(cut)")
+)
+
+
+def counting_constants(*numbers):
+    nodes = "t = Tanh(w) " + USES_ONE.replace("NonZero(x)", "NonZero(t)")
+    return graph("float[N] x", nodes, constants=f"<float[3] w = {{{', '.join(map(str, numbers))}}}>")
+
+
 CASES = {
     "other dim names": (MATRIX, graph("float[S, B] x"), ""),
     "other spelling": (
@@ -91,6 +103,17 @@ CASES = {
     "default changed": (
         *[graph("int64[1] k", SIZED, constants=f"<int64[1] k = {{{k}}}>") for k in (2, 3)],
         "input_default?",
+    ),
+    "added default is too short": (
+        VECTOR,
+        graph("float[N] x, float[N] k", "y = Identity(k)", constants=DEFAULT),
+        "input_default? +input_default_missing",
+    ),
+    "added optional": (VECTOR, graph("float[N] x, optional(float[N]) z"), ""),
+    "added optional is read": (
+        VECTOR,
+        graph("float[N] x, optional(float[N]) z", "y = OptionalGetElement(z)"),
+        "input_added",
     ),
     "new requirement": (VECTOR, EVEN, "requirement"),
     "requirement dropped": (EVEN, VECTOR, "+requirement"),
@@ -121,6 +144,13 @@ CASES = {
     ),
     "same need of data": (graph("float[N] x", USES_ONE), graph("float[M] x", USES_ONE), ""),
     "new need of data": (VECTOR, graph("float[N] x", USES_ONE), "requirement?"),
+    "need that constants meet": (VECTOR, counting_constants(0, 0, 5), ""),
+    "need that constants break": (VECTOR, counting_constants(0, 5, 5), "requirement?"),
+    "need that only itself would meet": (
+        VECTOR,
+        graph("float[N] x", CUT_BY_DATA, constants="<float[1] w = {5}>"),
+        "requirement?",
+    ),
     "need of an unused node": (
         VECTOR,
         graph("float[N] x", ints("t", -1, 2) + "r = Reshape(x, t) " + COPY),
@@ -213,6 +243,12 @@ def test_dropping_an_assumption_invents_no_difference(diff):
 def test_what_a_rewritten_model_states_is_a_refusal(diff):
     assert codes(diff(VECTOR, symshape.simplify(VECTOR, dims={"N": (0, 8)}))) == "stated"
     assert codes(diff(EVEN, symshape.simplify(EVEN))) == codes(diff(symshape.simplify(EVEN), EVEN)) == ""
+
+
+def test_a_lost_count_is_not_taken_for_an_input_dim_of_the_same_name(diff):
+    old = graph("float[n] x", ints("a", 0) + "q = Squeeze(x, a) y = Shape(x)")
+    new = graph("float[M] x", NEEDS_ONE.replace("y = Identity(x)", "y = Shape(q)"))
+    assert "stated?" in codes(diff(old, symshape.simplify(new)))
 
 
 def test_openvino_is_matched_by_position(diff, tmp_path):
