@@ -20,19 +20,30 @@ from importlib import import_module
 from pathlib import Path
 
 import onnx
+import onnx_ir
 
 import symshape
 from symshape.check.inputs import InputMaker
 from symshape.check.sizes import SizeChooser
 from symshape.driver import request_for, result_of
 from symshape.frontends.onnx.tensors import nested_graphs
+from symshape.rewrite.rewriter import for_rewriting
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # It has a size and a constant to fold, since a tool may load its kernels only for those.
 WARM_UP = """<ir_version: 8, opset_import: ["": 17]> g (float[n] x) => (float[n] y) <float[1] w = {2}> {
     size = Shape(x) same = Reshape(x, size) root = Sqrt(w) y = Mul(same, root) }"""
+
+
+def read_and_infer(model: onnx.ModelProto) -> onnx.ModelProto:
+    """What any simplifier on onnx-ir and symshape pays, with no rewrite at all."""
+    result_of(request_for(for_rewriting(model)))
+    return onnx_ir.to_proto(onnx_ir.from_proto(model))
+
+
 TOOLS = {
     "original": lambda model: model,
+    "no rewrite": read_and_infer,
     "symshape": symshape.simplify,
     "onnxslim": lambda model: import_module("onnxslim").slim(model),
     # By default onnxsim also proves its result with z3, if that is installed. No other tool verifies here.
@@ -94,10 +105,10 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--repeat", type=int, default=30, help="0 leaves out the latency")
     arguments = parser.parse_args()
-    print(f"{'':34}{'nodes':>8}{'seconds':>9}{'latency, ms':>13}")
+    print(f"{'':35}{'nodes':>8}{'seconds':>9}{'latency, ms':>13}")
     for path in arguments.models:
         for tool in TOOLS:
-            label = f"{path.stem[:23]:24}{tool:10}"
+            label = f"{path.stem[:23]:24}{tool:11}"
             repeats = [arguments.repeat, *[0] * (arguments.runs - 1) * (tool != "original")]
             try:
                 nodes, seconds, latencies = zip(*[in_new_process(tool, path, arguments.size, each) for each in repeats])
