@@ -69,6 +69,7 @@ CONSUMERS = {
     "true size 1 broadcasts": "a = Slice(v, zero, two) y = Add(v, a)",
     "integer division": "a = Add(i, one) b = Sub(n, i) y = Div(a, b)",
     "mean": "y = ReduceMean(r, zero)",
+    "mean of large integers": "a = Constant<value = int32 {2147483647}>() b = Expand(a, n) y = ReduceMean(b, zero)",
     "log of a sum": "y = ReduceLogSumExp(r, zero)",
     "last of the largest": "y = ArgMax<select_last_index = 1>(r)",
     "first of the least": "y = ArgMin(r)",
@@ -121,9 +122,10 @@ def test_the_opset_is_raised_only_if_it_must_be(opset):
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "uint64", "float16", "double", "string"])
 def test_every_dtype_has_kernels(dtype):
-    model = texts.model(f"({dtype}[3] x, bool[3] m) => (y)", "a = Compress(x, m) y = Concat<axis = 0>(a, a)", 13)
-    x = np.array(["a", "b", "c"], object) if dtype == "string" else np.array([1, 0, 2], dtype)
-    assert_same(model, [{"x": x, "m": np.array([True, False, True])}])
+    nodes = "a = Compress<axis = 0>(x, m) y = Concat<axis = 0>(a, a)"
+    model = texts.model(f"({dtype}[3, 2] x, bool[3] m) => (y)", nodes, 13)
+    x = np.array([*"abcdef"], object) if dtype == "string" else np.array([1, 0, 2, 3, 0, 4], dtype)
+    assert_same(model, [{"x": x.reshape(3, 2), "m": np.array([True, False, True])}])
 
 
 @pytest.mark.parametrize(

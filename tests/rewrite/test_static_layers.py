@@ -58,6 +58,26 @@ def test_a_layer_ignores_the_padding(opset, nodes):
     assert_same(picking(PREPARED + nodes, opset), input_sets)
 
 
+def test_a_mask_whose_one_head_is_padded_holds_for_every_head():
+    signature = "(float[1, 3, 2, 2] q, float[3, 2, 2] a, bool[3] m) => (y)"
+    model = texts.model(signature, "b = Compress<axis = 0>(a, m) y = Attention(q, q, q, b)", 23)
+    q, a = np.random.default_rng(0).normal(size=(2, 3, 2, 2)).astype(np.float32)
+    assert_same(model, [{"q": q[None], "a": a, "m": np.arange(3) >= first} for first in (0, 2)])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "node"),
+    [
+        ("float[1, 1, 2, 4] x, int64[1, 2] at", "RotaryEmbedding(x, c, c, at)"),
+        ("float[1, 1, 1] x, float[1, 4, 1] w", 'LSTM<hidden_size = 1>(x, w, w, "", "", "", "", c)'),
+    ],
+)
+def test_a_layer_with_padded_parameters_is_refused(inputs, node):
+    model = texts.model(f"({inputs}, float[1, 5] p, bool[5] m) => (y)", f"c = Compress<axis = 1>(p, m) y = {node}", 23)
+    with pytest.raises(symshape.ShapeError, match="data decides the"):
+        symshape.make_static(model)
+
+
 POOLS = {
     "on every axis": "MaxPool<ceil_mode = 1, kernel_shape = [2, 2], strides = [2, 2], pads = [1, 1, 1, 1]>",
     "in the pad": "MaxPool<ceil_mode = 1, kernel_shape = [2, 2], strides = [2, 2], pads = [1, 0, 1, 0]>",

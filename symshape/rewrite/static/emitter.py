@@ -167,7 +167,12 @@ class Static:
         if isinstance(indices, Static):
             indices = indices.clamped(self.shape[axis])
         at = self.emit.tensor(indices, "int64")
-        return self.emit.op("Gather", [self, at], self.dtype, replaced(self.shape, axis, *at.shape), axis=axis)
+        shape, inner = replaced(self.shape, axis, *at.shape), math.prod(self.shape[axis + 1 :])
+        if self.dtype == "string" and inner > 1:
+            # onnxruntime copies only the first string of each slice, so each string gets an index of its own.
+            flat = self.reshape(*self.shape[:axis], self.shape[axis] * inner)
+            return flat.take(at.reshape(at.size, 1) * inner + self.emit.iota(inner), axis).reshape(*shape)
+        return self.emit.op("Gather", [self, at], self.dtype, shape, axis=axis)
 
     def take_along(self, indices: Static, axis: int) -> Static:
         return self.emit.op("GatherElements", [self, indices], self.dtype, indices.shape, axis=axis)

@@ -22,7 +22,8 @@ def gather_rows(editor: Editor, facts: Facts) -> bool:
     found = False
     for node in list(editor.nodes("SequenceAt")):
         split = _made_by(operand(node, 0), "SplitToSequence")
-        if split is None or node.graph is None:
+        # onnxruntime's Gather loses the strings of a row.
+        if split is None or node.graph is None or facts.tensor(split.inputs[0]).dtype == "string":
             continue
         sizes, keeps_axis = operand(split, 1), split.attributes.get_int("keepdims", 1)
         if sizes is not None and not (keeps_axis and _is_all_ones(sizes, facts)):

@@ -29,7 +29,7 @@ def tensor(g, dtype, *axes):
 
 def or_one(g, *axes):
     """Axes that broadcast to these."""
-    return [each if g.chance(0.7) else axis(g, 0.3, 1) for each in axes]
+    return [each if g.chance(0.7) else axis(g, 0.3, 1, 1, 2) for each in axes]
 
 
 def heads(g, batch, count, tokens, width, *, merged):

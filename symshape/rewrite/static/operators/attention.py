@@ -28,8 +28,9 @@ def attention(
         mask = mask._replace(data=mask.data.where(0, step.emit.tensor(-math.inf, query.dtype)))
     if mask or key.has_padding(tokens):
         mask = mask or padded(step.emit.tensor(0, query.dtype))
-        front = [batch if axis == 0 and size != 1 and mask.rank == 4 else size for axis, size in enumerate(mask.sizes)]
-        mask = broadcast_to(mask, (*front[:-2], queries, keys))
+        whole = (batch, step.attribute("q_num_heads") if query.rank == 3 else query.sizes[1])[4 - mask.rank :]
+        front = [1 if own == 1 else size for own, size in zip(mask.sizes, whole)]
+        mask = broadcast_to(mask, (*front, queries, keys))
         operands.append(mask.masked([mask.rank - 1], -math.inf))
     return step.again(operands, (*query.sizes[:-1], step.inferred()[1][-1]))  # type: ignore[arg-type]
 
@@ -39,7 +40,8 @@ def rotary_embedding(
     step: Step, x: Padded, cos: Padded, sin: Padded, positions: Padded | None = None
 ) -> tuple[Padded, ...]:
     tokens = x.rank - 2
-    if any(x.has_padding(axis) for axis in range(1, x.rank) if axis != tokens):
+    has_padded_angles = cos.has_padding(-1) or sin.has_padding(-1)
+    if has_padded_angles or any(x.has_padding(axis) for axis in range(1, x.rank) if axis != tokens):
         raise Refusal("data decides the number or the size of its heads")
     front = (x.sizes[0], x.sizes[tokens])
     if positions is None:

@@ -163,14 +163,15 @@ def grid_sample(step: Step, x: Padded, grid: Padded) -> tuple[Padded, ...]:
 @handles("LSTM", "GRU", "RNN")
 def recurrent(step: Step, x: Padded, *others: Padded | None) -> tuple[Padded, ...]:
     """The true length goes in as `sequence_lens`, so the padding is never read, in either direction."""
-    weights, recurrences, bias, lengths, *states = (*others, None, None, None, None, None)[:7]
-    if step.attribute("layout") or x.has_padding(2) or any(w and w.is_padded for w in (weights, recurrences, bias)):
+    weights, recurrences, bias, lengths, *states, peepholes = (*others, None, None, None, None, None)[:7]
+    has_padded_weights = any(w and w.is_padded for w in (weights, recurrences, bias, peepholes))
+    if step.attribute("layout") or x.has_padding(2) or has_padded_weights:
         raise Refusal("it has layout=1, or data decides the size of its weights")
     steps, batch, _ = x.sizes
     given = lengths.resized(0, batch).masked().cast("int64") if lengths else step.emit.tensor(steps, "int64")
     limits = given.minimum(room(steps)).maximum(0).expand([room(batch)]).cast("int32")
-    initial = [each.resized(1, batch) if each else None for each in states[:2]]
-    operands = [each.data if each else None for each in (x, weights, recurrences, bias, None, *initial, states[2])]
+    initial = [each.resized(1, batch) if each else None for each in states]
+    operands = [each.data if each else None for each in (x, weights, recurrences, bias, None, *initial, peepholes)]
     operands[4] = limits
     directions, hidden = 1 + (step.attribute("direction") == "bidirectional"), others[1].sizes[2]  # type: ignore[union-attr]
     last = (directions, batch, hidden)

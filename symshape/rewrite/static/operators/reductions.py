@@ -18,7 +18,8 @@ _IDENTITIES = {
 
 def mean(x: Padded, axes: Sequence[int]) -> Static:
     """Over the true elements, in a dtype wide enough for their sum. With none it is 0, as in onnxruntime."""
-    total = x.masked(axes).widened().reduce("ReduceSum", axes)
+    data = x.masked(axes)
+    total = (data.widened() if data.is_float else data.cast("int64")).reduce("ReduceSum", axes)
     return total / x.data.emit.tensor(larger(product(x.sizes[axis] for axis in axes), 1), "int64").cast(total.dtype)
 
 
