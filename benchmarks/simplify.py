@@ -5,7 +5,7 @@
 
 The models need their weights. Each tool gets a loaded model in a new process, so none works in memory that another has
 freed. Its time is the CPU time of all its threads and child processes, with collecting its garbage and without its
-imports: the median of `--runs`. Latency is that of onnxruntime on one thread, fully optimizing, the best of `--repeat`
+imports: the best of `--runs`. Latency is that of onnxruntime on one thread, fully optimizing, the best of `--repeat`
 runs, with each input size as near to `--size` as the model admits (the first as near to 1).
 """
 
@@ -13,7 +13,6 @@ import argparse
 import gc
 import multiprocessing
 import os
-import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
@@ -26,7 +25,7 @@ import symshape
 from symshape.check.inputs import InputMaker
 from symshape.check.sizes import SizeChooser
 from symshape.driver import request_for, result_of
-from symshape.frontends.onnx.tensors import nested_graphs
+from symshape.rewrite.graphs import proto_nodes
 from symshape.rewrite.rewriter import for_rewriting
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -89,7 +88,7 @@ def measure(tool: str, path: Path, size: int, repeat: int) -> tuple[int, float, 
     gc.collect()
     seconds = cpu_seconds() - start
     gc.unfreeze()
-    nodes = sum(node.op_type != "Constant" for graph in nested_graphs([simplified.graph]) for node in graph.node)
+    nodes = sum(node.op_type != "Constant" for node in proto_nodes(simplified.graph))
     return nodes, seconds, repeat and latency(simplified, inputs_for(onnx.load(path), size), repeat)
 
 
@@ -116,7 +115,7 @@ def main() -> None:
                 print(f"{label}failed: {str(error)[:80]!r}", flush=True)
                 continue
             shown = f"{1000 * latencies[0]:13.3f}" if arguments.repeat else ""
-            print(f"{label}{nodes[0]:8}{statistics.median(seconds):9.3f}{shown}", flush=True)
+            print(f"{label}{nodes[0]:8}{min(seconds):9.3f}{shown}", flush=True)
 
 
 if __name__ == "__main__":

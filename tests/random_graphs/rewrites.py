@@ -5,7 +5,7 @@ import copy
 import onnx
 
 import symshape
-from symshape.frontends.onnx.tensors import nested_graphs
+from symshape.rewrite.graphs import proto_nodes
 from symshape.rewrite.verify import differences
 from symshape.runtime.interface import ExecutionError
 
@@ -31,9 +31,7 @@ def simplified_differs(checked):
 def comparable(checked):
     """The model with its feeds and outputs. Its random nodes draw the same numbers whatever is removed around them."""
     model = copy.copy(checked.model)
-    owners = [model.graph, *model.functions]
-    owners += nested_graphs([a.g for owner in owners for node in owner.node for a in node.attribute if a.HasField("g")])
-    drawing = [node for owner in owners for node in owner.node if node.op_type.startswith(RANDOM)]
+    drawing = [node for node in proto_nodes(model.graph, *model.functions) if node.op_type.startswith(RANDOM)]
     if not drawing:
         return model, [(feeds, outputs(model, run)) for feeds, run in checked.runs]
     for number, node in enumerate(drawing):

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 
 import symshape
-from symshape.frontends.onnx.tensors import nested_graphs
+from symshape.rewrite.graphs import proto_nodes
 from symshape.rewrite.static.outputs import restored
 from symshape.rewrite.verify import differences
 from symshape.runtime.interface import ExecutionError
@@ -113,7 +113,7 @@ def cause(error):
 
 def shape_fault(model, is_unrolled=False):
     """What ONNX's own inference, which knows nothing of symshape, finds wrong with a static model."""
-    nodes = [node for graph in nested_graphs([model.graph]) for node in graph.node]
+    nodes = proto_nodes(model.graph)
     if left := [n.op_type for n in nodes if n.domain == "symshape" or n.op_type in LOWERED | {"Loop" * is_unrolled}]:
         return f"it still has {left[0]}"
     bare = onnx.ModelProto.FromString(model.SerializeToString())
@@ -135,11 +135,10 @@ def shape_fault(model, is_unrolled=False):
 
 def compare(model, static, bounds, runs, outcome):
     """The numpy runtime says what the original gives, unless onnxruntime runs it and agrees with the static model."""
-    bodies = [a.g for function in model.functions for node in function.node for a in node.attribute if a.HasField("g")]
-    owners = [*nested_graphs([model.graph, *bodies]), *model.functions]
-    draws = any(node.op_type.startswith(RANDOM) for owner in owners for node in owner.node)
+    nodes = proto_nodes(model.graph, *model.functions)
+    draws = any(node.op_type.startswith(RANDOM) for node in nodes)
     input_sets = [feeds for feeds, _ in runs]
-    has_own = any(node.domain == "symshape" for owner in owners for node in owner.node)
+    has_own = any(node.domain == "symshape" for node in nodes)
     try:
         results = run_in_onnxruntime(static, input_sets, outputs_only=True)
     except CannotLoad as error:
@@ -162,9 +161,9 @@ def compare(model, static, bounds, runs, outcome):
             plain = (original_results(model, [feeds], outputs_only=True) or [""])[0] if fault else ""
             if not isinstance(plain, str):
                 fault = difference(model, bounds, second, {name: plain[name] for name in outputs(model, run)}, found)
-        if fault and not isinstance(found, str) and meets(orders_nan, owners, run.frame):
+        if fault and not isinstance(found, str) and meets(orders_nan, nodes, run.frame):
             outcome.tally["runs that differ where onnxruntime's order of NaN is arbitrary"] += 1
-        elif fault and not isinstance(found, str) and meets(masks_huge_scores, owners, run.frame):
+        elif fault and not isinstance(found, str) and meets(masks_huge_scores, nodes, run.frame):
             outcome.tally["runs that differ where onnxruntime attends to keys that are masked"] += 1
         elif fault:
             outcome.findings.append(Finding("static", fault, feeds))
@@ -179,8 +178,7 @@ def standard_part(model, values):
     lost = set()
 
     def needs_own(nodes):
-        bodies = nested_graphs([each.g for node in nodes for each in node.attribute if each.HasField("g")])
-        every = [*nodes, *[inner for body in bodies for inner in body.node]]
+        every = proto_nodes(onnx.GraphProto(node=nodes))
         return any(node.domain == "symshape" or node.op_type in lost or lost.intersection(node.input) for node in every)
 
     for function in model.functions:  # Each calls only earlier ones.
@@ -212,13 +210,13 @@ def values_in_onnxruntime(model, feeds):
     return None if run.failed_at else run.frame.values
 
 
-def meets(exception, owners, frame):
+def meets(exception, nodes, frame):
     """Whether a node met one of the cases that the manual lists, in which onnxruntime follows no rule."""
-    for node in (node for owner in owners for node in owner.node):
+    for node in nodes:
         operands = [frame.values.get(name) for name in node.input]
         if operands and exception(node, *operands):
             return True
-    return any(meets(exception, owners, child) for child in frame.children)
+    return any(meets(exception, nodes, child) for child in frame.children)
 
 
 def orders_nan(node, *operands):

@@ -7,9 +7,9 @@ import pytest
 
 import symshape
 from symshape.driver import request_for, result_of
-from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.passes import SimplifyPass
 from symshape.rewrite.folding import MOST_GROWTH
+from symshape.rewrite.graphs import proto_nodes
 from symshape.rewrite.verify import verify
 
 CONSTANTS = """int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] back = {-1}, int64[1] far = {99},
@@ -24,7 +24,7 @@ def parsed(nodes, inputs="float[B, S] x", opset=18, functions=""):
 
 
 def operators(model):
-    return " ".join(node.op_type for graph in nested_graphs([model.graph]) for node in graph.node)
+    return " ".join(node.op_type for node in proto_nodes(model.graph))
 
 
 def verified(model, **options):
@@ -42,14 +42,7 @@ def branch(name, nodes):
 
 
 PADDED = SIZES + "r = Mod(s, eight) d = Sub(eight, r) p = Mod(d, eight) pads = Concat<axis = 0>(zero, zero, zero, p)"
-LONG = (
-    SIZES
-    + "c = Greater(s, eight) y = If(c) <"
-    + branch("then", "r = Neg(x)")
-    + ","
-    + branch("else", "r = Abs(x)")
-    + ">"
-)
+LONG = f"{SIZES} c = Greater(s, eight) y = If(c) <{branch('then', 'r = Neg(x)')}, {branch('else', 'r = Abs(x)')}>"
 REWRITES = {
     "target with zeros": (SIZES + "t = Concat<axis = 0>(b, s, one) y = Reshape(x, t)", {}, "Reshape"),
     "target with -1": (SIZES + "t = Mul(b, s) y = Reshape(x, t)", {}, "Reshape"),
