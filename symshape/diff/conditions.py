@@ -25,7 +25,7 @@ def compare_conditions(joint: Joint, found: Findings, *, trust_rewriting: bool =
         if not joint.overlaps:
             return
         is_demand = claim.kind in ("requirement", "model")
-        if other.is_unknown(claim.condition):
+        if not other.unknown_symbols(claim.condition) <= joint.twins:
             if is_demand:
                 message = f"{other.label} needs {claim.condition}{_source(claim)}, of a size that is not known"
                 found.add(Finding("requirement", "", message), is_certain=False)

@@ -2,7 +2,7 @@
 
 The symbols are copies of the `base` model's. An input symbol of the `other` stands for whatever the base has at the
 same input and axis. A symbol born from data has no such place: it is paired with one of the base's that has the same
-bounds, and is otherwise left a symbol of its own.
+bounds, and is otherwise left a symbol of its own. An unknown symbol stands for its twin, if it has one.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from symshape.diff.findings import Example
 from symshape.diff.ports import Ports
 from symshape.diff.sides import Side
+from symshape.diff.twins import twins
 from symshape.expr import (
     Condition,
     Dim,
@@ -48,6 +49,7 @@ class Joint:
         self.pool = Pool()
         self.scope = Scope(self.pool)
         self.partners: dict[Symbol, Symbol] = {}  # From the other's data symbols to the base's.
+        self.twins: set[Symbol] = set()  # The unknown symbols, of both models, that have a twin.
         self.is_tied = True  # Each dim of the other's inputs has its counterpart.
         self.overlaps = True  # No condition of the other's has been seen to rule out all that the base accepts.
         self._images: dict[Symbol, Dim] = {}
@@ -55,12 +57,15 @@ class Joint:
         self._from_inputs: set[Symbol] = set()
         for symbol in base.result.pool.symbols.values():
             self._copy(symbol, is_input=symbol.kind == "input")
+        self._tie_inputs()
+        for ours, theirs in twins(base, other, self.dim):
+            self._images[theirs] = self._images[ours]
+            self.twins |= {ours, theirs}
         for claim in base.result.root.claims:
-            if base.is_per_run(claim) or base.is_unknown(claim.condition):
+            if base.is_per_run(claim) or not base.unknown_symbols(claim.condition) <= self.twins:
                 continue
             if claim.learned or claim.kind != "fact":
                 self.scope.learn(self.condition(claim.condition), substituting=claim.kind != "fact")
-        self._tie_inputs()
         self._pair_counts()
 
     def dim(self, dim: Dim) -> Dim:

@@ -122,12 +122,14 @@ class _Comparer:
         size = size._replace(old=self.old.scope.simplify(size.old), new=self.new.scope.simplify(size.new))
         output, what, old, new, when = size
         message = f"{what} is {to_text(old)} in OLD, and {to_text(new)} in NEW"
-        unknown = [side.label for side, dim in ((self.old, old), (self.new, new)) if side.is_unknown(dim)]
-        if unknown:
+        from_data = self.old.data_symbols(old) | self.new.data_symbols(new)
+        if unknown := [side.label for side, dim in ((self.old, old), (self.new, new)) if side.unknown_symbols(dim)]:
+            if from_data <= self.joint.twins and self._are_equal(old, new, when):
+                return
             self.found.add(
                 Finding("output_size", output, f"{what} is not known in {listed(unknown)}"), is_certain=False
             )
-        elif self.old.data_symbols(old) or self.new.data_symbols(new):
+        elif from_data:
             if (old, new, when) in self.from_data or self._bounds_agree(size):
                 self.from_data.setdefault((old, new, when), []).append(size)
         else:

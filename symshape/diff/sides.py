@@ -31,8 +31,8 @@ class Side:
         """The symbols in the items, or in their definitions, that the inputs' sizes do not determine."""
         return frozenset().union(*[self._roots.get(symbol, (symbol,)) for symbol in symbols_of(*items)])
 
-    def is_unknown(self, item: Dim | Condition) -> bool:
-        return any(symbol.kind == "unknown" for symbol in self.data_symbols(item))
+    def unknown_symbols(self, item: Dim | Condition) -> set[Symbol]:
+        return {symbol for symbol in self.data_symbols(item) if symbol.kind == "unknown"}
 
     def bounds(self, dim: Dim, scope: Scope | None = None) -> Bounds:
         """In the inputs' sizes."""
@@ -49,10 +49,18 @@ class Side:
         return not claim.learned and any(place and _bodies_around(place.frame) for place in places)
 
     def guarded(self, claim: Claim) -> Condition:
-        """A claim on each run of a body, with the conditions for entering that body."""
-        bodies = _bodies_around(claim.place.frame) if claim.place else []
+        """A claim on each run of a body, with the conditions for entering that body.
+
+        One that the file states has no node, and belongs to the body in which its newest symbol is born.
+        """
+        place = claim.place or self.result.origins[by_age(claim.condition.symbols)[-1]].place
+        bodies = _bodies_around(place.frame) if place else []
         guards = [guard for body in bodies for guard in body.scope.known[body.inherited :][:1]]
         return implies(all_of(*[guard for guard in guards if guard is not claim.condition]), claim.condition)
+
+    @property
+    def has_unknown_sizes(self) -> bool:
+        return any(symbol.kind == "unknown" for symbol in self._roots)
 
     @cached_property
     def demands(self) -> list[Claim]:

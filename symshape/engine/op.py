@@ -155,7 +155,8 @@ class Op(Context):
         if upper is not None and self.scope.equal(lower, upper):
             return self.simplify(upper)
         parameters = self.node._replace(inputs=self.node.inputs[1:])
-        return self.symbol("data" if depends_on_data(self._frame, parameters) else "unknown", lower, upper, why, label)
+        kind = "data" if depends_on_data(self._frame, parameters) else "unknown"
+        return self.symbol(kind, lower, upper, why, label, from_parameters=True)
 
     def rounded_size(self, lower: Dim | None, upper: Dim | None, why: str, *, is_data: bool, label: object) -> Dim:
         if lower is not None and upper is not None and self.scope.equal(lower, upper):
@@ -193,6 +194,7 @@ class Op(Context):
         *,
         element: bool = False,
         dtype: str | None = "int64",
+        from_parameters: bool = False,
     ) -> Expr:
         run = self.frame.run
         # A function's nodes serve every call, so the calling node names what is born in them.
@@ -200,7 +202,7 @@ class Op(Context):
         stem = run.namer.stem(node)
         name = run.shown_name(respell(stem if label == "" else f"{stem}_{label}", run.pool.symbols))
         symbol = Symbol(run.pool, name, lower, upper, kind, definition)
-        run.origins[symbol] = SymbolOrigin(why, self._place, element, dtype=dtype)
+        run.origins[symbol] = SymbolOrigin(why, self._place, element, dtype=dtype, from_parameters=from_parameters)
         run.apply_assumptions(self._frame, (name,))
         return symbol.expr
 

@@ -52,6 +52,7 @@ class SymbolOrigin(NamedTuple):
     # A loop's own symbols, which a checker binds by counting; or with "steps", a counter that it carries.
     counts: Literal["iteration", "trips", "steps"] | None = None
     dtype: str | None = "int64"  # Of the tensor that holds the element.
+    from_parameters: bool = False  # The elements of the node's first operand have no bearing on it.
 
 
 class Claim(NamedTuple):

@@ -34,7 +34,7 @@ def scaled(op: Context, dim: Dim, scale: Element, axis: int, dtype: str = "float
     if isinstance(scale, float):
         # Two roundings move the product by less than one part in 2**20.
         low, high = (math.floor(scale * (2**20 + error) * 2**10) + error for error in (-1, 1))
-        return op.unknown_size(_WHY, dim * max(low, 0) // 2**30, dim * high // 2**30, label=axis)
+        return op.size_from_parameters(dim * max(low, 0) // 2**30, dim * high // 2**30, _WHY, label=axis)
     return _by_estimate(op, length, scale, axis, dtype, epsilon)
 
 

@@ -42,12 +42,13 @@ def wrong_verdicts(checked):
 def mutated(model, rng):
     """A copy with one change, which may or may not alter what it accepts or gives."""
     model = copy.copy(model)
-    graph, kind = model.graph, rng.choice(("dim", "operands", "attribute", "constant", "output", "output"))
+    graph, kind = model.graph, rng.choice(("dim", "operands", "attribute", "constant", "float", "output", "output"))
     dims = [dim for value in graph.input for dim in value.type.tensor_type.shape.dim if dim.dim_param]
     pairs = [node for node in graph.node if len(node.input) == 2]
     numbers = [a for node in graph.node for a in node.attribute if a.name in ("axis", "keepdims", "ceil_mode")]
     stored = [*graph.initializer, *[a.t for node in graph.node for a in node.attribute if a.HasField("t")]]
     constants = [tensor for tensor in stored if tensor.data_type == tensor.INT64 and 0 not in tensor.dims]
+    floats = [tensor for tensor in stored if tensor.data_type == tensor.FLOAT and 0 < np.prod(tensor.dims) <= 4]
     if kind == "dim" and dims and rng.random() < 0.5:
         rng.choice(dims).dim_param = rng.choice("ABC")
     elif kind == "dim" and dims:
@@ -61,6 +62,11 @@ def mutated(model, rng):
         tensor = rng.choice(constants)
         array = numpy_helper.to_array(tensor).copy()
         array.flat[rng.randrange(array.size)] ^= 1
+        tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
+    elif kind == "float" and floats:
+        tensor = rng.choice(floats)
+        array = numpy_helper.to_array(tensor).copy()
+        array.flat[-1] *= 1.37
         tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
     else:
         name = rng.choice(graph.output).name
