@@ -68,8 +68,9 @@ def _compare_acceptance(joint: Joint, found: Findings, *, trust_rewriting: bool 
 def _look_beyond_assumptions(old: Result, new: Result, ports: Ports, found: Findings) -> None:
     """A model may well run where an assumption of ours is false, so compare again without any.
 
-    A difference found so is real. If this comparison is settled, the verdict rests on none of them. A rewritten model
-    states the original's assumptions, and the first comparison has shown that it states no more, so those stay.
+    A difference found so is real, unless it is in a bound, which either analysis may only have lost. If this comparison
+    is settled, the verdict rests on no assumption. A rewritten model states the original's assumptions, and the first
+    comparison has shown that it states no more, so those stay.
     """
     strict_old = Side("OLD", old.rerun(strict=True))
     if not strict_old.is_fully_known:
@@ -82,7 +83,8 @@ def _look_beyond_assumptions(old: Result, new: Result, ports: Ports, found: Find
         needs = [condition for condition in required if all(symbol.kind == "input" for symbol in condition.symbols)]
         assumptions = (*old.request.assumptions, *[parse(to_text(condition)) for condition in needs])
         narrowed = Side("OLD", old.rerun(strict=True, assumptions=assumptions))
-        found.differences += _compared(narrowed, strict_new, ports, trust_rewriting=True).differences
+        differences = _compared(narrowed, strict_new, ports, trust_rewriting=True).differences
+        found.differences += [finding for finding in differences if finding.code != "output_bound"]
     elif not strict.unsettled and not found.unsettled:
         found.assumes = strict.assumes
 

@@ -9,11 +9,11 @@ from symshape.diff.findings import Finding, Findings
 from symshape.diff.joint import Joint
 from symshape.diff.sides import Bounds, Side
 from symshape.errors import listed
-from symshape.expr import Condition, Dim, all_of, any_of, eq, evaluate, ge, ne, to_text, within
+from symshape.expr import Condition, Dim, all_of, any_of, eq, evaluate, ge, ne, symbols_of, to_text, within
 from symshape.ir import Map, Optional, Sequence, Tensor, Value
 from symshape.ir.values import map_dims
 from symshape.result import possible_cases
-from symshape.solver import Sizes
+from symshape.solver import Sizes, with_ancestors
 from symshape.solver.search import tight_extent
 
 
@@ -150,6 +150,8 @@ class _Comparer:
         dims = ((self.old, size.old), (self.new, size.new))
         ends = [None if sizes is None else self._ends_at(side, dim, sizes) for side, dim in dims]
         is_certain = ends[0] is not None and ends[1] is not None and not _may_be_alike(ends[0], ends[1])
+        # A bound that rests on an unknown size may be the very one that the other model has.
+        is_certain &= all(symbol.kind != "unknown" for symbol in with_ancestors(symbols_of(size.old, size.new)))
         finding = Finding("output_bound", size.output, message, joint.example(sizes), *ends)
         self.found.add(finding, is_certain=is_certain and joint.follows_from_inputs(size.when))
         return False

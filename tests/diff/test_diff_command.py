@@ -233,6 +233,17 @@ def test_an_assumption_hides_no_difference(diff):
     assert report["assumes"]
 
 
+def test_a_bound_that_is_lost_with_an_assumption_is_no_difference(diff):
+    loop = """y = Loop(trips, on) <body = b (int64 i, bool going) => (bool again, float[] row) {
+        one = Constant<value_int = 1>() next = Add(i, one) f = Cast<to = 1>(next)
+        again = Less(f, g) row = ReduceSum<keepdims = 0>(x) }>"""
+    start = "s = Shape(x) n = Squeeze(s) g = Cast<to = 1>(n) z = Constant<value_float = 0.0>() on = Less(z, g) "
+    old = graph("float[N] x", f"{start} narrow = Cast<to = 6>(n) trips = Cast<to = 7>(narrow) {loop}")
+    new = graph("float[N] x", f"{start} trips = Identity(n) {loop}")
+    assert codes(diff(old, new)) == ""
+    assert codes(diff(old, new, "--strict")) == "output_bound?"
+
+
 def test_dropping_an_assumption_invents_no_difference(diff):
     lookup = ints("table", 4, 5, 6) + "s = Shape(x) i = Cast<to = {}>(s) y = Gather(table, i)"
     report = diff(*[graph("float[N] x", lookup.format(dtype)) for dtype in (6, 7)])
