@@ -137,6 +137,20 @@ def test_constants_that_overflow_are_not_folded_wrongly(body):
     assert analysis.dtype("y") is not None
 
 
+@pytest.mark.parametrize(
+    "operator, numbers, expected",
+    [
+        ("ReduceSumSquare", "2147483647, 2147483646", None),
+        ("ReduceL1", "-2147483648, 5", None),
+        ("ReduceSumSquare", "-3, 4", (25,)),
+    ],
+)
+def test_the_terms_of_a_sum_do_not_wrap(operator, numbers, expected):
+    analysis = infer(f"() => (y) <int32[2] a = {{{numbers}}}>", f"y = {operator}(a)")
+    assert_holds(analysis)
+    assert expected is None or analysis.values["y"].elements == expected
+
+
 @pytest.mark.parametrize(("number", "followed"), [(2046, True), (2048, False)])
 def test_float16_is_followed_only_where_it_does_not_round(number, followed):
     # From 2048, onnxruntime gives 2050 where rounding each sum would give 2048.

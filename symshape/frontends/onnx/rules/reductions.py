@@ -73,6 +73,9 @@ def _reduce(op: Op, x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
             return reductions.mean(op, x, listed, keepdims)
         if name in _OF_TERMS and x.data:
             how, uses = _OF_TERMS[name]
-            x, name = elementwise.arithmetic(op, how, *[x] * uses), "ReduceSum"
+            terms = elementwise.arithmetic(op, how, *[x] * uses)
+            # A term may wrap on its own, but does not inside onnxruntime's sum.
+            if not any(type(e) is int and term != abs(e) ** uses for e, term in zip(x.data, terms.data or ())):
+                x, name = terms, "ReduceSum"
         return reductions.reduce(op, x, listed, keepdims, _FOLLOWED.get(name, ""))
     return Tensor(x.dtype, (run_time_axes.set_to_one if keepdims else run_time_axes.dropped)(op, x.shape, axes))
