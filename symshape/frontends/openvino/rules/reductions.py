@@ -26,8 +26,6 @@ def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor
     if how in ("sum", "prod") and x.data and "float" in (x.dtype or ""):
         x = x._replace(data=None, span=spans.loosened(x))  # `numerics` follows floats only one operation at a time.
     result = reductions.reduce(op, numerics.without_sentinels(op, x), listed, bool(keep_dims), how)
-    if how in ("max", "min") and x.dtype in ("int32", "int64") and spans.span_of(x).high is None:
-        result = result._replace(span=None, content=None)  # By way of f32, the largest i32 comes out as the least.
     return numerics.in_int32(op, result) if how == "prod" else numerics.in_float32(op, result)
 
 
