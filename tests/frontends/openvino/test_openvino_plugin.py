@@ -59,6 +59,7 @@ def test_the_plugin_gives_one_of_them(name, tmp_path):
         (zeros(to("boolean", N)), None, []),
         (zeros(to("boolean", size_of("0..1"))), "1 if x_0 >= 1 else 0", ["x_0 <= 1"]),
         (zeros(("Abs", ("Concat", N, [-1]))), "x_0, 1", []),
+        (case("NonZero-3", ("RandomUniform-8", [6], 0.0, 1.0, {"output_type": "f32"})), None, []),
         (zeros(("Add", N, [1])), "x_0 + 1", []),
         (zeros(("Add", "i64:1", [1])), "x + 1", ["-2147483649 <= x <= 2147483646"]),
         (zeros(("Multiply", N, [2**20])), "1048576*x_0", ["x_0 <= 2047"]),

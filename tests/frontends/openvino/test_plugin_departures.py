@@ -19,6 +19,7 @@ N, LARGEST = size_of("?"), int32([2**31 - 1, 4])
 AT_LEAST_5 = ("Maximum", "i32:?", int32(5))
 MINUS_X = ("Subtract", uint16(0), "u16:1")
 COUNT = ("ReduceProd", size_of("?,?"), [0], {"keep_dims": True})
+FLOAT_MAXIMUM = ("ReduceMax", to("f32", size_of("?,?")), [0], {"keep_dims": True})
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 SUM = {"reduction": "sum"}
 
@@ -61,6 +62,8 @@ DEPARTURES = {
     "a reduced 7/4*4 is 7": (case("Multiply", ("Divide", ("ReduceMax", "i32:2", [0]), int32(4)), int32(4)),
                              int32([7, 7])),
     "20 over a reduced 5 is 0": (case("Divide", [20], COUNT), ones(5, 1)),
+    "so is 40.0 over a reduced 5.0": (case("Broadcast-3", "1", to("i64", ("Divide", [40.0], FLOAT_MAXIMUM))),
+                                      ones(1), ones(5, 3)),
     "a reduced product is rounded": (case("Multiply", COUNT, [2**24 + 1]), ones(7, 1)),
     "Reshape checks no entry beside a 0": (case("Reshape", "?,?", ("Concat", [0], N), special_zero=True),
                                            ones(2, 3), ones(5)),
@@ -105,6 +108,7 @@ def test_a_requirement_that_the_plugin_ignores_is_marked_so(node, inputs, tmp_pa
     [
         (("Divide", COUNT, [4]), "(x_0*x_1)//4", ["(x_0*x_1) % 4 == 0"]),
         (("Divide", ("Multiply", COUNT, [8]), [4]), "2*x_0*x_1", []),
+        (to("i64", ("Divide", to("f32", COUNT), [4.0])), "(x_0*x_1)//4", []),
         (("Divide", COUNT, ("Add", N, [1])), "(x_0*x_1)//(y_0 + 1)", []),
     ],
 )
@@ -112,12 +116,6 @@ def test_a_quotient_of_a_reduction_keeps_its_formula(count, shape, remainders, t
     analysis = case("Broadcast-3", 0.0, count).infer(tmp_path)
     assert shape_text(analysis, "out") == shape
     assert [each for each in conditions(analysis, "assumes") if "%" in each] == remainders
-
-
-def test_nothing_is_claimed_of_the_coordinates_in_a_random_mask(tmp_path):
-    drawn = ("RandomUniform-8", [6], 0.0, 1.0, {"output_type": "f32"})
-    found = case("NonZero-3", ("Less", drawn, 0.5)).infer(tmp_path)
-    assert (found.max_shape("out"), found.values["out"].element_range) == ((1, 6), None)
 
 
 @pytest.mark.parametrize("kind", ["Abs", "Add", "Divide", "FloorMod", "Maximum", "Multiply", "Power", "Sqrt", "Equal"])

@@ -101,7 +101,7 @@ def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pyt
     # The plugin may round a narrow quotient to nearest: 255/16 is 16. A reduction's kernel makes `c/sum` into `sum/c`.
     if a.dtype in NARROW or 1 in fused:
         return pointwise(op, a, b, auto_broadcast=auto_broadcast)
-    if fused:
+    if fused and a.dtype in dtypes.INTEGER_RANGES:
         how = how._replace(integers=partial(_rounded_quotient, op), span=None)
     elif m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
         how = how._replace(integers=partial(_python_quotient, op))

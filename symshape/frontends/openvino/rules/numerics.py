@@ -16,7 +16,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, minimum, ne, symbols_of, within
 from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules.table import ancestors, is_drawn, is_folded
-from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
+from symshape.ir import Element, Node, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
 from symshape.shapes.context import Context
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
@@ -60,18 +60,27 @@ def on_integers(op: Op, compute: Callable[..., Tensor], *operands: Tensor) -> Te
 
 
 def fused_operands(op: Op, *operands: Tensor) -> list[int]:
-    """The positions of the integer operands that the plugin may never store.
+    """The positions of the operands that the plugin may never store.
 
     It makes arithmetic with constants a part of the reduction before it, in f32, and rounds only the last result.
     """
 
     def may_be_constant(x: Tensor) -> bool:
-        sizes = [each for each in (*(x.dims or ()), *(x.data or ())) if isinstance(each, Expr)]
-        return all(symbol.kind == "unknown" for symbol in symbols_of(*sizes))
+        numbers = [each.numerator if isinstance(each, Real) else each for each in (*(x.dims or ()), *(x.data or ()))]
+        return all(symbol.kind == "unknown" for symbol in symbols_of(*[e for e in numbers if isinstance(e, Expr)]))
 
-    found = operands_from(op.node, "reduction") if operands[0].dtype in dtypes.INTEGER_RANGES else []
+    def is_of_our_kind(node: Node) -> bool:
+        """A conversion between integers and floats ends the fusion."""
+        dtype = getattr(op.frame.values[node.outputs[0]], "dtype", None)
+        return (dtype in dtypes.INTEGER_RANGES) == (operands[0].dtype in dtypes.INTEGER_RANGES)
+
+    found = operands_from(op.node, "reduction")
     found = [at for at in found if all(map(may_be_constant, operands[:at] + operands[at + 1 :]))]
-    return found if found and not is_folded(op) else []
+    if not found or is_folded(op):
+        return []
+    behind = filter(None, ancestors(op, is_of_our_kind))
+    is_cut_off = [not is_of_our_kind(node) for node in behind if node.operator.name.startswith("Reduce")]
+    return [] if is_cut_off and all(is_cut_off) else found
 
 
 def may_exceed_dtype(op: Op, *operands: Tensor) -> bool:

@@ -14,8 +14,7 @@ def nonzero(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
     """A scalar counts as a vector of one."""
     x, dtype = views.view(x, (1,)) if x.dims == () else x, index_dtype(op, output_type)
     if x.dims is not None and isinstance(x.size, int) and is_drawn(op):
-        # Where no input reaches the node, the plugin counts one draw and lists another.
-        return Tensor(dtype, selection.nonzero(op, Tensor(x.dtype, x.dims), dtype).dims)
+        raise NotKnown("of random numbers with a static shape, the CPU plugin may count one draw and list another")
     return selection.nonzero(op, x, dtype)
 
 
