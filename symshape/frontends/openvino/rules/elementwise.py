@@ -79,6 +79,9 @@ def round_(op: Op, x: Tensor, *, mode: str = "half_to_even") -> Tensor:
 @elementwise_rule(*_BINARY)
 def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = _BINARY[op.node.operator.name]
+    if how is elementwise.SUB and "uint" in (a.dtype or "") and 1 in numerics.fused_operands(op, a, b):
+        # A reduction's kernel makes `c - sum` into `sum - c`.
+        return pointwise(op, a, b, auto_broadcast=auto_broadcast)
     result = numerics.arithmetic(op, how, a, _aligned(op, a, b, auto_broadcast))
     return numerics.in_float32(op, result) if how is elementwise.POW else result
 

@@ -90,9 +90,15 @@ def may_exceed_dtype(op: Op, *operands: Tensor) -> bool:
         """It stands for what a rule could not tell."""
         return symbol.kind == "unknown" or (symbol.kind != "input" and op.is_element(symbol))
 
-    fractions = operands_from(op.node, "fraction")
+    def is_unstored(at: int, x: Tensor) -> bool:
+        """Inside a fused kernel, a byte has 32 bits and an integer may have a fraction."""
+        makers = ancestors(op, lambda node: False) if x.dtype in ("int8", "uint8") else ()
+        if any(node is not None and node.operator.name in _FUSED for node in makers):
+            return True
+        return at in operands_from(op.node, "fraction") and x.dtype in dtypes.INTEGER_RANGES
+
     for at, x in enumerate(operands):
-        if x.dtype in _EMULATED or (at in fractions and x.dtype in dtypes.INTEGER_RANGES):
+        if x.dtype in _EMULATED or is_unstored(at, x):
             low, high, *_ = spans.loosened(x) or (None, None)
             if low is None or high is None or any(map(is_doubtful, symbols_of(low, high))):
                 return True
