@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass
+from itertools import chain
 
 from .formulas import Formula, formula
 
@@ -153,7 +154,7 @@ class Oracle:
     def solve(self, name, claims, sizes):
         """Bind `name` unless several sizes explain the run. Where none does, bind one that shows the violation."""
         known = {*sizes, name}
-        checks = [c.formula for c in self.conditions if name in c.formula.symbols and c.formula.symbols <= known]
+        checks = [c for c in self.conditions if name in c.formula.symbols and c.formula.symbols <= known]
         trial, fitting, admitted = dict(sizes), [], []
         # A remainder or a clamp may take the same value again far away; a plain polynomial does not.
         is_plain = any(set(claim.text).isdisjoint("%/(") and " if " not in claim.text for claim, _ in claims)
@@ -163,13 +164,16 @@ class Oracle:
                 break
             if all(claim(trial) == seen for claim, seen in claims):
                 fitting.append(size)
-                if all(check(trial) for check in checks):
+                if all(check.formula(trial) for check in checks):
                     admitted.append(size)
                     if len(admitted) > 1:
                         return False
         if not admitted and any(abs(seen) > SEARCHED[-1] // 4 or seen < -10 for _, seen in claims):
             return False
-        sizes[name] = [*admitted, *fitting, 0][0]
+        # A run that fails may break a requirement at every size that fits. That is no reason to break a bound too.
+        certain = [check.formula for check in checks if check.kind != "requirement"]
+        possible = (size for size in fitting if all(check({**sizes, name: size}) for check in certain))
+        sizes[name] = next(chain(admitted, possible, fitting), 0)
         return True
 
     def born_at(self, nodes):
