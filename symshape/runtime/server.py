@@ -6,6 +6,7 @@ a class `Session(model)`, whose `run(feeds, seconds)` gives the results or raise
 
 from __future__ import annotations
 
+import faulthandler
 import os
 import pickle
 import runpy
@@ -13,6 +14,9 @@ import sys
 import threading
 from queue import SimpleQueue
 from typing import Any
+
+# A runtime may hang where it cannot be timed, as in loading. After so many times a run's limit, the process ends.
+_PATIENCE = 10
 
 
 def _listen(requests: SimpleQueue[Any]) -> None:
@@ -37,6 +41,7 @@ def serve(session_file: str) -> None:
             sessions.pop(old, None)
             last_feeds.pop(old, None)
         feeds = last_feeds[key] = feeds | {name: last_feeds[key][name] for name in unchanged}
+        faulthandler.dump_traceback_later(_PATIENCE * seconds, exit=True)  # Unlike a timer, it needs no GIL.
         try:
             if model is not None:
                 sessions[key] = new_session(model)
@@ -45,6 +50,7 @@ def serve(session_file: str) -> None:
             reply = "timeout", str(error)
         except Exception as error:
             reply = "failed" if key in sessions else "unloadable", str(error)
+        faulthandler.cancel_dump_traceback_later()
         pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
