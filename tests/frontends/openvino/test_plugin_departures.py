@@ -47,6 +47,7 @@ DEPARTURES = {
     "Relu is negative": (case("Relu", "i32:?"), LARGEST),
     "Round is negative": (case("Round-5", AT_LEAST_5, mode="half_away_from_zero"), LARGEST),
     "Clamp stays in 32 bits": (case("Clamp", "i64:?", min=2**32, max=2**33), int64([1])),
+    "so does Convert": (widened(("Minimum", "?", -(2.0**40))), ones(2)),
     "Clamp wraps its limit": (case("Clamp", "u16:?", min=70000, max=70000), uint16([1])),
     "Pad rounds its filler": (case("Pad-12", N, [1], [0], 2**24 + 1, pad_mode="constant"), ones(3)),
     "FloorMod rounds its divisor": (case("FloorMod", ("Negative", N), [2**24 + 3]), ones(1)),

@@ -202,7 +202,11 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
 
 
 def _as_run(op: Op, x: Tensor) -> Tensor:
-    """The plugin runs f64 as f32, which may round an element past the end of its span."""
+    """The plugin runs f64 as f32 and i64 as i32, which may move an element past the end of its span."""
+    if x.span and x.dtype in dtypes.INTEGER_RANGES:
+        low, high, *_ = x.span
+        if (isinstance(low, int) and low > _INT32[1]) or (isinstance(high, int) and high < _INT32[0]):
+            return x._replace(span=None, content=None)
     return x._replace(span=spans.fitted(op, x.span, "float32")) if x.dtype == "float64" and x.span else x
 
 
