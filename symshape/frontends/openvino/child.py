@@ -23,14 +23,23 @@ class Session:
         model = _CORE.read_model(xml, openvino.Tensor(self._weights, shared_memory=True))
         # Layers are known by name, which compiling may change; it keeps the order of inputs and outputs.
         self._inputs = [each.friendly_name for each in model.get_parameters()]
-        self._outputs = [each.friendly_name for each in model.get_results()]
+        self._outputs = {each.friendly_name: each.get_output_partial_shape(0) for each in model.get_results()}
         self._compiled = _CORE.compile_model(model, "CPU", _SETTINGS)
 
-    def run(self, feeds: dict[str, Any], seconds: float) -> dict[str, Any]:
+    def run(self, feeds: dict[str, Any], seconds: float) -> tuple[dict[str, Any], list[str]]:
+        """The outputs, and the names of those that were displaced."""
         # On one thread `infer` swallows errors and hands back stale outputs, which waiting does not.
         self._request = request = self._compiled.create_infer_request()
         request.start_async([feeds[name] for name in self._inputs])
         if not request.wait_for(int(seconds * 1000)):
             raise TimeoutError  # A node that hangs cannot be cancelled, so the parent ends this process.
         request.wait()
-        return {name: request.get_output_tensor(at).data.copy() for at, name in enumerate(self._outputs)}
+        values = {name: request.get_output_tensor(at).data.copy() for at, name in enumerate(self._outputs)}
+        return values, self._displaced(values)
+
+    def _displaced(self, values: dict[str, Any]) -> list[str]:
+        """A rotary embedding of part of an axis is fused with the Concat after it, and shows that node's result."""
+        shapes = {name: openvino.PartialShape(list(value.shape)) for name, value in values.items()}
+        misshapen = [name for name, shape in shapes.items() if not self._outputs[name].compatible(shape)]
+        kernels = self._compiled.get_runtime_model().get_ops() if misshapen else ()
+        return misshapen if any(kernel.rt_info["layerType"].value == "RoPE" for kernel in kernels) else []

@@ -27,6 +27,7 @@ _SOURCE_LOCATION = re.compile(r"(?:Caught exception: )?(?:Exception from|Check '
 # OpenVINO hands narrower types to numpy as bytes, or as some other type of the same width.
 _SHOWN = re.compile(r"bool|float(16|32|64)|u?int(8|16|32|64)|string")
 _SATURATED = "the CPU plugin holds int64 in 32 bits, so values that reach those limits were not compared"
+_DISPLACED = "the CPU plugin fused a rotary embedding and showed another value in its place, which was not compared"
 
 _SERVER = Server("OpenVINO", Path(__file__).with_name("child.py"))
 
@@ -66,12 +67,15 @@ class OpenVinoRuntime:
             # A compiled model keeps the shapes of a run that broke off, so the next run gets a new one.
             self._session = RemoteSession(_SERVER, self._model)
             raise self._error(status, result)
+        outputs, displaced = result
         for name, layer in self._shown.items():
-            values[name] = result[layer]
-            if not ((self._has_sentinels or name in self._folded) and _is_saturated(values[name])):
+            values[name] = outputs[layer]
+            if layer in displaced and name not in self._graph.outputs:
+                self._note(_DISPLACED)
+            elif (self._has_sentinels or name in self._folded) and _is_saturated(values[name]):
+                self._note(_SATURATED)
+            else:
                 observer.value(name, values[name])
-            elif _SATURATED not in self.notes:
-                self.notes.append(_SATURATED)
         for name in self._fed:
             if values[name].dtype.kind in "iu" and (values[name] != values[name].astype(np.int32)).any():
                 observer.undefined(UndefinedError(name, "Parameter", "the CPU plugin holds integers in 32 bits"))
@@ -79,6 +83,10 @@ class OpenVinoRuntime:
             if why := _undefined_result(node, values):
                 observer.undefined(UndefinedError(node.name, node.operator.name, why))
         return {name: values[name] for name in self._graph.outputs if name in values}
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
     def _error(self, status: str, message: str) -> ExecutionError:
         names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]

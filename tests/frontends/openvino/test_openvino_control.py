@@ -150,10 +150,10 @@ def test_a_run_in_which_the_plugin_loses_what_an_if_hands_on_is_set_aside(tmp_pa
     run = RemoteSession.run
 
     def with_stale_bytes(session, feeds):
-        status, results = run(session, feeds)
+        status, (results, displaced) = run(session, feeds)
         for name in list(results)[-2:]:  # Those of the If and the Convert.
             results[name].view(np.uint8)[:] = 109
-        return status, results
+        return status, (results, displaced)
 
     monkeypatch.setattr(RemoteSession, "run", with_stale_bytes)
     assert "unwritten" in str(check_at(analysis, [3]).error)

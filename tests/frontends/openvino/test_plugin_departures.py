@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from numpy import int8, int16, int32, int64, uint8, uint16
 
+import symshape
 from symshape.frontends.openvino.rules import RULES
 from symshape.frontends.openvino.rules.table import _FOLDS_EXCEPT
 from tests.frontends.openvino.ir_text import shape_text
 from tests.frontends.openvino.operator_cases import NAMES, case, ones, resizing, size_of, to
 from tests.random_graphs.openvino_trial import only_outputs_shown
-from tests.texts import conditions
+from tests.texts import conditions, parsed
 
 openvino = pytest.importorskip("openvino")
 
@@ -128,3 +129,19 @@ def test_what_we_take_to_be_folded_is_folded(kind, tmp_path):
         node = case(kind, *[np.array([3], dtype)] * (1 if kind in ("Abs", "Sqrt") else 2))
         ran = openvino.Core().compile_model(node.save(tmp_path), "CPU").get_runtime_model().get_ops()
         assert {each.get_rt_info()["layerType"].astype(str) for each in ran} <= {"Const", "Convert", "Output"}, dtype
+
+
+def test_a_value_that_a_fused_rotary_embedding_displaces_is_not_compared():
+    model = parsed("""g (float[B, 2, S, 8] x, float[1, 1, S, 4] cos, float[1, 1, S, 4] sin) => (float[] y)
+    <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] last = {3}, int64[1] four = {4},
+     int64[1] end = {9223372036854775807}> {
+        turned = Slice(x, zero, four, last, one)  rest = Slice(x, four, end, last, one)
+        low = Slice(turned, zero, two, last, one)  high = Slice(turned, two, end, last, one)
+        minus = Neg(high)  swapped = Concat<axis = -1>(minus, low)
+        a = Mul(turned, cos)  b = Mul(swapped, sin)  rotated = Add(a, b)
+        y = Concat<axis = -1>(rotated, rest)
+    }""")
+    analysis = symshape.infer(openvino.Core().read_model(model.SerializeToString(), b""))
+    angles = np.ones((1, 1, 3, 4), np.float32)
+    check = analysis.check({"x": np.ones((1, 2, 3, 8), np.float32), "cos": angles, "sin": angles})
+    assert check.ok and any("rotary" in note for note in check.notes)
