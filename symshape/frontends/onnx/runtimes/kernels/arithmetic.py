@@ -30,7 +30,7 @@ def gelu(x: Array, *, approximate: str = "none") -> Array:
         gate = np.tanh(math.sqrt(2 / math.pi) * (wide + 0.044715 * wide * wide * wide))
     else:
         gate = erf(np.asarray(wide / math.sqrt(2)))
-    return np.asarray(wide * (1 + gate) / 2, x.dtype)
+    return np.asarray(wide * ((1 + gate) / 2), x.dtype)
 
 
 @kernel("Sigmoid")
