@@ -145,6 +145,11 @@ def test_a_bound_on_a_min_or_a_max_holds_though_it_bounds_no_argument(fact, size
     assert scope.extent(parse(size).dim(scope.pool.symbols)) == extent
 
 
+def test_bounds_that_square_each_other_stop_growing():
+    scope = scope_with("H >= 2", "H > W*W", "W > H*H")
+    assert 2 < scope.least(scope.pool.symbols["H"].expr) < 2**5000
+
+
 def test_a_count_of_nothing_is_zero():
     scope = scope_with()
     Symbol(scope.pool, "m", 0, parse("H*W").dim(scope.pool.symbols), "data")

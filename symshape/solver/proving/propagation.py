@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _LARGEST_BISECTED = 12
 _FARTHEST = 2**64
+# `a > b*b` and `b > a*a` raise each other's bound for ever, and each step doubles its digits.
+_LARGEST_END = 2**1024
 
 
 def narrowed_ranges(scope: Scope, relation: Expr, symbols: list[Symbol]) -> Iterator[Condition]:
@@ -30,8 +32,9 @@ def narrowed_ranges(scope: Scope, relation: Expr, symbols: list[Symbol]) -> Iter
             low, high = old[0], _bisected(scope, relation, symbol)
         else:
             continue
-        if low > old[0] or high < old[1]:
-            yield within(symbol.expr, finite(low) if low > old[0] else None, finite(high) if high < old[1] else None)
+        rises, falls = old[0] < low <= _LARGEST_END, old[1] > high >= -_LARGEST_END
+        if rises or falls:
+            yield within(symbol.expr, finite(low) if rises else None, finite(high) if falls else None)
 
 
 def _solved(slope: Interval, rest: End, x: Interval) -> Interval:
