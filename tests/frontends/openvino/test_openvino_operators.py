@@ -63,7 +63,7 @@ def test_elements_are_followed(node, elements, tmp_path):
 @pytest.mark.parametrize(
     ("node", "requires", "assumes"),
     [
-        (CASES["gather"], [], []),
+        (CASES["gather"], [], ["x_0 >= 1 or y_0 == 0"]),
         (CASES["squeeze"], [], ["x_1 == 1"]),
         (CASES["conv, valid"], ["x_2 >= 2"], []),
         (CASES["conv"], ["x_2 >= 2"], []),

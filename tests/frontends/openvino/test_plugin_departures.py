@@ -31,6 +31,8 @@ def widened(x):
 
 # Each name says what the plugin gives. After the node come its inputs.
 DEPARTURES = {
+    "a computed 0 beside an empty axis that stays is a -1": (
+        case("Reshape", "?,?,2", ("Concat", [0], size_of("?")), special_zero=True), ones(0, 3, 2), ones(0)),
     "255/16 is 16": (case("Divide", "u8:?", uint8(16)), uint8([255])),
     "a product of constant bytes saturates": (case("Multiply", int8([64]), int8([127])),),
     "an i16 product keeps 32 bits": (case("Less", ("Multiply", int16([300]), int16([300])), int16(30000)),),
@@ -129,6 +131,10 @@ def test_what_we_take_to_be_folded_is_folded(kind, tmp_path):
         node = case(kind, *[np.array([3], dtype)] * (1 if kind in ("Abs", "Sqrt") else 2))
         ran = openvino.Core().compile_model(node.save(tmp_path), "CPU").get_runtime_model().get_ops()
         assert {each.get_rt_info()["layerType"].astype(str) for each in ran} <= {"Const", "Convert", "Output"}, dtype
+
+
+def test_a_gathered_axis_is_assumed_not_to_be_empty(tmp_path):
+    assert conditions(case("Gather-8", "?,?", 0, 1).infer(tmp_path), "assumes") == ["x_1 >= 1"]
 
 
 def test_a_value_that_a_fused_rotary_embedding_displaces_is_not_compared():

@@ -23,6 +23,8 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
         op.fail(f"batch_dims cannot be {batch_dims} with axis {at} and {indices}")
     if x.rank > 2 and indices.rank and x.shape[at] == 1 and _adds_axis(op, at, x.rank):
         raise NotKnown("OpenVINO may drop an Unsqueeze together with a Gather along the new axis")
+    # An empty axis leaves the output unwritten, and then not even two equal nodes give the same.
+    _is_not_skipped(op, Tensor(x.dtype, (x.shape[at],)), indices)
     if batch:
         return Tensor(x.dtype, (*x.shape[:at], *indices.shape[batch:], *x.shape[at + 1 :]))
     return take(op, x, indices, at, wraps=op.version >= 8)

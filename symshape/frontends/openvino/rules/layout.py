@@ -26,9 +26,10 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
     if x.dims is not None and _may_become_minus_one(op, x.dims, entries):
         # Where the other entries are numbers, a 0 that copied a dim could only give the same shape or fail.
         special_zero = special_zero and sum(not isinstance(entry, int) or entry == 0 for entry in entries) > 1
-        if not op.assume(
-            eq(product(entries), x.size), "OpenVINO may replace the one computed entry with -1, unchecked"
-        ):
+        # A -1 is solved without the dims that stay, so a 0 among those excuses nothing.
+        stay = {at for at, (entry, dim) in enumerate(zip(entries, x.dims)) if entry == op.simplify(dim)}
+        new, old = (product([dim for at, dim in enumerate(dims) if at not in stay]) for dims in (entries, x.dims))
+        if not op.assume(eq(new, old), "OpenVINO may replace the one computed entry with -1, unchecked"):
             return _roughly_reshaped(op, x, entries)
     if x.dims is not None and not op.proves(ge(x.size, 1)):
         if not all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries):
