@@ -98,8 +98,11 @@ class Oracle:
                 if condition.kind == "assumption":
                     return Verdict(False, [], sizes)
                 violations.append(Violation(condition.kind, f"{condition.formula.text} is false at {sizes}", symbols))
+        # A hidden symbol that breaks a requirement was given just one of the sizes that fit.
+        shown = {claim.text for _, _, claim, _ in equations}.union(outer_sizes)
+        doubtful = {name for each in violations if each.kind == "requirement" for name in each.symbols} - shown
         for child in frame.children:
-            verdict = self.judge(child, sizes)
+            verdict = self.judge(child, {name: size for name, size in sizes.items() if name not in doubtful})
             if not verdict.admitted:
                 return verdict
             violations += verdict.violations
@@ -158,7 +161,9 @@ class Oracle:
         trial, fitting, admitted = dict(sizes), [], []
         # A remainder or a clamp may take the same value again far away; a plain polynomial does not.
         is_plain = any(set(claim.text).isdisjoint("%/(") and " if " not in claim.text for claim, _ in claims)
-        for size in SEARCHED:
+        lower = formula(self.report["symbols"].get(name, {}).get("lower") or "0")
+        least = (lower(sizes) or 0) if lower.symbols <= sizes.keys() else 0
+        for size in chain(SEARCHED, range(least, least + SEARCHED[-1]) if least > SEARCHED[-1] else ()):
             trial[name] = size
             if size == 40 and admitted and is_plain:
                 break
