@@ -81,6 +81,11 @@ def test_what_runtimes_compute_differently_is_not_folded(constants, node, stays)
     assert left.op_type == (node.split("(")[0] if stays else "Constant")
 
 
+def test_a_folded_gelu_of_a_large_float_stays_finite():
+    (left,) = symshape.simplify(parsed(20, "(y) <float[1] a = {3e38}> { y = Gelu(a) }")).graph.node
+    assert onnx.numpy_helper.to_array(left.attribute[0].t) == pytest.approx([3e38])
+
+
 @pytest.mark.parametrize("name", CALLS)
 def test_inlining_keeps_the_names_of_inputs_and_outputs(name):
     graph = symshape.simplify(parsed(18, CALLS[name])).graph
