@@ -133,6 +133,13 @@ def test_what_we_take_to_be_folded_is_folded(kind, tmp_path):
         assert {each.get_rt_info()["layerType"].astype(str) for each in ran} <= {"Const", "Convert", "Output"}, dtype
 
 
+def test_a_broadcast_that_the_plugin_may_skip_has_no_shape():
+    text = "g (float[1, 3] x) => (float[K, 3] y) <int64[2] c = {0, 1}> { y = Expand(x, c) }"
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    assert analysis.values["y"].shape is None
+    assert any("may skip a Broadcast" in note.message for note in analysis.notes)
+
+
 def test_a_gathered_axis_is_assumed_not_to_be_empty(tmp_path):
     assert conditions(case("Gather-8", "?,?", 0, 1).infer(tmp_path), "assumes") == ["x_1 >= 1"]
 
