@@ -24,7 +24,7 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
     if x.rank > 2 and indices.rank and x.shape[at] == 1 and _adds_axis(op, at, x.rank):
         raise NotKnown("OpenVINO may drop an Unsqueeze together with a Gather along the new axis")
     # An empty axis leaves the output unwritten, and then not even two equal nodes give the same.
-    _is_not_skipped(op, Tensor(x.dtype, (x.shape[at],)), indices)
+    _assume_not_skipped(op, Tensor(x.dtype, (x.shape[at],)), indices)
     if batch:
         return Tensor(x.dtype, (*x.shape[:at], *indices.shape[batch:], *x.shape[at + 1 :]))
     return take(op, x, indices, at, wraps=op.version >= 8)
@@ -32,7 +32,7 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
 
 @rule("GatherElements", lookups=(Lookup(axis="axis"),))
 def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
-    if not _is_not_skipped(op, x, indices):
+    if not _assume_not_skipped(op, x, indices):
         return Tensor(x.dtype, indices.dims)
     return indexing.gather_elements(op, x, indices, axis)
 
@@ -41,7 +41,7 @@ def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Ten
 def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     depth = indexing.index_depth(op, x, indices, batch_dims)
     op.require_shape(x.shape[:batch_dims], indices.shape[:batch_dims], "data and indices must have the same batch")
-    if _is_not_skipped(op, x, indices):
+    if _assume_not_skipped(op, x, indices):
         found = indexing.gather_nd(op, x, indices, batch_dims)
     else:
         found = Tensor(x.dtype, (*indices.shape[:-1], *x.shape[batch_dims + depth :]))
@@ -52,7 +52,7 @@ def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Ten
 
 @rule("ScatterUpdate", identifies=True, lookups=(Lookup(),))
 def scatter_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor) -> Tensor:
-    if not _is_constant(axis) or not _is_not_skipped(op, x, indices) or not _is_not_skipped(op, x, updates):
+    if not _is_constant(axis) or not _assume_not_skipped(op, x, indices) or not _assume_not_skipped(op, x, updates):
         return Tensor(x.dtype, x.dims)
     return indexing.scatter(op, x, indices, updates, axis_of(op, axis, x.rank), None)
 
@@ -62,7 +62,7 @@ def scatter_elements_update(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor, *, reduction: str = "none", use_init_val: int = 1
 ) -> Tensor:
     combiner = _combiner(op, reduction)
-    if not _is_constant(axis) or not _is_not_skipped(op, x, indices):
+    if not _is_constant(axis) or not _assume_not_skipped(op, x, indices):
         return Tensor(x.dtype, x.dims)
 
     def scattered(x: Tensor, updates: Tensor) -> Tensor:
@@ -77,7 +77,7 @@ def scatter_elements_update(
 @rule("ScatterNDUpdate", identifies=True, lookups=(Lookup(),))
 def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
     combiner = _combiner(op, reduction)
-    if not _is_not_skipped(op, x, indices):
+    if not _assume_not_skipped(op, x, indices):
         return Tensor(x.dtype, x.dims)
     if updates.dims == (1,) and indices.dims == (x.rank,):
         updates = views.view(updates, ())
@@ -135,7 +135,7 @@ def _adds_axis(op: Op, axis: int, rank: int) -> bool:
     return op.frame.values[node.inputs[1]].data in ((axis,), (axis - rank,))
 
 
-def _is_not_skipped(op: Op, x: Tensor, indices: Tensor) -> bool:
+def _assume_not_skipped(op: Op, x: Tensor, indices: Tensor) -> bool:
     """OpenVINO skips a node whose data is empty, so it is only otherwise that an index out of range fails."""
     if x.dims is None or indices.dims is None:
         return False
