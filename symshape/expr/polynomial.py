@@ -6,7 +6,6 @@ analysis and dies with it, which keeps long-lived processes flat and threads apa
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from operator import attrgetter
 from typing import Any, NoReturn, TypeAlias, TypeVar
@@ -18,7 +17,6 @@ _T = TypeVar("_T")
 
 _order = attrgetter("order")
 _age = attrgetter("age")
-_LONG = 8
 
 
 class Pool:
@@ -113,8 +111,6 @@ class Expr:
         self._fingerprint: int | None = None
         self._negated: Expr | None = None
         symbols, others, size = self.top.symbols, [], 0
-        if len(terms) > _LONG and (rest := pool.interned.get((terms[1:], const))) is not None:
-            terms, others, size = terms[:1], [rest.symbols], rest.size  # A sum that grows is not walked again.
         for monomial, _ in terms:
             for atom in monomial:
                 size += atom.size
@@ -188,9 +184,6 @@ class Expr:
         return self.pool.intern(Expr._times, self, other) if isinstance(other, Expr) else NotImplemented
 
     def _times(self, other: Expr) -> Dim:
-        if len(self.terms) == len(other.terms) == 1 and not (self.const or other.const):
-            (left, a), (right, b) = self.terms[0], other.terms[0]
-            return intern_terms(self.pool, ((tuple(sorted(left + right, key=_order, reverse=True)), a * b),), 0)
         total: dict[Monomial, int] = {}
         for left, a in all_terms(self):
             for right, b in all_terms(other):
@@ -221,31 +214,11 @@ class Expr:
         return to_text(self)
 
     def _plus(self, other: Expr, sign: int) -> Dim:
-        const = self.const + sign * other.const
-        if sign < 0 and other.terms == self.terms[(extra := len(self.terms) - len(other.terms)) :]:
-            terms = self.terms[:extra]
-        elif len(other.terms) == 1:
-            monomial, coefficient = other.terms[0]
-            terms = _with_term(self.terms, monomial, sign * coefficient)
-        elif len(self.terms) == 1:
-            terms = _with_term(other.terms if sign > 0 else (-other).terms, *self.terms[0])
-        else:
-            total = dict(self.terms)
-            for monomial, coefficient in other.terms:
-                total[monomial] = total.get(monomial, 0) + sign * coefficient
-            total[()] = const
-            return from_terms(self.pool, total)
-        return intern_terms(self.pool, terms, const) if terms else const
-
-
-def _with_term(terms: Terms, monomial: Monomial, coefficient: int) -> Terms:
-    """The terms with one more added in its place, which spares sorting them again."""
-    order = _term_order((monomial, 0))
-    at = bisect_left(terms, True, key=lambda term: _term_order(term) <= order)
-    if at < len(terms) and terms[at][0] == monomial:
-        coefficient += terms[at][1]
-        return terms[:at] + (((monomial, coefficient),) if coefficient else ()) + terms[at + 1 :]
-    return (*terms[:at], (monomial, coefficient), *terms[at:])
+        total = dict(self.terms)
+        for monomial, coefficient in other.terms:
+            total[monomial] = total.get(monomial, 0) + sign * coefficient
+        total[()] = self.const + sign * other.const
+        return from_terms(self.pool, total)
 
 
 def all_terms(dim: Dim) -> Terms:

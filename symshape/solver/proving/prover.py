@@ -15,7 +15,7 @@ from symshape.expr import Atom, Dim, Expr, Extremum, FloorDiv, Select, Symbol, e
 from symshape.expr.polynomial import all_terms, from_terms, intern_terms
 from symshape.solver.bounds.ratios import largest_quotient
 from symshape.solver.intervals import End, ceil_over, finite, plus, times
-from symshape.solver.proving.ranges import FEW_TERMS, interval_is_exact
+from symshape.solver.proving.ranges import interval_is_exact
 
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
@@ -27,6 +27,7 @@ _DEEPEST = 60
 # A detour is a relation that brings in a younger atom than it cancels. Each multiplies the paths to search.
 _MOST_DETOURS = 2
 _DETOUR_STEPS = 16
+_FEW_TERMS = 4  # With more terms than this, the symbols that have one bound are eliminated together.
 LONG_SUM = 8  # With more terms than this, it pays to take a sum in bulk.
 
 
@@ -72,7 +73,7 @@ class Search:
         return best
 
     def _bounds(self, scope: Scope, expr: Expr, goal: End, detours: int) -> Iterator[End]:
-        if len(expr.terms) > FEW_TERMS and (shorter := _without_simple_symbols(scope, expr)) is not expr:
+        if len(expr.terms) > _FEW_TERMS and (shorter := _without_simple_symbols(scope, expr)) is not expr:
             yield -inf if shorter is None else self.least(scope, shorter, goal, detours)
             return
         atom = expr.top

@@ -13,8 +13,6 @@ from symshape.solver.intervals import End, Interval, divide, hull, meet, multipl
 if TYPE_CHECKING:
     from symshape.solver.scope import Scope
 
-FEW_TERMS = 4
-
 
 def interval_of(scope: Scope, expr: Expr) -> Interval:
     if (atom := expr.atom) is not None:
@@ -22,9 +20,6 @@ def interval_of(scope: Scope, expr: Expr) -> Interval:
         if expr in scope.ranges:
             found = meet(found, scope.ranges[expr])
         return _aligned(found, *scope.congruences[atom]) if atom in scope.congruences else found
-    if len(expr.terms) > FEW_TERMS and expr.terms[0][1] < 0:
-        low, high = scope.interval(-expr)  # A long sum is usually asked about from both sides.
-        return -high, -low
     least: End = expr.const
     most: End = expr.const
     known = scope.intervals

@@ -52,7 +52,7 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
     if isinstance(atom, Symbol) and atom not in scope.replacements:
         low, high = scope.interval(expr)
         return low if low == high and isinstance(low, int) else expr
-    result = _simplify_atom(scope, atom) if atom else _with_simple_atoms(scope, expr)
+    result = _simplify_atom(scope, atom) if atom else map_atoms(expr, lambda part: scope.simplify(part.expr))
     if isinstance(result, Expr) and len(result.terms) > 1 and result.size > len(result.symbols):
         result = min([with_quotients_merged(result), *with_extrema_merged(result)], key=size_of)
     if scope.congruences and isinstance(result, Expr) and (tied := result.symbols & scope.congruences.keys()):
@@ -63,15 +63,6 @@ def simplify_expr(scope: Scope, expr: Expr) -> Dim:
                 result = min(result, divide(result, zero)[1], key=_cost)
     low, high = scope.interval(result)
     return low if low == high and isinstance(low, int) else result
-
-
-def _with_simple_atoms(scope: Scope, expr: Expr) -> Dim:
-    simplify = scope.simplify
-    for monomial, _ in expr.terms:
-        for atom in monomial:
-            if simplify(atom.expr) is not atom.expr:
-                return map_atoms(expr, lambda part: simplify(part.expr))
-    return expr
 
 
 def has_too_many_cases(condition: Predicate) -> bool:
