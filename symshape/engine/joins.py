@@ -8,7 +8,6 @@ from typing import NamedTuple
 from symshape.engine.frame import OpenFrame
 from symshape.engine.nesting import close_frame, open_frame
 from symshape.engine.op import Op
-from symshape.engine.safe_division import is_defined
 from symshape.expr import Condition, Dim, Expr, all_of, eq, implies, maximum, negate, select, size_of
 from symshape.ir import UNKNOWN, Axis, Element, Graph, Optional, Span, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
@@ -72,7 +71,7 @@ def _require_what_all_need(op: Op, outcomes: list[_Outcome]) -> None:
         for claim in frame.claims:
             if claim.kind == "requirement" and claim.learned and not frame.has_locals(claim.condition):
                 others = (other.frame.scope for other in outcomes if other.frame is not frame)
-                if all(scope.proves(claim.condition) and is_defined(scope, claim.condition) for scope in others):
+                if all(scope.proves(claim.condition) and scope.is_defined(claim.condition) for scope in others):
                     op.state("requirement", claim.condition, claim.why, place=claim.place)
 
 
@@ -156,7 +155,7 @@ class _Joiner:
         outer = [dim for frame, dim in zip(self.frames, dims) if not frame.has_locals(dim)]
         for candidate in sorted(dict.fromkeys(outer), key=size_of):
             if all(
-                dim == candidate or (frame.scope.equal(candidate, dim) and is_defined(frame.scope, candidate))
+                dim == candidate or (frame.scope.equal(candidate, dim) and frame.scope.is_defined(candidate))
                 for frame, dim in zip(self.frames, dims)
             ):
                 return candidate

@@ -2,15 +2,9 @@
 
 from __future__ import annotations
 
-from symshape.expr import Atom, Condition, Dim, FloorDiv, floordiv, ge, maximum, ne, select
-from symshape.expr.conditions import divisors
+from symshape.expr import Atom, Dim, FloorDiv, floordiv, ge, maximum, ne, select
 from symshape.expr.evaluation import map_atoms, map_operands
 from symshape.solver import Scope
-
-
-def is_defined(scope: Scope, item: Dim | Condition) -> bool:
-    """Whether the formula is proved not to divide by zero."""
-    return all(scope.proves(ne(divisor, 0)) for divisor in divisors(item))
 
 
 def with_safe_divisors(scope: Scope, dim: Dim) -> Dim:
@@ -24,4 +18,4 @@ def with_safe_divisors(scope: Scope, dim: Dim) -> Dim:
             divisor = maximum(divisor, 1) if scope.proves(ge(divisor, 0)) else select(nonzero, divisor, 1)
         return floordiv(with_safe_divisors(scope, atom.numerator), divisor)
 
-    return dim if isinstance(dim, int) or is_defined(scope, dim) else map_atoms(dim, change)
+    return dim if isinstance(dim, int) or scope.is_defined(dim) else map_atoms(dim, change)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from math import inf
 
-from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol
-from symshape.expr.conditions import form_of
+from symshape.expr import Atom, Condition, Dim, Expr, Pool, Predicate, Symbol, ne
+from symshape.expr.conditions import divisors, form_of
 from symshape.solver.bounds.clauses import least_by_clauses
 from symshape.solver.index import EVERY_ITEM, Index
 from symshape.solver.intervals import End, Interval, finite
@@ -116,6 +116,10 @@ class Scope:
             return True
         gap = self.simplify(a - b)
         return self.at_least(gap, 0) and self.at_most(gap, 0)
+
+    def is_defined(self, item: Dim | Condition) -> bool:
+        """Whether the formula is proved not to divide by zero."""
+        return all(self.proves(ne(divisor, 0)) for divisor in divisors(item))
 
     def at_least(self, dim: Dim, bound: int) -> bool:
         """Whether a simplified `dim` is proved never to be below `bound`."""

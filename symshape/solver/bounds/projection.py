@@ -16,11 +16,9 @@ from symshape.expr import (
     floordiv,
     maximum,
     minimum,
-    ne,
     select,
     symbols_of,
 )
-from symshape.expr.conditions import divisors
 from symshape.solver.intervals import finite
 from symshape.solver.scope import Scope
 
@@ -73,8 +71,7 @@ class _Projection:
             if not any(map(self.unwanted, atom.condition.symbols)):
                 return select(atom.condition, then, otherwise)
             # The condition may be all that keeps an arm from dividing by zero.
-            safe = all(self.scope.proves(ne(divisor, 0)) for divisor in divisors(then) + divisors(otherwise))
-            return maximum(then, otherwise) if safe else None
+            return maximum(then, otherwise) if all(map(self.scope.is_defined, (then, otherwise))) else None
         if isinstance(atom, Extremum):
             bounds = [at(arg) for arg in atom.args]
             return _smallest(bounds) if sign == -atom.sign else _largest(bounds)

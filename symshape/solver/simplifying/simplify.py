@@ -32,7 +32,7 @@ from symshape.expr import (
 )
 from symshape.expr.atoms import extremum
 from symshape.expr.cases import replace_atom
-from symshape.expr.conditions import Junction, atoms_within, divisors, junction
+from symshape.expr.conditions import Junction, atoms_within, junction
 from symshape.expr.division import divide
 from symshape.expr.evaluation import map_atoms
 from symshape.solver.simplifying.extrema import distributed, divided_inside, with_extrema_merged
@@ -223,7 +223,7 @@ def _is_at_least(scope: Scope, a: Dim, b: Dim) -> bool:
 
 def _can_replace(case: Scope, arm: Dim, other: Dim) -> bool:
     """Whether `arm` gives the other arm's value in the other's case, and does not divide by zero there."""
-    return case.equal(arm, other) and all(case.proves(ne(divisor, 0)) for divisor in divisors(arm))
+    return case.equal(arm, other) and case.is_defined(arm)
 
 
 def _simplify_select(scope: Scope, atom: Select) -> Dim:
