@@ -149,6 +149,15 @@ def test_shapes_dtypes_and_requirements_agree_with_onnxruntime(node):
     assert_agrees_with_runtime(node)
 
 
+def test_a_mismatched_cache_that_onnxruntime_lets_through_is_no_finding():
+    pytest.importorskip("onnxruntime")
+    node = ms("MultiHeadAttention", "[1,1,4] [1,1,4] [1,1,2] - - - [1,2,1,2] [1,2,1,V]", num_heads=2, outputs=3)
+    analysis = symshape.infer(node.model())
+    check = analysis.check(node.feeds({"V": 2}), runtime="onnxruntime")
+    assert (check.error, check.violations[0].kind) == (None, "requirement")
+    assert rules.find(Operator(node.name, node.domain, 1, {}, 1)).lax_runtime == "onnxruntime"
+
+
 AS_DOCUMENTED = [
     (ms("MultiHeadAttention", "[B,S,2,3,4]", num_heads=2), "B, S, 8"),
     (ms("MultiHeadAttention", "[B,S,8] [B,T,2,2,4]", num_heads=2, outputs=2), "B, S, 8; B, 2, T, 4"),
