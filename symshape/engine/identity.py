@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from symshape.engine.frame import OpenFrame
-from symshape.ir import Real, Tensor
+from symshape.ir import Real, Tensor, Value
+from symshape.shapes.indexing import is_empty_with
 
 # How many operators back a recomputation is recognised. Beyond that, values are the same only by name.
 _DEEPEST = 10
@@ -42,5 +43,13 @@ def _recipe(frame: OpenFrame, name: str, depth: int) -> Hashable:
         operand = frame.values[each]
         if operand is not None and not (isinstance(operand, Tensor) and operand.dims is not None):
             return (frame, name)
+        if operand and binding.rule.skips_empty and _may_be_unwritten(frame, value, operand):
+            return (frame, name)
         operands.append(operand and (identity(frame, each, depth - 1), operand.dims))
     return (node.operator, node.outputs.index(name), tuple(operands))
+
+
+def _may_be_unwritten(frame: OpenFrame, result: Value | None, operand: Tensor) -> bool:
+    """Whether the result can have elements while the operand has none."""
+    shape = result.dims if isinstance(result, Tensor) else None
+    return not all(is_empty_with(frame.scope, shape or (), dim) for dim in operand.shape)

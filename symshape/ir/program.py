@@ -56,6 +56,7 @@ class Rule(NamedTuple):
     lookups: tuple[Lookup, ...] = ()
     calls_function: bool = False  # The operator is one of the model's own functions, whose body a runtime executes.
     batch: Batch | None = None
+    skips_empty: bool = False  # If an operand is empty, the runtime may leave the outputs unwritten.
     lax_runtime: str = ""  # A runtime that does not always enforce the rule's requirements.
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from math import prod
 
 from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, le, lt, product, select
-from symshape.ir import Element, NotKnown, Span, Tensor
+from symshape.ir import Element, NotKnown, Shape, Span, Tensor
 from symshape.shapes import columns, elementwise, flat, masks, spans
 from symshape.shapes.context import Context
 from symshape.shapes.overflow import has_elements
 from symshape.shapes.writes import Writes, writes_of, written
+from symshape.solver import Scope
 
 # How a scatter combines an update with what is there; None overwrites.
 Combiner = elementwise.Arithmetic | None
@@ -129,6 +130,14 @@ def require_in_range(op: Context, indices: Tensor, dim: Dim, span: Span | None =
         fits = ge(dim, 1)
     if not op.proves(fits):
         op.require(any_of(eq(indices.size, 0), fits), "an index must lie within the axis")
+
+
+def is_empty_with(scope: Scope, shape: Shape, dim: Dim) -> bool:
+    """Whether the shape is empty whenever the dim is 0, as that of a NonZero over the dim's axis is."""
+    if scope.proves(ge(dim, 1)):
+        return True
+    case = scope.supposing(eq(dim, 0))
+    return not case.feasible or any(case.at_least(-each, 0) for each in shape)
 
 
 def _require_within_other_axes(op: Context, x: Tensor, indices: Tensor, axis: int, unless_empty: bool) -> None:

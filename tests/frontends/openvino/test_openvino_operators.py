@@ -117,6 +117,27 @@ def test_a_quotient_that_is_negative_covers_both_roundings(tmp_path):
     assert analysis.interval(analysis.shape("out")[0]) == (1, 2)
 
 
+@pytest.mark.parametrize(
+    ("kind", "operands", "attributes"),
+    [
+        ("Gather-8", [[0, 0], 2], {}),
+        ("GatherElements-6", [[[[0]]]], {"axis": 2}),
+        ("StridedSlice", [[0, 0, 0], [1, 1, 1]], {"shrink_axis_mask": [0, 0, 1]}),
+        ("AdaptiveAvgPool-8", [[4]], {}),
+        ("Convolution", [ones(1, 1, 1)], {"pads_begin": [2], "pads_end": [2]}),
+    ],
+)
+@pytest.mark.parametrize("length", ["?", "1..9"])
+def test_equal_nodes_give_equal_elements_only_if_openvino_cannot_skip_them(
+    kind, operands, attributes, length, tmp_path
+):
+    net = Net()
+    x = net.input("x", f"1,1,{length}")
+    found = [net.op("NonZero-3", net.op(kind, x, *operands, **attributes), name=name) for name in "ab"]
+    analysis = symshape.infer(net.save(tmp_path, *found), strict=True)
+    assert (analysis.shape("a") == analysis.shape("b")) == (length != "?")
+
+
 def test_a_mask_and_its_opposite_count_to_the_whole(tmp_path):
     net = Net()
     x = net.input("x", "1..8,1..16")

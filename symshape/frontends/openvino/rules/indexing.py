@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, eq, ge, lt, product
+from symshape.expr import all_of, any_of, eq, ge, lt, product
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
 from symshape.ir import Lookup, NotKnown, Span, Tensor
@@ -15,7 +15,7 @@ _REDUCTIONS: dict[str, indexing.Combiner] = {
 }  # fmt: skip
 
 
-@rule("Gather", lookups=(Lookup(),))
+@rule("Gather", lookups=(Lookup(),), skips_empty=True)
 def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int = 0) -> Tensor:
     at = axis_of(op, axis, x.rank)
     batch = batch_dims + indices.rank if batch_dims < 0 else batch_dims
@@ -30,14 +30,14 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
     return take(op, x, indices, at, wraps=op.version >= 8)
 
 
-@rule("GatherElements", lookups=(Lookup(axis="axis"),))
+@rule("GatherElements", lookups=(Lookup(axis="axis"),), skips_empty=True)
 def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     if not _assume_not_skipped(op, x, indices):
         return Tensor(x.dtype, indices.dims)
     return indexing.gather_elements(op, x, indices, axis)
 
 
-@rule("GatherND", lookups=(Lookup(),))
+@rule("GatherND", lookups=(Lookup(),), skips_empty=True)
 def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     depth = indexing.index_depth(op, x, indices, batch_dims)
     op.require_shape(x.shape[:batch_dims], indices.shape[:batch_dims], "data and indices must have the same batch")
@@ -94,17 +94,17 @@ def one_hot(op: Op, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, 
     return encoding.one_hot(op, indices, classes, axis, views.view(off, ()), views.view(on, ()))
 
 
-@rule("EmbeddingBagOffsets", "EmbeddingBagOffsetsSum")
+@rule("EmbeddingBagOffsets", "EmbeddingBagOffsetsSum", skips_empty=True)
 def bags_by_offsets(op: Op, table: Tensor, indices: Tensor, offsets: Tensor, *options: Tensor) -> Tensor:
     return Tensor(table.dtype, (*op.require_rank(offsets, 1), *table.shape[1:]))
 
 
-@rule("EmbeddingBagPacked", "EmbeddingBagPackedSum")
+@rule("EmbeddingBagPacked", "EmbeddingBagPackedSum", skips_empty=True)
 def packed_bags(op: Op, table: Tensor, indices: Tensor, weights: Tensor | None = None) -> Tensor:
     return Tensor(table.dtype, (op.require_rank(indices, 2)[0], *table.shape[1:]))
 
 
-@rule("EmbeddingSegmentsSum")
+@rule("EmbeddingSegmentsSum", skips_empty=True)
 def segment_sums(op: Op, table: Tensor, indices: Tensor, segments: Tensor, count: Tensor, *options: Tensor) -> Tensor:
     return Tensor(table.dtype, (*op.require_sizes([op.scalar(count)]), *table.shape[1:]))
 
@@ -139,17 +139,9 @@ def _assume_not_skipped(op: Op, x: Tensor, indices: Tensor) -> bool:
     """OpenVINO skips a node whose data is empty, so it is only otherwise that an index out of range fails."""
     if x.dims is None or indices.dims is None:
         return False
-    doubtful = [ge(dim, 1) for dim in x.dims if not _is_indexable(op, dim, indices)]
+    doubtful = [ge(dim, 1) for dim in x.dims if not indexing.is_empty_with(op.scope, indices.shape, dim)]
     has_data = any_of(all_of(*doubtful), *[eq(dim, 0) for dim in indices.dims])
     return op.assume(has_data, "indexing an empty tensor gives undefined elements")
-
-
-def _is_indexable(op: Op, dim: Dim, indices: Tensor) -> bool:
-    """Whether the axis is empty only when there are no indices, as when they come from a NonZero over it."""
-    if op.proves(ge(dim, 1)):
-        return True
-    case = op.scope.supposing(eq(dim, 0))
-    return not case.feasible or any(case.at_least(-each, 0) for each in indices.shape)
 
 
 def _is_constant(axis: Tensor) -> bool:

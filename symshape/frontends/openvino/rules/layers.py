@@ -29,7 +29,7 @@ def einsum_(op: Op, first: Tensor, *others: Tensor, equation: str) -> Tensor:
     return Tensor(first.dtype, einsum(op, equation, [x.shape for x in (first, *others)]))
 
 
-@rule("ScaledDotProductAttention", lax_runtime="openvino")
+@rule("ScaledDotProductAttention", lax_runtime="openvino", skips_empty=True)
 def attention(
     op: Op, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, *others: Tensor, causal: int = False
 ) -> Tensor:

@@ -173,7 +173,7 @@ def between_depth_and_space(op: Op, x: Tensor, *, block_size: int) -> Tensor:
     return Tensor(x.dtype, move(op, op.require_rank(x, 3, -1), block_size, x.rank - 2))
 
 
-@rule("SpaceToBatch")
+@rule("SpaceToBatch", skips_empty=True)
 def space_to_batch(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tensor) -> Tensor:
     why = "the padded axis must be made of whole blocks"
     axes = _blocked_axes(op, x, block, before, after)

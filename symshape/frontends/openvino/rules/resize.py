@@ -10,14 +10,14 @@ from symshape.ir import Shape, Tensor
 from symshape.shapes import creation, resize
 
 
-@rule("Interpolate")
+@rule("Interpolate", skips_empty=True)
 def to_sizes(
     op: Op, x: Tensor, sizes: Tensor, *, axes: Ints = (), pads_begin: Ints = (), pads_end: Ints = ()
 ) -> Tensor:
     return interpolate(op, x, sizes, creation.vector(axes), pads_begin=pads_begin, pads_end=pads_end)
 
 
-@rule("Interpolate", since=4)
+@rule("Interpolate", since=4, skips_empty=True)
 def with_sizes_and_scales(
     op: Op,
     x: Tensor,
@@ -35,7 +35,7 @@ def with_sizes_and_scales(
     )
 
 
-@rule("Interpolate", since=11)
+@rule("Interpolate", since=11, skips_empty=True)
 def interpolate(
     op: Op,
     x: Tensor,

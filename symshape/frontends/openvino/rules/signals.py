@@ -9,7 +9,7 @@ from symshape.ir import NotKnown, Tensor
 from symshape.shapes import fourier
 
 
-@rule("DFT", "IDFT", "RDFT", "IRDFT")
+@rule("DFT", "IDFT", "RDFT", "IRDFT", skips_empty=True)
 def transform(op: Op, x: Tensor, axes: Tensor, signal_size: Tensor | None = None) -> Tensor:
     name = op.node.operator.name
     dims = list(x.shape if name == "RDFT" else op.require_rank(x, 2, -1)[:-1])
@@ -37,7 +37,7 @@ def stft(
     return Tensor(signal.dtype, (*batch, *((bins, frames) if transpose_frames else (frames, bins)), 2))
 
 
-@rule("ISTFT")
+@rule("ISTFT", skips_empty=True)
 def inverse_stft(
     op: Op, x: Tensor, window: Tensor, size: Tensor, step: Tensor, length: Tensor | None = None, *, center: int = False
 ) -> Tensor:

@@ -22,7 +22,7 @@ def slice_(op: Op, x: Tensor, start: Tensor, stop: Tensor, step: Tensor, axes: T
     return slicing.slice_tensor(op, x, [_cut(op, x, *each) for each in zip(listed, starts, stops, steps)])
 
 
-@rule("StridedSlice", carries="first")
+@rule("StridedSlice", carries="first", skips_empty=True)
 def strided_slice(
     op: Op,
     x: Tensor,

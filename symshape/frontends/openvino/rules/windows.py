@@ -11,7 +11,7 @@ from symshape.shapes import blocks, windows
 _PADDINGS = ("explicit", "notset", "valid", "same_upper", "same_lower", "auto")
 
 
-@rule("Convolution", "GroupConvolution")
+@rule("Convolution", "GroupConvolution", skips_empty=True)
 def convolution(op: Op, x: Tensor, w: Tensor) -> Tensor:
     batch, channels, *spatial = op.require_rank(x, 3, -1)
     groups, filters, filter_channels, *kernel = _grouped(op, x, w)
@@ -20,7 +20,7 @@ def convolution(op: Op, x: Tensor, w: Tensor) -> Tensor:
     return Tensor(x.dtype, (batch, groups * filters, *lengths))
 
 
-@rule("DeformableConvolution")
+@rule("DeformableConvolution", skips_empty=True)
 def deformable_convolution(op: Op, x: Tensor, offsets: Tensor, w: Tensor, mask: Tensor | None = None) -> Tensor:
     batch, _, *spatial = op.require_rank(x, 4)
     filters, _, *kernel = op.require_rank(w, 4)
@@ -28,7 +28,7 @@ def deformable_convolution(op: Op, x: Tensor, offsets: Tensor, w: Tensor, mask: 
     return Tensor(x.dtype, (batch, filters, *lengths))
 
 
-@rule("ConvolutionBackpropData", "GroupConvolutionBackpropData")
+@rule("ConvolutionBackpropData", "GroupConvolutionBackpropData", skips_empty=True)
 def transposed(op: Op, x: Tensor, w: Tensor, size: Tensor | None = None, *, output_padding: Ints = ()) -> Tensor:
     batch, channels, *spatial = op.require_rank(x, 3, -1)
     groups, filter_channels, filters, *kernel = _grouped(op, x, w)
@@ -43,7 +43,7 @@ def transposed(op: Op, x: Tensor, w: Tensor, size: Tensor | None = None, *, outp
     return Tensor(x.dtype, (batch, groups * filters, *op.require_sizes(given)))
 
 
-@rule("MaxPool", "AvgPool")
+@rule("MaxPool", "AvgPool", skips_empty=True)
 def pool(
     op: Op, x: Tensor, *, kernel: Ints, rounding_type: str = "floor", index_element_type: str = "i64"
 ) -> list[Tensor]:
@@ -55,14 +55,14 @@ def pool(
     return [Tensor(x.dtype, shape), Tensor(index_dtype(op, index_element_type), shape)]
 
 
-@rule("AdaptiveAvgPool", "AdaptiveMaxPool")
+@rule("AdaptiveAvgPool", "AdaptiveMaxPool", skips_empty=True)
 def adaptive_pool(op: Op, x: Tensor, size: Tensor, *, index_element_type: str = "i64") -> list[Tensor]:
     lengths = op.require_sizes(op.ints(size))
     shape = (*op.require_rank(x, len(lengths) + 2)[:2], *lengths)
     return [Tensor(x.dtype, shape), Tensor(index_dtype(op, index_element_type), shape)]
 
 
-@rule("ROIAlign", "ROIAlignRotated", "ROIPooling")
+@rule("ROIAlign", "ROIAlignRotated", "ROIPooling", skips_empty=True)
 def region_pool(
     op: Op,
     x: Tensor,
@@ -84,14 +84,14 @@ def region_pool(
     return Tensor(x.dtype, (count, op.require_rank(x, 4)[1], height, width))
 
 
-@rule("GridSample")
+@rule("GridSample", skips_empty=True)
 def grid_sample(op: Op, x: Tensor, grid: Tensor) -> Tensor:
     batch, channels, *_ = op.require_rank(x, 4, 5)
     batch = op.require_equal(batch, op.require_rank(grid, x.rank)[0], "the data and the grid must have the same batch")
     return Tensor(x.dtype, (batch, channels, *grid.shape[1:-1]))
 
 
-@rule("ExtractImagePatches")
+@rule("ExtractImagePatches", skips_empty=True)
 def image_patches(op: Op, x: Tensor, *, sizes: Ints, strides: Ints, rates: Ints, auto_pad: str = "explicit") -> Tensor:
     batch, channels, *spatial = op.require_rank(x, len(sizes) + 2)
     lengths = [
@@ -101,7 +101,7 @@ def image_patches(op: Op, x: Tensor, *, sizes: Ints, strides: Ints, rates: Ints,
     return Tensor(x.dtype, (batch, channels * product(sizes), *lengths))
 
 
-@rule("Col2Im")
+@rule("Col2Im", skips_empty=True)
 def columns_to_image(op: Op, x: Tensor, size: Tensor, kernel: Tensor) -> Tensor:
     sliding = _windows(op, op.ints(kernel))
     return Tensor(x.dtype, blocks.columns_to_image(op, op.require_rank(x, 2, 3), op.ints(size), sliding))
