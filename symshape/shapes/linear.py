@@ -1,7 +1,8 @@
-"""Matrices: their products and their triangles."""
+"""Matrices: their products, their diagonals and their triangles."""
 
 from __future__ import annotations
 
+from symshape.expr import maximum, minimum
 from symshape.ir import Element, Shape, Tensor, dtypes
 from symshape.shapes import casts, flat, patterns, spans, sparsity
 from symshape.shapes.broadcast import broadcast
@@ -27,6 +28,15 @@ def product_elements(op: Context, a: Tensor, b: Tensor) -> flat.Data | None:
     if a.data is None or max(a.rank, b.rank) > 2:
         return None
     return einsum_elements(op, f"{'ij'[-a.rank :]},{'jk'[: b.rank]}", (a, b))
+
+
+def diagonal(op: Context, x: Tensor, offset: int, first: int, second: int, /) -> Tensor:
+    first, second = op.axes((first, second), x.rank)
+    if first == second:
+        op.fail("a diagonal needs two different axes")
+    length = maximum(minimum(x.shape[first] + min(offset, 0), x.shape[second] - max(offset, 0)), 0)
+    others = [dim for axis, dim in enumerate(x.shape) if axis not in (first, second)]
+    return Tensor(x.dtype, (*others, length), None, spans.loosened(x))
 
 
 def triangle(op: Context, x: Tensor, offset: Element, *, upper: bool) -> Tensor:

@@ -10,7 +10,7 @@ from typing import cast
 
 from symshape.expr import Dim, eq, ge, product, select, total
 from symshape.ir import NotKnown, Shape, Span, Tensor
-from symshape.shapes import flat, masks, spans, sparsity
+from symshape.shapes import flat, masks, spans, sparsity, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
 from symshape.shapes.context import Context
 
@@ -22,6 +22,12 @@ def transpose(op: Context, x: Tensor, order: Sequence[int]) -> Tensor:
         op.fail(f"{list(order)} is not a permutation of {x.rank} axes")
     data = x.data and flat.permute(x.data, flat.sizes_of(x), order)
     return Tensor(x.dtype, tuple([shape[axis] for axis in order]), data, x.span, masks.permuted(x, order))
+
+
+def swap_axes(op: Context, x: Tensor, first: int, second: int, /) -> Tensor:
+    """A scalar passes for a vector."""
+    first, second = op.axes((first, second), max(x.rank, 1))
+    return transpose(op, x, [{first: second, second: first}.get(axis, axis) for axis in range(x.rank)])
 
 
 def concat(op: Context, parts: Sequence[Tensor], axis: int) -> Tensor:
@@ -59,11 +65,15 @@ def stretch(op: Context, x: Tensor, shape: Shape) -> Tensor:
     return Tensor(x.dtype, shape, None, _repeated_span(x, True), sparsity.stretched(op, x, shape))
 
 
-def expand_keeping(op: Context, x: Tensor, target: Shape) -> Tensor:
+def expand_keeping(op: Context, x: Tensor, shape: Shape, /) -> Tensor:
     """One-way broadcasting, in which an entry of -1 keeps a dim. A new leading axis has none to keep."""
-    kept = (-1,) * (len(target) - x.rank) + x.shape
-    shape = op.require_sizes([op.simplify(select(eq(entry, -1), dim, entry)) for entry, dim in zip(target, kept)])
-    return stretch(op, x, broadcast_to(op, x.shape, shape))
+    kept = (-1,) * (len(shape) - x.rank) + x.shape
+    target = op.require_sizes([op.simplify(select(eq(entry, -1), dim, entry)) for entry, dim in zip(shape, kept)])
+    return stretch(op, x, broadcast_to(op, x.shape, target))
+
+
+def expand_as(op: Context, x: Tensor, other: Tensor, /) -> Tensor:
+    return expand_keeping(op, x, other.shape)
 
 
 def tile(op: Context, x: Tensor, repeats: Shape) -> Tensor:
@@ -76,6 +86,11 @@ def tile(op: Context, x: Tensor, repeats: Shape) -> Tensor:
         picks = {axis: [i % old[axis] for i in range(size)] for axis, size in enumerate(sizes)}
         return Tensor(x.dtype, shape, flat.take(x.data, old, dict(picks)))
     return Tensor(x.dtype, shape, None, _repeated_span(x, True), masks.repeated(x, product(repeats), ("tile", repeats)))
+
+
+def tile_from_back(op: Context, x: Tensor, repeats: Shape, /) -> Tensor:
+    """As numpy: whichever is shorter of the shape and the repeats gains ones in front."""
+    return tile(op, views.with_rank(x, len(repeats)), (1,) * (x.rank - len(repeats)) + repeats)
 
 
 def pad(

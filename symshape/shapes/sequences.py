@@ -133,7 +133,7 @@ def chunks(op: Context, x: Tensor, axis: int, size: Dim, *, keepdims: bool = Tru
     count = op.simplify(ceildiv(dim, size))
     last = op.simplify(dim - (count - 1) * size)
     if isinstance(count, int) and count <= MOST_ITEMS:
-        parts = slicing.split(op, x, axis, (*[size] * (count - 1), last)[:count])
+        parts = slicing.split(op, x, (*[size] * (count - 1), last)[:count], axis)
         return of_items(op, parts if keepdims else [views.squeeze(op, part, (axis,)) for part in parts], x.dtype)
     axes = [Axis(other, other) for other in x.shape]
     axes[axis : axis + 1] = [Axis(last, size, dim)] if keepdims else []

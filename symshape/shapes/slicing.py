@@ -9,6 +9,7 @@ from typing import NamedTuple
 from symshape.expr import Dim, Expr, Select, ceildiv, ge, le, lt, maximum, minimum, ne, select, total
 from symshape.ir import Shape, Tensor
 from symshape.shapes import columns, flat, masks, spans, sparsity
+from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.context import Context
 from symshape.shapes.creation import ramp_of
 from symshape.shapes.overflow import has_elements
@@ -86,7 +87,8 @@ def part(op: Context, x: Tensor, axis: int, start: Dim, length: Dim) -> Tensor:
     return columns.taken(x, Tensor(x.dtype, shape, None, spans.loosened(x)), axis)
 
 
-def split(op: Context, x: Tensor, axis: int, sizes: Shape) -> list[Tensor]:
+def split(op: Context, x: Tensor, sizes: Shape, axis: int, /) -> list[Tensor]:
+    axis = op.axis(axis, x.rank)
     op.require_sizes(sizes)
     op.require_equal(total(sizes), x.shape[axis], "the parts must add up to the axis")
     return [part(op, x, axis, start, size) for start, size in zip(accumulate(sizes, initial=0), sizes)]
@@ -95,6 +97,13 @@ def split(op: Context, x: Tensor, axis: int, sizes: Shape) -> list[Tensor]:
 def equal_parts(op: Context, dim: Dim, count: int) -> Shape:
     op.require_equal(count * (dim // count), dim, f"the axis is split into {count} equal parts")
     return (dim // count,) * count
+
+
+def gated(op: Context, x: Tensor, axis: int, /) -> Tensor:
+    """One half of an axis gates the other."""
+    axis = op.axis(axis, x.rank)
+    half = whole_quotient(op, x.shape[axis], 2, "the axis is split in half")
+    return Tensor(x.dtype, (*x.shape[:axis], half, *x.shape[axis + 1 :]))
 
 
 def parts_with_short_last(dim: Dim, count: int) -> Shape:

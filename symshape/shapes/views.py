@@ -70,9 +70,27 @@ def reshape(op: Context, x: Tensor, entries: Shape, *, zero_copies: bool, skips_
     return view(x, tuple(map(op.scope.simplify, dims)))
 
 
+def counts_as_positive(op: Context, entry: Dim, why: str) -> bool:
+    """A size of the inputs is assumed positive, to keep formulas short; any other has to be proved so."""
+    is_from_inputs = all(symbol.kind == "input" and not op.is_element(symbol) for symbol in symbols_of(entry))
+    return op.assume(ge(entry, 1), why) if is_from_inputs else op.proves(ge(entry, 1))
+
+
 def flatten(x: Tensor, first: int, last: int) -> Tensor:
     """Merge the axes from `first` up to, but not including, `last`."""
     return view(x, (*x.shape[:first], product(x.shape[first:last]), *x.shape[last:]))
+
+
+def flatten_between(op: Context, x: Tensor, first: int = 0, last: int = -1, /) -> Tensor:
+    """Merge the axes from `first` to `last`, both included. A scalar passes for a vector."""
+    first, last = op.axes((first, last), max(x.rank, 1))
+    if first > last:
+        op.fail("the first axis cannot come after the last")
+    return flatten(x, first, last + 1)
+
+
+def with_rank(x: Tensor, rank: int) -> Tensor:
+    return view(x, (1,) * (rank - x.rank) + x.shape)
 
 
 def unsqueeze(op: Context, x: Tensor, axes: Shape) -> Tensor:
@@ -133,11 +151,8 @@ def _zero_resolved(op: Context, x: Tensor, entries: Shape, axis: int) -> Dim:
     if _fails_on_copying(op, x, entries, axis):
         op.require(ge(entry, 1), f"0 would copy axis {axis} of the input, and the sizes would not match")
         return entry
-    if (
-        _from_inputs(op, entry)
-        and (exact_quotient(op.simplify(x.size), entry) is not None or case.equal(x.size, 0))
-        and op.assume(ge(entry, 1), "Reshape would read a computed 0 as 'copy'")
-    ):
+    is_empty_if_zero = exact_quotient(op.simplify(x.size), entry) is not None or case.equal(x.size, 0)
+    if is_empty_if_zero and counts_as_positive(op, entry, "Reshape would read a computed 0 as 'copy'"):
         return entry
     return select(eq(entry, 0), x.shape[axis], entry)
 
@@ -151,10 +166,6 @@ def _fails_on_copying(op: Context, x: Tensor, entries: Shape, axis: int) -> bool
     return case.decide(eq(product(dims), x.size)) is False
 
 
-def _from_inputs(op: Context, dim: Dim) -> bool:
-    return all(symbol.kind == "input" and not op.is_element(symbol) for symbol in symbols_of(dim))
-
-
 def _rest_skipping_zeros(x: Tensor, others: Sequence[Dim]) -> Dim:
     old, new = (product(maximum(dim, 1) for dim in dims) for dims in (x.shape, others))
     return select(all_of(*[ge(dim, 1) for dim in others]), floordiv(x.size, product(others)), old // new)
@@ -164,11 +175,11 @@ def _with_rest_beside_zero(op: Context, x: Tensor, entries: Shape) -> Shape | No
     """The shape where a 0 may stand beside the -1; None if none does, or if we assume so to keep the formula plain."""
     others = [entry for entry in entries if entry != -1]
     given = product(others)
-    if op.proves(nonzero := ge(given, 1)) or op.proves(ge(x.size, 1)):
+    if op.proves(ge(given, 1)) or op.proves(ge(x.size, 1)):
         return None
     rest = op.simplify(_rest_skipping_zeros(x, others))
     is_plain = size_of(rest) <= size_of(op.simplify(floordiv(x.size, given)))
-    if not is_plain and _from_inputs(op, given) and op.assume(nonzero, "runtimes differ on a -1 beside a dim of 0"):
+    if not is_plain and counts_as_positive(op, given, "runtimes differ on a -1 beside a dim of 0"):
         return None
     op.require(eq(rest * given, x.size), _SAME_SIZE)
     return tuple([op.simplify(rest if entry == -1 else entry) for entry in entries])

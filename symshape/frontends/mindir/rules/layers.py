@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from symshape.engine import Op
+from symshape.frontends.mindir.rules.elementwise import same_type
 from symshape.frontends.mindir.rules.table import Inert, Tensors, rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, einsum, linear
 
 # As an argument, a loss's reduction is a number: 0 for the sum, 1 for the mean, and this for none.
 _NO_REDUCTION = 2
+
+rule("PReLU", elementwise_in_first=True)(same_type)
 
 
 def _channel_axis(format: int) -> int:
@@ -63,17 +66,6 @@ def bias_add(op: Op, x: Tensor, bias: Tensor, format: int) -> Tensor:
         channels = op.require_rank(x, 2, -1)[_channel_axis(format)]
         op.require_shape(bias.shape, (channels,), "it needs a bias for each channel")
     return Tensor(x.dtype, x.dims)
-
-
-@rule("PReLU", elementwise_in_first=True)
-def prelu(op: Op, x: Tensor, slope: Inert) -> Tensor:
-    return Tensor(x.dtype, x.dims)
-
-
-@rule("GLU")
-def gated(op: Op, x: Tensor, axis: int) -> Tensor:
-    half = blocks.whole_quotient(op, x.shape[axis := op.axis(axis, x.rank)], 2, "the axis is split in halves")
-    return Tensor(x.dtype, (*x.shape[:axis], half, *x.shape[axis + 1 :]))
 
 
 @rule("BatchNorm")

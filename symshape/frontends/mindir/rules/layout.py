@@ -5,11 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, ge, product, select, symbols_of
-from symshape.frontends.mindir.rules.elementwise import promoted
+from symshape.expr import Dim, ge, product, select
+from symshape.frontends.mindir.rules.elementwise import promoted, same_type
 from symshape.frontends.mindir.rules.table import Inert, Tensors, name_of, rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, movement, spans, views
+
+rule("FlattenExt", view=True)(views.flatten_between)
+rule("TransposeExtView", identifies=True, carries="first")(movement.swap_axes)
+rule("BroadcastTo", "BroadcastToView", "DynamicBroadcastTo", identifies=True, carries="first")(movement.expand_keeping)
+rule("ExpandAs", identifies=True, carries="first")(movement.expand_as)
+rule("Tile", "Repeat", identifies=True, carries="first")(movement.tile_from_back)
+rule("Tril", "Triu", "TrilExt")(same_type)
 
 
 @rule("Identity", "StopGradient", "Contiguous", "TensorMove", "Clone", "Copy", "mutable", aliases=True, carries="first")
@@ -21,16 +28,15 @@ def identity(op: Op, x: Tensor, *rest: Inert) -> Tensor:
 def reshape(op: Op, x: Tensor, shape: Shape) -> Tensor:
     """A -1 beside a dim of 0 becomes 0."""
     given = op.simplify(product([entry for entry in shape if entry != -1]))
-    if x.dims is not None and shape.count(-1) == 1 and not op.proves(nonzero := ge(given, 1)):
-        is_from_inputs = all(symbol.kind == "input" and not op.is_element(symbol) for symbol in symbols_of(given))
-        if not (is_from_inputs and op.assume(nonzero, "beside a dim of 0, a -1 in a shape becomes 0")):
-            if not all(entry == -1 or op.proves(ge(entry, 0)) for entry in shape):
-                raise NotKnown("an entry of its shape may be negative")
-            rest = 0 if given == 0 else op.simplify(select(nonzero, op.simplify(x.size) // given, 0))
-            shape = tuple([rest if entry == -1 else entry for entry in shape])
-            op.require_equal(product(shape), x.size, "the new shape must hold as many elements as the old")
-            return views.view(x, shape)
-    return views.reshape(op, x, shape, zero_copies=False)
+    why = "beside a dim of 0, a -1 in a shape becomes 0"
+    if x.dims is None or shape.count(-1) != 1 or views.counts_as_positive(op, given, why):
+        return views.reshape(op, x, shape, zero_copies=False)
+    if not all(entry == -1 or op.proves(ge(entry, 0)) for entry in shape):
+        raise NotKnown("an entry of its shape may be negative")
+    rest = 0 if given == 0 else op.simplify(select(ge(given, 1), op.simplify(x.size) // given, 0))
+    shape = tuple([rest if entry == -1 else entry for entry in shape])
+    op.require_equal(product(shape), x.size, "the new shape must hold as many elements as the old")
+    return views.view(x, shape)
 
 
 @rule("ViewAs", view=True)
@@ -41,14 +47,6 @@ def view_as(op: Op, x: Tensor, other: Tensor) -> Tensor:
 @rule("Flatten", view=True)
 def flatten(op: Op, x: Tensor) -> Tensor:
     return views.flatten(x, 1, len(op.require_rank(x, 1, -1)))
-
-
-@rule("FlattenExt", view=True)
-def flatten_between(op: Op, x: Tensor, first: int, last: int) -> Tensor:
-    first, last = op.axes((first, last), max(x.rank, 1))
-    if first > last:
-        op.fail("the first axis comes after the last")
-    return views.flatten(x, first, last + 1)
 
 
 @rule("ExpandDims", "ExpandDimsView", view=True)
@@ -65,28 +63,6 @@ def squeeze(op: Op, x: Tensor, axes: Ints) -> Tensor:
 @rule("Transpose", "TransposeView", identifies=True, carries="first")
 def transpose(op: Op, x: Tensor, order: Ints) -> Tensor:
     return movement.transpose(op, x, order)
-
-
-@rule("TransposeExtView", identifies=True, carries="first")
-def swap_axes(op: Op, x: Tensor, first: int, second: int) -> Tensor:
-    first, second = op.axes((first, second), max(x.rank, 1))
-    return movement.transpose(op, x, [{first: second, second: first}.get(axis, axis) for axis in range(x.rank)])
-
-
-@rule("BroadcastTo", "BroadcastToView", "DynamicBroadcastTo", identifies=True, carries="first")
-def broadcast(op: Op, x: Tensor, shape: Shape) -> Tensor:
-    return movement.expand_keeping(op, x, shape)
-
-
-@rule("ExpandAs", identifies=True, carries="first")
-def expand_as(op: Op, x: Tensor, other: Tensor) -> Tensor:
-    return broadcast(op, x, other.shape)
-
-
-@rule("Tile", "Repeat", identifies=True, carries="first")
-def tile(op: Op, x: Tensor, repeats: Shape) -> Tensor:
-    extra = len(repeats) - x.rank
-    return movement.tile(op, views.view(x, (1,) * extra + x.shape), (1,) * -extra + repeats)
 
 
 @rule("RepeatInterleaveInt", carries="first")
@@ -130,11 +106,6 @@ def meshgrid(op: Op, vectors: Tensors, indexing: int) -> Tensors:
 @rule("ReverseV2", "ReverseSequence", "Roll", carries="first")
 def shuffled(op: Op, x: Tensor, *rest: Inert) -> Tensor:
     return Tensor(x.dtype, x.dims, None, spans.loosened(x))
-
-
-@rule("Tril", "Triu", "TrilExt")
-def triangle(op: Op, x: Tensor, diagonal: Inert = None) -> Tensor:
-    return Tensor(x.dtype, x.dims)
 
 
 @rule("Diag")

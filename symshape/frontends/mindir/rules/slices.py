@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, ceildiv, eq, ge, le, maximum, minimum, select
+from symshape.expr import Dim, all_of, ceildiv, eq, ge, le, select
 from symshape.frontends.mindir.rules.table import Tensors, rule
 from symshape.ir import NotKnown, Shape, Tensor
-from symshape.shapes import creation, indexing, slicing, spans, views
+from symshape.shapes import creation, indexing, linear, slicing, spans, views
 from symshape.shapes.slicing import END, Cut
 
 _MOST_PARTS = 4096
+
+rule("SplitWithSize", "SplitWithSizeView", carries="first")(slicing.split)
+rule("GLU")(slicing.gated)
+rule("Diagonal", "DiagonalView")(linear.diagonal)
 
 
 def _cut_as_python(op: Op, x: Tensor, cut: Cut) -> Tensor:
@@ -97,30 +101,17 @@ def select_one(op: Op, x: Tensor, axis: int, index: Dim) -> Tensor:
     return indexing.gather(op, x, creation.scalar(index), axis)
 
 
-@rule("Diagonal", "DiagonalView")
-def diagonal(op: Op, x: Tensor, offset: int, first: int, second: int) -> Tensor:
-    first, second = op.axes((first, second), x.rank)
-    length = maximum(minimum(x.shape[first] + min(offset, 0), x.shape[second] - max(offset, 0)), 0)
-    return Tensor(x.dtype, (*[dim for axis, dim in enumerate(x.shape) if axis not in (first, second)], length))
-
-
 @rule("Split", carries="first")
 def split_equally(op: Op, x: Tensor, axis: int, count: int) -> Tensors:
-    axis = op.axis(axis, x.rank)
-    return slicing.split(op, x, axis, slicing.equal_parts(op, x.shape[axis], _count(op, count)))
-
-
-@rule("SplitWithSize", "SplitWithSizeView", carries="first")
-def split_with_sizes(op: Op, x: Tensor, sizes: Shape, axis: int) -> Tensors:
-    return slicing.split(op, x, op.axis(axis, x.rank), sizes)
+    return slicing.split(op, x, slicing.equal_parts(op, x.shape[op.axis(axis, x.rank)], _count(op, count)), axis)
 
 
 @rule("SplitTensor", "SplitTensorView", carries="first")
 def split_by_size(op: Op, x: Tensor, size: Dim, axis: int) -> Tensors:
-    dim = x.shape[axis := op.axis(axis, x.rank)]
+    dim = x.shape[op.axis(axis, x.rank)]
     op.require(ge(size, 1), "a part cannot be empty")
     count = _count(op, op.simplify(ceildiv(dim, size)))
-    return slicing.split(op, x, axis, (*[size] * (count - 1), dim - size * (count - 1)))
+    return slicing.split(op, x, (*[size] * (count - 1), dim - size * (count - 1)), axis)
 
 
 @rule("Chunk", "ChunkView", carries="first")
@@ -130,8 +121,7 @@ def chunk(op: Op, x: Tensor, count: int, axis: int) -> Tensors:
 
 @rule("UnstackExtView", carries="first")
 def unstack(op: Op, x: Tensor, axis: int) -> Tensors:
-    count = _count(op, op.simplify(x.shape[op.axis(axis, x.rank)]))
-    return [select_one(op, x, axis, at) for at in range(count)]
+    return unstack_by_attribute(op, x, axis=axis)
 
 
 @rule("Unstack", carries="first")

@@ -148,7 +148,7 @@ def _split(op: Op, x: Tensor, axis: int, sizes: Shape | None, uneven: bool) -> l
         sizes = slicing.parts_with_short_last(dim, op.outputs) if uneven else slicing.equal_parts(op, dim, op.outputs)
     if len(sizes) != op.outputs:
         op.fail(f"it has {op.outputs} outputs but {len(sizes)} sizes")
-    return slicing.split(op, x, axis, sizes)
+    return slicing.split(op, x, sizes, axis)
 
 
 def _pad(op: Op, x: Tensor, pads: Shape, axes: tuple[int, ...], mode: str, filler: Tensor) -> Tensor:

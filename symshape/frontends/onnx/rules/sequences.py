@@ -66,7 +66,7 @@ def split_to_sequence(op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: i
             return sequences.chunks(op, x, axis, 1, keepdims=False)
         return sequences.chunks(op, x, axis, size)
     if sizes.data and None not in sizes.data:
-        return sequences.of_items(op, slicing.split(op, x, axis, op.ints(sizes)), x.dtype)
+        return sequences.of_items(op, slicing.split(op, x, op.ints(sizes), axis), x.dtype)
     axes = tuple(Axis(0, dim, dim) if at == axis else Axis(dim, dim) for at, dim in enumerate(x.shape))
     # Given no sizes at all, onnxruntime cuts pieces of 1.
     return Sequence(x.dtype, op.simplify(select(eq(sizes.size, 0), x.shape[axis], sizes.size)), axes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, product, select, symbols_of
+from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, product, select
 from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast, equate_reshape
@@ -13,6 +13,8 @@ from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, casts, movement, spans, views
 from symshape.shapes.broadcast import broadcast_to
+
+_BESIDE_REST = "Reshape works out a -1 beside it"
 
 
 @rule("Reshape", view=True)
@@ -125,9 +127,7 @@ def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, m
 
 @rule("Tile", identifies=True, carries="first")
 def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
-    times = tuple([op.simplify(maximum(each, 0)) for each in op.ints(repeats)])
-    extra = len(times) - x.rank
-    return movement.tile(op, views.view(x, (1,) * extra + x.shape), (1,) * -extra + times)
+    return movement.tile_from_back(op, x, tuple([op.simplify(maximum(each, 0)) for each in op.ints(repeats)]))
 
 
 @rule("Pad")
@@ -227,7 +227,7 @@ def _with_minus_one_solved(op: Op, old: Shape, entries: Shape, special_zero: boo
         may_copy = special_zero and axis < len(old) and axis != rest_at
         if may_copy and entry in (0, op.simplify(old[axis])):
             dims[axis], dividend[axis], divisor[axis] = old[axis], 1, 1
-        elif axis != rest_at and not _is_positive(op, entry) and may_copy:
+        elif axis != rest_at and not views.counts_as_positive(op, entry, _BESIDE_REST) and may_copy:
             copies = eq(entry, 0)
             dims[axis] = select(copies, old[axis], entry)
             dividend[axis], divisor[axis] = select(copies, 1, old[axis]), maximum(entry, 1)
@@ -244,10 +244,3 @@ def _with_minus_one_solved(op: Op, old: Shape, entries: Shape, special_zero: boo
             dims[rest_at] = op.unknown_size(why, label=rest_at)
     op.require(eq(product(dims), product(old)), "the new shape must hold as many elements as the old")
     return tuple(dims)
-
-
-def _is_positive(op: Op, entry: Dim) -> bool:
-    """A size of the inputs is assumed positive, to keep formulas short; any other has to be proved so."""
-    from_inputs = all(symbol.kind == "input" and not op.is_element(symbol) for symbol in symbols_of(entry))
-    positive = ge(entry, 1)
-    return op.assume(positive, "Reshape works out a -1 beside it") if from_inputs else op.proves(positive)

@@ -82,7 +82,7 @@ def split(op: Op, x: Tensor, axis: Tensor, *, num_splits: int) -> list[Tensor]:
     if num_splits != op.outputs:
         op.fail(f"it has {op.outputs} outputs, but num_splits is {num_splits}")
     at = axis_of(op, axis, x.rank)
-    return slicing.split(op, x, at, slicing.equal_parts(op, x.shape[at], num_splits))
+    return slicing.split(op, x, slicing.equal_parts(op, x.shape[at], num_splits), at)
 
 
 @rule("VariadicSplit", carries="first")
@@ -96,7 +96,7 @@ def variadic_split(op: Op, x: Tensor, axis: Tensor, lengths: Tensor) -> list[Ten
     may_be_rest = [size for size, length in zip(sizes, given) if not op.proves(ge(length, 0))]
     if not all(op.assume(ge(size, 0), "the other parts must leave room for the rest") for size in may_be_rest):
         raise NotKnown("the parts may be longer than the axis")
-    return slicing.split(op, x, at, sizes)
+    return slicing.split(op, x, sizes, at)
 
 
 def _cut(op: Op, x: Tensor, axis: int, start: Dim, stop: Dim, step: Dim) -> Cut:

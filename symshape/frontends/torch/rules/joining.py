@@ -7,7 +7,7 @@ from math import factorial
 from symshape.engine import Op
 from symshape.expr import ceildiv, ge, maximum, product, total
 from symshape.frontends.torch.rules.arguments import Tensors
-from symshape.frontends.torch.rules.layout import cat, with_rank
+from symshape.frontends.torch.rules.layout import cat
 from symshape.frontends.torch.rules.promotion import converted, result_type
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import NotKnown, Tensor
@@ -18,7 +18,7 @@ _MOST_CHOSEN = 12
 
 def _at_least(x: Tensor, rank: int) -> Tensor:
     """A vector becomes a row, and a matrix gains a last axis."""
-    x = with_rank(x, min(rank, 2))
+    x = views.with_rank(x, min(rank, 2))
     return views.view(x, x.shape + (1,) * (rank - x.rank))
 
 
@@ -45,7 +45,7 @@ def _first(op: Op, tensors: Tensors) -> Tensor:
 def block_diagonal(op: Op, blocks: Tensors, /) -> Tensor:
     if not blocks:
         return Tensor("float32", (1, 0))
-    shapes = [op.require_rank(with_rank(x, 2), 2) for x in blocks]
+    shapes = [op.require_rank(views.with_rank(x, 2), 2) for x in blocks]
     return Tensor(result_type(*blocks), tuple(map(total, zip(*shapes))))
 
 
@@ -86,5 +86,5 @@ def combinations(op: Op, x: Tensor, /, r: int, with_replacement: bool) -> Tensor
 
 @rule("kron")
 def kronecker(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
-    a, b = with_rank(a, b.rank), with_rank(b, a.rank)
+    a, b = views.with_rank(a, b.rank), views.with_rank(b, a.rank)
     return Tensor(result_type(a, b), tuple(map(product, zip(a.shape, b.shape))))

@@ -17,13 +17,6 @@ def softmax(op: Op, x: Tensor, /, dtype: DType | None = None, half_to_float: boo
     return Tensor("float32" if half_to_float else dtype or x.dtype, x.dims)
 
 
-@rule("glu")
-def gated(op: Op, x: Tensor, /, dim: int = -1) -> Tensor:
-    axis = op.axis(dim, x.rank)
-    half = whole_quotient(op, x.shape[axis], 2, "the axis is split in half")
-    return Tensor(x.dtype, (*x.shape[:axis], half, *x.shape[axis + 1 :]))
-
-
 @rule("prelu", elementwise_in_first=True)
 @rule("fake_quantize_per_channel_affine", "fake_quantize_per_tensor_affine.tensor_qparams")
 @rule("renorm", "embedding_renorm", "_softmax_backward_data", "_log_softmax_backward_data")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, all_of, eq, ge, le, maximum, minimum
+from symshape.expr import Dim, all_of, eq, ge, le, minimum
 from symshape.frontends.torch.rules.arguments import DType, Tensors, number
 from symshape.frontends.torch.rules.promotion import common_type, complex_of, converted, real
 from symshape.frontends.torch.rules.table import assume_filled, axis_of, name_of, rule
@@ -11,6 +11,13 @@ from symshape.ir import NotKnown, Shape, Tensor, dtypes
 from symshape.shapes import blocks, linear, masks, movement, slicing, spans, views
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.slicing import END, Cut
+
+rule("flatten", "ravel", view=True, aliases=True)(views.flatten_between)
+rule("transpose", "transpose_copy", "swapaxes", "swapdims", identifies=True, carries="first")(movement.swap_axes)
+rule("expand", "expand_copy", "broadcast_to", identifies=True, carries="first")(movement.expand_keeping)
+rule("expand_as", identifies=True)(movement.expand_as)
+rule("tile", identifies=True, carries="first")(movement.tile_from_back)
+rule("diagonal", "diagonal_copy", "linalg_diagonal")(linear.diagonal)
 
 
 @rule("literal", domain="symshape")
@@ -63,14 +70,6 @@ def as_strided(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     return Tensor(x.dtype, op.require_sizes(size))
 
 
-@rule("flatten", "ravel", view=True, aliases=True)
-def flatten(op: Op, x: Tensor, /, start_dim: int = 0, end_dim: int = -1) -> Tensor:
-    first, last = axis_of(op, start_dim, x), axis_of(op, end_dim, x)
-    if first > last:
-        op.fail("start_dim cannot come after end_dim")
-    return views.flatten(x, first, last + 1)
-
-
 @rule("unflatten", view=True)
 def unflatten(op: Op, x: Tensor, dim: int, sizes: Shape, /) -> Tensor:
     axis = op.axis(dim, x.rank)
@@ -90,19 +89,9 @@ def squeeze(op: Op, x: Tensor, /, dim: Ints | None = None) -> Tensor:
     return views.squeeze_ones(op, x, range(x.rank) if dim is None or not x.rank else op.axes(dim, x.rank))
 
 
-def with_rank(x: Tensor, rank: int) -> Tensor:
-    return views.view(x, (1,) * (rank - x.rank) + x.shape)
-
-
 @rule("permute", "permute_copy", identifies=True, carries="first")
 def permute(op: Op, x: Tensor, order: Ints, /) -> Tensor:
     return movement.transpose(op, x, order)
-
-
-@rule("transpose", "transpose_copy", "swapaxes", "swapdims", identifies=True, carries="first")
-def transpose(op: Op, x: Tensor, first: int, second: int, /) -> Tensor:
-    swapped = {axis_of(op, first, x): axis_of(op, second, x), axis_of(op, second, x): axis_of(op, first, x)}
-    return movement.transpose(op, x, [swapped.get(axis, axis) for axis in range(x.rank)])
 
 
 @rule("t", "t_copy", "numpy_T", identifies=True)
@@ -112,7 +101,7 @@ def reverse_axes(op: Op, x: Tensor, /) -> Tensor:
 
 @rule("mT", "mH", "adjoint", "matrix_H", aliases=True, identifies=True)
 def transpose_matrices(op: Op, x: Tensor, /) -> Tensor:
-    return transpose(op, x, -2, -1) if x.rank else x
+    return movement.swap_axes(op, x, -2, -1) if x.rank else x
 
 
 @rule("movedim", "moveaxis", identifies=True)
@@ -120,16 +109,6 @@ def move_axes(op: Op, x: Tensor, sources: Ints, destinations: Ints, /) -> Tensor
     moved = {axis_of(op, to, x): axis_of(op, source, x) for source, to in zip(sources, destinations)}
     rest = (axis for axis in range(x.rank) if axis not in moved.values())
     return movement.transpose(op, x, [moved[axis] if axis in moved else next(rest, 0) for axis in range(x.rank)])
-
-
-@rule("expand", "expand_copy", "broadcast_to", identifies=True, carries="first")
-def expand(op: Op, x: Tensor, size: Shape, /) -> Tensor:
-    return movement.expand_keeping(op, x, size)
-
-
-@rule("expand_as", identifies=True)
-def expand_as(op: Op, x: Tensor, other: Tensor, /) -> Tensor:
-    return expand(op, x, other.shape)
 
 
 @rule("broadcast_tensors", aliases=True, identifies=True)
@@ -148,11 +127,9 @@ def meshgrid(op: Op, tensors: Tensors, /, indexing: str = "ij") -> list[Tensor]:
     return [movement.stretch(op, line, shape) for line in lines]
 
 
-@rule("repeat", "tile", identifies=True, carries="first")
+@rule("repeat", identifies=True, carries="first")
 def repeat(op: Op, x: Tensor, repeats: Shape, /) -> Tensor:
-    if name_of(op) == "tile":
-        repeats = (1,) * (x.rank - len(repeats)) + repeats
-    return movement.tile(op, with_rank(x, len(repeats)), repeats)
+    return movement.tile(op, views.with_rank(x, len(repeats)), repeats)
 
 
 @rule("cat", "concat", "concatenate", carries="all")
@@ -197,22 +174,12 @@ def shuffled(op: Op, x: Tensor, /) -> Tensor:
 
 @rule("rot90")
 def rotate(op: Op, x: Tensor, /, k: int = 1, dims: Ints = (0, 1)) -> Tensor:
-    return transpose(op, shuffled(op, x), dims[0], dims[-1]) if k % 2 else shuffled(op, x)
+    return movement.swap_axes(op, shuffled(op, x), dims[0], dims[-1]) if k % 2 else shuffled(op, x)
 
 
 @rule("tril", "triu")
 def triangle(op: Op, x: Tensor, /, diagonal: Dim = 0) -> Tensor:
     return linear.triangle(op, x, diagonal, upper=name_of(op) == "triu")
-
-
-@rule("diagonal", "diagonal_copy", "linalg_diagonal")
-def diagonal(op: Op, x: Tensor, /, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
-    first, second = op.axes((dim1, dim2), x.rank)
-    if first == second:
-        op.fail("a diagonal needs two different axes")
-    length = maximum(minimum(x.shape[first] + min(offset, 0), x.shape[second] - max(offset, 0)), 0)
-    others = [dim for axis, dim in enumerate(x.shape) if axis not in (first, second)]
-    return Tensor(x.dtype, (*others, length), None, spans.loosened(x))
 
 
 @rule("diag_embed")
@@ -225,7 +192,8 @@ def embed_diagonal(op: Op, x: Tensor, /, offset: int = 0, dim1: int = -2, dim2: 
 
 @rule("diag")
 def diag(op: Op, x: Tensor, offset: int = 0, /) -> Tensor:
-    return (embed_diagonal if len(op.require_rank(x, 1, 2)) == 1 else diagonal)(op, x, offset)
+    op.require_rank(x, 1, 2)
+    return embed_diagonal(op, x, offset) if x.rank == 1 else linear.diagonal(op, x, offset, 0, 1)
 
 
 @rule("diagflat")

@@ -5,14 +5,17 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, gt, le, lt, maximum, minimum, select, total
 from symshape.frontends.torch.rules.indexing import overwritten
-from symshape.frontends.torch.rules.layout import diagonal
 from symshape.frontends.torch.rules.table import axis_of, name_of, rule
 from symshape.ir import Shape, Tensor
-from symshape.shapes import fourier, indexing, slicing, spans
+from symshape.shapes import fourier, indexing, linear, slicing, spans
 from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.creation import scalar
 from symshape.shapes.slicing import END, Cut
 from symshape.shapes.writes import Writes
+
+rule("split_with_sizes", "split_with_sizes_copy", "split.sizes", carries="first")(slicing.split)
+rule("unsafe_split_with_sizes", aliases=True)(slicing.split)
+rule("glu")(slicing.gated)
 
 
 @rule("slice", "slice_copy", carries="first")
@@ -43,12 +46,6 @@ def select_(op: Op, x: Tensor, dim: int, index: Dim, /) -> Tensor:
 def unbind(op: Op, x: Tensor, /, dim: int = 0) -> list[Tensor]:
     op.require(ge(x.shape[op.axis(dim, x.rank)], op.outputs), f"the program reads {op.outputs} slices")
     return [select_(op, x, dim, at) for at in range(op.outputs)]
-
-
-@rule("split_with_sizes", "split_with_sizes_copy", "split.sizes", carries="first")
-@rule("unsafe_split_with_sizes", aliases=True)
-def split_with_sizes(op: Op, x: Tensor, sizes: Shape, /, dim: int = 0) -> list[Tensor]:
-    return slicing.split(op, x, op.axis(dim, x.rank), sizes)
 
 
 @rule("split", "split_copy", carries="first")
@@ -138,7 +135,7 @@ def select_scatter(op: Op, x: Tensor, source: Tensor, dim: int, index: Dim, /) -
 
 @rule("diagonal_scatter")
 def diagonal_scatter(op: Op, x: Tensor, source: Tensor, /, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
-    return _written_back(op, x, source, diagonal(op, x, offset, dim1, dim2))
+    return _written_back(op, x, source, linear.diagonal(op, x, offset, dim1, dim2))
 
 
 @rule("as_strided_scatter", random=True)
