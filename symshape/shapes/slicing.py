@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from symshape.expr import Dim, Expr, Select, ceildiv, ge, le, lt, maximum, minimum, ne, select, total
-from symshape.ir import Shape, Tensor
+from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import columns, flat, masks, spans, sparsity
 from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.context import Context
@@ -28,6 +28,23 @@ class Cut(NamedTuple):
     start: Dim
     stop: Dim
     step: Dim = 1
+
+
+def listed_cuts(op: Context, x: Tensor, starts: Shape, stops: Shape, axes: Shape | None, steps: Shape) -> list[Cut]:
+    """Without `axes`, the first ones are cut."""
+    listed = op.axes(range(len(starts)) if axes is None else axes, x.rank)
+    if not len(starts) == len(stops) == len(steps) == len(listed) == len(set(listed)):
+        op.fail("starts, ends, axes and steps must have one entry for each axis that is sliced")
+    return list(map(Cut, listed, starts, stops, steps))
+
+
+def open_ends(op: Context, step: Dim) -> tuple[int, int]:
+    """What stands for a start and a stop that are left out."""
+    if op.proves(ge(step, 0)):
+        return 0, END
+    if op.proves(le(step, 0)):
+        return END, -END
+    raise NotKnown("the direction of an open-ended slice is known only at run time")
 
 
 def slice_tensor(op: Context, x: Tensor, cuts: Iterable[Cut]) -> Tensor:

@@ -7,7 +7,7 @@ from symshape.expr import Dim, all_of, ceildiv, eq, ge, le, select
 from symshape.frontends.mindir.rules.table import Tensors, rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import creation, indexing, linear, slicing, spans, views
-from symshape.shapes.slicing import END, Cut
+from symshape.shapes.slicing import Cut
 
 _MOST_PARTS = 4096
 
@@ -26,15 +26,6 @@ def _cut_as_python(op: Op, x: Tensor, cut: Cut) -> Tensor:
         return part  # Its length is a symbol that may be 0.
     dims = (*part.shape[:axis], op.simplify(select(inside, part.shape[axis], 0)), *part.shape[axis + 1 :])
     return Tensor(x.dtype, dims, None, spans.loosened(x))
-
-
-def _open_ends(op: Op, step: Dim) -> tuple[int, int]:
-    """What stands for a start and a stop that are left out."""
-    if op.proves(ge(step, 0)):
-        return 0, END
-    if op.proves(le(step, 0)):
-        return END, -END
-    raise NotKnown("the direction of an open-ended slice is known only at run time")
 
 
 @rule("StridedSlice", carries="first")
@@ -65,8 +56,8 @@ def strided_slice(
         elif shrink_axis_mask >> at & 1:
             x = indexing.gather(op, x, Tensor("int64", ()) if begin_mask >> at & 1 else creation.scalar(start), axis)
         else:
-            start = _open_ends(op, step)[0] if begin_mask >> at & 1 else start
-            stop = _open_ends(op, step)[1] if end_mask >> at & 1 else stop
+            start = slicing.open_ends(op, step)[0] if begin_mask >> at & 1 else start
+            stop = slicing.open_ends(op, step)[1] if end_mask >> at & 1 else stop
             x, axis = _cut_as_python(op, x, Cut(axis, start, stop, step)), axis + 1
     return x
 

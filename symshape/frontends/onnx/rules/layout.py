@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symshape.engine import Ints, Op
-from symshape.expr import Dim, any_of, eq, ge, implies, le, maximum, minimum
+from symshape.expr import any_of, eq, ge, implies, le, maximum, minimum
 from symshape.frontends.onnx.rules.table import rule, sizes_from, vector
 from symshape.ir import Shape, Tensor
 from symshape.shapes import casts, movement, run_time_axes, slicing, views
@@ -123,22 +123,15 @@ def pad(
 
 
 def _slice(op: Op, x: Tensor, starts: Shape, ends: Shape, axes: Shape | None, steps: Shape | None) -> Tensor:
-    listed = op.axes(range(len(starts)) if axes is None else axes, x.rank)
-    steps = (1,) * len(starts) if steps is None else steps
-    if not len(starts) == len(ends) == len(steps) == len(listed) == len(set(listed)):
-        op.fail("starts, ends, axes and steps must have one entry for each axis that is sliced")
-    cuts = [
-        slicing.Cut(axis, start, _stop(op, end, step), step)
-        for axis, start, end, step in zip(listed, starts, ends, steps)
-    ]
-    return slicing.slice_tensor(op, x, cuts)
+    cuts = slicing.listed_cuts(op, x, starts, ends, axes, (1,) * len(starts) if steps is None else steps)
+    return slicing.slice_tensor(op, x, [_as_run(op, cut) for cut in cuts])
 
 
-def _stop(op: Op, end: Dim, step: Dim) -> Dim:
-    if end in (slicing.END, 2**31 - 1) and op.proves(le(step, -1)):
+def _as_run(op: Op, cut: slicing.Cut) -> slicing.Cut:
+    if cut.stop in (slicing.END, 2**31 - 1) and op.proves(le(cut.step, -1)):
         why = "going backward to the largest integer is empty by the spec, but onnxruntime runs to the front"
-        return -slicing.END if op.follows_runtime(why) else end
-    return end
+        return cut._replace(stop=-slicing.END) if op.follows_runtime(why) else cut
+    return cut
 
 
 def _split(op: Op, x: Tensor, axis: int, sizes: Shape | None, uneven: bool) -> list[Tensor]:

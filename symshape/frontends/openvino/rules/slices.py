@@ -16,10 +16,8 @@ _INT32_MAX = 2**31 - 1
 @rule("Slice", carries="first")
 def slice_(op: Op, x: Tensor, start: Tensor, stop: Tensor, step: Tensor, axes: Tensor | None = None) -> Tensor:
     starts, stops, steps = op.ints(start), op.ints(stop), op.ints(step)
-    listed = op.axes(range(len(starts)) if axes is None else op.ints(axes), x.rank)
-    if not len(starts) == len(stops) == len(steps) == len(listed) == len(set(listed)):
-        op.fail("start, stop, step and axes must have one entry for each axis that is sliced")
-    return slicing.slice_tensor(op, x, [_cut(op, x, *each) for each in zip(listed, starts, stops, steps)])
+    cuts = slicing.listed_cuts(op, x, starts, stops, None if axes is None else op.ints(axes), steps)
+    return slicing.slice_tensor(op, x, [_cut(op, x, *cut) for cut in cuts])
 
 
 @rule("StridedSlice", carries="first", skips_empty=True)
@@ -58,12 +56,8 @@ def strided_slice(
             picks.append((axis, 0 if at in open_start else start))
             axis += 1
         else:
-            front, back = (
-                (0, END) if op.proves(ge(step, 0)) else (END, -END) if op.proves(le(step, 0)) else (None, None)
-            )
-            first, last = front if at in open_start else start, back if at in open_end else stop
-            if first is None or last is None:
-                raise NotKnown("the direction of an open-ended slice is known only at run time")
+            first = slicing.open_ends(op, step)[0] if at in open_start else start
+            last = slicing.open_ends(op, step)[1] if at in open_end else stop
             cuts.append(_cut(op, x, axis, first, last, step))
             axis += 1
     x = slicing.slice_tensor(op, x, cuts)
