@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeAlias
 
 from symshape.engine import Op
+from symshape.errors import LoadError
 from symshape.frontends.torch.listing import Tag
 from symshape.ir import Element, NotKnown, OperandRef, Tensor, dtypes
 
@@ -23,7 +23,7 @@ class Number(Tensor):
     __slots__ = ()
 
 
-class WrongKind(Exception):
+class _WrongKind(Exception):
     """An argument is not what its parameter takes."""
 
 
@@ -34,10 +34,14 @@ def number(value: complex) -> Number:
     return Number("float64", (), (value,)) if isinstance(value, float) else Number("complex128", ())
 
 
-@cache
-def converter(annotation: str) -> Callable[[Op, Any], Any]:
-    convert = _CONVERTERS[annotation.removesuffix(" | None")]
-    return _optional(convert) if annotation.endswith(" | None") else convert
+def decoded(op: Op, name: str, value: Any, annotation: str) -> Any:
+    """An argument as a built-in rule gets it."""
+    if value is None and annotation.endswith(" | None"):
+        return None
+    try:
+        return _CONVERTERS[annotation.removesuffix(" | None")](op, value)
+    except _WrongKind:
+        raise LoadError(f"{op.node.operator} {op.node.name!r} cannot take {value!r} as {name!r}") from None
 
 
 def plain(op: Op, name: str, value: Any, annotation: str) -> Any:
@@ -64,11 +68,11 @@ def _tensor(op: Op, value: Any) -> Tensor:
         operand = op.operands[value.position]
         assert isinstance(operand, Tensor)
         return Number(*operand) if value.is_number else operand
-    return number(_literal(int | float | complex)(op, value))
+    return number(_literal(value, int | float | complex))
 
 
 def _dim(op: Op, value: Any) -> Any:
-    return op.scalar(_tensor(op, value)) if isinstance(value, OperandRef) else int(_literal(int)(op, value))
+    return op.scalar(_tensor(op, value)) if isinstance(value, OperandRef) else int(_literal(value, int))
 
 
 def _int(op: Op, value: Any) -> int:
@@ -84,23 +88,16 @@ def _element(op: Op, value: Any) -> Element:
 
 
 def _dtype(op: Op, value: Any) -> str:
-    name: str = _literal(Tag)(op, value).name
+    name: str = _literal(value, Tag).name
     if name not in dtypes.BITS:
         raise NotKnown(f"the dtype {name} is not supported")
     return name
 
 
-def _literal(kind: Any) -> Callable[[Op, Any], Any]:
-    def convert(op: Op, value: Any) -> Any:
-        if not isinstance(value, kind):
-            raise WrongKind
-        return value
-
-    return convert
-
-
-def _optional(convert: Callable[[Op, Any], Any]) -> Callable[[Op, Any], Any]:
-    return lambda op, value: None if value is None else convert(op, value)
+def _literal(value: Any, kind: Any) -> Any:
+    if not isinstance(value, kind):
+        raise _WrongKind
+    return value
 
 
 def _each(convert: Callable[[Op, Any], Any]) -> Callable[[Op, Any], Any]:
@@ -110,14 +107,14 @@ def _each(convert: Callable[[Op, Any], Any]) -> Callable[[Op, Any], Any]:
 _CONVERTERS: dict[str, Callable[[Op, Any], Any]] = {
     "Tensor": _tensor,
     "Tensors": _each(_tensor),
-    "Indices": _each(_optional(_tensor)),
+    "Indices": _each(lambda op, value: None if value is None else _tensor(op, value)),
     "Dim": _dim,
     "Shape": _each(_dim),
     "int": _int,
     "Ints": _each(_int),
     "bool": lambda op, value: bool(_int(op, value)),
     "Scales": _each(_element),
-    "str": _literal(str),
+    "str": lambda op, value: _literal(value, str),
     "DType": _dtype,
     "Shape | str": lambda op, value: value if isinstance(value, str) else _each(_dim)(op, value),
     "object": lambda op, value: value,

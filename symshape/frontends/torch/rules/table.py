@@ -8,7 +8,7 @@ default is for the overloads that lack it. A test lists each argument that no ru
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from symshape.expr import all_of, ge, ne
 from symshape.frontends.torch.aliasing import RESIZE, out_of_place
 from symshape.frontends.torch.listing import Tag
 from symshape.frontends.torch.records import relies_on_record
-from symshape.frontends.torch.rules.arguments import WrongKind, converter, plain
+from symshape.frontends.torch.rules.arguments import decoded, plain
 from symshape.frontends.torch.schemas import Schema, schema_of
 from symshape.ir import Node, NotKnown, Operator, Tensor, Value, dtypes
 from symshape.shapes import casts, views
@@ -80,7 +80,7 @@ def adapt(binding: Binding, node: Node) -> Binding:
         own, op.operands = op.operands, operands
         try:
             given = _completed(op, schema, given) if schema else given
-            outs = [_converted(op, converter("Tensor"), key, given.pop(key)) for key in (writer.outs if writer else ())]
+            outs = [decoded(op, key, given.pop(key), "Tensor") for key in (writer.outs if writer else ())]
             if outs:
                 given.setdefault("dtype", Tag("dtype", outs[0].dtype or "of its `out`"))
             first, named = decode(op, binding.signature, given)
@@ -106,7 +106,7 @@ def _by_schema(op: Op, signature: Signature, given: dict[str, Any]) -> tuple[lis
     found = positional | {name: given[name] for name in list(given)[leading:] if name in names[leading:]}
     if missing := [name for name in names[: signature.least] if name not in found]:
         raise _lacking(op, missing[0])
-    made = {name: _converted(op, converter(signature.annotations[name]), name, value) for name, value in found.items()}
+    made = {name: decoded(op, name, value, signature.annotations[name]) for name, value in found.items()}
     return [made.pop(name) for name in positional], made
 
 
@@ -115,7 +115,7 @@ def _as_documented(op: Op, signature: Signature, given: dict[str, Any]) -> tuple
     signature.check_count(op.node, len(operands))
     named = signature.attributes(op.node, rest)
     return (
-        [_converted(op, converter("Tensor | None"), "operand", each) for each in operands],
+        [decoded(op, "operand", each, "Tensor | None") for each in operands],
         {name: plain(op, name, value, signature.annotation(name)) for name, value in named.items()},
     )
 
@@ -132,13 +132,6 @@ def _completed(op: Op, schema: Schema, given: dict[str, Any]) -> dict[str, Any]:
 
 def _lacking(op: Op, name: str) -> LoadError:
     return LoadError(f"{op.node.operator} {op.node.name!r} lacks its argument {name!r}")
-
-
-def _converted(op: Op, convert: Callable[[Op, Any], Any], name: str, value: Any) -> Any:
-    try:
-        return convert(op, value)
-    except WrongKind:
-        raise LoadError(f"{op.node.operator} {op.node.name!r} cannot take {value!r} as {name!r}") from None
 
 
 def _autocast(op: Op, x: Tensor, recorded: str | None) -> Tensor:
