@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from symshape.expr import Dim
-from symshape.ir import Shape
+from symshape.ir import Shape, Tensor
 from symshape.shapes.blocks import whole_quotient
 from symshape.shapes.context import Context
 
@@ -28,10 +28,19 @@ def split_heads(op: Context, shape: Shape, count: Dim) -> Heads:
     return Heads(batch, count, length, whole_quotient(op, hidden, count, "the heads must divide the hidden size"))
 
 
-def appended(op: Context, past: Shape, new: Heads) -> Heads:
+def heads_of(op: Context, x: Tensor, count: Dim) -> Heads:
+    """An operand whose heads have an axis of their own, or else share its last."""
+    shape = op.require_rank(x, 3, 4)
+    return Heads(*shape) if x.rank == 4 else split_heads(op, shape, count)
+
+
+def with_past(op: Context, past: Tensor | None, new: Heads) -> Heads:
     """A cache after it has taken in the new positions."""
-    op.require_shape(past, new._replace(length=past[2]), "the cache must match the new entries but for its length")
-    return new._replace(length=past[2] + new.length)
+    if past is None:
+        return new
+    old = op.require_rank(past, 4)
+    op.require_shape(old, new._replace(length=old[2]), "the cache must match the new entries but for its length")
+    return new._replace(length=old[2] + new.length)
 
 
 def attend(op: Context, query: Heads, key: Heads, value: Heads) -> Heads:

@@ -60,10 +60,8 @@ def gather_nd(op: Context, x: Tensor, indices: Tensor, batch: int) -> Tensor:
     for span, dim in zip(ranges or [indices.span] * (depth == 1), x.shape[batch:]):
         if span is not None and span.attained:
             require_in_range(op, indices, dim, span)
-    data = None
-    if x.data is not None and batch == 0 and flat.small(shape) is not None and (starts := _nd_offsets(x, indices)):
-        width = prod(flat.sizes_of(x)[depth:])
-        data = tuple([element for start in starts for element in x.data[start : start + width]])
+    places = _nd_offsets(x, indices) if batch == 0 and flat.small(shape) is not None else None
+    data = None if x.data is None or places is None else tuple([x.data[place] for place in places])
     result = Tensor(x.dtype, shape, data, spans.loosened(x))
     return columns.taken(x, result, 0) if (batch, depth) == (0, 1) else result
 
@@ -103,8 +101,7 @@ def scatter_nd(op: Context, x: Tensor, indices: Tensor, updates: Tensor, combine
         why = "updates must have the shape indices[:-1] + data[k:], where k is the last dim of indices"
         op.require_shape(updates.shape, (*indices.shape[:-1], *x.shape[depth:]), why)
         writes = writes_of(op, indices, updates.size, product(indices.shape[:-1])) if depth else None
-        if x.data is not None and (starts := _nd_offsets(x, indices)) is not None:
-            places = [start + i for start in starts for i in range(prod(flat.sizes_of(x)[depth:]))]
+        places = _nd_offsets(x, indices)
     return _scattered(op, x, updates, places, combiner, writes)
 
 
@@ -174,8 +171,9 @@ def _element_offsets(x: Tensor, indices: Tensor, axis: int) -> list[int] | None:
 
 
 def _nd_offsets(x: Tensor, indices: Tensor) -> list[int] | None:
+    """Where in the data of `x` each element lies that the rows of indices address."""
     sizes, depth = flat.sizes_of(x), indices.shape[-1]
-    if indices.data is None or not isinstance(depth, int) or depth == 0:
+    if x.data is None or indices.data is None or not isinstance(depth, int) or depth == 0:
         return None
     starts = [0] * (len(indices.data) // depth)
     for at, index in enumerate(indices.data):
@@ -183,7 +181,7 @@ def _nd_offsets(x: Tensor, indices: Tensor) -> list[int] | None:
         if not isinstance(index, int) or not -size <= index < size:
             return None
         starts[at // depth] += index % size * flat.strides(sizes)[at % depth]
-    return starts
+    return flat.offsets([starts, range(prod(sizes[depth:]))])
 
 
 def _scattered(

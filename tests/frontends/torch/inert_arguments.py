@@ -32,7 +32,6 @@ BY_RULE = {
     "indexing.masked_index": "fill",
     "indexing.search_sorted": "right side sorter",
     "joining.pad_sequences": "padding_side",
-    "layers.batch_norm_with_reserve": "eps momentum",
     "layers.channel_norm": "bias cudnn_enabled eps momentum running_var training use_input_stats",
     "layers.group_norm": "bias cudnn_enabled eps",
     "layers.group_norm_gradients": "C HxW N grad_out group mean output_mask rstd",

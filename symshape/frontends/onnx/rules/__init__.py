@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import import_module
 
 from symshape.engine import Rule
@@ -26,13 +27,11 @@ MODULES = {
     "com.microsoft.nchwc": (("microsoft.convolutions",),),
     "symshape": (("own_domain",),),
 }  # fmt: skip
-_loaded: set[tuple[str, ...]] = set()
 
 
 def find(operator: Operator) -> Rule | None:
     for group in MODULES.get(operator.domain, ()):
-        if group not in _loaded:
-            _load(group)
+        _load(group)
         if (rule := RULES.find(operator)) is not None:
             return rule
     return None
@@ -44,7 +43,7 @@ def load(domain: str) -> None:
         _load(group)
 
 
+@cache
 def _load(group: tuple[str, ...]) -> None:
     for module in group:
         import_module(f"{__name__}.{module}")
-    _loaded.add(group)

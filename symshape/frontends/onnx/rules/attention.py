@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, ge, le
+from symshape.expr import all_of, ge, le
 from symshape.frontends.onnx.rules.table import expect, needed, operand, rule
 from symshape.ir import Tensor
-from symshape.shapes.attention import Heads, appended, attend, split_heads
+from symshape.shapes.attention import Heads, attend, heads_of, split_heads, with_past
 from symshape.shapes.broadcast import broadcast_to
 
 
@@ -71,13 +71,3 @@ def linear_attention(
 def causal_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None, dilation: int = 1) -> list[Tensor]:
     kept = op.require_sizes([(op.require_rank(w, 3)[2] - 1) * dilation], "the kernel cannot be empty")
     return [Tensor(x.dtype, x.dims), Tensor(x.dtype, (*op.require_rank(x, 3)[:2], *kept))]
-
-
-def heads_of(op: Op, x: Tensor, count: Dim) -> Heads:
-    """An operand whose heads have an axis of their own, or else share its last."""
-    shape = op.require_rank(x, 3, 4)
-    return Heads(*shape) if x.rank == 4 else split_heads(op, shape, count)
-
-
-def with_past(op: Op, past: Tensor | None, new: Heads) -> Heads:
-    return new if past is None else appended(op, op.require_rank(past, 4), new)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from symshape.engine import Op
+from symshape.frontends.onnx.rules.elementwise import same_type
 from symshape.frontends.onnx.rules.table import dtype_of, expect, rule
 from symshape.ir import Batch, Tensor
 from symshape.shapes import linear, reductions
 from symshape.shapes.broadcast import broadcast_to
+
+rule("LRN", batch=Batch())(same_type)
+rule("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "MeanVarianceNormalization", "LogCumSumExp")(same_type)
 
 
 @rule("MatMul")
@@ -19,12 +23,6 @@ def gemm(op: Op, a: Tensor, b: Tensor, c: Tensor | None = None, *, transA: int =
     left, right = op.require_rank(a, *((1, -1) if op.version >= 29 else (2, 2))), op.require_rank(b, 2)
     shape = linear.matmul(op, linear.transposed(left, transA), linear.transposed(right, transB))
     return Tensor(a.dtype, shape if c is None or c.dims is None else broadcast_to(op, c.dims, shape))
-
-
-@rule("LRN", batch=Batch())
-@rule("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", "MeanVarianceNormalization", "LogCumSumExp")
-def along_an_axis(op: Op, x: Tensor) -> Tensor:
-    return Tensor(x.dtype, x.dims)
 
 
 @rule("InstanceNormalization", batch=Batch())

@@ -7,15 +7,13 @@ from functools import partial
 from symshape.engine import Floats, Ints, Op, Strings
 from symshape.expr import Dim, ge
 from symshape.frontends.onnx.rules import table
+from symshape.frontends.onnx.rules.elementwise import same_type
 from symshape.ir import Batch, Constant, Map, Sequence, Span, Tensor
 
 rule = partial(table.rule, domain="ai.onnx.ml")
 
-
-@rule("Binarizer", elementwise=True)
-@rule("Imputer", elementwise_in_first=True)
-def same_type(op: Op, x: Tensor) -> Tensor:
-    return Tensor(x.dtype, x.dims)
+rule("Binarizer", elementwise=True)(same_type)
+rule("Imputer", elementwise_in_first=True)(same_type)
 
 
 @rule("Normalizer", batch=Batch())

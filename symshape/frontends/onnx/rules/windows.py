@@ -83,12 +83,8 @@ def pool(
     sliding = sliding_windows(op, kernel_shape, strides, dilations, pads, auto_pad)
     if "SAME" in auto_pad and max(dilations or (1,)) > 1 and op.follows_runtime(_UNDILATED_PADDING):
         sliding = [_padded_as_if_undilated(dim, window) for dim, window in zip(spatial, sliding)]
-    shape = (
-        batch,
-        channels,
-        *[windows.pooled(op, dim, w, ceil_mode=ceil_mode == 1) for dim, w in zip(spatial, sliding)],
-    )
-    return [Tensor(x.dtype, shape), Tensor("int64", shape)]
+    lengths = [windows.pooled(op, dim, w, ceil_mode=ceil_mode == 1) for dim, w in zip(spatial, sliding)]
+    return [Tensor(dtype, (batch, channels, *lengths)) for dtype in (x.dtype, "int64")]
 
 
 @rule("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool", batch=Batch())
@@ -125,7 +121,8 @@ def resize_(
     if sizes is None or sizes.dims == (0,):
         if scales is None:
             op.fail("it needs scales or sizes")
-        if coordinate_transformation_mode == "tf_crop_and_resize" and roi is not None and roi.data != _whole(listed):
+        whole = (0.0,) * len(listed) + (1.0,) * len(listed)
+        if coordinate_transformation_mode == "tf_crop_and_resize" and roi is not None and roi.data != whole:
             raise NotKnown("runtimes differ on whether the region of interest shrinks a scaled size")
         return _scaled(op, x, listed, estimates.for_data(op, scales).data if scales.span else scales.data)
     wanted = op.require_sizes(op.ints(sizes))
@@ -164,10 +161,6 @@ def _kernel(op: Op, of_weights: Shape, stated: Ints | None) -> Shape:
 
 def _require_something_to_pool(op: Op, x: Tensor) -> None:
     op.require(any_of(eq(x.shape[0], 0), all_of(*[ge(dim, 1) for dim in x.shape[1:]])), "only the batch may be empty")
-
-
-def _whole(axes: tuple[int, ...]) -> tuple[float, ...]:
-    return (0.0,) * len(axes) + (1.0,) * len(axes)
 
 
 def _scaled(op: Op, x: Tensor, axes: tuple[int, ...], scales: tuple[Element, ...] | None) -> Tensor:

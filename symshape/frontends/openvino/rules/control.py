@@ -12,12 +12,15 @@ from symshape.engine.loops import LoopResult, Step, loop
 from symshape.errors import LoadError
 from symshape.expr import Condition, Dim, all_of, ge, select
 from symshape.frontends.openvino.port_maps import BodyInput, PortMap, Slicing
+from symshape.frontends.openvino.rules.elementwise import identity
 from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import UNKNOWN, Graph, NotKnown, Tensor, Value
 from symshape.shapes import blocks, spans
 
 # Converters give a while loop a trip count of -1, or one near the largest integer.
 _NO_LIMIT = 2**62
+
+rule("Assign", view=True)(identity)
 
 
 @rule("ReadValue", view=True)
@@ -26,11 +29,6 @@ def read_value(op: Op, state: Tensor | None = None, initial: Tensor | None = Non
     if state is None:
         raise NotKnown("a variable that is read inside a body is not followed")
     return state
-
-
-@rule("Assign", view=True)
-def assign(op: Op, x: Tensor) -> Tensor:
-    return x
 
 
 @rule("If")

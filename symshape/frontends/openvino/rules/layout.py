@@ -21,11 +21,13 @@ _BESIDE_REST = "Reshape works out a -1 beside it"
 def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> Tensor:
     equate_reshape(op, x.dims or (), op.ints(shape))
     entries = tuple([op.simplify(entry) for entry in op.ints(shape)])
-    if x.dims is not None and len(entries) == 1 and not isinstance(entries[0], int):
+    if x.dims is None:
+        return views.reshape(op, x, entries, zero_copies=bool(special_zero))
+    if len(entries) == 1 and not isinstance(entries[0], int):
         return views.view(x, (x.size,))  # OpenVINO replaces the one computed entry with -1, so it checks nothing.
-    if x.dims is not None and special_zero and -1 not in entries:
+    if special_zero and -1 not in entries:
         entries = tuple([op.simplify(x.shape[at]) if e == 0 and at < x.rank else e for at, e in enumerate(entries)])
-    if x.dims is not None and _may_become_minus_one(op, x.dims, entries):
+    if _may_become_minus_one(op, x.dims, entries):
         # Where the other entries are numbers, a 0 that copied a dim could only give the same shape or fail.
         special_zero = special_zero and sum(not isinstance(entry, int) or entry == 0 for entry in entries) > 1
         # A -1 is solved without the dims that stay, so a 0 among those excuses nothing.
@@ -33,7 +35,7 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
         new, old = (product([dim for at, dim in enumerate(dims) if at not in stay]) for dims in (entries, x.dims))
         if not op.assume(eq(new, old), "OpenVINO may replace the one computed entry with -1, unchecked"):
             return _roughly_reshaped(op, x, entries)
-    if x.dims is not None and not op.proves(ge(x.size, 1)):
+    if not op.proves(ge(x.size, 1)):
         if not all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries):
             why = "an entry of the shape may be -1, which OpenVINO reads its own way if the tensor is empty"
             if not op.assume(ge(x.size, 1), why):
@@ -54,12 +56,12 @@ def squeeze(op: Op, x: Tensor, axes: Tensor | None = None, *, allow_axis_skip: i
     if not listed or not x.rank:
         return views.squeeze_ones(op, x, range(x.rank))
     named = sorted(set(op.axes(listed, x.rank)))
-    for axis in () if allow_axis_skip else named:
+    if allow_axis_skip:
+        return views.squeeze_ones(op, x, named)
+    for axis in named:
         is_one = eq(x.shape[axis], 1)
         if op.decide(is_one) is None and not op.assume(is_one, f"axis {axis} is squeezed"):
             raise NotKnown(f"axis {axis} may not be 1, and then the rank depends on how the model was compiled")
-    if allow_axis_skip:
-        return views.squeeze_ones(op, x, named)
     kept = [dim for axis, dim in enumerate(x.shape) if axis not in named or op.decide(eq(dim, 1)) is False]
     return _beside_an_empty_axis(op, views.view(x, tuple(kept)))
 

@@ -75,7 +75,8 @@ def channel_norm(op: Op, x: Tensor, /, weight: Tensor | None = None, running_mea
 
 @rule(
     "native_batch_norm", "_native_batch_norm_legit", "_native_batch_norm_legit_no_training",
-    "_native_batch_norm_legit_functional",
+    "_native_batch_norm_legit_functional", "_batch_norm_with_update", "_batch_norm_with_update_functional",
+    "_batch_norm_no_update",
 )  # fmt: skip
 def native_batch_norm(
     op: Op,
@@ -88,23 +89,11 @@ def native_batch_norm(
     training: bool = False,
 ) -> list[Tensor]:
     channels = _channels(op, x, weight, running_mean)
+    training = training or "with_update" in name_of(op)
+    reserve = [] if "native" in name_of(op) else [Tensor("uint8", (0,))]
     saved = Tensor(_statistics_type(x, weight, bias, running_mean), (channels if training else 0,))
     updated = [Tensor(each.dtype, each.dims) for each in (running_mean, running_var) if each]
-    return [Tensor(x.dtype, x.dims), saved, saved, *updated]
-
-
-@rule("_batch_norm_with_update", "_batch_norm_with_update_functional", "_batch_norm_no_update")
-def batch_norm_with_reserve(
-    op: Op,
-    x: Tensor,
-    /,
-    weight: Tensor | None,
-    bias: Tensor | None,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-) -> list[Tensor]:
-    results = native_batch_norm(op, x, weight, bias, running_mean, running_var, "with" in name_of(op))
-    return [*results[:3], Tensor("uint8", (0,)), *results[3:]]
+    return [Tensor(x.dtype, x.dims), saved, saved, *reserve, *updated]
 
 
 @rule("group_norm")

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, ge, maximum
-from symshape.frontends.onnx.rules.attention import heads_of, with_past
 from symshape.frontends.onnx.rules.microsoft import rule
 from symshape.frontends.onnx.rules.table import expect, needed, operand, size_from
 from symshape.ir import NotKnown, Span, Tensor
-from symshape.shapes.attention import Heads, split_heads
+from symshape.shapes.attention import Heads, heads_of, split_heads, with_past
 from symshape.shapes.blocks import whole_quotient
 
 
