@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from symshape.expr import Dim
-from symshape.ir import Optional, Tensor, Value, dtypes
+from symshape.ir import Tensor, Value, dtypes
+from symshape.ir.values import unwrapped
 from symshape.memory import c_code
 from symshape.memory.liveness import Block, Schedule, node_key
 from symshape.memory.sizes import greatest
@@ -24,7 +25,6 @@ class GraphTables:
     def __init__(self, schedule: Schedule, prefix: str) -> None:
         self._prefix = prefix
         self._graphs = {graph: at for at, graph in enumerate(_breadth_first(schedule))}
-        self._outer = {body: graph for graph in self._graphs for block in graph.blocks for body in block.bodies}
         named = [(graph, name) for graph in self._graphs for name in _names(graph.frame)]
         self._index = {value: at for at, value in enumerate(named)}
         self.by_path = {graph.path + name: at for (graph, name), at in self._index.items()}
@@ -45,7 +45,7 @@ class GraphTables:
         """`blocks` has the block of each value that lies in the arena, by its path."""
         for (graph, name), shape in zip(self._index, self._shapes):
             path, value = graph.path + name, graph.frame.values[name]
-            dtype = getattr(value.value if isinstance(value, Optional) else value, "dtype", None)
+            dtype = getattr(unwrapped(value), "dtype", None)
             kind = self._kind(graph, name)
             viewed = self.by_path.get(graph.views.get(path, ""), -1)
             rank, first = (-1, 0) if shape is None else (len(shape.dims), self._first_dim[shape])
@@ -81,20 +81,15 @@ class GraphTables:
 
     def _operands(self, graph: Schedule, inputs: list[str], outputs: list[str]) -> str:
         first = len(self.operands)
-        self.operands += [self._find(graph, name) for name in (*inputs, *outputs)]
+        self.operands += [self._index.get((graph.home_of(name), name), -1) for name in (*inputs, *outputs)]
         return f"{first}, {len(inputs)}, {len(outputs)}"
-
-    def _find(self, graph: Schedule, name: str) -> int:
-        while name not in graph.frame.values and graph in self._outer:
-            graph = self._outer[graph]
-        return self._index.get((graph, name), -1)
 
 
 def _breadth_first(schedule: Schedule) -> list[Schedule]:
     """The bodies of one node then come one after another."""
     graphs = [schedule]
     for graph in graphs:
-        graphs += [body for block in graph.blocks for body in block.bodies]
+        graphs += graph.bodies
     return graphs
 
 

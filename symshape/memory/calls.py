@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cache
 
 from symshape.ir import Node
-from symshape.result import Frame, Result
+from symshape.result import Frame
 
 # Functions that call each other twice over can stand for billions of calls. Past this many, none is planned inside.
 MOST_CALLS = 20_000
@@ -16,15 +16,15 @@ MOST_CALLS = 20_000
 class Calls:
     """Inference does not go through a call that repeats an earlier one, so the two share the earlier one's frame."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, roots: Sequence[Frame]) -> None:
         self._own: dict[tuple[Frame, int], Frame] = {}
         self._by_operands: dict[Hashable, Frame] = {}
         self._names = cache(lambda frame: Counter(node.name for node in frame.graph.nodes))
         self._count = cache(self._calls_within)
-        for frame in result.root.family():
+        for frame in [frame for root in roots for frame in root.family()]:
             if (owner := frame.owner) and frame.graph is not owner.frame.graph and _is_call(*owner):
                 self._own[owner.frame, id(owner.node)] = self._by_operands[_key(*owner)] = frame
-        self.are_too_many = bool(self._own) and self._count(result.root) > MOST_CALLS
+        self.are_too_many = bool(self._own) and max(map(self._count, roots)) > MOST_CALLS
 
     def inside(self, frame: Frame, node: Node) -> Frame | None:
         """None if the call must count as one kernel. Its values are listed under its name, so that must be unique."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 from symshape.memory.liveness import Schedule
-from symshape.memory.sizes import Size, Sizer, Unsized
+from symshape.memory.sizes import Size, Unsized
 
 
 class Footprint(NamedTuple):
@@ -22,15 +22,13 @@ class OutsideSizes:
     """The sizes of the values that are not in the arena, strings and maps aside."""
 
     def __init__(self, schedule: Schedule) -> None:
-        result = schedule.frame.result
-        size_of = Sizer(result, schedule.scope, schedule.frames)
         declared = schedule.frame.graph.inputs
-        self.inputs = {each.name: size_of(each.name) for each in declared}
+        self.inputs = {each.name: schedule.size_of(each.name) for each in declared}
         self._defaults = [self.inputs[each.name] for each in declared if each.default]
         self._stored: dict[Hashable, Size | Unsized] = {}
         self._computed: list[Size | Unsized] = []
         for graph in schedule.family():
-            self._add_constants(graph, size_of if graph is schedule else Sizer(result, graph.scope, graph.frames))
+            self._add_constants(graph)
 
     def footprint(self, size_of: Callable[[Size], int | None]) -> Footprint:
         def total(sizes: Iterable[Size | Unsized]) -> int | None:
@@ -40,11 +38,11 @@ class OutsideSizes:
         weights = added([total(self._stored.values()), computed])
         return Footprint(total(self.inputs.values()), weights, computed, total(self._defaults))
 
-    def _add_constants(self, schedule: Schedule, size_of: Sizer) -> None:
+    def _add_constants(self, schedule: Schedule) -> None:
         """Tied weights count once, and so does what a function stores, however often it is called."""
         graph = schedule.frame.graph
         for name in schedule.constants:
-            size, node = size_of(name), graph.producer(name)
+            size, node = schedule.size_of(name), graph.producer(name)
             constant = node.operator.stored if node else graph.constants[name]
             if constant is None:
                 self._computed.append(size)

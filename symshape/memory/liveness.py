@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
 
-from symshape.ir import Node
+from symshape.ir import Node, Tensor, dtypes
 from symshape.memory.calls import Calls
-from symshape.memory.in_place import overwritable_operands
 from symshape.memory.sizes import Size, Sizer, Unsized
 from symshape.memory.symbols import iteration_of
 from symshape.result import Frame, Result
@@ -36,7 +35,7 @@ class Schedule:
     frames: list[Frame]  # Its readings: the spec's, the runtime's, or both.
     scope: Scope  # Knows the symbols of the sizes.
     path: str = ""  # The frame's, except within a call that shares the frame of an earlier one.
-    is_function: bool = False
+    outer: Schedule | None = None
     blocks: list[Block] = field(default_factory=list)
     homes: dict[str, Block] = field(default_factory=dict)  # Each value that is written to the arena.
     views: dict[str, str] = field(default_factory=dict)
@@ -54,6 +53,14 @@ class Schedule:
         return max(len(self.frame.graph.nodes), 1)
 
     @property
+    def bodies(self) -> list[Schedule]:
+        return [body for block in self.blocks for body in block.bodies]
+
+    @cached_property
+    def size_of(self) -> Sizer:
+        return Sizer(self.scope, self.frames)
+
+    @property
     def is_complete(self) -> bool:
         """Whether every value that belongs in the arena has a formula."""
         return all(gap.lives_outside for _, gap in self.all_unsized())
@@ -67,34 +74,29 @@ class Schedule:
 
     def family(self) -> Iterator[Schedule]:
         yield self
-        for block in self.blocks:
-            for body in block.bodies:
-                yield from body.family()
+        for body in self.bodies:
+            yield from body.family()
+
+    def home_of(self, name: str) -> Schedule:
+        """This graph, or the one that it captures the value from."""
+        return self.outer.home_of(name) if self.outer and name not in self.frame.values else self
 
 
 def schedule_of(result: Result, *, in_place: bool = False) -> Schedule:
     frames = [each.root for each in (result, result.second_reading) if each is not None]
-    settings = _Settings(result, in_place, {frame.result: Calls(frame.result) for frame in frames})
-    return _Scheduler(settings, Schedule(frames, result.root.scope), None).build()
+    return _Scheduler(Schedule(frames, result.root.scope), Calls(frames), in_place).build()
 
 
 def node_key(node: Node) -> str:
     return next(filter(None, node.outputs), node.name)
 
 
-class _Settings(NamedTuple):
-    result: Result
-    in_place: bool
-    calls: dict[Result, Calls]  # For each reading.
-
-
 class _Scheduler:
-    def __init__(self, settings: _Settings, schedule: Schedule, outer: _Scheduler | None) -> None:
-        self.settings, self.schedule, self.outer = settings, schedule, outer
+    def __init__(self, schedule: Schedule, calls: Calls, in_place: bool) -> None:
+        self.schedule, self.calls, self.in_place = schedule, calls, in_place
         self.frame, self.graph, self.path = schedule.frame, schedule.frame.graph, schedule.path
-        self.size_of = Sizer(settings.result, schedule.scope, schedule.frames)
         self.inputs = [each.name for each in self.graph.inputs if self.frame.values[each.name] is not None]
-        self.varying: set[str] = {*self.inputs, *(outer.varying.intersection(self.graph.captures) if outer else ())}
+        self.varying = set(self.inputs)
         self.holder: dict[str, Block] = {}  # The block behind each value, views included.
         self.state: set[Block] = set()
         self.last_read = {name: step for step, node in enumerate(self.graph.nodes) for name in node.reads}
@@ -109,7 +111,7 @@ class _Scheduler:
     def build(self) -> Schedule:
         schedule, last = self.schedule, self.schedule.steps - 1
         schedule.constants += self.graph.constants
-        if not schedule.is_function and iteration_of(self.frame):
+        if iteration_of(self.frame):
             self._hold_state(last)
         for step, node in enumerate(self.graph.nodes):
             self._add_node(step, node)
@@ -141,13 +143,13 @@ class _Scheduler:
             self._add_workspace(step, node)
         if rule and rule.view and any(node.inputs[:1]) and node.outputs[0] and self._add_view(node):
             del outputs[0]
-        elif self.settings.in_place and self._overwrite(step, node):
+        elif self.in_place and self._overwrite(step, node):
             return
         for name in outputs:
             self._open(name, step)
 
     def _open(self, name: str, step: int) -> Block | None:
-        size = self.size_of(name)
+        size = self.schedule.size_of(name)
         if isinstance(size, Unsized):
             self.schedule.unsized[self.path + name] = size
             return None
@@ -164,7 +166,7 @@ class _Scheduler:
         name, viewed = node.outputs[0], node.inputs[0]
         block = self.holder.get(viewed)
         if block is None:
-            if isinstance(size := self.size_of(name), Unsized) and size.lives_outside:
+            if isinstance(size := self.schedule.size_of(name), Unsized) and size.lives_outside:
                 return False
         elif block in self.state and name in self.graph.outputs:
             return False
@@ -174,10 +176,13 @@ class _Scheduler:
         return True
 
     def _path_of(self, name: str) -> str:
-        return self.outer._path_of(name) if self.outer and name not in self.frame.values else self.path + name
+        return self.schedule.home_of(name).path + name
 
     def _overwrite(self, step: int, node: Node) -> bool:
-        fitting = overwritable_operands(self.schedule.frames, node)
+        rule = self.frame.rule(node)
+        if rule is None or not (rule.elementwise or rule.elementwise_in_first) or len(node.outputs) != 1:
+            return False
+        fitting = [x for x in node.inputs if all(_alike(frame, x, node.outputs[0]) for frame in self.schedule.frames)]
         for operand in fitting:
             block = self.holder.get(operand)
             if block is None or block in self.state or self.needed_until[block] != step:
@@ -201,17 +206,28 @@ class _Scheduler:
 
     def _add_call(self, step: int, node: Node) -> None:
         """A function reads its operands where they lie, and its results are copied to the outputs of the call."""
-        frames = [self.settings.calls[frame.result].inside(frame, node) for frame in self.schedule.frames]
+        frames = [self.calls.inside(frame, node) for frame in self.schedule.frames]
         if None in frames:
             self.schedule.opaque_calls.append(node)
             return
         inner = self._inner(list(filter(None, frames)), f"{self.path}{node.name}/")
-        inner.schedule.is_function = True
         operands = {each.name: operand for each, operand in zip(inner.graph.inputs, node.inputs) if operand}
         inner.varying = {name for name, operand in operands.items() if operand in self.varying}
         inner.schedule.views = {inner.path + name: self._path_of(operand) for name, operand in operands.items()}
         self.schedule.blocks.append(Block(self.path + node_key(node), step, step, None, (inner.build(),)))
 
     def _inner(self, frames: list[Frame], path: str) -> _Scheduler:
-        scope = frames[0].scope if frames[0].result is self.settings.result else self.schedule.scope
-        return _Scheduler(self.settings, Schedule(frames, scope, path), self)
+        is_spec = frames[0].scope.pool is self.schedule.scope.pool
+        schedule = Schedule(frames, frames[0].scope if is_spec else self.schedule.scope, path, self.schedule)
+        inner = _Scheduler(schedule, self.calls, self.in_place)
+        inner.varying |= self.varying.intersection(inner.graph.captures)
+        return inner
+
+
+def _alike(frame: Frame, operand: str, result: str) -> bool:
+    """Whether the operand is laid out as the result is. An operator may write over one that is in every reading."""
+    x, y = frame.values[operand], frame.values[result]
+    if not (isinstance(x, Tensor) and isinstance(y, Tensor)) or x.dims is None or y.dims is None:
+        return False
+    same_width = x.dtype in dtypes.BITS and dtypes.BITS[x.dtype] == dtypes.BITS.get(y.dtype)
+    return same_width and x.rank == y.rank and all(map(frame.scope.equal, x.dims, y.dims))

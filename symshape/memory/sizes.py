@@ -25,7 +25,7 @@ from symshape.expr import (
 from symshape.expr.conditions import divisors
 from symshape.ir import Map, Optional, Tensor, Value, dtypes
 from symshape.ir import Sequence as SequenceValue
-from symshape.result import Frame, Result, possible_cases
+from symshape.result import Frame, possible_cases
 from symshape.solver import Scope, upper_bound
 
 
@@ -136,10 +136,10 @@ def _sequence_bytes(scope: Scope, sequence: SequenceValue) -> Dim | Unsized:
 class Sizer:
     """Sizes the values of one graph. `frames` are its readings: the spec's, the runtime's, or both."""
 
-    def __init__(self, result: Result, scope: Scope, frames: Sequence[Frame]) -> None:
-        self._result = result
+    def __init__(self, scope: Scope, frames: Sequence[Frame]) -> None:
         self._scope = scope
         self._frames = frames
+        self._has_spec = frames[0].scope is scope
         self._sizes: dict[object, Size | Unsized] = {}
 
     def __call__(self, name: str) -> Size | Unsized:
@@ -158,29 +158,29 @@ class Sizer:
                 return formula
             most = most_bytes(frame.scope, value, formula)
             sizes.append(Size(0 if most == 0 else frame.scope.simplify(formula), most, frame.scope))
-        if len(sizes) == 1 and self._frames[0].result is self._result:
+        if len(sizes) == 1 and self._has_spec:
             return sizes[0]
         return self._room_for_all(sizes)
 
     def _room_for_all(self, sizes: list[Size]) -> Size | Unsized:
         """The two readings agree on what an input's symbol means, but not always on one born from data."""
         most = greatest([size.most for size in sizes])
-        outer = [self._in_inputs(frame, size) for frame, size in zip(self._frames, sizes)]
+        outer = list(map(self._in_inputs, sizes))
         if len(sizes) == 2 and outer[0] == outer[1] and str(sizes[0].formula) == str(sizes[1].formula):
             return Size(sizes[0].formula, most, self._scope)
-        if self._frames[0].result is self._result:
+        if self._has_spec:
             outer[0] = sizes[0].formula
         formulas = [formula for formula in outer if formula is not None]
         if len(formulas) < len(outer):
-            runtime = self._result.program.front_end.own_reading
+            runtime = self._frames[0].result.program.front_end.own_reading
             return Unsized(f"{runtime} reads the model otherwise than the spec, and nothing bounds it then")
         return Size(self._scope.simplify(maximum(*formulas)), most, self._scope)
 
-    def _in_inputs(self, frame: Frame, size: Size) -> Dim | None:
-        bound = upper_bound(frame.scope, size.formula, lambda symbol: symbol.kind != "input")
+    def _in_inputs(self, size: Size) -> Dim | None:
+        bound = upper_bound(size.scope, size.formula, lambda symbol: symbol.kind != "input")
         if bound is None:
             return None
-        return substitute(bound, {symbol: self._result.pool.symbols[symbol.name].expr for symbol in symbols_of(bound)})
+        return substitute(bound, {symbol: self._scope.pool.symbols[symbol.name].expr for symbol in symbols_of(bound)})
 
 
 def seen_from_outside(size: Size, outer: Scope, is_local: Callable[[Symbol], bool]) -> Size:

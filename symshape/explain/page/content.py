@@ -14,7 +14,8 @@ from symshape.explain.steps import Narrator
 from symshape.explain.wording import Audience, type_text
 from symshape.expr import Dim
 from symshape.expr.readable import readable
-from symshape.ir import Optional, Tensor, Value
+from symshape.ir import Tensor, Value
+from symshape.ir.values import unwrapped
 from symshape.memory.planner import Planner
 from symshape.memory.sizes import Unsized, bytes_of
 from symshape.result import Frame, Result, possible_cases
@@ -91,7 +92,7 @@ class _Values:
         key = (scope, (value.dtype, value.dims, value.cases) if isinstance(value, Tensor) else value)
         if key not in self._type_numbers:
             self._type_numbers[key] = len(self.types)
-            inner = value.value if isinstance(value, Optional) else value
+            inner = unwrapped(value)
             cases = possible_cases(scope, inner) if isinstance(inner, Tensor) and inner.dims is None else []
             decided = [(formulas.condition(test), case) for test, case in cases if formulas.decides(test)]
             self.types.append(
