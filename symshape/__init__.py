@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from symshape.check.results import Check
     from symshape.env import ShapeEnv
     from symshape.info import Claim, Note, SymbolInfo, ValueInfo
-    from symshape.plan import Plan
+    from symshape.memory.plan import Plan
     from symshape.rules import rule
 
 __version__ = "0.1.0"
@@ -37,7 +37,7 @@ _HOMES = {
     "make_static": "api",
     "rule": "rules",
     "Check": "check.results",
-    "Plan": "plan",
+    "Plan": "memory.plan",
     **dict.fromkeys(("Claim", "Note", "SymbolInfo", "ValueInfo"), "info"),
 }
 

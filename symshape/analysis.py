@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from symshape.check.results import Check
     from symshape.explain.derivation import Why
     from symshape.info import Claim, Note, SymbolInfo, ValueInfo
-    from symshape.plan import Plan
+    from symshape.memory.plan import Plan
 
 # Whatever needs numpy or sympy is imported where it is used, so that inference alone stays quick to start.
 
@@ -136,9 +136,8 @@ class Analysis(Reasoner):
         `maximize` names a symbol to cap as high as fits, or several to raise together.
         """
         from symshape.memory.budget import budget_of, names_in
-        from symshape.memory.plan import ArenaPlan
+        from symshape.memory.plan import Plan, require_fit
         from symshape.memory.planner import Planner
-        from symshape.plan import Plan
 
         limit, names = budget_of(budget, include), names_in(maximize)
         if names and limit is None:
@@ -147,10 +146,10 @@ class Analysis(Reasoner):
         if names and limit:
             from symshape.memory.maximize import largest_fitting
 
-            return Plan(largest_fitting(planner, limit, names))
-        plan = ArenaPlan(planner, budget=limit)
-        plan.require_fit()
-        return Plan(plan)
+            return largest_fitting(planner, limit, names)
+        plan = Plan(planner, budget=limit)
+        require_fit(plan)
+        return plan
 
     def why(self, subject: object, *others: object) -> Why:
         """How a value, symbol or requirement came to be: text, with the same as data in `.to_dict()`.

@@ -55,14 +55,10 @@ def run(arguments: argparse.Namespace) -> int:
         how = _explore(checker, arguments) if arguments.inputs is None else _replay(checker, arguments.inputs)
         ok, text, passed = how
         if ok and arguments.plan:
-            from symshape.memory.plan import ArenaPlan
-            from symshape.memory.planner import Planner
             from symshape.memory.trials import plan_verdict
 
             runs = ((checker.feeds(inputs), check.sizes) for inputs, check in passed)
-            ok, plan_text = plan_verdict(
-                ArenaPlan(Planner(result)), checker.runtime, runs, timed=arguments.runs is None
-            )
+            ok, plan_text = plan_verdict(result, checker.runtime, runs, timed=arguments.runs is None)
             text += f"\n{plan_text}"
     options.emit(arguments, printable_lines(text) + "\n")
     return 0 if ok else 1

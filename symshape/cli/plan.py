@@ -10,7 +10,7 @@ from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
 from symshape.explain.escaping import printable
 from symshape.memory.budget import budget_of, names_in
-from symshape.memory.plan import ArenaPlan
+from symshape.memory.plan import Plan, remarks_of, require_fit
 from symshape.memory.planner import Planner
 
 _EXAMPLES = """examples:
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     sizes = syntax.sizes("--at", arguments.at)
     planner = Planner(options.analyse(arguments), arguments.alignment, in_place=arguments.in_place)
     if arguments.maximize is None or budget is None:
-        plan = ArenaPlan(planner, budget=budget)
+        plan = Plan(planner, budget=budget)
     else:
         from symshape.memory.maximize import largest_fitting
 
@@ -59,16 +59,16 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.at:
         plan = plan.at(sizes)
     if view in ("csv", "c"):
-        plan.require_fit()  # A build must not pick up a plan that does not fit.
+        require_fit(plan)  # A build must not pick up a plan that does not fit.
     options.emit(arguments, _rendered(plan, view, arguments))
     if view != "text" or arguments.output not in (None, "-"):
-        for note in plan.remarks:
+        for note in remarks_of(plan):
             print(f"warning: {printable(note.message)}", file=sys.stderr)
-    plan.require_fit()
+    require_fit(plan)
     return 0
 
 
-def _rendered(plan: ArenaPlan, view: str, arguments: argparse.Namespace) -> str:
+def _rendered(plan: Plan, view: str, arguments: argparse.Namespace) -> str:
     if view == "json":
         return json.dumps(plan.to_dict()) + "\n"
     if view == "csv":

@@ -10,17 +10,17 @@ from symshape.explain.document import Row, Section
 from symshape.explain.wording import Audience, bytes_text
 from symshape.expr.readable import readable
 from symshape.memory.liveness import Block
-from symshape.memory.plan import ArenaPlan
+from symshape.memory.plan import Plan, planner_behind
 
 _MOST_ROWS = 12
 _MOST_ALIVE = 5
 _LONGEST_FORMULA = 200
 _NOT_COUNTED = "kernels' scratch space; and this is no ceiling for a runtime with its own allocator"
-_Plan = Mapping[str, Any]
+_Json = Mapping[str, Any]
 
 
-def plan_sections(arena_plan: ArenaPlan, audience: Audience) -> list[Section]:
-    plan, planner = arena_plan.to_dict(), arena_plan.planner
+def plan_sections(arena_plan: Plan, audience: Audience) -> list[Section]:
+    plan, planner = arena_plan.to_dict(), planner_behind(arena_plan)
     peak = plan["peak"]
     # Each tensor's own worst case may lie at other sizes than the peak does.
     is_exact = all(part["bytes_at_peak"] is not None for part in peak["tensors"])
@@ -48,7 +48,7 @@ def plan_sections(arena_plan: ArenaPlan, audience: Audience) -> list[Section]:
     return [section for section in sections if section.rows]
 
 
-def _footprint_rows(plan: _Plan) -> Iterator[Row]:
+def _footprint_rows(plan: _Json) -> Iterator[Row]:
     peak, arena, floor = plan["peak"], plan["arena_bytes"], plan["lower_bound_bytes"]
     if "maximized" in plan:
         yield Row("largest fit", sizes_text(plan["maximized"]))
@@ -74,7 +74,7 @@ def _outside_row(lead: str, size: int | None, part: int | None, what: str) -> Ro
     return Row(lead, bytes_text(size), (f"of which {bytes_text(part)} {what}",) if part and part * 100 > size else ())
 
 
-def _peak_rows(plan: _Plan, audience: Audience) -> Iterator[Row]:
+def _peak_rows(plan: _Json, audience: Audience) -> Iterator[Row]:
     peak = plan["peak"]
     if peak["bytes"] is None:
         yield Row("peak", _why_missing(plan))
@@ -93,15 +93,15 @@ def _peak_rows(plan: _Plan, audience: Audience) -> Iterator[Row]:
         yield Row("formula", formula, partly)
 
 
-def _is_partial(plan: _Plan) -> bool:
+def _is_partial(plan: _Json) -> bool:
     return any(note["kind"] == "unknown" for note in plan["notes"])
 
 
-def _why_missing(plan: _Plan) -> str:
+def _why_missing(plan: _Json) -> str:
     return "not known" if _is_partial(plan) else "unbounded"
 
 
-def _profile_rows(profile: _Plan, audience: Audience) -> Iterator[Row]:
+def _profile_rows(profile: _Json, audience: Audience) -> Iterator[Row]:
     """Shapes are written as trtexec takes them."""
     for at, (lead, end) in enumerate((("smallest", profile["min"]), ("largest", profile["max"]))):
         if end and profile["ranges"]:
@@ -112,7 +112,7 @@ def _profile_rows(profile: _Plan, audience: Audience) -> Iterator[Row]:
             yield Row(lead, audience.clipped(sizes_text(end["sizes"])), details)
 
 
-def _part_text(part: _Plan, is_exact: bool, audience: Audience) -> str:
+def _part_text(part: _Json, is_exact: bool, audience: Audience) -> str:
     size = part["bytes_at_peak" if is_exact else "bytes"]
     formula = audience.clipped(readable(part["formula"]))
     if size is None:
@@ -122,12 +122,12 @@ def _part_text(part: _Plan, is_exact: bool, audience: Audience) -> str:
     return f"{'' if is_exact else 'at most '}{bytes_text(size)}  {formula}"
 
 
-def _arena_rows(plan: _Plan, homes: Mapping[str, Block], audience: Audience) -> list[Row]:
+def _arena_rows(plan: _Json, homes: Mapping[str, Block], audience: Audience) -> list[Row]:
     if plan["arena_bytes"] is None or not (plan["tensors"] or plan["workspaces"]):
         return []
     width = max(len(f"{plan['arena_bytes']:,}"), len("offset"))
 
-    def row(name: str, entry: _Plan) -> Row:
+    def row(name: str, entry: _Json) -> Row:
         if "view_of" in entry:
             return Row("", f"{'':>{width}}  {'':>{width}}  {'':<11}  {name}, a view of {entry['view_of']}")
         steps = f"{homes[name].first}..{homes[name].last}" if name in homes and "tensors" not in entry else ""
@@ -146,7 +146,7 @@ def _arena_rows(plan: _Plan, homes: Mapping[str, Block], audience: Audience) -> 
     return [Row("", f"{'offset':>{width}}  {'bytes':>{width}}  {'steps':<11}  tensor"), *rows]
 
 
-def _entries(room: _Plan) -> Iterator[tuple[str, _Plan]]:
+def _entries(room: _Json) -> Iterator[tuple[str, _Json]]:
     yield from room["tensors"].items()
     for name, workspace in room["workspaces"].items():
         yield name, workspace

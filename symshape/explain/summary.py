@@ -165,10 +165,10 @@ class _Summary:
     def peak_at_sizes(self) -> list[Row]:
         if not self.audience.sizes:
             return []
-        from symshape.memory.plan import ArenaPlan
+        from symshape.memory.plan import Plan
         from symshape.memory.planner import Planner
 
-        most = ArenaPlan(Planner(self.result)).at(self.audience.sizes).peak.bytes
+        most = Plan(Planner(self.result)).at(self.audience.sizes).peak_bytes
         return [] if most is None else [Row("peak at those sizes", f"at most {bytes_text(most)}")]
 
     def _input_size(self, symbol: Symbol) -> Row:

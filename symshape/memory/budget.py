@@ -18,6 +18,7 @@ _AMOUNT = re.compile(r"([0-9]+(?:_[0-9]+)*(?:\.[0-9]+)?) *(?:([kmgt])(i?)b|b|byt
 class Budget(NamedTuple):
     limit: int
     include: tuple[str, ...] = ()  # Those of `PARTS` that count beside the arena.
+    maximized: dict[str, int] | None = None  # The largest sizes that fit, where those were asked for.
 
     @property
     def subject(self) -> str:

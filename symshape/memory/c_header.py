@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING
 
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, symbols_of
@@ -16,9 +15,7 @@ from symshape.memory.c_graph import GraphTables
 from symshape.memory.guards import Guard
 from symshape.memory.layout import Layout, stacking_of
 from symshape.memory.liveness import Block, Schedule
-
-if TYPE_CHECKING:
-    from symshape.memory.planner import Planner
+from symshape.memory.planner import Planner
 
 
 def c_header(planner: Planner, layout: Layout, prefix: str) -> str:
@@ -103,7 +100,7 @@ class _Header:
 
     def _need(self, block: Block) -> Dim:
         """A workspace starts empty, and grows to hold what is placed in it."""
-        formula = self.planner.dynamic.on_entry(block.size) if block.size else 0
+        formula = self.planner.on_entry(block.size) if block.size else 0
         return self.layout.sizes[block] if formula is None else formula
 
     def _tensors(self) -> Iterator[tuple[str, int]]:

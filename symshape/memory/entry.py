@@ -30,6 +30,7 @@ from symshape.memory.symbols import depends_on_data
 from symshape.result import Result
 from symshape.solver import Scope, Sizes, conjuncts, own_conditions, with_ancestors
 from symshape.solver.region import Region
+from symshape.solver.search import Sampler, optimum
 
 # With more distinct input dims than this, sizes that run are still found, but may not be the furthest that do.
 _MOST_SEARCHED = 32
@@ -97,8 +98,6 @@ class Entry:
 
 def _end(region: Region, axes: list[Symbol], sign: int) -> tuple[Sizes | None, dict[Symbol, int | None]]:
     """Sizes that go as far in one direction as can be, the older symbols first; and how far each can go alone."""
-    from symshape.solver.search import Sampler, optimum
-
     forms = {symbol: region.scope.simplify(sign * symbol.expr) for symbol in axes}
     far = {form: region.scope.most(form) for form in forms.values()}
     sizes = None
@@ -127,8 +126,6 @@ def _targets(scope: Scope, axes: list[Symbol], sign: int) -> Sizes:
 
 
 def _greatest_in_turn(region: Region, forms: list[Dim]) -> Sizes | None:
-    from symshape.solver.search import optimum
-
     region, sizes = region._replace(scope=region.scope.child()), None
     for form in forms:
         bound, sizes = optimum(region, form)

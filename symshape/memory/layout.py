@@ -20,25 +20,37 @@ class Layout(NamedTuple):
 
 # For each graph, its blocks from lowest to highest, each with those that it rests on directly.
 Stacking = dict[Schedule, list[tuple[Block, list[Block]]]]
-# The offsets of a graph's blocks from the start of its room, given their lifetimes and aligned sizes.
-_Arrange = Callable[[Schedule, list[Buffer]], list[int]]
 
 
-def packed(schedule: Schedule, size_of: Callable[[Size], int], alignment: int) -> Layout:
-    return _lay_out(schedule, size_of, alignment, lambda _, buffers: place(buffers))
+def lay_out(schedule: Schedule, size_of: Callable[[Size], int], alignment: int, stacking: Stacking | None) -> Layout:
+    """Without a stacking, the blocks are packed anew."""
+    sizes: dict[Block, int] = {}
+    offsets: dict[Block, int] = {}
+
+    def room(graph: Schedule) -> int:
+        for block in graph.blocks:
+            sizes[block] = max(map(room, block.bodies), default=0) if block.size is None else size_of(block.size)
+        buffers = [Buffer(block.first, block.last, aligned(sizes[block], alignment)) for block in graph.blocks]
+        found = place(buffers) if stacking is None else _stacked(graph, buffers, stacking)
+        offsets.update(zip(graph.blocks, found))
+        return height_of(buffers, found)
+
+    arena = room(schedule)
+    for graph in schedule.family():
+        for workspace in graph.blocks:
+            for body in workspace.bodies:
+                for block in body.blocks:
+                    offsets[block] += offsets[workspace]
+    return Layout(arena, offsets, sizes)
 
 
-def stacked(schedule: Schedule, stacking: Stacking, size_of: Callable[[Size], int], alignment: int) -> Layout:
+def _stacked(graph: Schedule, buffers: list[Buffer], stacking: Stacking) -> list[int]:
     """Each block starts at the highest end below it. That cannot overlap, and smaller sizes never give more room."""
-
-    def arrange(graph: Schedule, buffers: list[Buffer]) -> list[int]:
-        sizes = {block: buffer.size for block, buffer in zip(graph.blocks, buffers)}
-        offsets: dict[Block, int] = {}
-        for block, below in stacking[graph]:
-            offsets[block] = max([offsets[other] + sizes[other] for other in below], default=0)
-        return [offsets.get(block, 0) for block in graph.blocks]
-
-    return _lay_out(schedule, size_of, alignment, arrange)
+    sizes = {block: buffer.size for block, buffer in zip(graph.blocks, buffers)}
+    offsets: dict[Block, int] = {}
+    for block, below in stacking[graph]:
+        offsets[block] = max([offsets[other] + sizes[other] for other in below], default=0)
+    return [offsets.get(block, 0) for block in graph.blocks]
 
 
 def stacking_of(schedule: Schedule, layout: Layout) -> Stacking:
@@ -86,24 +98,3 @@ def placements(graphs: Iterable[Schedule], layout: Layout | None) -> dict[str, A
 
 def aligned(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
-
-
-def _lay_out(schedule: Schedule, size_of: Callable[[Size], int], alignment: int, arrange: _Arrange) -> Layout:
-    sizes: dict[Block, int] = {}
-    offsets: dict[Block, int] = {}
-
-    def room(graph: Schedule) -> int:
-        for block in graph.blocks:
-            sizes[block] = max(map(room, block.bodies), default=0) if block.size is None else size_of(block.size)
-        buffers = [Buffer(block.first, block.last, aligned(sizes[block], alignment)) for block in graph.blocks]
-        found = arrange(graph, buffers)
-        offsets.update(zip(graph.blocks, found))
-        return height_of(buffers, found)
-
-    arena = room(schedule)
-    for graph in schedule.family():
-        for workspace in graph.blocks:
-            for body in workspace.bodies:
-                for block in body.blocks:
-                    offsets[block] += offsets[workspace]
-    return Layout(arena, offsets, sizes)

@@ -16,11 +16,9 @@ from symshape.errors import ShapeError, SymshapeError, listed
 from symshape.expr import Formula, Symbol, ge, le, parse
 from symshape.ir import Value
 from symshape.memory.budget import Budget
-from symshape.memory.footprint import added
-from symshape.memory.layout import least_arena
-from symshape.memory.plan import ArenaPlan
-from symshape.memory.planner import Planner, worst_case
-from symshape.memory.sizes import Size, most_bytes
+from symshape.memory.plan import Plan, require_fit
+from symshape.memory.planner import Planner
+from symshape.memory.sizes import Size, most_bytes, worst_case
 from symshape.result import Result
 from symshape.solver import Scope
 from symshape.solver.search import tight_extent, tight_most
@@ -34,7 +32,7 @@ _Cost = Callable[[int], "int | None"]  # The bytes needed under a cap; None if t
 
 def largest_fitting(
     planner: Planner, budget: Budget, names: Sequence[str], show: Callable[[str], None] = lambda line: None
-) -> ArenaPlan:
+) -> Plan:
     """The plan for all sizes up to the highest common cap that fits. `show` is told what is being tried."""
     symbols = list(dict.fromkeys(map(planner.result.symbol, names)))
     return _Search(planner, budget, symbols, show).run()
@@ -47,18 +45,18 @@ class _Search:
         self.estimate = _Estimator(planner, budget, symbols)
         self.planners: dict[int, Planner] = {}
 
-    def run(self) -> ArenaPlan:
+    def run(self) -> Plan:
         lows, tops = zip(*[_admitted_range(self.uncapped.result, symbol) for symbol in self.symbols])
         least, top = max(lows), max(tops)
         cap = self._highest_cap(least, top)
         if cap < least or cap not in self.planners:
             cap = least
-            ArenaPlan(self._capped(cap), budget=self.budget).require_fit(f" even with {self.names} <= {cap}")
+            require_fit(Plan(self._capped(cap), budget=self.budget), f" even with {self.names} <= {cap}")
         if cap == _LARGEST_SIZE:
             raise SymshapeError(f"every size of {self.names} fits: what is counted does not grow with it")
         planner = self.planners[cap]
         largest = {symbol.name: _largest(planner.result, symbol.name, cap) for symbol in self.symbols}
-        return ArenaPlan(planner, maximized=largest, budget=self.budget)
+        return Plan(planner, budget=self.budget._replace(maximized=largest))
 
     def _highest_cap(self, least: int, top: int) -> int:
         """`low` is known to fit and `high` not to; they start just outside the range."""
@@ -79,11 +77,11 @@ class _Search:
     def _needed(self, cap: int) -> int | None:
         """Where even the arena's lower bound is too much, the blocks are not placed."""
         planner = self._capped(cap)
-        beside = self.budget.counted(0, planner.outside.footprint(worst_case)) if self.budget.include else 0
-        least = added([planner.lower_bound(worst_case), beside])
+        footprint = planner.outside.footprint(worst_case)
+        least = self.budget.counted(planner.lower_bound(worst_case), footprint)
         if least is None or least > self.budget.limit:
             return least
-        return added([planner.layout and planner.layout.arena, beside])
+        return self.budget.counted(planner.layout and planner.layout.arena, footprint)
 
     def _capped(self, cap: int) -> Planner:
         if cap not in self.planners:
@@ -131,11 +129,7 @@ class _Estimator:
             most = most_bytes(scope, self._values.get(size), size.formula) if scope.feasible else 0
             return min([bound for bound in (most, size.most) if bound is not None], default=None)
 
-        planner = self._planner
-        if not planner.schedule.is_complete or None in map(size_of, self._values):
-            return None
-        arena = least_arena(planner.schedule, lambda size: size_of(size) or 0, planner.alignment)
-        return self._budget.counted(arena, planner.outside.footprint(size_of)) if self._budget.include else arena
+        return self._budget.counted(self._planner.lower_bound(size_of), self._planner.outside.footprint(size_of))
 
 
 def _last_within(cost: _Cost, limit: int, low: int, high: int, known: dict[int, int | None]) -> int:

@@ -31,7 +31,7 @@ class Remark(NamedTuple):
 
 def obstacles(schedule: Schedule) -> list[Remark]:
     """Why the arena has no size. Empty if it has one."""
-    return [*_unbounded(schedule.frame.result, dict(schedule.all_sizes())), *_unknown(schedule)]
+    return [*_unbounded(schedule.frame.result, schedule.all_sizes()), *_unknown(schedule)]
 
 
 def warnings(schedule: Schedule) -> Iterator[Remark]:
@@ -57,12 +57,11 @@ def total_over_budget(result: Result, total: int, budget: Budget) -> Remark:
     return Remark("warning", f"{message}; to count everything, pass {way}")
 
 
-def unbounded_total(schedule: Schedule, inputs: Mapping[str, Size | Unsized], footprint: Footprint) -> list[Remark]:
+def unbounded_total(result: Result, inputs: Mapping[str, Size | Unsized], footprint: Footprint) -> list[Remark]:
     """Why the total has no size, though the arena has one. Empty if it has one."""
-    result, remarks = schedule.frame.result, list[Remark]()
+    remarks: list[Remark] = []
     if footprint.inputs is None:
-        sizes = {name: size for name, size in inputs.items() if isinstance(size, Size)}
-        remarks += _unbounded(result, sizes)
+        remarks += _unbounded(result, [(name, size) for name, size in inputs.items() if isinstance(size, Size)])
         if names := [name for name, size in inputs.items() if isinstance(size, Unsized) and not size.lives_outside]:
             remedy = f"give it with {way_to_give(result.request, 'shapes')}"
             remarks.append(Remark("unknown", f"the shape of {quoted(names)} is not known; {remedy}", names))
@@ -75,10 +74,10 @@ def quoted(names: Sequence[str]) -> str:
     return listed([repr(name) for name in names], _MOST_NAMED + 1)
 
 
-def _unbounded(result: Result, sizes: Mapping[str, Size]) -> Iterator[Remark]:
+def _unbounded(result: Result, sizes: list[tuple[str, Size]]) -> Iterator[Remark]:
     tensors: dict[Symbol, list[str]] = {}
     causes = cache(lambda size: needed_bounds(size.scope, size.scope.simplify(size.formula)))
-    unbounded = {name: causes(size) for name, size in sizes.items() if size.most is None}
+    unbounded = {name: causes(size) for name, size in sizes if size.most is None}
     for name, symbols in unbounded.items():
         for symbol in symbols:
             tensors.setdefault(symbol, []).append(name)

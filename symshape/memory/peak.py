@@ -12,7 +12,7 @@ from symshape.expr.polynomial import Monomial, all_terms
 from symshape.ir import Node
 from symshape.memory.envelope import Envelope, Sum
 from symshape.memory.liveness import Block, Schedule, schedule_of
-from symshape.memory.sizes import Size, greatest, seen_from_outside
+from symshape.memory.sizes import Size, greatest, seen_from_outside, worst_case
 from symshape.memory.symbols import depends_on_data
 from symshape.result import Result
 from symshape.solver import Scope
@@ -40,12 +40,12 @@ class Peak:
     """Each part is worked out when it is first asked for."""
 
     def __init__(
-        self, schedule: Schedule, resize: Callable[[Size], Size] = lambda size: size, bound: _Bound = Scope.most
+        self, schedule: Schedule, size_of: Callable[[Size], int | None] = worst_case, bound: _Bound = Scope.most
     ) -> None:
         self.schedule = schedule
-        self._resize, self._bound = resize, bound
+        self._size_of, self._bound = size_of, bound
         self._envelope = Envelope(schedule.scope)
-        self.sizes = {b: resize(b.size) if b.size else self._workspace(b) for b in schedule.blocks}
+        self.sizes = {block: self._size(block) for block in schedule.blocks}
 
     @cached_property
     def formula(self) -> Dim:
@@ -84,10 +84,12 @@ class Peak:
         alive = [(block, size) for block, size in self.sizes.items() if block.first <= self.step <= block.last]
         return sorted(alive, key=lambda pair: -_or_inf(pair[1].most))
 
-    def _workspace(self, block: Block) -> Size:
+    def _size(self, block: Block) -> Size:
+        if block.size is not None:
+            return block.size._replace(most=self._size_of(block.size))
         sizes = []
         for body in block.bodies:
-            inner = Peak(body, self._resize, self._bound)
+            inner = Peak(body, self._size_of, self._bound)
             size = Size(inner.formula, inner._worst.most, body.scope)
             sizes.append(seen_from_outside(size, self.schedule.scope, body.frame.is_local))
         formula = self.schedule.scope.simplify(maximum(*[size.formula for size in sizes] or [0]))

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any
 
 from symshape.errors import SymshapeError
 from symshape.expr import Dim, evaluate, ge, holds, symbols_of
+from symshape.expr.evaluation import with_definitions
 from symshape.memory.audit import faults_of
-from symshape.memory.dynamic import DynamicSizes
 from symshape.memory.entry import Entry
 from symshape.memory.footprint import OutsideSizes
 from symshape.memory.guards import Guard, guards_of
-from symshape.memory.layout import Layout, Stacking, least_arena, packed, placements, stacked, stacking_of
+from symshape.memory.layout import Layout, Stacking, lay_out, least_arena, placements, stacking_of
 from symshape.memory.liveness import schedule_of
 from symshape.memory.peak import Peak
-from symshape.memory.sizes import Size
+from symshape.memory.sizes import Size, worst_case
+from symshape.memory.symbols import bound_on_entry, iteration_of
 from symshape.result import Result
-from symshape.solver import Scope, Sizes, region_of
+from symshape.solver import Scope, Sizes, region_of, upper_bound
+from symshape.solver.search import Sampler, optimum
 
 _MOST_SEARCHED = 32
 
@@ -32,7 +35,7 @@ class Planner:
         self.result = result
         self.alignment, self.in_place = alignment, in_place
         self.schedule = schedule_of(result, in_place=in_place)
-        self.dynamic = DynamicSizes(result)
+        self.on_entry = cache(lambda size: bound_on_entry(size.scope, size.formula))
         self._reaching = cache(_sizes_of_the_greatest)
 
     def __reduce__(self) -> tuple[Callable[..., Planner], tuple[Result, int]]:
@@ -56,7 +59,7 @@ class Planner:
 
     @cached_property
     def layout(self) -> Layout | None:
-        return self._packed(worst_case)
+        return self.layout_at(worst_case, None)
 
     @cached_property
     def stacking(self) -> Stacking | None:
@@ -65,8 +68,6 @@ class Planner:
     @cached_property
     def worst_sizes(self) -> dict[str, int] | None:
         """Admitted sizes at which the peak is reached, if any were found, for each symbol of its formulas."""
-        from symshape.solver.search import Sampler
-
         peak, scope = self.peak, self.schedule.scope
         formula = peak.formula_at_node
         if peak.bytes is None or self._reached_bound(scope, formula) != peak.bytes:
@@ -84,31 +85,62 @@ class Planner:
         sizes = self._reaching(scope, formula)
         return scope.most(formula) if sizes is None else evaluate(formula, sizes)
 
+    def room_at(self, sizes: Mapping[str, int]) -> Callable[[Size], int | None]:
+        """The room that a block needs once the input sizes are known.
+
+        Never above `Size.most`. A size that data decides takes the most that it can be at these inputs.
+        """
+        values = self.with_defined(sizes)
+
+        @cache
+        def size_of(size: Size) -> int | None:
+            formula: Dim | None = size.formula
+            if any(symbol.name not in values for symbol in symbols_of(formula)):
+                formula = self.on_entry(size)
+            if formula is not None and any(symbol.name not in values for symbol in symbols_of(formula)):
+                formula = upper_bound(size.scope, formula, lambda symbol: symbol.name not in values)
+            # The formula of a body that does not run may divide by 0, or lie beyond its bounds.
+            with suppress(ZeroDivisionError):
+                if formula is not None:
+                    found = max(evaluate(formula, values), 0)
+                    return found if size.most is None else min(found, size.most)
+            return size.most
+
+        return size_of
+
+    def with_defined(self, sizes: Mapping[str, int]) -> dict[str, int]:
+        """The sizes, and the value of each name for a formula in them."""
+        values = dict(sizes)
+        for symbol in with_definitions(self.result.pool.symbols.values()):
+            place = self.result.origins[symbol].place
+            if symbol.definition is not None:
+                with suppress(KeyError, ZeroDivisionError):
+                    values[symbol.name] = evaluate(symbol.definition, values)
+            elif symbol.name in sizes and place and any(map(iteration_of, place.frame.lineage())):
+                raise SymshapeError(f"{symbol} changes with each iteration, so no plan is for one size of it")
+        return values
+
+    def peak_at(self, size_of: Callable[[Size], int | None]) -> Peak:
+        return Peak(self.schedule, size_of, lambda scope, formula: size_of(Size(formula, None, scope)))
+
     def lower_bound(self, size_of: Callable[[Size], Any]) -> int | None:
         return least_arena(self.schedule, size_of, self.alignment) if self._is_sized(size_of) else None
 
-    def layout_at(self, size_of: Callable[[Size], Any]) -> Layout | None:
-        if self.stacking is None:
-            return self._packed(size_of)
-        return self._audited(stacked(self.schedule, self.stacking, size_of, self.alignment))
-
-    def _packed(self, size_of: Callable[[Size], Any]) -> Layout | None:
-        return self._audited(packed(self.schedule, size_of, self.alignment)) if self._is_sized(size_of) else None
-
-    def _is_sized(self, size_of: Callable[[Size], int | None]) -> bool:
-        return self.schedule.is_complete and None not in map(size_of, {size for _, size in self.schedule.all_sizes()})
-
-    def _audited(self, layout: Layout) -> Layout:
+    def layout_at(self, size_of: Callable[[Size], Any], stacking: Stacking | None) -> Layout | None:
+        if not self._is_sized(size_of):
+            return None
+        layout = lay_out(self.schedule, size_of, self.alignment, stacking)
         published = {"arena_bytes": layout.arena, "alignment": self.alignment}
         if faults := faults_of(self.schedule.frames, published | placements([self.schedule], layout)):
             raise SymshapeError(f"the plan is not safe, which is a bug in symshape: {faults[0]}")
         return layout
 
+    def _is_sized(self, size_of: Callable[[Size], int | None]) -> bool:
+        return self.schedule.is_complete and None not in map(size_of, {size for _, size in self.schedule.all_sizes()})
+
 
 def _sizes_of_the_greatest(scope: Scope, formula: Dim) -> Sizes | None:
     """Admitted sizes at which the formula is greatest; None if it has no bound, or none are found."""
-    from symshape.solver.search import Sampler, optimum
-
     if isinstance(formula, int):
         return {}
     if (most := scope.most(formula)) is None:
@@ -117,7 +149,3 @@ def _sizes_of_the_greatest(scope: Scope, formula: Dim) -> Sizes | None:
     # A corner of the region usually reaches the bound, which spares loading a solver.
     corner = next((sizes for sizes in Sampler(region).samples(8) if holds(ge(formula, most), sizes)), None)
     return optimum(region, formula).sizes if corner is None and len(region.symbols) <= _MOST_SEARCHED else corner
-
-
-def worst_case(size: Size) -> Any:
-    return size.most

@@ -49,6 +49,10 @@ _NO_RANK = Unsized("its shape is not known")
 _NO_ITEM_BOUND = Unsized("nothing bounds the size of its items")
 
 
+def worst_case(size: Size) -> int | None:
+    return size.most
+
+
 def bytes_of(scope: Scope, value: Value) -> Dim | Unsized:
     """A sequence's items lie back to back, each in whole bytes."""
     if isinstance(value, Optional):

@@ -9,7 +9,9 @@ from typing import Any
 from symshape.check.admission import sizes_text
 from symshape.errors import counted
 from symshape.memory.execution import PlanViolation, hold_against_run
-from symshape.memory.plan import ArenaPlan
+from symshape.memory.plan import Plan
+from symshape.memory.planner import Planner
+from symshape.result import Result
 from symshape.runtime.interface import ExecutionError, PlacingRuntime, Runtime
 
 _SECONDS = 25
@@ -18,16 +20,17 @@ _LARGEST_ARENA = 2**31
 
 
 def plan_verdict(
-    plan: ArenaPlan, runtime: Runtime, runs: Iterable[tuple[Mapping[str, Any], Mapping[str, int]]], *, timed: bool
+    result: Result, runtime: Runtime, runs: Iterable[tuple[Mapping[str, Any], Mapping[str, int]]], *, timed: bool
 ) -> tuple[bool, str]:
     """`runs` are inputs that passed a check, each with the sizes that it showed."""
-    static, time_up = plan.to_dict(), time.monotonic() + _SECONDS
+    planner = Planner(result)
+    static, time_up = Plan(planner).to_dict(), time.monotonic() + _SECONDS
     compared = measured = 0
     for inputs, sizes in runs:
         try:
             results = [
                 hold_against_run(runtime, inputs, each, inside=each["arena_bytes"] <= _LARGEST_ARENA)
-                for each in _plans_for(plan, static, sizes)
+                for each in _plans_for(planner, static, sizes)
             ]
         except PlanViolation as violation:
             return False, f"FAILED: the plan does not hold{f' with {sizes_text(sizes)}' * bool(sizes)}: {violation}"
@@ -50,16 +53,16 @@ def plan_verdict(
     return True, "\n".join(lines)
 
 
-def _plans_for(plan: ArenaPlan, static: dict[str, Any], sizes: Mapping[str, int]) -> Iterator[dict[str, Any]]:
+def _plans_for(planner: Planner, static: dict[str, Any], sizes: Mapping[str, int]) -> Iterator[dict[str, Any]]:
     """The static plan, and the one for these inputs; if data leaves that unbounded, the one for the sizes seen."""
-    result = plan.planner.result
+    result = planner.result
     seen = {symbol: sizes[name] for name, symbol in result.pool.symbols.items() if name in sizes}
     if static["arena_bytes"] is not None:
         yield static
-    dynamic = ArenaPlan(plan.planner, {symbol.name: size for symbol, size in seen.items() if symbol.kind == "input"})
+    dynamic = Plan(planner, {symbol.name: size for symbol, size in seen.items() if symbol.kind == "input"})
     if dynamic.arena_bytes is None:
         places = {symbol: result.origins[symbol].place for symbol in seen}
         outer = {s.name: seen[s] for s, place in places.items() if place is None or place.frame is result.root}
-        dynamic = ArenaPlan(plan.planner, outer)
+        dynamic = Plan(planner, outer)
     if dynamic.arena_bytes is not None:
         yield dynamic.to_dict()

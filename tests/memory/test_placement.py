@@ -80,11 +80,11 @@ def test_the_overlap_checker_finds_a_planted_fault(spoil, fault):
 
 def test_no_plan_is_given_out_unless_it_passes_the_checker(monkeypatch):
     def flattened(*arguments):
-        layout = packed(*arguments)
+        layout = lay_out(*arguments)
         return layout._replace(offsets=dict.fromkeys(layout.offsets, 0))
 
-    packed = planner.packed
-    monkeypatch.setattr(planner, "packed", flattened)
+    lay_out = planner.lay_out
+    monkeypatch.setattr(planner, "lay_out", flattened)
     with pytest.raises(symshape.SymshapeError, match="b overlaps a"):
         infer(*CHAIN, dims={"B": 1, "S": 1}).plan()
 

@@ -12,11 +12,10 @@ from symshape.explain.page.formulas import FormulaTable
 from symshape.expr import Dim, total
 from symshape.expr.readable import readable
 from symshape.memory import notes
-from symshape.memory.layout import packed, stacking_of
+from symshape.memory.layout import lay_out, stacking_of
 from symshape.memory.liveness import Block, Schedule
-from symshape.memory.plan import ArenaPlan
-from symshape.memory.planner import Planner, worst_case
-from symshape.memory.sizes import Size, Unsized
+from symshape.memory.planner import Planner
+from symshape.memory.sizes import Size, Unsized, worst_case
 
 # Past these limits, each block that data sizes counts at its own bound.
 _MOST_SUMS = 200
@@ -26,7 +25,7 @@ _LONGEST_SUM = 32
 def memory(planner: Planner, controls: Controls) -> dict[str, Any]:
     """The blocks of each graph from lowest to highest, the main graph first; or what keeps them from having sizes."""
     formulas = controls.formulas
-    schedule, size_at = planner.schedule, planner.dynamic.at(controls.sizes)
+    schedule, size_at = planner.schedule, planner.room_at(controls.sizes)
     graphs = list(schedule.family())
     sizes = {size: _size(formulas, size) for size in dict.fromkeys(size for _, size in schedule.all_sizes())}
     if not schedule.is_complete or any(size["bytes"] is None for size in sizes.values()):
@@ -36,7 +35,7 @@ def memory(planner: Planner, controls: Controls) -> dict[str, Any]:
         return 0 if size.formula == 0 else max(size_at(size) or 0, 1)
 
     # Without a worst case to pack for, the first sizes decide which block lies above which.
-    stacking = stacking_of(schedule, planner.layout or packed(schedule, room, planner.alignment))
+    stacking = stacking_of(schedule, planner.layout or lay_out(schedule, room, planner.alignment, None))
     graph_numbers = {graph: at for at, graph in enumerate(graphs)}
     size_numbers = {size: at for at, size in enumerate(sizes)}
 
@@ -60,7 +59,7 @@ def memory(planner: Planner, controls: Controls) -> dict[str, Any]:
         "nodes": [printable(f"{node.operator.name} {node.name!r}") for node in schedule.frame.graph.nodes],
         "alignment": planner.alignment,
         "isPackedForAll": planner.layout is not None,
-        "firstPeak": ArenaPlan(planner, controls.sizes).peak.step,
+        "firstPeak": planner.peak_at(size_at).step,
         "inputs": [None if isinstance(size, Unsized) else _size(formulas, size) for size in inputs],
         "weights": None if (weights := planner.outside.footprint(worst_case).weights) is None else str(weights),
         "notes": [printable(remark.message) for remark in notes.warnings(schedule)],
