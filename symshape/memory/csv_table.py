@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
 
 from symshape.memory.layout import Layout, aligned
@@ -15,15 +13,13 @@ _UNSAFE = re.compile(r"""^[=+\-@']|[^!-~]|[,;"%]""")
 
 def csv_table(schedule: Schedule, layout: Layout, alignment: int) -> str:
     """One row for each block of the main graph that is not empty. A workspace is one block."""
-    text = io.StringIO()
-    rows = csv.writer(text, lineterminator="\n")
-    rows.writerow(("id", "lower", "upper", "size", "offset"))
+    rows = ["id,lower,upper,size,offset\n"]
     for block in schedule.blocks:
         if size := aligned(layout.sizes[block], alignment):
             # No escaped name ends so, since a `%` in one is always followed by digits.
             name = _UNSAFE.sub(_escaped, block.name) + "%workspace" * (block.size is None)
-            rows.writerow((name, block.first, block.last + 1, size, layout.offsets[block]))
-    return text.getvalue()
+            rows.append(f"{name},{block.first},{block.last + 1},{size},{layout.offsets[block]}\n")
+    return "".join(rows)
 
 
 def _escaped(match: re.Match[str]) -> str:

@@ -6,27 +6,12 @@ from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Any
 
-from symshape.expr import (
-    Condition,
-    Dim,
-    Expr,
-    Predicate,
-    Symbol,
-    Within,
-    by_age,
-    eq,
-    evaluate,
-    ge,
-    substitute,
-    substitute_condition,
-    symbols_of,
-    within,
-)
+from symshape.expr import Condition, Dim, Expr, Predicate, Symbol, Within, by_age, eq, evaluate, ge, symbols_of, within
 from symshape.expr.conditions import divisors
-from symshape.expr.evaluation import with_definitions
+from symshape.expr.evaluation import map_forms, with_definitions
 from symshape.ir import Tensor
 from symshape.memory.guards import Guard
-from symshape.memory.symbols import depends_on_data
+from symshape.memory.symbols import depends_on_data, in_pool
 from symshape.result import Result
 from symshape.solver import Scope, Sizes, conjuncts, own_conditions, with_ancestors
 from symshape.solver.region import Region
@@ -47,7 +32,7 @@ class Entry:
         given = [guard for guard in guards if guard.place is None]
         # Plain ranges come first. So they are never dropped in favour of a product, which could overflow.
         for guard in sorted(_strictest(given), key=lambda guard: not _is_range(guard.condition)):
-            condition = _in_pool_of(result, guard.condition)
+            condition = map_forms(guard.condition, lambda form: in_pool(result.pool, form))
             # The bounds of a name for a formula may rest on this very condition, so they must not prove it.
             is_plain = all(symbol.kind == "input" for symbol in symbols_of(condition))
             # A condition that divides by a formula also says that it is not 0, which a proof takes for granted.
@@ -155,14 +140,3 @@ def _strictest(guards: list[Guard]) -> Iterator[Guard]:
 
 def _is_range(condition: Predicate) -> bool:
     return isinstance(condition, Within) and isinstance(condition.form.atom, Symbol)
-
-
-def _in_pool_of(result: Result, condition: Predicate) -> Condition:
-    """A condition of the runtime's reading has symbols of its own, but agrees on what an input's name means."""
-    if condition.pool is result.pool:
-        return condition
-    ours: dict[Symbol, Dim] = {}
-    for symbol in with_definitions(condition.symbols):
-        definition = symbol.definition
-        ours[symbol] = result.pool.symbols[symbol.name].expr if definition is None else substitute(definition, ours)
-    return substitute_condition(condition, ours)

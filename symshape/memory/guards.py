@@ -114,11 +114,12 @@ def _implied(
     `pending` until the loop ends, while its tensors grow with each iteration.
     """
     iteration, owner = iteration_of(frame), frame.owner
-    if iteration and owner:
-        pending = pending | {s for s in symbols_of(iteration.upper) if frame.result.origins[s].place == owner}
+    limit = iteration.upper if iteration else None
+    trips = {symbol for symbol in symbols_of(limit) if frame.result.origins[symbol].place == owner}
+    pending = pending | trips
     timeline = _Timeline(frame, clock, checked, pending)
     if iteration and owner and pending:
-        for condition in timeline.unproved(_iteration_limits(frame, owner, iteration)):
+        for condition in timeline.unproved(_iteration_limits(frame, owner, iteration, trips)):
             yield Guard(condition, "one more iteration must fit", Place(frame, owner.node))
     children: dict[int, list[Frame]] = {}
     for child in frame.children:
@@ -139,11 +140,10 @@ def _implied(
                 yield from _at_origin(frame.result, planned, condition, reason)
 
 
-def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol) -> Iterator[Condition]:
+def _iteration_limits(frame: Frame, owner: Place, iteration: Symbol, trips: set[Symbol]) -> Iterator[Condition]:
     """Each condition on the trip count, restated for the trips so far if it also holds of those."""
     if (most := frame.scope.most(iteration.expr)) is not None:
         yield le(iteration.expr, most)
-    trips = {symbol for symbol in symbols_of(iteration.upper) if frame.result.origins[symbol].place == owner}
     outer, limits = owner.frame, list[Condition]()
     for known in conjuncts(frame.scope.known):
         if isinstance(known, Within):

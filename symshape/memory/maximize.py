@@ -49,7 +49,7 @@ class _Search:
         lows, tops = zip(*[_admitted_range(self.uncapped.result, symbol) for symbol in self.symbols])
         least, top = max(lows), max(tops)
         cap = self._highest_cap(least, top)
-        if cap < least or cap not in self.planners:
+        if cap < least:
             cap = least
             require_fit(Plan(self._capped(cap), budget=self.budget), f" even with {self.names} <= {cap}")
         if cap == _LARGEST_SIZE:

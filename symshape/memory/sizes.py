@@ -6,25 +6,11 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from symshape.expr import (
-    Dim,
-    Expr,
-    Symbol,
-    all_of,
-    ceildiv,
-    ge,
-    maximum,
-    minimum,
-    ne,
-    product,
-    select,
-    substitute,
-    symbols_of,
-    total,
-)
+from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, maximum, minimum, ne, product, select, total
 from symshape.expr.conditions import divisors
 from symshape.ir import Map, Optional, Tensor, Value, dtypes
 from symshape.ir import Sequence as SequenceValue
+from symshape.memory.symbols import in_pool
 from symshape.result import Frame, possible_cases
 from symshape.solver import Scope, upper_bound
 
@@ -182,9 +168,7 @@ class Sizer:
 
     def _in_inputs(self, size: Size) -> Dim | None:
         bound = upper_bound(size.scope, size.formula, lambda symbol: symbol.kind != "input")
-        if bound is None:
-            return None
-        return substitute(bound, {symbol: self._scope.pool.symbols[symbol.name].expr for symbol in symbols_of(bound)})
+        return None if bound is None else in_pool(self._scope.pool, bound)
 
 
 def seen_from_outside(size: Size, outer: Scope, is_local: Callable[[Symbol], bool]) -> Size:
