@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import sys
 
 from symshape.cli import options
 from symshape.errors import SymshapeError
-from symshape.explain.escaping import printable
 from symshape.frontends import front_ends
 
 
@@ -18,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.output in (None, "-"):
+    if arguments.output is None:
         raise SymshapeError("say where to write the annotated model, with -o FILE")
     result = options.analyse(arguments)
     remarks = [note.message for note in result.notes if note.kind in ("unknown", "internal")]
@@ -33,6 +31,6 @@ def run(arguments: argparse.Namespace) -> int:
     if conditions := [str(claim.condition) for claim in result.assumes if claim.learned]:
         remarks.append(f"the shapes hold only if {' and '.join(conditions)}")
     for remark in list(dict.fromkeys(remarks))[-10:]:
-        print(f"note: {printable(remark)}", file=sys.stderr)
-    print(f"wrote {printable(arguments.output)}", file=sys.stderr)
+        options.tell(f"note: {remark}")
+    options.tell(f"wrote {arguments.output}")
     return 0

@@ -19,7 +19,7 @@ from symshape.check.input_files import npz_bytes, read_inputs
 from symshape.check.results import Check
 from symshape.cli import options
 from symshape.errors import SymshapeError
-from symshape.explain.escaping import printable, printable_lines
+from symshape.explain.escaping import printable_lines
 from symshape.files import write_atomically
 from symshape.frontends import front_ends
 from symshape.runtime.interface import ExecutionError
@@ -91,11 +91,11 @@ def _explore(checker: Checker, arguments: argparse.Namespace) -> _Outcome:
 
 
 def _show_progress(show: Callable[[str], None], number: int, total: int, trial: Trial) -> None:
-    line = printable(f"run {number}/{total}  {sizes_text(trial.sizes)}".rstrip())
+    line = f"run {number}/{total}  {sizes_text(trial.sizes)}".rstrip()
     if sys.stderr.isatty():
         show(line)
     elif number & (number - 1) == 0:  # A log gets a line at each power of two.
-        print(line, file=sys.stderr, flush=True)
+        options.tell(line)
 
 
 def _save(campaign: Campaign, arguments: argparse.Namespace) -> str:

@@ -10,7 +10,6 @@ from symshape.diff import views
 from symshape.diff.comparison import compare
 from symshape.diff.flags import analyse_both, blamed_on
 from symshape.driver import request_for
-from symshape.explain.document import as_text
 
 _EXAMPLES = """examples:
   symshape diff model.onnx model.int8.onnx
@@ -39,6 +38,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.format == "json" or (not arguments.format and (arguments.output or "").lower().endswith(".json")):
         text = json.dumps(views.to_dict(found))
     else:
-        text = as_text(views.sections(found), width=options.width(arguments), colour=options.wants_colour(arguments))
+        text = options.rendered(arguments, views.sections(found))
     options.emit(arguments, text + "\n")
     return 0 if found.verdict == "compatible" else 1

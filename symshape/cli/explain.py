@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
-from symshape.explain.document import Section, as_text
+from symshape.explain.document import Section
 from symshape.explain.report import report as report_of
 from symshape.explain.wording import Audience, ends_of
 
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.at:
         from symshape.check.admission import admit, shapes_at
 
-        sizes = syntax.sizes("--at", arguments.at)
+        sizes = syntax.sizes(arguments.at)
         audience = audience._replace(sizes=sizes, shapes=shapes_at(result, admit(result, sizes)))
     derivations: list[Derivation] = []
     proofs: list[Proof] = []
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
         text = _json(result, audience, derivations, proofs)
     else:
         sections = _sections(result, audience, derivations, proofs, shapes_only=arguments.op is not None)
-        text = as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments))
+        text = options.rendered(arguments, sections)
     options.emit(arguments, text + "\n")
     return int(any(proof.verdict != "always" for proof in proofs))
 

@@ -8,18 +8,17 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from symshape.cli import syntax
 from symshape.driver import request_for, result_of
 from symshape.errors import SymshapeError
+from symshape.explain.document import Section, as_text
 from symshape.explain.escaping import printable
 from symshape.expr import parse
 from symshape.files import files_at, is_same_file, write_atomically
-
-if TYPE_CHECKING:
-    from symshape.ir import Program
-    from symshape.result import Result
+from symshape.ir import Program
+from symshape.result import Result
 
 _NARROWEST = 20
 
@@ -40,7 +39,11 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     add("--shape", action="append", default=[], metavar="INPUT=DIMS", help="replace an input's shape: x=B,3,H,W")
     add("--strict", action="store_true", help="make no assumption beyond yours")
     add("--rules", action="append", default=[], metavar="FILE.py", help="run this file, to register your own rules")
-    add("-o", "--output", metavar="FILE", help="write the result here instead of to standard output")
+    add("-o", "--output", type=_file, metavar="FILE", help="write the result here instead of to standard output")
+
+
+def _file(path: str) -> str | None:
+    return None if path == "-" else path
 
 
 def analyse(arguments: argparse.Namespace) -> Result:
@@ -67,8 +70,8 @@ def shapes_and_assumptions(arguments: argparse.Namespace) -> tuple[dict[str, Any
 
 
 def refuse_to_overwrite(arguments: argparse.Namespace, program: Program) -> None:
-    output = None if arguments.output == "-" else arguments.output
-    targets = {flag: path for flag, path in (("-o", output), ("--save", getattr(arguments, "save", None))) if path}
+    written = (("-o", arguments.output), ("--save", getattr(arguments, "save", None)))
+    targets = {flag: path for flag, path in written if path}
     if not targets:
         return
     if len(targets) == 2 and is_same_file(*targets.values()):
@@ -100,10 +103,22 @@ def load_rules(arguments: argparse.Namespace) -> None:
 
 def emit(arguments: argparse.Namespace, text: str) -> None:
     """Write a result to `-o`, or to standard output."""
-    if arguments.output in (None, "-"):
-        _print(text)
-    else:
+    if arguments.output is not None:
         write_atomically(arguments.output, text.encode(errors="backslashreplace"))
+        return
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python would try again as it exits.
+        raise SymshapeError(f"cannot write to standard output: {error.strerror}") from None
+
+
+def tell(line: str) -> None:
+    """Say something beside the result."""
+    print(printable(line), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -120,24 +135,15 @@ def progress() -> Iterator[Callable[[str], None]]:
         show("")
 
 
-def width(arguments: argparse.Namespace) -> int | None:
+def rendered(arguments: argparse.Namespace, sections: list[Section]) -> str:
+    if arguments.output is not None:
+        return as_text(sections)
+    refuses_colour = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return as_text(sections, width=width(), colour=sys.stdout.isatty() and not refuses_colour)
+
+
+def width() -> int | None:
     """Where to wrap text. A file or a pipe gets whole lines, which are easier to search, unless COLUMNS is set."""
-    if arguments.output not in (None, "-") or not (sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdecimal()):
+    if not (sys.stdout.isatty() or os.environ.get("COLUMNS", "").isdecimal()):
         return None
     return max(shutil.get_terminal_size().columns, _NARROWEST)
-
-
-def wants_colour(arguments: argparse.Namespace) -> bool:
-    is_refused = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    return arguments.output in (None, "-") and sys.stdout.isatty() and not is_refused
-
-
-def _print(text: str) -> None:
-    try:
-        print(text, end="", flush=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        with suppress(OSError):
-            sys.stdout.close()  # Or Python would try again as it exits.
-        raise SymshapeError(f"cannot write to standard output: {error.strerror}") from None

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import argparse
 import json
-import sys
 
 from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
-from symshape.explain.escaping import printable
 from symshape.memory.budget import budget_of, names_in
 from symshape.memory.plan import Plan, remarks_of, require_fit
 from symshape.memory.planner import Planner
@@ -46,8 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.prefix is not None and view != "c":
         raise SymshapeError("--prefix is for --format c")
     if arguments.include and budget is None:
-        print("warning: --include only matters with a --budget; the total is always given", file=sys.stderr)
-    sizes = syntax.sizes("--at", arguments.at)
+        options.tell("warning: --include only matters with a --budget; the total is always given")
+    sizes = syntax.sizes(arguments.at)
     planner = Planner(options.analyse(arguments), arguments.alignment, in_place=arguments.in_place)
     if arguments.maximize is None or budget is None:
         plan = Plan(planner, budget=budget)
@@ -61,9 +59,9 @@ def run(arguments: argparse.Namespace) -> int:
     if view in ("csv", "c"):
         require_fit(plan)  # A build must not pick up a plan that does not fit.
     options.emit(arguments, _rendered(plan, view, arguments))
-    if view != "text" or arguments.output not in (None, "-"):
+    if view != "text" or arguments.output is not None:
         for note in remarks_of(plan):
-            print(f"warning: {printable(note.message)}", file=sys.stderr)
+            options.tell(f"warning: {note.message}")
     require_fit(plan)
     return 0
 
@@ -75,9 +73,8 @@ def _rendered(plan: Plan, view: str, arguments: argparse.Namespace) -> str:
         return plan.to_csv()
     if view == "c":
         return plan.to_c("symshape" if arguments.prefix is None else arguments.prefix)
-    from symshape.explain.document import as_text
     from symshape.explain.plan_table import plan_sections
     from symshape.explain.wording import Audience
 
     sections = plan_sections(plan, Audience(command_line=True, everything=arguments.all))
-    return as_text(sections, width=options.width(arguments), colour=options.wants_colour(arguments)) + "\n"
+    return options.rendered(arguments, sections) + "\n"

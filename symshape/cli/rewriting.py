@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Callable
 
 from symshape.cli import options
 from symshape.errors import SymshapeError
 from symshape.explain.document import Row, Section, as_text
-from symshape.explain.escaping import printable, printable_lines
+from symshape.explain.escaping import printable_lines
 from symshape.explain.wording import Audience
 from symshape.frontends.onnx.saving import save
 from symshape.result import Result
@@ -26,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def analyse(arguments: argparse.Namespace) -> Result:
-    if arguments.output in (None, "-"):
+    if arguments.output is None:
         raise SymshapeError("say where to write the new model, with -o FILE")
     return options.analyse(arguments)
 
@@ -45,7 +44,7 @@ def conclude(
     extent = "only if" if rows else "on every input that the original runs on"
     title = f"{proviso}, the same results {extent}" if proviso else f"The same results {extent}"
     sections = [*sections, Section(title, audience.folded(rows, _MOST_CONDITIONS))]
-    print(as_text(sections, width=options.width(argparse.Namespace(output=None))), flush=True)
+    print(as_text(sections, width=options.width()), flush=True)
     if arguments.verify:
         from symshape.rewrite.verify import verify
 
@@ -53,9 +52,9 @@ def conclude(
             ok, text = verify(original, rewritten.result, restore, show)  # type: ignore[arg-type]
         print(f"\n{printable_lines(text)}", flush=True)
         if not ok:
-            print("nothing was written", file=sys.stderr)
+            options.tell("nothing was written")
             return 1
     for name in save(rewritten.model, arguments.output, arguments.model):
-        print(f"note: the external data {printable(repr(name))} is missing", file=sys.stderr)
-    print(f"wrote {printable(arguments.output)}", file=sys.stderr)
+        options.tell(f"note: the external data {name!r} is missing")
+    options.tell(f"wrote {arguments.output}")
     return 0

@@ -9,7 +9,7 @@ from functools import partial
 from symshape.cli import rewriting
 from symshape.explain.document import Row, Section
 from symshape.explain.wording import Audience, bytes_text, node_text, type_text
-from symshape.expr import parse, symbols_of
+from symshape.expr import by_age, parse, symbols_of
 from symshape.host import collector_paused
 from symshape.ir.values import dims_in
 from symshape.memory.peak import peak_of
@@ -48,7 +48,7 @@ def _padded_sizes(original: Result, free: Result) -> Iterator[Row]:
     """A bound may fix a size, which then shows only in `free`, the analysis that does not assume it."""
     anchors = anchors_of(free.frames)
     dims = [frame.scope.simplify(dim) for _, frame, value in free.values() for dim in dims_in(value)]
-    for symbol in sorted(symbols_of(*dims), key=lambda symbol: symbol.age):
+    for symbol in by_age(symbols_of(*dims)):
         origin = free.origins[symbol]
         most = worst = free.frame_of(symbol).scope.most(symbol.expr)
         if symbol in anchors and anchors[symbol].value in original.by_path:

@@ -47,12 +47,12 @@ def shape(text: str) -> list[str] | None:
     return [dim[1:-1] if dim[0] + dim[-1] in ("''", '""') and len(dim) > 1 else dim for dim in split_list(text)]
 
 
-def sizes(flag: str, texts: Iterable[str]) -> dict[str, int]:
-    """`B=2,S=7`."""
-    given = settings(flag, split_list(",".join(texts)), "B=2,S=7")
+def sizes(texts: Iterable[str]) -> dict[str, int]:
+    """`--at B=2,S=7`."""
+    given = settings("--at", split_list(",".join(texts)), "B=2,S=7")
     for name, size in given.items():
         if not re.fullmatch(r"[-+]?[0-9]+(_[0-9]+)*", size) or len(size) > 100:
-            raise SymshapeError(f"{flag}: the size of {name} must be a whole number, not {size!r}")
+            raise SymshapeError(f"--at: the size of {name} must be a whole number, not {size!r}")
     return {name: int(size) for name, size in given.items()}
 
 
