@@ -118,7 +118,7 @@ def starts_of(narrator: Narrator, path: str, frame: Frame) -> list[Cause]:
 
 
 def of_value(narrator: Narrator, path: str, frame: Frame, value: Value) -> Derivation:
-    lead, text, _ = value_row(narrator.result, narrator.audience, path, frame, value)
+    lead, text, _ = value_row(narrator.audience, path, frame, value)
     steps = narrator.steps(starts_of(narrator, path, frame))
     node = frame.graph.producer(path.removeprefix(frame.path))
     remarks: tuple[str, ...] = ()

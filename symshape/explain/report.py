@@ -56,9 +56,8 @@ def _node(place: Place | None) -> dict[str, str]:
 
 def _values(result: Result) -> dict[str, Any]:
     entries: dict[str, Any] = {}
-    listed = result.listed
     for frame in result.frames:
-        describer, path, constants = _Describer(frame, listed), frame.path, frame.graph.constants
+        describer, path, constants = _Describer(frame), frame.path, frame.graph.constants
         described: dict[int, dict[str, Any]] = {}  # Repeated layers share their values, which are slow to hash.
         for name, value in frame.values.items():
             if name in constants or value is None:
@@ -74,7 +73,7 @@ def _values(result: Result) -> dict[str, Any]:
                 if "data" in entry:
                     own["data"] = entry["data"].copy()
     root = result.root
-    as_declared = _Describer(root, listed, simplified=False)
+    as_declared = _Describer(root, simplified=False)
     for name in root.graph.outputs:
         if name not in entries:
             entries[name] = as_declared.entry(root.values[name])
@@ -83,9 +82,8 @@ def _values(result: Result) -> dict[str, Any]:
 
 
 class _Describer:
-    def __init__(self, frame: Frame, listed: frozenset[Symbol], *, simplified: bool = True) -> None:
+    def __init__(self, frame: Frame, *, simplified: bool = True) -> None:
         self.frame, self.scope = frame, frame.scope
-        self.listed = listed
         self.simplified = simplified
         self.dims: dict[Dim, tuple[str, int | None]] = {}
         self.elements: dict[Expr, str | None] = {}
@@ -142,6 +140,6 @@ class _Describer:
 
     def _element(self, element: Expr) -> str | None:
         if element not in self.elements:
-            shown = reported_element(self.frame, element, self.listed, simplified=self.simplified)
+            shown = reported_element(self.frame, element, self.frame.result.listed, simplified=self.simplified)
             self.elements[element] = None if shown is None else to_text(shown)
         return self.elements[element]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
 
 from symshape.errors import counted, listed
 from symshape.explain.accepted import accepted_text, merging_text
@@ -72,7 +71,7 @@ def heading(result: Result) -> str:
 
 
 def every_value(result: Result, audience: Audience) -> Section:
-    return Section("Values", [value_row(result, audience, *each) for each in result.values()], "list")
+    return Section("Values", [value_row(audience, *each) for each in result.values()], "list")
 
 
 def _is_partly_unknown(x: Tensor, unknown: set[Symbol]) -> bool:
@@ -87,8 +86,8 @@ class _Summary:
         self.root = result.root
 
     def values(self, names: list[str]) -> list[Row]:
-        row = partial(value_row, self.result, self.audience)
-        return self.audience.folded(names, _VALUES, lambda name: row(name, self.root, self.root.values[name]))
+        audience, root = self.audience, self.root
+        return audience.folded(names, _VALUES, lambda name: value_row(audience, name, root, root.values[name]))
 
     def input_sizes(self) -> list[Row]:
         symbols = [symbol for symbol in self.result.symbols if symbol.kind == "input"]

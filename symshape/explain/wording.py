@@ -133,7 +133,7 @@ def operands_text(scope: Scope, place: Place) -> str:
     return listed([" = ".join(filter(None, (type_text(scope, x), elements_text(scope, x)))) for x in values], 7)
 
 
-def value_row(result: Result, audience: Audience, name: str, frame: Frame, value: Value) -> Row:
+def value_row(audience: Audience, name: str, frame: Frame, value: Value) -> Row:
     """`idx: int64[2, n]  where 0 <= n <= B*S <= 4096`."""
     scope = frame.scope
     is_input = frame.owner is None and frame.graph.producer(name) is None
@@ -142,7 +142,7 @@ def value_row(result: Result, audience: Audience, name: str, frame: Frame, value
     if audience.shapes and isinstance(value, Tensor) and (shape := audience.shapes.get(name)) is not None:
         concrete = f"{value.dtype or '?'}[{', '.join(map(_concrete_text, shape))}]"
         remarks += [] if lead.endswith(concrete) else [f"-> {concrete}"]
-    if not is_input and (elements := _known_elements(result, scope, value)):
+    if not is_input and (elements := _known_elements(frame, value)):
         remarks.append(f"holding {audience.clipped(elements)}")
     born = [symbol for symbol in by_age(symbols_of(*map(scope.simplify, dims_in(value)))) if symbol.kind != "input"]
     if born:
@@ -155,11 +155,11 @@ def _operand_text(dim: Dim) -> str:
     return f"({readable(dim)})" if isinstance(dim, Expr) and isinstance(dim.atom, Select) else readable(dim)
 
 
-def _known_elements(result: Result, scope: Scope, value: Value) -> str:
+def _known_elements(frame: Frame, value: Value) -> str:
     """The elements as text; nothing if one is only the symbol that was made for it."""
     elements = value.data or () if isinstance(value, Tensor) else ()
     symbols = symbols_of(*[element for element in elements if isinstance(element, Expr)])
-    return "" if any(result.origins[symbol].element for symbol in symbols) else elements_text(scope, value)
+    return "" if any(frame.result.origins[s].element for s in symbols) else elements_text(frame.scope, value)
 
 
 def ends_of(sizes: range) -> tuple[int, int | None]:
