@@ -12,18 +12,21 @@ from symshape.errors import ShapeError
 from symshape.ir import dtypes
 from symshape.runtime.interface import Array, ExecutionError, Observer, PlacingRuntime, Runtime, Value
 
+# A larger arena is not allocated. The tensors are measured against its rooms, and run in the plan for their sizes.
+_LARGEST_ARENA = 2**31
+
 
 class PlanViolation(ShapeError):
     """A run shows the plan to be wrong."""
 
 
-def hold_against_run(runtime: Runtime, inputs: Mapping[str, Value], plan: Mapping[str, Any], *, inside: bool) -> bool:
+def hold_against_run(runtime: Runtime, inputs: Mapping[str, Value], plan: Mapping[str, Any]) -> bool:
     """Raise PlanViolation if the plan, in its JSON form, fails on these inputs. Say whether results were compared.
 
-    Without `inside`, or in a runtime that keeps its own memory, each tensor is only measured against its room.
+    If the arena is too large, or in a runtime that keeps its own memory, each tensor is only measured against its room.
     """
     tensors = dict(_entries(plan))
-    if not (inside and isinstance(runtime, PlacingRuntime)):
+    if plan["arena_bytes"] > _LARGEST_ARENA or not isinstance(runtime, PlacingRuntime):
         runtime.run(inputs, _Measurer(tensors))
         return False
     expected = _record(runtime, inputs, _compact)
@@ -35,7 +38,8 @@ def hold_against_run(runtime: Runtime, inputs: Mapping[str, Value], plan: Mappin
     if culprit is None:
         return True
     if _record(runtime, inputs, _compact) != expected:
-        return hold_against_run(runtime, inputs, plan, inside=False)  # The model draws random numbers.
+        runtime.run(inputs, _Measurer(tensors))  # The model draws random numbers.
+        return False
     raise PlanViolation(f"inside the arena {culprit}, unlike in a plain run")
 
 

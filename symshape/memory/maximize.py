@@ -35,7 +35,17 @@ def largest_fitting(
 ) -> Plan:
     """The plan for all sizes up to the highest common cap that fits. `show` is told what is being tried."""
     symbols = list(dict.fromkeys(map(planner.result.symbol, names)))
-    return _Search(planner, budget, symbols, show).run()
+    search = _Search(planner, budget, symbols, show)
+    lows, tops = zip(*[_admitted_range(planner.result, symbol) for symbol in symbols])
+    least = max(lows)
+    cap = search.highest_cap(least, max(tops))
+    if cap < least:
+        cap = least
+        require_fit(Plan(search.capped(cap), budget=budget), f" even with {search.names} <= {cap}")
+    if cap == _LARGEST_SIZE:
+        raise SymshapeError(f"every size of {search.names} fits: what is counted does not grow with it")
+    largest = {symbol.name: _largest(search.capped(cap).result, symbol.name, cap) for symbol in symbols}
+    return Plan(search.capped(cap), budget=budget._replace(maximized=largest))
 
 
 class _Search:
@@ -45,20 +55,7 @@ class _Search:
         self.estimate = _Estimator(planner, budget, symbols)
         self.planners: dict[int, Planner] = {}
 
-    def run(self) -> Plan:
-        lows, tops = zip(*[_admitted_range(self.uncapped.result, symbol) for symbol in self.symbols])
-        least, top = max(lows), max(tops)
-        cap = self._highest_cap(least, top)
-        if cap < least:
-            cap = least
-            require_fit(Plan(self._capped(cap), budget=self.budget), f" even with {self.names} <= {cap}")
-        if cap == _LARGEST_SIZE:
-            raise SymshapeError(f"every size of {self.names} fits: what is counted does not grow with it")
-        planner = self.planners[cap]
-        largest = {symbol.name: _largest(planner.result, symbol.name, cap) for symbol in self.symbols}
-        return Plan(planner, budget=self.budget._replace(maximized=largest))
-
-    def _highest_cap(self, least: int, top: int) -> int:
+    def highest_cap(self, least: int, top: int) -> int:
         """`low` is known to fit and `high` not to; they start just outside the range."""
         low, high, error = least - 1, top + 1, 0
         # The highest cap changes nothing, so its estimate is free.
@@ -76,14 +73,14 @@ class _Search:
 
     def _needed(self, cap: int) -> int | None:
         """Where even the arena's lower bound is too much, the blocks are not placed."""
-        planner = self._capped(cap)
+        planner = self.capped(cap)
         footprint = planner.outside.footprint(worst_case)
         least = self.budget.counted(planner.lower_bound(worst_case), footprint)
         if least is None or least > self.budget.limit:
             return least
         return self.budget.counted(planner.layout and planner.layout.arena, footprint)
 
-    def _capped(self, cap: int) -> Planner:
+    def capped(self, cap: int) -> Planner:
         if cap not in self.planners:
             self.show(f"plan {len(self.planners) + 1}: trying {self.names} up to {cap:,}")
             again = _rerun_under(self.uncapped.result, [parse(f"{symbol} <= {cap}") for symbol in self.symbols])

@@ -15,8 +15,6 @@ from symshape.result import Result
 from symshape.runtime.interface import ExecutionError, PlacingRuntime, Runtime
 
 _SECONDS = 25
-# A larger arena is not allocated. The tensors are measured against its rooms, and run in the plan for their sizes.
-_LARGEST_ARENA = 2**31
 
 
 def plan_verdict(
@@ -28,10 +26,7 @@ def plan_verdict(
     compared = measured = 0
     for inputs, sizes in runs:
         try:
-            results = [
-                hold_against_run(runtime, inputs, each, inside=each["arena_bytes"] <= _LARGEST_ARENA)
-                for each in _plans_for(planner, static, sizes)
-            ]
+            results = [hold_against_run(runtime, inputs, each) for each in _plans_for(planner, static, sizes)]
         except PlanViolation as violation:
             return False, f"FAILED: the plan does not hold{f' with {sizes_text(sizes)}' * bool(sizes)}: {violation}"
         except ExecutionError:

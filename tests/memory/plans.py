@@ -29,7 +29,7 @@ def planned(graph, alignment=1, in_place=False, **options):
 def runs_inside(analysis, document, **inputs):
     """Whether the results in the arena were compared with a plain run's; it raises if they differ."""
     runtime = NumpyRuntime(analysis._result.program.source)
-    return hold_against_run(runtime, {name: np.asarray(x) for name, x in inputs.items()}, document, inside=True)
+    return hold_against_run(runtime, {name: np.asarray(x) for name, x in inputs.items()}, document)
 
 
 def floats(*shape):

@@ -49,7 +49,7 @@ def examine(seed):
         if known(static["peak"]["formula"], check.sizes):
             assert value_of(static["peak"]["formula"], **check.sizes) <= static["peak"]["bytes"] <= plan.arena_bytes
         for document in (static, dynamic):
-            compared += hold_against_run(checker.runtime, feeds, document, inside=True)
+            compared += hold_against_run(checker.runtime, feeds, document)
     return compared
 
 
