@@ -225,7 +225,7 @@ class _Scheduler:
 
 
 def _alike(frame: Frame, operand: str, result: str) -> bool:
-    """Whether the operand is laid out as the result is. An operator may write over one that is in every reading."""
+    """Whether the operand is laid out as the result is. To be overwritten, it must be so in every reading."""
     x, y = frame.values[operand], frame.values[result]
     if not (isinstance(x, Tensor) and isinstance(y, Tensor)) or x.dims is None or y.dims is None:
         return False

@@ -129,7 +129,7 @@ class Sizer:
     def __init__(self, scope: Scope, frames: Sequence[Frame]) -> None:
         self._scope = scope
         self._frames = frames
-        self._has_spec = frames[0].scope is scope
+        self._has_spec = frames[0].scope is scope  # A body that only the runtime runs is sized in an outer scope.
         self._sizes: dict[object, Size | Unsized] = {}
 
     def __call__(self, name: str) -> Size | Unsized:

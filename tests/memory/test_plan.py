@@ -204,6 +204,11 @@ def test_a_graph_with_nothing_to_plan_has_an_empty_arena():
     assert plan.to_csv() == "id,lower,upper,size,offset\n"
 
 
+def test_a_plan_has_no_public_name_beyond_the_documented_ones():
+    names = {name for name in dir(infer(*CHAIN).plan()) if not name.startswith("_")}
+    assert names == {"arena_bytes", "total_bytes", "peak_bytes", "peak_formula", "at", "to_dict", "to_csv", "to_c"}
+
+
 def test_the_peak_alone_imports_nothing_heavy():
     code = "import sys, symshape.memory.peak, symshape.memory.notes; print({'numpy', 'sympy', 'z3'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
