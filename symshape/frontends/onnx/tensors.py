@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import struct
 from collections.abc import Hashable, Iterable, Iterator
 from functools import partial
 from math import prod
@@ -131,9 +130,13 @@ def _elements(proto: TensorProto, dtype: str, count: int, folder: DataFolder | N
     elements = tuple(getattr(proto, _FIELDS.get(dtype, "int32_data"))[:])
     if len(elements) != count:
         raise _Absent("the file holds too few or too many of them")
-    if dtype == "float16":
-        return unpacked(dtype, struct.pack(f"<{count}H", *[bits & 0xFFFF for bits in elements]))
-    return tuple([int(element != 0) for element in elements]) if dtype == "bool" else elements
+    if dtype in ("int64", "float32", "float64"):
+        return elements
+    if dtype == "bool":
+        return tuple([int(element != 0) for element in elements])
+    # The field may be wider than the dtype, and then only its low bits count.
+    bits = BITS[dtype]
+    return unpacked(dtype, b"".join([(element % 2**bits).to_bytes(bits // 8, "little") for element in elements]))
 
 
 def _external_bytes(proto: TensorProto, length: int, folder: DataFolder | None) -> bytes:

@@ -20,6 +20,12 @@ def edited(body, edit):
     return proto
 
 
+def with_size(**fields):
+    """A model whose output has as many elements as the stored tensor says."""
+    body = "wide = Cast<to = 7>(k) size = Abs(wide) y = ConstantOfShape(size)"
+    return edited(body, lambda m: m.graph.initializer.add(name="k", dims=[1], **fields))
+
+
 FLIP = 'opset_import: ["": 21]> {} (a) => (b) {{ b = Transpose(a) }}'
 MODELS = {
     "ml is not imported": model(PLAIN, 'y = ai.onnx.ml.Normalizer<norm = "L1">(x)'),
@@ -36,6 +42,8 @@ MODELS = {
     ),
     "a tool's remark": edited("y = Relu(x)", lambda m: m.graph.node[0].attribute.add(name="__remark", type=10)),
     "a nameless initializer": edited("y = Relu(x)", lambda m: m.graph.initializer.add(data_type=1, dims=[0])),
+    "an int8 stored without its sign": with_size(data_type=3, int32_data=[254]),
+    "a uint32 stored with high bits": with_size(data_type=12, uint64_data=[2**32 + 2]),
     "a node without outputs": edited(
         "y = Relu(x) w = Constant<value = float[1, 1, 1] {1}>() u = RNN<hidden_size = 1>(w, w, w)",
         lambda m: m.graph.node[2].output.pop(),
