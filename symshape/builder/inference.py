@@ -23,8 +23,8 @@ from symshape.errors import LoadError, ShapeError
 from symshape.expr import Condition, Expr, Formula, ge, negate
 from symshape.expr.parser import Anchor
 from symshape.frontends.onnx import rules
-from symshape.frontends.onnx.functions import Dialect
 from symshape.frontends.onnx.loading import program_of
+from symshape.frontends.onnx.reader import Reader
 from symshape.frontends.onnx.tensors import constant
 from symshape.ir.values import entries_of
 from symshape.result import Request
@@ -48,9 +48,8 @@ class Inference:
 
     def __init__(self, opset: int, assumptions: Sequence[Formula], strict: bool) -> None:
         model = model_of(GraphProto(), opset, ["ai.onnx.ml"])
-        dialect = Dialect(model, None)
-        self._reader = dialect.reader
-        self._run = Run(Request(program_of(model, dialect), tuple(assumptions), strict, user_rules=USER_RULES.rules))
+        self._reader = reader = Reader(model, None)
+        self._run = Run(Request(program_of(model, reader), tuple(assumptions), strict, user_rules=USER_RULES.rules))
         self._frame = self._run.root
         self._levels: list[_Level] = []
         # Symbols are named by their node's place in the file, so this lists the nodes in that order, open bodies too.

@@ -13,8 +13,9 @@ from symshape.engine import Program
 from symshape.errors import LoadError
 from symshape.files import DataFolder
 from symshape.frontends.onnx import FRONT_END
-from symshape.frontends.onnx.functions import Dialect
-from symshape.frontends.onnx.schemas import outputs_by_schema
+from symshape.frontends.onnx.functions import find_rule
+from symshape.frontends.onnx.reader import Reader
+from symshape.frontends.onnx.schemas import outputs_by_schema, redefines_operator
 from symshape.frontends.onnx.stated import from_metadata
 from symshape.frontends.onnx.tensors import locations
 
@@ -116,12 +117,12 @@ def read_proto(model: ModelProto, folder: DataFolder | None, path: str | None = 
     if not model.HasField("graph"):
         raise LoadError("the model has no graph")
     try:
-        return program_of(model, Dialect(model, folder), path)
+        return program_of(model, Reader(model, folder), path)
     except LoadError:
         from symshape.frontends.onnx.repairs import repaired
 
         model = repaired(model)
-    return program_of(model, Dialect(model, folder), path)
+    return program_of(model, Reader(model, folder), path)
 
 
 def _data_files(model: ModelProto, folder: DataFolder | None) -> set[str]:
@@ -135,18 +136,19 @@ def _data_files(model: ModelProto, folder: DataFolder | None) -> set[str]:
     return {os.path.join(start, os.fsdecode(name)) for name in names for start in (folder.path, folder.real_path)}
 
 
-def program_of(model: ModelProto, dialect: Dialect, path: str | None = None) -> Program:
-    graph = dialect.reader.main_graph(model.graph, model.ir_version)
-    folder = dialect.reader.folder
+def program_of(model: ModelProto, reader: Reader, path: str | None = None) -> Program:
+    for function in model.functions:
+        if redefines_operator(function, reader.versions):
+            raise LoadError(f"the local function {function.name!r} has the name of a standard operator")
     return Program(
         FRONT_END,
-        graph,
-        dialect.find_rule,
-        partial(read_proto, model, folder, path),
+        reader.main_graph(model.graph, model.ir_version),
+        partial(find_rule, reader),
+        partial(read_proto, model, reader.folder, path),
         outputs_by_schema,
         source=model,
         path=path,
-        folder=folder,
-        data_files=partial(_data_files, model, folder),
+        folder=reader.folder,
+        data_files=partial(_data_files, model, reader.folder),
         stated=from_metadata(model),
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from copy import copy
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from symshape.ir.ordering import arrange
 from symshape.ir.values import MOST_ELEMENTS
 
 if TYPE_CHECKING:
-    from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto, OperatorSetIdProto
+    from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProto, OperatorSetIdProto
 
 # The newest operator sets that the rules were written for. A later one may change any operator.
 NEWEST_OPSETS = {"": 29, "ai.onnx.ml": 5, "symshape": 1}
@@ -42,36 +43,39 @@ def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
 
 
 class Reader:
-    """Reads graphs under one set of opset versions; in a function, also under one call's attributes."""
+    """Reads a model's graphs under one set of opset versions; in a function, also under one call's attributes."""
 
-    def __init__(
-        self,
-        versions: dict[str, int],
-        folder: DataFolder | None,
-        protos: dict[Operator, tuple[NodeProto, Reader]],
-        arguments: Mapping[str, tuple[AttributeProto, Reader]] | None = None,
-    ) -> None:
-        self.versions = versions
+    def __init__(self, model: ModelProto, folder: DataFolder | None) -> None:
+        self.versions = opset_versions(model.opset_import)
         self.folder = folder
-        self.protos = protos  # A node for each operator, should it turn out to call a function.
-        self.arguments = arguments
+        self.functions = {(each.domain, each.name, each.overload): each for each in model.functions}
+        # A node for each operator, should it turn out to call a function.
+        self.protos: dict[Operator, tuple[NodeProto, Reader]] = {}
+        self._arguments: Mapping[str, tuple[AttributeProto, Reader]] | None = None
         self._operators: dict[Hashable, Operator] = {}
 
     def main_graph(self, proto: GraphProto, ir_version: int) -> Graph:
         # From IR version 4, an initializer that is also an input is only a default.
         return _checked(self._graph(proto, overridable=ir_version >= 4))
 
-    def function(self, proto: FunctionProto) -> Graph:
+    def function(self, proto: FunctionProto, call: NodeProto, defaults: Mapping[str, AttributeProto]) -> Graph:
+        """The body that `call`, one of this reader's nodes, runs."""
+        defaults = {**defaults, **{attribute.name: attribute for attribute in proto.attribute_proto}}
+        inner = copy(self)
+        inner.versions = self.versions | opset_versions(proto.opset_import)
+        inner._arguments = {name: (attribute, self) for name, attribute in defaults.items()} | self.resolved(call)
+        inner._operators = {}
         inputs = [Input(name, Declared(None, None)) for name in proto.input]
-        return _checked(Graph(inputs, proto.output[:], self.nodes(proto.node), {}))
+        return _checked(Graph(inputs, proto.output[:], inner.nodes(proto.node), {}))
 
     def nodes(self, protos: Iterable[NodeProto]) -> list[Node]:
         nodes, operators, new, labels = list[Node](), self._operators, tuple.__new__, set[str]()
+        has_functions = bool(self.functions)
         for proto in protos:
             kind, outputs, attributes = proto.op_type, proto.output[:], proto.attribute
             name = proto.name or f"{kind}_{len(nodes)}"
             domain = proto.domain
-            overload = domain and proto.overload
+            overload = has_functions and proto.overload
             key: Any
             if not (count := len(attributes)):
                 key = (kind, domain, overload, len(outputs))
@@ -117,17 +121,12 @@ class Reader:
             raise LoadError(f"{kind} {name!r} is in the domain {domain or 'ai.onnx'!r}, which has no opset")
         if not outputs:
             raise LoadError(f"{kind} {name!r} has no output")
-        given, attributes = proto.attribute[:], {}
-        for attribute in given:
-            if not attribute.ref_attr_name:
-                attributes[attribute.name] = self._value(attribute, name)
-            elif (argument := self._argument(attribute)) is not None:
-                attributes[attribute.name] = argument[1]._value(argument[0], name)
+        attributes = {key: owner._value(attribute, name) for key, (attribute, owner) in self.resolved(proto).items()}
         _require_text([kind, domain, *attributes])
         operator = Operator(kind, domain, self.versions.get(domain, 1), attributes, outputs)
         if kind == "Constant" and not domain and attributes:
-            expected = CONSTANT_ATTRIBUTES.get(given[0].type)
-            if self.arguments is None and (len(given) > 1 or expected not in attributes):
+            expected = CONSTANT_ATTRIBUTES.get(proto.attribute[0].type)
+            if self._arguments is None and (len(proto.attribute) > 1 or expected not in attributes):
                 raise LoadError(f"Constant {name!r} must have one attribute, {expected or 'its value'}")
             if outputs == 1 and isinstance(value := attributes.get("value"), Constant):
                 operator.stored = value
@@ -136,13 +135,15 @@ class Reader:
 
     def resolved(self, proto: NodeProto) -> dict[str, tuple[AttributeProto, Reader]]:
         """The node's attributes, with references to a calling node's filled in, each with the reader that owns it."""
-        found = {each.name: self._argument(each) if each.ref_attr_name else (each, self) for each in proto.attribute}
-        return {name: pair for name, pair in found.items() if pair is not None}
-
-    def _argument(self, reference: AttributeProto) -> tuple[AttributeProto, Reader] | None:
-        if self.arguments is None:
-            raise LoadError(f"the attribute {reference.name!r} refers to a function's, but is in no function")
-        return self.arguments.get(reference.ref_attr_name)
+        found = {}
+        for attribute in proto.attribute[:]:
+            if not attribute.ref_attr_name:
+                found[attribute.name] = attribute, self
+            elif self._arguments is None:
+                raise LoadError(f"the attribute {attribute.name!r} refers to a function's, but is in no function")
+            elif attribute.ref_attr_name in self._arguments:
+                found[attribute.name] = self._arguments[attribute.ref_attr_name]
+        return found
 
     def _value(self, attribute: AttributeProto, node: str) -> Any:
         match attribute.type:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from symshape.engine import Op
 from symshape.frontends.onnx import rules
 from symshape.frontends.onnx.tensors import DTYPE_CODES, DTYPES
-from symshape.ir import UNKNOWN, NotKnown, Operator, Tensor, Value
+from symshape.ir import UNKNOWN, Node, NotKnown, Operator, Tensor, Value
 
 if TYPE_CHECKING:
-    from onnx import AttributeProto, FunctionProto, NodeProto
+    from onnx import AttributeProto, FunctionProto
 
 
 # The operators that onnxruntime adds to ONNX's own domain, each with the opset that ends it.
@@ -39,17 +39,14 @@ def has_function(operator: Operator) -> bool:
 
 
 def function_of(
-    operator: Operator,
-    node: NodeProto,
-    attributes: Mapping[str, tuple[AttributeProto, Any]],
-    operands: Sequence[Value | None],
+    node: Node, attributes: Mapping[str, tuple[AttributeProto, Any]], operands: Sequence[Value | None]
 ) -> tuple[FunctionProto, dict[str, AttributeProto]]:
     """The operator's body for these operands, and the defaults of its attributes."""
     import onnx
 
-    schema = _schema(operator)
+    operator, schema = node.operator, _schema(node.operator)
     if schema.has_context_dependent_function:
-        call = onnx.NodeProto(op_type=node.op_type, domain=node.domain, input=node.input, output=node.output)
+        call = onnx.NodeProto(op_type=operator.name, domain=operator.domain, input=node.inputs, output=node.outputs)
         for name, (attribute, _) in attributes.items():
             call.attribute.append(attribute)
             call.attribute[-1].name = name

@@ -75,6 +75,24 @@ def test_an_unknown_operator_is_named_and_inference_goes_on():
     ]
 
 
+@pytest.mark.parametrize("domain", ["", "local"])
+def test_each_call_of_a_function_has_its_own_overload(domain):
+    function = '<domain: "{0}", overload: "{1}", opset_import: ["": 21]> F (a) => (b) {{ b = {1}(a) }}'
+    functions = function.format(domain, "Transpose") + function.format(domain, "Relu")
+    proto = model("(float[N, 4] x) => (y, z)", "y = F:Transpose(x) z = F:Relu(x)", functions=functions)
+    for node in proto.graph.node:
+        node.domain = domain
+    analysis = symshape.infer(proto)
+    assert (shape(analysis, "y"), shape(analysis, "z")) == (["4", "N"], ["N", "4"])
+
+
+@pytest.mark.skipif(not onnx.defs.has("GroupedMatMul"), reason="this onnx is too old")
+def test_a_schemas_body_is_built_for_the_inputs_of_each_node():
+    signature = "(float[N, 4] x, float[3, 4, 5] w, int64[N, 2] groups, float[3, 5] bias) => (y, z)"
+    analysis = infer(signature, "y = GroupedMatMul(x, w, groups, bias) z = GroupedMatMul(x, w, groups)", 29)
+    assert shape(analysis, "y") == shape(analysis, "z") == ["N", "2", "5"]
+
+
 def test_replacing_an_inputs_shape_shows_what_pins_it():
     analysis = infer("(float[1, 6] x) => (y) <int64[2] to = {2, 3}>", "y = Reshape(x, to)", shapes={"x": ["B", 6]})
     assert (shape(analysis, "x"), conditions(analysis, "requires")) == (["B", "6"], ["B == 1"])
