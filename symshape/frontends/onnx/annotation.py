@@ -12,7 +12,7 @@ from symshape.explain.report import report_without_notes
 from symshape.expr import parse, to_text
 from symshape.frontends.onnx.saving import save
 from symshape.frontends.onnx.tensors import DTYPE_CODES
-from symshape.ir import Tensor
+from symshape.ir import Graph, Tensor
 from symshape.result import Frame, Result
 
 METADATA_KEY = "symshape"
@@ -21,7 +21,9 @@ METADATA_KEY = "symshape"
 def write(result: Result, path: str, keep_declared: bool) -> list[str]:
     """Save the model with its shapes, and give the files of external data that were missing."""
     model = annotate(result, keep_declared=keep_declared)
-    sort_nodes(result)
+    # `onnx.checker` insists on an order of nodes that can run.
+    for frame, graph in list(graphs(result.root, model.graph)):
+        _sort_nodes(graph, frame.graph)
     return save(model, path, result.program.path or path)
 
 
@@ -57,12 +59,10 @@ def graphs(frame: Frame, graph: onnx.GraphProto) -> Iterator[tuple[Frame, onnx.G
         yield from graphs(child, next(attribute.g for attribute in attributes if attribute.name == child.role))
 
 
-def sort_nodes(result: Result) -> None:
-    """Put the model's nodes in an order that can run, which `onnx.checker` insists on."""
-    for frame, graph in list(graphs(result.root, result.program.source.graph)):
-        position = {tuple(node.outputs): index for index, node in enumerate(frame.graph.nodes)}
-        if any(position[tuple(node.output)] != index for index, node in enumerate(graph.node)):
-            graph.node.sort(key=lambda node, position=position: position[tuple(node.output)])  # type: ignore[misc]
+def _sort_nodes(proto: onnx.GraphProto, graph: Graph) -> None:
+    position = {tuple(node.outputs): index for index, node in enumerate(graph.nodes)}
+    if any(position[tuple(node.output)] != index for index, node in enumerate(proto.node)):
+        proto.node.sort(key=lambda node: position[tuple(node.output)])
 
 
 def _agreed(entry: dict[str, Any], other: dict[str, Any] | None) -> dict[str, Any]:
@@ -102,23 +102,22 @@ class _Writer:
             self._written[key] = proto
 
     def _write(self, proto: onnx.TypeProto, entry: dict[str, Any]) -> None:
+        if not self.keep_declared:
+            for dim in proto.tensor_type.shape.dim:
+                dim.ClearField("value")
         if not _type_is_known(entry):
-            if not self.keep_declared and proto.HasField("tensor_type"):
-                self._forget_dims(proto.tensor_type)
-        elif "optional" in entry:
+            return
+        if "optional" in entry:
             self._write(proto.optional_type.elem_type, entry["optional"]["value"])
         elif "sequence" in entry:
             items = entry["sequence"]
             self._write(proto.sequence_type.elem_type, {"dtype": items["dtype"], "shape": items["item_shape"]})
         elif proto.WhichOneof("value") in (None, "tensor_type"):
             proto.tensor_type.elem_type = DTYPE_CODES[entry["dtype"]]
-            self._write_shape(proto.tensor_type, entry["shape"])
+            if entry["shape"] is not None:
+                self._write_shape(proto.tensor_type, entry["shape"])
 
-    def _write_shape(self, tensor: onnx.TypeProto.Tensor, shape: list[str | None] | None) -> None:
-        if not self.keep_declared:
-            self._forget_dims(tensor)
-        if shape is None:
-            return
+    def _write_shape(self, tensor: onnx.TypeProto.Tensor, shape: list[str | None]) -> None:
         if len(tensor.shape.dim) != len(shape):
             tensor.ClearField("shape")
             for _ in shape:
@@ -131,11 +130,6 @@ class _Writer:
                 dim.dim_value = min(int(text), 2**63 - 1)
             elif not (self.unknown and dim.WhichOneof("value") and self.unknown & parse(text).names):
                 dim.dim_param = self.spelling.get(text, text)
-
-    @staticmethod
-    def _forget_dims(tensor: onnx.TypeProto.Tensor) -> None:
-        for dim in tensor.shape.dim:
-            dim.ClearField("value")
 
 
 def _type_is_known(entry: dict[str, Any]) -> bool:

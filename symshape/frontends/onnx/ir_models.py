@@ -40,14 +40,10 @@ def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, DataFolder |
 
 def _stand_in(value: onnx_ir.Value) -> onnx_ir.Value:
     tensor, name = value.const_value, value.name or ""
-    if tensor is None or not _is_large_and_in_memory(tensor):
+    if tensor is None or isinstance(tensor, onnx_ir.ExternalTensor):
+        return value
+    if tensor.dtype == onnx_ir.DataType.STRING or tensor.nbytes <= _MOST_BYTES_COPIED:
         return value
     shape = onnx_ir.Shape(tensor.shape.numpy())
     left_out = onnx_ir.ExternalTensor("left-out", 0, tensor.nbytes, tensor.dtype, shape=shape, name=name)
     return onnx_ir.Value(name=name, const_value=left_out)
-
-
-def _is_large_and_in_memory(tensor: onnx_ir.TensorProtocol) -> bool:
-    if isinstance(tensor, onnx_ir.ExternalTensor) or tensor.dtype == onnx_ir.DataType.STRING:
-        return False
-    return tensor.nbytes > _MOST_BYTES_COPIED
