@@ -64,6 +64,7 @@ class Operator:
         for key, value in attributes.items():
             if isinstance(value, Graph):
                 self.bodies[key] = value
+                self.has_effect |= any(node.operator.has_effect for node in value.nodes)
                 self.captures = tuple(dict.fromkeys(self.captures + value.captures))
 
     def __repr__(self) -> str:
@@ -89,7 +90,7 @@ class Liveness(NamedTuple):
 
 
 class Graph:
-    """Nodes are in an order that can run; see `ordering.arrange`, which also fills in `captures`."""
+    """Nodes are in an order that can run; see `ordering.arrange`."""
 
     def __init__(
         self,
@@ -104,7 +105,6 @@ class Graph:
         self.nodes = nodes
         self.constants = constants
         self.declared = declared  # What the file claims of other values: checked, and never adopted.
-        self.captures: tuple[str, ...] = ()  # The values of enclosing graphs that it uses.
         self.reindex()
 
     def reindex(self) -> None:
@@ -123,6 +123,13 @@ class Graph:
 
     def producer(self, name: str) -> Node | None:
         return self.producers.get(name)
+
+    @property
+    def captures(self) -> tuple[str, ...]:
+        """The values that it uses and does not define, which are those of enclosing graphs."""
+        own = {"", *self.constants, *[each.name for each in self.inputs], *self.producers}
+        read = [*[name for node in self.nodes for name in node.reads], *self.outputs]
+        return tuple([name for name in dict.fromkeys(read) if name not in own])
 
     def feeds_output(self, node: Node) -> bool:
         """In a graph with no outputs yet, every node counts."""

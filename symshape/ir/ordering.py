@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
+from graphlib import CycleError, TopologicalSorter
 
 from symshape.errors import LoadError, suggestion
 from symshape.ir.graph import Graph, Node
@@ -15,16 +16,13 @@ def arrange(graph: Graph, *, nested: bool = False) -> Graph:
     if len(made) != sum([len(node.outputs) for node in graph.nodes]) or not made.isdisjoint(given):
         _refuse_misnamed_outputs(graph, given)
     early = graph.liveness.free - given
-    outer = early.difference(graph.producers)
-    read = [*[name for node in graph.nodes for name in node.reads], *graph.outputs] if outer else []
-    graph.captures = tuple(dict.fromkeys(filter(outer.__contains__, read)))
-    if graph.captures and not nested:
+    if not nested and not made >= early:
         name = graph.captures[0]
         reader = next((f"node {node.name!r} reads" for node in graph.nodes if name in node.reads), "an output is")
         raise LoadError(f"{reader} {name!r}, which nothing defines{suggestion(str(name), [*given, *made][:2000])}")
     if "" in graph.outputs:
         raise LoadError("a graph output has no name")
-    if early != outer:
+    if not made.isdisjoint(early):
         graph.nodes = _sorted(graph.nodes)
         graph.reindex()
     return graph
@@ -43,11 +41,14 @@ def _refuse_misnamed_outputs(graph: Graph, given: set[str]) -> None:
 def _sorted(nodes: list[Node]) -> list[Node]:
     writer = {name: index for index, node in enumerate(nodes) for name in node.outputs if name}
     needs = [{writer[name] for name in node.reads if name in writer} for node in nodes]
-    order = [nodes[index] for index in running_order(needs)]
-    if len(order) < len(nodes):
-        names = [repr(nodes[index].name) for index in _cycle(needs)]
-        raise LoadError(f"the graph has a cycle through the nodes {', '.join(names[:8])}{', ...' * (len(names) > 8)}")
-    return order
+    try:
+        TopologicalSorter(dict(enumerate(needs))).prepare()
+    except CycleError as error:
+        names = [repr(nodes[index].name) for index in error.args[1][:0:-1]]
+        raise LoadError(
+            f"the graph has a cycle through the nodes {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
+        ) from None
+    return [nodes[index] for index in running_order(needs)]
 
 
 def running_order(needs: list[set[int]]) -> list[int]:
@@ -64,12 +65,3 @@ def running_order(needs: list[set[int]]) -> list[int]:
             if not needs[reader]:
                 heapq.heappush(ready, reader)
     return order
-
-
-def _cycle(needs: list[set[int]]) -> list[int]:
-    path: dict[int, int] = {}
-    index = next(index for index, needed in enumerate(needs) if needed)
-    while index not in path:
-        path[index] = len(path)
-        index = min(needs[index])
-    return list(path)[path[index] :]

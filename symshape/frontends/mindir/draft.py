@@ -28,8 +28,7 @@ class Primitive(Operator):
         self.spreads = False  # The outputs are the items of a tuple.
         # Views are marked as writers too, since a write may go through them.
         self.writes = bool(attributes.get("side_effect_mem")) and not name.endswith("View")
-        inner = [node.operator for body in self.bodies.values() for node in body.nodes]
-        self.has_effect = self.writes or "side_effect_io" in attributes or any(each.has_effect for each in inner)
+        self.has_effect |= self.writes or "side_effect_io" in attributes
 
 
 class Draft:
@@ -79,13 +78,8 @@ class Draft:
 
     def graph(self, inputs: Sequence[str], outputs: list[str], nodes: list[Node]) -> Graph:
         """A body. What it does not define, it captures."""
-        graph = Graph([Input(name, UNTYPED) for name in inputs], outputs, nodes, {})
-        own = {"", *inputs, *[name for node in nodes for name in node.outputs]}
-        read = dict.fromkeys([*[name for node in nodes for name in node.reads], *outputs])
-        graph.captures = tuple([name for name in read if name not in own])
         claims = {name: self.types[name] for node in nodes for name in node.outputs if name in self.types}
-        graph.declared = claims.copy
-        return graph
+        return Graph([Input(name, UNTYPED) for name in inputs], outputs, nodes, {}, claims.copy)
 
     def add(
         self,

@@ -210,7 +210,6 @@ class GraphWriter:
         if not outputs:
             return False
         operator = Operator(call.target.partition(".")[2], "higher_order", 0, graphs | counts, len(outputs))
-        operator.has_effect = any(node.operator.has_effect for graph in graphs.values() for node in graph.nodes)
         shared = [name for name in inputs if not self._is_number(name)]
         self._append(Node(operator, inputs, outputs, call.name, call.source), shared)
         return True
