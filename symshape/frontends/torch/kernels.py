@@ -18,7 +18,7 @@ import torch
 
 from symshape.engine.binding import Signature
 from symshape.frontends.torch import rules
-from symshape.frontends.torch.listing import Stored, Tag, map_leaves
+from symshape.frontends.torch.listing import Tag, map_leaves
 from symshape.frontends.torch.rules.table import AUTOCAST, arguments_of, schema_for
 from symshape.ir import OperandRef, Operator
 from symshape.ir.values import leaves
@@ -191,21 +191,3 @@ def to_torch(value: Any) -> Any:
     if not hasattr(ml_dtypes, array.dtype.name):
         return torch.from_numpy(array).clone(memory_format=torch.contiguous_format)
     return to_torch(array.view(_BIT_PATTERNS[array.itemsize])).view(getattr(torch, array.dtype.name))
-
-
-def stored_tensor(stored: Stored) -> Any:
-    """None if its bytes are not there."""
-    dtype = getattr(torch, stored.dtype or "float32")
-    if 0 in stored.dims:
-        return torch.empty(stored.dims, dtype=dtype)
-    raw = stored.read() if stored.dtype and stored.read else None
-    return raw and torch.frombuffer(bytearray(raw), dtype=dtype).as_strided(stored.dims, stored.strides)
-
-
-def made_up_tensor(stored: Stored) -> Any:
-    dtype = getattr(torch, stored.dtype or "float32")
-    if not (dtype.is_floating_point or dtype.is_complex):
-        return torch.zeros(stored.dims, dtype=dtype)  # These are mostly indices, and 0 is in every table.
-    noise = torch.rand(stored.dims)
-    # A vector may be a variance, so it is positive; a matrix has a gain below 1, which keeps a deep net finite.
-    return (noise + 0.5 if noise.dim() < 2 else (noise - 0.5) / math.sqrt(noise[0].numel())).to(dtype)

@@ -10,7 +10,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from symshape.ir import Constant, Tensor, dtypes
-from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
+from symshape.ir.values import MOST_KEPT
 from symshape.shapes import flat
 
 _MOST_FOLDED = 1 << 20
@@ -74,8 +74,7 @@ class Stored:
     address: Hashable = None  # Of its first element, if its elements lie back to back.
 
     def constant(self) -> Constant:
-        most = MOST_ELEMENTS if self.dtype in dtypes.INTEGER_RANGES else MOST_FLOAT_ELEMENTS
-        if flat.small(self.dims) is None or prod(self.dims) > most:
+        if flat.small(self.dims) is None or prod(self.dims) > MOST_KEPT.get(self.dtype, 0):
             return Constant(Tensor(self.dtype, self.dims), lambda: self._elements, "", lambda: self.address)
         data = self._elements
         lost = data is None and self.dtype in ("int32", "int64")

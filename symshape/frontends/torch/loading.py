@@ -10,7 +10,7 @@ from symshape.frontends.torch import FRONT_END, rules, serialized
 from symshape.frontends.torch.archive import Archive
 from symshape.frontends.torch.input_sizes import InputSizes
 from symshape.frontends.torch.listing import Listing, Ref
-from symshape.frontends.torch.lowering import GraphWriter, Lowering
+from symshape.frontends.torch.lowering import GraphWriter
 from symshape.frontends.torch.records import Records
 from symshape.frontends.torch.rules.table import adapt
 from symshape.ir import Constant, Tensor
@@ -29,10 +29,11 @@ def read_object(program: object) -> Program:
 
 
 def program_of(listing: Listing, path: str | None) -> Program:
-    body, lowering, sizes = listing.body, Lowering(), InputSizes(listing)
+    body, sizes = listing.body, InputSizes(listing)
+    records = Records(sizes.symbols)
     # What the export fixed is no output.
     body.outputs[:] = list(find_all(Ref, body.outputs))
-    writer = GraphWriter(lowering, body)
+    writer = GraphWriter(body, records)
     for name, stored in listing.stored.items():
         writer.memory.add(name, 0, [(stored.storage,)])
     graph = writer.graph(writer.write())
@@ -43,9 +44,6 @@ def program_of(listing: Listing, path: str | None) -> Program:
         # What one run changes, the next one starts from.
         changes = writer.memory.is_written(name)
         graph.constants[name] = Constant(Tensor(stored.dtype, stored.dims)) if changes else stored.constant()
-    records = Records(graph, lowering.records, sizes.symbols)
-    for each in lowering.records:
-        each.declared = partial(records.declared, each)
     reread = partial(program_of, listing, path)
     return Program(
         FRONT_END, graph, rules.find, reread, records.fallback, sizes.assumptions, listing, path, adapt=adapt

@@ -20,6 +20,7 @@ from symshape.frontends.torch.aliasing import (
     written_arguments,
 )
 from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Tag, map_leaves
+from symshape.frontends.torch.records import Records
 from symshape.frontends.torch.rules.table import AUTOCAST, OVERLAPS
 from symshape.ir import Declared, Graph, Input, Node, OperandRef, Operator
 from symshape.ir.values import find_all, leaves
@@ -33,20 +34,14 @@ _WRAPPERS = {
 _DEEPEST_NESTING = 16
 
 
-class Lowering:
-    """What the graphs of one program share."""
-
-    def __init__(self) -> None:
-        self.operators: dict[tuple[str, str, int], Operator] = {}
-        self.records: dict[Graph, dict[str, Recorded]] = {}
-        self.depth = 0
-
-
 class GraphWriter:
-    def __init__(self, lowering: Lowering, body: Body, autocast: str | None = None) -> None:
-        self.lowering = lowering
+    def __init__(self, body: Body, all_records: Records, outer: GraphWriter | None = None) -> None:
+        """`outer` writes the graph that this one is nested in."""
         self.body = body
-        self.autocast = autocast
+        self._all_records = all_records
+        self._operators: dict[tuple[str, str, int], Operator] = outer._operators if outer else {}
+        self._depth: int = outer._depth if outer else 0
+        self.autocast: str | None = outer.autocast if outer else None
         self.nodes: list[Node] = []
         self.records: dict[str, Recorded] = {}
         self.memory = Memory()
@@ -70,14 +65,14 @@ class GraphWriter:
 
     def graph(self, outputs: list[str]) -> Graph:
         graph = Graph([Input(name, Declared(None, None)) for name in self.inputs], outputs, self.nodes, {})
-        self.lowering.records[graph] = self.records
+        self._all_records.attach(graph, self.records)
         return graph
 
     def _run(self, body: Body, operands: Sequence[str], *, own: bool = False) -> list[str]:
         if len(operands) != len(body.inputs):
             raise LoadError(f"a nested graph takes {len(body.inputs)} inputs, but is given {len(operands)}")
-        self.lowering.depth += 1
-        if self.lowering.depth > _DEEPEST_NESTING:
+        self._depth += 1
+        if self._depth > _DEEPEST_NESTING:
             raise LoadError(f"graphs nest more than {_DEEPEST_NESTING} deep")
         names = {name: operand for name, operand in zip(body.inputs, operands) if name}
         for call in body.calls:
@@ -88,7 +83,7 @@ class GraphWriter:
             if not call.target.startswith("higher_order.") or not self._add_higher_order(renamed):
                 self._add_plain(renamed)
             names.update(filter(all, zip(call.outputs, outputs)))
-        self.lowering.depth -= 1
+        self._depth -= 1
         results = leaves(self._renamed(tuple(body.outputs), names, "output"))
         return self._values([result for result in results if isinstance(result, Ref | int | float)])
 
@@ -196,7 +191,7 @@ class GraphWriter:
         """A loop's `test` is inlined before the loop and at the end of its body; it comes first in what both give."""
         graphs = {}
         for role, body in bodies.items():
-            writer = GraphWriter(self.lowering, body, self.autocast)
+            writer = GraphWriter(body, self._all_records, self)
             results = writer.write()
             if test is not None:
                 results = [*writer._run(test, [*results, *writer.inputs[len(results) :]]), *results]
@@ -265,10 +260,10 @@ class GraphWriter:
         # repr tells 1 from 1.0 and from True, which promote differently.
         numbers = [each.is_number for each in find_all(OperandRef, attributes.values())]
         key = target, repr((attributes, numbers)), outputs
-        if key not in self.lowering.operators:
+        if key not in self._operators:
             domain, _, name = target.partition(".")
-            self.lowering.operators[key] = Operator(name, domain, 0, attributes, outputs)
-        return self.lowering.operators[key]
+            self._operators[key] = Operator(name, domain, 0, attributes, outputs)
+        return self._operators[key]
 
     def _define(self, wish: str, record: Recorded | None, *, own: bool = False) -> str:
         """A name of the graph's own body is kept, and any other gives way."""

@@ -23,21 +23,21 @@ def relies_on_record(op: Op, why: str) -> bool:
 
 
 class Records:
-    def __init__(self, main: Graph, by_graph: dict[Graph, dict[str, Recorded]], symbols: dict[str, str]) -> None:
-        self._main = main
-        self._by_graph = by_graph
+    def __init__(self, symbols: dict[str, str]) -> None:
+        self._by_graph: dict[Graph, dict[str, Recorded]] = {}
         self._translated = cache(partial(translate, symbols=symbols.get))
 
-    def declared(self, graph: Graph) -> dict[str, Declared]:
-        return {
-            name: Declared(record.dtype, tuple([self._text(dim) for dim in record.dims]))
-            for name, record in self._by_graph[graph].items()
-        }
+    def attach(self, graph: Graph, records: dict[str, Recorded]) -> None:
+        self._by_graph[graph] = records
+        graph.declared = lambda: {name: self._declared(record) for name, record in records.items()}
+
+    def _declared(self, record: Recorded) -> Declared:
+        return Declared(record.dtype, tuple([self._text(dim) for dim in record.dims]))
 
     def fallback(self, op: Op, operands: Sequence[Value | None]) -> list[Value]:
         run = op.frame.run
         # With other input shapes the main graph is a new one, and the records no longer apply.
-        if run.binding(op.node) is not None or run.program.graph is not self._main:
+        if run.binding(op.node) is not None or run.program.graph not in self._by_graph:
             return [UNKNOWN] * op.outputs
         records = self._by_graph[op.frame.graph]
         found = [records.get(name) for name in op.node.outputs]

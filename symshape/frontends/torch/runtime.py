@@ -11,15 +11,8 @@ import numpy as np
 import torch
 
 from symshape.errors import LoadError
-from symshape.frontends.torch.kernels import (
-    flattened,
-    kernel_for,
-    made_up_tensor,
-    stored_tensor,
-    to_numpy,
-    to_torch,
-)
-from symshape.frontends.torch.listing import Listing
+from symshape.frontends.torch.kernels import flattened, kernel_for, to_numpy, to_torch
+from symshape.frontends.torch.listing import Listing, Stored
 from symshape.ir import Graph, Node, Program
 from symshape.ir.graph import walk
 from symshape.runtime import undefined
@@ -62,14 +55,14 @@ class TorchRuntime:
 
     def _read_weights(self) -> dict[str, Any]:
         stored = self._listing.stored
-        weights = {name: stored_tensor(each) for name, each in stored.items()}
+        weights = {name: _stored_tensor(each) for name, each in stored.items()}
         if missing := [name for name, weight in weights.items() if weight is None]:
             if sum(math.prod(stored[name].dims) for name in missing) > _MOST_MADE_UP_ELEMENTS:
                 raise LoadError("the weights are not stored as raw bytes, and are too large to make up")
             self.notes.append("weights that are not stored as raw bytes were made up")
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(0)
-                weights |= {name: made_up_tensor(stored[name]) for name in missing}
+                weights |= {name: _made_up_tensor(stored[name]) for name in missing}
         return weights
 
     def _run_nodes(self, graph: Graph, values: dict[str, Any], path: str, observer: Observer) -> list[Any]:
@@ -108,6 +101,24 @@ class TorchRuntime:
         if why := _undefined_cast(node, operands, results):
             observer.undefined(UndefinedError(label, repr(node.operator), why))
         return results
+
+
+def _stored_tensor(stored: Stored) -> Any:
+    """None if its bytes are not there."""
+    dtype = getattr(torch, stored.dtype or "float32")
+    if 0 in stored.dims:
+        return torch.empty(stored.dims, dtype=dtype)
+    raw = stored.read() if stored.dtype and stored.read else None
+    return raw and torch.frombuffer(bytearray(raw), dtype=dtype).as_strided(stored.dims, stored.strides)
+
+
+def _made_up_tensor(stored: Stored) -> Any:
+    dtype = getattr(torch, stored.dtype or "float32")
+    if not (dtype.is_floating_point or dtype.is_complex):
+        return torch.zeros(stored.dims, dtype=dtype)  # These are mostly indices, and 0 is in every table.
+    noise = torch.rand(stored.dims)
+    # A vector may be a variance, so it is positive; a matrix has a gain below 1, which keeps a deep net finite.
+    return (noise + 0.5 if noise.dim() < 2 else (noise - 0.5) / math.sqrt(noise[0].numel())).to(dtype)
 
 
 def _undefined_cast(node: Node, operands: list[Any], results: list[Any]) -> str | None:
