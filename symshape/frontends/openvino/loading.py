@@ -14,18 +14,17 @@ from symshape.errors import LoadError
 from symshape.files import KeptFile
 from symshape.frontends.openvino import FRONT_END, document, rules
 from symshape.frontends.openvino.reader import Reader
-from symshape.frontends.openvino.wiring import Port, Wiring
+from symshape.frontends.openvino.wiring import Wiring
 from symshape.ir import Input
 
 
 @dataclass(frozen=True)
 class Files:
-    """A model's files as they were read, and how the names in its graph map to it."""
+    """A model's files as they were read, and how the inputs of its graph map to them."""
 
     xml: bytes
     bin: KeptFile
     inputs: dict[Input, int]  # As the file declares them, each with its layer.
-    values: dict[str, Port]
 
 
 def read_file(path: str) -> Program:
@@ -33,13 +32,11 @@ def read_file(path: str) -> Program:
 
 
 def _read(xml: bytes, weights: KeptFile, path: str | None) -> Program:
-    wiring = Wiring(document.parse(xml, path or "the model"))
     reader = Reader(weights)
-    graph = reader.graph(wiring)
+    graph = reader.graph(Wiring(document.parse(xml, path or "the model")))
     if not graph.outputs:
         raise LoadError(f"{path or 'the model'!r} has no Result layer, so it computes nothing")
-    inputs = {each: reader.input_layers[each.name] for each in graph.inputs}
-    files = Files(xml, weights, inputs, {name: port for port, name in wiring.names.items()})
+    files = Files(xml, weights, {each: reader.input_layers[each.name] for each in graph.inputs})
     reread = partial(_read, xml, weights, path)
     program = Program(FRONT_END, graph, rules.find, reread, assumptions=tuple(reader.ranges), source=files, path=path)
     # Opened by its real name, a linked model takes the weights beside that.

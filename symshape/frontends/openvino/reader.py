@@ -51,12 +51,12 @@ class Reader:
             else:
                 if layer.type == "ReadValue" and not depth:
                     _only(layer, results, "output")
-                    name = wiring.new_name(layer.data.get("variable_id") or "state")
+                    name = wiring.value_names.take(layer.data.get("variable_id") or "state")
                     states.append(self._input(name, layer, "variable_shape", "variable_type", depth))
                     operands.insert(0, name)
                 elif layer.type == "ReadValue":
                     operands.insert(0, "")
-                results = results or [wiring.new_name(layer.name)]
+                results = results or [wiring.value_names.take(layer.name)]
                 if layer.type == "Assign" and not depth:
                     assigned += results
                 nodes.append(Node(self._operator(layer, len(results), depth), operands, results, layer.name))

@@ -161,15 +161,13 @@ def _expose(net: Element, wiring: Wiring, files: Files, graph: Graph) -> dict[st
         if end.layer in kept and kept[end.layer].type != "ReadValue":
             _join(edges, assigned.get(start, start), end)
 
+    ports = {name: port for port, name in wiring.names.items()}
     shown, numbers = {}, itertools.count(max(wiring.layers) + 1)
     for node in graph.nodes:
         unpacks_weights = node.operator.name == "Convert" and graph.constants.keys() >= set(node.inputs)
         for name in node.outputs:
-            if (
-                (port := files.values.get(name))
-                and _is_shown(wiring, port)
-                and (name in graph.outputs or not unpacks_weights)
-            ):
+            port = ports.get(name)
+            if port and _is_shown(wiring, port) and (name in graph.outputs or not unpacks_weights):
                 number = next(numbers)
                 shown[name] = f"symshape/result/{number}"
                 result = SubElement(layers, "layer", id=str(number), name=shown[name], type="Result", version="opset1")

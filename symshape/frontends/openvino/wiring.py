@@ -44,7 +44,7 @@ class Wiring:
         self.layers: dict[int, Layer] = {}
         self.sources: dict[Port, Port] = {}  # The output that each input reads.
         self.names: dict[Port, str] = {}  # Of each output.
-        self._value_names = Names()
+        self.value_names = Names()
         self._read_layers(graph)
         for edge in graph.iterfind("edges/edge"):
             self._join(edge)
@@ -61,9 +61,6 @@ class Wiring:
 
     def results(self, layer: Layer) -> list[str]:
         return [self.names[Port(layer.id, port)] for port in layer.outputs]
-
-    def new_name(self, wanted: str) -> str:
-        return self._value_names.take(wanted)
 
     def _read_layers(self, graph: Element) -> None:
         layers = graph.find("layers")
@@ -111,11 +108,11 @@ class Wiring:
                 if names:
                     # Converters add numeric names from tracing. Prefer a name that the model's author chose.
                     best = min(names, key=lambda name: (name.isdecimal(), name != layer.name, name))
-                    self.names[port] = self.new_name(best)
+                    self.names[port] = self.value_names.take(best)
                 else:
                     unnamed.append((port, layer.name if len(layer.outputs) == 1 else f"{layer.name}.{position}"))
         for port, wanted in unnamed:
-            self.names[port] = self.new_name(wanted)
+            self.names[port] = self.value_names.take(wanted)
 
 
 class Names:
