@@ -8,13 +8,10 @@ from typing import NamedTuple
 import torch
 
 import symshape
-from symshape.analysis import Analysis
 from symshape.check.checker import Checker
-from symshape.engine.inference import infer_request
 from symshape.frontends.torch.aliasing import replaced_arguments
 from symshape.frontends.torch.kernels import to_numpy
 from symshape.frontends.torch.loading import program_of, rules
-from symshape.result import Request
 from tests.frontends.torch.aten_calls import EXAMPLE_SIZE
 from tests.random_programs.eager import EagerRuntime, Module
 from tests.random_programs.generator import Generator
@@ -68,7 +65,7 @@ def _examine_listing(draft, seed, outcome):
             outcome.findings.append(f"{call.target} gave a view of {argument!r}, which is not declared")
     runtime = EagerRuntime(draft.body, program.graph)
     try:
-        analysis = Analysis(infer_request(Request(program, strict=seed % 5 == 0)))
+        analysis = symshape.infer(program, strict=seed % 5 == 0)
     except symshape.SymshapeError as error:
         if any(runtime.succeeds(tensors) for _, tensors in _feeds(draft, seed)):
             outcome.findings.append(f"it runs, but is refused: {error}")

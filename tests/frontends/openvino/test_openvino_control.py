@@ -11,18 +11,25 @@ from tests.texts import conditions
 JOINED = {"axis": 0, "start": 0, "end": -1, "stride": 1, "part_size": 1}
 
 
+def if_node(net, test, x, fill_body, *declared):
+    """`fill_body(body, inner, is_then)` gives a branch's output. `declared` is the shape and type of `x` there."""
+    node = net.op("If-8", test, x, name="out")
+    for role in ("then_", "else_"):
+        body = Net(net)
+        inner = body.input("inner", *declared)
+        net.attach(node, body, [(1, inner)], [(2, body.result(fill_body(body, inner, role == "then_")))], role=role)
+    return node
+
+
 def branches(folder):
+    def repeat(body, inner, is_then):
+        body.result(inner)  # One that the node does not use.
+        return body.op("Concat", *[inner] * (1 if is_then else 3), axis=0, name="joined")
+
     net = Net()
     x = net.input("x", "?,2")
     is_long = net.op("Greater", net.op("Gather-8", net.op("ShapeOf", x), 0, 0, batch_dims=0), 2)
-    node = net.op("If-8", is_long, x, name="out")
-    for role, repeats in (("then_", 1), ("else_", 3)):
-        body = Net(net)
-        inner = body.input("inner", "?,2")
-        body.result(inner)  # One that the node does not use.
-        result = body.result(body.op("Concat", *[inner] * repeats, axis=0, name="joined"))
-        net.attach(node, body, [(1, inner)], [(2, result)], role=role)
-    return net.save(folder, node)
+    return net.save(folder, if_node(net, is_long, x, repeat, "?,2"))
 
 
 def growing_loop(folder, count=None, stop=None):
@@ -46,15 +53,12 @@ def growing_loop(folder, count=None, stop=None):
 
 
 def squeezing_branch(folder):
+    def squeeze(body, inner, is_then):
+        return body.op("Squeeze", inner, [0]) if is_then else body.op("ReLU", inner)
+
     net = Net()
     x = net.input("x", "1..6")
-    node = net.op("If-8", net.op("Equal", net.op("ShapeOf", x), 1), x, name="out")
-    for role in ("then_", "else_"):
-        body = Net(net)
-        inner = body.input("inner", "?")
-        result = body.result(body.op("Squeeze", inner, [0]) if role == "then_" else body.op("ReLU", inner))
-        net.attach(node, body, [(1, inner)], [(2, result)], role=role)
-    return net.save(folder, node)
+    return net.save(folder, if_node(net, net.op("Equal", net.op("ShapeOf", x), 1), x, squeeze, "?"))
 
 
 def iterator(folder, uses_part=True, **slicing):
@@ -141,11 +145,7 @@ def test_a_run_in_which_the_plugin_loses_what_an_if_hands_on_is_set_aside(tmp_pa
     net = Net()
     x = net.input("x", "?")
     mask = net.op("Greater", x, 0.5)
-    node = net.op("If-8", net.op("Equal", net.op("ShapeOf", x), 1), mask, name="out")
-    for role in ("then_", "else_"):
-        body = Net(net)
-        inner = body.input("inner", "?", "boolean")
-        net.attach(node, body, [(1, inner)], [(2, body.result(inner))], role=role)
+    node = if_node(net, net.op("Equal", net.op("ShapeOf", x), 1), mask, lambda body, inner, _: inner, "?", "boolean")
     analysis = symshape.infer(net.save(tmp_path, net.op("Convert", node, destination_type="u8")))
     run = RemoteSession.run
 
@@ -160,12 +160,10 @@ def test_a_run_in_which_the_plugin_loses_what_an_if_hands_on_is_set_aside(tmp_pa
 
 
 def test_a_result_of_a_branch_that_no_port_takes_feeds_no_output(tmp_path):
-    net = Net()
-    x = net.input("x", "?")
-    node = net.op("If-8", True, x, name="out")
-    for role in ("then_", "else_"):
-        body = Net(net)
-        inner = body.input("inner", "?")
+    def with_spare_result(body, inner, is_then):
         body.result(body.op("MatMul", inner, [1.0, 2.0, 3.0], transpose_a=False, transpose_b=False))
-        net.attach(node, body, [(1, inner)], [(2, body.result(body.op("ReLU", inner)))], role=role)
+        return body.op("ReLU", inner)
+
+    net = Net()
+    node = if_node(net, True, net.input("x", "?"), with_spare_result, "?")
     assert symshape.infer(net.save(tmp_path, node)).max_shape("out") == (None,)
