@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
-from graphlib import CycleError, TopologicalSorter
 
-from symshape.errors import LoadError, suggestion
+from symshape.errors import LoadError, listed, suggestion
 from symshape.ir.graph import Graph, Node
 
 
@@ -39,15 +38,15 @@ def _refuse_misnamed_outputs(graph: Graph, given: set[str]) -> None:
 
 
 def _sorted(nodes: list[Node]) -> list[Node]:
+    from graphlib import CycleError, TopologicalSorter
+
     writer = {name: index for index, node in enumerate(nodes) for name in node.outputs if name}
     needs = [{writer[name] for name in node.reads if name in writer} for node in nodes]
     try:
         TopologicalSorter(dict(enumerate(needs))).prepare()
     except CycleError as error:
         names = [repr(nodes[index].name) for index in error.args[1][:0:-1]]
-        raise LoadError(
-            f"the graph has a cycle through the nodes {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
-        ) from None
+        raise LoadError(f"the graph has a cycle through the nodes {listed(names, 8)}") from None
     return [nodes[index] for index in running_order(needs)]
 
 
