@@ -8,11 +8,10 @@ from symshape.errors import SymshapeError
 from symshape.expr import eq, symbols_of
 from symshape.expr.parser import Anchor
 from symshape.frontends.onnx import FRONT_END
+from symshape.ir.values import size_at
 from symshape.result import Result
 from symshape.result.anchors import anchors_of
 
-# These require nothing of their own counts.
-_COUNTING = ("Compress", "NonZero", "Unique")
 # Each costs a simplification of the model.
 _MOST_COUNTS = 4
 
@@ -25,7 +24,8 @@ def with_constant_counts(result: Result) -> Result:
 
     anchors, required = anchors_of([result.root]), symbols_of(*[claim.condition for claim in result.requires])
     places = {symbol: result.origins[symbol].place for symbol in anchors if symbol in required}
-    counts = [symbol for symbol, place in places.items() if place and place.node.operator.name in _COUNTING]
+    rules = {symbol: place.frame.rule(place.node) for symbol, place in places.items() if place}
+    counts = [symbol for symbol, rule in rules.items() if rule and rule.identifies and not anchors[symbol].is_element]
     with suppress(SymshapeError):
         sizes = {symbol: _folded_size(result, anchors[symbol]) for symbol in counts[:_MOST_COUNTS]}
         known = [
@@ -49,7 +49,12 @@ def _folded_size(result: Result, anchor: Anchor) -> int | None:
     rewriter.editor.remove_dead_code()
     rewriter.conditions.forget(lambda stated: True)
     rewriter.analyse_again()
+    # The very node that makes a count may require something of it, as a call of a function may.
+    count = symbols_of(size_at(rewriter.facts.tensor(outputs[0]), anchor.at, is_element=False))
+    requirements = [claim.condition for claim in rewriter.facts.result.root.claims if claim.kind == "requirement"]
+    if not count or count & symbols_of(*requirements):
+        return None
     simplify(rewriter)
     rewriter.analyse_again()
-    dims = rewriter.facts.dims(outputs[0])
-    return size if dims and not anchor.is_element and isinstance(size := dims[anchor.at], int) else None
+    size = size_at(rewriter.facts.tensor(outputs[0]), anchor.at, is_element=False)
+    return size if isinstance(size, int) else None

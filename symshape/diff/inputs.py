@@ -29,15 +29,16 @@ def compare_inputs(joint: Joint, found: Findings) -> None:
 
 def _check_left_out(joint: Joint, name: str, found: Findings) -> None:
     """The base's callers never give this input, but the other's analysis supposes that it is given as declared."""
-    other, graph = joint.other, joint.other.result.root.graph
+    other, root = joint.other, joint.other.result.root
     if (default := other.inputs[name].default) is not None:
         dims = zip(default.tensor.dims or (), dims_in(other.values[name]))
         if joint.search(any_of(*[ne(size, joint.dim(declared)) for size, declared in dims])).may_hold:
             message = f"the default of {other.label}'s input {name!r} may lack the shape that is declared for it"
             found.add(Finding("input_default", name, message), is_certain=False)
-    elif any(
-        n.operator.name == "OptionalGetElement" and name in n.inputs and graph.feeds_output(n) for n in graph.nodes
-    ):
+        return
+    # A node that passes on the elements of an optional needs it to be present.
+    rules = [root.rule(node) for node in root.graph.nodes if name in node.inputs and root.graph.feeds_output(node)]
+    if any(rule and rule.carries for rule in rules):
         found.add(Finding("input_added", name, f"{other.label} fails without its optional input {name!r}"))
 
 

@@ -19,7 +19,6 @@ MOST_GROWTH = 128 * 1024
 # Runtimes fuse these with their neighbours, so they stay even on a constant.
 _QUANTIZATION = ("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
 _TAKEN_IN_FLOATS = ("ReduceSum", "ReduceProd", "ReduceSumSquare")
-_ONLY_PICKING = ("Gather", "GatherElements", "GatherND", "Pad", "Trilu")
 
 
 def fold_known_values(editor: Editor, facts: Facts) -> None:
@@ -98,7 +97,7 @@ def _is_exact_in_floats(reduce: Any, x: Any, *axes: Any) -> bool:
 def _depends_on_the_runtime(facts: Facts, node: ir.Node, operands: list[Any], results: list[Array]) -> bool:
     """Runtimes differ on NaN. Where elements are combined, they also differ in the order and the width of the steps."""
     rule, floats = facts.rule(node), _floats(operands)
-    if rule is None or rule.view or rule.carries or node.op_type in _ONLY_PICKING or not floats:
+    if rule is None or rule.view or rule.carries or not floats:
         return False
     if rule.elementwise:
         return any(np.isnan(x).any() for x in floats)

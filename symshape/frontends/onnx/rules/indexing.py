@@ -19,17 +19,17 @@ _REDUCTIONS = {
 _OTHER_REDUCTION = elementwise.Arithmetic(lambda op, old, update: None)
 
 
-@rule("Gather", lookups=(Lookup(axis="axis"),))
+@rule("Gather", carries="first", lookups=(Lookup(axis="axis"),))
 def gather(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     return indexing.gather(op, x, indices, axis)
 
 
-@rule("GatherElements", lookups=(Lookup(axis="axis"),))
+@rule("GatherElements", carries="first", lookups=(Lookup(axis="axis"),))
 def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     return indexing.gather_elements(op, x, indices, axis)
 
 
-@rule("GatherND", lookups=(Lookup(),))
+@rule("GatherND", carries="first", lookups=(Lookup(),))
 def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
     return indexing.gather_nd(op, x, indices, batch_dims)
 

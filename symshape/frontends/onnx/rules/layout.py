@@ -104,12 +104,12 @@ def split(
     return _split(op, x, axis, listed, uneven=num_outputs is not None)
 
 
-@rule("Pad", since=2)
+@rule("Pad", since=2, carries="first")
 def pad_by_attributes(op: Op, x: Tensor, *, pads: Ints, mode: str = "constant") -> Tensor:
     return _pad(op, x, pads, tuple(range(x.rank)), mode, Tensor(x.dtype, ()))
 
 
-@rule("Pad", since=11)
+@rule("Pad", since=11, carries="first")
 def pad(
     op: Op, x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str = "constant"
 ) -> Tensor:

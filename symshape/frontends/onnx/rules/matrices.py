@@ -27,7 +27,7 @@ def eye_like(op: Op, x: Tensor, *, dtype: int | None = None, k: int = 0) -> Tens
     return creation.eye(op, op.require_rank(x, 2), k, x.dtype if dtype is None else dtype_of(op, dtype))
 
 
-@rule("Trilu", batch=Batch(axes=0))
+@rule("Trilu", carries="first", batch=Batch(axes=0))
 def triangle(op: Op, x: Tensor, diagonal: Tensor | None = None, *, upper: int = 1) -> Tensor:
     offset = 0 if diagonal is None else diagonal.data[0] if diagonal.data else None
     return linear.triangle(op, x, offset, upper=bool(upper))

@@ -130,7 +130,7 @@ def optional_has_element(op: Op, value: Value | None = None) -> Tensor:
     return creation.scalar(None if present is None else int(present), "bool")
 
 
-@rule("OptionalGetElement")
+@rule("OptionalGetElement", carries="first")
 def optional_get_element(op: Op, value: Value) -> Value:
     if isinstance(value, Optional) and value.present is False:
         op.fail("the optional is empty")
