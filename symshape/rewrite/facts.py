@@ -41,6 +41,9 @@ class Facts:
         """From IR version 4, an initializer that is also an input is only a default."""
         return value.is_graph_input() and (self._has_defaults or not value.is_initializer())
 
+    def is_constant(self, value: ir.Value) -> bool:
+        return value.is_initializer() and not self.is_input(value)
+
     def rule(self, node: ir.Node) -> Rule | None:
         return self._rules.get(node)
 

@@ -142,7 +142,7 @@ def _is_kept(value: ir.Value) -> bool:
 
 
 def _is_readable(facts: Facts, value: ir.Value) -> bool:
-    if not value.is_initializer() or facts.is_input(value):
+    if not facts.is_constant(value):
         return False
     data = facts.tensor(value).data
     return not isinstance(value.const_value, ir.ExternalTensor) or (

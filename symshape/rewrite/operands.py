@@ -64,7 +64,7 @@ def _spellings(editor: Editor, facts: Facts, node: ir.Node) -> Iterator[Spelling
 
 def _varies(facts: Facts, node: ir.Node, position: int) -> bool:
     value = node.inputs[position]
-    return value is not None and (facts.is_input(value) or not value.is_initializer())
+    return value is not None and not facts.is_constant(value)
 
 
 def reshape_targets(facts: Facts, node: ir.Node, before: Shape, after: Shape) -> Iterator[Spelling]:

@@ -87,7 +87,7 @@ class _Rebuilder:
         """Give the node the sizes that it reads."""
         others = spellings(self.editor, self.facts, node)
         for position, value in enumerate(node.inputs):
-            if value is None or (value.is_initializer() and not self.facts.is_input(value)):
+            if value is None or self.facts.is_constant(value):
                 continue
             best, spelling = self._way(value), None
             for other in others:

@@ -89,6 +89,11 @@ def separate(original: Result) -> tuple[Result, list[Formula]]:
     return free.rerun(assumptions=tuple(on_inputs)), on_data
 
 
+def is_enforced(result: Result, stated: Stated) -> bool:
+    """The inputs' shapes and `overflow` will enforce what the user assumed."""
+    return stated.reason == BY_USER or (_is_anchored(stated.formula) and _is_on_input_dims(result, stated.formula))
+
+
 def _is_anchored(formula: Formula) -> bool:
     return formula.names <= {anchor.name for anchor in formula.anchors}
 

@@ -74,11 +74,11 @@ class Static:
     def __gt__(self, other: Operand) -> Static:
         return self.emit.apply("Greater", self, other)
 
-    def __and__(self, other: Static | bool) -> Static:
-        return self if other is True else self.emit.apply("And", self, other)
+    def __and__(self, other: Static) -> Static:
+        return self.emit.apply("And", self, other)
 
-    def __or__(self, other: Static | bool) -> Static:
-        return self if other is False else self.emit.apply("Or", self, other)
+    def __or__(self, other: Static) -> Static:
+        return self.emit.apply("Or", self, other)
 
     def __invert__(self) -> Static:
         return self.emit.apply("Not", self)
@@ -178,10 +178,8 @@ class Static:
         return self.emit.op("GatherElements", [self, indices], self.dtype, indices.shape, axis=axis)
 
     def put_along(self, indices: Static, updates: Static, axis: int, reduction: str = "none") -> Static:
-        attributes = {} if reduction == "none" else {"reduction": reduction}
-        return self.emit.op(
-            "ScatterElements", [self, indices, updates], self.dtype, self.shape, axis=axis, **attributes
-        )
+        operands, how = [self, indices, updates], None if reduction == "none" else reduction
+        return self.emit.op("ScatterElements", operands, self.dtype, self.shape, axis=axis, reduction=how)
 
     def cumsum(self) -> Static:
         return self.emit.op("CumSum", [self, self.emit.tensor(0, "int64")], self.dtype, self.shape)

@@ -13,9 +13,11 @@ MOST_UNROLLED = 1000
 Trip = Callable[[Static, list[Static]], tuple[Sequence[Static], Sequence[Static]]]
 
 
-def repeat(emit: Emitter, trips: int, state: Sequence[Static], trip: Trip) -> tuple[list[Static], list[Static]]:
-    """A Loop with a constant trip count of at least 1, or that many copies. Gives the last state and the stacks."""
-    if trips > 1 and not emit.unroll:
+def repeat(
+    emit: Emitter, trips: int, state: Sequence[Static], trip: Trip, few: int = 1
+) -> tuple[list[Static], list[Static]]:
+    """A Loop with a constant trip count, or up to `few` copies of its body. Gives the last state and the stacks."""
+    if trips > few and not emit.unroll:
         return loop(emit, trips, True, state, lambda number, going, now: (going, *trip(number, now)))
     if trips > MOST_UNROLLED:
         raise Refusal(f"it needs {trips:,} trips, and at most {MOST_UNROLLED:,} are unrolled", "bound")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnx_ir as ir
@@ -20,55 +20,41 @@ from symshape.rewrite.static.padder import Padder
 OVERFLOW = "overflow"
 
 
-class Plan(NamedTuple):
-    names: list[str]
-    max_shapes: dict[str, list[int | None]]  # Of those whose size data decides.
-    has_overflow: bool
-
-
 def shape_name(name: str) -> str:
     return f"{name}.shape"
 
 
-def planned(original: Result, free: Result, *, has_overflow: bool) -> Plan:
+def give(padder: Padder, original: Result, free: Result) -> None:
     """The user is promised the `max_shape` of `original`. `free` shows what data decides, even if a bound fixes it."""
-    names, max_shapes = list(original.program.graph.outputs), {}
-    for name in names:
-        dims = _dims(original, name)
-        if dims is not None and symbols_of(*dims, *(_dims(free, name) or ())):
-            max_shapes[name] = [original.root.scope.most(dim) for dim in dims]
-    return Plan(names, max_shapes, has_overflow)
-
-
-def give(padder: Padder, plan: Plan) -> None:
-    emit, graph = padder.emit, padder.emit.graph
+    emit, graph, names = padder.emit, padder.emit.graph, original.program.graph.outputs
     old = {value.name: value for value in graph.outputs}
     results, added = dict[str, ir.Value](), dict[str, Static]()
-    for name in dict.fromkeys(plan.names):
+    for name in dict.fromkeys(names):
         x = padder.item(value := old[name])
         if not isinstance(x, Padded):
             raise ShapeError(f"the output {name!r} is a sequence or an optional, and a static model gives only tensors")
         if value.producer() is None:
             results[name] = value
             continue
-        shape = [ends(size)[1] for size in x.sizes]
-        if x.is_padded or name in plan.max_shapes:
-            promised = plan.max_shapes.get(name, shape)
+        shape, dims = [ends(size)[1] for size in x.sizes], _dims(original, name)
+        is_from_data = dims is not None and symbols_of(*dims, *(_dims(free, name) or ()))
+        if x.is_padded or is_from_data:
+            promised = map(original.root.scope.most, dims) if dims and is_from_data else shape
             shape = [own if most is None or most > MOST_ELEMENTS else most for own, most in zip(shape, promised)]
             added[shape_name(name)] = emit.vector(x.sizes)
         results[name] = _named(x.masked().resize(shape), name)
         results[name].doc_string = value.doc_string
         results[name].metadata_props.update(value.metadata_props)
-    if plan.has_overflow:
+    if padder.bounds:
         added[OVERFLOW] = emit.tensor(padder.overflow, "bool")
-    for name in sorted(added.keys() & {*plan.names, *[value.name for value in graph.inputs]}):
+    for name in sorted(added.keys() & {*names, *[value.name for value in graph.inputs]}):
         raise ShapeError(
             f"the static model needs an output {name!r}, but an input or output has that name\n  rename it"
         )
     for name in added.keys() & graph.initializers.keys():
         graph.initializers[name].name = emit.editor.fresh_name(name)
     graph.outputs.clear()
-    graph.outputs.extend([*map(results.__getitem__, plan.names), *[_named(x, name) for name, x in added.items()]])
+    graph.outputs.extend([*map(results.__getitem__, names), *[_named(x, name) for name, x in added.items()]])
 
 
 def restored(names: list[str], found: Mapping[str, Any]) -> dict[str, Any] | None:

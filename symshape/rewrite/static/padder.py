@@ -17,13 +17,13 @@ from symshape.errors import ShapeError
 from symshape.expr import Dim, Expr, symbols_of, to_text
 from symshape.ir import dtypes
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, standard_type
+from symshape.rewrite.graphs import Editor
 from symshape.rewrite.static import operators
 from symshape.rewrite.static.bounds import Bound
 from symshape.rewrite.static.counts import HIGHEST, Count, Flag, Size, clamped, either, ends, less, ranged
 from symshape.rewrite.static.emitter import MOST_ELEMENTS, Emitter, Refusal, Static
 from symshape.rewrite.static.padded import Padded, padded
-from symshape.rewrite.static.step import HANDLERS, Item, Step
+from symshape.rewrite.static.step import Item, Step
 
 _MOST_ELEMENTS_COPIED = 64
 
@@ -36,7 +36,6 @@ class Padder:
         self.items: ChainMap[ir.Value, Item] = ChainMap()
         self._sizes: ChainMap[Expr, Size] = ChainMap()
         self._weights: dict[ir.Value, ir.Value] = {}
-        self._exact: dict[ir.Value, Static] = {}  # Each empty tensor, under the stand-in that has room.
 
     def run(self, graph: ir.Graph, inputs: Sequence[Item], nodes: Iterable[ir.Node] | None = None) -> list[Item]:
         """Emit the nodes of a graph, and give its outputs."""
@@ -46,7 +45,7 @@ class Padder:
         self._bind(graph.inputs, inputs)
         for node in graph if nodes is None else nodes:
             try:
-                results = self._converted(Step(self, node))
+                results = operators.convert(Step(self, node))
                 self._bind(node.outputs, results if type(results) is tuple else (results,))
             except Refusal as refusal:
                 raise ShapeError(self._message(node, refusal)) from None
@@ -61,20 +60,14 @@ class Padder:
         assert tensor is not None
         dtype, shape = self.facts.tensor(value).dtype or tensor.dtype.numpy().name, tensor.shape.numpy()
         if value.graph is editor.model.graph:
-            return self.whole(Static(self.emit, value, dtype, shape))
+            return padded(Static(self.emit, value, dtype, shape))
         # The body that holds it is replaced, perhaps by many copies.
         if tensor.size <= _MOST_ELEMENTS_COPIED and dtype != "string" and not isinstance(tensor, ir.ExternalTensor):
-            return self.whole(self.emit.constant(tensor.numpy(), shape, dtype))  # type: ignore[arg-type]
+            return padded(self.emit.constant(tensor.numpy(), shape, dtype))  # type: ignore[arg-type]
         if value not in self._weights:
             self._weights[value] = ir.Value(name=editor.fresh_name(value.name or "weight"), const_value=tensor)
             editor.model.graph.register_initializer(self._weights[value])
-        return self.whole(Static(self.emit, self._weights[value], dtype, shape))
-
-    def whole(self, data: Static) -> Padded:
-        x = padded(data)
-        if x.data is not data:
-            self._exact[x.data.value] = data
-        return x
+        return padded(Static(self.emit, self._weights[value], dtype, shape))
 
     def elements(self, value: ir.Value, *, trust_facts: bool = True) -> list[Size]:
         """Those of a tensor that is not padded, as integers."""
@@ -114,37 +107,7 @@ class Padder:
             self.overflow = either(self.overflow, less(most, size))
             return clamped(size, 0, most)
         low, high = ends(size)
-        if isinstance(size, int) or (low >= 0 and high <= most):
-            return clamped(size, 0, most)
-        return ranged(size, min(max(low, 0), most), max(min(high, most), 0))
-
-    def _converted(self, step: Step) -> Any:
-        node, handler = step.node, HANDLERS.get((step.node.domain, step.node.op_type))
-        if standard_type(node) == "Constant":
-            return self._copied(step)
-        if step.rule is None:
-            raise Refusal("symshape has no rule for this operator", "give it one with symshape.rule")
-        if handler and handler.always:
-            return handler.function(step, *step.operands)
-        if any(isinstance(x, list) for x in step.operands) and node.op_type != "Identity":
-            raise Refusal("it reads a sequence in a way that cannot be written with tensors")
-        dims = [self.facts.dims(value) for value in node.outputs if value.name]
-        is_static = all(each is not None and all(isinstance(dim, int) for dim in each) for each in dims)
-        is_static &= not any(isinstance(x, list) or x.is_padded for x in step.operands if x is not None)
-        if handler and handler.settings is not None:
-            is_static &= all(value is None or self._is_constant(value) for value in node.inputs[handler.settings :])
-        if is_static and not (self.bounds and (handler.may_fail if handler else step.rule.lookups)):
-            return self._copied(step)
-        return operators.convert(step, handler)
-
-    def _is_constant(self, value: ir.Value) -> bool:
-        return value.is_initializer() and not self.facts.is_input(value)
-
-    def _copied(self, step: Step) -> tuple[Padded | None, ...]:
-        types: list[Any] = [value.name and step.inferred(at) for at, value in enumerate(step.node.outputs)]
-        outputs = [self.emit.declared("copy", *each) if each else None for each in types]
-        step.copy([x and (self._exact.get(x.data.value) or x.exact()) for x in step.operands], outputs)
-        return tuple([self.whole(x) if x else None for x in outputs])
+        return ranged(self.emit.tensor(size, "int64"), min(max(low, 0), most), max(min(high, most), 0))
 
     def _bind(self, values: Sequence[ir.Value], items: Sequence[Item | None]) -> None:
         for value, item in zip(values, items):
@@ -157,7 +120,7 @@ class Padder:
                 self._test(bound)
 
     def _is_made(self, value: ir.Value) -> bool:
-        return value in self.items or self._is_constant(value)
+        return value in self.items or self.facts.is_constant(value)
 
     def _test(self, bound: Bound) -> None:
         sizes = {}

@@ -9,16 +9,15 @@ import onnx_ir as ir
 from symshape.driver import result_of
 from symshape.errors import ShapeError, listed
 from symshape.expr import symbols_of
-from symshape.ir import Stated, Tensor
+from symshape.ir import Tensor
 from symshape.result import Result
-from symshape.rewrite.conditions import BY_USER
 from symshape.rewrite.facts import Facts
 from symshape.rewrite.rewriter import Rewriter, Rewritten, require_onnx
 from symshape.rewrite.simplify import simplify
 from symshape.rewrite.static import bounds, lists, outputs, pools
 from symshape.rewrite.static.emitter import Static
 from symshape.rewrite.static.opsets import with_needed_opset
-from symshape.rewrite.static.padded import Padded
+from symshape.rewrite.static.padded import Padded, padded
 from symshape.rewrite.static.padder import Padder
 
 
@@ -34,7 +33,6 @@ def make_static(original: Result, *, unroll: bool = False) -> StaticModel:
     _require_fixed_inputs(original)
     free, on_data = bounds.separate(original)
     free, raised_opset = with_needed_opset(free)
-    wanted = outputs.planned(original, free, has_overflow=bool(on_data))
 
     # A value that holds a bounded size is kept as an output, so that its size can still be tested.
     rewriter = Rewriter(free, keep=[anchor.value for formula in on_data for anchor in formula.anchors])
@@ -50,9 +48,8 @@ def make_static(original: Result, *, unroll: bool = False) -> StaticModel:
     tested = [bounds.moved(bound, editor, facts) for bound in tested]
     bounded = Facts(editor.model, result_of(bounds.assuming(facts.result.request, tested))) if tested else facts
 
-    # The inputs' shapes and `overflow` will enforce what the user assumed.
-    rewriter.conditions.forget(lambda stated: _is_enforced(stated, free))
-    _rebuild(Padder(editor, facts, bounded, tested, unroll=unroll), wanted)
+    rewriter.conditions.forget(lambda stated: bounds.is_enforced(free, stated))
+    _rebuild(Padder(editor, facts, bounded, tested, unroll=unroll), original, free)
     # Padding may hold anything, so nothing may be assumed of it. Formulas for its indices would only cost time.
     rewriter.request = rewriter.request._replace(strict=True, names_elements=False)
     rewriter.analyse_again()
@@ -86,16 +83,16 @@ def _require_fixed_inputs(result: Result) -> None:
         )
 
 
-def _rebuild(padder: Padder, wanted: outputs.Plan) -> None:
+def _rebuild(padder: Padder, original: Result, free: Result) -> None:
     """Put new nodes in place of all the main graph's."""
     editor = padder.emit.editor
     graph, old, inputs = editor.model.graph, list(editor.model.graph), []
     for value in graph.inputs:
         x: Any = padder.facts.tensor(value)
         value.shape = ir.Shape(x.dims)
-        inputs.append(padder.whole(Static(padder.emit, value, x.dtype, x.dims)))
+        inputs.append(padded(Static(padder.emit, value, x.dtype, x.dims)))
     padder.run(graph, inputs, old)
-    outputs.give(padder, wanted)
+    outputs.give(padder, original, free)
     for node in reversed(old):
         editor.remove(node)
     taken = {value.name for value in (*graph.inputs, *graph.outputs)}
@@ -106,12 +103,6 @@ def _rebuild(padder: Padder, wanted: outputs.Plan) -> None:
     editor.model.opset_imports.pop("symshape", None)
     editor.survey()
     editor.make_names_unique()
-
-
-def _is_enforced(stated: Stated, free: Result) -> bool:
-    inputs, anchors = {each.name for each in free.program.graph.inputs}, stated.formula.anchors
-    on_input_dims = [anchor for anchor in anchors if anchor.value in inputs and not anchor.is_element]
-    return stated.reason == BY_USER or len(on_input_dims) == len(stated.formula.names)
 
 
 def _declare_loop_outputs(rewriter: Rewriter) -> None:

@@ -89,23 +89,16 @@ class Step:
         return x.dtype, x.dims
 
     def again(self, operands: Sequence[Static | None], *shapes: Sequence[Size], **changes: Any) -> tuple[Padded, ...]:
-        """The node itself on other operands, with the sizes of each output. An attribute set to None is dropped."""
+        """The node itself on other operands, with the sizes of each output. `changes` are to its attributes."""
         outputs = [
             self.emit.declared("padded", self.inferred(at)[0], [room(size) for size in sizes]) if value.name else None
             for at, (value, sizes) in enumerate(zip(self.node.outputs, shapes))
         ]
-        self.copy(operands, outputs, **changes)
-        # Nothing reads an output that is always empty.
-        outputs = [x and (self.emit.zeros(x.shape, x.dtype) if 0 in sizes else x) for x, sizes in zip(outputs, shapes)]
-        return tuple([x and padded(x, sizes) for x, sizes in zip(outputs, shapes)])  # type: ignore[misc]
-
-    def copy(self, operands: Sequence[Static | None], outputs: Sequence[Static | None], **changes: Any) -> None:
         node = self.node
-        attributes = {name: each for name, each in (dict(node.attributes) | changes).items() if each is not None}
         new = ir.node(
             node.op_type,
             [x.value if x else None for x in operands],
-            attributes,
+            dict(node.attributes) | changes,
             domain=node.domain,
             overload=node.overload,
             outputs=[x.value if x else ir.Value(name="") for x in outputs],
@@ -114,3 +107,6 @@ class Step:
             metadata_props=dict(node.metadata_props),
         )
         self.emit.graph.append(new)
+        # Nothing reads an output that is always empty.
+        outputs = [x and (self.emit.zeros(x.shape, x.dtype) if 0 in sizes else x) for x, sizes in zip(outputs, shapes)]
+        return tuple([x and padded(x, sizes) for x, sizes in zip(outputs, shapes)])  # type: ignore[misc]

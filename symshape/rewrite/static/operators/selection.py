@@ -113,18 +113,12 @@ def _sorting(rows: Static, length: Size) -> Static:
     if rows.is_float and columns > 1:
         keys = emit.apply("IsNaN", keys).where(highest, keys)
 
-    def by_column(order: Static, column: Static | int) -> Static:
-        return order.take(keys.take(column, 1).take(order).top(count, 0, largest=False)[1])
+    def by_next_column(number: Static, state: list[Static]) -> tuple[list[Static], list[Static]]:
+        (order,), column = state, keys.take(number * -1 + (columns - 2), 1)
+        return [order.take(column.take(order).top(count, 0, largest=False)[1])], []
 
-    def trip(number: Static, state: list[Static]) -> tuple[list[Static], list[Static]]:
-        return [by_column(state[0], number * -1 + (columns - 2))], []
-
-    order = keys.take(columns - 1, 1).top(count, 0, largest=False)[1]
-    if columns > _FEW_COLUMNS:
-        (order,), _ = repeat(emit, columns - 1, [order], trip)
-        return order
-    for column in reversed(range(columns - 1)):
-        order = by_column(order, column)
+    by_last_column = keys.take(columns - 1, 1).top(count, 0, largest=False)[1]
+    (order,), _ = repeat(emit, columns - 1, [by_last_column], by_next_column, few=_FEW_COLUMNS - 1)
     return order
 
 

@@ -14,7 +14,7 @@ from symshape.rewrite.static.step import Step, handles
 def window(x: Padded, axis: int, start: Size, size: Size, stride: Size = 1) -> Padded:
     if isinstance(start, int) and stride == 1:
         length = x.data.shape[axis]
-        data = x.data.slice(axis, min(max(start, 0), length - 1), length) if start else x.data
+        data = x.data.slice(axis, min(max(start, 0), length - 1), length)
         return padded(data, replaced(x.sizes, axis, size))
     return x.taken(axis, x.data.emit.iota(room(size)) * stride + start, size)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from symshape.frontends.onnx.tensors import DTYPE_CODES
 from symshape.ir import Batch
-from symshape.rewrite.static.counts import Count
+from symshape.rewrite.static.counts import Count, Size
 from symshape.rewrite.static.emitter import Refusal, Static, extreme
 from symshape.rewrite.static.padded import Padded, aligned, broadcast_sizes, padded
-from symshape.rewrite.static.step import Item, Step, handles
+from symshape.rewrite.static.step import Step, handles
 
 
 def elementwise(step: Step, x: Padded, *others: Padded | None) -> tuple[Padded, ...]:
@@ -53,13 +53,16 @@ def over_a_batch(step: Step) -> tuple[Padded, ...]:
         x = padded(x.data, [sizes.get(axis, size) for axis, size in enumerate(x.sizes)])
         # The later operands are places in the first, and a wild one may cost any time and memory.
         operands.append(x.masked() if position else x.data)
-    shapes = [_output_sizes(step, at, sizes) if value.name else () for at, value in enumerate(step.node.outputs)]
-    return step.again(_in_range(step, operands), *shapes)
+    return unchanged(step, in_range(step, operands), sizes)
 
 
-def with_constant_shapes(step: Step) -> tuple[Padded, ...]:
-    shapes = [_output_sizes(step, at, {}) if value.name else () for at, value in enumerate(step.node.outputs)]
-    return step.again(_in_range(step, [x and x.exact() for x in step.operands]), *shapes)
+def unchanged(step: Step, operands: list[Static | None], batch: dict[int, Size]) -> tuple[Padded, ...]:
+    """The node's outputs have the shapes that were inferred, but for the sizes in `batch`, which are by axis."""
+    inferred = [step.inferred(at)[1] if value.name else () for at, value in enumerate(step.node.outputs)]
+    shapes: list[Any] = [[batch.get(axis, dim) for axis, dim in enumerate(dims)] for dims in inferred]
+    if not all(isinstance(size, int | Count) for sizes in shapes for size in sizes):
+        raise Refusal("data decides the size of its output, in a way that symshape cannot pad")
+    return step.again(operands, *shapes)
 
 
 def _batch_axes(step: Step, batch: Batch) -> list[int]:
@@ -69,14 +72,7 @@ def _batch_axes(step: Step, batch: Batch) -> list[int]:
     return [axis for axis in range(rank) if not first <= axis < (rank if batch.axes is None else first + batch.axes)]
 
 
-def _output_sizes(step: Step, output: int, batch: dict[int, Any]) -> list[Any]:
-    sizes = [batch.get(axis, dim) for axis, dim in enumerate(step.inferred(output)[1])]
-    if not all(isinstance(size, int | Count) for size in sizes):
-        raise Refusal("data decides the size of its output, in a way that symshape cannot pad")
-    return sizes
-
-
-def _in_range(step: Step, operands: list[Static | None]) -> list[Static | None]:
+def in_range(step: Step, operands: list[Static | None]) -> list[Static | None]:
     for lookup in step.rule.lookups if step.rule else ():
         indices, table = (operands[at] if at < len(operands) else None for at in (lookup.indices, lookup.table))
         axis = step.attribute(lookup.axis, 0) if isinstance(lookup.axis, str) else lookup.axis
@@ -84,11 +80,6 @@ def _in_range(step: Step, operands: list[Static | None]) -> list[Static | None]:
             length = table.shape[axis]
             operands[lookup.indices] = indices.counted_from_front(length).clamped(length)
     return operands
-
-
-@handles("Identity")
-def identity(step: Step, x: Item) -> Item:
-    return x
 
 
 @handles("Div", "Mod", may_fail=True)
