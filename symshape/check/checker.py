@@ -17,7 +17,7 @@ from symshape.check.trace import Bodies, Trace, numpy_dtype
 from symshape.errors import SymshapeError, suggestion
 from symshape.ir import Declared
 from symshape.result import Request, Result
-from symshape.runtime.interface import Array, ExecutionError, Observer, RefusedError, Runtime, UndefinedError
+from symshape.runtime.interface import ExecutionError, Observer, RefusedError, Runtime, UndefinedError
 
 
 class Checker:
@@ -64,9 +64,9 @@ class Checker:
         comparison.conditions(trace.root, self._preconditions)
         on_entry, entry_sizes = comparison.violations, self._sizes(trace)
         comparison, trace = Comparison(self.statements), Trace(self._bodies, deadline)
-        unassumed = self._unassumed_bodies and Trace(self._unassumed_bodies)
+        unassumed = self._unassumed_bodies and Trace(self._unassumed_bodies, also=trace)
         try:
-            self.runtime.run(feeds, _Both(trace, unassumed) if unassumed else trace)
+            self.runtime.run(feeds, unassumed or trace)
         except ExecutionError as error:
             trace.root.settle()
             comparison.conditions(trace.root, self._preconditions)
@@ -173,29 +173,3 @@ def _without_assumptions_on_data(result: Result) -> Bodies | None:
     """An assumption such as `n == 4` erases its symbol from the shapes, so only another analysis can show it broken."""
     kept = given_on_inputs(result)
     return None if len(kept) == len(result.given) else Bodies(result.rerun(assumptions=kept))
-
-
-class _Both(Observer):
-    """Shows one run to several observers."""
-
-    def __init__(self, *observers: Observer) -> None:
-        self._observers = observers
-
-    def value(self, path: str, value: Any) -> None:
-        for observer in self._observers:
-            observer.value(path, value)
-
-    def enter(self, body: str) -> None:
-        for observer in self._observers:
-            observer.enter(body)
-
-    def leave(self, body: str) -> None:
-        for observer in self._observers:
-            observer.leave(body)
-
-    def undefined(self, error: UndefinedError) -> None:
-        for observer in self._observers:
-            observer.undefined(error)
-
-    def empty_stack(self, path: str, guess: Array) -> Array:
-        return self._observers[-1].empty_stack(path, guess)

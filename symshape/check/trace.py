@@ -162,21 +162,24 @@ class Bodies:
 
 
 class Trace(Observer):
-    def __init__(self, bodies: Bodies, deadline: float | None = None) -> None:
+    def __init__(self, bodies: Bodies, deadline: float | None = None, also: Observer | None = None) -> None:
+        """`also` is shown the same run, but has no say on empty stacks."""
         self.bodies = bodies
         self.root = Activation(bodies.result.root, None)
         self.first_undefined: UndefinedError | None = None
-        self._deadline = deadline
+        self._deadline, self._also = deadline, also or Observer()
         self._stack: list[tuple[Activation, Frame | None]] = [(self.root, bodies.result.root)]
 
     def value(self, path: str, value: Any) -> None:
         if self._deadline is not None and time.monotonic() > self._deadline:
             raise OutOfTime
+        self._also.value(path, value)
         activation, frame = self._stack[-1]
         if frame is not None and frame.values.get(name := path[len(frame.path) :]):
             activation.record(frame, name, summary(value))
 
     def enter(self, body: str) -> None:
+        self._also.enter(body)
         activation, outer = self._stack[-1]
         frame = self.bodies.by_path.get(body)
         if frame is None or frame.owner is None or frame.owner.frame is not outer:
@@ -194,9 +197,11 @@ class Trace(Observer):
         self._stack.append((activation, frame))
 
     def leave(self, body: str) -> None:
+        self._also.leave(body)
         self._stack.pop()
 
     def undefined(self, error: UndefinedError) -> None:
+        self._also.undefined(error)
         self.first_undefined = self.first_undefined or error
 
     def empty_stack(self, path: str, guess: Array) -> Array:
