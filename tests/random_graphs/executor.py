@@ -14,7 +14,7 @@ import onnx
 from onnx import numpy_helper
 
 from symshape.frontends.onnx.runtimes.kernels import MOST_ELEMENTS, own_kernel
-from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
+from symshape.frontends.onnx.runtimes.numpy_runtime import Execution, NumpyRuntime
 from symshape.frontends.onnx.runtimes.onnx_graphs import reads
 from symshape.runtime.interface import ExecutionError, NoKernelError, Observer, RefusedError, TooCostlyError
 
@@ -103,7 +103,7 @@ class Executor(NumpyRuntime):
     def execute(self, step, values):
         """Add the step's outputs to `values`, and give the executions of its bodies."""
         recorder = Recorder()
-        self.run_step(step, values, recorder)
+        Execution(recorder).step(step, values)
         return recorder.frames[0].children
 
 
@@ -168,3 +168,10 @@ class Program:
                         run.finished = False
                         break
         return run
+
+    def attempt(self, feeds):
+        """None if the run proves nothing."""
+        try:
+            return self.run(feeds)
+        except ExecutionError:
+            return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from symshape.frontends.onnx.runtimes.kernels.preconditions import PRECONDITIONS
 from symshape.frontends.onnx.runtimes.kernels.table import plain_flags
 from symshape.frontends.onnx.runtimes.onnx_graphs import domain_of, operator_name
 from symshape.frontends.onnx.runtimes.ort_session import Session, onnxruntime_installed
@@ -19,18 +19,22 @@ from symshape.runtime.interface import ExecutionError, NoKernelError, RefusedErr
 _REFERENCE_DOMAINS = {"", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training"}
 # These take a vector for a single row, which onnx.reference does not know.
 _ON_ROWS = ("Classifier", "Regressor", "FeatureVectorizer")
-_RANDOM = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"}
 
 
 class BorrowedKernel:
     """Runs a node in onnx.reference; in onnxruntime if that lacks the operator or trips over an empty array."""
 
-    def __init__(self, node: onnx.NodeProto, opsets: Mapping[str, int], notes: list[str]) -> None:
-        self._node, self._opsets, self._notes = node, {domain_of(node): 1, **opsets}, notes
+    def __init__(
+        self, node: onnx.NodeProto, attributes: Mapping[str, Any], opsets: Mapping[str, int], notes: list[str]
+    ) -> None:
+        self._node, self._attributes = node, attributes
+        self._opsets, self._notes = {domain_of(node): 1, **opsets}, notes
         self._evaluators: dict[tuple[Any, ...], Any] = {}
         self._sessions: dict[tuple[Any, ...], Session] = {}
 
     def __call__(self, *values: Value) -> tuple[Value, ...]:
+        if precondition := PRECONDITIONS.get(operator_name(self._node)):
+            precondition(*values, **self._attributes)
         if self._node.op_type.endswith(_ON_ROWS) and domain_of(self._node) == "ai.onnx.ml":
             values = tuple(map(np.atleast_2d, values))
         feeds = {f"in{index}": value for index, value in enumerate(values) if value is not None}
@@ -95,14 +99,10 @@ class BorrowedKernel:
             outputs.pop()
         node = helper.make_node(self._node.op_type, inputs, outputs, "node", domain=domain_of(self._node))
         node.attribute.extend(self._node.attribute)
-        flags = plain_flags(node.domain, node.op_type, {each.name: each.i for each in node.attribute})
+        flags = plain_flags(node.domain, node.op_type, self._attributes)
         for each in node.attribute:
             if each.name in flags:
                 each.i = flags[each.name]
-        if node.op_type in _RANDOM and all(attribute.name != "seed" for attribute in node.attribute):
-            # Saved inputs have to replay.
-            seed = zlib.crc32(self._node.output[0].encode()) % 65536
-            node.attribute.append(helper.make_attribute("seed", float(seed)))
         typed = [helper.make_value_info(name, _type_of(value)) for name, value in zip(inputs, values) if name]
         return helper.make_graph([node], "node", typed, [onnx.ValueInfoProto(name=name) for name in outputs if name])
 

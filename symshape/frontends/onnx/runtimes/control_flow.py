@@ -1,4 +1,4 @@
-"""If, Loop, Scan and SequenceMap: kernels whose graph attributes arrive as callable bodies."""
+"""Calls, If, Loop, Scan and SequenceMap: kernels whose graph attributes arrive as callable bodies."""
 
 from __future__ import annotations
 
@@ -28,6 +28,11 @@ class EmptyStack:
         shape = [max(dim.dim_value, 0) for dim in tensor.shape.dim]
         shape.insert(axis if axis >= 0 else len(shape) + 1 + axis, 0)
         self.guess: Array = np.zeros(shape, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type or 1))
+
+
+def call(*operands: Value, body: Body) -> tuple[Value, ...]:
+    omitted = [None] * (len(body.graph.input) - len(operands))
+    return tuple(body.run([*operands, *omitted]))
 
 
 def if_(condition: Array, *, then_branch: Body, else_branch: Body) -> tuple[Value, ...]:

@@ -16,8 +16,8 @@ import onnx
 from symshape.files import DataFolder
 from symshape.frontends.onnx.runtimes import onnx_graphs
 from symshape.frontends.onnx.runtimes.borrowed import BorrowedKernel
-from symshape.frontends.onnx.runtimes.control_flow import CONTROL_FLOW, Body, EmptyStack
-from symshape.frontends.onnx.runtimes.kernels import PRECONDITIONS, own_kernel
+from symshape.frontends.onnx.runtimes.control_flow import CONTROL_FLOW, Body, EmptyStack, call
+from symshape.frontends.onnx.runtimes.kernels import own_kernel
 from symshape.frontends.onnx.runtimes.weights import Weights
 from symshape.host import kernel_warnings_ignored
 from symshape.ir.program import Program
@@ -56,7 +56,6 @@ class Step:
     outputs: list[str]
     kernel: Kernel | None = None
     bodies: dict[str, _Program] = field(default_factory=dict)
-    function: _Program | None = None
     last_uses: list[str] = field(default_factory=list)
 
 
@@ -69,10 +68,6 @@ class _Program:
     constants: dict[str, Array]
     captures: set[str]
     steps: list[Step]
-
-
-class _ObserverError(BaseException):
-    """Carries an observer's own exception past the handlers that blame a node."""
 
 
 def open_program(program: Program, kernels: Kernels) -> NumpyRuntime:
@@ -100,56 +95,39 @@ class NumpyRuntime:
     ) -> dict[str, Value]:
         program = self._program
         given = {**program.constants, **inputs}
-        for declared in program.graph.input:
-            if declared.name not in given and not declared.type.HasField("optional_type"):
-                raise ExecutionError("", "", f"the input {declared.name!r} was not given")
-        arguments = [given.get(declared.name) for declared in program.graph.input]
+        arguments = [given.get(name) for name in program.inputs]
         self.random.seed(0)  # Saved inputs have to replay.
-        try:
-            with np.errstate(all="ignore"), kernel_warnings_ignored:
-                results = _Run(observer or Observer(), place).graph(program, arguments, {})
-        except _ObserverError as carried:
-            raise carried.args[0] from None
+        with np.errstate(all="ignore"), kernel_warnings_ignored:
+            results = Execution(observer or Observer(), place).graph(program, arguments, {})
         return dict(zip(program.outputs, results))
 
     run_placed = run
 
     def prepare(self, node: onnx.NodeProto) -> Step:
-        """A node for `run_step`. It may call this model's functions, and need not be in its graph."""
+        """A node for `Execution.step`. It may call this model's functions, and need not be in its graph."""
         return self._step(node, node.name, self._opsets, 0)
-
-    def run_step(self, step: Step, values: MutableMapping[str, Value], observer: Observer) -> None:
-        """Run one node on `values`, and add its outputs to them."""
-        try:
-            _Run(observer, None).step(step, values, "")
-        except _ObserverError as carried:
-            raise carried.args[0] from None
 
     def kernel_for(self, node: onnx.NodeProto, attributes: Mapping[str, Any], opsets: Mapping[str, int]) -> Kernel:
         """What runs a node that has no body and no kernel of the user's."""
-        domain, precondition = onnx_graphs.domain_of(node), PRECONDITIONS.get(onnx_graphs.operator_name(node))
+        domain = onnx_graphs.domain_of(node)
         own = own_kernel(domain, node.op_type, opsets.get(domain, 1), attributes, len(node.output), self.random)
-        borrowed = BorrowedKernel(node, opsets, self.notes)
-        return partial(_own_or_borrowed, own, precondition and partial(precondition, **attributes), borrowed)
+        borrowed = BorrowedKernel(node, attributes, opsets, self.notes)
+        return borrowed if own is None else partial(_own_or_borrowed, own, borrowed)
 
     def _compile(self, graph: onnx.GraphProto, prefix: str, opsets: Mapping[str, int], depth: int) -> _Program:
         if depth > _DEEPEST_NESTING:
             raise ExecutionError("", "", f"bodies and function calls nest more than {_DEEPEST_NESTING} deep")
         constants = {tensor.name: self._weights.array(tensor) for tensor in graph.initializer}
         constants |= {tensor.values.name: self._weights.dense(tensor) for tensor in graph.sparse_initializer}
-        nodes = list(graph.node)
-        labels, needs = onnx_graphs.node_labels(nodes), [onnx_graphs.reads(node) for node in nodes]
-        order = onnx_graphs.execution_order(nodes, needs)
-        steps = [self._step(nodes[index], prefix + labels[index], opsets, depth) for index in order]
+        nodes = onnx_graphs.in_running_order(graph)
+        steps = [self._step(node, prefix + label, opsets, depth) for label, node, _ in nodes]
         inputs, outputs = [each.name for each in graph.input], [each.name for each in graph.output]
         needed_later = set(outputs)
-        for index, step in zip(reversed(order), reversed(steps)):
-            step.last_uses = list(needs[index] - needed_later)
-            needed_later |= needs[index]
-        made = {name for step in steps for name in step.outputs}
-        return _Program(
-            graph, prefix, inputs, outputs, constants, needed_later.difference(inputs, constants, made), steps
-        )
+        for step, (_, _, needs) in zip(reversed(steps), reversed(nodes)):
+            step.last_uses = list(needs - needed_later)
+            needed_later |= needs
+        captures = needed_later.difference(inputs, constants, *(step.outputs for step in steps))
+        return _Program(graph, prefix, inputs, outputs, constants, captures, steps)
 
     def _step(self, node: onnx.NodeProto, label: str, opsets: Mapping[str, int], depth: int) -> Step:
         domain, bodies = onnx_graphs.domain_of(node), onnx_graphs.bodies(node)
@@ -161,7 +139,7 @@ class NumpyRuntime:
         if kernel is None and function is not None:
             inner = {**opsets, **onnx_graphs.opset_versions(function.opset_import)}
             graph = onnx_graphs.called_graph(function, node)
-            step.function = self._compile(graph, f"{label}/", inner, depth + 1)
+            step.kernel, step.bodies["body"] = call, self._compile(graph, f"{label}/", inner, depth + 1)
             return step
         attributes = {a.name: self._weights.attribute(a) for a in node.attribute if a.name not in bodies}
         opset = opsets.get(domain, 1)
@@ -177,27 +155,24 @@ class NumpyRuntime:
         return step
 
 
-def _own_or_borrowed(own: Kernel | None, precondition: Kernel | None, borrowed: Kernel, *arguments: Value) -> Any:
-    if own is not None:
-        with contextlib.suppress(NotImplementedError):
-            return own(*arguments)
-    if precondition is not None:
-        precondition(*arguments)
+def _own_or_borrowed(own: Kernel, borrowed: Kernel, *arguments: Value) -> Any:
+    with contextlib.suppress(NotImplementedError):
+        return own(*arguments)
     return borrowed(*arguments)
 
 
 @dataclass
-class _Run:
+class Execution:
+    """One run, as its observer sees it."""
+
     observer: Observer
-    place: Placement | None
+    place: Placement | None = None
+    _from_body: Exception | None = None  # An inner node's error or the observer's, for which no outer node is to blame.
 
     def graph(self, program: _Program, arguments: Sequence[Value], outer: Mapping[str, Value]) -> list[Value]:
         values = {name: outer[name] for name in program.captures if name in outer} | program.constants
         for name, argument in zip(program.inputs, arguments):
-            if self.place is not None:
-                argument = self._tell(self.place, program.prefix + name, argument)
-            values[name] = argument
-            self._tell(self.observer.value, program.prefix + name, argument)
+            values[name] = self._produced(program.prefix + name, argument)
         for step in program.steps:
             self.step(step, values, program.prefix)
             for name in step.last_uses:
@@ -207,25 +182,30 @@ class _Run:
                 raise ExecutionError("", "", f"nothing produces the output {program.prefix + name!r}")
         return [values[name] for name in program.outputs]
 
-    def step(self, step: Step, values: MutableMapping[str, Value], prefix: str) -> None:
+    def step(self, step: Step, values: MutableMapping[str, Value], prefix: str = "") -> None:
+        """Run one node on `values`, and add its outputs to them."""
         for name, result in zip(step.outputs, self._execute(step, values)):
             if name:
                 values[name] = self._produced(prefix + name, result)
 
     def _produced(self, path: str, result: Value) -> Value:
         if isinstance(result, EmptyStack):
-            result = self._tell(self.observer.empty_stack, path, result.guess)
+            result = self.observer.empty_stack(path, result.guess)
         elif not (result is None or isinstance(result, np.ndarray | list | dict)):
             result = np.asarray(result)
         if self.place is not None:
-            result = self._tell(self.place, path, result)
-        self._tell(self.observer.value, path, result)
+            result = self.place(path, result)
+        self.observer.value(path, result)
         return result
 
     def _body(self, program: _Program, outer: Mapping[str, Value], arguments: Sequence[Value]) -> list[Value]:
-        self._tell(self.observer.enter, program.prefix[:-1])
-        results = self.graph(program, arguments, outer)
-        self._tell(self.observer.leave, program.prefix[:-1])
+        try:
+            self.observer.enter(program.prefix[:-1])
+            results = self.graph(program, arguments, outer)
+            self.observer.leave(program.prefix[:-1])
+        except Exception as error:
+            self._from_body = error
+            raise
         return results if self.place is None else copy.deepcopy(results)  # The next iteration reuses their places.
 
     def _execute(self, step: Step, values: Mapping[str, Value]) -> Sequence[Value]:
@@ -233,43 +213,35 @@ class _Run:
             arguments = [values[name] if name else None for name in step.inputs]
         except KeyError as error:
             raise ExecutionError(step.label, step.operator, f"nothing produces its input {error}") from None
-        try:
-            results = self._apply(step, arguments, values)
-        except ExecutionError as error:
-            if error.node and (step.bodies or step.function):
-                raise
-            raise type(error)(step.label, step.operator, error.reason) from error
-        except NotImplementedError as error:
-            raise NoKernelError(step.label, step.operator, str(error)) from error
-        except (MemoryError, TimeoutError) as error:
-            raise TooCostlyError(step.label, step.operator, str(error) or "out of memory") from error
-        except Exception as error:  # A kernel, which may be a user's, refuses by raising anything.
-            reason = f"{str(error).strip() or type(error).__name__} (given {', '.join(map(_describe, arguments))})"
-            raise RefusedError(step.label, step.operator, reason) from error
-        if any(step.outputs[len(results) :]):
-            reason = f"its kernel gave {len(results)} of {len(step.outputs)} outputs"
-            raise ExecutionError(step.label, step.operator, reason)
-        if (screen := UNDEFINED_RESULTS.get(step.operator)) and (why := screen(arguments, np.asarray(results[0]))):
-            self._tell(self.observer.undefined, UndefinedError(step.label, step.operator, why))
-        return results
-
-    def _apply(self, step: Step, arguments: list[Value], values: Mapping[str, Value]) -> Sequence[Value]:
-        if step.function is not None:
-            omitted = [None] * (len(step.function.inputs) - len(arguments))
-            return self._body(step.function, {}, arguments + omitted)
         if step.kernel is None:
-            raise NotImplementedError("this version of it is not implemented")
+            raise NoKernelError(step.label, step.operator, "this version of it is not implemented")
         bodies = {name: Body(body.graph, partial(self._body, body, values)) for name, body in step.bodies.items()}
-        results = step.kernel(*arguments, **bodies)
-        is_several = isinstance(results, tuple) or (isinstance(results, list) and len(step.outputs) > 1)
-        return results if is_several else (results,)
-
-    @staticmethod
-    def _tell(listener: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return listener(*arguments)
+            results = step.kernel(*arguments, **bodies)
         except Exception as error:
-            raise _ObserverError(error) from None
+            if error is self._from_body:
+                raise
+            raise _blamed(step, arguments, error) from error
+        is_several = isinstance(results, tuple) or (isinstance(results, list) and len(step.outputs) > 1)
+        outputs: Sequence[Value] = results if is_several else (results,)
+        if any(step.outputs[len(outputs) :]):
+            reason = f"its kernel gave {len(outputs)} of {len(step.outputs)} outputs"
+            raise ExecutionError(step.label, step.operator, reason)
+        if (screen := UNDEFINED_RESULTS.get(step.operator)) and (why := screen(arguments, np.asarray(outputs[0]))):
+            self.observer.undefined(UndefinedError(step.label, step.operator, why))
+        return outputs
+
+
+def _blamed(step: Step, arguments: Sequence[Value], error: Exception) -> ExecutionError:
+    if isinstance(error, ExecutionError):
+        return type(error)(step.label, step.operator, error.reason)
+    if isinstance(error, NotImplementedError):
+        return NoKernelError(step.label, step.operator, str(error))
+    if isinstance(error, MemoryError | TimeoutError):
+        return TooCostlyError(step.label, step.operator, str(error) or "out of memory")
+    # A kernel, which may be a user's, refuses by raising anything.
+    reason = f"{str(error).strip() or type(error).__name__} (given {', '.join(map(_describe, arguments))})"
+    return RefusedError(step.label, step.operator, reason)
 
 
 def _describe(value: Value) -> str:

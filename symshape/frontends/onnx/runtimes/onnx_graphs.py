@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 import onnx
 
@@ -34,19 +34,6 @@ def nested_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
             yield from nested_graphs(body)
 
 
-def node_labels(nodes: Sequence[onnx.NodeProto]) -> list[str]:
-    """What each node is called in messages and in the paths of its bodies' values."""
-    labels, taken = [], set()
-    for index, node in enumerate(nodes):
-        label = node.name or f"{node.op_type}_{index}"
-        if bodies(node):
-            if label in taken:
-                label = f"{label}_{index}"
-            taken.add(label)
-        labels.append(label)
-    return labels
-
-
 def reads(node: onnx.NodeProto) -> set[str]:
     """The values that `node` needs: its inputs, and what its bodies capture."""
     return {name for name in node.input if name}.union(*map(captures, bodies(node).values()))
@@ -54,23 +41,31 @@ def reads(node: onnx.NodeProto) -> set[str]:
 
 def captures(graph: onnx.GraphProto) -> set[str]:
     used = {output.name for output in graph.output}.union(*map(reads, graph.node))
-    return used - given_names(graph) - {name for node in graph.node for name in node.output}
-
-
-def given_names(graph: onnx.GraphProto) -> set[str]:
+    given = {value.name for value in graph.input} | {tensor.name for tensor in graph.initializer}
     sparse = {tensor.values.name for tensor in graph.sparse_initializer}
-    return {value.name for value in graph.input} | {tensor.name for tensor in graph.initializer} | sparse
+    return used - given - sparse - {name for node in graph.node for name in node.output}
 
 
-def execution_order(nodes: Sequence[onnx.NodeProto], needs: Sequence[set[str]]) -> list[int]:
-    """Indices of `nodes`, each after its producers; the file's order where that is valid."""
-    producer = {name: index for index, node in enumerate(nodes) for name in node.output}
-    waits_for = [{producer[name] for name in names if name in producer} for names in needs]
+def in_running_order(graph: onnx.GraphProto) -> list[tuple[str, onnx.NodeProto, set[str]]]:
+    """Each node after its producers, with its label and what it reads; the file's order where that is valid.
+
+    A label is what a node is called in messages and in the paths of its bodies' values.
+    """
+    entries, taken = [], set()
+    for index, node in enumerate(graph.node):
+        label = node.name or f"{node.op_type}_{index}"
+        if bodies(node):
+            if label in taken:
+                label = f"{label}_{index}"
+            taken.add(label)
+        entries.append((label, node, reads(node)))
+    producer = {name: index for index, node in enumerate(graph.node) for name in node.output}
+    waits_for = [{producer[name] for name in needs if name in producer} for _, _, needs in entries]
     order = running_order(waits_for)
-    for index, producers in enumerate(waits_for):
+    for (label, node, _), producers in zip(entries, waits_for):
         if producers:
-            raise ExecutionError(node_labels(nodes)[index], operator_name(nodes[index]), "it waits on a cycle")
-    return order
+            raise ExecutionError(label, operator_name(node), "it waits on a cycle")
+    return [entries[index] for index in order]
 
 
 def called_graph(function: onnx.FunctionProto, call: onnx.NodeProto) -> onnx.GraphProto:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import onnx
 from onnx import numpy_helper
@@ -34,7 +34,7 @@ class OnnxRuntime:
         self._outputs = [output.name for output in graph.output]
         self._inputs = [declared.name for declared in graph.input]
         self._defaults = {tensor.name: weights.array(tensor) for tensor in _fed_initializers(graph)}
-        operators = _prepare(graph, "", weights)
+        operators = _prepare(graph, "", weights, self._defaults)
         ranks = {each.name: len(each.type.dims) for each in inputs if each.type.dims is not None}
         _expose(graph, self._defaults, ranks)
         self._exposed = [output.name for output in graph.output]
@@ -73,22 +73,20 @@ def _fed_initializers(graph: onnx.GraphProto) -> list[onnx.TensorProto]:
     return [t for t in graph.initializer if t.name in inputs or (t.data_location and t.data_type in plain)]
 
 
-def _prepare(graph: onnx.GraphProto, prefix: str, weights: Weights) -> dict[str, str]:
+def _prepare(graph: onnx.GraphProto, prefix: str, weights: Weights, fed: Container[str] = ()) -> dict[str, str]:
     """Sort and name the nodes, drop declared shapes and inline external data. Gives each node's operator."""
-    nodes, operators = list(graph.node), {}
-    for node, label in zip(nodes, onnx_graphs.node_labels(nodes)):
+    operators: dict[str, str] = {}
+    for label, node, _ in onnx_graphs.in_running_order(graph):
         node.name = prefix + label
         while node.name in operators:
             node.name += "_"
         operators[node.name] = onnx_graphs.operator_name(node)
         for name, body in onnx_graphs.bodies(node).items():
             operators |= _prepare(body, f"{node.name}/{name}/", weights)
-    fed = set() if prefix else {tensor.name for tensor in _fed_initializers(graph)}
-    for tensor in (*graph.initializer, *(a.t for node in nodes for a in node.attribute if a.HasField("t"))):
+    for tensor in (*graph.initializer, *(a.t for node in graph.node for a in node.attribute if a.HasField("t"))):
         if tensor.data_location and tensor.name not in fed:
             tensor.CopyFrom(numpy_helper.from_array(weights.array(tensor), tensor.name))
-    order = onnx_graphs.execution_order(nodes, [onnx_graphs.reads(node) for node in nodes])
-    rank = {nodes[index].name: position for position, index in enumerate(order)}
+    rank = {name: position for position, name in enumerate(operators)}
     graph.node.sort(key=lambda node: rank[node.name])
     del graph.value_info[:]
     return operators
