@@ -9,13 +9,12 @@ from onnx import helper, numpy_helper
 import symshape
 from symshape.diff.comparison import compare
 from symshape.driver import request_for, result_of
-from symshape.runtime.interface import ExecutionError
 
 from .executor import MAX_ELEMENTS, Program
 from .formulas import formula
 from .inputs import input_sizes
 from .oracle import Oracle
-from .second_opinion import CannotLoad, run_in_onnxruntime
+from .second_opinion import runs_in_onnxruntime
 
 
 def wrong_verdicts(checked):
@@ -100,14 +99,6 @@ def fits(model, feeds):
     return True
 
 
-def executed(model, feeds):
-    """None if the run proves nothing."""
-    try:
-        return Program(model).run(feeds)
-    except ExecutionError:
-        return None
-
-
 def type_of(run, name):
     value = run.frame.values[name]
     if isinstance(value, list):
@@ -121,14 +112,11 @@ def is_shown(finding, old, new, feeds):
         return False
     if finding.code == "input_size" or not fits(new, feeds):
         return finding.code == "input_size" and not fits(new, feeds)
-    before, after = executed(old, feeds), executed(new, feeds)
+    before, after = Program(old).attempt(feeds), Program(new).attempt(feeds)
     if before is None or after is None or before.failed_at or after.failed_at:
         return True
     if finding.code == "requirement":
-        try:
-            return isinstance(run_in_onnxruntime(new, [feeds])[0], str)  # numpy is the laxer of the two.
-        except CannotLoad:
-            return True
+        return not runs_in_onnxruntime(new, feeds)  # numpy is the laxer of the two.
     a, b = type_of(before, finding.subject), type_of(after, finding.subject)
     if finding.code == "output_bound":
         ends = ((a, finding.old), (b, finding.new))
@@ -141,11 +129,11 @@ def is_within(size, low, high):
 
 
 def missed(found, old, new, feeds):
-    if not fits(old, feeds) or (before := executed(old, feeds)) is None or before.failed_at:
+    if not fits(old, feeds) or (before := Program(old).attempt(feeds)) is None or before.failed_at:
         return None
     if not fits(new, feeds):
         return "the new graph's inputs refuse these shapes"
-    if (after := executed(new, feeds)) is None:
+    if (after := Program(new).attempt(feeds)) is None:
         return None
     if after.failed_at:
         oracle = Oracle(symshape.infer(new).to_dict())

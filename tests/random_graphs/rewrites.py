@@ -28,10 +28,14 @@ def simplified_differs(checked):
             yield from ((f"simplified, {fault}", feeds) for fault in differences(expected, found))
 
 
+def random_nodes(model):
+    return [node for node in proto_nodes(model.graph, *model.functions) if node.op_type.startswith(RANDOM)]
+
+
 def comparable(checked):
     """The model with its feeds and outputs. Its random nodes draw the same numbers whatever is removed around them."""
     model = copy.copy(checked.model)
-    drawing = [node for node in proto_nodes(model.graph, *model.functions) if node.op_type.startswith(RANDOM)]
+    drawing = random_nodes(model)
     if not drawing:
         return model, [(feeds, outputs(model, run)) for feeds, run in checked.runs]
     for number, node in enumerate(drawing):
@@ -39,11 +43,10 @@ def comparable(checked):
     runs = []
     # Other draws might break a bound on a size from data, which the report need not show any more.
     for feeds, _ in () if checked.options.get("assume") else checked.runs:
-        try:
-            run = Program(model).run(feeds)
-        except ExecutionError:
+        run = Program(model).attempt(feeds)
+        if run is None or run.failed_at:
             continue
-        if not run.failed_at and (verdict := checked.oracle.judge(run.frame)).admitted and not verdict.violations:
+        if (verdict := checked.oracle.judge(run.frame)).admitted and not verdict.violations:
             runs.append((feeds, outputs(model, run)))
     return model, runs
 

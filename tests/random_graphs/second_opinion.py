@@ -72,6 +72,14 @@ def run_in_onnxruntime(model, input_sets, *, outputs_only=False):
         return ["onnxruntime crashed, or ran for too long"] * len(input_sets)
 
 
+def runs_in_onnxruntime(model, feeds):
+    """None where it cannot say."""
+    try:
+        return not isinstance(run_in_onnxruntime(model, [feeds])[0], str)
+    except CannotLoad:
+        return None
+
+
 def run_node_in_onnxruntime(opsets, node, operands):
     """The outputs of one node."""
     feeds = {name: x for name, x in zip(node.input, operands) if name}

@@ -12,13 +12,12 @@ import symshape
 from symshape.rewrite.graphs import proto_nodes
 from symshape.rewrite.static.outputs import restored
 from symshape.rewrite.verify import differences
-from symshape.runtime.interface import ExecutionError
 
 from .edges import has_nan
 from .executor import Program, RoundsAsOnnxruntime
 from .inputs import InputSpec, input_sizes
 from .oracle import Oracle
-from .rewrites import RANDOM, checker_fault, outputs
+from .rewrites import checker_fault, outputs, random_nodes
 from .second_opinion import CannotLoad, run_in_onnxruntime
 from .trial import Finding, Outcome, executions
 
@@ -136,7 +135,7 @@ def shape_fault(model, is_unrolled=False):
 def compare(model, static, bounds, runs, outcome):
     """The numpy runtime says what the original gives, unless onnxruntime runs it and agrees with the static model."""
     nodes = proto_nodes(model.graph, *model.functions)
-    draws = any(node.op_type.startswith(RANDOM) for node in nodes)
+    draws = random_nodes(model)
     input_sets = [feeds for feeds, _ in runs]
     has_own = any(node.domain == "symshape" for node in nodes)
     try:
@@ -203,11 +202,8 @@ def values_in_onnxruntime(model, feeds):
     """Those of the original, node by node if it cannot be loaded whole. None if the run fails."""
     if whole := original_results(model, [feeds]):
         return None if isinstance(whole[0], str) else whole[0]
-    try:
-        run = Program(model, RoundsAsOnnxruntime).run(feeds)
-    except ExecutionError:
-        return None
-    return None if run.failed_at else run.frame.values
+    run = Program(model, RoundsAsOnnxruntime).attempt(feeds)
+    return None if run is None or run.failed_at else run.frame.values
 
 
 def meets(exception, nodes, frame):

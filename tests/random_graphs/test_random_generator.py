@@ -7,13 +7,9 @@ from tests.random_graphs import generate
 from tests.random_graphs.executor import Program
 from tests.random_graphs.generator import operators_in
 from tests.random_graphs.inputs import input_sizes
+from tests.random_graphs.rewrites import random_nodes
 from tests.random_graphs.second_opinion import CannotLoad, run_in_onnxruntime
 from tests.random_graphs.trial import Case, executions
-
-
-def is_random(model):
-    operators = operators_in(model.graph, *model.functions)
-    return any(name.startswith(("Random", "Bernoulli", "Multinomial", "Dropout")) for name in operators)
 
 
 def test_a_seed_decides_the_model_and_its_inputs():
@@ -27,7 +23,7 @@ def test_graphs_are_valid_and_run_on_their_first_inputs():
     for seed in range(150):
         sample = generate(seed, None if seed < 120 else ["extremes"])
         assert 3 <= len(sample.model.graph.node) <= 30
-        assert is_random(sample.model) or Program(sample.model).run(sample.input_sets[0]).failed_at is None
+        assert random_nodes(sample.model) or Program(sample.model).run(sample.input_sets[0]).failed_at is None
         for output in sample.model.graph.output:  # The checker wants a shape, which the generator leaves unsaid.
             output.type.tensor_type.shape.SetInParent()
         onnx.checker.check_model(sample.model)
@@ -42,7 +38,7 @@ def test_kernels_succeed_and_fail_with_onnxruntime():
     outcomes = set()
     for seed in range(60):
         sample = generate(seed)
-        if is_random(sample.model):
+        if random_nodes(sample.model):
             continue
         runs = list(executions(Case(sample.model, sample.input_sets)))
         try:

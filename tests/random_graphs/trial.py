@@ -10,7 +10,6 @@ import onnx
 import symshape
 from symshape.expr import to_text
 from symshape.frontends.onnx.runtimes.onnx_graphs import reads
-from symshape.runtime.interface import ExecutionError
 
 from .comparisons import COMPARISONS, Checked
 from .executor import Frame, Program
@@ -18,7 +17,7 @@ from .formulas import formula
 from .generator import generate
 from .inputs import SYMBOLS, input_sizes
 from .oracle import ElementRange, Oracle
-from .second_opinion import CannotLoad, run_in_onnxruntime
+from .second_opinion import runs_in_onnxruntime
 
 RELATIONS = ("A <= B", "A == B + 1", "A % 2 == 0", "B % 3 == 1", "A + B <= 9", "A*B <= 20", "A != C", "C >= 2*A")
 
@@ -113,19 +112,8 @@ def within_data_bounds(case, runs):
 def executions(case):
     program = Program(case.model)
     for feeds in case.input_sets:
-        if within_options(case.options, input_sizes(case.model, feeds)):
-            try:
-                yield feeds, program.run(feeds)
-            except ExecutionError:
-                continue
-
-
-def runs_in_onnxruntime(model, feeds):
-    """None where it cannot say."""
-    try:
-        return not isinstance(run_in_onnxruntime(model, [feeds])[0], str)
-    except CannotLoad:
-        return None
+        if within_options(case.options, input_sizes(case.model, feeds)) and (run := program.attempt(feeds)):
+            yield feeds, run
 
 
 def examine(case, infer=None):

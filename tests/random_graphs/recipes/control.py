@@ -47,6 +47,13 @@ def taking(g, flag, side):
     return [scope for scope in g.scopes if scope[flag].size == 1 and scope[flag].item() == side] or g.scopes
 
 
+def on_either_side(g, make):
+    """An If whose branches each give what `make(body)` does."""
+    flag = condition(g)
+    sides = {"then_branch": enter(g, taking(g, flag, True)), "else_branch": enter(g, taking(g, flag, False))}
+    return g.op("If", flag, **{name: finish(body, [], [make(body)]) for name, body in sides.items()})
+
+
 def branch(g):
     flag, likes, bodies = condition(g), None, {}
     for name, side in g.rng.sample([("then_branch", True), ("else_branch", False)], 2):
@@ -95,6 +102,18 @@ def parameter(body, first_value, shape=None):
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(body[name].dtype), shape)
 
 
+def start(g, state):
+    """A grower for a loop's body, its inputs, and the names of the trip and the carried values."""
+    body = enter(g, g.scopes)
+    inputs = [parameter(body, lambda _: np.array(0), []), parameter(body, lambda _: np.array(True), [])]
+    inputs += [parameter(body, lambda scope, x=x: scope[x]) for x in state]
+    return body, inputs, [inputs[0].name, *[value.name for value in inputs[2:]]]
+
+
+def named(g, x):
+    return x if isinstance(x, str) else g.constant(x)
+
+
 def advance(body, state):
     """The next value of a carried tensor."""
     now = body[state]
@@ -132,26 +151,23 @@ def keep_going(body, trip, going, counters):
 
 def loop(g):
     limit = as_scalar(g, size(g, -1, 5)) if g.chance(0.8) else None
-    start = g.one_of(None, True, True, True) if limit is not None else True
+    first = g.one_of(None, True, True, True) if limit is not None else True
     if g.chance(0.2):
-        start = as_scalar(g, test(g))
+        first = as_scalar(g, test(g))
     state = [size(g) if g.chance(0.45) else g.tensor() for _ in range(g.one_of(1, 1, 2, 3))]
-    state = [x if isinstance(x, str) else g.constant(x) for x in state]
-    body = enter(g, g.scopes)
-    inputs = [parameter(body, lambda _: np.array(0), []), parameter(body, lambda _: np.array(True), [])]
-    inputs += [parameter(body, lambda scope, x=x: scope[x]) for x in state]
-    trip, going, *carried = (value.name for value in inputs)
+    state = [named(g, x) for x in state]
+    body, inputs, (trip, *carried) = start(g, state)
     fill(body)
     results = [advance(body, x) for x in carried]
     if g.chance(0.1) and len({g[x].dtype for x in state}) == 1:
         results.reverse()
     counters = [x for x in carried + results if (body[x].dtype, body[x].shape) == (INT64, (1,))]
-    going = going if start is None else keep_going(body, trip, going, counters)
+    going = inputs[1].name if first is None else keep_going(body, trip, inputs[1].name, counters)
     rows = [body.one_of(trip, body.tensor(), *counters)] if g.chance(0.35) else []
     if g.chance(0.15):
         masks.count(body, masks.mask(body))
     graph = finish(body, inputs, [going, *results, *rows])
-    return g.op("Loop", limit, start, *state, body=graph, outputs=len(state) + len(rows))[0]
+    return g.op("Loop", limit, first, *state, body=graph, outputs=len(state) + len(rows))[0]
 
 
 def scan(g):

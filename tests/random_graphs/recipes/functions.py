@@ -9,7 +9,7 @@ from symshape.frontends.onnx.runtimes.onnx_graphs import captures, nested_graphs
 
 from ..grower import BOOL, NUMBERS, Rejected, is_tensor
 from . import masks
-from .control import condition, enter, finish, parameter, taking
+from .control import enter, finish, on_either_side, start
 from .numbers import as_scalar, number, size
 from .ranges import carry
 
@@ -94,17 +94,13 @@ def passed_through(g, make):
             op_type, operands, _ = define(g, make)
             return g.op(op_type, *operands)
         case 1:
-            flag = condition(g)
-            sides = {"then_branch": enter(g, taking(g, flag, True)), "else_branch": enter(g, taking(g, flag, False))}
-            return g.op("If", flag, **{name: finish(body, [], [make(body)]) for name, body in sides.items()})
+            return on_either_side(g, make)
         case 2:
             first, limit = make(g), as_scalar(g, size(g, 1, 3))
-            body = enter(g, g.scopes)
-            inputs = [parameter(body, lambda _, x=x: np.array(x), []) for x in (0, True)]
-            inputs.append(parameter(body, lambda scope: scope[first]))
+            body, inputs, (_, carried) = start(g, [first])
             result = make(body)
             if g.chance(0.5):
-                contrast(body, inputs[-1].name, result)
+                contrast(body, carried, result)
             return g.op("Loop", limit, True, first, body=finish(body, inputs, [inputs[1].name, result]))
         case 3:
             items = g.op("SequenceConstruct", make(g), make(g))

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-import numpy as np
 from onnx import helper
 
 from ..grower import INT64
 from . import masks
-from .control import condition, enter, fill, finish, parameter, similar, taking
+from .control import enter, fill, finish, on_either_side, similar, start, taking
 from .functions import contrast, twin
 from .numbers import as_scalar, as_vector, size
 
@@ -33,16 +32,12 @@ def given(g, x):
 
 
 def chosen(g, x):
-    flag = condition(g)
-    sides = {"then_branch": enter(g, taking(g, flag, True)), "else_branch": enter(g, taking(g, flag, False))}
-    bodies = {name: finish(body, [], [wrap(body, x)]) for name, body in sides.items()}
-    return g.optional(g.op("If", flag, **bodies), type_of(g[x]))
+    return g.optional(on_either_side(g, lambda body: wrap(body, x)), type_of(g[x]))
 
 
 def carried(g, x):
     first, limit, inner = g.one_of(wrap, given)(g, x), as_scalar(g, size(g, 0, 3)), type_of(g[x])
-    body = enter(g, g.scopes)
-    inputs = [parameter(body, lambda _, x=x: np.array(x), []) for x in (0, True)]
+    body, inputs, _ = start(g, [])
     state = body.fresh_name("p")
     for scope in body.scopes:
         scope[state] = scope[first]

@@ -1,10 +1,9 @@
 """Sequences: made, edited, grown in a loop, and read."""
 
-import numpy as np
 from onnx import helper
 
 from ..grower import is_tensor
-from .control import enter, fill, parameter, similar
+from .control import fill, similar, start
 from .layout import slice_of
 from .numbers import as_scalar, as_vector, dim, join, size
 
@@ -60,15 +59,14 @@ def collect_in_loop(g):
     if g.chance(0.3):
         items = g.op("SequenceInsert", items, similar(g, like))
     limit = as_scalar(g, size(g))
-    body = enter(g, g.scopes)
-    inputs = [parameter(body, lambda _: np.array(0), []), parameter(body, lambda _: np.array(True), [])]
+    body, inputs, (trip,) = start(g, [])
     carried = body.fresh_name("p")
     for scope in body.scopes:
         scope[carried] = scope[items]
     fill(body)
     item = similar(body, like)
     if g.chance(0.3):
-        item = body.op("Slice", item, [0], as_vector(body, inputs[0].name))
+        item = body.op("Slice", item, [0], as_vector(body, trip))
     outputs = [body.op("Identity", inputs[1].name), body.op("SequenceInsert", carried, item)]
     graph = body.graph([*inputs, body.declare(carried, like.dtype)], [body.declare(name) for name in outputs])
     return read(g, g.op("Loop", limit, True, items, body=graph))

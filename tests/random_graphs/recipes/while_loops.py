@@ -3,23 +3,11 @@
 import numpy as np
 
 from ..grower import FLOAT, INT64
-from .control import enter, finish, parameter
+from .control import enter, finish, named, start
 from .numbers import as_scalar, dim, operand, size, test
 from .ranges import bounded
 
 END = 2**63 - 1
-
-
-def start(g, state):
-    """A grower for the body, its inputs, and the names of the trip and the carried values."""
-    body = enter(g, g.scopes)
-    inputs = [parameter(body, lambda _: np.array(0), []), parameter(body, lambda _: np.array(True), [])]
-    inputs += [parameter(body, lambda scope, x=x: scope[x]) for x in state]
-    return body, inputs, [inputs[0].name, *[value.name for value in inputs[2:]]]
-
-
-def named(g, x):
-    return x if isinstance(x, str) else g.constant(x)
 
 
 def hop(body, trip):
