@@ -53,7 +53,7 @@ _FUNCTIONS: dict[str, tuple[str, int | None]] = {
     "abs": ("abs", 1), "Abs": ("abs", 1), "floor": ("floor", 1), "ceiling": ("ceil", 1), "ceil": ("ceil", 1),
     "Mod": ("%", 2), "Eq": ("==", 2), "Ne": ("!=", 2),
 }  # fmt: skip
-_RELATIONS: dict[str, Callable[[Dim, Dim], Condition]] = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
+RELATIONS: dict[str, Callable[[Dim, Dim], Condition]] = {"==": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 _LOGIC = ("and", "or", "not", "bool")
 # Python's own parser would warn about a number that runs into a keyword, as in `1if`.
 _FOREIGN = re.compile(r"""[#\\'".]|\b\d\w*(?:and|else|for|i[fns]|not|or)""")
@@ -225,7 +225,7 @@ def _logic(op: ast.AST, *operands: ast.AST) -> Tree:
 def _is_condition(tree: Tree) -> bool:
     if not isinstance(tree, tuple):
         return False
-    return all(map(_is_condition, tree[2:])) if tree[0] == "if" else tree[0] in _RELATIONS or tree[0] in _LOGIC
+    return all(map(_is_condition, tree[2:])) if tree[0] == "if" else tree[0] in RELATIONS or tree[0] in _LOGIC
 
 
 def _names(tree: Tree) -> list[str]:
@@ -262,11 +262,11 @@ class _Builder:
                     part = self._when(result if word == "and" else negate(result), self.condition, operand)
                     result = all_of(result, part) if word == "and" else any_of(result, part)
                 return result
-            case (relation, left, right) if relation in _RELATIONS:
+            case (relation, left, right) if relation in RELATIONS:
                 (a, j), (b, k) = self.ratio(left), self.ratio(right)
                 if not (isinstance(j, int) and isinstance(k, int)):
                     raise _Unreadable("write // to divide by a symbol")
-                return _RELATIONS[relation](a * k, b * j)
+                return RELATIONS[relation](a * k, b * j)
         return ne(self.integer(tree), 0)
 
     def integer(self, tree: Tree) -> Dim:

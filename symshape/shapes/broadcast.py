@@ -44,14 +44,12 @@ def broadcast_dim(op: Context, a: Dim, b: Dim) -> Dim:
         if (len(parts_a | parts_b) <= _MOST_REASONED or isinstance(target, int)) and _one_implies_one(op, target, dim):
             return _stretch(op, dim, target)
     op.require(any_of(eq(a, b), eq(a, 1), eq(b, 1)), _WHY)
+    are_filled = op.scope.at_least(a, 1) and op.scope.at_least(b, 1)
     if len(parts_a | parts_b) > 2:
         # Nested conditionals would double the cases to try with each size that joins.
         why = "the size that several others broadcast to"
-        least = int(op.scope.at_least(a, 1) and op.scope.at_least(b, 1))
-        return op.define(select(eq(a, 1), b, a), least, maximum(*parts_a, *parts_b), why)
-    if op.scope.at_least(a, 1) and op.scope.at_least(b, 1):
-        return maximum(a, b)
-    return select(eq(a, 1), b, a)
+        return op.define(select(eq(a, 1), b, a), int(are_filled), maximum(*parts_a, *parts_b), why)
+    return maximum(a, b) if are_filled else select(eq(a, 1), b, a)
 
 
 def _broadcast_from(op: Context, dim: Dim) -> set[Dim]:
@@ -73,8 +71,6 @@ def _broadcast_from(op: Context, dim: Dim) -> set[Dim]:
 
 
 def _stretch(op: Context, dim: Dim, target: Dim) -> Dim:
-    if dim == 1:
-        return target
     if _one_implies_one(op, dim, target):
         return op.require_equal(target, dim, _WHY)
     op.require(any_of(eq(dim, target), eq(dim, 1)), _WHY)

@@ -7,42 +7,29 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, NamedTuple
 
-from symshape.expr import (
-    Condition,
-    Dim,
-    Expr,
-    all_of,
-    any_of,
-    ceildiv,
-    eq,
-    ge,
-    gt,
-    le,
-    lt,
-    maximum,
-    minimum,
-    ne,
-    product,
-    select,
-)
+from symshape.expr import Condition, Dim, Expr, all_of, any_of, ceildiv, eq, ge, le, maximum, minimum, ne, select
+from symshape.expr.parser import RELATIONS
 from symshape.ir import Element, Real, Span, Tensor, dtypes
 from symshape.ir.values import MOST_FLOAT_ELEMENTS
 from symshape.shapes import estimates, flat, masks, patterns, reals, rounding, spans, sparsity
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.context import Context
-from symshape.shapes.overflow import fit_integer, fit_through_float, has_elements
+from symshape.shapes.overflow import fit_integer, has_elements
 
 
 class Arithmetic(NamedTuple):
     """One operation, on each kind of thing that may be known. A None result is an unknown element."""
 
-    integers: Callable[..., Dim | None]  # (op, *elements)
+    integers: Callable[..., Dim | None] = lambda op, *elements: None
     floats: Callable[..., Element] | None = None  # (op, dtype, *elements)
     span: Callable[..., Span] | None = None  # (op, *spans)
     span_holds_for_floats: bool = True
     may_wrap: Callable[..., bool] = lambda op, *elements: True  # False if the result is sure to fit the dtype.
     estimate: Callable[..., Real | None] | None = None  # (op, *estimates), for floats that are not followed exactly
+    fit: Callable[..., Dim | None] = fit_integer  # (op, result, dtype), for an integer that may not fit
     rounds: str = ""  # How it rounds a float to a whole number, if that is what it does.
+    picks: reals.Pick | None = None  # `minimum` or `maximum`. One bounded operand is then enough to bound one side.
+    symbol: str = ""  # "+", "-", "*" or "abs", through which a tensor's content is followed.
 
 
 def pointwise(op: Context, *operands: Tensor, dtype: str | None = None) -> Tensor:
@@ -57,51 +44,39 @@ def pointwise(op: Context, *operands: Tensor, dtype: str | None = None) -> Tenso
 
 def arithmetic(op: Context, how: Arithmetic, *operands: Tensor) -> Tensor:
     """The operands must have one dtype, which is the result's."""
-    result = _with_elements(op, how, operands)
-    if (
-        result.dims is not None
-        and result.content is None
-        and how.integers in _SYMBOLS
-        and estimates.is_vague(result.data)
-    ):
-        content = _content(op, _SYMBOLS[how.integers], operands, result)
-        return result if content is None else result._replace(content=content)
-    return result
+    result = pointwise(op, *operands)
+    if result.dims is None:
+        return result
+    if result.dtype in dtypes.INTEGER_RANGES or how.picks or all(map(spans.is_informative, operands)):
+        result = _with_elements(op, how, operands, result)
+    content = _content(op, how.symbol, operands, result) if how.symbol and estimates.is_vague(result.data) else None
+    return result if content is None else result._replace(content=content)
 
 
 def _content(op: Context, symbol: str, operands: tuple[Tensor, ...], result: Tensor) -> Hashable:
-    by_zero = symbol == "*" and (0,) in (operands[0].data, operands[1].data)  # Exporters spell `zeros_like` so.
-    if result.span is None and operands[0].content is None and operands[-1].content is None and not by_zero:
-        return None
     # A span is kept only if nothing wraps.
     is_exact = result.span is not None and None not in result.span[:2]
     if symbol == "abs":
         found = patterns.positions_of(op, operands[0], result.shape) if is_exact else None
         return found and found._replace(absolute=True)
     a, b = operands
+    if symbol == "+" and result.dtype == "int64" and result.span and (ramp := _shifted_ramp(a, b)):
+        return ramp
     if is_exact and symbol != "*" and (found := patterns.summed(op, a, b, 1 if symbol == "+" else -1, result.shape)):
         return found
-    return sparsity.of_arithmetic(op, symbol, a, b, result) if a.content or b.content or by_zero else None
+    return sparsity.of_arithmetic(op, symbol, a, b, result)
 
 
-def _with_elements(op: Context, how: Arithmetic, operands: tuple[Tensor, ...]) -> Tensor:
-    result = pointwise(op, *operands)
-    dtype, shape = result.dtype, result.dims
+def _with_elements(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], result: Tensor) -> Tensor:
+    dtype, data = result.dtype, None
     is_integer = dtype in dtypes.INTEGER_RANGES
-    if shape is None or not (is_integer or all(map(spans.is_informative, operands)) or how.span in _CLAMPS):
-        return result
-    data: flat.Data | None = None
-    if (rows := _rows(operands, result)) is not None:
-        if is_integer:
-            data = tuple([None if None in row else integer_result(op, how, dtype, *row) for row in rows])
-        elif how.floats is not None:
-            data = tuple([None if None in row else how.floats(op, dtype, *row) for row in rows])
-        if data is not None and None not in data:
-            return Tensor(dtype, shape, data)
-    if is_integer:
-        return _with_span(op, how, operands, result._replace(data=data))
-    result = _with_span(op, how, tuple([rounding.with_span(op, x) for x in operands]), result._replace(data=data))
-    return _with_estimates(op, how, operands, result) if how.estimate or how.rounds else result
+    if (is_integer or how.floats) and (rows := _rows(operands, result)) is not None:
+        data = tuple([one_element(op, how, dtype, *row) for row in rows])
+        if None not in data:
+            return Tensor(dtype, result.dims, data)
+    bounded = operands if is_integer else tuple([rounding.with_span(op, x) for x in operands])
+    result = Tensor(dtype, result.dims, data, _span(op, how, bounded, dtype))
+    return _with_estimates(op, how, operands, result) if not is_integer and (how.estimate or how.rounds) else result
 
 
 def _with_estimates(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], result: Tensor) -> Tensor:
@@ -122,37 +97,37 @@ def _with_estimates(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], 
     return result._replace(data=tuple(data)) if any(element is not None for element in data) else result
 
 
-def _with_span(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], result: Tensor) -> Tensor:
-    dtype, shape, data, *_ = result
+def _span(op: Context, how: Arithmetic, operands: tuple[Tensor, ...], dtype: str | None) -> Span | None:
+    if not any(map(spans.is_informative, operands)):
+        return None
+    if how.picks:
+        return spans.clamped(how.picks, operands)
     is_integer = dtype in dtypes.INTEGER_RANGES
-    if (
-        how.span is None
-        or not any(map(spans.is_informative, operands))
-        or not (is_integer or how.span_holds_for_floats)
-    ):
-        return Tensor(dtype, shape, data)
-    if how.span in _CLAMPS:
-        return Tensor(dtype, shape, data, spans.clamped(op, how.span, operands))
+    if how.span is None or not (is_integer or how.span_holds_for_floats):
+        return None
     given = [spans.span_of(x) for x in operands]
     span, extremes = how.span(op, *given), None
     if is_integer and None in span[:2]:
         extremes = how.span(op, *[spans.closed(each, dtype) for each in given])
     if how in (ADD, SUB) and all(each.attained for each in given) and _meet_in_every_pair(*operands):
         span = span._replace(attained=True)
-    fitted = spans.fitted(op, span, dtype, extremes)
-    ramp = _shifted_ramp(*operands) if how is ADD and dtype == "int64" and fitted is not None else None
-    return Tensor(dtype, shape, data, fitted, ramp)
+    return spans.fitted(op, span, dtype, extremes)
 
 
-def integer_result(op: Context, how: Arithmetic, dtype: str | None, *elements: Any) -> Dim | None:
+def one_element(op: Context, how: Arithmetic, dtype: str | None, *elements: Element) -> Element:
     """One element of the result, as the dtype stores it."""
+    if None in elements:
+        return None
+    if dtype not in dtypes.INTEGER_RANGES:
+        return how.floats(op, dtype, *elements) if how.floats else None
     result = how.integers(op, *elements)
-    fit = fit_through_float if how.integers is _power else fit_integer
-    return fit(op, result, dtype) if isinstance(result, int) or how.may_wrap(op, *elements) else result
+    return how.fit(op, result, dtype) if isinstance(result, int) or how.may_wrap(op, *elements) else result
 
 
 def compare(op: Context, relation: str, a: Tensor, b: Tensor) -> Tensor:
-    """`relation` is one of == < <= > >=. The rule must be registered with `identifies=True`."""
+    """`relation` is one of == != < <= > >=. The rule must be registered with `identifies=True`."""
+    if relation == "!=":
+        return logical_not(op, compare(op, "==", a, b))
     result = pointwise(op, a, b, dtype="bool")
     if result.dims is None:
         return result
@@ -208,34 +183,24 @@ def clip(op: Context, x: Tensor, low: Tensor | None, high: Tensor | None) -> Ten
     return x
 
 
+def _floor_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
+    nonzero = ne(b, 0)
+    is_size = isinstance(b, Expr) and not has_elements(op, b)
+    return a // b if op.proves(nonzero) or (is_size and op.assume(nonzero, "an integer is divided by it")) else None
+
+
 def _truncated_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
-    if not _may_divide_by(op, b):
+    if (floor := _floor_quotient(op, a, b)) is None:
         return None
     same_sign = any_of(all_of(ge(a, 0), ge(b, 1)), all_of(le(a, 0), le(b, -1)))
     same_sign = op.scope.simplify_condition(ge(a, 0) if op.proves(ge(b, 0)) else same_sign)
-    return a // b if same_sign is True else select(same_sign, a // b, ceildiv(a, b))
+    return floor if same_sign is True else select(same_sign, floor, ceildiv(a, b))
 
 
-def _floor_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
-    return a // b if _may_divide_by(op, b) else None
-
-
-def _may_divide_by(op: Context, divisor: Dim) -> bool:
-    nonzero = ne(divisor, 0)
-    if op.proves(nonzero):
-        return True
-    if isinstance(divisor, int) or has_elements(op, divisor):
-        return False
-    return op.assume(nonzero, "an integer is divided by it")
-
-
-def _remainder(quotient: Callable[[Context, Dim, Dim], Dim | None]) -> Callable[[Context, Dim, Dim], Dim | None]:
-    def remainder(op: Context, a: Dim, b: Dim) -> Dim | None:
-        # A hash is reduced to a bucket in this way, and that must not lead to assuming that the hash never wraps.
-        q = quotient(op, a, b) if op.formula(a) == a else None
-        return None if q is None else a - b * q
-
-    return remainder
+def _remainder(quotient: Callable[..., Dim | None], op: Context, a: Dim, b: Dim) -> Dim | None:
+    # A hash is reduced to a bucket in this way, and that must not lead to assuming that the hash never wraps.
+    q = quotient(op, a, b) if op.formula(a) == a else None
+    return None if q is None else a - b * q
 
 
 def never(op: Context, *elements: Dim) -> bool:
@@ -247,41 +212,33 @@ def _may_negate(op: Context, a: Dim, b: Dim) -> bool:
     return not op.proves(ne(b, -1))
 
 
-def _power(op: Context, base: Dim, exponent: Dim) -> Dim | None:
-    if not isinstance(exponent, int) or not 0 <= exponent <= (62 if isinstance(base, int) else 3):
-        return None
-    return product([base] * exponent)
-
-
 def _rounding(name: str) -> Arithmetic:
+    """The bounds of a span are whole, so they still hold."""
     exactly = partial(reals.to_whole, rounding=name)
-    return Arithmetic(lambda op, a: a, exactly, spans.unchanged, may_wrap=never, rounds=name)
+    return Arithmetic(lambda op, a: a, exactly, lambda op, span: span.loose(), may_wrap=never, rounds=name)
 
 
-ADD = Arithmetic(lambda op, a, b: a + b, reals.add, spans.add, estimate=estimates.add)
-SUB = Arithmetic(lambda op, a, b: a - b, reals.subtract, spans.subtract, estimate=estimates.subtract)
-MUL = Arithmetic(lambda op, a, b: a * b, reals.multiply, spans.multiply, estimate=estimates.multiply)
+def _extremum(pick: reals.Pick) -> Arithmetic:
+    exactly, estimate = partial(reals.extremum, pick), partial(estimates.chosen, pick)
+    return Arithmetic(lambda op, *dims: pick(*dims), exactly, may_wrap=never, estimate=estimate, picks=pick)
+
+
+ADD = Arithmetic(lambda op, a, b: a + b, reals.add, spans.add, estimate=estimates.add, symbol="+")
+SUB = Arithmetic(lambda op, a, b: a - b, reals.subtract, spans.subtract, estimate=estimates.subtract, symbol="-")
+MUL = Arithmetic(lambda op, a, b: a * b, reals.multiply, spans.multiply, estimate=estimates.multiply, symbol="*")
 DIV = Arithmetic(_truncated_quotient, reals.divide, spans.divide, False, _may_negate, estimates.divide)
 FLOOR_DIV = Arithmetic(_floor_quotient, reals.floor_divide, spans.divide, False, _may_negate)
-MOD = Arithmetic(_remainder(_floor_quotient), reals.remainder, spans.remainder, False, never)
-FMOD = Arithmetic(_remainder(_truncated_quotient), reals.remainder, spans.truncated_remainder, False, never)
-POW = Arithmetic(_power, reals.power, spans.power, False, estimate=estimates.power)
-MIN = Arithmetic(
-    lambda op, *dims: minimum(*dims), partial(reals.extremum, minimum), spans.smaller, True, never, estimates.smaller
-)
-MAX = Arithmetic(
-    lambda op, *dims: maximum(*dims), partial(reals.extremum, maximum), spans.larger, True, never, estimates.larger
-)
+MOD = Arithmetic(partial(_remainder, _floor_quotient), reals.remainder, spans.remainder, False, never)
+FMOD = Arithmetic(partial(_remainder, _truncated_quotient), reals.remainder, spans.truncated_remainder, False, never)
+MIN, MAX = map(_extremum, (minimum, maximum))
 NEG = Arithmetic(lambda op, a: -a, lambda op, dtype, x: reals.negate(x), spans.negate, estimate=estimates.negate)
-ABS = Arithmetic(lambda op, a: maximum(a, -a), reals.absolute, spans.absolute, estimate=estimates.absolute)
+ABS = Arithmetic(
+    lambda op, a: maximum(a, -a), reals.absolute, spans.absolute, estimate=estimates.absolute, symbol="abs"
+)
 SIGN = Arithmetic(lambda op, a: maximum(minimum(a, 1), -1), None, lambda op, a: Span(-1, 1))
-SQRT = Arithmetic(lambda op, a: None, reals.square_root, spans.square_root, estimate=estimates.square_root)
+SQRT = Arithmetic(floats=reals.square_root, span=spans.square_root, estimate=estimates.square_root)
 FLOOR, CEIL, ROUND, TRUNC = map(_rounding, ("floor", "ceil", "round", "trunc"))
 
-# These pick one of their operands, so nothing wraps, and one bounded operand is enough to bound one side.
-_CLAMPS = (spans.smaller, spans.larger)
-_SYMBOLS = {ADD.integers: "+", SUB.integers: "-", MUL.integers: "*", ABS.integers: "abs"}
-_RELATIONS: dict[str, Callable[[Any, Any], Condition]] = {"==": eq, "<": lt, "<=": le, ">": gt, ">=": ge}
 _LOGIC: dict[str, Callable[[Condition, Condition], Condition]] = {
     "and": all_of,
     "or": any_of,
@@ -317,12 +274,12 @@ def _bit(op: Context, condition: Condition) -> Dim:
 
 def _compare(op: Context, relation: str, a: Element, b: Element, dtype: str | None) -> Dim | None:
     if isinstance(a, int | Expr) and isinstance(b, int | Expr):
-        return _bit(op, _RELATIONS[relation](a, b))
+        return _bit(op, RELATIONS[relation](a, b))
     if isinstance(a, float) and isinstance(b, float):
         return int(masks.relation_holds(a, relation, b))
     if not (isinstance(a, float | Real) and isinstance(b, float | Real) and (gap := reals.gap_between(a, b, dtype))):
         return None
-    bit = _bit(op, _RELATIONS[relation](gap.numerator, 0))
+    bit = _bit(op, RELATIONS[relation](gap.numerator, 0))
     if has_elements(op, gap.numerator, gap.valid) and not op.proves(gap.valid):
         # Data may lie anywhere, and a comparison is no reason to assume that it does not.
         return op.provisional(bit, gap.valid, reals.ROUNDS, "bool")
@@ -337,7 +294,7 @@ def _choose(op: Context, condition: Element, a: Element, b: Element) -> Element:
     if not (isinstance(a, float | Real) and isinstance(b, float | Real)):
         return None
     if not isinstance(condition, Expr):
-        return estimates.either(op, None, a, b)
-    test = ne(op.formula(condition), 0)
-    x = reals.chosen(test, a, b) or estimates.either(op, test, a, b)
+        return estimates.chosen(None, op, a, b)
+    pick = partial(select, ne(op.formula(condition), 0))
+    x = reals.chosen(pick, a, b) or estimates.chosen(pick, op, a, b)
     return x and x._replace(valid=all_of(x.valid, op.validity(condition)))

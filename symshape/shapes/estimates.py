@@ -11,10 +11,9 @@ These functions take and give estimates. `from_element` makes one, and `shapes.r
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from functools import partial, reduce
 
-from symshape.expr import Condition, all_of, ge, le, maximum, minimum, select, size_of
+from symshape.expr import all_of, ge, le, maximum, minimum, size_of
 from symshape.ir import Element, Real, Span, Tensor
 from symshape.shapes import flat, reals
 from symshape.shapes.context import Context
@@ -209,45 +208,26 @@ def absolute(op: Context, x: Real) -> Real:
     return x._replace(factor=(max(low, -high, 0.0), max(-low, high)))
 
 
-def smaller(op: Context, *operands: Real) -> Real | None:
-    if _are_comparable(operands):
-        return _extremum(minimum, operands)
+def chosen(pick: reals.Pick | None, op: Context, *elements: Element) -> Real | None:
+    """The one that `pick` chooses, which is `minimum`, `maximum` or a `select`. With None it may be any of them."""
+    operands = [x for element in elements if (x := from_element(op, element)) is not None]
+    if len(operands) < len(elements):
+        return None
+    if pick is not None and all(is_close(x) and not x.may_be_nan and not x.root for x in operands):
+        return _joined(reduce(partial(reals.picked, pick), operands), _hull(*operands), *operands)
+    if pick is maximum:
+        result = chosen(minimum, op, *[negate(op, x) for x in operands])
+        return result and negate(op, result)
     lows, highs = zip(*[interval(op, x) for x in operands])
     # Some runtimes ignore a NaN, so an operand that may be one limits nothing.
-    limits = [high for x, high in zip(operands, highs) if not x.may_be_nan]
+    limits = [high for x, high in zip(operands, highs) if pick is minimum and not x.may_be_nan]
     return _between(min(lows), min(limits, default=max(highs)), *operands)
-
-
-def larger(op: Context, *operands: Real) -> Real | None:
-    if _are_comparable(operands):
-        return _extremum(maximum, operands)
-    result = smaller(op, *[negate(op, x) for x in operands])
-    return result and negate(op, result)
-
-
-def either(op: Context, condition: Condition | None, a: Element, b: Element) -> Real | None:
-    """`a` if the condition holds, and else `b`."""
-    x, y = from_element(op, a), from_element(op, b)
-    if x is None or y is None:
-        return None
-    if condition is not None and _are_comparable((x, y)):
-        return _extremum(partial(select, condition), (x, y))
-    lows, highs = zip(interval(op, x), interval(op, y))
-    return _between(min(lows), max(highs), x, y)
 
 
 def whole(op: Context, x: Real, rounding: str) -> Real:
     """`x` rounded to a whole number, where it may be NaN and so cannot be given a symbol."""
     low, high = (end if math.isinf(end) else float(reals.ROUNDINGS[rounding](end)) for end in interval(op, x))
     return _between(low, high, x)
-
-
-def _are_comparable(operands: Sequence[Real]) -> bool:
-    return all(is_close(x) and not x.may_be_nan and not x.root for x in operands)
-
-
-def _extremum(pick: reals.Pick, operands: Sequence[Real]) -> Real:
-    return _joined(reduce(partial(reals.picked, pick), operands), _hull(*operands), *operands)
 
 
 def _squared(x: Real) -> Real:

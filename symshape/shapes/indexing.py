@@ -197,13 +197,7 @@ def _scattered(
         return result if writes is None else written(op, x, updates, result, writes, adds=combiner is elementwise.ADD)
     data = list(x.data)
     for place, update in zip(places, updates.data):
-        data[place] = update if combiner is None else _combined(op, combiner, x.dtype, data[place], update)
+        data[place] = (
+            update if combiner is None else elementwise.one_element(op, combiner, x.dtype, data[place], update)
+        )
     return Tensor(x.dtype, x.dims, tuple(data), span if None in data else None)
-
-
-def _combined(op: Context, how: elementwise.Arithmetic, dtype: str | None, old: Element, update: Element) -> Element:
-    if old is None or update is None:
-        return None
-    if isinstance(old, int | Expr):
-        return elementwise.integer_result(op, how, dtype, old, update)
-    return how.floats(op, dtype, old, update) if how.floats else None

@@ -7,18 +7,19 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
-from symshape.expr import Dim, Expr
+from symshape.expr import Dim, Expr, product
 from symshape.ir import Element, Tensor, dtypes
-from symshape.shapes import elementwise, estimates, reals
+from symshape.shapes import elementwise, estimates, reals, spans
 from symshape.shapes.context import Context
 from symshape.shapes.elementwise import Arithmetic
+from symshape.shapes.overflow import fit_through_float
 
 
 def power(op: Context, base: Tensor, exponent: Tensor) -> Tensor:
     """The exponent may have any dtype. An integer base is followed only if the exponent is whole."""
     is_integer = base.dtype in dtypes.INTEGER_RANGES
     data = exponent.data and tuple([_whole(e) if is_integer else _number(e, base.dtype) for e in exponent.data])
-    return elementwise.arithmetic(op, elementwise.POW, base, Tensor(base.dtype, exponent.dims, data))
+    return elementwise.arithmetic(op, POW, base, Tensor(base.dtype, exponent.dims, data))
 
 
 def shift(op: Context, x: Tensor, places: Tensor, *, left: bool) -> Tensor:
@@ -28,6 +29,12 @@ def shift(op: Context, x: Tensor, places: Tensor, *, left: bool) -> Tensor:
         return value * (1 << count) if left else value // (1 << count)
 
     return elementwise.arithmetic(op, Arithmetic(shifted), x, places)
+
+
+def _power(op: Context, base: Dim, exponent: Dim) -> Dim | None:
+    if not isinstance(exponent, int) or not 0 <= exponent <= (62 if isinstance(base, int) else 3):
+        return None
+    return product([base] * exponent)
 
 
 def _on_bits(combine: Callable[[int, int], int]) -> Arithmetic:
@@ -65,15 +72,13 @@ BITWISE = {
     "xor": _on_bits(operator.xor),
     "not": Arithmetic(lambda op, a: -a - 1),
 }
-RECIPROCAL = Arithmetic(
-    lambda op, x: None, lambda op, dtype, x: reals.divide(op, dtype, 1.0, x), estimate=estimates.reciprocal
-)
-RECIPROCAL_ROOT = Arithmetic(lambda op, x: None, estimate=estimates.reciprocal_root)
+POW = Arithmetic(_power, reals.power, spans.power, False, estimate=estimates.power, fit=fit_through_float)
+RECIPROCAL = Arithmetic(floats=lambda op, dtype, x: reals.divide(op, dtype, 1.0, x), estimate=estimates.reciprocal)
+RECIPROCAL_ROOT = Arithmetic(estimate=estimates.reciprocal_root)
 
 
 def logarithm(op: Context, x: Tensor, base: float = math.e) -> Tensor:
     """Of floats. Sizes meet it on the way to the next power of two."""
     if x.data is None:
         return Tensor(x.dtype, x.dims)
-    how = Arithmetic(lambda op, x: None, estimate=partial(estimates.logarithm, base=base))
-    return elementwise.arithmetic(op, how, x)
+    return elementwise.arithmetic(op, Arithmetic(estimate=partial(estimates.logarithm, base=base)), x)

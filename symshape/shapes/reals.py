@@ -8,23 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, TypeAlias
 
-from symshape.expr import (
-    Condition,
-    Dim,
-    Expr,
-    all_of,
-    any_of,
-    ceildiv,
-    eq,
-    exact_quotient,
-    ge,
-    maximum,
-    minimum,
-    product,
-    select,
-    within,
-)
-from symshape.expr.division import cancel, common_factors
+from symshape.expr import Dim, Expr, all_of, any_of, ceildiv, eq, ge, maximum, minimum, product, select, within
+from symshape.expr.division import cancel, common_factors, exact_quotient
 from symshape.expr.polynomial import all_terms
 from symshape.ir import Element, Real, dtypes
 from symshape.shapes.context import Context
@@ -167,13 +152,12 @@ def extremum(pick: Pick, op: Context, dtype: str, *elements: Any) -> Element:
         result = rounded(min(elements) if pick is minimum else max(elements), dtype)
         # Runtimes differ on which of 0.0 and -0.0 wins.
         return result if len({repr(element) for element in elements if element == result}) == 1 else None
+    return chosen(pick, *elements)
+
+
+def chosen(pick: Pick, *elements: float | Real) -> Real | None:
     ratios = [x for element in elements if (x := rounded_once(element)) is not None]
     return reduce(partial(picked, pick), ratios) if len(ratios) == len(elements) else None
-
-
-def chosen(condition: Condition, a: float | Real, b: float | Real) -> Real | None:
-    x, y = rounded_once(a), rounded_once(b)
-    return None if x is None or y is None else picked(partial(select, condition), x, y)
 
 
 def gap_between(a: float | Real, b: float | Real, dtype: str | None) -> Real | None:

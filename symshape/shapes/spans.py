@@ -72,7 +72,7 @@ def loosened(x: Tensor) -> Span | None:
 
 def hull(spans: Iterable[Span]) -> Span:
     lows, highs, *_ = zip(*spans)
-    return Span(_of_all(minimum, lows), _of_all(maximum, highs))
+    return Span(None if None in lows else minimum(*lows), None if None in highs else maximum(*highs))
 
 
 def hull_of(op: Context, tensors: Iterable[Tensor]) -> Span | None:
@@ -123,27 +123,14 @@ def truncated_remainder(op: Context, a: Span, b: Span) -> Span:
     return span if is_nonnegative(op, a) else Span(None if span.high is None else -span.high, span.high)
 
 
-def smaller(op: Context, *spans: Span) -> Span:
-    lows, highs, *_ = zip(*spans)
-    return Span(_of_all(minimum, lows), _of_known(minimum, highs))
-
-
-def larger(op: Context, *spans: Span) -> Span:
-    lows, highs, *_ = zip(*spans)
-    return Span(_of_known(maximum, lows), _of_all(maximum, highs))
-
-
-def clamped(op: Context, pick: Callable[..., Span], operands: Sequence[Tensor]) -> Span | None:
+def clamped(pick: Callable[..., Dim], operands: Sequence[Tensor]) -> Span | None:
     """The span of a minimum or maximum. Some runtimes ignore a NaN, so an operand that may be one limits nothing."""
     given = [span_of(x) for x in operands]
-    numbers = [span for x, span in zip(operands, given) if not may_be_nan(x)]
-    if len(numbers) == len(given):
-        return known(pick(op, *given))
-    every = hull(given)
-    sure = pick(op, *numbers) if numbers else every
-    if pick is larger:
-        return known(Span(every.low if sure.low is None else sure.low, every.high))
-    return known(Span(every.low, every.high if sure.high is None else sure.high))
+    low, high, *_ = hull(given)
+    ends = [span.low if pick is maximum else span.high for x, span in zip(operands, given) if not may_be_nan(x)]
+    if limits := [end for end in ends if end is not None]:
+        return Span(maximum(*limits), high) if pick is maximum else Span(low, minimum(*limits))
+    return known(Span(low, high))
 
 
 def may_be_nan(x: Tensor) -> bool:
@@ -153,7 +140,7 @@ def may_be_nan(x: Tensor) -> bool:
 
 
 def absolute(op: Context, a: Span) -> Span:
-    return a if is_nonnegative(op, a) else Span(0, larger(op, a, negate(op, a)).high)
+    return a if is_nonnegative(op, a) else Span(0, hull([a, negate(op, a)]).high)
 
 
 def square_root(op: Context, a: Span) -> Span:
@@ -174,11 +161,6 @@ def power(op: Context, base: Span, exponent: Span) -> Span:
     return Span(int(base.low is not None and op.proves(ge(base.low, 1))), high)
 
 
-def unchanged(op: Context, a: Span) -> Span:
-    """For rounding to a whole number, since the bounds are whole."""
-    return a.loose()
-
-
 def is_nonnegative(op: Context, span: Span) -> bool:
     return span.low is not None and op.proves(ge(span.low, 0))
 
@@ -190,12 +172,3 @@ def _short(op: Context, end: Dim | None) -> Dim | None:
 
 def _is_point(span: Span) -> bool:
     return span.low is not None and span.low == span.high
-
-
-def _of_all(combine: Callable[..., Dim], ends: tuple[Dim | None, ...]) -> Dim | None:
-    return None if None in ends else combine(*ends)
-
-
-def _of_known(combine: Callable[..., Dim], ends: tuple[Dim | None, ...]) -> Dim | None:
-    found = [end for end in ends if end is not None]
-    return combine(*found) if found else None

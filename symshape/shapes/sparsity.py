@@ -103,7 +103,7 @@ def sum_of(a: Hashable, b: Hashable) -> KnownSum | None:
 
 
 def either_zero(op: Context, a: Tensor, b: Tensor, shape: Shape, *, may_be_nan: bool = False) -> Sparse | None:
-    """The content of a result that is 0 wherever one of the operands is."""
+    """The content of a result that is 0 wherever one of the operands is. Exporters spell `zeros_like` as `x*0`."""
     for x in (a, b):
         if (x.content is not None or x.data == (0,)) and (known := sparse(op, x, shape)) and known.fill == 0:
             return known._replace(or_nan=known.or_nan or may_be_nan)

@@ -97,12 +97,6 @@ def combined(op: Op, how: Arithmetic | None, a: Tensor, b: Tensor) -> Tensor:
     return elementwise.arithmetic(op, how, a, b)
 
 
-def compared(op: Op, relation: str, a: Tensor, b: Tensor) -> Tensor:
-    if relation == "!=":
-        return elementwise.logical_not(op, elementwise.compare(op, "==", a, b))
-    return elementwise.compare(op, relation, a, b)
-
-
 def as_float(op: Op, x: Tensor) -> Tensor:
     return casts.cast(op, x, "float32") if x.dtype in dtypes.INTEGER_RANGES else x
 
@@ -210,7 +204,7 @@ def of_several(op: Op, x: Tensor, *rest: Tensor) -> Tensor:
 
 @elementwise_rule(*RELATIONS, identifies=True)
 def comparison(op: Op, a: Tensor, b: Tensor) -> Tensor:
-    return compared(op, RELATIONS[name_of(op)], *promoted(op, a, b))
+    return elementwise.compare(op, RELATIONS[name_of(op)], *promoted(op, a, b))
 
 
 @elementwise_rule(*_RELATIONS_TO_NUMBER, identifies=True)
@@ -218,7 +212,7 @@ def comparison_to_number(op: Op, x: Tensor, number: Tensor) -> Tensor:
     a, b = with_number(op, x, number)
     if a.dtype in dtypes.INTEGER_RANGES and b.data != number.data:
         return Tensor("bool", x.dims)  # The number does not fit the tensor's type.
-    return compared(op, _RELATIONS_TO_NUMBER[name_of(op)], a, b)
+    return elementwise.compare(op, _RELATIONS_TO_NUMBER[name_of(op)], a, b)
 
 
 @elementwise_rule("IsClose")

@@ -6,17 +6,17 @@ from functools import partial, reduce
 
 from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, select
-from symshape.frontends.mindir.rules.elementwise import as_float, combined, compared, promoted, short
+from symshape.frontends.mindir.rules.elementwise import as_float, combined, promoted, short
 from symshape.frontends.mindir.rules.table import DType, Tensors, name_of, packed, rule
 from symshape.ir import NotKnown, Sequence, Shape, Tensor, Value
 from symshape.ir.values import MOST_ELEMENTS
-from symshape.shapes import casts, creation, elementwise, indexing, sequences, views
+from symshape.shapes import casts, creation, elementwise, indexing, powers, sequences, views
 from symshape.shapes.creation import scalar
 from symshape.shapes.masks import Source
 
 _ARITHMETIC = {
     "ScalarAdd": elementwise.ADD, "ScalarSub": elementwise.SUB, "ScalarMul": elementwise.MUL,
-    "ScalarFloorDiv": elementwise.FLOOR_DIV, "ScalarMod": elementwise.MOD, "ScalarPow": elementwise.POW,
+    "ScalarFloorDiv": elementwise.FLOOR_DIV, "ScalarMod": elementwise.MOD, "ScalarPow": powers.POW,
     "ScalarMax": elementwise.MAX, "ScalarMin": elementwise.MIN,
 }  # fmt: skip
 _RELATIONS = {"ScalarEq": "==", "ScalarLt": "<", "ScalarLe": "<=", "ScalarGt": ">", "ScalarGe": ">="}
@@ -40,14 +40,14 @@ def negate(op: Op, x: Tensor) -> Tensor:
 
 @rule(*_RELATIONS)
 def comparison(op: Op, a: Tensor, b: Tensor) -> Tensor:
-    return compared(op, _RELATIONS[name_of(op)], *promoted(op, short(a), short(b)))
+    return elementwise.compare(op, _RELATIONS[name_of(op)], *promoted(op, short(a), short(b)))
 
 
 @rule("is_", "is_not")
 def is_same(op: Op, a: Tensor, b: Tensor) -> Tensor:
     if a.dtype != "bool" or b.dtype != "bool":
         return Tensor("bool", ())
-    return compared(op, "==" if name_of(op) == "is_" else "!=", a, b)
+    return elementwise.compare(op, "==" if name_of(op) == "is_" else "!=", a, b)
 
 
 @rule("ScalarBool")

@@ -16,8 +16,12 @@ _LARGEST_FLOAT32 = (2 - 2**-23) * 2.0**127
 _UNARY = {
     "Abs": elementwise.ABS, "Neg": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT,
     "Floor": elementwise.FLOOR, "Ceil": elementwise.CEIL, "Round": elementwise.ROUND,
+    "Reciprocal": powers.RECIPROCAL, "BitwiseNot": powers.BITWISE["not"],
 }  # fmt: skip
-_BINARY = {"Add": elementwise.ADD, "Sub": elementwise.SUB, "Mul": elementwise.MUL, "Div": elementwise.DIV}
+_BINARY = {
+    "Add": elementwise.ADD, "Sub": elementwise.SUB, "Mul": elementwise.MUL, "Div": elementwise.DIV,
+    "BitwiseAnd": powers.BITWISE["and"], "BitwiseOr": powers.BITWISE["or"], "BitwiseXor": powers.BITWISE["xor"],
+}  # fmt: skip
 _RELATIONS = {"Equal": "==", "Less": "<", "LessOrEqual": "<=", "Greater": ">", "GreaterOrEqual": ">="}
 _KEEP_SHAPE_AND_DTYPE = (
     "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp",
@@ -95,11 +99,6 @@ def logarithm(op: Op, x: Tensor) -> Tensor:
     return powers.logarithm(op, x)
 
 
-@elementwise_rule("Reciprocal")
-def reciprocal(op: Op, x: Tensor) -> Tensor:
-    return Tensor(x.dtype, x.dims) if x.data is None else elementwise.arithmetic(op, powers.RECIPROCAL, x)
-
-
 @elementwise_rule("BitShift")
 def bit_shift(op: Op, x: Tensor, places: Tensor, *, direction: str) -> Tensor:
     return powers.shift(op, x, places, left=choice(op, "direction", direction, "LEFT", "RIGHT") == "LEFT")
@@ -122,12 +121,6 @@ def mean(op: Op, first: Tensor, *others: Tensor) -> Tensor:
     if len(others) == 1 and first.data:
         return reductions.divided(op, add_all(op, first, *others), 2)
     return elementwise.pointwise(op, first, *others)
-
-
-@elementwise_rule("BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot")
-def bitwise(op: Op, first: Tensor, *others: Tensor) -> Tensor:
-    how = powers.BITWISE[op.node.operator.name.removeprefix("Bitwise").lower()]
-    return elementwise.arithmetic(op, how, first, *others)
 
 
 @elementwise_rule("PRelu", since=7)

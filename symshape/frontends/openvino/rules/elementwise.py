@@ -14,7 +14,7 @@ from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import NARROW, is_folded, rule, with_parameters
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Node, Real, Span, Tensor, dtypes
-from symshape.shapes import elementwise, flat, movement, reals, spans
+from symshape.shapes import elementwise, flat, movement, powers, reals, spans
 from symshape.shapes.context import Context
 from symshape.shapes.creation import scalar
 from symshape.shapes.overflow import has_elements
@@ -26,9 +26,9 @@ _UNARY = {
     "Ceiling": elementwise.CEIL,
 }  # fmt: skip
 _BINARY = {
-    "Add": elementwise.ADD, "Subtract": elementwise.SUB, "Multiply": elementwise.MUL, "Power": elementwise.POW,
+    "Add": elementwise.ADD, "Subtract": elementwise.SUB, "Multiply": elementwise.MUL, "Power": powers.POW,
 }  # fmt: skip
-_RELATIONS = {"Equal": "==", "NotEqual": "==", "Less": "<", "LessEqual": "<=", "Greater": ">", "GreaterEqual": ">="}
+_RELATIONS = {"Equal": "==", "NotEqual": "!=", "Less": "<", "LessEqual": "<=", "Greater": ">", "GreaterEqual": ">="}
 _LOGIC = {
     "Xor": "xor",
     **{f"{kind}{name}": name.lower() for kind in ("Logical", "Bitwise") for name in ("And", "Or", "Xor")},
@@ -83,7 +83,7 @@ def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Te
         # A reduction's kernel makes `c - sum` into `sum - c`.
         return pointwise(op, a, b, auto_broadcast=auto_broadcast)
     result = numerics.arithmetic(op, how, a, _aligned(op, a, b, auto_broadcast))
-    return numerics.in_float32(op, result) if how is elementwise.POW else result
+    return numerics.in_float32(op, result) if how is powers.POW else result
 
 
 @elementwise_rule("Minimum", "Maximum")
@@ -134,21 +134,17 @@ def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
 
 @elementwise_rule(*_RELATIONS, identifies=True)
 def comparison(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
-    name = op.node.operator.name
+    relation = _RELATIONS[op.node.operator.name]
     if numerics.may_exceed_dtype(op, a, b):
         return elementwise.pointwise(op, a, _aligned(op, a, b, auto_broadcast), dtype="bool")
     a, b = (numerics.without_rounded(numerics.as_loaded(op, x)) for x in (a, b))
-    if (
-        name.startswith("Greater")
-        and a.dtype not in dtypes.INTEGER_RANGES
-        and b.data
-        and (few := numerics.sparse_content(a))
-    ):
-        return elementwise.compare(op, _RELATIONS[name], a._replace(content=few), _aligned(op, a, b, auto_broadcast))
-    result = elementwise.compare(op, _RELATIONS[name], a, _aligned(op, a, b, auto_broadcast))
-    if name.startswith("Greater") and a.dtype not in dtypes.INTEGER_RANGES:
-        return result._replace(content=None)  # The CPU plugin makes these true of a NaN, and the spec false.
-    return elementwise.logical_not(op, result) if name == "NotEqual" else result
+    b = _aligned(op, a, b, auto_broadcast)
+    if ">" not in relation or a.dtype in dtypes.INTEGER_RANGES:
+        return elementwise.compare(op, relation, a, b)
+    # The CPU plugin makes these true of a NaN, and the spec false.
+    if b.data and (few := numerics.sparse_content(a)):
+        return elementwise.compare(op, relation, a._replace(content=few), b)
+    return elementwise.compare(op, relation, a, b)._replace(content=None)
 
 
 @elementwise_rule(*_LOGIC, identifies=True)

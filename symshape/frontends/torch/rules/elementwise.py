@@ -53,7 +53,7 @@ _UNARY = {
 }  # fmt: skip
 _BINARY = {
     "mul": elementwise.MUL, "multiply": elementwise.MUL, "remainder": elementwise.MOD, "fmod": elementwise.FMOD,
-    "floor_divide": elementwise.FLOOR_DIV, "pow": elementwise.POW, "maximum": elementwise.MAX,
+    "floor_divide": elementwise.FLOOR_DIV, "pow": powers.POW, "maximum": elementwise.MAX,
     "minimum": elementwise.MIN, "max": elementwise.MAX, "min": elementwise.MIN,
 }  # fmt: skip
 _POWERS = {"sqrt": elementwise.SQRT, "rsqrt": powers.RECIPROCAL_ROOT, "reciprocal": powers.RECIPROCAL}
@@ -77,13 +77,12 @@ def compare(op: Op, relation: str, a: Tensor, b: Tensor, dtype: str | None) -> T
     if dtype is None or "complex" in dtype:
         return elementwise.pointwise(op, a, b, dtype="bool")
     a, b = converted(op, a, dtype), converted(op, b, dtype)
-    result = elementwise.compare(op, relation.replace("!", "="), a, b)
-    if relation == "!=":
-        return elementwise.logical_not(op, result)
+    result = elementwise.compare(op, relation, a, b)
     # torch asserts that indices are in range by comparing them, which their spans may settle.
-    for test, value in ((relation, 0), (_OPPOSITES.get(relation), 1)) if a.span and is_integral(dtype) else ():
-        if test is not None and _never(op, test, spans.span_of(a), spans.span_of(b)):
-            return result._replace(span=Span(value, value))
+    if a.span and is_integral(dtype) and relation != "!=":
+        for test, value in ((relation, 0), (_OPPOSITES.get(relation), 1)):
+            if test is not None and _never(op, test, spans.span_of(a), spans.span_of(b)):
+                return result._replace(span=Span(value, value))
     return result
 
 

@@ -12,7 +12,7 @@ from symshape.frontends.torch.rules.elementwise import RELATIONS, combine, compa
 from symshape.frontends.torch.rules.promotion import is_integral, real
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Tensor
-from symshape.shapes import casts, elementwise, views
+from symshape.shapes import casts, elementwise, powers, views
 from symshape.shapes.creation import scalar, vector
 from symshape.shapes.writes import Writes, written
 
@@ -20,7 +20,7 @@ python_rule = partial(rule, domain="operator")
 torch_rule = partial(rule, domain="torch")
 
 _ARITHMETIC = {
-    "add": elementwise.ADD, "sub": elementwise.SUB, "mul": elementwise.MUL, "pow": elementwise.POW,
+    "add": elementwise.ADD, "sub": elementwise.SUB, "mul": elementwise.MUL, "pow": powers.POW,
     "truediv": elementwise.DIV, "floordiv": elementwise.FLOOR_DIV, "mod": elementwise.MOD, "neg": elementwise.NEG,
     "abs": elementwise.ABS, "sym_max": elementwise.MAX, "sym_min": elementwise.MIN,
 }  # fmt: skip
