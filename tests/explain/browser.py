@@ -15,7 +15,6 @@ _FLAGS = (
     "--disable-back-forward-cache"
 )
 _PATIENCE = 120
-_BACK = {"expression": "history.back()"}
 _KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "Home": 36, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39}
 
 
@@ -55,7 +54,8 @@ class Browser:
 
     def leave_and_return(self):
         """Go to a blank page, and press Back."""
-        for method, params in (("Page.navigate", {"url": "about:blank"}), ("Runtime.evaluate", _BACK)):
+        back = {"entryId": self.call("Page.getNavigationHistory")["entries"][-1]["id"]}
+        for method, params in (("Page.navigate", {"url": "about:blank"}), ("Page.navigateToHistoryEntry", back)):
             self.events[:] = [event for event in self.events if event.get("method") != "Page.loadEventFired"]
             self.call(method, **params)
             self._wait_for("Page.loadEventFired")
