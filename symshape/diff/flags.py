@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from symshape.diff.joint import Joint
-from symshape.diff.ports import Ports, match_ports
+from symshape.diff.ports import match_ports
 from symshape.diff.sides import Side
 from symshape.driver import result_of
 from symshape.errors import ShapeError, SymshapeError, suggestion
@@ -31,9 +31,8 @@ def blamed_on(label: str) -> Iterator[None]:
 
 def analyse_both(old: Request, new: Request, shapes: Shapes, assume: Sequence[object]) -> tuple[Result, Result]:
     """A name means what it does in OLD, or in NEW if OLD has no such name."""
-    ports = match_ports(old.program, new.program)
     requests = {"OLD": old, "NEW": new}
-    for label, replaced in zip(requests, _shapes_for_each(old.program, new.program, ports, shapes) if shapes else ()):
+    for label, replaced in zip(requests, _shapes_for_each(old.program, new.program, shapes) if shapes else ()):
         with blamed_on(label):
             requests[label] = requests[label]._replace(program=with_input_shapes(requests[label].program, replaced))
     free = [Side(label, _inferred(label, request)) for label, request in requests.items()]
@@ -41,7 +40,7 @@ def analyse_both(old: Request, new: Request, shapes: Shapes, assume: Sequence[ob
     if not formulas:
         return free[0].result, free[1].result
     bounded = []
-    for joint in (Joint(free[0], free[1], ports), Joint(free[1], free[0], ports.reversed())):
+    for joint in (Joint(free[0], free[1]), Joint(free[1], free[0])):
         translated = (_in_names_of_base(joint, formula) for formula in formulas)
         bounded.append(joint.base.result.request._replace(assumptions=tuple(filter(None, translated))))
     old_result, new_result = _inferred("OLD", bounded[0]), free[1].result
@@ -55,14 +54,15 @@ def _inferred(label: str, request: Request) -> Result:
         return result_of(request)
 
 
-def _shapes_for_each(old: Program, new: Program, ports: Ports, shapes: Shapes) -> list[Shapes]:
+def _shapes_for_each(old: Program, new: Program, shapes: Shapes) -> list[Shapes]:
     """A dim that one model names is given the other model's name for that dim there."""
+    inputs = match_ports(old, new).inputs
     declared = [{each.name: each.type.dims or () for each in program.graph.inputs} for program in (old, new)]
-    dim_pairs = [pair for a, b in ports.inputs.pairs for pair in zip(declared[0][a], declared[1][b])]
+    dim_pairs = [pair for a, b in inputs.pairs for pair in zip(declared[0][a], declared[1][b])]
     named = [(a, b) for a, b in dim_pairs if isinstance(a, str) and isinstance(b, str)]
-    input_pairs: list[tuple[str | None, str | None]] = [*ports.inputs.pairs]
-    input_pairs += [(a, None) for a in ports.inputs.missing]
-    input_pairs += [(None, b) for b in ports.inputs.added]
+    input_pairs: list[tuple[str | None, str | None]] = [*inputs.pairs]
+    input_pairs += [(a, None) for a in inputs.missing]
+    input_pairs += [(None, b) for b in inputs.added]
     found: list[dict[str, Sequence[object] | None]] = [{}, {}]
     for name, shape in shapes.items():
         if (names := _pair_with(name, input_pairs)) is None:
@@ -85,7 +85,7 @@ def _in_names_of_base(joint: Joint, formula: Formula) -> Formula | None:
     """None if it speaks of an input, an output or a count that the base lacks."""
     base, other = joint.base, joint.other
     old, new = (base, other) if base.label == "OLD" else (other, base)
-    ports = dict([*joint.ports.inputs.reversed().pairs, *joint.ports.outputs.reversed().pairs])
+    ports = {theirs: ours for matching in joint.ports for ours, theirs in matching.pairs}
     sizes: dict[str, Dim] = {}
     anchors = []
     for anchor in formula.anchors:

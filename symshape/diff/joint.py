@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from symshape.diff.findings import Example
-from symshape.diff.ports import Ports
+from symshape.diff.ports import match_ports
 from symshape.diff.sides import Side
 from symshape.diff.twins import twins
 from symshape.expr import (
@@ -44,8 +44,9 @@ class Search(NamedTuple):
 class Joint:
     """`scope` starts as all that the base accepts, and learns the other's conditions as they are compared."""
 
-    def __init__(self, base: Side, other: Side, ports: Ports) -> None:
-        self.base, self.other, self.ports = base, other, ports
+    def __init__(self, base: Side, other: Side) -> None:
+        self.base, self.other = base, other
+        self.ports = match_ports(base.result.program, other.result.program)
         self.pool = Pool()
         self.scope = Scope(self.pool)
         self.partners: dict[Symbol, Symbol] = {}  # From the other's data symbols to the base's.
@@ -147,7 +148,7 @@ class Joint:
             self._from_inputs.add(copy)
 
     def _tie_inputs(self) -> None:
-        in_base = dict(self.ports.inputs.reversed().pairs)
+        in_base = {theirs: ours for ours, theirs in self.ports.inputs.pairs}
         for symbol in self.other.result.pool.symbols.values():
             origin = self.other.result.origins[symbol]
             if origin.input is None:

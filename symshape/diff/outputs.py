@@ -170,11 +170,10 @@ class _Comparer:
         """
         sizes = [each[0] for each in self.from_data.values()]
         alike = {size: self._are_equal(size.old, size.new, size.when) for size in sizes}
-        doubts = []
         for size in sizes:
             if not alike[size] and None in self.old.bounds(size.old):
                 message = f"{size.what} has no bound, and is {to_text(size.old)} in OLD but {to_text(size.new)} in NEW"
-                doubts.append(Finding("output_size", size.output, message))
+                self.found.add(Finding("output_size", size.output, message), is_certain=False)
         for x, y in combinations(sizes, 2):
             pairs = ((self.old, x.old, y.old), (self.new, x.new, y.new))
             if (alike[x] and alike[y]) or all(side.scope.equal(p, q) for side, p, q in pairs):
@@ -182,9 +181,7 @@ class _Comparer:
             if any(side.data_symbols(p) & side.data_symbols(q) for side, p, q in pairs):
                 shown = [f"{to_text(p)} and {to_text(q)} in {side.label}" for side, p, q in pairs]
                 message = f"{x.what} and {y.what} are {shown[0]}, but {shown[1]}; on some data they may differ"
-                doubts.append(Finding("output_sharing", y.output, message))
-        for doubt in doubts:
-            self.found.add(doubt, is_certain=False)
+                self.found.add(Finding("output_sharing", y.output, message), is_certain=False)
         for group in self.from_data.values():
             bounds = _range_text(self.old.bounds(group[0].old))
             for size in group:

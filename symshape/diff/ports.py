@@ -13,16 +13,10 @@ class Matching(NamedTuple):
     missing: list[str]  # Only the first model has these.
     added: list[str]
 
-    def reversed(self) -> Matching:
-        return Matching([(b, a) for a, b in self.pairs], self.added, self.missing)
-
 
 class Ports(NamedTuple):
     inputs: Matching
     outputs: Matching
-
-    def reversed(self) -> Ports:
-        return Ports(self.inputs.reversed(), self.outputs.reversed())
 
 
 def match_ports(old: Program, new: Program) -> Ports:
