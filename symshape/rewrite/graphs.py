@@ -42,9 +42,7 @@ def nodes_within(graphs: Iterable[ir.Graph | ir.Function]) -> Iterator[ir.Node]:
 
 def proto_nodes(*owners: onnx.GraphProto | onnx.FunctionProto) -> list[onnx.NodeProto]:
     """As `nodes_within`, for protobuf's graphs."""
-    outer = [node for owner in owners for node in owner.node]
-    inner = nested_graphs([each.g for node in outer for each in node.attribute if each.HasField("g")])
-    return outer + [node for body in inner for node in body.node]
+    return [node for graph in nested_graphs(owners) for node in graph.node]  # type: ignore[arg-type]
 
 
 def is_read(value: ir.Value) -> bool:

@@ -9,6 +9,7 @@ import onnx_ir as ir
 from symshape.expr import all_of, eq, ge, le
 from symshape.rewrite.facts import Facts
 from symshape.rewrite.graphs import Editor, is_read, operand, standard_type
+from symshape.rewrite.operands import slices_forward
 from symshape.shapes.spans import span_of
 
 # Other operators need the outputs that their schemas call optional. Without them a BatchNormalization does not train,
@@ -79,9 +80,7 @@ def _only(facts: Facts, node: ir.Node) -> ir.Value | None:
 
 def _sliced(facts: Facts, node: ir.Node) -> ir.Value | None:
     # A negative step keeps the shape too, but reverses the axis.
-    steps = () if (given := operand(node, 4)) is None else facts.integers(given, node.graph)
-    is_forward = steps is not None and facts.proves(node.graph, all_of(*[ge(step, 1) for step in steps]))
-    return node.inputs[0] if is_forward else None
+    return node.inputs[0] if slices_forward(facts, node) else None
 
 
 def _padded(facts: Facts, node: ir.Node) -> ir.Value | None:

@@ -32,21 +32,19 @@ class Spelling(NamedTuple):
 
 def use_constant_operands(editor: Editor, facts: Facts) -> None:
     for node in editor.nodes(*_RESPELLED):
-        for spelling in spellings(editor, facts, node):
-            if all(isinstance(each, int) for each in spelling.elements) and _varies(facts, node, spelling.position):
+        for spelling in list(spellings(editor, facts, node)):
+            is_constant = all(isinstance(each, int) for each in spelling.elements)
+            if is_constant and _varies(facts, node.inputs[spelling.position]):
                 assert node.graph is not None
                 spelling.apply(editor, node, editor.vector(node.graph, spelling.elements))
 
 
-def spellings(editor: Editor, facts: Facts, node: ir.Node) -> list[Spelling]:
+def spellings(editor: Editor, facts: Facts, node: ir.Node) -> Iterator[Spelling]:
     """There are none if the operands are constants already."""
     if standard_type(node) not in _RESPELLED or facts.runtime_differs(node):
-        return []
-    varies = any(_varies(facts, node, position) for position in range(1, min(len(node.inputs), 3)))
-    return list(_spellings(editor, facts, node)) if varies else []
-
-
-def _spellings(editor: Editor, facts: Facts, node: ir.Node) -> Iterator[Spelling]:
+        return
+    if not any(_varies(facts, value) for value in node.inputs[1:3]):
+        return
     before, after = facts.dims(node.inputs[0], node.graph), facts.dims(node.outputs[0])
     if before is None or after is None:
         return
@@ -62,8 +60,7 @@ def _spellings(editor: Editor, facts: Facts, node: ir.Node) -> Iterator[Spelling
             yield Spelling(1, after, allowzero=True)
 
 
-def _varies(facts: Facts, node: ir.Node, position: int) -> bool:
-    value = node.inputs[position]
+def _varies(facts: Facts, value: ir.Value | None) -> bool:
     return value is not None and not facts.is_constant(value)
 
 
@@ -80,13 +77,17 @@ def reshape_targets(facts: Facts, node: ir.Node, before: Shape, after: Shape) ->
             yield Spelling(1, (*with_zeros[:axis], -1, *with_zeros[axis + 1 :]))
 
 
+def slices_forward(facts: Facts, node: ir.Node) -> bool:
+    steps = () if (given := operand(node, 4)) is None else facts.integers(given, node.graph)
+    return steps is not None and facts.proves(node.graph, all_of(*[ge(step, 1) for step in steps]))
+
+
 def _slice_ends(facts: Facts, node: ir.Node, before: Shape) -> Iterator[Spelling]:
     graph, (starts, ends) = node.graph, (facts.integers(operand(node, at), node.graph) for at in (1, 2))
     if starts is None or ends is None or facts.tensor(node.inputs[1]).dtype != "int64" or graph is None:
         return
     axes = range(len(starts)) if operand(node, 3) is None else facts.integers(node.inputs[3], graph)
-    steps = () if operand(node, 4) is None else facts.integers(node.inputs[4], graph)
-    if axes is None or steps is None or not facts.proves(graph, all_of(*[ge(step, 1) for step in steps])):
+    if axes is None or not slices_forward(facts, node):
         return
     lengths = [before[axis] for axis in axes if isinstance(axis, int)]
 

@@ -76,8 +76,7 @@ class _Rebuilder:
 
     def _set_aside(self, node: ir.Node) -> None:
         output = node.outputs[0]
-        own = self._own_way(node)
-        self.ways[output] = own
+        self.ways[output] = self._own_way(node)
         self.ways[output] = best = self._way(output)
         if cost(best) > _LONGEST_TERM:
             self.terms.emit(best)
@@ -85,7 +84,7 @@ class _Rebuilder:
 
     def _supply(self, node: ir.Node) -> None:
         """Give the node the sizes that it reads."""
-        others = spellings(self.editor, self.facts, node)
+        others = list(spellings(self.editor, self.facts, node))
         for position, value in enumerate(node.inputs):
             if value is None or self.facts.is_constant(value):
                 continue

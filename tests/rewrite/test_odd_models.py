@@ -99,10 +99,3 @@ def test_a_function_that_takes_a_body_from_its_caller_stays():
     simplified = symshape.simplify(model)
     assert [(node.op_type, node.input) for node in simplified.graph.node] == [("f", ["x"])]
     assert [node.op_type for node in simplified.functions[0].node] == ["Constant", "If"]
-
-
-def test_a_constant_without_a_dtype_is_refused():
-    model = parsed(18, "(y) <float[1] w = {1}> { y = Add(x, w) }")
-    model.graph.initializer[0].ClearField("data_type")
-    with pytest.raises(symshape.SymshapeError, match="'w' has no dtype"):
-        symshape.simplify(model)

@@ -65,6 +65,18 @@ def assert_same(model, input_sets, before=None, **options):
     return static
 
 
+def assert_overflow(model, input_sets, is_met, **options):
+    """`is_met` says from the original's outputs whether a run keeps the bounds. Some runs must, and some must not."""
+    before, after, seen = runner(model), runner(symshape.make_static(model, **options)), set()
+    for feeds in input_sets:
+        expected, found = before(feeds), after(feeds)
+        assert found["overflow"] == (not is_met(expected))
+        if is_met(expected):
+            np.testing.assert_equal(restored(list(expected), found), expected)
+        seen.add(is_met(expected))
+    assert seen == {True, False}
+
+
 CONSUMERS = {
     "true size 1 broadcasts": "a = Slice(v, zero, two) y = Add(v, a)",
     "integer division": "a = Add(i, one) b = Sub(n, i) y = Div(a, b)",
@@ -160,14 +172,7 @@ def test_our_scatters_become_standard_ones(combiner):
 @pytest.mark.parametrize("bound", ["n <= 2", "n == 3", "n >= 2", "n <= 0", "n % 2 == 1", "n + u <= 5"])
 def test_overflow_is_true_on_just_the_runs_that_break_a_bound(bound):
     model = picking("u, a, b = Unique(v) c = Gather(u, b) d = Sub(n, a) y = Div(n, d)", gives="y, c, u")
-    before, after, seen = runner(model), runner(symshape.make_static(model, assume=[bound])), set()
-    for feeds in feeds_for():
-        expected, found = before(feeds), after(feeds)
-        is_met = eval(bound, {"n": len(expected["c"]), "u": len(expected["u"])})
-        assert found["overflow"] == (not is_met)
-        assert not is_met or list(differences(expected, restored(list(expected), found))) == []
-        seen.add(is_met)
-    assert seen == {True, False}
+    assert_overflow(model, feeds_for(), lambda y: eval(bound, {"n": len(y["c"]), "u": len(y["u"])}), assume=[bound])
 
 
 def test_a_bound_that_simplify_stored_is_tested_and_no_longer_stated():
@@ -272,12 +277,6 @@ def test_a_divisor_that_is_zero_in_one_branch_does_not_stop_the_model_from_loadi
         else_branch = b () => (q) { k = Shape(v) q = Div(two, k) }>"""
     assert_same(model := picking(nodes), feeds_for(), strict=True)
     runner(symshape.simplify(model, strict=True))
-
-
-def test_roi_align_takes_a_padded_batch_of_regions():
-    nodes = """p = Unsqueeze(x, zero) q = Unsqueeze(p, zero) a = Abs(r) b = Mul(i, s0)
-        c = RoiAlign<output_height = 2, output_width = 2>(q, a, b) y = GlobalMaxPool(c)"""
-    assert_same(picking(nodes), feeds_for(PALETTES[-1:]))
 
 
 @pytest.mark.parametrize("axis", ["one", "zero"], ids=["padded length", "padded batch"])

@@ -6,7 +6,7 @@ import pytest
 
 import symshape
 from tests import texts
-from tests.rewrite.test_static import PALETTES, assert_same, feeds_for, picking, runner
+from tests.rewrite.test_static import PALETTES, assert_overflow, assert_same, feeds_for, picking
 
 # `line` has 4 channels of length n, `image` is all of `x`, and `q` is one head of n tokens.
 PREPARED = """t = Transpose(r) line = Unsqueeze(t, zero) front = Concat<axis = 0>(zero, one)
@@ -16,6 +16,7 @@ SQUARE = "a = MatMul(r, t) "
 
 LAYERS = {
     "keypoints": (18, "g = Slice(q, zero, two, back) y = GridSample(image, g)"),
+    "regions": (18, "a = Abs(r) b = Mul(i, s0) c = RoiAlign<output_height = 2>(image, a, b) y = GlobalMaxPool(c)"),
     "a filter for each instance": (18, "a = Add(front, one) f = Unsqueeze(r, a) y = Conv(image, f, v)"),
     "average": (18, "y = AveragePool<kernel_shape = [3], pads = [1, 1]>(line)"),
     "average of pairs": (18, "y = AveragePool<kernel_shape = [2], strides = [2]>(line)"),
@@ -117,11 +118,6 @@ def test_a_loop_over_a_list_needs_no_sequence(nodes, unroll):
 
 
 def test_a_bound_on_a_joined_list_sets_overflow():
+    input_sets = [feeds for feeds in feeds_for(PALETTES[-1:] * 3) if feeds["m"].any()]
     model = picking(LISTS["each row repeated"])
-    before, after, seen = runner(model), runner(symshape.make_static(model, dims={("y", 0): (0, 7)})), set()
-    for feeds in [feeds for feeds in feeds_for(PALETTES[-1:] * 3) if feeds["m"].any()]:
-        expected, found = before(feeds)["y"], after(feeds)
-        assert found["overflow"] == (len(expected) > 7)
-        assert found["overflow"] or np.array_equal(found["y"][: found["y.shape"][0]], expected)
-        seen.add(bool(found["overflow"]))
-    assert seen == {True, False}
+    assert_overflow(model, input_sets, lambda outputs: len(outputs["y"]) <= 7, dims={("y", 0): (0, 7)})

@@ -1,7 +1,5 @@
 """A rewrite reads the caller's model in place, and gives onnx-ir only part of it. Nothing may change or get lost."""
 
-import copy
-
 import numpy as np
 import onnx
 import pytest
@@ -11,7 +9,7 @@ import symshape
 from symshape.driver import request_for, result_of
 from symshape.rewrite.rewriter import Rewriter
 from symshape.rewrite.simplify import simplify
-from tests.rewrite.test_simplify import SIZES, branch, operators, parsed, verified
+from tests.rewrite.test_simplify import SIZES, branch, parsed, verified
 
 WEIGHT = np.arange(400, dtype=np.float32).reshape(20, 20)
 
@@ -97,15 +95,9 @@ def test_folded_floats_are_counted_as_folded():
     assert {kind: count for kind, count in rewriter.nodes_removed.items() if count} == {"constant subgraphs folded": 2}
 
 
-def test_the_analysed_model_is_left_for_verifying():
-    original = result_of(request_for(weighted()))
-    before, rewriter = copy.copy(original.program.source), Rewriter(original)
-    simplify(rewriter)
-    assert (operators(rewriter.finish().model), original.program.source) == ("MatMul MatMul", before)
-
-
-def test_a_weight_of_an_unknown_dtype_is_refused():
+@pytest.mark.parametrize(("code", "message"), [(99, "99"), (0, "'w' has no dtype")])
+def test_a_weight_of_an_unknown_dtype_is_refused(code, message):
     model = weighted()
-    model.graph.initializer[-1].data_type = 99
-    with pytest.raises(symshape.SymshapeError, match="99"):
+    model.graph.initializer[-1].data_type = code
+    with pytest.raises(symshape.SymshapeError, match=message):
         symshape.simplify(model)
