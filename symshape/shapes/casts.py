@@ -24,6 +24,15 @@ def cast(op: Context, x: Tensor, dtype: str | None) -> Tensor:
     return Tensor(dtype, x.dims, data, span, content or (x.content and sparsity.of_cast(op, x, dtype, span)))
 
 
+def cast_like(op: Context, x: Tensor, like: Tensor, /) -> Tensor:
+    return cast(op, x, like.dtype)
+
+
+def widened(op: Context, x: Tensor, dtype: str | None = None) -> Tensor:
+    """`x` in the dtype that it is summed in: int64 for any integer, unless another is asked for."""
+    return cast(op, x, dtype or ("int64" if x.dtype in dtypes.INTEGER_RANGES else x.dtype))
+
+
 def with_estimates_truncated(op: Context, x: Tensor) -> Tensor:
     """`x`, on its way to an integer dtype: each float that is only estimated gives way to a symbol."""
     if x.data is None or not any(map(estimates.is_estimate, x.data)):

@@ -19,11 +19,11 @@ def vector(elements: tuple[Element, ...], dtype: str | None = "int64") -> Tensor
     return Tensor(dtype, (len(elements),), elements if len(elements) <= MOST_ELEMENTS else None)
 
 
-def shape_of(op: Context, x: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
+def shape_of(op: Context, x: Tensor, *, start: int = 0, end: int | None = None) -> Tensor:
     if x.dims is None:
-        most = stop - start if stop is not None and 0 <= start <= stop else -start if start < 0 else None
+        most = end - start if end is not None and 0 <= start <= end else -start if start < 0 else None
         return Tensor("int64", (op.unknown_size("the rank of its operand is not known", 0, most),), None, Span(0, None))
-    return vector(x.dims[start:stop])
+    return vector(x.dims[start:end])
 
 
 def full(op: Context, shape: Shape, value: Tensor) -> Tensor:

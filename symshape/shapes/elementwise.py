@@ -32,6 +32,14 @@ class Arithmetic(NamedTuple):
     symbol: str = ""  # "+", "-", "*" or "abs", through which a tensor's content is followed.
 
 
+def predicate(op: Context, x: Tensor, /) -> Tensor:
+    return Tensor("bool", x.dims)
+
+
+def sigmoid(op: Context, x: Tensor, /) -> Tensor:
+    return Tensor(x.dtype, x.dims, None, None if "complex" in str(x.dtype) else Span(0, 1))
+
+
 def pointwise(op: Context, *operands: Tensor, dtype: str | None = None) -> Tensor:
     """The broadcast shape with nothing known of the elements. The dtype defaults to the operands'."""
     shapes = []
@@ -164,7 +172,7 @@ def logical_not(op: Context, x: Tensor) -> Tensor:
     return Tensor("bool", x.dims, data, None, mask and masks.negated(mask))
 
 
-def where(op: Context, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+def where(op: Context, condition: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
     result = pointwise(op, a, b, condition)._replace(dtype=a.dtype or b.dtype)
     rows = _rows((condition, a, b), result)
     data = None if rows is None else tuple([_choose(op, *row) for row in rows])

@@ -197,7 +197,5 @@ def _scattered(
         return result if writes is None else written(op, x, updates, result, writes, adds=combiner is elementwise.ADD)
     data = list(x.data)
     for place, update in zip(places, updates.data):
-        data[place] = (
-            update if combiner is None else elementwise.one_element(op, combiner, x.dtype, data[place], update)
-        )
+        data[place] = elementwise.one_element(op, combiner, x.dtype, data[place], update) if combiner else update
     return Tensor(x.dtype, x.dims, tuple(data), span if None in data else None)

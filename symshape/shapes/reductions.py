@@ -37,12 +37,10 @@ def reduce(op: Context, x: Tensor, axes: Iterable[Dim], keepdims: bool, how: str
     counts_mask = how == "sum" and masks.zeros_and_ones(x) is not None
     if isinstance(known, masks.KnownSum) and x.data and product(shape) == 1 and (whole := _of_bins(op, x, known, how)):
         return Tensor(x.dtype, shape, *whole)
-    if x.data is not None and x.dtype in dtypes.INTEGER_RANGES and flat.small(shape) is not None and not counts_mask:
-        data = tuple([_fold(op, how, group, x.dtype) for group in flat.groups(x.data, flat.sizes_of(x), folded)])
-        if None not in data:
-            return Tensor(x.dtype, shape, data)
-    elif x.data and not counts_mask and x.dtype not in dtypes.INTEGER_RANGES and x.dtype != "bool":
-        data = tuple([_fold_floats(op, how, group, x) for group in flat.groups(x.data, flat.sizes_of(x), folded)])
+    is_integer = x.dtype in dtypes.INTEGER_RANGES
+    if x.data is not None and (x.data or is_integer) and flat.small(shape) is not None and not counts_mask:
+        fold = _fold if is_integer else _fold_floats
+        data = tuple([fold(op, how, group, x.dtype) for group in flat.groups(x.data, flat.sizes_of(x), folded)])
         if None not in data and not any(isinstance(e, Real) and e.may_be_nan for e in data):
             return Tensor(x.dtype, shape, data)
     count = op.simplify(product([x.shape[axis] for axis in folded]))
@@ -118,36 +116,30 @@ def arg_extremum(op: Context, x: Tensor, axis: int, keepdims: bool, order: int =
     return Tensor("int64", shape, data, Span(0, x.shape[axis] - 1))
 
 
-def cumulative_sum(op: Context, x: Tensor, axis: Dim, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
-    if x.dims is None or not isinstance(axis, int) or not spans.is_informative(x):
-        return Tensor(x.dtype, x.dims)
-    length = x.shape[op.axis(axis, x.rank)]
-    if (data := _running(op, x, op.axis(axis, x.rank), "sum", exclusive, reverse)) is not None:
-        return Tensor(x.dtype, x.dims, data)
-    terms = Span(0, length - 1) if exclusive else Span(1, length)
-    span, known = _sums_of(op, x, terms), masks.known(x)
-    if span and None not in span[:2] and not reverse and (fill := sparsity.fill_of(x)) in (1, -1):
-        steps = tuple([int(fill) * (at == op.axis(axis, x.rank)) for at in range(x.rank)])
-        return Tensor(x.dtype, x.dims, None, span, masks.Positions(0 if exclusive else int(fill), steps, x.shape))
-    return Tensor(
-        x.dtype, x.dims, None, _at_most(op, span, known.total, x.dtype) if isinstance(known, masks.KnownSum) else span
-    )
+def cumulative(
+    op: Context, x: Tensor, axis: Dim, how: str = "sum", *, exclusive: bool = False, reverse: bool = False
+) -> Tensor:
+    """`how` is "sum" or "prod". A tensor's strides are computed with the latter."""
 
-
-def cumulative_product(op: Context, x: Tensor, axis: Dim, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
-    """A tensor's strides are computed in this way."""
-    if not x.data or not isinstance(axis, int):
-        return Tensor(x.dtype, x.dims)
-    return Tensor(x.dtype, x.dims, _running(op, x, op.axis(axis, x.rank), "prod", exclusive, reverse))
-
-
-def _running(op: Context, x: Tensor, axis: int, how: str, exclusive: bool, reverse: bool) -> flat.Data | None:
     def scan(line: list[Dim]) -> list[Element]:
         line = line[::-1] if reverse else line
         results = [fit_integer(op, _ON_SIZES[how](line[: at + (not exclusive)]), x.dtype) for at in range(len(line))]
         return list(results[::-1] if reverse else results)
 
-    return flat.along(x, axis, flat.sizes_of(x)[axis], scan) if x.data and x.dtype in dtypes.INTEGER_RANGES else None
+    if x.dims is None or not isinstance(axis, int) or not spans.is_informative(x):
+        return Tensor(x.dtype, x.dims)
+    axis = op.axis(axis, x.rank)
+    data = flat.along(x, axis, flat.sizes_of(x)[axis], scan) if x.dtype in dtypes.INTEGER_RANGES else None
+    if data is not None or how == "prod":
+        return Tensor(x.dtype, x.dims, data)
+    terms = Span(0, x.shape[axis] - 1) if exclusive else Span(1, x.shape[axis])
+    span, known = _sums_of(op, x, terms), masks.known(x)
+    if span and None not in span[:2] and not reverse and (fill := sparsity.fill_of(x)) in (1, -1):
+        steps = tuple([int(fill) * (at == axis) for at in range(x.rank)])
+        return Tensor(x.dtype, x.dims, None, span, masks.Positions(0 if exclusive else int(fill), steps, x.shape))
+    if isinstance(known, masks.KnownSum):
+        span = _at_most(op, span, known.total, x.dtype)
+    return Tensor(x.dtype, x.dims, None, span)
 
 
 def top_k(op: Context, x: Tensor, k: Dim, axis: int, order: int = 0) -> tuple[Tensor, Tensor]:
@@ -178,11 +170,11 @@ def _fold(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element
     return result if how in ("max", "min") else fit_through_float(op, result, dtype, sizes)
 
 
-def _fold_floats(op: Context, how: str, group: flat.Data, x: Tensor) -> Element:
+def _fold_floats(op: Context, how: str, group: flat.Data, dtype: str | None) -> Element:
     """Runtimes add and multiply in any order, which matters for more than two elements."""
     if len(group) > 2 and how in ("sum", "prod"):
-        return reals.folded(op, _ON_SIZES[how], group, x.dtype)
-    first, *others = [Tensor(x.dtype, (), (element,)) for element in group]
+        return reals.folded(op, _ON_SIZES[how], group, dtype)
+    first, *others = [Tensor(dtype, (), (element,)) for element in group]
     result = elementwise.arithmetic(op, _ON_FLOATS[how], first, *others) if others else first
     return result.data[0] if result.data else None
 

@@ -45,12 +45,22 @@ def nonzero(op: Context, x: Tensor, dtype: str = "int64") -> Tensor:
     return Tensor(dtype, shape, None, span, coordinates(x.shape, 0))
 
 
+def nonzero_by_element(op: Context, x: Tensor, /) -> Tensor:
+    """`[n, rank]`, the transpose of ONNX's."""
+    return movement.transpose(op, nonzero(op, x), (1, 0))
+
+
+def nonzero_by_axis(op: Context, x: Tensor, /) -> list[Tensor]:
+    count, shape = count_nonzero(op, x), x.shape or (1,)
+    return [Tensor("int64", (count,), None, Span(0, dim - 1, repeats=1 if len(shape) == 1 else None)) for dim in shape]
+
+
 def coordinates(shape: Shape, axis: int) -> masks.Columns | None:
     """The content of a tensor that has, along `axis`, a coordinate for each dim of `shape`."""
     return masks.Columns(tuple([Span(0, dim - 1) for dim in shape]), axis) if len(shape) > 1 else None
 
 
-def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Tensor:
+def compress(op: Context, x: Tensor, condition: Tensor, *, axis: int | None = None) -> Tensor:
     """The slices that a condition picks. It may be shorter than the axis, or longer: what lies beyond is ignored."""
     shape, axis = ((x.size,), 0) if axis is None else (x.shape, op.axis(axis, x.rank))
     picks = plain_elements(op, condition)
@@ -71,7 +81,7 @@ def compress(op: Context, x: Tensor, condition: Tensor, axis: int | None) -> Ten
     return columns.taken(x, result, axis) if shape == x.dims else result
 
 
-def masked(op: Context, x: Tensor, mask: Tensor) -> Tensor:
+def masked(op: Context, x: Tensor, mask: Tensor, /) -> Tensor:
     """The elements that a mask picks. Both operands broadcast, so there may be more than `x` has."""
     shape = broadcast(op, x.shape, mask.shape)
     count = count_nonzero(op, mask if mask.shape == shape else movement.stretch(op, mask, shape))

@@ -8,6 +8,7 @@ EVERYWHERE = {"layout", "device", "pin_memory", "memory_format", "non_blocking",
 
 # By module and function.
 BY_RULE = {
+    "casts.cast_like": "copy",
     "creation.dropout_gradient": "scale",
     "creation.like": "low high",
     "creation.native_dropout": "p train",
@@ -16,13 +17,12 @@ BY_RULE = {
     "creation.sized": "stride physical_layout periodic alpha beta",
     "creation.spaced": "base",
     "elementwise.is_close": "rtol atol equal_nan",
+    "elementwise.predicate": "assume_unique invert test_element test_elements",
     "elementwise.promoting": "value",
     "elementwise.same_type": "alpha approximate beta decimals input_scale lambd nan negative_slope neginf posinf"
     " quant_max quant_min scale threshold value zero_point",
-    "elementwise.test_each": "assume_unique invert test_element test_elements",
     "elementwise.to": "copy",
     "elementwise.to_float": "eps p",
-    "elementwise.type_as": "copy",
     "indexing.bucketize": "right",
     "indexing.embedding": "padding_idx scale_grad_by_freq sparse",
     "indexing.embedding_bag": "padding_idx per_sample_weights scale_grad_by_freq sparse",

@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 from symshape.engine import Op
 from symshape.frontends.mindir.rules.table import DType, Inert, Tensors, name_of, rule
-from symshape.ir import NotKnown, Span, Tensor, dtypes
+from symshape.ir import NotKnown, Tensor, dtypes
 from symshape.shapes import casts, elementwise
 from symshape.shapes.creation import scalar
 from symshape.shapes.elementwise import Arithmetic
@@ -22,7 +22,7 @@ _KEEP_TYPE = (
 _OF_FLOATS = (
     "Exp", "Exp2", "Expm1", "Log", "Log1p", "Log2", "Log10", "Erf", "Erfc", "Erfinv", "Sinc", "Sin", "Cos", "Tan",
     "Asin", "ACos", "Atan", "Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh", "AcosExt", "AsinExt", "AtanExt",
-    "AcoshExt", "AsinhExt", "Rsqrt", "Sqrt", "Sigmoid",
+    "AcoshExt", "AsinhExt", "Rsqrt", "Sqrt", "Sigmoid", "Reciprocal",
 )  # fmt: skip
 _UNARY = {
     "Neg": elementwise.NEG, "Sign": elementwise.SIGN, "Floor": elementwise.FLOOR, "Ceil": elementwise.CEIL,
@@ -101,6 +101,10 @@ def as_float(op: Op, x: Tensor) -> Tensor:
     return casts.cast(op, x, "float32") if x.dtype in dtypes.INTEGER_RANGES else x
 
 
+elementwise_rule("IsNan", "IsInf", "IsFinite", "IsNegInf")(elementwise.predicate)
+elementwise_rule("LogicalNot", "BoolNot", identifies=True)(elementwise.logical_not)
+
+
 @elementwise_rule(*_KEEP_TYPE)
 def same_type(op: Op, x: Tensor, *rest: Inert) -> Tensor:
     return Tensor(x.dtype, x.dims)
@@ -109,16 +113,9 @@ def same_type(op: Op, x: Tensor, *rest: Inert) -> Tensor:
 @elementwise_rule(*_OF_FLOATS)
 def of_floats(op: Op, x: Tensor) -> Tensor:
     if x.dtype in dtypes.INTEGER_RANGES:
-        is_known = name_of(op) in ("Sqrt", "Rsqrt", "Log", "Sin", "Tanh", "Sigmoid")
+        is_known = name_of(op) in ("Sqrt", "Rsqrt", "Log", "Sin", "Tanh", "Sigmoid", "Reciprocal")
         return Tensor("float32" if is_known else None, x.dims)
-    return Tensor(
-        x.dtype, x.dims, None, Span(0, 1) if name_of(op) == "Sigmoid" and x.dtype not in _REAL_PARTS else None
-    )
-
-
-@elementwise_rule("Reciprocal")
-def reciprocal(op: Op, x: Tensor) -> Tensor:
-    return Tensor(as_float(op, x).dtype, x.dims)
+    return elementwise.sigmoid(op, x) if name_of(op) == "Sigmoid" else Tensor(x.dtype, x.dims)
 
 
 @elementwise_rule(*_UNARY)
@@ -136,11 +133,6 @@ def relu(op: Op, x: Tensor) -> Tensor:
     if x.dtype in dtypes.INTEGER_RANGES:
         return combined(op, elementwise.MAX, x, scalar(0, x.dtype))
     return Tensor(x.dtype, x.dims)
-
-
-@elementwise_rule("IsNan", "IsInf", "IsFinite", "IsNegInf")
-def float_test(op: Op, x: Tensor) -> Tensor:
-    return Tensor("bool", x.dims)
 
 
 @elementwise_rule("Real", "Imag", "Angle")
@@ -231,11 +223,6 @@ def bitwise(op: Op, a: Tensor, b: Tensor) -> Tensor:
     if a.dtype == b.dtype == "bool":
         return elementwise.logic(op, name_of(op).removeprefix("Bitwise").removesuffix("Tensor").lower(), a, b)
     return combined(op, None, *promoted(op, a, b))
-
-
-@elementwise_rule("LogicalNot", "BoolNot", identifies=True)
-def logical_not(op: Op, x: Tensor) -> Tensor:
-    return elementwise.logical_not(op, x)
 
 
 @elementwise_rule("Select", "SelectV2")

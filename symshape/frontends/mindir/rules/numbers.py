@@ -22,6 +22,9 @@ _ARITHMETIC = {
 _RELATIONS = {"ScalarEq": "==", "ScalarLt": "<", "ScalarLe": "<=", "ScalarGt": ">", "ScalarGe": ">="}
 
 
+rule("Shape", "TensorShape", "DynamicShape")(creation.shape_of)
+
+
 @rule(*_ARITHMETIC)
 def arithmetic(op: Op, a: Tensor, b: Tensor) -> Tensor:
     a, b = promoted(op, short(a), short(b))
@@ -65,11 +68,6 @@ def to_scalar(op: Op, x: Tensor) -> Tensor:
     if x.dims is not None:
         op.require_equal(x.size, 1, "only a tensor of one element is a number")
     return views.view(x, ())
-
-
-@rule("Shape", "TensorShape", "DynamicShape")
-def shape(op: Op, x: Tensor) -> Tensor:
-    return creation.shape_of(op, x)
 
 
 @rule("Size")

@@ -23,14 +23,6 @@ def _reduced(op: Op, x: Tensor, axes: Ints | None, keep: bool, how: str = "") ->
     return found if is_defined else plain
 
 
-def _widened(op: Op, x: Tensor, dtype: str | None) -> Tensor:
-    return casts.cast(op, x, dtype or ("int64" if x.dtype in dtypes.INTEGER_RANGES else x.dtype))
-
-
-def _positions(found: Tensor, dtype: str) -> Tensor:
-    return Tensor(dtype, found.dims, None, found.span if dtype == "int64" else None)
-
-
 @rule(*_FOLDS)
 def fold(op: Op, x: Tensor, axes: Ints | None = None, keep: bool = False) -> Tensor:
     return _reduced(op, x, axes, keep, _FOLDS[name_of(op)] if x.dtype != "bool" else "")
@@ -45,12 +37,13 @@ def reduce_sum(op: Op, x: Tensor, axes: Ints | None, keep: bool, skip: bool = Fa
 @rule("SumExt", "ProdExt", identifies=True)
 def widening_fold(op: Op, x: Tensor, axes: Ints | None, keep: bool, dtype: DType | None) -> Tensor:
     how = "" if dtype == "bool" else name_of(op).removesuffix("Ext").lower()
-    return _reduced(op, _widened(op, x, dtype), axes, keep, how)
+    return _reduced(op, casts.widened(op, x, dtype), axes, keep, how)
 
 
 @rule("MeanExt", "LogSumExp")
 def mean(op: Op, x: Tensor, axes: Ints | None, keep: bool, dtype: DType | None = None) -> Tensor:
-    return _reduced(op, Tensor(dtype or _float_type(x), x.dims), axes, keep)
+    is_float = x.dtype not in dtypes.INTEGER_RANGES and "complex" not in str(x.dtype)
+    return _reduced(op, Tensor(dtype or (x.dtype if is_float else None), x.dims), axes, keep)
 
 
 @rule("ReduceAll", "ReduceAny")
@@ -92,7 +85,8 @@ def position(op: Op, x: Tensor, axis: int | None, keep: bool) -> Tensor:
 
 @rule("Argmax", "Argmin")
 def position_as(op: Op, x: Tensor, axis: int, dtype: DType) -> Tensor:
-    return _positions(position(op, x, axis, False), dtype)
+    found = position(op, x, axis, False)
+    return Tensor(dtype, found.dims, None, found.span if dtype == "int64" else None)
 
 
 @rule("MaxDim", "MinDim", "ArgMaxWithValue", "ArgMinWithValue")
@@ -110,7 +104,7 @@ def median(op: Op, x: Tensor, *, global_median: int = False, axis: int = 0, keep
 
 @rule("CumSum")
 def cumulative_sum(op: Op, x: Tensor, axis: Dim, exclusive: bool, reverse: bool) -> Tensor:
-    return reductions.cumulative_sum(op, x, axis, exclusive=exclusive, reverse=reverse)
+    return reductions.cumulative(op, x, axis, exclusive=exclusive, reverse=reverse)
 
 
 @rule("CumsumExt")
@@ -167,7 +161,3 @@ def search_sorted(op: Op, boundaries: Inert, x: Tensor, sorter: Inert, dtype: DT
 @rule("Bucketize")
 def bucketize(op: Op, x: Tensor) -> Tensor:
     return Tensor("int32", x.dims)
-
-
-def _float_type(x: Tensor) -> str | None:
-    return None if x.dtype in dtypes.INTEGER_RANGES or "complex" in str(x.dtype) else x.dtype

@@ -6,26 +6,14 @@ from symshape.engine import Op
 from symshape.expr import Dim, ge, maximum, minimum
 from symshape.frontends.mindir.rules.table import Inert, name_of, rule
 from symshape.ir import Span, Tensor
-from symshape.shapes import counts, movement, selection, views
+from symshape.shapes import selection, views
 
 _IF_EMPTY = "MindSpore's result for an empty input is not to be relied on"
 
 
-@rule("NonZero", identifies=True)
-def nonzero(op: Op, x: Tensor) -> Tensor:
-    """`[n, rank]`, the transpose of ONNX's."""
-    return movement.transpose(op, selection.nonzero(op, x), (1, 0))
-
-
-@rule("NonZeroExt", identifies=True)
-def nonzero_by_axis(op: Op, x: Tensor) -> list[Tensor]:
-    count = counts.count_nonzero(op, x)
-    return [Tensor("int64", (count,), None, Span(0, dim - 1)) for dim in x.shape or (1,)]
-
-
-@rule("MaskedSelect", identifies=True)
-def masked_select(op: Op, x: Tensor, mask: Tensor) -> Tensor:
-    return selection.masked(op, x, mask)
+rule("NonZero", identifies=True)(selection.nonzero_by_element)
+rule("NonZeroExt", identifies=True)(selection.nonzero_by_axis)
+rule("MaskedSelect", identifies=True)(selection.masked)
 
 
 @rule("Unique", identifies=True)

@@ -9,6 +9,8 @@ from symshape.ir import Constant, Tensor
 from symshape.ir.values import MOST_FLOAT_ELEMENTS
 from symshape.shapes import creation
 
+rule("Shape")(creation.shape_of)
+
 
 @rule("Constant")
 def constant(
@@ -37,11 +39,6 @@ def constant(
     if value_string is None and value_strings is None:
         op.fail("it has no value")
     return Tensor("string", () if value_strings is None else (len(value_strings),))
-
-
-@rule("Shape")
-def shape(op: Op, x: Tensor, *, start: int = 0, end: int | None = None) -> Tensor:
-    return creation.shape_of(op, x, start, end)
 
 
 @rule("Size")

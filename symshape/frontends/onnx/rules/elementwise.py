@@ -6,7 +6,7 @@ from functools import partial, reduce
 
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import choice, dtype_of, rule
-from symshape.ir import Span, Tensor, Value
+from symshape.ir import Tensor, Value
 from symshape.shapes import casts, elementwise, powers, reals, reductions, spans
 from symshape.shapes.creation import scalar
 
@@ -28,6 +28,14 @@ _KEEP_SHAPE_AND_DTYPE = (
     "Expm1", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log1p", "Mish", "Selu", "Shrink", "Sin", "Sinh",
     "Softplus", "Softsign", "Swish", "Tan", "Tanh", "ThresholdedRelu",
 )  # fmt: skip
+
+
+elementwise_rule("IsNaN", "IsInf", "RegexFullMatch")(elementwise.predicate)
+elementwise_rule("Sigmoid")(elementwise.sigmoid)
+elementwise_rule("Not", identifies=True)(elementwise.logical_not)
+elementwise_rule("Where")(elementwise.where)
+elementwise_rule("Pow", since=7)(powers.power)
+rule("CastLike", identifies=True, elementwise_in_first=True)(casts.cast_like)
 
 
 @elementwise_rule(*_KEEP_SHAPE_AND_DTYPE)
@@ -55,24 +63,9 @@ def logic(op: Op, a: Tensor, b: Tensor) -> Tensor:
     return elementwise.logic(op, op.node.operator.name.lower(), a, b)
 
 
-@elementwise_rule("Not", identifies=True)
-def logical_not(op: Op, x: Tensor) -> Tensor:
-    return elementwise.logical_not(op, x)
-
-
 @elementwise_rule("Identity", view=True)
 def identity(op: Op, x: Value) -> Value:
     return x
-
-
-@elementwise_rule("IsNaN", "IsInf", "RegexFullMatch")
-def predicate(op: Op, x: Tensor) -> Tensor:
-    return Tensor("bool", x.dims)
-
-
-@elementwise_rule("Sigmoid")
-def sigmoid(op: Op, x: Tensor) -> Tensor:
-    return Tensor(x.dtype, x.dims, None, Span(0, 1))
 
 
 @elementwise_rule("Relu")
@@ -85,13 +78,6 @@ def relu(op: Op, x: Tensor) -> Tensor:
 @elementwise_rule("Mod")
 def mod(op: Op, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
     return elementwise.arithmetic(op, elementwise.FMOD if fmod else elementwise.MOD, a, b)
-
-
-@elementwise_rule("Pow", since=7)
-def power(op: Op, base: Tensor, exponent: Tensor) -> Tensor:
-    if exponent.data is None or not spans.is_informative(base):
-        return Tensor(base.dtype, elementwise.pointwise(op, base, exponent).dims)
-    return powers.power(op, base, exponent)
 
 
 @elementwise_rule("Log")
@@ -111,9 +97,8 @@ def add_all(op: Op, first: Tensor, *others: Tensor) -> Tensor:
 
 @elementwise_rule("Min", "Max")
 def extremum(op: Op, first: Tensor, *others: Tensor) -> Tensor:
-    return elementwise.arithmetic(
-        op, elementwise.MIN if op.node.operator.name == "Min" else elementwise.MAX, first, *others
-    )
+    how = elementwise.MIN if op.node.operator.name == "Min" else elementwise.MAX
+    return elementwise.arithmetic(op, how, first, *others)
 
 
 @elementwise_rule("Mean")
@@ -127,11 +112,6 @@ def mean(op: Op, first: Tensor, *others: Tensor) -> Tensor:
 def prelu(op: Op, x: Tensor, slope: Tensor) -> Tensor:
     # The spec broadcasts the slope one way only; onnxruntime broadcasts both.
     return elementwise.pointwise(op, x, slope)
-
-
-@elementwise_rule("Where")
-def where(op: Op, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
-    return elementwise.where(op, condition, a, b)
 
 
 @elementwise_rule("Clip")
@@ -151,11 +131,6 @@ def clip(op: Op, x: Tensor, low: Tensor | None = None, high: Tensor | None = Non
 @elementwise_rule("Cast", since=6, identifies=True, carries="first")
 def cast(op: Op, x: Tensor, *, to: int) -> Tensor:
     return casts.cast(op, x, dtype_of(op, to))
-
-
-@rule("CastLike", identifies=True, elementwise_in_first=True)
-def cast_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
-    return casts.cast(op, x, like.dtype)
 
 
 @elementwise_rule("BitCast")

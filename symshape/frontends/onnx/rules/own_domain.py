@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 
 from symshape.engine import Op
-from symshape.frontends.onnx.rules.creation import shape
 from symshape.frontends.onnx.rules.table import RULES, choice
 from symshape.ir import Lookup, Tensor
 from symshape.shapes import creation, elementwise, indexing, selection, views
@@ -18,7 +17,7 @@ _COMBINERS = {
     "Min": elementwise.MIN, "Max": elementwise.MAX,
 }  # fmt: skip
 
-rule("Shape")(shape)
+rule("Shape")(creation.shape_of)
 
 
 @rule("NonZero", identifies=True)

@@ -45,8 +45,8 @@ def arg_extremum(op: Op, x: Tensor, *, axis: int = 0, keepdims: int = 1, select_
 def cumulative(op: Op, x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
     if axis.data is None:
         return Tensor(x.dtype, x.dims)
-    scan = reductions.cumulative_sum if op.node.operator.name == "CumSum" else reductions.cumulative_product
-    return scan(op, x, op.scalar(axis), exclusive=bool(exclusive), reverse=bool(reverse))
+    how = "sum" if op.node.operator.name == "CumSum" else "prod"
+    return reductions.cumulative(op, x, op.scalar(axis), how, exclusive=bool(exclusive), reverse=bool(reverse))
 
 
 @rule("TopK")

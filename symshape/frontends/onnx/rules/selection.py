@@ -7,6 +7,8 @@ from symshape.frontends.onnx.rules.table import rule
 from symshape.ir import Span, Tensor
 from symshape.shapes import selection
 
+rule("Compress", identifies=True)(selection.compress)
+
 
 @rule("NonZero", identifies=True)
 def nonzero(op: Op, x: Tensor) -> Tensor:
@@ -14,11 +16,6 @@ def nonzero(op: Op, x: Tensor) -> Tensor:
     if x.dims == () and op.follows_runtime("NonZero of a scalar has no rows by the spec, but one in onnxruntime"):
         return Tensor("int64", (1, found.shape[1]))
     return found
-
-
-@rule("Compress", identifies=True)
-def compress(op: Op, x: Tensor, condition: Tensor, *, axis: int | None = None) -> Tensor:
-    return selection.compress(op, x, condition, axis)
 
 
 @rule("Unique", identifies=True)

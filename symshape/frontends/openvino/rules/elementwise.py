@@ -13,9 +13,8 @@ from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import NARROW, is_folded, rule, with_parameters
 from symshape.frontends.openvino.tensors import dtype_named
-from symshape.ir import Node, Real, Span, Tensor, dtypes
+from symshape.ir import Node, Real, Tensor, dtypes
 from symshape.shapes import elementwise, flat, movement, powers, reals, spans
-from symshape.shapes.context import Context
 from symshape.shapes.creation import scalar
 from symshape.shapes.overflow import has_elements
 
@@ -27,6 +26,7 @@ _UNARY = {
 }  # fmt: skip
 _BINARY = {
     "Add": elementwise.ADD, "Subtract": elementwise.SUB, "Multiply": elementwise.MUL, "Power": powers.POW,
+    "Minimum": elementwise.MIN, "Maximum": elementwise.MAX, "Mod": elementwise.FMOD, "FloorMod": elementwise.MOD,
 }  # fmt: skip
 _RELATIONS = {"Equal": "==", "NotEqual": "!=", "Less": "<", "LessEqual": "<=", "Greater": ">", "GreaterEqual": ">="}
 _LOGIC = {
@@ -38,6 +38,10 @@ _KEEP_SHAPE_AND_DTYPE = (
     "Gelu", "HSigmoid", "HSwish", "HardSigmoid", "Log", "Mish", "Selu", "Sin", "Sinh", "SoftPlus",
     "SoftSign", "Swish", "Tan", "Tanh",
 )  # fmt: skip
+
+
+elementwise_rule("IsFinite", "IsInf", "IsNaN")(elementwise.predicate)
+elementwise_rule("Sigmoid")(elementwise.sigmoid)
 
 
 @elementwise_rule(*_KEEP_SHAPE_AND_DTYPE)
@@ -82,20 +86,10 @@ def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Te
     if how is elementwise.SUB and "uint" in (a.dtype or "") and 1 in numerics.fused_operands(op, a, b):
         # A reduction's kernel makes `c - sum` into `sum - c`.
         return pointwise(op, a, b, auto_broadcast=auto_broadcast)
-    result = numerics.arithmetic(op, how, a, _aligned(op, a, b, auto_broadcast))
+    is_remainder = how in (elementwise.MOD, elementwise.FMOD)
+    compute = numerics.extremum if how.picks else numerics.quotient if is_remainder else numerics.arithmetic
+    result = compute(op, how, a, _aligned(op, a, b, auto_broadcast))
     return numerics.in_float32(op, result) if how is powers.POW else result
-
-
-@elementwise_rule("Minimum", "Maximum")
-def extremum(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
-    how = elementwise.MIN if op.node.operator.name == "Minimum" else elementwise.MAX
-    return numerics.extremum(op, how, a, _aligned(op, a, b, auto_broadcast))
-
-
-@elementwise_rule("Mod", "FloorMod")
-def remainder(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
-    how = elementwise.FMOD if op.node.operator.name == "Mod" else elementwise.MOD
-    return numerics.quotient(op, how, a, _aligned(op, a, b, auto_broadcast))
 
 
 @elementwise_rule("Divide")
@@ -105,9 +99,9 @@ def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pyt
     if a.dtype in NARROW or 1 in fused:
         return pointwise(op, a, b, auto_broadcast=auto_broadcast)
     if fused and a.dtype in dtypes.INTEGER_RANGES:
-        how = how._replace(integers=partial(_rounded_quotient, op), span=None)
+        how = how._replace(integers=_rounded_quotient, span=None)
     elif m_pythondiv and a.dtype in dtypes.INTEGER_RANGES:
-        how = how._replace(integers=partial(_python_quotient, op))
+        how = how._replace(integers=_python_quotient)
     return numerics.quotient(op, how, a, _aligned(op, a, b, auto_broadcast))
 
 
@@ -158,16 +152,6 @@ def logic(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Ten
 @elementwise_rule("LogicalNot", "BitwiseNot", identifies=True)
 def logical_not(op: Op, x: Tensor) -> Tensor:
     return elementwise.logical_not(op, x) if x.dtype == "bool" else Tensor(x.dtype, x.dims)
-
-
-@elementwise_rule("IsFinite", "IsInf", "IsNaN")
-def float_test(op: Op, x: Tensor) -> Tensor:
-    return Tensor("bool", x.dims)
-
-
-@elementwise_rule("Sigmoid")
-def sigmoid(op: Op, x: Tensor) -> Tensor:
-    return Tensor(x.dtype, x.dims, None, Span(0, 1))
 
 
 @elementwise_rule("ReLU", "Relu")
@@ -255,13 +239,13 @@ def _as_element(number: float, whole: int, dtype: str | None) -> int | float | N
     return max(low, min(whole, high))
 
 
-def _python_quotient(op: Op, _: Context, a: Dim, b: Dim) -> Dim | None:
+def _python_quotient(op: Op, a: Dim, b: Dim) -> Dim | None:
     """The spec floors, but where the operands come from shapes the CPU plugin truncates."""
     alike = any_of(all_of(ge(a, 0), ge(b, 1)), all_of(le(a, 0), le(b, -1)))
     return _floor_if(op, a, b, alike, "OpenVINO may round a negative quotient either way")
 
 
-def _rounded_quotient(op: Op, _: Context, a: Dim, b: Dim) -> Dim | None:
+def _rounded_quotient(op: Op, a: Dim, b: Dim) -> Dim | None:
     return _floor_if(op, a, b, b != 0 and eq(a % b, 0), "the CPU plugin may round a reduction's quotient to nearest")
 
 

@@ -18,7 +18,6 @@ from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules.table import ancestors, is_drawn, is_folded
 from symshape.ir import Element, Node, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
-from symshape.shapes.context import Context
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
 from symshape.shapes.overflow import has_elements
 
@@ -40,7 +39,7 @@ def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
         if follows_elements and how.floats is not None and not _is_constant(op, *operands):
             how = how._replace(floats=partial(_float_step, how))
         if how.estimate is not None and any(x.data is not None for x in operands):
-            how = how._replace(estimate=partial(_estimate_step, op, how.estimate))
+            how = how._replace(estimate=partial(_estimate_step, how.estimate))
         return _as_run(op, elementwise.arithmetic(op, how, *operands))
     if _is_constant(op, *operands):
         return elementwise.arithmetic(op, how, *operands)
@@ -106,17 +105,12 @@ def may_exceed_dtype(op: Op, *operands: Tensor) -> bool:
 
 
 def extremum(op: Op, how: Arithmetic, a: Tensor, b: Tensor) -> Tensor:
-    """Beside a NaN the plugin may give the other operand, so the result's span must hold that one's."""
+    """Beside a NaN the plugin may give the other operand, which the result's span allows for in any format."""
     if may_exceed_dtype(op, a, b):
         return elementwise.pointwise(op, a, b)
     result = elementwise.arithmetic(op, how, a, b)
-    if result.dtype in dtypes.INTEGER_RANGES:
-        is_fused = operands_from(op.node, "float32") or fused_operands(op, a, b)
-        return in_float32(op, result) if is_fused else result
-    if result.span is None:
-        return result
-    others = [spans.span_of(other) for x, other in ((a, b), (b, a)) if x.data is None or _has_nan(x)]
-    return result._replace(span=spans.known(spans.hull([result.span, *others])))
+    is_fused = result.dtype in dtypes.INTEGER_RANGES and (operands_from(op.node, "float32") or fused_operands(op, a, b))
+    return in_float32(op, result) if is_fused else result
 
 
 def in_int32(op: Op, x: Tensor) -> Tensor:
@@ -176,7 +170,8 @@ def as_loaded(op: Op, x: Tensor) -> Tensor:
 
 def without_rounded(x: Tensor) -> Tensor:
     """For a comparison, which an error in the last place may turn, as may the plugin's reading of NaN."""
-    if _has_nan(x) or any(isinstance(element, Real) and not element.exact for element in x.data or ()):
+    has_nan = any(isinstance(element, float) and math.isnan(element) for element in x.data or ())
+    if has_nan or any(isinstance(element, Real) and not element.exact for element in x.data or ()):
         return x._replace(data=None)
     return x
 
@@ -230,10 +225,6 @@ def sparse_content(x: Tensor) -> masks.Sparse | None:
     """What bounds the count of a test on floats, whichever way the test goes for a NaN."""
     known = masks.known(x)
     return known if isinstance(known, masks.Sparse) and not known.or_nan else None
-
-
-def _has_nan(x: Tensor) -> bool:
-    return any(isinstance(element, float) and math.isnan(element) for element in x.data or ())
 
 
 def _converted(op: Op, element: Element, source: str | None, dtype: str | None) -> Element:
@@ -348,7 +339,7 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
     return result._replace(drift=0, summed=True, cancels=result.cancels or _may_be_fused(op, _SUMS))
 
 
-def _estimate_step(op: Op, step: Callable[..., Real | None], _: Context, *operands: Real) -> Real | None:
+def _estimate_step(step: Callable[..., Real | None], op: Op, *operands: Real) -> Real | None:
     """Regrouping keeps the error of a product small, but not that of what is computed from a sum."""
     x = None if _may_be_fused(op, _SUMS) else estimates.stored(op, step(op, *operands), "float32")
     if x is None or max(map(abs, estimates.interval(op, x))) <= _LARGEST_ESTIMATE:
@@ -374,7 +365,7 @@ def _round_either_way(op: Op, x: Real, rounding: str) -> Dim | None:
     small = all_of(x.valid, within(top, -_LARGEST_NUMERATOR, _LARGEST_NUMERATOR))
     if isinstance(top, Expr) and abs(top.const) > _LARGEST_NUMERATOR:
         return None
-    if not op.assume(small, "beyond this, floating point rounds the size", learn=False):
+    if not op.assume(small, reals.ROUNDS, learn=False):
         return None
     floor, ceil = top // bottom, ceildiv(top, bottom)
     low, high = ceil if rounding == "ceil" else ceil - 1, floor if rounding == "floor" else floor + 1

@@ -32,7 +32,7 @@ def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor
 @rule("CumSum")
 def cumulative_sum(op: Op, x: Tensor, axis: Tensor | None = None, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
     at = 0 if axis is None else op.scalar(axis)
-    summed = partial(reductions.cumulative_sum, op, axis=at, exclusive=bool(exclusive), reverse=bool(reverse))
+    summed = partial(reductions.cumulative, op, axis=at, exclusive=bool(exclusive), reverse=bool(reverse))
     return numerics.on_integers(op, summed, x)
 
 

@@ -95,6 +95,11 @@ def _broadcast(op: Op, dtype: str | None, *operands: Tensor) -> Tensor:
     return Tensor(dtype, elementwise.pointwise(op, *operands).dims)
 
 
+elementwise_rule("isnan", "isinf", "isfinite", "isneginf", "isposinf", "isreal", "signbit")(elementwise.predicate)
+rule("isin")(elementwise.predicate)
+rule("type_as", "to.other", aliases=True, identifies=True, carries="first", elementwise_in_first=True)(casts.cast_like)
+
+
 @elementwise_rule(*_KEEP_DTYPE)
 @elementwise_rule("conj", "_conj", "conj_physical", "_conj_physical", "_conj_copy", aliases=True)
 def same_type(op: Op, x: Tensor, /) -> Tensor:
@@ -108,7 +113,7 @@ def to_float(op: Op, x: Tensor, /) -> Tensor:
 
 @elementwise_rule("sigmoid")
 def sigmoid(op: Op, x: Tensor, /) -> Tensor:
-    return Tensor(floating(x.dtype), x.dims, None, Span(0, 1) if real(x.dtype) == x.dtype else None)
+    return elementwise.sigmoid(op, to_float(op, x))
 
 
 @elementwise_rule(*_POWERS)
@@ -132,12 +137,6 @@ def unary(op: Op, x: Tensor, /) -> Tensor:
 @elementwise_rule("square")
 def square(op: Op, x: Tensor, /) -> Tensor:
     return combine(op, elementwise.MUL, x, x, result_type(x, number(2)))
-
-
-@elementwise_rule("isnan", "isinf", "isfinite", "isneginf", "isposinf", "isreal", "signbit")
-@rule("isin")
-def test_each(op: Op, x: Tensor, /) -> Tensor:
-    return Tensor("bool", x.dims)
 
 
 @elementwise_rule("real", "imag", "angle", aliases=True)
@@ -285,11 +284,6 @@ def _clipped(op: Op, x: Tensor, low: Tensor | None, high: Tensor | None, dtype: 
 @elementwise_rule("_to_copy", identifies=True, carries="first")
 def to(op: Op, x: Tensor, /, dtype: DType | None = None) -> Tensor:
     return casts.cast(op, x, dtype or x.dtype)
-
-
-@rule("type_as", "to.other", aliases=True, identifies=True, carries="first", elementwise_in_first=True)
-def type_as(op: Op, x: Tensor, other: Tensor, /) -> Tensor:
-    return casts.cast(op, x, other.dtype)
 
 
 @elementwise_rule("copy", "fill", identifies=True)

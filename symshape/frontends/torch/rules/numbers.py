@@ -38,6 +38,9 @@ def _unlimited(how: elementwise.Arithmetic) -> elementwise.Arithmetic:
     return how._replace(may_wrap=elementwise.never)
 
 
+torch_rule("sym_ite")(elementwise.where)
+
+
 @rule("sym_size.int")
 def size(op: Op, x: Tensor, dim: int, /) -> Tensor:
     return scalar(None if x.dims is None else x.shape[op.axis(dim, x.rank)])
@@ -104,11 +107,6 @@ def signed(op: Op, x: Tensor, /) -> Tensor:
 @python_rule(*RELATIONS)
 def comparison(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     return compare(op, RELATIONS[name_of(op)], a, b, _type_of(a, b))
-
-
-@torch_rule("sym_ite")
-def choice(op: Op, condition: Tensor, a: Tensor, b: Tensor, /) -> Tensor:
-    return elementwise.where(op, condition, a, b)
 
 
 @torch_rule("sym_int")

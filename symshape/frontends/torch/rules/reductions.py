@@ -27,13 +27,9 @@ def _require_elements(op: Op, x: Tensor, axes: Ints) -> None:
     op.require(all_of(*[ge(x.shape[axis], 1) for axis in axes]), "an empty axis has no extreme element")
 
 
-def _widened(op: Op, x: Tensor, dtype: str | None) -> Tensor:
-    return casts.cast(op, x, dtype or ("int64" if is_integral(x.dtype) else x.dtype))
-
-
 @rule("sum", "prod", "nansum", identifies=True)
 def sum_(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
-    x, name = _widened(op, x, dtype), name_of(op)
+    x, name = casts.widened(op, x, dtype), name_of(op)
     if x.dims is None or name == "nansum" or x.dtype == "bool":
         return Tensor(x.dtype, _reduced(op, x, dim, keepdim))
     return reductions.reduce(op, x, _axes(op, x, dim), keepdim, name)
@@ -43,7 +39,7 @@ def sum_(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, d
 def sum_to_size(op: Op, x: Tensor, size: Shape, /) -> Tensor:
     broadcast_to(op, size, x.shape)
     # Integers are widened only if something is summed.
-    is_kept, widened = len(size) == x.rank and op.decide(all_of(*map(eq, size, x.shape))), _widened(op, x, None).dtype
+    is_kept, widened = len(size) == x.rank and op.decide(all_of(*map(eq, size, x.shape))), casts.widened(op, x).dtype
     dtype = x.dtype if is_kept or widened == x.dtype else None if is_kept is None else widened
     return Tensor(dtype, op.require_sizes(size))
 
@@ -135,7 +131,7 @@ def median(op: Op, x: Tensor, /) -> Tensor:
 
 @rule("trace")
 def trace(op: Op, x: Tensor, /) -> Tensor:
-    return Tensor(_widened(op, x, None).dtype, ())
+    return Tensor(casts.widened(op, x).dtype, ())
 
 
 @rule("quantile", "nanquantile")
@@ -146,12 +142,10 @@ def quantile(op: Op, x: Tensor, q: Tensor, /, dim: Ints | None = None, keepdim: 
 @rule("cumsum", "cumprod", "logcumsumexp", "_logcumsumexp")
 def cumulative(op: Op, x: Tensor, dim: int, /, dtype: DType | None = None) -> Tensor:
     # In place, the sums stay in the operand's dtype; casting them back gives the same.
-    x = _widened(op, x, dtype)
-    if name_of(op) == "cumprod" and x.dims:
-        return reductions.cumulative_product(op, x, dim)
-    if name_of(op) != "cumsum" or not x.dims or x.dtype == "bool":
+    x = casts.widened(op, x, dtype)
+    if "log" in name_of(op) or not x.dims or x.dtype == "bool":
         return Tensor(x.dtype, x.dims)
-    return reductions.cumulative_sum(op, x, dim)
+    return reductions.cumulative(op, x, dim, name_of(op).removeprefix("cum"))
 
 
 @rule("cummax", "cummin")

@@ -6,30 +6,17 @@ from symshape.engine import Ints, Op
 from symshape.expr import Dim, Expr, any_of, eq, ge, maximum, minimum, select
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Span, Tensor
-from symshape.shapes import casts, encoding, masks, movement, reductions, selection, spans, views
-from symshape.shapes.counts import count_nonzero
+from symshape.shapes import casts, encoding, masks, reductions, selection, spans, views
 from symshape.shapes.creation import scalar, vector
 
-
-@rule("nonzero", "argwhere", identifies=True)
-def nonzero(op: Op, x: Tensor, /) -> Tensor:
-    return movement.transpose(op, selection.nonzero(op, x), (1, 0))
-
-
-@rule("nonzero_numpy", "where.default", identifies=True)
-def nonzero_by_axis(op: Op, x: Tensor, /) -> list[Tensor]:
-    count, shape = count_nonzero(op, x), x.shape or (1,)
-    return [Tensor("int64", (count,), None, Span(0, dim - 1, repeats=1 if len(shape) == 1 else None)) for dim in shape]
+rule("nonzero", "argwhere", identifies=True)(selection.nonzero_by_element)
+rule("nonzero_numpy", "where.default", identifies=True)(selection.nonzero_by_axis)
+rule("masked_select", identifies=True)(selection.masked)
 
 
 @rule("nonzero_static")
 def nonzero_static(op: Op, x: Tensor, /, size: Dim) -> Tensor:
     return Tensor("int64", op.require_sizes([size, x.rank]))
-
-
-@rule("masked_select", identifies=True)
-def masked_select(op: Op, x: Tensor, mask: Tensor, /) -> Tensor:
-    return selection.masked(op, x, mask)
 
 
 @rule("count_nonzero", identifies=True)

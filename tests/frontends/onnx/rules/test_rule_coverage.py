@@ -28,7 +28,7 @@ def misfits(schema, version):
     if rule is None:
         return [] if schema.has_function or schema.has_context_dependent_function else ["no rule"]
     _, *parameters = inspect.signature(rule.function).parameters.values()
-    operands = [each for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+    operands = [each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
     least = sum(each.default is each.empty for each in operands)
     variadic = any(each.kind is each.VAR_POSITIONAL for each in parameters)
     return ["operands"] * (least > schema.min_input or (not variadic and len(operands) < schema.max_input))
