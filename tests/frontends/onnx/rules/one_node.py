@@ -1,5 +1,6 @@
 """Models of one node, held against a runtime at several sizes."""
 
+import contextlib
 import functools
 import itertools
 import random
@@ -124,6 +125,12 @@ class Node:
     def feeds(self, sizes):
         return {name: x.array(sizes) for name, x in self.inputs.items()}
 
+    def trials(self):
+        """Sizes to try, each with its feeds."""
+        for sizes in self.size_sets():
+            with contextlib.suppress(ValueError):  # A formula gave a negative dim.
+                yield sizes, self.feeds(sizes)
+
     def runner(self, model):
         """A function from feeds to outputs, or to None where the runtime refuses them."""
         session = ReferenceEvaluator(model) if self.reference else Session(model, {"node": self.name})
@@ -206,11 +213,7 @@ def assert_agrees_with_runtime(node):
     born = [name for name, symbol in report["symbols"].items() if symbol["kind"] in ("data", "unknown")]
     in_shapes = {dim for name in node.outputs if name for dim in report["values"][name]["shape"]}
     assert bool(in_shapes & set(born)) == node.bounded
-    for sizes in node.size_sets():
-        try:
-            feeds = node.feeds(sizes)
-        except ValueError:  # A formula gave a negative dim.
-            continue
+    for sizes, feeds in node.trials():
         if (results := run(feeds)) is not None:
             runs += 1
             found = faults(report, feeds, dict(zip(filter(None, node.outputs), map(np.asarray, results))))

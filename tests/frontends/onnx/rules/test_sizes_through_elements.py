@@ -1,24 +1,15 @@
 """Size arithmetic is followed through the less usual operators, and through functions."""
 
-import onnx.parser
 import pytest
 
-import symshape
+from tests.texts import infer
 
 
 def shape_after(nodes, functions=""):
-    model = onnx.parser.parse_model(f"""
-        <ir_version: 10, opset_import: ["": 21, "local": 1]>
-        g (float[N] x, float[2] scores) => (y)
-        <int64[1] two = {{2}}, int64[1] last = {{-1}}, int64 depth = {{3}}, float half = {{0.5}},
-         float square = {{2.0}}> {{
-            n = Shape(x)
-            real = Cast<to = 1>(n)
-            {nodes}
-        }}
-        {functions}""")
-    report = symshape.infer(model).to_dict()
-    return report["values"]["y"]
+    signature = """(float[N] x, float[2] scores) => (y)
+        <int64[1] two = {2}, int64[1] last = {-1}, int64 depth = {3}, float half = {0.5}, float square = {2.0}>"""
+    analysis = infer(signature, f"n = Shape(x)  real = Cast<to = 1>(n)  {nodes}", functions=functions)
+    return analysis.to_dict()["values"]["y"]
 
 
 @pytest.mark.parametrize(
@@ -56,12 +47,9 @@ def test_a_size_that_data_decides_inside_a_function_keeps_its_rank_and_bound():
 
 
 def test_the_state_of_a_scan_is_assumed_to_keep_its_shape():
-    model = onnx.parser.parse_model("""
-        <ir_version: 10, opset_import: ["": 21]>
-        g (float[A] first, float[T, B] items) => (last) {
-            last = Scan<num_scan_inputs = 1, body = step (a, b) => (c) { c = Add(a, b) }>(first, items)
-        }""")
-    report = symshape.infer(model).to_dict()
+    signature = "(float[A] first, float[T, B] items) => (last)"
+    body = "last = Scan<num_scan_inputs = 1, body = step (a, b) => (c) { c = Add(a, b) }>(first, items)"
+    report = infer(signature, body).to_dict()
     assert report["values"]["last"]["shape"] == ["A"]
     assert [claim["reason"] for claim in report["assumes"]] == ["the state of a Scan keeps its shape"]
-    assert not symshape.infer(model, strict=True).to_dict()["assumes"]
+    assert not infer(signature, body, strict=True).to_dict()["assumes"]

@@ -69,12 +69,9 @@ def values_for(attribute):
 
 def first_feeds_that_run(node):
     run = node.runner(node.model())
-    for sizes in sorted(node.size_sets(), key=lambda sizes: (0 in sizes.values(), -len(set(sizes.values())))):
-        try:
-            if run(feeds := node.feeds(sizes)) is not None:
-                return feeds
-        except ValueError:  # A formula gave a negative dim.
-            continue
+    for _, feeds in sorted(node.trials(), key=lambda trial: (0 in trial[0].values(), -len(set(trial[0].values())))):
+        if run(feeds) is not None:
+            return feeds
     pytest.fail(f"it never ran: {node.last_refusal}")
 
 
