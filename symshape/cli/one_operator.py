@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable
-from inspect import CO_VARKEYWORDS
 from typing import Any
 
 import numpy as np
@@ -47,8 +46,8 @@ def graph_of(name: str, operands: list[str], settings: list[str], outputs: int |
     if (rule := request.user_rule(operator) or request.program.find_rule(operator)) is None:
         names = _operator_names(request.user_rules)
         raise SymshapeError(f"there is no rule for the operator {name!r}{suggestion(name, names)}")
-    if not (domain and rule.from_user) and not rule.function.__code__.co_flags & CO_VARKEYWORDS:
-        known = [*attributes_read(rule.function), *(schema.attributes if schema else ())]
+    if not (domain and rule.from_user) and (read := attributes_read(rule)) is not None:
+        known = [*read, *(schema.attributes if schema else ())]
         _refuse_unknown_attributes(name, attributes, [*known, *inert_attributes(operator.domain, name)])
     return builder
 

@@ -1,7 +1,8 @@
 """The forward pass: applies a front end's rules to a graph, and keeps what they find."""
 
+from symshape.engine.binding import forwards_to
 from symshape.engine.op import Op
 from symshape.engine.registry import Floats, Ints, RuleTable, Strings
 from symshape.ir import Program, Rule
 
-__all__ = ["Floats", "Ints", "Op", "Program", "Rule", "RuleTable", "Strings"]
+__all__ = ["Floats", "Ints", "Op", "Program", "Rule", "RuleTable", "Strings", "forwards_to"]

@@ -4,13 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from symshape.engine.user_rules import validated
 from symshape.errors import LoadError
 from symshape.ir import Constant, Graph, Node, OperandRef, Rule
 
 _TAKES_ARGS, _TAKES_KWARGS = 0x04, 0x08
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+FORWARDS: dict[object, Callable[..., Any]] = {}
+
+
+def forwards_to(target: Callable[..., Any]) -> Callable[[_Function], _Function]:
+    """Declare that a rule hands its `**attributes` on to `target`. It then takes just those that either names."""
+
+    def declare(function: _Function) -> _Function:
+        FORWARDS[function] = target
+        return function
+
+    return declare
 
 
 def _list_of(*kinds: type) -> Callable[[Any], bool]:
@@ -45,7 +57,7 @@ class Signature(NamedTuple):
     def of(cls, function: Callable[..., Any], skip: int = 1) -> Signature:
         code = function.__code__
         names, count, flags = code.co_varnames, code.co_argcount, code.co_flags
-        return cls(
+        own = cls(
             names[skip:count],
             code.co_posonlyargcount - skip,
             max(count - skip - len(function.__defaults__ or ()), 0),
@@ -55,14 +67,17 @@ class Signature(NamedTuple):
             function.__kwdefaults__ or {},
             function,
         )
-
-    @property
-    def annotations(self) -> Mapping[str, Any]:
-        return self.function.__annotations__ if self.function else {}
+        if function not in FORWARDS:
+            return own
+        target = cls.of(FORWARDS[function])
+        keywords = tuple(sorted({*own.keywords, *target.keywords}))
+        return own._replace(keywords=keywords, takes_any_keyword=False, defaults={**target.defaults, **own.defaults})
 
     def annotation(self, name: str) -> str:
         """As it was written, whether or not Python has evaluated it."""
-        found = self.annotations.get(name, "")
+        found = self.function.__annotations__.get(name, "") if self.function else ""
+        if not found and self.function in FORWARDS:
+            return Signature.of(FORWARDS[self.function]).annotation(name)
         if type(found) is str:
             return found
         return found.__name__ if type(found) is type else str(found).removeprefix("typing.")

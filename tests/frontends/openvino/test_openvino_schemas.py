@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from symshape.engine.binding import FORWARDS
 from symshape.frontends.openvino import rules
 from symshape.frontends.openvino.document import attribute
 from symshape.ir import Operator
@@ -126,6 +127,7 @@ def test_each_attribute_is_read_or_has_no_effect():
     unread = set()
     for (name, version), attributes in ATTRIBUTES.items():
         function = OPERATORS[name, version][1]
+        function = FORWARDS.get(function, function)
         used = names_used(function)
         read = used & parameters(function, inspect.Parameter.KEYWORD_ONLY).keys()
         unread |= {(name, key) for key in attributes.keys() - read - (WINDOW if "_windows" in used else set())}
@@ -144,7 +146,8 @@ def test_each_operator_that_takes_a_seed_is_random():
 def test_defaults_are_openvinos():
     differing = set()
     for (name, version), attributes in ATTRIBUTES.items():
-        for key, ours in parameters(OPERATORS[name, version][1], inspect.Parameter.KEYWORD_ONLY).items():
+        function = OPERATORS[name, version][1]
+        for key, ours in parameters(FORWARDS.get(function, function), inspect.Parameter.KEYWORD_ONLY).items():
             if key in attributes:
                 given = attributes[key]
                 theirs = attribute(key, ",".join(map(str, given)) if isinstance(given, list) else str(given))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import ge, le, maximum, product
-from symshape.frontends.onnx.rules import windows
 from symshape.frontends.onnx.rules.table import choice, expect, rule, sizes_from
+from symshape.frontends.onnx.rules.windows import with_dims
 from symshape.ir import Batch, Lookup, Shape, Tensor
 from symshape.shapes import blocks, spans
-from symshape.shapes.windows import deconvolved
+from symshape.shapes.windows import deconvolved, windows
 
 
 @rule("DepthToSpace", batch=Batch())
@@ -23,19 +23,12 @@ def space_to_depth(op: Op, x: Tensor, *, blocksize: int) -> Tensor:
 
 @rule("Col2Im", batch=Batch())
 def columns_to_image(
-    op: Op,
-    x: Tensor,
-    image: Tensor,
-    block: Tensor,
-    *,
-    dilations: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    op: Op, x: Tensor, image: Tensor, block: Tensor, *, dilations: Ints = (), pads: Ints = (), strides: Ints = ()
 ) -> Tensor:
     sizes, kernel = sizes_from(op, image, "image"), sizes_from(op, block, "block")
     if len(sizes) != len(kernel):
         op.fail("the image and the block must have as many axes")
-    sliding = windows.sliding_windows(op, kernel, strides, dilations, pads, "NOTSET")
+    sliding = windows(op, kernel, strides, dilations, pads)
     return Tensor(x.dtype, blocks.columns_to_image(op, op.require_rank(x, 3), sizes, sliding))
 
 
@@ -49,7 +42,7 @@ def center_crop_pad(op: Op, x: Tensor, shape: Tensor, *, axes: Ints | None = Non
     for at, (axis, size) in enumerate(zip(listed, sizes)):
         if not op.assume(ge(size, 0), why):
             sizes[at] = op.unknown_size(why, maximum(size, 0), maximum(size, x.shape[axis]), label=axis)
-    return windows.with_dims(x, dict(zip(listed, sizes)))
+    return with_dims(x, dict(zip(listed, sizes)))
 
 
 @rule("AffineGrid")
@@ -92,12 +85,12 @@ def max_unpool(
     shape: Tensor | None = None,
     *,
     kernel_shape: Ints,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    pads: Ints = (),
+    strides: Ints = (),
 ) -> Tensor:
     batch, channels, *spatial = op.require_rank(x, len(kernel_shape) + 2)
     expect(op, indices, x.shape, "each element needs an index")
-    sliding = windows.sliding_windows(op, kernel_shape, strides, None, pads, "NOTSET")
+    sliding = windows(op, kernel_shape, strides, (), pads)
     natural = (batch, channels, *[deconvolved(op, dim, window) for dim, window in zip(spatial, sliding)])
     if shape is None:
         return Tensor(x.dtype, natural)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from symshape.engine import Ints, Op
+from typing import Any
+
+from symshape.engine import Ints, Op, forwards_to
 from symshape.frontends.onnx.rules import windows
-from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, rule
+from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import Batch, Tensor
 from symshape.shapes import linear
 
@@ -50,13 +52,15 @@ def qlinear_matmul(
 
 
 @rule("ConvInteger", batch=Batch())
-@delegates_to(windows.conv)
-def conv_integer(op: Op, x: Tensor, w: Tensor, x_zero: Tensor | None = None, w_zero: Tensor | None = None) -> Tensor:
-    return Tensor("int32", delegate(op, windows.conv, x, w).dims)
+@forwards_to(windows.conv)
+def conv_integer(
+    op: Op, x: Tensor, w: Tensor, x_zero: Tensor | None = None, w_zero: Tensor | None = None, **window: Any
+) -> Tensor:
+    return Tensor("int32", windows.conv(op, x, w, **window).dims)
 
 
 @rule("QLinearConv", batch=Batch())
-@delegates_to(windows.conv)
+@forwards_to(windows.conv)
 def qlinear_conv(
     op: Op,
     x: Tensor,
@@ -68,5 +72,6 @@ def qlinear_conv(
     scale: Tensor,
     zero: Tensor,
     bias: Tensor | None = None,
+    **window: Any,
 ) -> Tensor:
-    return Tensor(zero.dtype, delegate(op, windows.conv, x, w).dims)
+    return Tensor(zero.dtype, windows.conv(op, x, w, **window).dims)

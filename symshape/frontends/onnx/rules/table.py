@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import prod
-from typing import TypeVar
 
 from symshape.engine import Op, Rule, RuleTable
-from symshape.engine.binding import Signature, bind
+from symshape.engine.binding import Signature
 from symshape.expr import Dim, maximum
 from symshape.frontends.onnx.tensors import DTYPES
 from symshape.ir import Shape, Tensor
 from symshape.shapes import flat, spans
 
-_Result = TypeVar("_Result")
-_Rule = TypeVar("_Rule", bound=Callable[..., object])
-
 RULES = RuleTable()
 rule = RULES.register
-_DELEGATES: dict[Callable[..., object], Callable[..., object]] = {}
 
 
 def dtype_of(op: Op, code: int) -> str:
@@ -79,22 +74,7 @@ def choice(op: Op, name: str, value: str, *options: str) -> str:
     return value
 
 
-def attributes_read(function: Callable[..., object]) -> dict[str, Callable[..., object]]:
-    """The attributes that a rule reads, each with the function that names it."""
-    own = dict.fromkeys(Signature.of(function).keywords, function)
-    return attributes_read(_DELEGATES[function]) | own if function in _DELEGATES else own
-
-
-def delegates_to(target: Callable[..., object]) -> Callable[[_Rule], _Rule]:
-    """Declare that a rule passes its node's attributes on to another, through `delegate`."""
-
-    def declare(function: _Rule) -> _Rule:
-        _DELEGATES[function] = target
-        return function
-
-    return declare
-
-
-def delegate(op: Op, function: Callable[..., _Result], *operands: Tensor | None, **attributes: object) -> _Result:
-    """Apply another operator's rule, with those of this node's attributes that it names."""
-    return function(op, *operands, **bind(Rule(function), op.node).attributes | attributes)
+def attributes_read(rule: Rule) -> tuple[str, ...] | None:
+    """None if the rule takes any."""
+    signature = Signature.of(rule.function)
+    return None if signature.takes_any_keyword else signature.keywords

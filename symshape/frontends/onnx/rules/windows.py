@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from symshape.engine import Floats, Ints, Op
+from typing import Any
+
+from symshape.engine import Floats, Ints, Op, forwards_to
 from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, maximum
 from symshape.frontends.onnx.rules.table import choice, rule
 from symshape.ir import Batch, Element, NotKnown, Shape, Tensor
@@ -13,76 +15,66 @@ _UNDILATED_PADDING = "with auto_pad=SAME onnxruntime pads as if there were no di
 _NO_NEGATIVE_PADDING = "with auto_pad=SAME and a kernel shorter than the stride, onnxruntime gives less than the spec"
 
 
+def _windows(
+    op: Op, kernel: Shape, *, auto_pad: str = "NOTSET", dilations: Ints = (), pads: Ints = (), strides: Ints = ()
+) -> list[windows.Window]:
+    mode = choice(op, "auto_pad", auto_pad or "NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+    return windows.windows(op, kernel, strides, dilations, () if mode == "VALID" else pads, same="SAME" in mode)
+
+
+@forwards_to(_windows)
+def _filter_windows(op: Op, w: Tensor, *, kernel_shape: Ints = (), **window: Any) -> list[windows.Window]:
+    kernel = op.require_shape(kernel_shape or w.shape[2:], w.shape[2:], "kernel_shape must match the filters")
+    return _windows(op, kernel, **window)
+
+
 @rule("Conv", batch=Batch())
-def conv(
-    op: Op,
-    x: Tensor,
-    w: Tensor,
-    bias: Tensor | None = None,
-    *,
-    auto_pad: str = "NOTSET",
-    dilations: Ints | None = None,
-    group: int = 1,
-    kernel_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
-) -> Tensor:
+@forwards_to(_filter_windows)
+def conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None, *, group: int = 1, **window: Any) -> Tensor:
     batch, channels, *spatial = op.require_rank(x, 3, -1)
-    filters, filter_channels, *kernel = op.require_rank(w, x.rank)
+    filters, filter_channels, *_ = op.require_rank(w, x.rank)
     op.require_equal(channels, filter_channels * group, "the input's channels must match the filters'")
-    sliding = sliding_windows(op, _kernel(op, tuple(kernel), kernel_shape), strides, dilations, pads, auto_pad)
+    sliding = _filter_windows(op, w, **window)
     return Tensor(x.dtype, (batch, filters, *[windows.convolved(op, dim, w) for dim, w in zip(spatial, sliding)]))
 
 
 @rule("ConvTranspose", batch=Batch())
+@forwards_to(_filter_windows)
 def conv_transpose(
     op: Op,
     x: Tensor,
     w: Tensor,
     bias: Tensor | None = None,
     *,
-    auto_pad: str = "NOTSET",
-    dilations: Ints | None = None,
     group: int = 1,
-    kernel_shape: Ints | None = None,
-    output_padding: Ints | None = None,
-    output_shape: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
+    output_padding: Ints = (),
+    output_shape: Ints = (),
+    **window: Any,
 ) -> Tensor:
     batch, channels, *spatial = op.require_rank(x, 3, -1)
-    filter_channels, filters, *kernel = op.require_rank(w, x.rank)
+    filter_channels, filters, *_ = op.require_rank(w, x.rank)
     op.require_equal(channels, filter_channels, "the input's channels must match the filters'")
-    sliding = sliding_windows(op, _kernel(op, tuple(kernel), kernel_shape), strides, dilations, pads, auto_pad)
+    sliding = _filter_windows(op, w, **window)
     extras = output_padding or (0,) * len(spatial)
-    if len(extras) != len(spatial) or 0 < len(output_shape or ()) < len(spatial):
+    if len(extras) != len(spatial) or 0 < len(output_shape) < len(spatial):
         op.fail(f"output_padding and output_shape need {len(spatial)} entries")
     if output_shape:
         return Tensor(x.dtype, (batch, filters * group, *op.require_sizes(output_shape[-len(spatial) :])))
-    sliding = [_unpadded_if_short(op, window, extra) for window, extra in zip(sliding, extras)]
-    lengths = [windows.deconvolved(op, dim, window, extra) for dim, window, extra in zip(spatial, sliding, extras)]
+    sliding = [_unpadded_if_short(op, *each) for each in zip(sliding, extras)]
+    lengths = [windows.deconvolved(op, *each) for each in zip(spatial, sliding, extras)]
     return Tensor(x.dtype, (batch, filters * group, *lengths))
 
 
 @rule("MaxPool", "AveragePool", "LpPool", batch=Batch())
-def pool(
-    op: Op,
-    x: Tensor,
-    *,
-    kernel_shape: Ints,
-    auto_pad: str = "NOTSET",
-    ceil_mode: int = 0,
-    dilations: Ints | None = None,
-    pads: Ints | None = None,
-    strides: Ints | None = None,
-) -> list[Tensor]:
+@forwards_to(_windows)
+def pool(op: Op, x: Tensor, *, kernel_shape: Ints, ceil_mode: int = 0, **window: Any) -> list[Tensor]:
     batch, channels, *spatial = op.require_rank(x, len(kernel_shape) + 2)
     _require_something_to_pool(op, x)
-    if ceil_mode == 1 and auto_pad == "VALID":
+    if ceil_mode == 1 and window.get("auto_pad") == "VALID":
         ceil_mode = op.follows_runtime("with auto_pad=VALID the spec ignores ceil_mode, but onnxruntime obeys it")
-    sliding = sliding_windows(op, kernel_shape, strides, dilations, pads, auto_pad)
-    if "SAME" in auto_pad and max(dilations or (1,)) > 1 and op.follows_runtime(_UNDILATED_PADDING):
-        sliding = [_padded_as_if_undilated(dim, window) for dim, window in zip(spatial, sliding)]
+    sliding = _windows(op, kernel_shape, **window)
+    if any(w.same and w.dilation > 1 for w in sliding) and op.follows_runtime(_UNDILATED_PADDING):
+        sliding = list(map(_padded_as_if_undilated, spatial, sliding))
     lengths = [windows.pooled(op, dim, w, ceil_mode=ceil_mode == 1) for dim, w in zip(spatial, sliding)]
     return [Tensor(dtype, (batch, channels, *lengths)) for dtype in (x.dtype, "int64")]
 
@@ -133,16 +125,6 @@ def resize_(
     return with_dims(x, dict(zip(listed, wanted)))
 
 
-def sliding_windows(
-    op: Op, kernel: Shape, strides: Ints | None, dilations: Ints | None, pads: Ints | None, auto_pad: str
-) -> list[windows.Window]:
-    if auto_pad not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""):
-        op.fail(f"{auto_pad!r} is not a value of auto_pad")
-    return windows.windows(
-        op, kernel, strides, dilations, None if auto_pad == "VALID" else pads, same="SAME" in auto_pad
-    )
-
-
 def _padded_as_if_undilated(dim: Dim, window: windows.Window) -> windows.Window:
     padding = (ceildiv(dim, window.stride) - 1) * window.stride + window.kernel - dim
     return window._replace(before=padding // 2, after=padding - padding // 2, same=False)
@@ -153,10 +135,6 @@ def _unpadded_if_short(op: Op, window: windows.Window, extra: int) -> windows.Wi
     if not window.same or op.proves(eq(shortfall, 0)) or not op.follows_runtime(_NO_NEGATIVE_PADDING):
         return window
     return window._replace(before=0, after=maximum(window.reach + extra - window.stride, 0), same=False)
-
-
-def _kernel(op: Op, of_weights: Shape, stated: Ints | None) -> Shape:
-    return op.require_shape(stated, of_weights, "kernel_shape must match the filters") if stated else of_weights
 
 
 def _require_something_to_pool(op: Op, x: Tensor) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from symshape.engine import Ints, Op
+from typing import Any
+
+from symshape.engine import Ints, Op, forwards_to
 from symshape.expr import all_of, ge
 from symshape.frontends.openvino.rules.layout import misread_if_empty
 from symshape.frontends.openvino.rules.table import rule
@@ -15,24 +17,6 @@ def to_sizes(
     op: Op, x: Tensor, sizes: Tensor, *, axes: Ints = (), pads_begin: Ints = (), pads_end: Ints = ()
 ) -> Tensor:
     return interpolate(op, x, sizes, creation.vector(axes), pads_begin=pads_begin, pads_end=pads_end)
-
-
-@rule("Interpolate", since=4, skips_empty=True)
-def with_sizes_and_scales(
-    op: Op,
-    x: Tensor,
-    sizes: Tensor,
-    scales: Tensor,
-    axes: Tensor | None = None,
-    *,
-    shape_calculation_mode: str = "sizes",
-    pads_begin: Ints = (),
-    pads_end: Ints = (),
-) -> Tensor:
-    target = sizes if shape_calculation_mode == "sizes" else scales
-    return interpolate(
-        op, x, target, axes, shape_calculation_mode=shape_calculation_mode, pads_begin=pads_begin, pads_end=pads_end
-    )
 
 
 @rule("Interpolate", since=11, skips_empty=True)
@@ -61,6 +45,15 @@ def interpolate(
     if len(listed) <= x.rank - 2 and min(listed, default=2) < 2:
         _assume_transposes_keep_dims(op, listed, x.shape, tuple(dims))
     return Tensor(x.dtype, op.require_sizes(dims))
+
+
+@rule("Interpolate", since=4, skips_empty=True)
+@forwards_to(interpolate)
+def with_sizes_and_scales(
+    op: Op, x: Tensor, sizes: Tensor, scales: Tensor, axes: Tensor | None = None, **attributes: Any
+) -> Tensor:
+    target = scales if attributes.get("shape_calculation_mode") == "scales" else sizes
+    return interpolate(op, x, target, axes, **attributes)
 
 
 def _assume_transposes_keep_dims(op: Op, listed: tuple[int, ...], old: Shape, new: Shape) -> None:

@@ -106,7 +106,7 @@ def _by_schema(op: Op, signature: Signature, given: dict[str, Any]) -> tuple[lis
     found = positional | {name: given[name] for name in list(given)[leading:] if name in names[leading:]}
     if missing := [name for name in names[: signature.least] if name not in found]:
         raise _lacking(op, missing[0])
-    made = {name: decoded(op, name, value, signature.annotations[name]) for name, value in found.items()}
+    made = {name: decoded(op, name, value, signature.annotation(name)) for name, value in found.items()}
     return [made.pop(name) for name in positional], made
 
 

@@ -7,9 +7,9 @@ import re
 import onnx
 import pytest
 
+from symshape.engine.binding import FORWARDS, Signature
 from symshape.frontends.onnx import rules
 from symshape.frontends.onnx.rules.inert import inert_attributes
-from symshape.frontends.onnx.rules.table import attributes_read
 from symshape.frontends.onnx.runtimes.kernels import own_kernel
 from symshape.ir import Operator
 
@@ -36,6 +36,12 @@ def default_of(attribute):
     return MISSPELLED.get(value.decode(), value.decode()) if isinstance(value, bytes) else value
 
 
+def attributes_read(function):
+    """Each with the function that names it."""
+    own = dict.fromkeys(inspect.getfullargspec(function).kwonlyargs, function)
+    return attributes_read(FORWARDS[function]) | own if function in FORWARDS else own
+
+
 def is_used(function, name):
     loads = [each.argval for each in dis.get_instructions(function) if each.opname.startswith("LOAD_FAST")]
     names = {name for load in loads for name in (load if isinstance(load, tuple) else [load])}
@@ -45,6 +51,7 @@ def is_used(function, name):
 
 def faults(schema, rule):
     read, inert = attributes_read(rule.function), inert_attributes(schema.domain, schema.name)
+    yield from ["takes any attribute"] * Signature.of(rule.function).takes_any_keyword
     for name, function in read.items():
         if name not in schema.attributes and name not in (function.__kwdefaults__ or ()):
             yield f"needs {name}, which the schema lacks"
@@ -87,16 +94,8 @@ def test_what_every_version_reads_is_not_declared_inert():
     for domain in rules.MODULES:
         rules.load(domain)
     for (domain, name), versions in rules.RULES.rules.items():
-        read = set.intersection(*[set(attributes_read(rule.function)) for rule in versions])
+        read = set.intersection(*[set(Signature.of(rule.function).keywords) for rule in versions])
         assert read.isdisjoint(inert_attributes(domain, name)), name
-
-
-def test_a_rule_that_delegates_says_so():
-    for domain in rules.MODULES:
-        rules.load(domain)
-    for function in {rule.function for versions in rules.RULES.rules.values() for rule in versions}:
-        source = inspect.getsource(function)
-        assert "delegate(" not in source or "@delegates_to(" in source, function.__name__
 
 
 def test_our_own_operators_read_what_their_kernels_take():

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from symshape.engine import Ints, Op
+from symshape.engine import Ints, Op, forwards_to
 from symshape.expr import ceildiv
 from symshape.frontends.onnx.rules import table, windows
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import delegate, delegates_to, needed, sizes_from
+from symshape.frontends.onnx.rules.table import needed, sizes_from
 from symshape.ir import Tensor
 
 # Channels are stored in blocks, as wide as the processor's vectors.
@@ -21,49 +22,51 @@ blocked_rule("GlobalAveragePool", "GlobalMaxPool")(windows.global_pool)
 
 
 @rule("FusedConv")
-@delegates_to(windows.conv)
-def fused_conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None, added: Tensor | None = None) -> Tensor:
-    return delegate(op, windows.conv, x, w)
+@forwards_to(windows.conv)
+def fused_conv(
+    op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None, added: Tensor | None = None, **window: Any
+) -> Tensor:
+    return windows.conv(op, x, w, **window)
 
 
 @rule("NhwcConv")
-@delegates_to(windows.conv)
-def nhwc_conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None) -> Tensor:
-    return _in_layout(op, True, x, lambda x: delegate(op, windows.conv, x, _channels_first(op, w)))
+@forwards_to(windows.conv)
+def nhwc_conv(op: Op, x: Tensor, w: Tensor, bias: Tensor | None = None, **window: Any) -> Tensor:
+    return _in_layout(op, True, x, lambda x: windows.conv(op, x, _channels_first(op, w), **window))
 
 
 @rule("NhwcFusedConv")
-@delegates_to(windows.conv)
-def nhwc_fused_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None) -> Tensor:
-    return _in_layout(op, True, x, lambda x: delegate(op, windows.conv, x, w))
+@forwards_to(windows.conv)
+def nhwc_fused_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None, **window: Any) -> Tensor:
+    return _in_layout(op, True, x, lambda x: windows.conv(op, x, w, **window))
 
 
 @rule("QLinearConv")
-@delegates_to(windows.conv)
-def quantized_conv(op: Op, *operands: Tensor | None, channels_last: int = 0) -> Tensor:
+@forwards_to(windows.conv)
+def quantized_conv(op: Op, *operands: Tensor | None, channels_last: int = 0, **window: Any) -> Tensor:
     x, w, zero = (needed(op, operands, at) for at in (0, 3, 7))
-    return Tensor(zero.dtype, _in_layout(op, channels_last, x, lambda x: delegate(op, windows.conv, x, w)).dims)
+    return Tensor(zero.dtype, _in_layout(op, channels_last, x, lambda x: windows.conv(op, x, w, **window)).dims)
 
 
 @rule("ConvTransposeWithDynamicPads")
-@delegates_to(windows.conv_transpose)
-def conv_transpose(
-    op: Op, x: Tensor, w: Tensor, pads: Tensor, bias: Tensor | None = None, *, auto_pad: str = "NOTSET"
-) -> Tensor:
-    auto_pad = "NOTSET" if auto_pad == "VALID" else auto_pad  # The pads count even then.
-    return delegate(op, windows.conv_transpose, x, w, pads=sizes_from(op, pads), auto_pad=auto_pad)
+@forwards_to(windows.conv_transpose)
+def conv_transpose(op: Op, x: Tensor, w: Tensor, pads: Tensor, bias: Tensor | None = None, /, **window: Any) -> Tensor:
+    window["pads"] = sizes_from(op, pads)
+    if window.get("auto_pad") == "VALID":  # The pads count even then.
+        del window["auto_pad"]
+    return windows.conv_transpose(op, x, w, **window)
 
 
 @rule("NhwcMaxPool")
-@delegates_to(windows.pool)
-def nhwc_pool(op: Op, x: Tensor) -> Tensor:
-    return pool(op, x, channels_last=1)
+@forwards_to(windows.pool)
+def nhwc_pool(op: Op, x: Tensor, **window: Any) -> Tensor:
+    return pool(op, x, channels_last=1, **window)
 
 
 @rule("QLinearAveragePool", "MaxpoolWithMask")
-@delegates_to(windows.pool)
-def pool(op: Op, x: Tensor, *others: Tensor | None, channels_last: int = 0) -> Tensor:
-    return _in_layout(op, channels_last, x, lambda x: delegate(op, windows.pool, x)[0])
+@forwards_to(windows.pool)
+def pool(op: Op, x: Tensor, *others: Tensor | None, channels_last: int = 0, **window: Any) -> Tensor:
+    return _in_layout(op, channels_last, x, lambda x: windows.pool(op, x, **window)[0])
 
 
 @rule("QLinearGlobalAveragePool")
@@ -72,11 +75,12 @@ def global_pool(op: Op, x: Tensor, *others: Tensor | None, channels_last: int = 
 
 
 @blocked_rule("Conv")
-@delegates_to(windows.conv)
-def blocked_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None, group: int = 1) -> Tensor:
+@forwards_to(windows.conv)
+def blocked_conv(op: Op, x: Tensor, w: Tensor, *others: Tensor | None, group: int = 1, **window: Any) -> Tensor:
     # The input's channels are padded to whole blocks, so they need not match the filters'.
     batch, _, *spatial = op.require_rank(x, 4)
-    return delegate(op, windows.conv, Tensor(x.dtype, (batch, op.require_rank(w, 4)[1] * group, *spatial)), w)
+    padded = Tensor(x.dtype, (batch, op.require_rank(w, 4)[1] * group, *spatial))
+    return windows.conv(op, padded, w, group=group, **window)
 
 
 @blocked_rule("ReorderInput")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from symshape.engine import Op
+from typing import Any
+
+from symshape.engine import Op, forwards_to
 from symshape.expr import product
 from symshape.frontends.onnx.rules import layers
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import delegate, delegates_to, dtype_of, expect, needed, operand, sizes_from
+from symshape.frontends.onnx.rules.table import dtype_of, expect, needed, operand, sizes_from
 from symshape.ir import Batch, Lookup, Shape, Tensor
 from symshape.shapes import linear
 
@@ -37,17 +39,17 @@ def matmul_integer(op: Op, a: Tensor, b: Tensor) -> Tensor:
 
 
 @rule("QGemm")
-@delegates_to(layers.gemm)
-def quantized_gemm(op: Op, *operands: Tensor | None) -> Tensor:
-    result = delegate(op, layers.gemm, needed(op, operands, 0), needed(op, operands, 3), operand(operands, 6))
+@forwards_to(layers.gemm)
+def quantized_gemm(op: Op, *operands: Tensor | None, **attributes: Any) -> Tensor:
+    result = layers.gemm(op, needed(op, operands, 0), needed(op, operands, 3), operand(operands, 6), **attributes)
     zero = operand(operands, 8)
     return Tensor("float32" if zero is None else zero.dtype, result.dims)
 
 
 @rule("GemmFloat8")
-@delegates_to(layers.gemm)
-def float8_gemm(op: Op, a: Tensor, b: Tensor, *others: Tensor | None, dtype: int = 1) -> Tensor:
-    return Tensor(dtype_of(op, dtype), delegate(op, layers.gemm, a, b).dims)
+@forwards_to(layers.gemm)
+def float8_gemm(op: Op, a: Tensor, b: Tensor, *others: Tensor | None, dtype: int = 1, **attributes: Any) -> Tensor:
+    return Tensor(dtype_of(op, dtype), layers.gemm(op, a, b, **attributes).dims)
 
 
 @rule("MatMulNBits", "MatMulBnb4", "MatMulPacked", "MatMulNBitsQLoRA", batch=Batch(-1))
