@@ -8,7 +8,7 @@ from onnx_ir.passes.common import InlinePass
 from symshape.errors import SymshapeError
 from symshape.expr import ne, negate
 from symshape.rewrite.facts import Facts
-from symshape.rewrite.graphs import Editor, bodies
+from symshape.rewrite.graphs import Editor, bodies, values_of
 
 
 def inline_functions(editor: Editor, facts: Facts) -> bool:
@@ -27,6 +27,7 @@ def inline_functions(editor: Editor, facts: Facts) -> bool:
         has_our_opsets = all(model.opset_imports.get(d, v) == v for d, v in function.opset_imports.items())
         return has_own_outputs and has_our_opsets and not has_rule
 
+    results = [(node.graph, node.outputs) for node in editor.nodes() if node.op_identifier() in model.functions]
     # A call may leave out an output that the function itself reads.
     for node in (*editor.nodes(), *editor.function_nodes()):
         if (function := model.functions.get(node.op_identifier())) is not None and fits(function):
@@ -37,6 +38,10 @@ def inline_functions(editor: Editor, facts: Facts) -> bool:
         is_changed = InlinePass(fits)(model).modified
     except (ValueError, ir.passes.PassError) as error:
         raise SymshapeError(f"the model's functions cannot be inlined: {error.__cause__ or error}") from None
+    # What takes the place of a call's output has its name.
+    named = {(value.graph, value.name): value for graph in editor.graphs() for value in values_of(graph)}
+    for graph, outputs in results:
+        editor.successors |= {old: new for old in outputs if (new := named.get((graph, old.name), old)) is not old}
     editor.survey()
     editor.make_names_unique()
     return is_changed

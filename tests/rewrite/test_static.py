@@ -181,6 +181,32 @@ def test_a_bound_that_simplify_stored_is_tested_and_no_longer_stated():
     assert symshape.infer(static).to_dict()["assumes"] == []
 
 
+def test_a_stored_bound_on_a_size_that_is_gone_is_still_stated():
+    simplified = symshape.simplify(picking("y = Less(n, two)"), dims={"n": (0, 1)})
+    assert "n <= 1" in str(symshape.infer(symshape.make_static(simplified)))
+
+
+@pytest.mark.parametrize("opset", [9, 18])
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_bound_on_a_call_in_a_branch_sets_overflow(opset, is_stored):
+    """Raising the opset adds nodes before the If, and inlining replaces the call."""
+    imports = f'opset_import: ["": {opset}, "local": 1]'
+    model = onnx.parser.parse_model(f"""<ir_version: 9, {imports}> g (float[6, 4] x, bool[6] m) => (float[] y) {{
+        p = {"Pad<pads = [0, 0, 0, 0]>" if opset == 9 else "Neg"}(x) c = Constant<value = bool {{1}}>()
+        y = If(c) <then_branch = t () => (r) {{ w = local.find(m) r = Cast<to = 1>(w) }},
+                   else_branch = e () => (q) {{ q = ReduceMax(p) }}> }}
+        <domain: "local", {imports}> find (v) => (u) {{ u = NonZero(v) }}""")
+    dims = {("If_2/then_branch/w", 1): (0, 2)}
+    model, dims = (symshape.simplify(model, dims=dims), None) if is_stored else (model, dims)
+    assert_overflow(model, feeds_for(PALETTES[-1:]), lambda outputs: outputs["y"].size <= 2, dims=dims)
+
+
+def test_a_bound_stays_on_a_node_that_raising_the_opset_replaces():
+    model = picking("a = Scatter(v, zero, half) y = Neg(a)", 9)
+    input_sets = [feeds for feeds in feeds_for(PALETTES[-1:]) if feeds["m"].any()]
+    assert_overflow(model, input_sets, lambda outputs: len(outputs["y"]) <= 2, dims={("a", 0): (0, 2)})
+
+
 @pytest.mark.parametrize(
     ("signature", "nodes", "message"),
     [

@@ -62,8 +62,8 @@ def separate(original: Result) -> tuple[Result, list[Formula]]:
     An input's element is both: it may decide a branch, and a run that breaks its bound sets `overflow`.
     """
     request, program = original.request, original.program
-    stored = [stated for stated in program.stated if stated.reason == BY_USER]
-    given = [*request.assumptions, *[stated.formula for stated in stored if stated.formula.anchors]]
+    stored = [stated for stated in program.stated if stated.reason == BY_USER and stated.formula.anchors]
+    given = [*request.assumptions, *[stated.formula for stated in stored]]
     on_inputs = [formula for formula in given if _is_on_input_dims(original, formula)]
     if len(on_inputs) == len(given):
         return original, []
@@ -90,8 +90,8 @@ def separate(original: Result) -> tuple[Result, list[Formula]]:
 
 
 def is_enforced(result: Result, stated: Stated) -> bool:
-    """The inputs' shapes and `overflow` will enforce what the user assumed."""
-    return stated.reason == BY_USER or (_is_anchored(stated.formula) and _is_on_input_dims(result, stated.formula))
+    """The inputs' shapes and `overflow` will enforce what the user assumed, unless its sizes are no longer computed."""
+    return _is_anchored(stated.formula) and (stated.reason == BY_USER or _is_on_input_dims(result, stated.formula))
 
 
 def _is_anchored(formula: Formula) -> bool:

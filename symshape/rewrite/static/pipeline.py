@@ -32,7 +32,7 @@ def make_static(original: Result, *, unroll: bool = False) -> StaticModel:
     require_onnx(original)
     _require_fixed_inputs(original)
     free, on_data = bounds.separate(original)
-    free, raised_opset = with_needed_opset(free)
+    free, raised_opset = with_needed_opset(free, on_data)
 
     # A value that holds a bounded size is kept as an output, so that its size can still be tested.
     rewriter = Rewriter(free, keep=[anchor.value for formula in on_data for anchor in formula.anchors])
