@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import accumulate
 from math import gcd
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # A search may look at this many pairs of buffers. Counting steps, not seconds, gives the same plan on every machine.
 _EFFORT = 400_000
 _MOST_ROUNDS = 120
 # A gap to the floor below one part in this many is not worth a solver.
 _NEGLIGIBLE = 500
-_SOLVER_SECONDS = 3
+_SOLVER_STEPS, _SOLVER_ROUNDS = 10_000, 6
+# The orders in which the solver branches: by a buffer's lifetime (W), its area (A) and the load while it lives (T).
+_SOLVER_ORDERS = ("WAT", "TAW", "TWA")
 
 
 class Buffer(NamedTuple):
@@ -92,7 +94,8 @@ def _search(buffers: list[Buffer]) -> list[int]:
             best = offsets
         if height_of(buffers, best) == floor:
             break
-    if (height_of(buffers, best) - floor) * _NEGLIGIBLE > floor and (solved := _solved(buffers)):
+    height = height_of(buffers, best)
+    if (height - floor) * _NEGLIGIBLE > floor and (solved := _solved(buffers, height)):
         # Packing again in the solver's order can only lower the buffers, and needs no trust in its offsets.
         best = min(best, packer.in_order(solved), key=lambda offsets: height_of(buffers, offsets))
     return best
@@ -152,19 +155,28 @@ def _load(buffers: Sequence[Buffer]) -> list[int]:
     return list(accumulate(changes))
 
 
-def _solved(buffers: Sequence[Buffer]) -> list[int] | None:
-    """The buffers from lowest to highest as omnimalloc places them, if it is installed."""
+def _solved(buffers: Sequence[Buffer], height: int) -> list[int] | None:
+    """The buffers from lowest to highest, as omnimalloc places them, if it is installed and gets below that height."""
     unit = gcd(*[buffer.size for buffer in buffers])
     if sum(buffer.size for buffer in buffers) // unit >= 2**48:
         return None  # It multiplies sizes by lifetimes in 64 bits.
     try:
-        from omnimalloc import Allocation
-        from omnimalloc.allocators import SupermallocAllocator
+        # Its allocator classes race threads against a clock, so their offsets differ from run to run.
+        from omnimalloc._cpp import Allocation, Partition, try_solve_many
     except ImportError:
         return None
-    wanted = tuple(
-        Allocation(index, size // unit, first, last + 1) for index, (first, last, size) in enumerate(buffers)
+    problem = Partition.from_allocations(
+        [Allocation(index, size // unit, first, last + 1) for index, (first, last, size) in enumerate(buffers)]
     )
-    # With fewer than six threads it tries one bound at a time, and creeps towards the floor.
-    placed = SupermallocAllocator(timeout=_SOLVER_SECONDS, num_threads=6).allocate(wanted)
+    pruning = dict.fromkeys(("canonical", "dominance", "floor_inference", "monotonic_floor", "decompose"), True)
+    # The floor is tried first, and then the gap is halved. A solution lies strictly below its bound.
+    low, high, placed = problem.lower_bound, height // unit, list[Any]()
+    bound = low + 1
+    for _ in range(_SOLVER_ROUNDS):
+        orders = [problem.reorder(order).with_bound(bound) for order in _SOLVER_ORDERS]
+        found = try_solve_many(orders, bound, _SOLVER_STEPS + len(buffers), **pruning, timeout=None, num_threads=1)
+        low, high, placed = (low, found.peak, found.allocations) if found else (bound, high, placed)
+        if low >= high:
+            break
+        bound = (low + high + 1) // 2
     return [each.id for each in sorted(placed, key=lambda each: each.offset)]
