@@ -15,16 +15,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from symshape.runtime.interface import ExecutionError, NoKernelError, RefusedError, TooCostlyError, Value
 
 MOST_SECONDS = 60
 _KEYS = itertools.count()
-
-
-def _is_weight(value: Value) -> bool:
-    return isinstance(value, np.ndarray) and not value.flags.writeable
 
 
 class Server:
@@ -39,7 +33,7 @@ class Server:
             os.register_at_fork(after_in_child=self._reset)  # A fork must not talk to its parent's server.
 
     def _reset(self) -> None:
-        self._loaded: dict[int, dict[str, Value]] = {}  # Each session, with the weights that it was last fed.
+        self._loaded: set[int] = set()
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
@@ -47,11 +41,8 @@ class Server:
         with self._lock:
             process: Any = self._process or self._start()
             forgotten = [self.forgotten.pop() for _ in range(len(self.forgotten))]
-            for old in forgotten:
-                self._loaded.pop(old, None)
-            unchanged = [name for name, weight in self._loaded.get(key, {}).items() if feeds.get(name) is weight]
-            changed = {name: value for name, value in feeds.items() if name not in unchanged}
-            request = key, None if key in self._loaded else model, changed, unchanged, MOST_SECONDS, forgotten
+            self._loaded.difference_update(forgotten)
+            request = key, None if key in self._loaded else model, feeds, MOST_SECONDS, forgotten
             try:
                 pickle.dump(request, process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
@@ -65,7 +56,7 @@ class Server:
             if status == "timeout":  # The run may still be going.
                 self._stop()
             elif status != "unloadable":
-                self._loaded[key] = {name: value for name, value in feeds.items() if _is_weight(value)}
+                self._loaded.add(key)
             return status, result
 
     def error(

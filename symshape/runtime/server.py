@@ -33,14 +33,11 @@ def serve(session_file: str) -> None:
     os.dup2(2, 1)  # Whatever the runtime prints must stay out of the replies.
     new_session = runpy.run_path(session_file)["Session"]
     sessions: dict[int, Any] = {}
-    last_feeds: dict[int, dict[str, Any]] = {}
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     while True:
-        key, model, feeds, unchanged, seconds, forgotten = requests.get()
+        key, model, feeds, seconds, forgotten = requests.get()
         for old in forgotten:
             sessions.pop(old, None)
-            last_feeds.pop(old, None)
-        feeds = last_feeds[key] = feeds | {name: last_feeds[key][name] for name in unchanged}
         faulthandler.dump_traceback_later(_PATIENCE * seconds, exit=True)  # Unlike a timer, it needs no GIL.
         try:
             if model is not None:

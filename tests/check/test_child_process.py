@@ -19,7 +19,7 @@ def test_a_runtime_that_hangs_ends_when_its_parent_does(tmp_path):
     command = [sys.executable, "-P", server.__file__, session]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         try:
-            pickle.dump((0, "model", {}, [], 60, []), child.stdin)
+            pickle.dump((0, "model", {}, 60, []), child.stdin)
             child.stdin.flush()
             assert child.stderr.readline().strip() == b"started"
             child.stdin.close()  # This is all that a child sees of a parent that was killed.

@@ -185,3 +185,11 @@ def test_onnxruntime_loads_a_resize_to_the_size_of_an_input(declared, shapes):
     }}""")
     check = symshape.infer(model, shapes=shapes).check({"x": np.ones((1, 1, 3, 5), np.float32)}, runtime="onnxruntime")
     assert (check.ok, check.sizes) == (True, {"H": 3, "W": 5})
+
+
+def test_onnxruntime_sees_a_change_behind_a_read_only_input():
+    runtime, base = OnnxRuntime(parsed("g (float[N] x) => (y) { y = Neg(x) }")), np.float32([1])
+    view = np.broadcast_to(base, 2)
+    runtime.run({"x": view})
+    base[0] = 2
+    assert runtime.run({"x": view})["y"].tolist() == [-2, -2]

@@ -14,7 +14,9 @@ onnxruntime.set_default_logger_severity(4)
 
 
 class Session:
-    def __init__(self, model: bytes) -> None:
+    def __init__(self, parts: tuple[bytes, dict[str, Any]]) -> None:
+        """The model, and the inputs that it is fed unless a run gives others."""
+        model, self._defaults = parts
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.intra_op_num_threads = 1
@@ -28,7 +30,7 @@ class Session:
         timer.start()
         onnxruntime.set_seed(0)
         try:
-            return self._session.run(None, feeds, options)
+            return self._session.run(None, self._defaults | feeds, options)
         except Exception as error:
             if options.terminate:
                 raise TimeoutError(str(error)) from None

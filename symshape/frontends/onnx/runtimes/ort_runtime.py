@@ -41,14 +41,14 @@ class OnnxRuntime:
         self._steps = [(onnx_graphs.reads(node), list(node.output), _stacked_outputs(node)) for node in graph.node]
         if any(onnx_graphs.bodies(node) for node in graph.node):
             self.notes.append("onnxruntime does not show the values inside If, Loop and Scan bodies")
-        self._session = Session(exposed, operators)
+        self._session = Session(exposed, operators, self._defaults)
 
     def run(self, inputs: Mapping[str, Value], observer: Observer | None = None) -> dict[str, Value]:
         observer = observer or Observer()
         given = {**self._defaults, **inputs}
         for name in self._inputs:
             observer.value(name, given.get(name))
-        feeds = {name: value for name, value in given.items() if value is not None}
+        feeds = {name: value for name, value in inputs.items() if value is not None}
         values = given | dict(zip(self._exposed, self._session.run(feeds)))
         # Where no trip ran, onnxruntime invents dims; whatever is computed from those proves nothing.
         invented: set[str] = set()

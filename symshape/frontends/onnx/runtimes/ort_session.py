@@ -25,8 +25,11 @@ def onnxruntime_installed() -> bool:
 class Session:
     """One model in onnxruntime. Give its nodes names: a failure is blamed by name."""
 
-    def __init__(self, model: onnx.ModelProto, operators: Mapping[str, str]) -> None:
-        self._remote, self._operators = RemoteSession(_SERVER, model.SerializeToString()), operators
+    def __init__(
+        self, model: onnx.ModelProto, operators: Mapping[str, str], defaults: Mapping[str, Value] = {}
+    ) -> None:
+        """The `defaults` of inputs are sent to the child only once."""
+        self._remote, self._operators = RemoteSession(_SERVER, (model.SerializeToString(), dict(defaults))), operators
 
     def run(self, feeds: Mapping[str, Value]) -> list[Value]:
         status, result = self._remote.run(feeds)
