@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,72 +13,68 @@ from symshape.frontends.onnx.runtimes.kernels.table import affordable, kernel, n
 from symshape.runtime.interface import Array
 
 
-@dataclass(frozen=True)
-class _Axis:
-    """A window on one spatial axis."""
+class _Window:
+    """A window on the spatial axes of `x`. Each field has a Python integer for each axis, so nothing overflows."""
 
-    length: int
-    taps: int
-    stride: int
-    dilation: int
-    before: int
-    after: int
-
-    @property
-    def span(self) -> int:
-        return (self.taps - 1) * self.dilation + 1
-
-    @property
-    def slack(self) -> int:
-        return self.length + self.before + self.after - self.span
-
-    def reach(self, count: int) -> int:
-        """How much of the padded axis `count` windows cover."""
-        return max(count - 1, 0) * self.stride + self.span
-
-
-def _axes(
-    x: Array,
-    kernel_shape: Sequence[int],
-    strides: Sequence[int] = (),
-    dilations: Sequence[int] = (),
-    pads: Sequence[int] = (),
-    auto_pad: str = "NOTSET",
-) -> list[_Axis]:
-    rank = len(kernel_shape)
-    need(rank and x.ndim == rank + 2, f"the input's rank is not {rank + 2}")
-    strides, dilations = strides or [1] * rank, dilations or [1] * rank
-    pads = pads if pads and auto_pad in ("NOTSET", "") else [0] * (2 * rank)
-    need(len(strides) == len(dilations) == rank and len(pads) == 2 * rank, "an attribute has the wrong length")
-    need(min(*kernel_shape, *strides, *dilations) > 0 and min(pads) >= 0, "a window attribute is too small")
-    axes = []
-    for length, taps, stride, dilation, before, after in zip(
-        x.shape[2:], kernel_shape, strides, dilations, pads, pads[rank:]
-    ):
+    def __init__(
+        self,
+        x: Array,
+        kernel_shape: Sequence[int],
+        strides: Sequence[int] = (),
+        dilations: Sequence[int] = (),
+        pads: Sequence[int] = (),
+        auto_pad: str = "NOTSET",
+    ) -> None:
+        rank = len(kernel_shape)
+        need(rank and x.ndim == rank + 2, f"the input's rank is not {rank + 2}")
+        strides, dilations = strides or [1] * rank, dilations or [1] * rank
+        pads = pads if pads and auto_pad in ("NOTSET", "") else [0] * (2 * rank)
+        need(len(strides) == len(dilations) == rank and len(pads) == 2 * rank, "an attribute has the wrong length")
+        need(min(*kernel_shape, *strides, *dilations) > 0 and min(pads) >= 0, "a window attribute is too small")
+        fields = np.array([x.shape[2:], kernel_shape, strides, dilations, pads[:rank], pads[rank:]], object)
+        self.lengths, self.taps, self.strides, self.dilations, self.before, self.after = fields
+        self.spans = (self.taps - 1) * self.dilations + 1
         if auto_pad.startswith("SAME"):
-            total = max((-(-length // stride) - 1) * stride + (taps - 1) * dilation + 1 - length, 0)
-            before = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
-            after = total - before
-        axes.append(_Axis(length, taps, stride, dilation, before, after))
-    return axes
+            self.before, self.after = _halves(self.reach(-(-self.lengths // self.strides)) - self.lengths, auto_pad)
+        self.slack = self.lengths + self.before + self.after - self.spans
+
+    def reach(self, counts: Array) -> Array:
+        """How much of the padded axes so many windows cover."""
+        return np.asarray((counts - 1) * self.strides + self.spans)
+
+    def padded(self, x: Array, counts: Array, fill: Any = 0) -> Array:
+        ends = self.before + self.lengths
+        shape = (*x.shape[:2], *np.maximum(self.reach(np.maximum(counts, 1)), ends))
+        padded = np.full(affordable(shape), fill, x.dtype)
+        padded[_spatial(self.before, ends)] = x
+        return padded
+
+    def views(self, padded: Array, counts: Array) -> Iterator[Array]:
+        """For each position within the window, the elements that it meets."""
+        for tap in np.ndindex(*self.taps):
+            starts = self.dilations * tap
+            yield padded[_spatial(starts, starts + counts * self.strides, self.strides)]
 
 
-def _spatial(*index: int | slice) -> tuple[Any, ...]:
-    return ..., *index
+def _spatial(*bounds: Array) -> tuple[Any, ...]:
+    """An index with a slice for each spatial axis."""
+    return ..., *map(slice, *bounds)
 
 
-def _taps(axes: Sequence[_Axis], counts: Sequence[int]) -> Iterator[tuple[tuple[int, ...], tuple[Any, ...]]]:
-    """Each position within the window, and the index of what it meets in the padded tensor."""
-    for tap in np.ndindex(*(axis.taps for axis in axes)):
-        starts = [position * axis.dilation for position, axis in zip(tap, axes)]
-        yield tap, _spatial(*(slice(s, s + n * axis.stride, axis.stride) for s, n, axis in zip(starts, counts, axes)))
+def _halves(padding: Array, auto_pad: str) -> tuple[Array, Array]:
+    less, more = np.maximum(padding, 0) // 2, np.maximum(padding + 1, 0) // 2
+    return (less, more) if auto_pad == "SAME_UPPER" else (more, less)
 
 
-def _padded(x: Array, axes: Sequence[_Axis], counts: Sequence[int], fill: Any) -> Array:
-    lengths = [max(axis.reach(count), axis.before + axis.length) for axis, count in zip(axes, counts)]
-    padded = np.full(affordable((*x.shape[:2], *lengths)), fill, x.dtype)
-    padded[_spatial(*(slice(axis.before, axis.before + axis.length) for axis in axes))] = x
-    return padded
+def _conv_window(x: Array, w: Array, kernel_shape: Sequence[int] = (), **attributes: Any) -> _Window:
+    window = _Window(x, w.shape[2:], **attributes)
+    need(not kernel_shape or tuple(kernel_shape) == w.shape[2:], "kernel_shape is not that of the weights")
+    return window
+
+
+def _weights_by_tap(w: Array, group: int, dtype: np.dtype[Any]) -> Iterator[Array]:
+    for tap in np.ndindex(*w.shape[2:]):
+        yield np.ascontiguousarray(w[..., *tap], dtype).reshape(group, len(w) // group, w.shape[1])
 
 
 def _with_bias(y: Array, bias: Array | None) -> Array:
@@ -93,26 +89,16 @@ def _per_channel(values: Array, rank: int) -> Array:
 
 
 @kernel("Conv")
-def conv(
-    x: Array,
-    w: Array,
-    bias: Array | None = None,
-    *,
-    group: int = 1,
-    kernel_shape: Sequence[int] = (),
-    **attributes: Any,
-) -> Array:
-    axes = _axes(x, w.shape[2:], **attributes)
-    need(not kernel_shape or tuple(kernel_shape) == w.shape[2:], "kernel_shape is not that of the weights")
+def conv(x: Array, w: Array, bias: Array | None = None, *, group: int = 1, **attributes: Any) -> Array:
+    window = _conv_window(x, w, **attributes)
     need(x.shape[1] == w.shape[1] * group and len(w) % group == 0, "the channels do not match the weights")
-    need(all(axis.slack >= 0 for axis in axes), "the kernel is larger than the padded input")
-    counts = [axis.slack // axis.stride + 1 for axis in axes]
-    padded, size = _padded(widened(x), axes, counts, 0), math.prod(counts)
+    need(min(window.slack) >= 0, "the kernel is larger than the padded input")
+    counts = window.slack // window.strides + 1
+    padded, size = window.padded(widened(x), counts), math.prod(counts)
     y = np.zeros(affordable((len(x), group, len(w) // group, size)), padded.dtype)
     product = np.multiply if w.shape[1] == 1 else np.matmul
-    for tap, index in _taps(axes, counts):
-        weights = np.ascontiguousarray(w[_spatial(*tap)], padded.dtype).reshape(group, len(w) // group, w.shape[1])
-        y += product(weights, padded[index].reshape(len(x), group, w.shape[1], size))
+    for weights, view in zip(_weights_by_tap(w, group, y.dtype), window.views(padded, counts)):
+        y += product(weights, view.reshape(len(x), group, w.shape[1], size))
     return _with_bias(y.reshape(len(x), len(w), *counts), bias).astype(x.dtype, copy=False)
 
 
@@ -141,110 +127,86 @@ def conv_transpose(
     bias: Array | None = None,
     *,
     group: int = 1,
-    kernel_shape: Sequence[int] = (),
     output_padding: Sequence[int] = (),
     output_shape: Sequence[int] = (),
     auto_pad: str = "NOTSET",
     **attributes: Any,
 ) -> Array:
-    axes = _axes(x, w.shape[2:], auto_pad="VALID" if auto_pad == "VALID" else "NOTSET", **attributes)
-    need(not kernel_shape or tuple(kernel_shape) == w.shape[2:], "kernel_shape is not that of the weights")
+    window = _conv_window(x, w, auto_pad="VALID" if auto_pad == "VALID" else "NOTSET", **attributes)
+    rank = len(window.taps)
     need(x.shape[1] == len(w) and len(w) % group == 0, "the channels do not match the weights")
-    lengths, crops = [], []
-    for number, (axis, extra) in enumerate(zip(axes, output_padding or [0] * len(axes), strict=True)):
-        whole = (axis.length - 1) * axis.stride + axis.span + extra
-        before, wanted = axis.before, whole - axis.before - axis.after
-        if output_shape or auto_pad.startswith("SAME"):
-            wanted = output_shape[number - len(axes)] if output_shape else axis.length * axis.stride
-            total = max(whole - wanted, 0)
-            before = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
-        need(wanted > 0, "the pads leave no output")
-        lengths.append(max(whole, before + wanted))
-        crops.append(slice(before, before + wanted))
+    whole = window.reach(window.lengths) + np.reshape(output_padding or [0] * rank, rank)
+    before, wanted = window.before, whole - window.before - window.after
+    if output_shape or auto_pad.startswith("SAME"):
+        wanted = np.reshape(output_shape[-rank:], rank) if output_shape else window.lengths * window.strides
+        before, _ = _halves(whole - wanted, auto_pad)
+    need(min(wanted) > 0, "the pads leave no output")
     grouped = widened(x).reshape(len(x), group, len(w) // group, math.prod(x.shape[2:]))
-    y = np.zeros(affordable((len(x), group * w.shape[1], *lengths)), grouped.dtype)
-    for tap, index in _taps(axes, x.shape[2:]):
-        weights = np.ascontiguousarray(w[_spatial(*tap)], y.dtype).reshape(group, len(w) // group, w.shape[1])
-        y[index] += (weights.swapaxes(1, 2) @ grouped).reshape(*y.shape[:2], *x.shape[2:])
-    return _with_bias(y[_spatial(*crops)], bias).astype(x.dtype, copy=False)
+    y = np.zeros(affordable((len(x), group * w.shape[1], *np.maximum(whole, before + wanted))), grouped.dtype)
+    for weights, view in zip(_weights_by_tap(w, group, y.dtype), window.views(y, window.lengths)):
+        view += (weights.swapaxes(1, 2) @ grouped).reshape(*y.shape[:2], *x.shape[2:])
+    return _with_bias(y[_spatial(before, before + wanted)], bias).astype(x.dtype, copy=False)
 
 
-def _pool_windows(x: Array, ceil_mode: int = 0, **attributes: Any) -> tuple[list[_Axis], list[int]]:
-    axes, counts = _axes(x, **attributes), []
+def _pooling(x: Array, ceil_mode: int = 0, auto_pad: str = "NOTSET", **attributes: Any) -> tuple[_Window, Array]:
+    """The window, and how many places it takes on each axis."""
+    window = _Window(x, auto_pad=auto_pad, **attributes)
     need(x.size or not len(x), "only the batch dim may be empty")
-    for axis in axes:
-        need(
-            attributes.get("auto_pad", "NOTSET") != "NOTSET" or max(axis.before, axis.after) < axis.taps,
-            "a pad is as large as the kernel",
-        )
-        if ceil_mode and attributes.get("auto_pad", "NOTSET") in ("NOTSET", ""):
-            count = -(-axis.slack // axis.stride) + 1
-            count -= (count - 1) * axis.stride >= axis.length + axis.before  # It would start in the padding.
-        else:
-            count = math.trunc(axis.slack / axis.stride) + 1
-        need(count >= 0, "the window is much larger than the padded input")
-        counts.append(count)
-    return axes, counts
-
-
-def _window_sums(x: Array, axes: Sequence[_Axis], counts: Sequence[int]) -> Array:
-    padded = _padded(x, axes, counts, 0)
-    return np.asarray(sum(padded[index] for _, index in _taps(axes, counts)))
+    largest_pads = np.maximum(window.before, window.after)
+    need(auto_pad != "NOTSET" or all(largest_pads < window.taps), "a pad is as large as the kernel")
+    floor, ceil = window.slack // window.strides, -(-window.slack // window.strides)
+    if ceil_mode and auto_pad in ("NOTSET", ""):  # No window may start in the padding at the end.
+        counts = ceil + (ceil * window.strides < window.lengths + window.before)
+    else:
+        counts = np.where(window.slack < 0, ceil, floor) + 1
+    need(min(counts) >= 0, "the window is much larger than the padded input")
+    return window, counts
 
 
 @kernel("MaxPool")
 def max_pool(x: Array, *, storage_order: int = 0, output_count: int, **attributes: Any) -> tuple[Array, ...]:
-    axes, counts = _pool_windows(x, **attributes)
+    window, counts = _pooling(x, **attributes)
     lowest = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf
-    padded, best = _padded(x, axes, counts, lowest), np.full((*x.shape[:2], *counts), lowest, x.dtype)
+    padded, best = window.padded(x, counts, lowest), np.full((*x.shape[:2], *counts), lowest, x.dtype)
     if output_count == 1:
-        for _, index in _taps(axes, counts):
-            np.maximum(best, padded[index], out=best)
+        for view in window.views(padded, counts):
+            np.maximum(best, view, out=best)
         return (best,)
     positions = np.arange(x.size, dtype=np.int64).reshape(x.shape)
     if storage_order:
         positions = positions.reshape(*x.shape[:2], *x.shape[:1:-1]).transpose(0, 1, *range(x.ndim - 1, 1, -1))
-    positions, chosen = _padded(positions, axes, counts, -1), np.full(best.shape, -1, np.int64)
-    for _, index in _taps(axes, counts):
-        better = (padded[index] > best) | (chosen < 0)
-        best, chosen = np.where(better, padded[index], best), np.where(better, positions[index], chosen)
+    positions, chosen = window.padded(positions, counts, -1), np.full(best.shape, -1, np.int64)
+    for view, at in zip(window.views(padded, counts), window.views(positions, counts)):
+        better = (view > best) | (chosen < 0)
+        best, chosen = np.where(better, view, best), np.where(better, at, chosen)
     return best, chosen
 
 
 @kernel("AveragePool")
 def average_pool(x: Array, *, count_include_pad: int = 0, **attributes: Any) -> Array:
-    axes, counts = _pool_windows(x, **attributes)
-    counted = axes
+    window, counts = _pooling(x, **attributes)
+    counted = window.padded(np.ones((1, 1, *x.shape[2:]), np.float32), counts)
     if count_include_pad:
-        counted = [_Axis(a.length + a.before + a.after, a.taps, a.stride, a.dilation, 0, 0) for a in axes]
-    members = _window_sums(np.ones((1, 1, *(axis.length for axis in counted)), np.float32), counted, counts)
-    return np.asarray(_window_sums(widened(x), axes, counts) / np.maximum(members, 1), x.dtype)
+        counted[_spatial(window.slack + window.spans)] = 1
+    sums, members = (sum(window.views(each, counts)) for each in (window.padded(widened(x), counts), counted))
+    return np.asarray(sums / np.maximum(members, 1), x.dtype)
 
 
 @kernel("LpPool")
 def lp_pool(x: Array, *, p: float = 2, **attributes: Any) -> Array:
-    return np.asarray(_window_sums(abs(widened(x)) ** p, *_pool_windows(x, **attributes)) ** (1 / p), x.dtype)
+    window, counts = _pooling(x, **attributes)
+    return np.asarray(sum(window.views(window.padded(abs(widened(x)) ** p, counts), counts)) ** (1 / p), x.dtype)
 
 
-def _spatial_axes(x: Array) -> tuple[int, ...]:
+def _global_pool(pool: Callable[..., Array], x: Array, **attributes: Any) -> Array:
     need(x.ndim >= 3, "the input has no spatial dim")
     need(x.size or not len(x), "only the batch dim may be empty")
-    return tuple(range(2, x.ndim))
+    return np.asarray(pool(widened(x), axis=tuple(range(2, x.ndim)), keepdims=True, **attributes), x.dtype)
 
 
-@kernel("GlobalAveragePool")
-def global_average_pool(x: Array) -> Array:
-    return np.asarray(widened(x).mean(_spatial_axes(x), keepdims=True), x.dtype)
-
-
-@kernel("GlobalMaxPool")
-def global_max_pool(x: Array) -> Array:
-    return np.asarray(widened(x).max(_spatial_axes(x), keepdims=True, initial=-np.inf), x.dtype)
-
-
-@kernel("GlobalLpPool")
-def global_lp_pool(x: Array, *, p: float = 2) -> Array:
-    return np.asarray((abs(widened(x)) ** p).sum(_spatial_axes(x), keepdims=True) ** (1 / p), x.dtype)
+kernel("GlobalAveragePool")(partial(_global_pool, np.mean))
+kernel("GlobalMaxPool")(partial(_global_pool, partial(np.max, initial=-np.inf)))
+kernel("GlobalLpPool")(partial(_global_pool, lambda x, p=2, **how: (abs(x) ** p).sum(**how) ** (1 / p)))
 
 
 @kernel("STFT")
