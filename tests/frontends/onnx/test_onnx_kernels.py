@@ -69,6 +69,7 @@ AGREEING = [
     ("DepthToSpace", [noise(1, 8, 2, 3)], {"blocksize": 2, "mode": "CRD"}, 1),
     ("Resize", [noise(1, 4), None, f32([1, 1.1])], {"nearest_mode": "floor"}, 1),
     ("Gelu", [IMAGE], {}, 1),
+    ("StringNormalizer", [np.array([["a b", "", "A"]], object)], {"stopwords": ["a"], "locale": "C"}, 1),
     ("LogSoftmax", [IMAGE], {"axis": 1}, 1),
     ("Gemm", [noise(3, 2), noise(4, 3), noise(4)], {"transA": 1, "transB": 1, "beta": 2.0}, 1),
     ("BatchNormalization", [IMAGE, noise(4), noise(4), noise(4), abs(noise(4))], {}, 1),
@@ -79,7 +80,7 @@ AGREEING = [
 def test_our_kernel_agrees_with_onnxruntime(case):
     for ours, theirs in zip(run(NumpyRuntime, *case), run(OnnxRuntime, *case), strict=True):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+        assert ours.tolist() == theirs.tolist() if ours.dtype == object else np.allclose(ours, theirs, 1e-7, 1e-4, True)
 
 
 @pytest.mark.parametrize(
@@ -95,6 +96,9 @@ def test_our_kernel_agrees_with_onnxruntime(case):
         ("Gemm", [noise(1, 2), noise(2, 2), noise(3, 2)], {}),
         ("LayerNormalization", [noise(2, 1), noise(5)], {}),
         ("InstanceNormalization", [noise(1, 1, 3), noise(2), noise(2)], {}),
+        ("Einsum", [noise(2, 0, 3)], {"equation": "...ii->...i"}),
+        ("NegativeLogLikelihoodLoss", [noise(1, 3, 1), [[0], [0]]], {"reduction": "none"}),
+        ("SoftmaxCrossEntropyLoss", [noise(1, 3, 1), [[0], [0]]], {"reduction": "none"}),
         ("Add", [noise(0), noise(2)], {}),
     ],
 )

@@ -68,6 +68,10 @@ def batched_gemm(*inputs: Array, **attributes: Any) -> Array:
 @kernel("Einsum")
 def einsum(*operands: Array, equation: str) -> Array:
     need_native(operands[0].dtype)
+    for term, x in zip(equation.replace(" ", "").partition("->")[0].split(","), operands):
+        front, _, back = term.partition("...")
+        sized = {*zip(front, x.shape), *zip(reversed(back), reversed(x.shape))}
+        need(len(sized) == len(dict(sized)), "a diagonal needs equal dims")  # numpy takes a first 0 for any size.
     return np.asarray(np.einsum(equation, *operands, optimize=sum(x.size for x in operands) > 4096))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,19 @@ def scatter_elements(data: Array, indices: Array, updates: Array, *, axis: int =
 def compress(x: Array, condition: Array, *, axis: int | None = None) -> Array:
     source, axis = (x.reshape(-1), 0) if axis is None else (x, axis_of(axis, x.ndim))
     return source.take(np.flatnonzero(condition.reshape(-1)[: source.shape[axis]]), axis)
+
+
+@kernel("StringNormalizer")
+def string_normalizer(
+    x: Array, *, case_change_action: str = "NONE", is_case_sensitive: int = 0, locale: str = "", stopwords: Any = ()
+) -> Array:
+    """onnx.reference's drops empty strings too, and sets the locale of the whole process."""
+    need(x.ndim and x.shape[:-1] in ((), (1,)), "the input is not one row")
+    cases: dict[str, Callable[[str], str]] = {"NONE": str, "LOWER": str.lower, "UPPER": str.upper}
+    compared = cases["NONE" if is_case_sensitive else "LOWER"]
+    stops = set(map(compared, stopwords))
+    kept = [cases[case_change_action](word) for word in x.ravel().tolist() if compared(word) not in stops]
+    return np.array(kept or [""], object).reshape(*x.shape[:-1], -1)
 
 
 @kernel("TopK")

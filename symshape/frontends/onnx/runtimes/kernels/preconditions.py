@@ -36,6 +36,10 @@ def _qlinear_matmul(*operands: Array) -> None:
     need(y_scale.size == y_zero.size == 1, "the output needs one scale and one zero point")
 
 
+def _loss(scores: Array, labels: Array, *weights: Array, **_: Any) -> None:
+    need(labels.shape == scores.shape[:1] + scores.shape[2:], "it needs one label for each row of scores")
+
+
 def _no_negative_size(*operands: Array, **_: Any) -> None:
     need((operands[-1] >= 0).all(), "a size is negative")
 
@@ -46,6 +50,7 @@ PRECONDITIONS: dict[str, Callable[..., object]] = {
     "InstanceNormalization": _instance_normalization,
     "LayerNormalization": _normalization,
     "LpNormalization": lambda x, **_: need(x.ndim, "the input is a scalar"),
+    **dict.fromkeys(("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"), _loss),
     "PRelu": lambda x, slope, **_: np.broadcast_shapes(x.shape, slope.shape),
     "QLinearMatMul": _qlinear_matmul,
     "RoiAlign": _roi_align,
