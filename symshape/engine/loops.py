@@ -38,6 +38,7 @@ from symshape.expr import (
 from symshape.ir import UNKNOWN, Axis, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.result import Failure
+from symshape.shapes.sequences import any_item
 from symshape.solver import Scope, upper_bound
 
 # Each level of nesting multiplies the passes, so loops nested deeper than this get one pass and carry unknown shapes.
@@ -59,8 +60,8 @@ class LoopResult(NamedTuple):
     emitted: list[SequenceValue] | None  # One item an iteration; None if the body never runs.
 
 
-# Given a frame for the body, the iteration's number and the carried values, it calls `forward.run_graph`.
-Iterate = Callable[[OpenFrame, Dim, list[Value]], Step]
+# Given an `op` in the body's frame, the iteration's number and the carried values, it calls `forward.run_graph`.
+Iterate = Callable[[Op, Dim, list[Value]], Step]
 
 
 class _Pass(NamedTuple):
@@ -120,21 +121,17 @@ def stacked(op: Op, looped: LoopResult, position: int, axis: int = 0) -> Tensor:
     if looped.emitted is None:
         op.note("not_inferred", "the loop never runs, and runtimes differ on the shape of what it would have emitted")
         return UNKNOWN
-    items = looped.emitted[position]
-    if items.axes is None:
-        return Tensor(items.dtype, None)
-    why = "the dim that every iteration emits"
-    dims = [
-        a.low if a.uniform else op.data_size(a.low, a.high, why, label=f"out{position}_{i}")
-        for i, a in enumerate(items.axes)
-    ]
+    item = any_item(op, looped.emitted[position], "the dim that every iteration emits", f"out{position}_")
+    if item.dims is None:
+        return item
+    dims = list(item.dims)
     ran = ge(looped.trips, 1)
     if not all(isinstance(dim, int) for dim in dims) and not op.assume(
         ran, "runtimes differ on a loop with no trips", learn=False
     ):
         dims = [dim if isinstance(dim, int) else select(ran, dim, 0) for dim in dims]
     dims.insert(op.axis(axis, len(dims) + 1), looped.trips)
-    return Tensor(items.dtype, tuple(dims))
+    return Tensor(item.dtype, tuple(dims))
 
 
 def _find_hypotheses(
@@ -180,7 +177,7 @@ def _run_pass(
             state = {v: v.suppose(inner, number) for each in states for v in each.variables}
         else:
             state, most = _state_after(inner, number, states, trial, lambda v: v.going_on, inner.scope, inside=True)
-        step = iterate(frame, number, [each.value(inner, number, state, most) for each in states])
+        step = iterate(inner, number, [each.value(inner, number, state, most) for each in states])
         return _Pass(frame, iteration, step, state)
     except Failure:
         frame.discard()

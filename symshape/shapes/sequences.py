@@ -12,6 +12,7 @@ from symshape.shapes.masks import Source
 from symshape.shapes.shares import Share, shares
 
 MOST_ITEMS = 256
+_DIFFER = "the items of the sequence differ on this axis"
 
 
 def as_sequence(value: Value) -> Sequence:
@@ -94,11 +95,10 @@ def numbered(op: Context, sequence: Sequence, item: Tensor, number: Dim, source:
     return item
 
 
-def any_item(op: Context, sequence: Sequence) -> Tensor:
-    if sequence.axes is None:
+def any_item(op: Context, sequence: Sequence, why: str = _DIFFER, label: str = "") -> Tensor:
+    if (axes := sequence.axes) is None:
         return Tensor(sequence.dtype, None)
-    why = "the items of the sequence differ on this axis"
-    dims = [a.low if a.uniform else op.data_size(a.low, a.high, why, label=i) for i, a in enumerate(sequence.axes)]
+    dims = [a.low if a.uniform else op.data_size(a.low, a.high, why, label=f"{label}{i}") for i, a in enumerate(axes)]
     return Tensor(sequence.dtype, tuple(dims))
 
 
@@ -145,7 +145,7 @@ def total_of(sequence: Sequence, axis: int) -> Dim | None:
     """The sum of the items' lengths on an axis, if that is known."""
     if sequence.length == 0:
         return 0
-    return _summed(sequence.axes[axis], sequence.length) if axis < len(sequence.axes or ()) and sequence.axes else None
+    return _summed(sequence.axes[axis], sequence.length) if sequence.axes and axis < len(sequence.axes) else None
 
 
 def _summed(axis: Axis, length: Dim) -> Dim | None:

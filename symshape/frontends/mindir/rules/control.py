@@ -5,7 +5,6 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
-from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop
 from symshape.expr import Condition, Dim, all_of, ne
 from symshape.frontends.mindir.rules.elementwise import same_type
@@ -37,9 +36,9 @@ def while_(op: Op, starts: Tensor, *rest: Value, body: Graph, breaks: int) -> li
             holds, ne(inner.symbol("data", 0, 1, "whether the iteration runs to its end", label, element=True), 0)
         )
 
-    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
-        again, *results = run_graph(frame, state)
-        return Step(goes_on(Op(frame, op.node, op.operands), again, "again"), results, ())
+    def iterate(inner: Op, number: Dim, state: list[Value]) -> Step:
+        again, *results = run_graph(inner.frame, state)
+        return Step(goes_on(inner, again, "again"), results, ())
 
     carried = loop(op, "body", None, goes_on(op, starts, "starts"), rest, iterate).carried
     return [*carried, Tensor("bool", ())][: op.outputs]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
-from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop, stacked
 from symshape.errors import LoadError
 from symshape.expr import Dim, all_of, eq
@@ -34,14 +33,14 @@ def loop_(op: Op, *operands: Value | None, body: Graph) -> list[Value]:
         limit = None
     starts = True if condition is None else truth(condition)
 
-    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
+    def iterate(inner: Op, number: Dim, state: list[Value]) -> Step:
         counter = Tensor("int64", _declared_ones(body, 0), (number,))
         going = Tensor("bool", _declared_ones(body, 1), (1,) if condition is not None else None)
-        again, *results = run_graph(frame, [counter, going, *state])
+        again, *results = run_graph(inner.frame, [counter, going, *state])
         test = truth(again) if isinstance(again, Tensor) else None
         # The first iteration is entered with true, so a body that only passes that on never ends the loop.
         if isinstance(again, Tensor) and again.data and None not in again.data:
-            test = True if again.data == frame.values[body.inputs[1].name].data else test
+            test = True if again.data == inner.frame.values[body.inputs[1].name].data else test
         return Step(test if counted else None, results[: len(state)], results[len(state) :])
 
     # With no condition the spec ignores the body's, and onnxruntime obeys it.
@@ -69,8 +68,17 @@ def scan(
         Tensor(x.dtype, x.shape[:axis] + x.shape[axis + 1 :], None, spans.loosened(x)) for x, axis in zip(scanned, axes)
     ]
 
-    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
-        return _scan_step(Op(frame, op.node, op.operands), state, slices)
+    def iterate(inner: Op, number: Dim, state: list[Value]) -> Step:
+        """The spec has a state keep its shape, and onnxruntime relies on that."""
+        results = run_graph(inner.frame, [*state, *slices])
+        for at, (before, after) in enumerate(zip(state, results)):
+            if not isinstance(before, Tensor) or not isinstance(after, Tensor) or after.data is not None:
+                continue
+            if before.dims is not None and after.dims is not None and before.rank == after.rank:
+                same = all_of(*map(eq, before.dims, after.dims))
+                if inner.assume(same, "the state of a Scan keeps its shape", learn=False):
+                    results[at] = Tensor(after.dtype, before.dims, None, after.span)
+        return Step(True, results[: len(state)], results[len(state) :])
 
     looped = loop(op, "body", length, True, carried, iterate)
     emitted = range(op.outputs - len(carried))
@@ -78,19 +86,6 @@ def scan(
         *looped.carried,
         *[stacked(op, looped, at, scan_output_axes[at] if scan_output_axes else 0) for at in emitted],
     ]
-
-
-def _scan_step(inner: Op, state: list[Value], slices: list[Tensor]) -> Step:
-    """One iteration, in the frame of `inner`. The spec has a state keep its shape, and onnxruntime relies on that."""
-    results = run_graph(inner.frame, [*state, *slices])
-    for at, (before, after) in enumerate(zip(state, results)):
-        if not isinstance(before, Tensor) or not isinstance(after, Tensor) or after.data is not None:
-            continue
-        if before.dims is not None and after.dims is not None and before.rank == after.rank:
-            same = all_of(*map(eq, before.dims, after.dims))
-            if inner.assume(same, "the state of a Scan keeps its shape", learn=False):
-                results[at] = Tensor(after.dtype, before.dims, None, after.span)
-    return Step(True, results[: len(state)], results[len(state) :])
 
 
 def _declared_ones(body: Graph, position: int) -> tuple[int, ...]:

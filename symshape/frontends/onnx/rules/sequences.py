@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.engine.forward import run_graph
-from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop
 from symshape.engine.nesting import open_frame
 from symshape.expr import Dim, eq, ge, select
@@ -81,15 +80,14 @@ def sequence_map(op: Op, first: Value, *others: Value, body: Graph) -> list[Sequ
         elif other == UNKNOWN:
             raise NotKnown
 
-    def iterate(frame: OpenFrame, number: Dim, _: list[Value]) -> Step:
-        inner = Op(frame, op.node, op.operands)
+    def iterate(inner: Op, number: Dim, _: list[Value]) -> Step:
         items = [
             sequences.numbered(inner, each, sequences.any_item(inner, each), number, None)
             if isinstance(each, Sequence)
             else each
             for each in (first, *others)
         ]
-        return Step(True, (), run_graph(frame, items))
+        return Step(True, (), run_graph(inner.frame, items))
 
     mapped = loop(op, "body", length, True, (), iterate).emitted or [Sequence(None, 0, None, ())] * op.outputs
     if all(axis.uniform for each in mapped for axis in each.axes or ()):

@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from symshape.engine import Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
-from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import LoopResult, Step, loop
 from symshape.errors import LoadError
 from symshape.expr import Condition, Dim, all_of, ge, select
 from symshape.frontends.openvino.port_maps import BodyInput, PortMap, Slicing
 from symshape.frontends.openvino.rules.elementwise import identity
 from symshape.frontends.openvino.rules.table import rule
-from symshape.ir import UNKNOWN, Graph, NotKnown, Tensor, Value
-from symshape.shapes import blocks, spans
+from symshape.ir import UNKNOWN, Axis, Graph, NotKnown, Tensor, Value
+from symshape.shapes import blocks, sequences, spans
 
 # Converters give a while loop a trip count of -1, or one near the largest integer.
 _NO_LIMIT = 2**62
@@ -90,14 +89,14 @@ def _infer_loop(
     ]
     back_edges = {at: feed.back_edge for at, feed in enumerate(ports.inputs) if feed.back_edge is not None}
 
-    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
+    def iterate(inner: Op, number: Dim, state: list[Value]) -> Step:
         inputs: list[Value] = [
             Tensor(each.type.dtype, (1,) if each.type.dims else (), (number,)) if value is None else value
             for each, value in zip(body.inputs, first)
         ]
         for at, value in zip(back_edges, state):
             inputs[at] = value
-        results = run_graph(frame, inputs)
+        results = run_graph(inner.frame, inputs)
         test = None if ports.condition is None or _keeps_its_condition(op, body, ports) else results[ports.condition]
         again = True if test is None else truth(test) if isinstance(test, Tensor) else None
         carried = [results[result] for result in back_edges.values()]
@@ -129,15 +128,12 @@ def _loop_output(op: Op, looped: LoopResult, position: int, joined_axis: int | N
     if looped.emitted is None:
         raise NotKnown("the loop's body cannot run")
     items = looped.emitted[position]
-    if items.axes is None:
-        return Tensor(items.dtype, None)
-    joined = None if joined_axis is None else op.axis(joined_axis, len(items.axes))
-    dims = []
-    for at, (low, high, _) in enumerate(items.axes):
-        times = looped.trips if at == joined else 1
-        most, why = None if high is None else high * times, "a dim of what the iterations give"
-        dims.append(low * times if low == high else op.data_size(low * times, most, why, label=f"out{position}_{at}"))
-    return Tensor(items.dtype, tuple(dims))
+    if items.axes is not None and joined_axis is not None:
+        axes, trips = list(items.axes), looped.trips
+        low, high, _ = axes[at := op.axis(joined_axis, len(axes))]
+        axes[at] = Axis(low * trips, None if high is None else high * trips)
+        items = items._replace(axes=tuple(axes))
+    return sequences.any_item(op, items, "a dim of what the iterations give", f"out{position}_")
 
 
 def _operand(op: Op, operands: Sequence[Tensor], feed: BodyInput) -> Tensor:

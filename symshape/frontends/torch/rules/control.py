@@ -7,7 +7,6 @@ from functools import partial
 from symshape.engine import Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
-from symshape.engine.frame import OpenFrame
 from symshape.engine.loops import Step, loop, stacked
 from symshape.errors import LoadError
 from symshape.expr import Dim, ge
@@ -28,8 +27,8 @@ def while_loop(op: Op, starts: Tensor, *operands: Tensor, body: Graph, carried: 
     if len(body.outputs) != 1 + carried:
         raise LoadError(f"the body of {op.node.name!r} must give one value for each of the {carried} that it carries")
 
-    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
-        again, *results = run_graph(frame, [*state, *operands[carried:]])
+    def iterate(inner: Op, number: Dim, state: list[Value]) -> Step:
+        again, *results = run_graph(inner.frame, [*state, *operands[carried:]])
         return Step(truth(again) if isinstance(again, Tensor) else None, results, ())
 
     return loop(op, "body", None, truth(starts), operands[:carried], iterate).carried
@@ -47,8 +46,8 @@ def scan(op: Op, *operands: Tensor, body: Graph, carried: int, scanned: int) -> 
         op.require(ge(length, 1), "there must be something to map over")
     slices = [Tensor(x.dtype, x.shape[1:], None, spans.loosened(x)) for x in sources]
 
-    def iterate(frame: OpenFrame, number: Dim, state: list[Value]) -> Step:
-        results = run_graph(frame, [*state, *slices, *fixed])
+    def iterate(inner: Op, number: Dim, state: list[Value]) -> Step:
+        results = run_graph(inner.frame, [*state, *slices, *fixed])
         return Step(True, results[:carried], results[carried:])
 
     looped = loop(op, "body", length, True, operands[:carried], iterate)
