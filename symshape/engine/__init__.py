@@ -2,7 +2,7 @@
 
 from symshape.engine.binding import forwards_to
 from symshape.engine.op import Op
-from symshape.engine.registry import Floats, Ints, RuleTable, Strings
-from symshape.ir import Program, Rule
+from symshape.engine.registry import Floats, RuleTable, Strings
+from symshape.ir import Ints, Program, Rule
 
 __all__ = ["Floats", "Ints", "Op", "Program", "Rule", "RuleTable", "Strings", "forwards_to"]

@@ -7,8 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from symshape.ir import Operator, Rule
 
-# Annotations for a rule's keyword-only parameters, which the engine checks attributes against.
-Ints: TypeAlias = "tuple[int, ...]"
+# With `Ints`, annotations for a rule's keyword-only parameters, which the engine checks attributes against.
 Floats: TypeAlias = "tuple[float, ...]"
 Strings: TypeAlias = "tuple[str, ...]"
 

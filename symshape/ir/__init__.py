@@ -6,6 +6,7 @@ from symshape.ir.values import (
     UNKNOWN,
     Axis,
     Element,
+    Ints,
     Map,
     NotKnown,
     Optional,
@@ -18,7 +19,7 @@ from symshape.ir.values import (
 )
 
 __all__ = [
-    "UNKNOWN", "Axis", "Batch", "Constant", "Declared", "Element", "FrontEnd", "Graph", "Input", "Lookup", "Map",
-    "Node", "NotKnown", "OperandRef", "Operator", "Optional", "Program", "Real", "Rule", "Sequence", "Shape", "Span",
-    "Stated", "Tensor", "Value", "deferred",
+    "UNKNOWN", "Axis", "Batch", "Constant", "Declared", "Element", "FrontEnd", "Graph", "Input", "Ints", "Lookup",
+    "Map", "Node", "NotKnown", "OperandRef", "Operator", "Optional", "Program", "Real", "Rule", "Sequence", "Shape",
+    "Span", "Stated", "Tensor", "Value", "deferred",
 ]  # fmt: skip

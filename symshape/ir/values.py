@@ -12,6 +12,7 @@ from symshape.expr import Condition, Dim, Expr, product, to_text
 from symshape.ir.dtypes import STRUCT_CODES
 
 Shape: TypeAlias = "tuple[Dim, ...]"
+Ints: TypeAlias = "tuple[int, ...]"
 Element: TypeAlias = "Dim | float | Real | None"
 Value: TypeAlias = "Tensor | Sequence | Optional | Map"
 _Part = TypeVar("_Part")

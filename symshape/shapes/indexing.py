@@ -16,7 +16,7 @@ from symshape.solver import Scope
 Combiner = elementwise.Arithmetic | None
 
 
-def gather(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+def gather(op: Context, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     axis = op.axis(axis, x.rank)
     dim = x.shape[axis]
     require_in_range(op, indices, dim)
@@ -40,7 +40,7 @@ def gather(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
     return columns.taken(x, Tensor(x.dtype, shape, None, spans.loosened(x)), axis, positions)
 
 
-def gather_elements(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+def gather_elements(op: Context, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     if x.dims is None:
         return Tensor(x.dtype, indices.dims)
     axis = op.axis(axis, x.rank)
@@ -52,18 +52,18 @@ def gather_elements(op: Context, x: Tensor, indices: Tensor, axis: int) -> Tenso
     return Tensor(x.dtype, indices.shape, data, spans.loosened(x))
 
 
-def gather_nd(op: Context, x: Tensor, indices: Tensor, batch: int) -> Tensor:
-    depth = index_depth(op, x, indices, batch)
-    shape = (*indices.shape[:-1], *x.shape[batch + depth :])
+def gather_nd(op: Context, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
+    depth = index_depth(op, x, indices, batch_dims)
+    shape = (*indices.shape[:-1], *x.shape[batch_dims + depth :])
     stack = masks.known(indices)
     ranges = stack.spans if isinstance(stack, masks.Columns) and stack.axis == indices.rank - 1 else None
-    for span, dim in zip(ranges or [indices.span] * (depth == 1), x.shape[batch:]):
+    for span, dim in zip(ranges or [indices.span] * (depth == 1), x.shape[batch_dims:]):
         if span is not None and span.attained:
             require_in_range(op, indices, dim, span)
-    places = _nd_offsets(x, indices) if batch == 0 and flat.small(shape) is not None else None
+    places = _nd_offsets(x, indices) if batch_dims == 0 and flat.small(shape) is not None else None
     data = None if x.data is None or places is None else tuple([x.data[place] for place in places])
     result = Tensor(x.dtype, shape, data, spans.loosened(x))
-    return columns.taken(x, result, 0) if (batch, depth) == (0, 1) else result
+    return columns.taken(x, result, 0) if (batch_dims, depth) == (0, 1) else result
 
 
 def scatter(op: Context, x: Tensor, indices: Tensor, updates: Tensor, axis: int, combiner: Combiner) -> Tensor:

@@ -9,13 +9,13 @@ from operator import sub
 from typing import cast
 
 from symshape.expr import Dim, eq, ge, product, select, total
-from symshape.ir import NotKnown, Shape, Span, Tensor
+from symshape.ir import Ints, NotKnown, Shape, Span, Tensor
 from symshape.shapes import flat, masks, spans, sparsity, views
 from symshape.shapes.broadcast import broadcast, broadcast_to
 from symshape.shapes.context import Context
 
 
-def transpose(op: Context, x: Tensor, order: Sequence[int]) -> Tensor:
+def transpose(op: Context, x: Tensor, order: Ints, /) -> Tensor:
     """Register the rule with `identifies=True` to keep the count of a mask."""
     order = op.axes(order, len(shape := x.shape))
     if sorted(order) != list(range(len(shape))):
@@ -24,10 +24,14 @@ def transpose(op: Context, x: Tensor, order: Sequence[int]) -> Tensor:
     return Tensor(x.dtype, tuple([shape[axis] for axis in order]), data, x.span, masks.permuted(x, order))
 
 
+def reverse_axes(op: Context, x: Tensor, /) -> Tensor:
+    return transpose(op, x, tuple(range(x.rank))[::-1])
+
+
 def swap_axes(op: Context, x: Tensor, first: int, second: int, /) -> Tensor:
     """A scalar passes for a vector."""
     first, second = op.axes((first, second), max(x.rank, 1))
-    return transpose(op, x, [{first: second, second: first}.get(axis, axis) for axis in range(x.rank)])
+    return transpose(op, x, tuple([{first: second, second: first}.get(axis, axis) for axis in range(x.rank)]))
 
 
 def concat(op: Context, parts: Sequence[Tensor], axis: int) -> Tensor:

@@ -15,6 +15,8 @@ _COMBINERS = ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max")
 by_index = partial(rule, lookups=(Lookup(),))
 by_index_after_axis = partial(rule, lookups=(Lookup(indices=2),))
 
+by_index("GatherNd")(indexing.gather_nd)
+
 
 def _plain(x: Tensor) -> Tensor:
     """Without what is known of its elements. Kernels differ on the order in which they apply updates."""
@@ -25,7 +27,7 @@ def _plain(x: Tensor) -> Tensor:
 def gather(op: Op, x: Tensor, indices: Tensor, axis: int, batch: int = 0) -> Tensor:
     batch += indices.rank if batch < 0 else 0
     if not batch:
-        return indexing.gather(op, x, indices, axis)
+        return indexing.gather(op, x, indices, axis=axis)
     if not 0 < batch <= min(axis := op.axis(axis, x.rank), indices.rank):
         op.fail(f"{batch} batch dims do not fit the axis and the indices")
     lead = op.require_shape(x.shape[:batch], indices.shape[:batch], "data and indices must have the same batch")
@@ -36,17 +38,12 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: int, batch: int = 0) -> Ten
 @by_index_after_axis("IndexSelect")
 def index_select(op: Op, x: Tensor, axis: int, indices: Tensor) -> Tensor:
     op.require_rank(indices, 1)
-    return indexing.gather(op, x, indices, axis)
+    return indexing.gather(op, x, indices, axis=axis)
 
 
 @by_index_after_axis("GatherD")
 def gather_elements(op: Op, x: Tensor, axis: int, indices: Tensor) -> Tensor:
-    return indexing.gather_elements(op, x, indices, axis)
-
-
-@by_index("GatherNd")
-def gather_nd(op: Op, x: Tensor, indices: Tensor) -> Tensor:
-    return indexing.gather_nd(op, x, indices, 0)
+    return indexing.gather_elements(op, x, indices, axis=axis)
 
 
 @rule("EmbeddingLookup")
@@ -57,7 +54,7 @@ def embedding_lookup(op: Op, table: Tensor, indices: Tensor, offset: Inert) -> T
 
 @rule("Embedding", lookups=(Lookup(indices=0, table=1, axis=0),))
 def embedding(op: Op, indices: Tensor, table: Tensor, *rest: Inert) -> Tensor:
-    return _plain(indexing.gather(op, table, indices, 0))
+    return _plain(indexing.gather(op, table, indices))
 
 
 @rule("OneHot", "OneHotExt")

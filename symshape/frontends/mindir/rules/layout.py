@@ -12,6 +12,7 @@ from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, movement, spans, views
 
 rule("FlattenExt", view=True)(views.flatten_between)
+rule("Transpose", "TransposeView", identifies=True, carries="first")(movement.transpose)
 rule("TransposeExtView", identifies=True, carries="first")(movement.swap_axes)
 rule("BroadcastTo", "BroadcastToView", "DynamicBroadcastTo", identifies=True, carries="first")(movement.expand_keeping)
 rule("ExpandAs", identifies=True, carries="first")(movement.expand_as)
@@ -58,11 +59,6 @@ def expand_dims(op: Op, x: Tensor, axis: int) -> Tensor:
 def squeeze(op: Op, x: Tensor, axes: Ints) -> Tensor:
     """An axis whose length is not 1 stays."""
     return views.squeeze_ones(op, x, op.axes(axes, x.rank) if axes and x.rank else range(x.rank))
-
-
-@rule("Transpose", "TransposeView", identifies=True, carries="first")
-def transpose(op: Op, x: Tensor, order: Ints) -> Tensor:
-    return movement.transpose(op, x, order)
 
 
 @rule("RepeatInterleaveInt", carries="first")

@@ -96,7 +96,7 @@ def get_item(op: Op, items: Value, index: Tensor) -> Tensor:
         return sequences.item_at(op, items, op.scalar(index), Source(op.frame, op.node.inputs[0]))
     if not isinstance(items, Tensor):
         raise NotKnown
-    return indexing.gather(op, items, views.view(index, ()), 0)
+    return indexing.gather(op, items, views.view(index, ()))
 
 
 @rule("TupleToTensor", "ListToTensor")

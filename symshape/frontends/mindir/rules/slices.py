@@ -54,7 +54,9 @@ def strided_slice(
         elif new_axis_mask >> at & 1:
             x, axis = views.unsqueeze(op, x, (axis,)), axis + 1
         elif shrink_axis_mask >> at & 1:
-            x = indexing.gather(op, x, Tensor("int64", ()) if begin_mask >> at & 1 else creation.scalar(start), axis)
+            x = indexing.gather(
+                op, x, Tensor("int64", ()) if begin_mask >> at & 1 else creation.scalar(start), axis=axis
+            )
         else:
             start = slicing.open_ends(op, step)[0] if begin_mask >> at & 1 else start
             stop = slicing.open_ends(op, step)[1] if end_mask >> at & 1 else stop
@@ -89,7 +91,7 @@ def narrow(op: Op, x: Tensor, axis: int, start: Dim, length: Dim) -> Tensor:
 
 @rule("SelectExtView", carries="first")
 def select_one(op: Op, x: Tensor, axis: int, index: Dim) -> Tensor:
-    return indexing.gather(op, x, creation.scalar(index), axis)
+    return indexing.gather(op, x, creation.scalar(index), axis=axis)
 
 
 @rule("Split", carries="first")

@@ -18,20 +18,9 @@ _REDUCTIONS = {
 # The mean, or a name that onnxruntime takes for "none" and other runtimes refuse.
 _OTHER_REDUCTION = elementwise.Arithmetic(lambda op, old, update: None)
 
-
-@rule("Gather", carries="first", lookups=(Lookup(axis="axis"),))
-def gather(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
-    return indexing.gather(op, x, indices, axis)
-
-
-@rule("GatherElements", carries="first", lookups=(Lookup(axis="axis"),))
-def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
-    return indexing.gather_elements(op, x, indices, axis)
-
-
-@rule("GatherND", carries="first", lookups=(Lookup(),))
-def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
-    return indexing.gather_nd(op, x, indices, batch_dims)
+rule("Gather", carries="first", lookups=(Lookup(axis="axis"),))(indexing.gather)
+rule("GatherElements", carries="first", lookups=(Lookup(axis="axis"),))(indexing.gather_elements)
+rule("GatherND", carries="first", lookups=(Lookup(),))(indexing.gather_nd)
 
 
 @rule("Scatter", "ScatterElements", identifies=True, lookups=(Lookup(axis="axis"),))

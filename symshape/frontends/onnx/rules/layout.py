@@ -52,7 +52,7 @@ def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
 
 @rule("Transpose", identifies=True, carries="first")
 def transpose(op: Op, x: Tensor, *, perm: Ints | None = None) -> Tensor:
-    return movement.transpose(op, x, perm or range(x.rank - 1, -1, -1))
+    return movement.transpose(op, x, perm) if perm else movement.reverse_axes(op, x)
 
 
 # onnxruntime skips its check on an empty input. The requirement is kept all the same.

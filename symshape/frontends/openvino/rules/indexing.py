@@ -34,7 +34,7 @@ def gather(op: Op, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int 
 def gather_elements(op: Op, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
     if not _assume_not_skipped(op, x, indices):
         return Tensor(x.dtype, indices.dims)
-    return indexing.gather_elements(op, x, indices, axis)
+    return indexing.gather_elements(op, x, indices, axis=axis)
 
 
 @rule("GatherND", lookups=(Lookup(),), skips_empty=True)
@@ -42,7 +42,7 @@ def gather_nd(op: Op, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Ten
     depth = indexing.index_depth(op, x, indices, batch_dims)
     op.require_shape(x.shape[:batch_dims], indices.shape[:batch_dims], "data and indices must have the same batch")
     if _assume_not_skipped(op, x, indices):
-        found = indexing.gather_nd(op, x, indices, batch_dims)
+        found = indexing.gather_nd(op, x, indices, batch_dims=batch_dims)
     else:
         found = Tensor(x.dtype, (*indices.shape[:-1], *x.shape[batch_dims + depth :]))
     if op.version < 8 and batch_dims > 1:
@@ -123,7 +123,7 @@ def take(op: Op, x: Tensor, indices: Tensor, axis: int, *, wraps: bool = True) -
     """A gather that never fails. Outside the axis the spec gives zeros, but the CPU plugin may leave anything."""
     dim, (low, high, *_) = x.shape[axis], spans.span_of(indices)
     if low is not None and high is not None and op.proves(all_of(ge(low, -dim if wraps else 0), lt(high, dim))):
-        return indexing.gather(op, x, indices, axis)
+        return indexing.gather(op, x, indices, axis=axis)
     return Tensor(x.dtype, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 
 

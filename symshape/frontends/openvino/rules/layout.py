@@ -73,7 +73,7 @@ def unsqueeze(op: Op, x: Tensor, axes: Tensor) -> Tensor:
 
 @rule("Transpose", identifies=True, carries="first")
 def transpose(op: Op, x: Tensor, order: Tensor) -> Tensor:
-    axes = op.axes(op.ints(order), x.rank) or range(x.rank - 1, -1, -1)
+    axes = op.axes(op.ints(order), x.rank) or tuple(range(x.rank))[::-1]
     result = movement.transpose(op, x, axes)
     moved = misread_if_empty(x.shape, axes)
     why = "the CPU plugin gives a moved axis another length if it is empty"

@@ -35,7 +35,7 @@ def _require_in_range(op: Op, index: Tensor, dim: Dim, result: Shape) -> None:
 
 def _taken(op: Op, x: Tensor, index: Tensor, axis: int) -> Tensor:
     if op.proves(ge(product(x.shape[:axis] + x.shape[axis + 1 :]), 1)):
-        return indexing.gather(op, x, index, axis)
+        return indexing.gather(op, x, index, axis=axis)
     shape = (*x.shape[:axis], *index.shape, *x.shape[axis + 1 :])
     _require_in_range(op, index, x.shape[axis], shape)
     return Tensor(x.dtype, shape, None, spans.loosened(x))
@@ -64,7 +64,7 @@ def take(op: Op, x: Tensor, index: Tensor, /) -> Tensor:
 def gather(op: Op, x: Tensor, dim: int, index: Tensor, /) -> Tensor:
     if x.dims is None or x.rank != index.rank or not x.rank:
         return Tensor(x.dtype, index.dims, None, spans.loosened(x))
-    return indexing.gather_elements(op, x, index, dim)
+    return indexing.gather_elements(op, x, index, axis=dim)
 
 
 @rule("take_along_dim")

@@ -13,6 +13,8 @@ from symshape.shapes.broadcast import broadcast
 from symshape.shapes.slicing import END, Cut
 
 rule("flatten", "ravel", view=True, aliases=True)(views.flatten_between)
+rule("permute", "permute_copy", identifies=True, carries="first")(movement.transpose)
+rule("t", "t_copy", "numpy_T", identifies=True)(movement.reverse_axes)
 rule("transpose", "transpose_copy", "swapaxes", "swapdims", identifies=True, carries="first")(movement.swap_axes)
 rule("expand", "expand_copy", "broadcast_to", identifies=True, carries="first")(movement.expand_keeping)
 rule("expand_as", identifies=True)(movement.expand_as)
@@ -89,16 +91,6 @@ def squeeze(op: Op, x: Tensor, /, dim: Ints | None = None) -> Tensor:
     return views.squeeze_ones(op, x, range(x.rank) if dim is None or not x.rank else op.axes(dim, x.rank))
 
 
-@rule("permute", "permute_copy", identifies=True, carries="first")
-def permute(op: Op, x: Tensor, order: Ints, /) -> Tensor:
-    return movement.transpose(op, x, order)
-
-
-@rule("t", "t_copy", "numpy_T", identifies=True)
-def reverse_axes(op: Op, x: Tensor, /) -> Tensor:
-    return movement.transpose(op, x, range(x.rank)[::-1])
-
-
 @rule("mT", "mH", "adjoint", "matrix_H", aliases=True, identifies=True)
 def transpose_matrices(op: Op, x: Tensor, /) -> Tensor:
     return movement.swap_axes(op, x, -2, -1) if x.rank else x
@@ -108,7 +100,7 @@ def transpose_matrices(op: Op, x: Tensor, /) -> Tensor:
 def move_axes(op: Op, x: Tensor, sources: Ints, destinations: Ints, /) -> Tensor:
     moved = {axis_of(op, to, x): axis_of(op, source, x) for source, to in zip(sources, destinations)}
     rest = (axis for axis in range(x.rank) if axis not in moved.values())
-    return movement.transpose(op, x, [moved[axis] if axis in moved else next(rest, 0) for axis in range(x.rank)])
+    return movement.transpose(op, x, tuple([moved[at] if at in moved else next(rest, 0) for at in range(x.rank)]))
 
 
 @rule("broadcast_tensors", aliases=True, identifies=True)

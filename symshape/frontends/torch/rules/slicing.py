@@ -39,7 +39,7 @@ def narrow(op: Op, x: Tensor, dim: int, start: Dim, length: Dim, /) -> Tensor:
 def select_(op: Op, x: Tensor, dim: int, index: Dim, /) -> Tensor:
     length = x.shape[op.axis(dim, x.rank)]
     op.require(all_of(ge(index, -length), lt(index, length)), "an index must lie within the axis")
-    return indexing.gather(op, x, scalar(index), dim)
+    return indexing.gather(op, x, scalar(index), axis=dim)
 
 
 @rule("unbind", "unbind_copy")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import ge, maximum, minimum
-from symshape.frontends.onnx.rules import images, indexing, layout, matrices, quantized, recurrent
+from symshape.frontends.onnx.rules import images, layout, matrices, quantized, recurrent
 from symshape.frontends.onnx.rules.microsoft import rule
 from symshape.frontends.onnx.rules.table import needed, operand, sizes_from
 from symshape.ir import Lookup, Tensor
-from symshape.shapes import creation, elementwise, fourier, movement, reductions, selection
+from symshape.shapes import creation, elementwise, fourier, indexing, movement, reductions, selection
 
 rule("QuantizeLinear", elementwise_in_first=True)(quantized.quantize)
 rule("DequantizeLinear", elementwise_in_first=True)(quantized.dequantize)
