@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable
-from typing import Any, NoReturn
+from collections.abc import Callable, Hashable, Iterable, Sized
+from typing import Any, NoReturn, TypeVar
 
 from symshape.expr import Condition, Dim, Symbol, eq, ge, size_of
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.solver import Scope
+
+_Entries = TypeVar("_Entries", bound=Sized)
 
 
 class Context(ABC):
@@ -130,6 +132,11 @@ class Context(ABC):
             self.fail(why)
         return a if a == b else tuple([self.require_equal(x, y, why) for x, y in zip(a, b)])
 
+    def expect(self, x: Tensor | None, shape: Shape, why: str) -> None:
+        """Require the shape of an operand, if it is given and its rank is known."""
+        if x is not None and x.dims is not None:
+            self.require_shape(x.dims, shape, why)
+
     def require_rank(self, x: Tensor, least: int, most: int | None = None) -> Shape:
         """The shape of `x`, whose rank must be `least`, or from `least` to `most`; -1 sets no limit."""
         most = least if most is None else most
@@ -143,6 +150,17 @@ class Context(ABC):
         for dim in shape:
             self.require(ge(dim, 0), why)
         return shape
+
+    def require_count(self, entries: _Entries, count: int, what: str) -> _Entries:
+        if len(entries) != count:
+            self.fail(f"it needs {count} {what}, but has {len(entries)}")
+        return entries
+
+    def choice(self, name: str, value: str, *options: str) -> str:
+        """An attribute's value, which must be one of these."""
+        if value not in options:
+            self.fail(f"{name} must be one of {', '.join(options)}, not {value!r}")
+        return value
 
     def axis(self, axis: Dim, rank: int) -> int:
         """An axis counted from the front."""

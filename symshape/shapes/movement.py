@@ -81,8 +81,7 @@ def expand_as(op: Context, x: Tensor, other: Tensor, /) -> Tensor:
 
 
 def tile(op: Context, x: Tensor, repeats: Shape) -> Tensor:
-    if len(repeats) != x.rank:
-        op.fail(f"it needs {x.rank} repeats, one for each axis, but has {len(repeats)}")
+    op.require_count(repeats, x.rank, "repeats, one for each axis")
     op.require_sizes(repeats, "a repeat count cannot be negative")
     shape = tuple([dim * times for dim, times in zip(x.shape, repeats)])
     if x.data is not None and (sizes := flat.small(shape)) is not None:

@@ -100,7 +100,7 @@ def test_strict_assumes_nothing(node, shape, tmp_path):
     [
         (case("NonZero-3", "?", output_type="f32"), "'i32' or 'i64'"),
         (case("ScatterUpdate-3", "4,2", [0], "1,3", 0), "updates must have the shape"),
-        (case("ScatterElementsUpdate-12", "4", [0], "1", 0, reduction="median"), "not a reduction"),
+        (case("ScatterElementsUpdate-12", "4", [0], "1", 0, reduction="median"), "must be one of"),
         (case("Convolution", "1,2,5", ones(1, 3, 1), **window()), "channels"),
         (case("Broadcast-3", "3", [1], mode="numpy"), "broadcast"),
         (case("Range-4", 0, length_of("?"), 0, output_type="i64"), "step cannot be 0"),

@@ -54,9 +54,8 @@ def strided_slice(
         elif new_axis_mask >> at & 1:
             x, axis = views.unsqueeze(op, x, (axis,)), axis + 1
         elif shrink_axis_mask >> at & 1:
-            x = indexing.gather(
-                op, x, Tensor("int64", ()) if begin_mask >> at & 1 else creation.scalar(start), axis=axis
-            )
+            index = Tensor("int64", ()) if begin_mask >> at & 1 else creation.scalar(start)
+            x = indexing.gather(op, x, index, axis=axis)
         else:
             start = slicing.open_ends(op, step)[0] if begin_mask >> at & 1 else start
             stop = slicing.open_ends(op, step)[1] if end_mask >> at & 1 else stop

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import all_of, ge, le
-from symshape.frontends.onnx.rules.table import expect, needed, operand, rule
+from symshape.frontends.onnx.rules.table import needed, operand, rule
 from symshape.ir import Tensor
 from symshape.shapes.attention import Heads, attend, heads_of, split_heads, with_past
 from symshape.shapes.broadcast import broadcast_to
@@ -48,7 +48,7 @@ def flex_attention(op: Op, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 def rotary_embedding(op: Op, x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None = None) -> Tensor:
     if x.dims is not None:
         shape = op.require_rank(x, 3, 4)
-        expect(op, positions, (shape[0], shape[-2]), "each token needs a position")
+        op.expect(positions, (shape[0], shape[-2]), "each token needs a position")
     return Tensor(x.dtype, x.dims)
 
 

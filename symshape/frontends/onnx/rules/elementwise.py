@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial, reduce
 
 from symshape.engine import Op
-from symshape.frontends.onnx.rules.table import choice, dtype_of, rule
+from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import Tensor, Value
 from symshape.shapes import casts, elementwise, powers, reals, reductions, spans
 from symshape.shapes.creation import scalar
@@ -87,7 +87,7 @@ def logarithm(op: Op, x: Tensor) -> Tensor:
 
 @elementwise_rule("BitShift")
 def bit_shift(op: Op, x: Tensor, places: Tensor, *, direction: str) -> Tensor:
-    return powers.shift(op, x, places, left=choice(op, "direction", direction, "LEFT", "RIGHT") == "LEFT")
+    return powers.shift(op, x, places, left=op.choice("direction", direction, "LEFT", "RIGHT") == "LEFT")
 
 
 @elementwise_rule("Sum")

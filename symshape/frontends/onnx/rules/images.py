@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Ints, Op
 from symshape.expr import ge, le, maximum, product
-from symshape.frontends.onnx.rules.table import choice, expect, rule, sizes_from
+from symshape.frontends.onnx.rules.table import rule, sizes_from
 from symshape.frontends.onnx.rules.windows import with_dims
 from symshape.ir import Batch, Lookup, Shape, Tensor
 from symshape.shapes import blocks, spans
@@ -36,8 +36,7 @@ def columns_to_image(
 def center_crop_pad(op: Op, x: Tensor, shape: Tensor, *, axes: Ints | None = None) -> Tensor:
     listed = op.axes(axes or range(x.rank), x.rank)
     sizes = list(op.ints(shape) if shape.data and None not in shape.data else sizes_from(op, shape))
-    if len(sizes) != len(listed):
-        op.fail(f"it needs {len(listed)} sizes, but has {len(sizes)}")
+    op.require_count(sizes, len(listed), "sizes")
     why = "a negative size has no meaning, but onnxruntime crops by it"
     for at, (axis, size) in enumerate(zip(listed, sizes)):
         if not op.assume(ge(size, 0), why):
@@ -51,7 +50,7 @@ def affine_grid(op: Op, theta: Tensor, size: Tensor) -> Tensor:
     if len(sizes) not in (4, 5):
         op.fail(f"it needs 4 or 5 sizes, but has {len(sizes)}")
     batch, _, *spatial = sizes
-    expect(op, theta, (batch, len(spatial), len(spatial) + 1), "it needs one affine matrix for each image")
+    op.expect(theta, (batch, len(spatial), len(spatial) + 1), "it needs one affine matrix for each image")
     return Tensor(theta.dtype, (batch, *spatial, len(spatial)))
 
 
@@ -59,7 +58,7 @@ def affine_grid(op: Op, theta: Tensor, size: Tensor) -> Tensor:
 def grid_sample(op: Op, x: Tensor, grid: Tensor) -> Tensor:
     batch, channels, *_ = op.require_rank(x, 3, -1)
     _, *points, _ = op.require_rank(grid, x.rank)
-    expect(op, grid, (batch, *points, len(points)), "each image needs a grid, with a coordinate for each axis")
+    op.expect(grid, (batch, *points, len(points)), "each image needs a grid, with a coordinate for each axis")
     return Tensor(x.dtype, (batch, channels, *points))
 
 
@@ -68,7 +67,7 @@ def roi_align(
     op: Op, x: Tensor, regions: Tensor, images: Tensor, *, output_height: int = 1, output_width: int = 1
 ) -> Tensor:
     count = op.require_rank(regions, 2)[0]
-    expect(op, images, (count,), "each region needs the index of its image")
+    op.expect(images, (count,), "each region needs the index of its image")
     return pooled_regions(op, x, regions, 4, (output_height, output_width), least=0)
 
 
@@ -89,7 +88,7 @@ def max_unpool(
     strides: Ints = (),
 ) -> Tensor:
     batch, channels, *spatial = op.require_rank(x, len(kernel_shape) + 2)
-    expect(op, indices, x.shape, "each element needs an index")
+    op.expect(indices, x.shape, "each element needs an index")
     sliding = windows(op, kernel_shape, strides, (), pads)
     natural = (batch, channels, *[deconvolved(op, dim, window) for dim, window in zip(spatial, sliding)])
     if shape is None:
@@ -112,7 +111,7 @@ def deformable_conv(
 @rule("ImageDecoder")
 def image_decoder(op: Op, encoded: Tensor, *, pixel_format: str = "RGB") -> Tensor:
     sides = [op.data_size(0, None, f"the {side} of the encoded image", label=side) for side in ("height", "width")]
-    is_gray = choice(op, "pixel_format", pixel_format, "RGB", "BGR", "Grayscale") == "Grayscale"
+    is_gray = op.choice("pixel_format", pixel_format, "RGB", "BGR", "Grayscale") == "Grayscale"
     return Tensor("uint8", (*sides, 1 if is_gray else 3))
 
 

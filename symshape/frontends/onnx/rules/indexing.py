@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, ge
-from symshape.frontends.onnx.rules.table import expect, rule
+from symshape.frontends.onnx.rules.table import rule
 from symshape.ir import Lookup, Real, Tensor
 from symshape.shapes import elementwise, encoding, indexing, movement, reals, spans
 
@@ -39,16 +39,16 @@ def scatter_nd(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction
 def tensor_scatter(op: Op, cache: Tensor, update: Tensor, starts: Tensor | None = None, *, axis: int = -2) -> Tensor:
     at, why = op.axis(axis, cache.rank), "the update must match the cache, but for its length"
     length = op.require_rank(update, cache.rank)[at]
-    expect(op, update, (*cache.shape[:at], length, *cache.shape[at + 1 :]), why)
+    op.expect(update, (*cache.shape[:at], length, *cache.shape[at + 1 :]), why)
     op.require(ge(cache.shape[at], length), "the update must fit in the cache")
-    expect(op, starts, cache.shape[:1], "each sequence needs a position to write at")
+    op.expect(starts, cache.shape[:1], "each sequence needs a position to write at")
     return Tensor(cache.dtype, cache.shape)
 
 
 @rule("ReverseSequence")
 def reverse_sequence(op: Op, x: Tensor, lengths: Tensor, *, time_axis: int = 0) -> Tensor:
     batch = op.require_rank(x, 2, -1)[1 if time_axis == 0 else 0]
-    expect(op, lengths, (batch,), "it needs one length for each sequence")
+    op.expect(lengths, (batch,), "it needs one length for each sequence")
     return movement.reversed_prefixes(x, lengths, time_axis, 1 - time_axis)
 
 

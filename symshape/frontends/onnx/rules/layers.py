@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.elementwise import same_type
-from symshape.frontends.onnx.rules.table import dtype_of, expect, rule
+from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import Batch, Tensor
 from symshape.shapes import linear, reductions
 from symshape.shapes.broadcast import broadcast_to
@@ -72,4 +72,4 @@ def moments(op: Op, x: Tensor, axis: int, stash_type: int) -> Tensor:
 
 def _require_one_per_channel(op: Op, x: Tensor, *vectors: Tensor) -> None:
     for vector in vectors if x.dims is not None and x.rank > 1 else ():
-        expect(op, vector, x.shape[1:2], "it needs one parameter for each channel")
+        op.expect(vector, x.shape[1:2], "it needs one parameter for each channel")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.expr import any_of, eq, ge, implies, le, maximum, minimum
 from symshape.frontends.onnx.rules.table import rule, sizes_from, vector
-from symshape.ir import Shape, Tensor
+from symshape.ir import Tensor
 from symshape.shapes import casts, movement, run_time_axes, slicing, views
 
 
@@ -73,7 +73,7 @@ def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
 
 @rule("Slice", carries="first")
 def slice_by_attributes(op: Op, x: Tensor, *, starts: Ints, ends: Ints, axes: Ints | None = None) -> Tensor:
-    return _slice(op, x, starts, ends, axes, None)
+    return slice_(op, x, _operand(starts), _operand(ends), None if axes is None else _operand(axes))
 
 
 @rule("Slice", since=10, carries="first")
@@ -84,47 +84,57 @@ def slice_(
     if listed is not None and not run_time_axes.are_constant(listed):
         why = "the axes to slice are known only at run time"
         return Tensor(x.dtype, tuple(op.data_size(0, dim, why, label=at) for at, dim in enumerate(x.shape)))
-    return _slice(
-        op, x, op.ints(vector(op, starts)), op.ints(vector(op, ends)), listed, None if steps is None else op.ints(steps)
-    )
+    firsts, lasts = op.ints(vector(op, starts)), op.ints(vector(op, ends))
+    cuts = slicing.listed_cuts(op, x, firsts, lasts, listed, (1,) * len(firsts) if steps is None else op.ints(steps))
+    return slicing.slice_tensor(op, x, [_as_run(op, cut) for cut in cuts])
 
 
 @rule("Split", since=2, carries="first")
-def split_by_attribute(op: Op, x: Tensor, *, axis: int = 0, split: Ints | None = None) -> list[Tensor]:
-    return _split(op, x, axis, split, uneven=False)
+def split_by_attribute(op: Op, x: Tensor, *, axis: int = 0, split: Ints = ()) -> list[Tensor]:
+    return split_(op, x, _operand(split), axis=axis)
 
 
 @rule("Split", since=13, carries="first")
-def split(
+def split_(
     op: Op, x: Tensor, sizes: Tensor | None = None, *, axis: int = 0, num_outputs: int | None = None
 ) -> list[Tensor]:
     if sizes is None and num_outputs not in (None, op.outputs):
         op.fail(f"it has {op.outputs} outputs, but num_outputs is {num_outputs}")
     listed = None if sizes is None else op.ints(vector(op, sizes, or_scalar=True))
-    return _split(op, x, axis, listed, uneven=num_outputs is not None)
+    dim = x.shape[op.axis(axis, x.rank)]
+    if not listed and num_outputs is not None:
+        listed = slicing.parts_with_short_last(dim, op.outputs)
+    listed = listed or slicing.equal_parts(op, dim, op.outputs)
+    return slicing.split(op, x, op.require_count(listed, op.outputs, "sizes, one for each output"), axis)
 
 
 @rule("Pad", since=2, carries="first")
 def pad_by_attributes(op: Op, x: Tensor, *, pads: Ints, mode: str = "constant") -> Tensor:
-    return _pad(op, x, pads, tuple(range(x.rank)), mode, Tensor(x.dtype, ()))
+    return pad(op, x, _operand(pads), Tensor(x.dtype, ()), mode=mode)
 
 
 @rule("Pad", since=11, carries="first")
 def pad(
     op: Op, x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None, *, mode: str = "constant"
 ) -> Tensor:
-    filler = value or casts.zero(op, x.dtype)
     amounts, listed = op.ints(pads), tuple(range(x.rank)) if axes is None else op.ints(axes)
     if not run_time_axes.are_constant(listed) and len(amounts) == 2 * len(listed):
         halves = amounts[: len(listed)], amounts[len(listed) :]
         amounts = tuple(amount for half in halves for amount in run_time_axes.spread(half, listed, x.rank))
         listed = tuple(range(x.rank))
-    return _pad(op, x, amounts, op.axes(listed, x.rank), mode, filler)
+    op.require_count(amounts, 2 * len(listed), "pads, two for each axis")
+    widths = dict(zip(op.axes(listed, x.rank), zip(amounts, amounts[len(listed) :])))
+    for axis, (before, after) in widths.items() if mode == "reflect" else ():
+        widest, kept = maximum(before, after), x.shape[axis] + minimum(before, 0) + minimum(after, 0)
+        fits = any_of(le(widest, 0), ge(kept - 1, widest), eq(x.size, 0))
+        op.require(fits, "a reflection must be shorter than the axis")
+    filler = (value or casts.zero(op, x.dtype)) if mode == "constant" else None
+    return movement.pad(op, x, widths, filler, mode == "edge")
 
 
-def _slice(op: Op, x: Tensor, starts: Shape, ends: Shape, axes: Shape | None, steps: Shape | None) -> Tensor:
-    cuts = slicing.listed_cuts(op, x, starts, ends, axes, (1,) * len(starts) if steps is None else steps)
-    return slicing.slice_tensor(op, x, [_as_run(op, cut) for cut in cuts])
+def _operand(attribute: Ints) -> Tensor:
+    """What a later version takes in place of the attribute, with all its elements however many they are."""
+    return Tensor("int64", (len(attribute),), attribute)
 
 
 def _as_run(op: Op, cut: slicing.Cut) -> slicing.Cut:
@@ -132,25 +142,3 @@ def _as_run(op: Op, cut: slicing.Cut) -> slicing.Cut:
         why = "going backward to the largest integer is empty by the spec, but onnxruntime runs to the front"
         return cut._replace(stop=-slicing.END) if op.follows_runtime(why) else cut
     return cut
-
-
-def _split(op: Op, x: Tensor, axis: int, sizes: Shape | None, uneven: bool) -> list[Tensor]:
-    axis = op.axis(axis, x.rank)
-    if not sizes:
-        dim = x.shape[axis]
-        sizes = slicing.parts_with_short_last(dim, op.outputs) if uneven else slicing.equal_parts(op, dim, op.outputs)
-    if len(sizes) != op.outputs:
-        op.fail(f"it has {op.outputs} outputs but {len(sizes)} sizes")
-    return slicing.split(op, x, sizes, axis)
-
-
-def _pad(op: Op, x: Tensor, pads: Shape, axes: tuple[int, ...], mode: str, filler: Tensor) -> Tensor:
-    if len(pads) != 2 * len(axes):
-        op.fail(f"it needs {2 * len(axes)} pads, two for each axis, but has {len(pads)}")
-    amounts = dict(zip(axes, zip(pads, pads[len(axes) :])))
-    for axis, (before, after) in amounts.items() if mode == "reflect" else ():
-        widest, kept = maximum(before, after), x.shape[axis] + minimum(before, 0) + minimum(after, 0)
-        op.require(
-            any_of(le(widest, 0), ge(kept - 1, widest), eq(x.size, 0)), "a reflection must be shorter than the axis"
-        )
-    return movement.pad(op, x, amounts, filler if mode == "constant" else None, mode == "edge")

@@ -76,7 +76,7 @@ def dict_vectorizer(op: Op, x: Map, *, int64_vocabulary: Ints = (), string_vocab
 @rule("CastMap")
 def cast_map(op: Op, x: Map, *, cast_to: str = "TO_FLOAT", map_form: str = "DENSE", max_map: int = 1) -> Tensor:
     dtype = {"TO_FLOAT": "float32", "TO_INT64": "int64", "TO_STRING": "string"}.get(cast_to)
-    is_dense = table.choice(op, "map_form", map_form, "DENSE", "SPARSE") == "DENSE"
+    is_dense = op.choice("map_form", map_form, "DENSE", "SPARSE") == "DENSE"
     return Tensor(dtype, (1, op.data_size(0, None, "the entries of the map") if is_dense else max_map))
 
 

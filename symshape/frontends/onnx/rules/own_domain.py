@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from symshape.engine import Op
-from symshape.frontends.onnx.rules.table import RULES, choice
+from symshape.frontends.onnx.rules.table import RULES
 from symshape.ir import Lookup, Tensor
 from symshape.shapes import creation, elementwise, indexing, selection, views
 
@@ -22,7 +22,7 @@ rule("Shape")(creation.shape_of)
 
 @rule("NonZero", identifies=True)
 def nonzero(op: Op, x: Tensor, *, output_type: str = "int64") -> Tensor:
-    return selection.nonzero(op, x, choice(op, "output_type", output_type, "int64", "int32"))
+    return selection.nonzero(op, x, op.choice("output_type", output_type, "int64", "int32"))
 
 
 @rule("UniqueConsecutive", identifies=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Dim
-from symshape.frontends.onnx.rules.table import choice, expect, rule
+from symshape.frontends.onnx.rules.table import rule
 from symshape.ir import Tensor
 
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
@@ -30,8 +30,8 @@ def recurrent(
     hidden = op.require_rank(r, 3)[2] if hidden_size is None else hidden_size
     outputs = unrolled(op, x, hidden, direction, lengths, initial_h, initial_c, batch_first=bool(layout))
     ways, rows = _DIRECTIONS[direction], _GATES[op.node.operator.name] * hidden
-    expect(op, w, (ways, rows, x.shape[2]), "the input weights must match the input and the hidden size")
-    expect(op, r, (ways, rows, hidden), "the recurrence weights must match the hidden size")
+    op.expect(w, (ways, rows, x.shape[2]), "the input weights must match the input and the hidden size")
+    op.expect(r, (ways, rows, hidden), "the recurrence weights must match the hidden size")
     return outputs
 
 
@@ -39,11 +39,11 @@ def unrolled(
     op: Op, x: Tensor, hidden: Dim, direction: str, lengths: Tensor | None, *states: Tensor | None, batch_first: bool
 ) -> list[Tensor]:
     """Every step's output, then the last hidden state and cell state."""
-    ways = _DIRECTIONS[choice(op, "direction", direction, *_DIRECTIONS)]
+    ways = _DIRECTIONS[op.choice("direction", direction, *_DIRECTIONS)]
     first, second, _ = op.require_rank(x, 3)
     state = (first, ways, hidden) if batch_first else (ways, second, hidden)
-    expect(op, lengths, (first if batch_first else second,), "it needs one length for each sequence")
+    op.expect(lengths, (first if batch_first else second,), "it needs one length for each sequence")
     for given in states:
-        expect(op, given, state, "an initial state must match the directions, the batch and the hidden size")
+        op.expect(given, state, "an initial state must match the directions, the batch and the hidden size")
     steps = (first, second, ways, hidden) if batch_first else (first, *state)
     return [Tensor(x.dtype, steps), Tensor(x.dtype, state), Tensor(x.dtype, state)]

@@ -22,12 +22,6 @@ def dtype_of(op: Op, code: int) -> str:
     return DTYPES[code]
 
 
-def expect(op: Op, x: Tensor | None, shape: Shape, why: str) -> None:
-    """Require the shape of an operand, if it is given and its rank is known."""
-    if x is not None and x.dims is not None:
-        op.require_shape(x.dims, shape, why)
-
-
 def vector(op: Op, x: Tensor, *, or_scalar: bool = False) -> Tensor:
     """An operand that lists numbers, which onnxruntime refuses at any other rank."""
     if x.dims is not None and x.rank not in (1, 0 if or_scalar else 1):
@@ -65,13 +59,6 @@ def needed(op: Op, operands: Sequence[Tensor | None], position: int) -> Tensor:
     if (found := operand(operands, position)) is None:
         op.fail(f"it needs input {position}")
     return found
-
-
-def choice(op: Op, name: str, value: str, *options: str) -> str:
-    """An attribute's value, which must be one of these."""
-    if value not in options:
-        op.fail(f"{name} must be one of {', '.join(options)}, not {value!r}")
-    return value
 
 
 def attributes_read(rule: Rule) -> tuple[str, ...] | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from symshape.engine import Floats, Ints, Op, forwards_to
 from symshape.expr import Dim, all_of, any_of, ceildiv, eq, ge, maximum
-from symshape.frontends.onnx.rules.table import choice, rule
+from symshape.frontends.onnx.rules.table import rule
 from symshape.ir import Batch, Element, NotKnown, Shape, Tensor
 from symshape.shapes import estimates, resize, windows
 
@@ -18,7 +18,7 @@ _NO_NEGATIVE_PADDING = "with auto_pad=SAME and a kernel shorter than the stride,
 def _windows(
     op: Op, kernel: Shape, *, auto_pad: str = "NOTSET", dilations: Ints = (), pads: Ints = (), strides: Ints = ()
 ) -> list[windows.Window]:
-    mode = choice(op, "auto_pad", auto_pad or "NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+    mode = op.choice("auto_pad", auto_pad or "NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
     return windows.windows(op, kernel, strides, dilations, () if mode == "VALID" else pads, same="SAME" in mode)
 
 
@@ -117,10 +117,8 @@ def resize_(
         if coordinate_transformation_mode == "tf_crop_and_resize" and roi is not None and roi.data != whole:
             raise NotKnown("runtimes differ on whether the region of interest shrinks a scaled size")
         return _scaled(op, x, listed, estimates.for_data(op, scales).data if scales.span else scales.data)
-    wanted = op.require_sizes(op.ints(sizes))
-    if len(wanted) != len(listed):
-        op.fail(f"it needs {len(listed)} sizes, but has {len(wanted)}")
-    if choice(op, "keep_aspect_ratio_policy", keep_aspect_ratio_policy, *_POLICIES) != "stretch":
+    wanted = op.require_count(op.require_sizes(op.ints(sizes)), len(listed), "sizes")
+    if op.choice("keep_aspect_ratio_policy", keep_aspect_ratio_policy, *_POLICIES) != "stretch":
         wanted = resize.fitted(op, [x.shape[axis] for axis in listed], wanted, keep_aspect_ratio_policy == "not_larger")
     return with_dims(x, dict(zip(listed, wanted)))
 
@@ -142,9 +140,7 @@ def _require_something_to_pool(op: Op, x: Tensor) -> None:
 
 
 def _scaled(op: Op, x: Tensor, axes: tuple[int, ...], scales: tuple[Element, ...] | None) -> Tensor:
-    if scales is not None and len(scales) != len(axes):
-        op.fail(f"it needs {len(axes)} scales, but has {len(scales)}")
-    factors = zip(axes, scales or (None,) * len(axes))
+    factors = zip(axes, (None,) * len(axes) if scales is None else op.require_count(scales, len(axes), "scales"))
     return with_dims(x, {axis: resize.scaled(op, x.shape[axis], scale, axis) for axis, scale in factors})
 
 

@@ -61,7 +61,7 @@ def scatter_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Te
 def scatter_elements_update(
     op: Op, x: Tensor, indices: Tensor, updates: Tensor, axis: Tensor, *, reduction: str = "none", use_init_val: int = 1
 ) -> Tensor:
-    combiner = _combiner(op, reduction)
+    combiner = _REDUCTIONS[op.choice("reduction", reduction, *_REDUCTIONS)]
     if not _is_constant(axis) or not _assume_not_skipped(op, x, indices):
         return Tensor(x.dtype, x.dims)
 
@@ -76,7 +76,7 @@ def scatter_elements_update(
 
 @rule("ScatterNDUpdate", identifies=True, lookups=(Lookup(),))
 def scatter_nd_update(op: Op, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
-    combiner = _combiner(op, reduction)
+    combiner = _REDUCTIONS[op.choice("reduction", reduction, *_REDUCTIONS)]
     if not _assume_not_skipped(op, x, indices):
         return Tensor(x.dtype, x.dims)
     if updates.dims == (1,) and indices.dims == (x.rank,):
@@ -146,9 +146,3 @@ def _assume_not_skipped(op: Op, x: Tensor, indices: Tensor) -> bool:
 
 def _is_constant(axis: Tensor) -> bool:
     return axis.data is not None and all(isinstance(element, int) for element in axis.data)
-
-
-def _combiner(op: Op, reduction: str) -> indexing.Combiner:
-    if reduction not in _REDUCTIONS:
-        op.fail(f"{reduction!r} is not a reduction")
-    return _REDUCTIONS[reduction]

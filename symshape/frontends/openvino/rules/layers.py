@@ -71,13 +71,13 @@ def recurrent(
     """Every step's output, then the last hidden state and cell state."""
     batch, steps, _ = op.require_rank(x, 3)
     ways = 2 if direction == "bidirectional" else 1
-    state = Tensor(x.dtype, _state(op, hidden, (batch, ways, hidden_size)))
+    state = _state(op, x, hidden, (batch, ways, hidden_size))
     return [Tensor(x.dtype, (batch, ways, steps, hidden_size)), state, state]
 
 
 @rule("LSTMCell", "GRUCell", "RNNCell")
 def cell(op: Op, x: Tensor, hidden: Tensor, *others: Tensor, hidden_size: int) -> list[Tensor]:
-    return [Tensor(x.dtype, _state(op, hidden, (op.require_rank(x, 2)[0], hidden_size)))] * 2
+    return [_state(op, x, hidden, (op.require_rank(x, 2)[0], hidden_size))] * 2
 
 
 def _stretched_query(op: Op, own: Dim, other: Dim, axis: int) -> Dim:
@@ -86,7 +86,6 @@ def _stretched_query(op: Op, own: Dim, other: Dim, axis: int) -> Dim:
     return stretched_dim(op, own, other, "the queries are not broadcast against the keys, the values or the mask", axis)
 
 
-def _state(op: Op, initial: Tensor, shape: Shape) -> Shape:
-    if initial.dims is not None:
-        op.require_shape(initial.dims, shape, "the initial state must match the batch and the hidden size")
-    return op.require_sizes(shape)
+def _state(op: Op, x: Tensor, initial: Tensor, shape: Shape) -> Tensor:
+    op.expect(initial, shape, "the initial state must match the batch and the hidden size")
+    return Tensor(x.dtype, op.require_sizes(shape))

@@ -136,9 +136,8 @@ def tile(op: Op, x: Tensor, repeats: Tensor) -> Tensor:
 def pad(
     op: Op, x: Tensor, before: Tensor, after: Tensor, value: Tensor | None = None, *, pad_mode: str = "constant"
 ) -> Tensor:
-    if not len(op.ints(before)) == len(op.ints(after)) == x.rank:
-        op.fail(f"it needs {x.rank} pads at each end, one for each axis")
-    amounts = {axis: pair for axis, pair in enumerate(zip(op.ints(before), op.ints(after))) if pair != (0, 0)}
+    ends = [op.require_count(op.ints(each), x.rank, "pads at each end, one for each axis") for each in (before, after)]
+    amounts = {axis: (first, last) for axis, (first, last) in enumerate(zip(*ends)) if (first, last) != (0, 0)}
     if pad_mode == "constant":
         return movement.pad(op, x, amounts, numerics.in_float32(op, value or casts.zero(op, x.dtype)))
     widths = [maximum(*amounts.get(axis, (0, 0))) for axis in range(x.rank)]
@@ -192,10 +191,9 @@ def batch_to_space(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tens
 
 def _blocked_axes(op: Op, x: Tensor, block: Tensor, before: Tensor, after: Tensor) -> list[tuple[Dim, Dim, Dim]]:
     """For each axis but the batch: its length, its block size, and what is added or cropped at its two ends."""
-    columns = [op.require_rank(x, 2, -1), *map(op.ints, (block, before, after))]
-    if any(len(column) != x.rank for column in columns):
-        op.fail(f"the block and the amounts at each end need {x.rank} entries")
-    return [(dim, size, first + last) for dim, size, first, last in zip(*columns)][1:]
+    shape, what = op.require_rank(x, 2, -1), "entries in the block and in the amounts at each end"
+    columns = [op.require_count(op.ints(each), x.rank, what) for each in (block, before, after)]
+    return [(dim, size, first + last) for dim, size, first, last in zip(shape, *columns)][1:]
 
 
 def _may_become_minus_one(op: Op, old: Shape, entries: Shape) -> bool:

@@ -30,11 +30,9 @@ def interpolate(
     pads_begin: Ints = (),
     pads_end: Ints = (),
 ) -> Tensor:
-    mode, none = shape_calculation_mode, (0,) * x.rank
+    mode, none = op.choice("shape_calculation_mode", shape_calculation_mode, "sizes", "scales"), (0,) * x.rank
     dims = [dim + before + after for dim, before, after in zip(x.shape, pads_begin + none, pads_end + none)]
     listed = op.axes(range(x.rank) if axes is None else op.ints(axes), x.rank)
-    if mode not in ("sizes", "scales"):
-        op.fail(f"{mode!r} is not a way to calculate the shape")
     given = op.ints(target) if mode == "sizes" else target.data or (None,) * len(listed)
     if len(given) < len(listed):
         op.fail(f"it needs {len(listed)} {mode}, but has {len(given)}")

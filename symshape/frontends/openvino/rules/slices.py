@@ -81,9 +81,8 @@ def split(op: Op, x: Tensor, axis: Tensor, *, num_splits: int) -> list[Tensor]:
 
 @rule("VariadicSplit", carries="first")
 def variadic_split(op: Op, x: Tensor, axis: Tensor, lengths: Tensor) -> list[Tensor]:
-    at, given = axis_of(op, axis, x.rank), op.ints(lengths)
-    if len(given) != op.outputs:
-        op.fail(f"it has {op.outputs} outputs but {len(given)} lengths")
+    at = axis_of(op, axis, x.rank)
+    given = op.require_count(op.ints(lengths), op.outputs, "lengths, one for each output")
     # A length of -1 takes what is left, and OpenVINO does not notice if that is less than nothing.
     rest = x.shape[at] - total(given) - 1
     sizes = tuple([op.simplify(select(ge(length, 0), length, rest)) for length in given])

@@ -34,8 +34,7 @@ def transposed(op: Op, x: Tensor, w: Tensor, size: Tensor | None = None, *, outp
     groups, filter_channels, filters, *kernel = _grouped(op, x, w)
     op.require_equal(channels, groups * filter_channels, "the input's channels must match the filters'")
     given = (output_padding or (0,) * len(spatial)) if size is None else op.ints(size)
-    if len(given) != len(spatial):
-        op.fail(f"output_padding and the output's size need {len(spatial)} entries")
+    op.require_count(given, len(spatial), "entries in output_padding or in the output's size")
     if size is None:
         # Without an output size, automatic padding adds nothing.
         sliding = [window._replace(same=False) for window in _windows(op, tuple(kernel))]
@@ -48,8 +47,7 @@ def pool(
     op: Op, x: Tensor, *, kernel: Ints, rounding_type: str = "floor", index_element_type: str = "i64"
 ) -> list[Tensor]:
     batch, channels, *spatial = op.require_rank(x, len(kernel) + 2)
-    if rounding_type not in ("floor", "ceil", "ceil_torch"):
-        op.fail(f"{rounding_type!r} is not a rounding type")
+    op.choice("rounding_type", rounding_type, "floor", "ceil", "ceil_torch")
     op.require(all_of(ge(batch, 1), ge(channels, 1)), "the batch and the channels cannot be empty")
     shape = (batch, channels, *[_pooled(op, *each, rounding_type) for each in zip(spatial, _windows(op, kernel))])
     return [Tensor(x.dtype, shape), Tensor(index_dtype(op, index_element_type), shape)]
@@ -110,10 +108,8 @@ def columns_to_image(op: Op, x: Tensor, size: Tensor, kernel: Tensor) -> Tensor:
 def _windows(op: Op, kernel: Shape) -> list[windows.Window]:
     """One window for each spatial axis, from the attributes that convolutions and pools share."""
     given = op.node.operator.attributes
-    auto_pad = given.get("auto_pad", "explicit")
+    auto_pad = op.choice("auto_pad", given.get("auto_pad", "explicit"), *_PADDINGS)
     lists = [given.get(name, ()) for name in ("strides", "dilations", "pads_begin", "pads_end")]
-    if auto_pad not in _PADDINGS:
-        op.fail(f"{auto_pad!r} is not a value of auto_pad")
     if not all(isinstance(each, tuple) and all(isinstance(entry, int) for entry in each) for each in lists):
         op.fail("strides, dilations and pads must be lists of integers")
     strides, dilations, before, after = lists

@@ -86,8 +86,7 @@ def eigh(op: Op, x: Tensor, /, compute_v: bool) -> list[Tensor]:
 
 @rule("linalg_qr", "qr")
 def qr(op: Op, x: Tensor, /, mode: str = "complete", some: bool = False) -> list[Tensor]:
-    if mode not in _QR:
-        op.fail(f"{mode!r} is not a mode")
+    op.choice("mode", mode, *_QR)
     return _apply(op, _QR["reduced" if some else mode], x)
 
 

@@ -144,6 +144,5 @@ def strided_scatter(op: Op, x: Tensor, source: Tensor, size: Shape, /) -> Tensor
 
 
 def _written_back(op: Op, x: Tensor, source: Tensor, part: Tensor) -> Tensor:
-    if source.dims is not None:
-        op.require_shape(source.shape, part.shape, "the source must have the shape of the part that it replaces")
+    op.expect(source, part.shape, "the source must have the shape of the part that it replaces")
     return overwritten(op, x, source, Writes(part.size, 1))

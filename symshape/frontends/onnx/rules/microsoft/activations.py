@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.expr import any_of, eq, le
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import expect, needed, operand
+from symshape.frontends.onnx.rules.table import needed, operand
 from symshape.ir import Lookup, Span, Tensor
 from symshape.shapes import elementwise
 
@@ -21,7 +21,7 @@ def like_first(op: Op, x: Tensor, *others: Tensor | None) -> Tensor:
 @rule("BiasGelu", "FastGelu", elementwise=True)
 def biased_activation(op: Op, x: Tensor, bias: Tensor | None = None) -> Tensor:
     if x.dims:
-        expect(op, bias, x.dims[-1:], "the bias must match the last axis")
+        op.expect(bias, x.dims[-1:], "the bias must match the last axis")
     return Tensor(x.dtype, x.dims)
 
 
@@ -55,7 +55,7 @@ def skip_normalization(op: Op, x: Tensor, skip: Tensor, scale: Tensor, *biases: 
     shape = op.require_rank(x, 2, 3)
     if skip.dims is not None:
         op.require_shape(skip.dims[-2:], shape[-2:], "the skip must match the input, but for the batch")
-    expect(op, scale, shape[-1:], "the scale must match the last axis")
+    op.expect(scale, shape[-1:], "the scale must match the last axis")
     moments = Tensor("float32", (*shape[:-1], 1))
     return [Tensor(x.dtype, shape), moments, moments, Tensor(x.dtype, shape)]
 
@@ -66,8 +66,8 @@ def embedding(op: Op, *operands: Tensor | None) -> list[Tensor]:
     quantized = op.node.operator.name.startswith("Q")
     ids, words, positions = (needed(op, operands, at) for at in (0, 2, 3))
     batch, length = op.require_rank(ids, 2)
-    expect(op, operand(operands, 1), (batch, length), "each token needs a segment")
-    expect(op, operand(operands, 7), (batch, length), "the mask must cover the tokens")
+    op.expect(operand(operands, 1), (batch, length), "each token needs a segment")
+    op.expect(operand(operands, 7), (batch, length), "the mask must cover the tokens")
     if quantized or operand(operands, 8) is None:
         fits = le(length, op.require_rank(positions, 2)[0])
         op.require(any_of(fits, eq(batch, 0)), "each position needs an embedding")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Ints, Op
 from symshape.expr import Dim, ge, maximum
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import expect, needed, operand, size_from
+from symshape.frontends.onnx.rules.table import needed, operand, size_from
 from symshape.ir import NotKnown, Span, Tensor
 from symshape.shapes.attention import Heads, heads_of, split_heads, with_past
 from symshape.shapes.blocks import whole_quotient
@@ -26,7 +26,7 @@ def self_attention(
         return [Tensor(dtype, result.merged), Tensor(dtype, past.dims)]
     cache = with_past(op, past and Tensor(dtype, op.require_rank(past, 5)[1:]), result)
     if mask is not None and mask.dims is not None and mask.rank == 3:
-        expect(op, mask, (batch, length, cache.length), "the mask must cover every query and key")
+        op.expect(mask, (batch, length, cache.length), "the mask must cover every query and key")
     return [Tensor(dtype, result.merged), Tensor(dtype, (2, *cache))]
 
 

@@ -8,7 +8,7 @@ from symshape.engine import Op, forwards_to
 from symshape.expr import product
 from symshape.frontends.onnx.rules import layers
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import dtype_of, expect, needed, operand, sizes_from
+from symshape.frontends.onnx.rules.table import dtype_of, needed, operand, sizes_from
 from symshape.ir import Batch, Lookup, Shape, Tensor
 from symshape.shapes import linear
 
@@ -72,7 +72,7 @@ def route(op: Op, logits: Tensor, bias: Tensor, projection: Tensor | None = None
     (*tokens, width), experts = op.require_rank(logits, 2, -1), bias.size
     if projection is None:
         op.require_equal(width, experts, "each expert needs a bias")
-    expect(op, projection, (experts, width), "the projection must match the experts and the activations")
+    op.expect(projection, (experts, width), "the projection must match the experts and the activations")
     return [Tensor(dtype, (product(tokens), experts)) for dtype in (logits.dtype, "float32", "float32")]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.expr import Dim, ge
 from symshape.frontends.onnx.rules.microsoft import rule
-from symshape.frontends.onnx.rules.table import expect, needed, operand
+from symshape.frontends.onnx.rules.table import needed, operand
 from symshape.ir import Shape, Tensor
 from symshape.shapes.blocks import whole_quotient
 
@@ -26,8 +26,8 @@ def packed_causal_conv(
     (tokens, channels), kernel = op.require_rank(x, 2), op.require_rank(weight, 3)[2]
     batch = _requests(op, offsets, tokens)
     state = op.require_sizes([batch, channels, (kernel - 1) * dilation])
-    expect(op, weight, (channels, 1, kernel), "each channel needs a filter")
-    expect(op, operand(operands, 4), state, "the state must match the sequences, the channels and the kernel")
+    op.expect(weight, (channels, 1, kernel), "each channel needs a filter")
+    op.expect(operand(operands, 4), state, "the state must match the sequences, the channels and the kernel")
     return [Tensor(x.dtype, shape) for shape in (x.shape, state, (batch, state_update_capacity, channels))]
 
 
@@ -41,15 +41,15 @@ def gated_delta_net(op: Op, *operands: Tensor | None, state_update_capacity: int
     else:
         *tokens, key_heads, key_size = op.require_rank(query, 3, 4)
         heads, value_size = op.require_rank(value, query.rank)[-2:]
-        expect(op, value, (*tokens, heads, value_size), "each token needs a value")
-        expect(op, operand(operands, 1), query.shape, "the key must have the query's shape")
+        op.expect(value, (*tokens, heads, value_size), "each token needs a value")
+        op.expect(operand(operands, 1), query.shape, "the key must have the query's shape")
         key_width = key_heads * key_size
     if offsets is not None:
         batch = _requests(op, offsets)
     else:
         batch = tokens[0] if len(tokens) == 2 else op.require_rank(needed(op, operands, 6), 4)[0]
     state = (batch, heads, value_size, key_size)
-    expect(op, past, state, "the state must match the sequences and the heads")
+    op.expect(past, state, "the state must match the sequences and the heads")
     decays = heads * key_size if decay is not None and decay.rank > len(tokens) + 1 else heads
     updates = (batch, state_update_capacity * (decays + key_width + heads * value_size))
     return [Tensor(query.dtype, (*tokens, heads, value_size)), Tensor("float32", state), Tensor("float32", updates)]
@@ -78,15 +78,15 @@ def _hashed(
 ) -> list[Tensor]:
     """A hash for each head and each order of n-gram from 2 up, and the ids that the next call needs."""
     op.require(order >= 2 and heads >= 1, "it needs n-grams of 2 or more, and a head")
-    expect(op, past, (batch, order - 1), "the past must hold the last ids of each sequence")
+    op.expect(past, (batch, order - 1), "the past must hold the last ids of each sequence")
     return [Tensor(ids.dtype, (*tokens, (order - 1) * heads)), Tensor(ids.dtype, (batch, order - 1))]
 
 
 @rule("EngramGate")
 def engram_gate(op: Op, key: Tensor, query: Tensor, value: Tensor, *scales: Tensor | None) -> list[Tensor]:
     batch, length, _, width = op.require_rank(key, 4)
-    expect(op, query, key.shape, "the query must have the key's shape")
-    expect(op, value, (batch, length, width), "each token needs a value")
+    op.expect(query, key.shape, "the query must have the key's shape")
+    op.expect(value, (batch, length, width), "each token needs a value")
     return [Tensor(key.dtype, key.dims)] * 2
 
 
