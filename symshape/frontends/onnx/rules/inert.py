@@ -27,7 +27,8 @@ _INERT = {
         "DequantizeLinear": "axis block_size",
         "DequantizePacked": "format",
         "Dropout": "is_test ratio seed",
-        "GRU": "activation_alpha activation_beta activations clip linear_before_reset output_sequence",
+        "GRU": "linear_before_reset",
+        "GRU LSTM RNN": "activation_alpha activation_beta activations clip output_sequence",
         "Gelu": "approximate",
         "GlobalLpPool LpPool": "p",
         "GridSample": "align_corners mode padding_mode",
@@ -38,7 +39,7 @@ _INERT = {
         "InstanceNormalization LayerNormalization SimplifiedLayerNormalization": "epsilon",
         "IsInf": "detect_negative detect_positive",
         "LRN": "alpha beta bias size",
-        "LSTM": "activation_alpha activation_beta activations clip input_forget output_sequence",
+        "LSTM": "input_forget",
         "LinearAttention": "chunk_size scale update_rule",
         "LpNormalization": "axis p",
         "MaxPool": "storage_order",
@@ -49,7 +50,6 @@ _INERT = {
         "Pad": "value",
         "QuantizeLinear": "axis block_size precision saturate",
         "RMSNormalization": "axis epsilon stash_type",
-        "RNN": "activation_alpha activation_beta activations clip output_sequence",
         "RandomNormal RandomNormalLike": "mean scale seed",
         "RegexFullMatch": "pattern",
         "Resize": "antialias cubic_coeff_a exclude_outside extrapolation_value mode nearest_mode",
@@ -75,31 +75,30 @@ _INERT = {
             "classes_strings default_float default_int64 default_string keys_floats keys_int64s keys_strings "
             "keys_tensor values_strings"
         ),
-        "LinearClassifier": "coefficients multi_class post_transform",
-        "LinearRegressor": "coefficients intercepts post_transform",
+        "LinearClassifier": "multi_class",
+        "LinearClassifier LinearRegressor SVMClassifier SVMRegressor": "coefficients post_transform",
+        "LinearRegressor": "intercepts",
         "Normalizer": "norm",
         "OneHotEncoder": "zeros",
-        "SVMClassifier": "coefficients kernel_params kernel_type post_transform prob_b rho support_vectors",
-        "SVMRegressor": (
-            "coefficients kernel_params kernel_type n_supports one_class post_transform rho support_vectors"
-        ),
+        "SVMClassifier": "prob_b",
+        "SVMClassifier SVMRegressor": "kernel_params kernel_type rho support_vectors",
+        "SVMRegressor": "n_supports one_class",
         "Scaler": "offset",
         "TreeEnsemble": (
-            "aggregate_function leaf_targetids leaf_weights membership_values nodes_falseleafs nodes_falsenodeids "
-            "nodes_featureids nodes_hitrates nodes_missing_value_tracks_true nodes_modes nodes_splits nodes_trueleafs "
-            "nodes_truenodeids post_transform tree_roots"
+            "aggregate_function leaf_targetids leaf_weights membership_values nodes_falseleafs nodes_splits "
+            "nodes_trueleafs tree_roots"
         ),
-        "TreeEnsembleClassifier": (
-            "base_values base_values_as_tensor class_ids class_nodeids class_treeids class_weights "
-            "class_weights_as_tensor nodes_falsenodeids nodes_featureids nodes_hitrates nodes_hitrates_as_tensor "
-            "nodes_missing_value_tracks_true nodes_modes nodes_nodeids nodes_treeids nodes_truenodeids nodes_values "
-            "nodes_values_as_tensor post_transform"
+        "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor": (
+            "nodes_falsenodeids nodes_featureids nodes_hitrates nodes_missing_value_tracks_true nodes_modes "
+            "nodes_truenodeids post_transform"
+        ),
+        "TreeEnsembleClassifier": "class_ids class_nodeids class_treeids class_weights class_weights_as_tensor",
+        "TreeEnsembleClassifier TreeEnsembleRegressor": (
+            "base_values base_values_as_tensor nodes_hitrates_as_tensor nodes_nodeids nodes_treeids nodes_values "
+            "nodes_values_as_tensor"
         ),
         "TreeEnsembleRegressor": (
-            "aggregate_function base_values base_values_as_tensor nodes_falsenodeids nodes_featureids nodes_hitrates "
-            "nodes_hitrates_as_tensor nodes_missing_value_tracks_true nodes_modes nodes_nodeids nodes_treeids "
-            "nodes_truenodeids nodes_values nodes_values_as_tensor post_transform target_ids target_nodeids "
-            "target_treeids target_weights target_weights_as_tensor"
+            "aggregate_function target_ids target_nodeids target_treeids target_weights target_weights_as_tensor"
         ),
     },
     "ai.onnx.preview": {
@@ -114,10 +113,11 @@ _INERT = {
     "com.microsoft": {
         "Attention": "do_rotary mask_filter_value rotary_embedding_dim scale unidirectional",
         "AttnLSTM DynamicQuantizeLSTM": "activation_alpha activation_beta activations clip input_forget",
-        "BeamSearch": (
-            "decoder decoder_start_token_id early_stopping encoder eos_token_id init_decoder model_type "
-            "no_repeat_ngram_size pad_token_id vocab_size"
+        "BeamSearch GreedySearch Sampling WhisperBeamSearch": (
+            "decoder decoder_start_token_id encoder eos_token_id init_decoder model_type no_repeat_ngram_size "
+            "pad_token_id vocab_size"
         ),
+        "BeamSearch WhisperBeamSearch": "early_stopping",
         "BiasDropout MurmurHash3": "seed",
         "BiasSoftmax": "axis is_inner_broadcast",
         "BifurcationDetector": "max_ngram_size min_ngram_size",
@@ -139,10 +139,6 @@ _INERT = {
         "GatherBlockQuantized": "block_size quantize_axis",
         "GatherPacked": "packed_type",
         "GemmFloat8": "activation alpha beta",
-        "GreedySearch": (
-            "decoder decoder_start_token_id encoder eos_token_id init_decoder model_type no_repeat_ngram_size "
-            "pad_token_id vocab_size"
-        ),
         "GridSample": "align_corners mode padding_mode",
         "GroupNorm SkipGroupNorm": "activation channels_last epsilon groups",
         "GroupQueryAttention": (
@@ -165,7 +161,7 @@ _INERT = {
         "MatMulNBitsQkv": "accuracy_level bits block_size epsilon",
         "MatMulPacked": "activation_type packed_type",
         "MaxpoolWithMask": "storage_order",
-        "MoE": (
+        "MoE QMoE": (
             "activation_alpha activation_beta activation_type k normalize_routing_weights swiglu_fusion swiglu_limit "
             "swiglu_limit_after_activation use_sparse_mixer"
         ),
@@ -188,24 +184,18 @@ _INERT = {
         "QLinearAveragePool": "count_include_pad",
         "QLinearSoftmax": "axis opset",
         "QMoE": (
-            "accuracy_level activation_alpha activation_beta activation_type block_size expert_weight_bits "
-            "fc1_expert_weight_bits fc2_expert_weight_bits fc3_expert_weight_bits k normalize_routing_weights "
-            "quant_type swiglu_fusion swiglu_limit swiglu_limit_after_activation use_sparse_mixer weights_prepacked"
+            "accuracy_level block_size expert_weight_bits fc1_expert_weight_bits fc2_expert_weight_bits "
+            "fc3_expert_weight_bits quant_type weights_prepacked"
         ),
         "RelativePositionBias": "is_bidirectional max_distance",
         "RotaryEmbedding": "interleaved is_packed_batching num_heads rotary_embedding_dim scale",
-        "Sampling": (
-            "custom decoder decoder_start_token_id encoder eos_token_id filter_value init_decoder min_tokens_to_keep "
-            "model_type no_repeat_ngram_size pad_token_id presence_penalty temperature top_p vocab_size"
-        ),
+        "Sampling": "custom filter_value min_tokens_to_keep presence_penalty temperature top_p",
         "SparseAttention": "do_rotary rotary_interleaved scale sparse_block_size",
         "SwiGLU": "activation_alpha activation_beta limit round_activation",
         "Tokenizer": "mark mincharnum pad_value separators tokenexp",
         "WhisperBeamSearch": (
-            "beginning_timestamp_token_id decoder decoder_output_cross_qk decoder_start_token_id early_stopping "
-            "encoder eos_token_id init_decoder model_type no_repeat_ngram_size no_speech_token_id "
-            "no_timestamps_token_id pad_token_id start_of_lm_token_id transcribe_token_id translate_token_id "
-            "vocab_size"
+            "beginning_timestamp_token_id decoder_output_cross_qk no_speech_token_id no_timestamps_token_id "
+            "start_of_lm_token_id transcribe_token_id translate_token_id"
         ),
         "VarlenCausalConvWithState": "activation delta_offset group_size",
         "WordConvEmbedding": "char_embedding_size conv_window_size embedding_size",
