@@ -1,20 +1,12 @@
 """The rules for MindSpore's primitives."""
 
-from symshape.frontends.mindir.rules import (  # noqa: F401
-    control,
-    creation,
-    elementwise,
-    indexing,
-    layers,
-    layout,
-    numbers,
-    reductions,
-    selection,
-    slices,
-    subscripts,
-    windows,
-)
+from importlib import import_module
+from pkgutil import iter_modules
+
 from symshape.frontends.mindir.rules.table import RULES, adapt
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 find = RULES.find
 

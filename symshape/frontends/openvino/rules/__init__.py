@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from importlib import import_module
+from pkgutil import iter_modules
 
 from symshape.frontends.openvino.rules.table import RULES
 from symshape.ir import Operator, Rule
 
-for _module in ("control", "creation", "elementwise", "indexing", "layers", "layout", "reductions", "resize",
-                "selection", "signals", "slices", "windows"):  # fmt: skip
-    import_module(f"{__name__}.{_module}")
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 _SPELLINGS = {name.lower(): name for _, name in RULES.rules}
 

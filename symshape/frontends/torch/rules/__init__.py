@@ -2,31 +2,17 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 from symshape.engine import Rule
 from symshape.frontends.torch.aliasing import out_of_place
-from symshape.frontends.torch.rules import (  # noqa: F401
-    control,
-    creation,
-    elementwise,
-    indexing,
-    joining,
-    layers,
-    layout,
-    linalg,
-    losses,
-    numbers,
-    products,
-    quantized,
-    reductions,
-    selection,
-    signals,
-    slicing,
-    statistics,
-    windows,
-)
 from symshape.frontends.torch.rules.table import RULES, schema_for
 from symshape.frontends.torch.schemas import without_out
 from symshape.ir import Operator
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 _DROPOUTS = ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
 
