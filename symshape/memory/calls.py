@@ -17,21 +17,21 @@ class Calls:
     """Inference does not go through a call that repeats an earlier one, so the two share the earlier one's frame."""
 
     def __init__(self, roots: Sequence[Frame]) -> None:
-        self._own: dict[tuple[Frame, int], Frame] = {}
         self._by_operands: dict[Hashable, Frame] = {}
         self._names = cache(lambda frame: Counter(node.name for node in frame.graph.nodes))
         self._count = cache(self._calls_within)
         for frame in [frame for root in roots for frame in root.family()]:
             if (owner := frame.owner) and frame.graph is not owner.frame.graph and _is_call(*owner):
-                self._own[owner.frame, id(owner.node)] = self._by_operands[_key(*owner)] = frame
-        self.are_too_many = bool(self._own) and max(map(self._count, roots)) > MOST_CALLS
+                self._by_operands[_key(*owner)] = frame
+        self.are_too_many = bool(self._by_operands) and max(map(self._count, roots)) > MOST_CALLS
 
     def inside(self, frame: Frame, node: Node) -> Frame | None:
         """None if the call must count as one kernel. Its values are listed under its name, so that must be unique."""
         return None if self.are_too_many or self._names(frame)[node.name] > 1 else self._find(frame, node)
 
     def _find(self, frame: Frame, node: Node) -> Frame | None:
-        return self._own.get((frame, id(node))) or self._by_operands.get(_key(frame, node))
+        own = [child for child in frame.children_of(node) if child.graph is not frame.graph]
+        return own[-1] if own else self._by_operands.get(_key(frame, node))
 
     def _calls_within(self, frame: Frame) -> int:
         called = filter(None, [self._find(frame, node) for node in frame.graph.nodes if _is_call(frame, node)])

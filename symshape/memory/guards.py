@@ -121,15 +121,11 @@ def _implied(
     if iteration and owner and pending:
         for condition in timeline.unproved(_iteration_limits(frame, owner, iteration, trips)):
             yield Guard(condition, "one more iteration must fit", Place(frame, owner.node))
-    children: dict[int, list[Frame]] = {}
-    for child in frame.children:
-        if child.owner and child in planned:
-            children.setdefault(id(child.owner.node), []).append(child)
     if owner and frame.role:
         for condition in timeline.shortfalls(each.name for each in frame.graph.inputs):
             yield Guard(condition, "what it carries must fit", Place(frame, owner.node))
     for node in frame.graph.nodes:
-        for child in children.get(id(node), ()):
+        for child in filter(planned.__contains__, frame.children_of(node)):
             yield from _implied(child, planned, clock, timeline.added, pending)
         timeline.pass_node(node)
         for condition in timeline.shortfalls(node.outputs):

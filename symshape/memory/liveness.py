@@ -101,12 +101,6 @@ class _Scheduler:
         self.state: set[Block] = set()
         self.last_read = {name: step for step, node in enumerate(self.graph.nodes) for name in node.reads}
         self.last_read |= dict.fromkeys(self.graph.outputs, schedule.steps)
-        self.needed_until: dict[Block, int] = {}
-        self.children: dict[int, dict[str, list[Frame]]] = {}
-        for frame in schedule.frames:
-            for child in frame.children:
-                if child.owner and child.graph is not self.graph:
-                    self.children.setdefault(id(child.owner.node), {}).setdefault(child.role, []).append(child)
 
     def build(self) -> Schedule:
         schedule, last = self.schedule, self.schedule.steps - 1
@@ -115,8 +109,10 @@ class _Scheduler:
             self._hold_state(last)
         for step, node in enumerate(self.graph.nodes):
             self._add_node(step, node)
-        for block, step in self.needed_until.items():
-            block.last = min(max(block.last, step), last)
+        for block in schedule.blocks:
+            block.last = min(
+                block.last, last
+            )  # Until here an output outlives the last node, which must not overwrite it.
         return schedule
 
     def _hold_state(self, last: int) -> None:
@@ -160,7 +156,7 @@ class _Scheduler:
 
     def _keep_in(self, block: Block, name: str) -> None:
         self.holder[name] = block
-        self.needed_until[block] = max(self.needed_until.get(block, 0), self.last_read.get(name, 0))
+        block.last = max(block.last, self.last_read.get(name, 0))
 
     def _add_view(self, node: Node) -> bool:
         name, viewed = node.outputs[0], node.inputs[0]
@@ -185,7 +181,7 @@ class _Scheduler:
         fitting = [x for x in node.inputs if all(_alike(frame, x, node.outputs[0]) for frame in self.schedule.frames)]
         for operand in fitting:
             block = self.holder.get(operand)
-            if block is None or block in self.state or self.needed_until[block] != step:
+            if block is None or block in self.state or block.last != step:
                 continue
             # An operand that is another view of the block would be read after it has been overwritten.
             if all(other in fitting for other in node.inputs if self.holder.get(other) is block):
@@ -196,7 +192,10 @@ class _Scheduler:
         return False
 
     def _add_workspace(self, step: int, node: Node) -> None:
-        roles = self.children.get(id(node), {})
+        roles: dict[str, list[Frame]] = {}
+        for child in [child for frame in self.schedule.frames for child in frame.children_of(node)]:
+            if child.graph is not self.graph:
+                roles.setdefault(child.role, []).append(child)
         bodies = [self._inner(frames, f"{self.path}{node.name}/{role}/").build() for role, frames in roles.items()]
         name = self.path + node_key(node)
         self.schedule.blocks.append(Block(name, step, step, None, tuple(bodies)))

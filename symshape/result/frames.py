@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from symshape.expr import Condition, Dim, Symbol, symbols_of
@@ -67,6 +68,17 @@ class Frame:
         yield self
         for child in self.children:
             yield from child.family()
+
+    def children_of(self, node: Node) -> Sequence[Self]:
+        """The frames that the node ran: its bodies, its function, or itself once for each case of a rank."""
+        return self._by_owner.get(id(node), ())
+
+    @cached_property
+    def _by_owner(self) -> dict[int, list[Self]]:
+        found: dict[int, list[Self]] = {}
+        for child in self.children:
+            found.setdefault(id(child.owner and child.owner.node), []).append(child)
+        return found
 
     def home_of(self, name: str) -> Self:
         return next(frame for frame in self.lineage() if name in frame.values)

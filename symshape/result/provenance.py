@@ -119,7 +119,6 @@ class Provenance:
         self._causes: dict[Site, Cause] = {}
         self._sources: dict[Site, tuple[list[Site], bool]] = {}
         self._stored: dict[Frame, set[str]] = {}
-        self._bodies: dict[Frame, dict[int, list[Frame]]] = {}
 
     def application(self, place: Place) -> Application:
         return self._applications().get((place.frame.path, id(place.node))) or Application()
@@ -236,14 +235,9 @@ class Provenance:
         frame, node = place
         if frame is not site.frame or not node.operator.bodies:
             return
-        if frame not in self._bodies:
-            self._bodies[frame] = {}
-            for child in frame.children:
-                if child.owner and child.role:
-                    self._bodies[frame].setdefault(id(child.owner.node), []).append(child)
         from_end = len(node.outputs) - node.outputs.index(site.name)
-        for body in self._bodies[frame].get(id(node), ()):
-            for name in body.graph.outputs[-from_end:][:1]:
+        for body in frame.children_of(node):
+            for name in body.graph.outputs[-from_end:][:1] if body.role else ():
                 yield from sites_of(body, name)
 
 
