@@ -136,18 +136,14 @@ class Analysis(Reasoner):
         `maximize` names a symbol to cap as high as fits, or several to raise together.
         """
         from symshape.memory.budget import budget_of, names_in
-        from symshape.memory.plan import Plan, require_fit
+        from symshape.memory.maximize import plan_within
+        from symshape.memory.plan import require_fit
         from symshape.memory.planner import Planner
 
         limit, names = budget_of(budget, include), names_in(maximize)
         if names and limit is None:
             raise SymshapeError("there is nothing to maximize against; give a budget")
-        planner = Planner(self._result, alignment, in_place=in_place)
-        if names and limit:
-            from symshape.memory.maximize import largest_fitting
-
-            return largest_fitting(planner, limit, names)
-        plan = Plan(planner, budget=limit)
+        plan = plan_within(Planner(self._result, alignment, in_place=in_place), limit, names)
         require_fit(plan)
         return plan
 

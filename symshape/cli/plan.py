@@ -8,6 +8,7 @@ import json
 from symshape.cli import options, syntax
 from symshape.errors import SymshapeError
 from symshape.memory.budget import budget_of, names_in
+from symshape.memory.maximize import plan_within
 from symshape.memory.plan import Plan, remarks_of, require_fit
 from symshape.memory.planner import Planner
 
@@ -47,13 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
         options.tell("warning: --include only matters with a --budget; the total is always given")
     sizes = syntax.sizes(arguments.at)
     planner = Planner(options.analyse(arguments), arguments.alignment, in_place=arguments.in_place)
-    if arguments.maximize is None or budget is None:
-        plan = Plan(planner, budget=budget)
-    else:
-        from symshape.memory.maximize import largest_fitting
-
-        with options.progress() as show:
-            plan = largest_fitting(planner, budget, names_in(arguments.maximize), show)
+    with options.progress() as show:
+        plan = plan_within(planner, budget, names_in(arguments.maximize), show)
     if arguments.at:
         plan = plan.at(sizes)
     if view in ("csv", "c"):

@@ -112,7 +112,7 @@ class _Scheduler:
         for block in schedule.blocks:
             block.last = min(
                 block.last, last
-            )  # Until here an output outlives the last node, which must not overwrite it.
+            )  # An output outlasted the last node, so that it was not overwritten.
         return schedule
 
     def _hold_state(self, last: int) -> None:

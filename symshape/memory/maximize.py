@@ -30,10 +30,12 @@ _MOST_STALLS = 4
 _Cost = Callable[[int], "int | None"]  # The bytes needed under a cap; None if there is no bound.
 
 
-def largest_fitting(
-    planner: Planner, budget: Budget, names: Sequence[str], show: Callable[[str], None] = lambda line: None
+def plan_within(
+    planner: Planner, budget: Budget | None, names: Sequence[str], show: Callable[[str], None] = lambda line: None
 ) -> Plan:
-    """The plan for all sizes up to the highest common cap that fits. `show` is told what is being tried."""
+    """The plan for all sizes, with the named ones up to the highest common cap that fits. `show` is told each try."""
+    if budget is None or not names:
+        return Plan(planner, budget=budget)
     symbols = list(dict.fromkeys(map(planner.result.symbol, names)))
     search = _Search(planner, budget, symbols, show)
     lows, tops = zip(*[_admitted_range(planner.result, symbol) for symbol in symbols])
@@ -53,7 +55,7 @@ class _Search:
         self.uncapped, self.budget, self.symbols, self.show = planner, budget, symbols, show
         self.names = listed([symbol.name for symbol in symbols])
         self.estimate = _Estimator(planner, budget, symbols)
-        self.planners: dict[int, Planner] = {}
+        self.capped = cache(self._capped)
 
     def highest_cap(self, least: int, top: int) -> int:
         """`low` is known to fit and `high` not to; they start just outside the range."""
@@ -65,7 +67,7 @@ class _Search:
                 break
             cap = max(_last_within(self.estimate, self.budget.limit - error, low, high, estimates), low + 1)
             needed, estimate = self._needed(cap), estimates[cap] if cap in estimates else self.estimate(cap)
-            low, high = (cap, high) if needed is not None and needed <= self.budget.limit else (low, cap)
+            low, high = _narrowed(low, high, {cap: needed}, self.budget.limit)
             if estimate is None:
                 break
             error = needed - estimate if needed else error
@@ -80,12 +82,10 @@ class _Search:
             return least
         return self.budget.counted(planner.layout and planner.layout.arena, footprint)
 
-    def capped(self, cap: int) -> Planner:
-        if cap not in self.planners:
-            self.show(f"plan {len(self.planners) + 1}: trying {self.names} up to {cap:,}")
-            again = _rerun_under(self.uncapped.result, [parse(f"{symbol} <= {cap}") for symbol in self.symbols])
-            self.planners[cap] = Planner(again, self.uncapped.alignment, in_place=self.uncapped.in_place)
-        return self.planners[cap]
+    def _capped(self, cap: int) -> Planner:
+        self.show(f"plan {self.capped.cache_info().currsize + 1}: trying {self.names} up to {cap:,}")
+        again = _rerun_under(self.uncapped.result, [parse(f"{symbol} <= {cap}") for symbol in self.symbols])
+        return Planner(again, self.uncapped.alignment, in_place=self.uncapped.in_place)
 
 
 def _rerun_under(result: Result, caps: list[Formula]) -> Result:
@@ -131,15 +131,7 @@ class _Estimator:
 
 def _last_within(cost: _Cost, limit: int, low: int, high: int, known: dict[int, int | None]) -> int:
     """The highest cap between `low` and `high` that costs at most `limit`, or else `low`. It adds to `known`."""
-
-    def narrowed(cap: int) -> tuple[int, int]:
-        found = known[cap]
-        return (
-            (low, high) if not low < cap < high else (cap, high) if found is not None and found <= limit else (low, cap)
-        )
-
-    for cap in known:
-        low, high = narrowed(cap)
+    low, high = _narrowed(low, high, known, limit)
     stalls = 0  # Guesses that did not halve the range. Memory rises in steps, on which interpolation can crawl.
     while high - low > 1:
         guess = _interpolated(known, limit) if stalls < _MOST_STALLS else None
@@ -149,9 +141,16 @@ def _last_within(cost: _Cost, limit: int, low: int, high: int, known: dict[int, 
             guess = min(isqrt(start * high), start * start * 64) if high > 8 * start else (low + high) // 2
         guess, width = min(max(guess, low + 1), high - 1), high - low
         known[guess] = cost(guess)
-        low, high = narrowed(guess)
+        low, high = _narrowed(low, high, known, limit)
         stalls += 2 * (high - low) > width
     return low
+
+
+def _narrowed(low: int, high: int, known: dict[int, int | None], limit: int) -> tuple[int, int]:
+    for cap, cost in known.items():
+        if low < cap < high:
+            low, high = (cap, high) if cost is not None and cost <= limit else (low, cap)
+    return low, high
 
 
 def _interpolated(known: dict[int, int | None], limit: int) -> int | None:

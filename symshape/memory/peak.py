@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from math import inf
+from operator import itemgetter
 from typing import NamedTuple
 
 from symshape.expr import Dim, maximum, minimum
@@ -98,33 +99,21 @@ class Peak:
     @cached_property
     def _local_maxima(self) -> list[Load]:
         """The steps that could be the peak, since no neighbour holds all their blocks. The largest comes first."""
-        opened: dict[int, list[Size]] = {}
-        closed: dict[int, list[Size]] = {}
-        for block, size in self.sizes.items():
-            opened.setdefault(block.first, []).append(size)
-            closed.setdefault(block.last, []).append(size)
+        # Within a step, blocks open (+1) before any closes (-1).
+        opens = [(block.first, 1, size) for block, size in self.sizes.items()]
+        closes = [(block.last, -1, size) for block, size in self.sizes.items()]
         alive: dict[Monomial, int] = {}
         most = unbounded = 0
-
-        def change(sizes: Iterable[Size], sign: int) -> None:
-            nonlocal most, unbounded
-            for size in sizes:
-                most, unbounded = most + sign * (size.most or 0), unbounded + sign * (size.most is None)
-                for monomial, coefficient in all_terms(size.formula):
-                    alive[monomial] = alive.get(monomial, 0) + sign * coefficient
-                    if not alive[monomial]:
-                        del alive[monomial]
-
         maxima, rising = [], False
-        for step in range(self.schedule.steps):
-            if step in opened:
-                change(opened[step], 1)
-                rising = True
-            if step in closed:
-                if rising:
-                    maxima.append(Load(step, dict(alive), None if unbounded else most))
-                change(closed[step], -1)
-                rising = False
+        for step, sign, size in sorted([*opens, *closes], key=itemgetter(0)):
+            if rising and sign < 0:
+                maxima.append(Load(step, dict(alive), None if unbounded else most))
+            rising = sign > 0
+            most, unbounded = most + sign * (size.most or 0), unbounded + sign * (size.most is None)
+            for monomial, coefficient in all_terms(size.formula):
+                alive[monomial] = alive.get(monomial, 0) + sign * coefficient
+                if not alive[monomial]:
+                    del alive[monomial]
         return sorted(_distinct(maxima), key=_weight, reverse=True) or [Load(0, {}, 0)]
 
     @cached_property

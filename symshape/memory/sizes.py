@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, maximum, minimum, ne, product, select, total
+from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, maximum, minimum, product, select, total
 from symshape.expr.conditions import divisors
 from symshape.ir import Map, Optional, Tensor, Value, dtypes
 from symshape.ir import Sequence as SequenceValue
@@ -174,7 +174,7 @@ class Sizer:
 def seen_from_outside(size: Size, outer: Scope, is_local: Callable[[Symbol], bool]) -> Size:
     """A body's size without its local symbols, and defined and within bounds even at sizes that skip the body."""
     formula = upper_bound(size.scope, size.formula, is_local)
-    if formula is None or not all(outer.proves(ne(divisor, 0)) for divisor in divisors(formula)):
+    if formula is None or not outer.is_defined(formula):
         return size if size.most is None else Size(size.most, size.most, outer)
     if not outer.at_least(formula, 0):
         formula = maximum(formula, 0)
