@@ -34,23 +34,23 @@ class _Header:
         self.workspace_of = dict(self._in_order(planner.schedule, None))
         self.index = {block: at for at, block in enumerate(self.workspace_of)}
         self.needs = {block: self._need(block) for block in self.index}
-        used = symbols_of(*self.needs.values(), *[guard.condition for guard in planner.guards])
-        self.tables = GraphTables(planner.schedule, prefix)
-        # The fields that only dims need come last, so that the others keep their places.
-        symbols = [*observed(used), *observed(symbols_of(*self.tables.formulas))]
-        origins = {s: origin for frame in planner.schedule.frames for s, origin in frame.result.origins.items()}
-        self.meanings = {symbol.name: origins[symbol].why for symbol in symbols}
-        self.fields = dict(zip(self.meanings, c_code.identifiers(self.meanings, bare=True)))
         self.guards: dict[tuple[str, bool], list[Guard]] = {}
         for guard in planner.guards:
             if guard.node is not None:
                 self.guards.setdefault((guard.node, guard.each_iteration), []).append(guard)
         names = c_code.identifiers(node + "_iteration" * each for node, each in self.guards)
         self.guard_names = {key: f"{prefix}_guard_{name}" for key, name in zip(self.guards, names)}
+        self.tables = GraphTables(planner.schedule, prefix, self.index, self.guard_names)
+        used = symbols_of(*self.needs.values(), *[guard.condition for guard in planner.guards])
+        # The fields that only dims need come last, so that the others keep their places.
+        symbols = [*observed(used), *observed(symbols_of(*self.tables.formulas))]
+        origins = {s: origin for frame in planner.schedule.frames for s, origin in frame.result.origins.items()}
+        self.meanings = {symbol.name: origins[symbol].why for symbol in symbols}
+        self.fields = dict(zip(self.meanings, c_code.identifiers(self.meanings, bare=True)))
 
     def parts(self) -> dict[str, object]:
-        tensors, formulas = list(self._tensors()), list(dict.fromkeys([0, *self.needs.values()]))
-        names = c_code.identifiers(name for name, _ in tensors)
+        tables, tensors = self.tables, self.tables.tensors
+        formulas, names = list(dict.fromkeys([0, *self.needs.values()])), c_code.identifiers(tensors)
         fields = [f"int64_t {self.fields[name]}; {c_code.comment(why)}" for name, why in self.meanings.items()]
         code = c_code.Statements(self.prefix, self.fields)
         needs = [f"    {code.dim(formula)}," for formula in formulas]
@@ -61,28 +61,20 @@ class _Header:
             "block_count": len(self.index),
             "tensor_count": len(tensors),
             "fields": _indented(fields or ["int64_t unused;"]),
-            "indices": _indented(f"{self.prefix.upper()}_TENSOR_{n} = {at}," for n, (_, at) in zip(names, tensors)),
-            "names": _indented(f"{{{c_code.string(name)}, {at}}}," for name, at in tensors),
+            "indices": _indented(f"{self.prefix.upper()}_TENSOR_{n} = {at}," for n, at in zip(names, tensors.values())),
+            "names": _indented(f"{{{c_code.string(name)}, {at}}}," for name, at in tensors.items()),
             "blocks": _indented(rows),
             "below": _numbers(below),
             "checks": "\n\n".join(self._checks()),
             "formulas": _indented([*code.lines, "const int64_t needs[] = {", *needs, "};"]),
-            **self._graph_parts(dict(tensors)),
-        }
-
-    def _graph_parts(self, blocks: dict[str, int]) -> dict[str, object]:
-        tables = self.tables
-        values = list(tables.values(blocks))
-        graphs, nodes = tables.graphs_and_nodes(self.index, self.guard_names)
-        return {
-            "value_count": len(values),
-            "node_count": len(nodes),
-            "graph_count": len(graphs),
-            "most_rank": max(tables.most_rank, 1),
-            "values": _indented(values),
+            "value_count": len(tables.values),
+            "node_count": len(tables.nodes),
+            "graph_count": len(tables.graphs),
+            "most_rank": max([1, *map(len, tables.first_dims)]),
+            "values": _indented(tables.values),
             "dims": _indented(tables.dims),
-            "nodes": _indented(nodes),
-            "graphs": _indented(graphs),
+            "nodes": _indented(tables.nodes),
+            "graphs": _indented(tables.graphs),
             "operands": _numbers([*tables.operands, -1]),
             "dim_cases": _indented(self._dim_case(at, formula) for at, formula in enumerate(tables.formulas)),
         }
@@ -93,7 +85,7 @@ class _Header:
         return " ".join([f"case {number}: {{", *code.lines, f"return {result}; }}"])
 
     def _in_order(self, graph: Schedule, workspace: Block | None) -> Iterator[tuple[Block, Block | None]]:
-        for block in dict.fromkeys([*(block for block, _ in self.stacking[graph]), *graph.blocks]):
+        for block in dict.fromkeys([*self.stacking[graph], *graph.blocks]):
             for body in block.bodies:
                 yield from self._in_order(body, block)
             yield block, workspace
@@ -103,17 +95,8 @@ class _Header:
         formula = self.planner.on_entry(block.size) if block.size else 0
         return self.layout.sizes[block] if formula is None else formula
 
-    def _tensors(self) -> Iterator[tuple[str, int]]:
-        homes: dict[str, Block] = {}
-        for graph in self.planner.schedule.family():
-            homes |= graph.homes
-            for name, viewed in graph.views.items():
-                if viewed in homes:
-                    homes[name] = homes[viewed]
-        return ((name, self.index[block]) for name, block in homes.items())
-
     def _tables(self, formulas: dict[Dim, int]) -> tuple[list[str], list[int]]:
-        under = {block: others for graph in self.stacking.values() for block, others in graph}
+        under = {block: others for graph in self.stacking.values() for block, others in graph.items()}
         rows, below = [], list[int]()
         for block, workspace in self.workspace_of.items():
             place = f"{self.layout.offsets[block]}, {self.layout.sizes[block]}"

@@ -19,7 +19,7 @@ class Layout(NamedTuple):
 
 
 # For each graph, its blocks from lowest to highest, each with those that it rests on directly.
-Stacking = dict[Schedule, list[tuple[Block, list[Block]]]]
+Stacking = dict[Schedule, dict[Block, list[Block]]]
 
 
 def lay_out(schedule: Schedule, size_of: Callable[[Size], int], alignment: int, stacking: Stacking | None) -> Layout:
@@ -48,7 +48,7 @@ def _stacked(graph: Schedule, buffers: list[Buffer], stacking: Stacking) -> list
     """Each block starts at the highest end below it. That cannot overlap, and smaller sizes never give more room."""
     sizes = {block: buffer.size for block, buffer in zip(graph.blocks, buffers)}
     offsets: dict[Block, int] = {}
-    for block, below in stacking[graph]:
+    for block, below in stacking[graph].items():
         offsets[block] = max([offsets[other] + sizes[other] for other in below], default=0)
     return [offsets.get(block, 0) for block in graph.blocks]
 
@@ -58,10 +58,10 @@ def stacking_of(schedule: Schedule, layout: Layout) -> Stacking:
     stacking: Stacking = {}
     for graph in schedule.family():
         top: list[Block | None] = [None] * graph.steps
-        stacking[graph] = []
+        stacking[graph] = {}
         for block in sorted(filter(layout.sizes.__getitem__, graph.blocks), key=layout.offsets.__getitem__):
             lifetime = slice(block.first, block.last + 1)
-            stacking[graph].append((block, list(filter(None, dict.fromkeys(top[lifetime])))))
+            stacking[graph][block] = list(filter(None, dict.fromkeys(top[lifetime])))
             top[lifetime] = [block] * (block.last + 1 - block.first)
     return stacking
 

@@ -110,9 +110,7 @@ class _Scheduler:
         for step, node in enumerate(self.graph.nodes):
             self._add_node(step, node)
         for block in schedule.blocks:
-            block.last = min(
-                block.last, last
-            )  # An output outlasted the last node, so that it was not overwritten.
+            block.last = min(block.last, last)  # An output outlasted the last node, so that it was not overwritten.
         return schedule
 
     def _hold_state(self, last: int) -> None:

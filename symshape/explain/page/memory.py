@@ -48,8 +48,8 @@ def memory(planner: Planner, controls: Controls) -> dict[str, Any]:
         return common | {"bodies": [graph_numbers[body] for body in block.bodies], "path": printable(path)}
 
     def graph_entry(graph: Schedule) -> dict[str, Any]:
-        numbers = {block: at for at, (block, _) in enumerate(stacking[graph])}
-        blocks = [entry(block, [numbers[other] for other in below]) for block, below in stacking[graph]]
+        numbers = {block: at for at, block in enumerate(stacking[graph])}
+        blocks = [entry(block, [numbers[other] for other in below]) for block, below in stacking[graph].items()]
         return {"steps": graph.steps, "blocks": blocks, "sums": list(_joint_bounds(formulas, graph))}
 
     inputs = [size for size in planner.outside.inputs.values() if isinstance(size, Size) or not size.lives_outside]
