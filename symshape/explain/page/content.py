@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from symshape.explain.derivation import starts_of
@@ -17,7 +18,7 @@ from symshape.expr.readable import readable
 from symshape.ir import Tensor, Value
 from symshape.ir.values import unwrapped
 from symshape.memory.planner import Planner
-from symshape.memory.sizes import Unsized, bytes_of
+from symshape.memory.sizes import Unsized, bytes_of, form_of
 from symshape.result import Frame, Result, possible_cases
 from symshape.result.provenance import Cause
 from symshape.solver import Scope
@@ -31,79 +32,65 @@ def content(result: Result, audience: Audience, opened: Sequence[str], show: Cal
     planner = Planner(result)
     controls = Controls(planner, audience.sizes)
     own = {"controls": controls.entries(), "conditions": controls.conditions()}
-    values, entries, every_value = _Values(result, audience, controls), [], list(result.values())
-    for at, each in enumerate(every_value):
+    narrator, types, every_value = Narrator(result, audience), _Types(controls), list(result.values())
+    values, starts = [], []
+    for at, (path, frame, value) in enumerate(every_value):
         if at % _VALUES_A_LINE == 0:
             show(f"explaining value {at + 1:,} of {len(every_value):,}")
-        entries.append(values.entry(*each))
-    steps = values.steps()
+        node = frame.graph.producer(path.removeprefix(frame.path))
+        values.append((printable(path), printable(node.operator.name) if node else "input", types.number(frame, value)))
+        starts.append(starts_of(narrator, path, frame))
+    numbers = {cause: at for at, cause in enumerate(result.provenance.trace(chain(*starts)))}
+    steps = list(_steps(narrator, numbers))
     show("planning memory")
     return own | {
-        "values": entries,
-        "types": values.types,
+        "values": [(*value, [numbers[cause] for cause in causes]) for value, causes in zip(values, starts)],
+        "types": types.entries,
         "steps": steps,
         "opened": list(map(printable, opened)),
         "memory": memory(planner, controls),
-        "formulas": controls.formulas.rows,
+        "formulas": list(controls.formulas.rows),
     }
 
 
-class _Values:
-    def __init__(self, result: Result, audience: Audience, controls: Controls) -> None:
-        self.narrator = Narrator(result, audience)
+def _steps(narrator: Narrator, numbers: dict[Cause, int]) -> Iterator[dict[str, Any]]:
+    actions: dict[Hashable, int] = {}
+    for origin in numbers:
+        step = narrator.step(origin)
+        yield {
+            "size": readable(step.size),
+            "reason": printable(step.reason),
+            "remarks": list(map(printable, step.details)),
+            "causes": [numbers[cause] for cause in narrator.provenance.earlier_causes(origin)],
+            "action": actions.setdefault(step.action, len(actions)),
+            "isInput": step.kind == "input",
+        }
+
+
+class _Types:
+    def __init__(self, controls: Controls) -> None:
         self.formulas = controls.formulas
         self._runs = cache(controls.runs)
-        self.types: list[dict[str, Any]] = []
-        self._type_numbers: dict[Hashable, int] = {}
-        self._origins: list[Cause] = []
-        self._origin_numbers: dict[Cause, int] = {}
+        self.entries: list[dict[str, Any]] = []
+        self._numbers: dict[Hashable, int] = {}
 
-    def entry(self, path: str, frame: Frame, value: Value) -> tuple[str, str, int, list[int]]:
-        """Its name, its operator, its type and its first steps."""
-        node = frame.graph.producer(path.removeprefix(frame.path))
-        starts = [self._number(origin) for origin in starts_of(self.narrator, path, frame)]
-        return printable(path), printable(node.operator.name) if node else "input", self._type(frame, value), starts
+    def number(self, frame: Frame, value: Value) -> int:
+        key = frame.scope, form_of(value)
+        if key not in self._numbers:
+            self._numbers[key] = len(self.entries)
+            self.entries.append(self._entry(frame, value))
+        return self._numbers[key]
 
-    def steps(self) -> list[dict[str, Any]]:
-        """Each step once, with the numbers of its causes. Numbering those extends the list that is being walked."""
-        entries, actions = [], dict[Hashable, int]()
-        for origin in self._origins:
-            step = self.narrator.step(origin)
-            entries.append(
-                {
-                    "size": readable(step.size),
-                    "reason": printable(step.reason),
-                    "remarks": list(map(printable, step.details)),
-                    "causes": [self._number(cause) for cause in self.narrator.provenance.earlier_causes(origin)],
-                    "action": actions.setdefault(step.action, len(actions)),
-                    "isInput": step.kind == "input",
-                }
-            )
-        return entries
-
-    def _number(self, origin: Cause) -> int:
-        if origin not in self._origin_numbers:
-            self._origin_numbers[origin] = len(self._origins)
-            self._origins.append(origin)
-        return self._origin_numbers[origin]
-
-    def _type(self, frame: Frame, value: Value) -> int:
-        scope, formulas = frame.scope, self.formulas
-        key = (scope, (value.dtype, value.dims, value.cases) if isinstance(value, Tensor) else value)
-        if key not in self._type_numbers:
-            self._type_numbers[key] = len(self.types)
-            inner = unwrapped(value)
-            cases = possible_cases(scope, inner) if isinstance(inner, Tensor) and inner.dims is None else []
-            decided = [(formulas.condition(test), case) for test, case in cases if formulas.decides(test)]
-            self.types.append(
-                {
-                    "text": type_text(scope, value),
-                    "runs": self._runs(frame),
-                    "cases": [{"test": test, **self._extents(scope, case)} for test, case in decided],
-                    **self._extents(scope, inner),
-                }
-            )
-        return self._type_numbers[key]
+    def _entry(self, frame: Frame, value: Value) -> dict[str, Any]:
+        scope, formulas, inner = frame.scope, self.formulas, unwrapped(value)
+        cases = possible_cases(scope, inner) if isinstance(inner, Tensor) and inner.dims is None else []
+        decided = [(formulas.condition(test), case) for test, case in cases if formulas.decides(test)]
+        return {
+            "text": type_text(scope, value),
+            "runs": self._runs(frame),
+            "cases": [{"test": test, **self._extents(scope, case)} for test, case in decided],
+            **self._extents(scope, inner),
+        }
 
     def _extents(self, scope: Scope, value: Value) -> dict[str, Any]:
         dims, size = value.dims if isinstance(value, Tensor) else None, bytes_of(scope, value)

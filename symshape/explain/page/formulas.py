@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
 
 from symshape.expr import Condition, Dim, Symbol, Within, symbols_of
 from symshape.expr.emitter import Emitter
@@ -16,8 +15,7 @@ class FormulaTable(Emitter[int]):
 
     def __init__(self, scope: Scope, controls: Sequence[Symbol]) -> None:
         super().__init__()
-        self.rows: list[Any] = []
-        self._numbers: dict[Hashable, int] = {}
+        self.rows: dict[tuple[str | int, ...], int] = {}
         self.bound = cache(self._bound)
         self._symbols = {symbol: self._row("size", at) for at, symbol in enumerate(controls)}
         self._controls = {symbol: {at} for at, symbol in enumerate(controls)}
@@ -64,7 +62,4 @@ class FormulaTable(Emitter[int]):
                     yield sign * ((equation.low or 0) - rest)
 
     def _row(self, *row: str | int) -> int:
-        if row not in self._numbers:
-            self._numbers[row] = len(self.rows)
-            self.rows.append(row)
-        return self._numbers[row]
+        return self.rows.setdefault(row, len(self.rows))
