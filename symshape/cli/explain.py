@@ -66,7 +66,10 @@ def run(arguments: argparse.Namespace) -> int:
 
         proofs = [prove(result, claim) for claim in arguments.prove]
     if view == "html":
-        text = _html(result, audience, derivations)
+        from symshape.explain.page import page
+
+        with options.progress() as show:
+            text = page(result, audience, [each.subject for each in derivations if each.kind == "value"], show)
     elif view == "json":
         text = _json(result, audience, derivations, proofs)
     else:
@@ -119,11 +122,3 @@ def _json(result: Result, audience: Audience, derivations: list[Derivation], pro
 
 def _json_size(size: int | range) -> Any:
     return size if isinstance(size, int) else dict(zip(("min", "max"), ends_of(size)))
-
-
-def _html(result: Result, audience: Audience, derivations: list[Derivation]) -> str:
-    from symshape.explain.page import page
-
-    opened = [each.subject for each in derivations if each.kind == "value"]
-    with options.progress() as show:
-        return page(result, audience, opened, show)

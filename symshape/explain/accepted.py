@@ -13,8 +13,7 @@ from symshape.solver import SizeSet, TooIntricate, admitted_runs, finite, soluti
 def accepted_text(result: Result, symbol: Symbol) -> str:
     """`1 to 512`, or `8, 16, 24, ... up to 1024`."""
     claims = _claims_on(result, symbol)
-    sizes = _solved(result, symbol, claims)
-    least, most = _extent(result, symbol, sizes)
+    least, most, is_solved = _solved(result, symbol, claims)
     text = admitted_runs(symbol, [claim.condition for claim in claims])
     if least is not None and least == most:
         text = f"only {most}"
@@ -24,7 +23,7 @@ def accepted_text(result: Result, symbol: Symbol) -> str:
         text = "any value" if least is None else f"{least} and up"
     else:
         text = f"up to {most}" if least is None else f"{least} to {most}"
-    if sizes is None:
+    if not is_solved:
         return f"{text}, where the conditions on it hold"
     partners = sorted({other.name for claim in claims for other in claim.condition.symbols} - {symbol.name})
     return f"{text}, depending on {listed(partners, 3)}" if partners and least != most else text
@@ -32,14 +31,7 @@ def accepted_text(result: Result, symbol: Symbol) -> str:
 
 def accepted_extent(result: Result, symbol: Symbol) -> tuple[int | None, int | None]:
     """The first and the last size of any run, even one that skips the nodes that feed no output."""
-    learned = [claim for claim in _claims_on(result, symbol) if claim.learned]
-    return _extent(result, symbol, _solved(result, symbol, learned))
-
-
-def _extent(result: Result, symbol: Symbol, sizes: SizeSet | None) -> tuple[int | None, int | None]:
-    if sizes is None or (first := sizes.first()) is None or (last := sizes.last()) is None:
-        return result.frame_of(symbol).scope.extent(symbol.expr)
-    return finite(first), finite(last)
+    return _solved(result, symbol, [claim for claim in _claims_on(result, symbol) if claim.learned])[:2]
 
 
 def merging_text(result: Result, claim: Claim) -> str:
@@ -61,10 +53,14 @@ def merging_text(result: Result, claim: Claim) -> str:
     return "this node and earlier ones need that together"
 
 
-def _solved(result: Result, symbol: Symbol, claims: list[Claim]) -> SizeSet | None:
+def _solved(result: Result, symbol: Symbol, claims: list[Claim]) -> tuple[int | None, int | None, bool]:
+    """The least and the greatest size, and whether the conditions on the symbol alone could be solved."""
     least, most = result.frame_of(symbol).scope.extent(symbol.expr)
     own = all_of(*[c.condition for c in claims if len(c.condition.symbols) == 1])
-    return solutions(own, SizeSet.between(-inf if least is None else least, inf if most is None else most))
+    sizes = solutions(own, SizeSet.between(-inf if least is None else least, inf if most is None else most))
+    if sizes is None or (first := sizes.first()) is None or (last := sizes.last()) is None:
+        return least, most, sizes is not None
+    return finite(first), finite(last), True
 
 
 def _claims_on(result: Result, symbol: Symbol) -> list[Claim]:

@@ -35,10 +35,6 @@ class Derivation(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         return self._asdict() | {"remarks": list(self.remarks), "steps": [_step_dict(step) for step in self.steps]}
 
-    def section(self, audience: Audience) -> Section:
-        rows = [Row("", audience.clipped(remark, 2)) for remark in self.remarks]
-        return Section(self.headline, rows + step_rows(self.steps, audience))
-
 
 class Why(str):
     """The answer of `Analysis.why`: text to read, with the same as data in `to_dict`."""
@@ -96,7 +92,8 @@ def sections_of(derivations: list[Derivation], audience: Audience) -> list[Secti
     found, told = [], set[tuple[str, str]]()
     for each in derivations[:shown]:
         steps = [step._replace(remarks=()) if step.action in told else step for step in each.steps]
-        found.append(each._replace(steps=steps).section(audience))
+        remarks = [Row("", audience.clipped(remark, 2)) for remark in each.remarks]
+        found.append(Section(each.headline, remarks + step_rows(steps, audience)))
         told.update(step.action for step in each.steps)
     if others := [Row(each.headline) for each in derivations[shown:]]:
         found.append(Section("Also", audience.folded(others, 3 * _MOST_SUBJECTS), "list"))
@@ -165,18 +162,14 @@ def step_rows(steps: list[Step], audience: Audience) -> list[Row]:
     if not audience.everything:
         hidden = _middle([at for at, step in enumerate(steps) if step.kind == "computed"], _MOST_COMPUTED)
         hidden += _middle(sorted(set(range(len(steps))).difference(hidden)), _MOST_STEPS)
-    clipped = audience.clipped
-    rows = {
-        at: Row(
-            clipped(readable(step.size)), clipped(step.reason, 2), tuple([clipped(each, 2) for each in step.details])
-        )
-        for at, step in enumerate(steps)
-    }
-    for at in sorted(hidden)[1:]:
-        del rows[at]
+    clipped, skipped, rows = audience.clipped, set(hidden), []
+    for at, step in enumerate(steps):
+        if at not in skipped:
+            details = tuple([clipped(each, 2) for each in step.details])
+            rows.append(Row(clipped(readable(step.size)), clipped(step.reason, 2), details))
     if hidden:
-        rows[min(hidden)] = audience.omission(len(hidden))
-    return list(rows.values())
+        rows.insert(min(hidden), audience.omission(len(hidden)))
+    return rows
 
 
 def _middle(positions: list[int], kept: int) -> list[int]:

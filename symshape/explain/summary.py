@@ -34,16 +34,20 @@ _VALUES, _SIZES, _CONDITIONS, _NOTES = 6, 8, 6, 4
 
 def summary(result: Result, audience: Audience, *, shapes_only: bool = False) -> list[Section]:
     """A heading, and then the sections that have something to say."""
-    writer, graph = _Summary(result, audience), result.program.graph
+    writer, graph, folded = _Summary(result, audience), result.program.graph, audience.folded
     at = f", and at {', '.join(f'{n}={size}' for n, size in audience.sizes.items())}" if audience.sizes else ""
+    given = [symbol for symbol in result.symbols if symbol.kind == "input"]
+    born = sorted([symbol for symbol in result.symbols if symbol.kind != "input"], key=lambda s: s.kind != "data")
+    # What a caller can do something about comes first.
+    required = sorted(result.requires, key=lambda claim: any(s.kind != "input" for s in claim.condition.symbols))
     sections = [
-        Section(f"Inputs{at}", writer.values([each.name for each in graph.inputs]), "list"),
-        Section(f"Outputs{at}", writer.values(graph.outputs), "list"),
-        Section("Input sizes that it accepts", writer.input_sizes()),
-        Section("Sizes born in the graph", writer.born_sizes()),
-        Section("Requires", writer.requirements()),
-        Section("Assumes", writer.assumptions()),
-        Section("Facts", writer.facts()),
+        Section(f"Inputs{at}", folded([each.name for each in graph.inputs], _VALUES, writer.value), "list"),
+        Section(f"Outputs{at}", folded(graph.outputs, _VALUES, writer.value), "list"),
+        Section("Input sizes that it accepts", folded(given, _SIZES, writer.input_size)),
+        Section("Sizes born in the graph", folded(born, _SIZES, writer.born_size)),
+        Section("Requires", folded(required, _CONDITIONS, writer.requirement)),
+        Section("Assumes", folded(writer.assumptions(), _CONDITIONS)),
+        Section("Facts", folded(result.facts, _NOTES, writer.claim)),
         Section("Unknown", writer.notes(("unknown", "internal")), "warning"),
         Section("Warnings", writer.notes(("warning", "info")), "warning"),
     ]
@@ -85,23 +89,25 @@ class _Summary:
         self.origins = result.origins
         self.root = result.root
 
-    def values(self, names: list[str]) -> list[Row]:
-        audience, root = self.audience, self.root
-        return audience.folded(names, _VALUES, lambda name: value_row(audience, name, root, root.values[name]))
+    def value(self, name: str) -> Row:
+        return value_row(self.audience, name, self.root, self.root.values[name])
 
-    def input_sizes(self) -> list[Row]:
-        symbols = [symbol for symbol in self.result.symbols if symbol.kind == "input"]
-        return self.audience.folded(symbols, _SIZES, self._input_size)
+    def input_size(self, symbol: Symbol) -> Row:
+        return Row(symbol.name, f"{accepted_text(self.result, symbol)}  ({origin_text(symbol, self.origins[symbol])})")
 
-    def born_sizes(self) -> list[Row]:
-        symbols = [symbol for symbol in self.result.symbols if symbol.kind != "input"]
-        symbols.sort(key=lambda symbol: symbol.kind != "data")
-        return self.audience.folded(symbols, _SIZES, self._born_size)
+    def born_size(self, symbol: Symbol) -> Row:
+        origin, clipped = self.origins[symbol], self.audience.clipped
+        bounds = range_text(self.result.frame_of(symbol).scope, symbol)
+        where = f"{node_text(origin.place)}: " if origin.place else ""
+        return Row(clipped(bounds), where + clipped(origin_text(symbol, origin)), source_remarks(origin.place))
 
-    def requirements(self) -> list[Row]:
-        # What a caller can do something about comes first.
-        claims = sorted(self.result.requires, key=lambda c: any(s.kind != "input" for s in c.condition.symbols))
-        return self.audience.folded(claims, _CONDITIONS, lambda c: self._claim(c)._replace(details=self._remarks(c)))
+    def claim(self, claim: Claim, prefix: str = "") -> Row:
+        parts = (claim.place and node_text(claim.place), self.audience.clipped(claim.why))
+        return Row(self._conditions([claim]), prefix + ": ".join(filter(None, parts)))
+
+    def requirement(self, claim: Claim) -> Row:
+        remarks = (limit_text(self.result.provenance, claim), self.audience.clipped(merging_text(self.result, claim)))
+        return self.claim(claim)._replace(details=(*source_remarks(claim.place), *filter(None, remarks)))
 
     def assumptions(self) -> list[Row]:
         given: dict[str, list[Claim]] = {}
@@ -109,17 +115,16 @@ class _Summary:
             if claim.place is None:
                 given.setdefault(credit(self.result, claim), []).append(claim)
         rows = [Row(self._conditions(claims), source, self._holders(claims)) for source, claims in given.items()]
-        ours = [self._claim(claim, "by symshape, at ") for claim in self.result.assumes if claim.place]
-        return self.audience.folded(ours + rows, _CONDITIONS)
-
-    def facts(self) -> list[Row]:
-        return self.audience.folded(self.result.facts, _NOTES, self._claim)
+        ours = [self.claim(claim, "by symshape, at ") for claim in self.result.assumes if claim.place]
+        return ours + rows
 
     def notes(self, kinds: Iterable[str]) -> list[Row]:
         alike: dict[str, list[Note]] = {}
         for note in self.result.notes:
             if note.kind in kinds:
-                alike.setdefault(self._topic(note), []).append(note)
+                # Notes that differ only in the value that they name fold into one.
+                topic = note.message if self.audience.everything else note.cause or note.message
+                alike.setdefault(topic, []).append(note)
         # One with a remedy is a cause, and the others mostly follow from it.
         groups = sorted(alike.values(), key=lambda notes: not self._remedy(notes[0]))
         remedies = [self._remedy(notes[0]) for notes in groups]
@@ -170,15 +175,6 @@ class _Summary:
         most = Plan(Planner(self.result)).at(self.audience.sizes).peak_bytes
         return [] if most is None else [Row("peak at those sizes", f"at most {bytes_text(most)}")]
 
-    def _input_size(self, symbol: Symbol) -> Row:
-        return Row(symbol.name, f"{accepted_text(self.result, symbol)}  ({origin_text(symbol, self.origins[symbol])})")
-
-    def _born_size(self, symbol: Symbol) -> Row:
-        origin, clipped = self.origins[symbol], self.audience.clipped
-        bounds = range_text(self.result.frame_of(symbol).scope, symbol)
-        where = f"{node_text(origin.place)}: " if origin.place else ""
-        return Row(clipped(bounds), where + clipped(origin_text(symbol, origin)), source_remarks(origin.place))
-
     def _holders(self, claims: list[Claim]) -> tuple[str, ...]:
         """Which value each bounded symbol sizes. An edit to the graph can move a name such as `n` to another."""
         symbols = by_age(symbols_of(*[claim.condition for claim in claims]))
@@ -186,18 +182,6 @@ class _Summary:
 
     def _conditions(self, claims: list[Claim]) -> str:
         return self.audience.clipped(joined_text(claims))
-
-    def _claim(self, claim: Claim, prefix: str = "") -> Row:
-        parts = (claim.place and node_text(claim.place), self.audience.clipped(claim.why))
-        return Row(self._conditions([claim]), prefix + ": ".join(filter(None, parts)))
-
-    def _remarks(self, claim: Claim) -> tuple[str, ...]:
-        remarks = (limit_text(self.result.provenance, claim), self.audience.clipped(merging_text(self.result, claim)))
-        return *source_remarks(claim.place), *filter(None, remarks)
-
-    def _topic(self, note: Note) -> str:
-        """Notes that differ only in the value that they name fold into one."""
-        return note.message if self.audience.everything else note.cause or note.message
 
     def _note(self, notes: list[Note], remedy: str) -> Row:
         first = notes[0]
