@@ -3,6 +3,7 @@ import pytest
 pytest.importorskip("torch")
 
 from symshape.frontends.torch import lowering
+from symshape.frontends.torch.aliasing import effects_of
 from symshape.frontends.torch.rules import indexing, numbers
 from symshape.ir import Tensor
 from symshape.shapes.writes import Writes
@@ -16,7 +17,7 @@ def test_analysis_agrees_with_eager_torch():
 
 
 def test_hunt_finds_writes_that_the_analysis_misses(monkeypatch):
-    monkeypatch.setattr(lowering, "written_arguments", lambda call, has_rule: ())
+    monkeypatch.setattr(lowering, "effects_of", lambda *call: effects_of(*call)._replace(written=()))
     assert any(examine(seed, may_export=False).findings for seed in range(10))
 
 

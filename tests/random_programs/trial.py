@@ -9,9 +9,9 @@ import torch
 
 import symshape
 from symshape.check.checker import Checker
-from symshape.frontends.torch.aliasing import replaced_arguments
+from symshape.frontends.torch.aliasing import effects_of
 from symshape.frontends.torch.kernels import to_numpy
-from symshape.frontends.torch.loading import program_of, rules
+from symshape.frontends.torch.loading import program_of
 from tests.frontends.torch.aten_calls import EXAMPLE_SIZE
 from tests.random_programs.eager import EagerRuntime, Module
 from tests.random_programs.generator import Generator
@@ -59,10 +59,8 @@ def _feeds(draft, seed):
 def _examine_listing(draft, seed, outcome):
     program = program_of(draft.listing(), None)
     for result, argument in draft.shared:
-        call = next(call for call in draft.body.calls if result in call.outputs)
-        viewed = rules.viewed_arguments(program.graph.producer(result).operator)
-        if not viewed and not replaced_arguments(call):
-            outcome.findings.append(f"{call.target} gave a view of {argument!r}, which is not declared")
+        if not effects_of(operator := program.graph.producer(result).operator).shared:
+            outcome.findings.append(f"{operator} gave a view of {argument!r}, which is not declared")
     runtime = EagerRuntime(draft.body, program.graph)
     try:
         analysis = symshape.infer(program, strict=seed % 5 == 0)

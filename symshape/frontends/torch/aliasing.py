@@ -6,21 +6,19 @@ in it is read under a new name from then on, of which little but the type is kno
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from symshape.frontends.torch.listing import Call
-from symshape.frontends.torch.schemas import Schema, schema_of
+from symshape.frontends.torch import rules
+from symshape.frontends.torch.schemas import RESIZE, schema_for
+from symshape.ir import Operator
 
-_AUGMENTED = frozenset({"__iand__", "__ior__", "__ixor__", "__ilshift__", "__irshift__"})
 # These write to their running statistics, though their schemas do not say so.
 UPDATE_STATISTICS = frozenset({
     "_batch_norm_impl_index", "batch_norm", "batch_norm_gather_stats", "batch_norm_gather_stats_with_counts",
     "batch_norm_update_stats", "cudnn_batch_norm", "instance_norm", "miopen_batch_norm", "native_batch_norm",
 })  # fmt: skip
 _STATISTICS = ("running_mean", "running_var")
-# These may also give what they write to another shape, which no schema can say.
-RESIZE = frozenset({"addbmm_", "_fused_moving_avg_obs_fq_helper", "fused_moving_avg_obs_fake_quant", "set_data"})
 # Views and new tensors in which several elements may lie at one address.
 REPEATING_VIEWS = frozenset({
     "as_strided", "as_strided_", "broadcast_tensors", "broadcast_to", "expand", "expand_as", "meshgrid", "set_",
@@ -35,44 +33,33 @@ class Write(NamedTuple):
     is_confined: bool  # That output is all the memory that it changed.
 
 
-def out_of_place(name: str) -> str | None:
-    """For the name of an in-place operator, without its overload, that of its plain form."""
-    if name in _AUGMENTED:
-        return name.replace("__i", "__")
-    return name[:-1] if name.endswith("_") and not name.endswith("__") else None
+class Effects(NamedTuple):
+    """What a call does to its arguments. Each field names some of them."""
+
+    written: Sequence[str]
+    replaced: Sequence[str]  # They are given back, changed, as its first results.
+    reshaped: Sequence[str]  # They may have another shape afterwards.
+    shared: Sequence[str]  # The results may lie in their memory.
+    passed: Sequence[str]  # They may come back as they are, or as views that the schema does not declare.
 
 
-def aten_name(call: Call) -> str:
+def aten_name(operator: Operator) -> str:
     """Without its overload; "" for an operator that is not ATen's."""
-    domain, name = (*call.target.split("."), "")[:2]
-    return name if domain == "aten" else ""
+    return operator.name.partition(".")[0] if operator.domain == "aten" else ""
 
 
-def _schema(call: Call) -> Schema | None:
-    return schema_of(call.target.removeprefix("aten.")) if aten_name(call) else None
-
-
-def replaced_arguments(call: Call) -> tuple[str, ...]:
-    """The arguments that an operator gives back, changed, as its first results."""
-    schema = _schema(call)
-    return schema.returned if schema else ()
-
-
-def written_arguments(call: Call, has_rule: bool) -> Iterable[str]:
-    if (schema := _schema(call)) is None:
-        # A file holds no schemas, so there an operator that we do not know may write to anything.
-        return call.arguments if call.writes is None and not has_rule else call.writes or ()
-    written = (*schema.written, *(_STATISTICS if aten_name(call) in UPDATE_STATISTICS else ()))
-    if any(call.arguments.get(switch) is False for switch in ("training", "use_input_stats")):
-        return [name for name in written if name not in _STATISTICS]
-    return written
-
-
-def reshaped_arguments(call: Call) -> tuple[str, ...]:
-    """The arguments that may have another shape afterwards."""
-    if (schema := _schema(call)) is None:
-        return ()
-    return schema.written if aten_name(call) in RESIZE else (*schema.outs, *schema.relabelled)
+def effects_of(operator: Operator, writes: Sequence[str] | None = None) -> Effects:
+    """`writes` is from the operator's own schema, which only a live program has."""
+    arguments, rule, name = operator.attributes, rules.find(operator), aten_name(operator)
+    passed = [key for key, value in arguments.items() if not isinstance(value, str)][: rule.aliases if rule else None]
+    if (schema := schema_for(operator)) is None:
+        # An operator that we know nothing of may write to anything.
+        return Effects(list(arguments) if writes is None and not rule else writes or (), (), (), passed, passed)
+    written = [*schema.written, *(_STATISTICS if name in UPDATE_STATISTICS else ())]
+    if any(arguments.get(switch) is False for switch in ("training", "use_input_stats")):
+        written = [key for key in written if key not in _STATISTICS]
+    reshaped = schema.written if name in RESIZE else (*schema.outs, *schema.relabelled)
+    return Effects(written, schema.returned, reshaped, (*schema.returned, *schema.viewed, *passed), passed)
 
 
 class Memory:

@@ -19,7 +19,8 @@ import torch
 from symshape.engine.binding import Signature
 from symshape.frontends.torch import rules
 from symshape.frontends.torch.listing import Tag, map_leaves
-from symshape.frontends.torch.rules.table import AUTOCAST, arguments_of, schema_for
+from symshape.frontends.torch.rules.table import AUTOCAST, arguments_of
+from symshape.frontends.torch.schemas import schema_for
 from symshape.ir import OperandRef, Operator
 from symshape.ir.values import leaves
 from symshape.runtime.interface import Array, Kernel, Kernels

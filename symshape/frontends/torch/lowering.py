@@ -10,15 +10,7 @@ from itertools import combinations
 from typing import Any
 
 from symshape.errors import LoadError
-from symshape.frontends.torch import rules
-from symshape.frontends.torch.aliasing import (
-    REPEATING_VIEWS,
-    Memory,
-    aten_name,
-    replaced_arguments,
-    reshaped_arguments,
-    written_arguments,
-)
+from symshape.frontends.torch.aliasing import REPEATING_VIEWS, Memory, aten_name, effects_of
 from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Tag, map_leaves
 from symshape.frontends.torch.records import Records
 from symshape.frontends.torch.rules.table import AUTOCAST, OVERLAPS
@@ -109,24 +101,19 @@ class GraphWriter:
             recorded = [self.records[name].dtype if name in self.records else None for name in outputs]
             attributes[AUTOCAST] = (self.autocast, *recorded)
         operator = self._operator(call.target, attributes, len(outputs))
-        written = tensors_in(written_arguments(call, rules.find(operator) is not None))
-        replaced = tensors_in(replaced_arguments(call))
-        reshaped = tensors_in(reshaped_arguments(call))
+        written, replaced, reshaped, shared, passed = map(tensors_in, effects_of(operator, call.writes))
         if any(name in self._twins.get(other, [other]) for name, other in combinations(reshaped, 2)):
             operator = self._operator(call.target, attributes | {OVERLAPS: "shapes"}, len(outputs))
         elif any(self._overlaps(name, inputs) for name in written):
             operator = self._operator(call.target, attributes | {OVERLAPS: "elements"}, len(outputs))
         operator.has_effect |= returns_nothing or bool(written or reshaped)
-        shared = replaced + tensors_in(rules.viewed_arguments(operator))
         self._append(Node(operator, inputs, outputs, call.name, call.source), shared)
-        if aten_name(call) in REPEATING_VIEWS:
-            self._repeating.update(filter(None, outputs))
         is_confined = len(written) == 1 and written == replaced and bool(call.outputs[:1] and call.outputs[0])
         for name in written:
             self.memory.write(name, len(self.nodes), next(filter(None, outputs)), is_confined and not reshaped)
         successors = {} if returns_nothing else dict(filter(all, zip(replaced, outputs)))
         self._newest.update(successors)
-        if not replaced and (passed := tensors_in(rules.passed_arguments(operator))):
+        if not replaced and passed:
             self._join([*passed, *filter(None, outputs)])
         for name in reshaped:
             # `x.contiguous().t_()` may transpose `x` too.
@@ -250,7 +237,7 @@ class GraphWriter:
         return name
 
     def _append(self, node: Node, shared: list[str]) -> None:
-        if not self._repeating.isdisjoint(shared):
+        if aten_name(node.operator) in REPEATING_VIEWS or not self._repeating.isdisjoint(shared):
             self._repeating.update(filter(None, node.outputs))
         self.nodes.append(node)
         for name in filter(None, node.outputs):

@@ -18,10 +18,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from symshape.frontends.torch.listing import Tag
+from symshape.ir import Operator
 
 TABLE = Path(__file__).with_name("schemas.txt")
 # An `out=` overload has no need of these, since its `out` has them.
 _OPTIONS = ("dtype", "layout", "device", "pin_memory")
+_AUGMENTED = frozenset({"__iand__", "__ior__", "__ixor__", "__ilshift__", "__irshift__"})
+# These may also give what they write to another shape, which no schema can say.
+RESIZE = frozenset({"addbmm_", "_fused_moving_avg_obs_fq_helper", "fused_moving_avg_obs_fake_quant", "set_data"})
 
 
 class Schema(NamedTuple):
@@ -44,6 +48,17 @@ def schema_of(name: str) -> Schema | None:
     """For a name such as "add.Tensor", or "relu" for a default overload. None if the table's torch lacks it."""
     signature = _signatures().get(name.partition(".")[0], {}).get(name)
     return None if signature is None else _parsed(signature)
+
+
+def schema_for(operator: Operator) -> Schema | None:
+    return schema_of(operator.name) if operator.domain == "aten" else None
+
+
+def out_of_place(name: str) -> str | None:
+    """For the name of an in-place operator, without its overload, that of its plain form."""
+    if name in _AUGMENTED:
+        return name.replace("__i", "__")
+    return name[:-1] if name.endswith("_") and not name.endswith("__") else None
 
 
 def without_out(name: str) -> str | None:

@@ -3,7 +3,7 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from symshape.frontends.torch import rules  # noqa: E402
-from symshape.frontends.torch.aliasing import replaced_arguments  # noqa: E402
+from symshape.frontends.torch.aliasing import effects_of  # noqa: E402
 from symshape.frontends.torch.rules.arguments import Number  # noqa: E402
 from symshape.frontends.torch.rules.promotion import result_type  # noqa: E402
 from symshape.ir import Operator, Tensor  # noqa: E402
@@ -33,9 +33,7 @@ def test_rule_agrees_with_torch_at_every_size(case):
     assert not [violation for check in ran for violation in check.violations if violation.kind != "assumption"]
 
     for result, argument in sample.shared:
-        call = next(call for call in sample.body.calls if result in call.outputs)
-        viewed = rules.viewed_arguments(sample.program.graph.producer(result).operator)
-        assert argument in (*viewed, *replaced_arguments(call))
+        assert argument in effects_of(sample.program.graph.producer(result).operator).shared
 
 
 def test_every_core_aten_operator_has_a_rule():

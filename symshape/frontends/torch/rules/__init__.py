@@ -6,28 +6,14 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from symshape.engine import Rule
-from symshape.frontends.torch.aliasing import out_of_place
-from symshape.frontends.torch.rules.table import RULES, schema_for
-from symshape.frontends.torch.schemas import without_out
+from symshape.frontends.torch.rules.table import RULES
+from symshape.frontends.torch.schemas import out_of_place, schema_for, without_out
 from symshape.ir import Operator
 
 for _module in iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
 
 _DROPOUTS = ("dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout")
-
-
-def viewed_arguments(operator: Operator) -> list[str]:
-    """The arguments whose memory the results may lie in."""
-    schema = schema_for(operator)
-    return [*(schema.viewed if schema else ()), *passed_arguments(operator)]
-
-
-def passed_arguments(operator: Operator) -> list[str]:
-    """The arguments that may come back as they are, or as views that the schema does not declare."""
-    if (rule := find(operator)) is None:
-        return list(operator.attributes)
-    return [name for name, value in operator.attributes.items() if not isinstance(value, str)][: rule.aliases]
 
 
 def find(operator: Operator) -> Rule | None:

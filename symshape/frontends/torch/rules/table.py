@@ -16,11 +16,10 @@ from symshape.engine import Op, RuleTable
 from symshape.engine.binding import Binding, Signature
 from symshape.errors import LoadError
 from symshape.expr import all_of, ge, ne
-from symshape.frontends.torch.aliasing import RESIZE, out_of_place
 from symshape.frontends.torch.listing import Tag
 from symshape.frontends.torch.records import relies_on_record
 from symshape.frontends.torch.rules.arguments import decoded, plain
-from symshape.frontends.torch.schemas import Schema, schema_of
+from symshape.frontends.torch.schemas import RESIZE, Schema, out_of_place, schema_for
 from symshape.ir import Node, NotKnown, Operator, Tensor, Value, dtypes
 from symshape.shapes import casts, views
 
@@ -40,10 +39,6 @@ rule = partial(RULES.register, domain="aten")
 def by_name(rows: dict[str, str]) -> dict[str, str]:
     """Turn round a table in which each entry lists the operators that have it."""
     return {name: entry for entry, names in rows.items() for name in names.split()}
-
-
-def schema_for(operator: Operator) -> Schema | None:
-    return schema_of(operator.name) if operator.domain == "aten" else None
 
 
 def arguments_of(operator: Operator) -> dict[str, Any]:
