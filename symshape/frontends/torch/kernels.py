@@ -6,6 +6,7 @@ cannot touch other files or the state of the process.
 
 from __future__ import annotations
 
+import builtins
 import math
 import operator as python
 from collections.abc import Callable, Sequence
@@ -25,17 +26,11 @@ from symshape.ir import OperandRef, Operator
 from symshape.ir.values import leaves
 from symshape.runtime.interface import Array, Kernel, Kernels
 
-_PYTHON = (
-    "abs", "add", "and_", "eq", "floordiv", "ge", "gt", "le", "lt", "mod", "mul", "ne", "neg", "not_", "or_", "pos",
-    "rshift", "sub", "truediv", "xor",
-)  # fmt: skip
-_ON_NUMBERS: dict[str, Callable[..., Any]] = {
-    **{f"operator.{name}": getattr(python, name) for name in _PYTHON},
-    **{f"math.{name}": getattr(math, name) for name in ("ceil", "floor", "trunc")},
-    **{f"torch.sym_{name}": getattr(torch, f"sym_{name}") for name in ("float", "int", "ite", "max", "min", "not")},
+# An operator of one of these domains works on numbers. If it has a rule, it runs as the module's function of that name.
+_MODULES = {"operator": python, "math": math, "torch": torch, "builtins": builtins}
+_STAND_INS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("torch.sym_sqrt", "torch._sym_sqrt"), math.sqrt),
     "torch.sym_sum": sum,
-    "builtins.round": round,
     # Python would work out a number of any length. These overflow just when the true results do.
     "operator.pow": lambda a, b: a ** (min(b, 64 + b % 2) if isinstance(a + b, int) else b),
     "operator.lshift": lambda a, b: a << min(b, 64),
@@ -68,8 +63,8 @@ def kernel_for(operator: Operator, *, users: Kernels, allows_custom: bool) -> Ca
 def _function(operator: Operator, allows_custom: bool) -> Callable[..., Any] | None:
     if repr(operator) in _PASS_ON:
         return lambda value, *_: value
-    if repr(operator) in _ON_NUMBERS:
-        return _on_numbers(_ON_NUMBERS[repr(operator)])
+    if operator.domain in _MODULES and rules.find(operator) is not None:
+        return _on_numbers(_STAND_INS.get(repr(operator)) or getattr(_MODULES[operator.domain], operator.name))
     if repr(operator) == "transformers.grouped_mm_fallback":
         return _grouped_product
     name, _, overload = operator.name.partition(".")
