@@ -41,13 +41,8 @@ _TAGS = {
         {1: "contiguous_format", 2: "channels_last", 3: "channels_last_3d", 4: "preserve_format"},
     ),
 }
-# A list's tag, and the tag of its items.
-_LISTS = {
-    "as_tensors": "as_tensor", "as_ints": "as_int", "as_floats": "as_float", "as_strings": "as_string",
-    "as_bools": "as_bool", "as_sym_ints": "as_sym_int", "as_sym_bools": "as_sym_bool", "as_sym_floats": "as_sym_float",
-    "as_optional_tensors": "as_optional_tensor", "as_nested_tensors": "as_tensors", "as_int_lists": "as_ints",
-    "as_float_lists": "as_floats",
-}  # fmt: skip
+# A list's tag is the plural of its items'. These are lists of lists.
+_NESTED = {"as_nested_tensors": "as_tensors", "as_int_lists": "as_ints", "as_float_lists": "as_floats"}
 _NUMBERS = {"sym_int_values": "int64", "sym_bool_values": "bool", "sym_float_values": "float64"}
 _STORED_KINDS = ("parameter", "buffer", "tensor_constant")
 
@@ -150,8 +145,8 @@ def _argument(union: Any) -> Any:
 
 
 def _value(tag: str, value: Any) -> Any:
-    if tag in _LISTS:
-        return tuple([_value(_LISTS[tag], item) for item in _a(list, value)])
+    if tag.endswith("s"):
+        return tuple([_value(_NESTED.get(tag, tag[:-1]), item) for item in _a(list, value)])
     if tag in _TAGS:
         kind, names = _TAGS[tag]
         return Tag(kind, names.get(value, "unknown"))
