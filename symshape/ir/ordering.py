@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from symshape.errors import LoadError, listed, suggestion
-from symshape.ir.graph import Graph, Node
+from symshape.ir.graph import Graph
 
 
 def arrange(graph: Graph, *, nested: bool = False) -> Graph:
@@ -22,7 +23,8 @@ def arrange(graph: Graph, *, nested: bool = False) -> Graph:
     if "" in graph.outputs:
         raise LoadError("a graph output has no name")
     if not made.isdisjoint(early):
-        graph.nodes = _sorted(graph.nodes)
+        order = running_order([(node.name, node.reads, node.outputs) for node in graph.nodes])
+        graph.nodes = [graph.nodes[index] for index in order]
         graph.reindex()
     return graph
 
@@ -37,30 +39,21 @@ def _refuse_misnamed_outputs(graph: Graph, given: set[str]) -> None:
             raise LoadError(f"the value {name!r} is defined {count} times")
 
 
-def _sorted(nodes: list[Node]) -> list[Node]:
+def running_order(nodes: Sequence[tuple[str, Iterable[str], Iterable[str]]]) -> list[int]:
+    """Each node is its name, what it reads and what it makes. The order stays as near to the given one as it can."""
     from graphlib import CycleError, TopologicalSorter
 
-    writer = {name: index for index, node in enumerate(nodes) for name in node.outputs if name}
-    needs = [{writer[name] for name in node.reads if name in writer} for node in nodes]
+    writer = {name: index for index, (_, _, outputs) in enumerate(nodes) for name in outputs if name}
+    needs = {index: {writer[name] for name in reads if name in writer} for index, (_, reads, _) in enumerate(nodes)}
+    sorter, ready, order = TopologicalSorter(needs), list[int](), []
     try:
-        TopologicalSorter(dict(enumerate(needs))).prepare()
+        sorter.prepare()
     except CycleError as error:
-        names = [repr(nodes[index].name) for index in error.args[1][:0:-1]]
+        names = [repr(nodes[index][0]) for index in error.args[1][:0:-1]]
         raise LoadError(f"the graph has a cycle through the nodes {listed(names, 8)}") from None
-    return [nodes[index] for index in running_order(needs)]
-
-
-def running_order(needs: list[set[int]]) -> list[int]:
-    """Kahn's algorithm, staying as near to the given order as it can. What waits on a cycle is left in `needs`."""
-    readers: list[list[int]] = [[] for _ in needs]
-    for index, needed in enumerate(needs):
-        for other in needed:
-            readers[other].append(index)
-    ready, order = [index for index, needed in enumerate(needs) if not needed], []
-    while ready:
-        order.append(index := heapq.heappop(ready))
-        for reader in readers[index]:
-            needs[reader].discard(index)
-            if not needs[reader]:
-                heapq.heappush(ready, reader)
+    while sorter.is_active():
+        for index in sorter.get_ready():
+            heapq.heappush(ready, index)
+        order.append(heapq.heappop(ready))
+        sorter.done(order[-1])
     return order

@@ -6,7 +6,7 @@ from symshape.errors import LoadError
 from symshape.files import DataFolder
 from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from symshape.frontends.onnx.runtimes.ort_runtime import OnnxRuntime
-from symshape.runtime.interface import ExecutionError, NoKernelError, Observer, RefusedError, TooCostlyError
+from symshape.runtime.interface import NoKernelError, Observer, RefusedError, TooCostlyError
 from tests.texts import parsed
 
 BOTH = pytest.mark.parametrize("runtime", [NumpyRuntime, OnnxRuntime])
@@ -140,7 +140,7 @@ def test_a_huge_tensor_stops_the_run():
 
 
 def test_a_cycle_is_named():
-    with pytest.raises(ExecutionError, match="cycle"):
+    with pytest.raises(LoadError, match="cycle"):
         NumpyRuntime(parsed("g () => (y) { y = Neg(z)\n z = Neg(y) }"))
 
 

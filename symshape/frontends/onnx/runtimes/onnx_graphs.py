@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 import onnx
 
 from symshape.ir.ordering import running_order
-from symshape.runtime.interface import ExecutionError
 
 
 def domain_of(entry: onnx.NodeProto | onnx.OperatorSetIdProto | onnx.FunctionProto) -> str:
@@ -59,13 +58,7 @@ def in_running_order(graph: onnx.GraphProto) -> list[tuple[str, onnx.NodeProto, 
                 label = f"{label}_{index}"
             taken.add(label)
         entries.append((label, node, reads(node)))
-    producer = {name: index for index, node in enumerate(graph.node) for name in node.output}
-    waits_for = [{producer[name] for name in needs if name in producer} for _, _, needs in entries]
-    order = running_order(waits_for)
-    for (label, node, _), producers in zip(entries, waits_for):
-        if producers:
-            raise ExecutionError(label, operator_name(node), "it waits on a cycle")
-    return [entries[index] for index in order]
+    return [entries[index] for index in running_order([(label, needs, node.output) for label, node, needs in entries])]
 
 
 def called_graph(function: onnx.FunctionProto, call: onnx.NodeProto) -> onnx.GraphProto:
