@@ -12,8 +12,7 @@ from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, TypeProto, 
 
 from symshape import ir
 from symshape.expr import Formula
-from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs
-from symshape.frontends.onnx.tensors import DTYPE_CODES
+from symshape.frontends.onnx.tensors import DTYPE_CODES, nested_graphs
 from symshape.ir.dtypes import dtype_name
 
 

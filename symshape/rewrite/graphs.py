@@ -42,7 +42,7 @@ def nodes_within(graphs: Iterable[ir.Graph | ir.Function]) -> Iterator[ir.Node]:
 
 def proto_nodes(*owners: onnx.GraphProto | onnx.FunctionProto) -> list[onnx.NodeProto]:
     """As `nodes_within`, for protobuf's graphs."""
-    return [node for graph in nested_graphs(owners) for node in graph.node]  # type: ignore[arg-type]
+    return [node for graph in nested_graphs(*owners) for node in graph.node]
 
 
 def is_read(value: ir.Value) -> bool:

@@ -32,7 +32,7 @@ class WorkingCopy(NamedTuple):
     value_info: Mapping[ir.Value, onnx.ValueInfoProto] = {}
 
     def restore_maps(self, proto: onnx.ModelProto) -> None:
-        for value in _typed_values(nested_graphs([proto.graph])) if self.maps else ():
+        for value in _typed_values(nested_graphs(proto.graph)) if self.maps else ():
             if value.name in self.maps:
                 value.type.CopyFrom(self.maps[value.name])
 
@@ -49,14 +49,14 @@ def working_copy(result: Result, keep: Sequence[str]) -> WorkingCopy:
     """The nodes that make the values in `keep` are sure to be in it."""
     source: onnx.ModelProto = result.program.source
     has_bodies = any(node.operator.bodies for node in result.root.graph.nodes)
-    graphs = list(nested_graphs([source.graph])) if has_bodies else [source.graph]
+    graphs = list(nested_graphs(source.graph)) if has_bodies else [source.graph]
     if source.training_info or any(graph.sparse_initializer for graph in graphs):
         lost = "training_info" if source.training_info else "sparse initializers"
         raise SymshapeError(f"the model has {lost}, which a rewritten copy would lose")
     try:
         light, tensors, left_out = _light_copy(result, keep)
         maps = {}
-        for value in _typed_values(nested_graphs([light.graph]) if has_bodies else [light.graph]):
+        for value in _typed_values(nested_graphs(light.graph) if has_bodies else [light.graph]):
             if _has_map(declared(value.type)):
                 maps[value.name] = copy.copy(value.type)
                 value.ClearField("type")

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs
+from symshape.frontends.onnx.tensors import nested_graphs
 
 from .executor import MAX_ELEMENTS, Executor, small_tensors
 from .grower import MAX_NODES, Grower, is_tensor

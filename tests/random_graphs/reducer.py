@@ -7,7 +7,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs, reads
+from symshape.frontends.onnx.runtimes.onnx_graphs import reads
+from symshape.frontends.onnx.tensors import nested_graphs
 
 from .formulas import formula
 from .generator import drop_unused_functions

@@ -22,7 +22,7 @@ def repaired(original: onnx.ModelProto) -> onnx.ModelProto:
     """A copy. Whatever else is wrong with the model stays wrong."""
     model = onnx.ModelProto()
     model.CopyFrom(original)
-    graphs = list(nested_graphs([model.graph]))
+    graphs = list(nested_graphs(model.graph))
     interface = {value.name for value in (*model.graph.input, *model.graph.output)}
     for graph in graphs:
         _decode_names(graph, interface)

@@ -26,7 +26,7 @@ def save(model: onnx.ModelProto, path: str, source: str) -> list[str]:
     old_folder, new_folder = DataFolder.of(source), DataFolder.of(path)
     if not os.path.isdir(new_folder.path):
         raise SymshapeError(f"cannot write {path!r}: there is no such folder")
-    entries = locations(model)
+    entries = list(locations(model))
     old_files = {name: old_folder.file(os.fsdecode(name)) for name in dict.fromkeys(entry.value for entry in entries)}
     copies, renamed = {}, {}
     for name, old in old_files.items():

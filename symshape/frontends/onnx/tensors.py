@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from symshape.ir.dtypes import BITS, STRUCT_CODES, unpacked
 from symshape.ir.values import MOST_FOLDED, MOST_KEPT
 
 if TYPE_CHECKING:
-    from onnx import AttributeProto, GraphProto, ModelProto, StringStringEntryProto, TensorProto, TypeProto
+    from onnx import GraphProto, StringStringEntryProto, TensorProto, TypeProto
 
 # By `TensorProto.DataType`.
 DTYPES: dict[int, str] = dict(enumerate((
@@ -67,31 +67,22 @@ def declared(proto: TypeProto) -> Declared:
     return Declared(DTYPES.get(tensor.elem_type), dims)
 
 
-def nested_graphs(graphs: Iterable[GraphProto]) -> Iterator[GraphProto]:
-    """These graphs, and the bodies within them."""
-    waiting = list(graphs)
-    while waiting:
-        yield (graph := waiting.pop())
-        waiting += _bodies(attribute for node in graph.node for attribute in node.attribute)
+def nested_graphs(*graphs: Any) -> Iterator[GraphProto]:
+    """These graphs or functions, each followed by the bodies within it."""
+    for graph in graphs:
+        yield graph
+        yield from nested_graphs(*[each.g for node in graph.node for each in node.attribute if each.HasField("g")])
 
 
-def _bodies(attributes: Iterable[AttributeProto]) -> list[GraphProto]:
-    return [body for each in attributes for body in ([each.g] if each.HasField("g") else each.graphs)]
-
-
-def locations(model: ModelProto) -> list[StringStringEntryProto]:
-    """Every entry that names a file of external data."""
-    attributes = [each for f in model.functions for node in f.node for each in node.attribute]
-    attributes += [each for f in model.functions for each in f.attribute_proto]
-    training = [graph for each in model.training_info for graph in (each.initialization, each.algorithm)]
-    graphs = list(nested_graphs([model.graph, *training, *_bodies(attributes)]))
-    attributes += [each for graph in graphs for node in graph.node for each in node.attribute]
-    sparse = [tensor for graph in graphs for tensor in graph.sparse_initializer]
-    sparse += [tensor for each in attributes for tensor in (each.sparse_tensor, *each.sparse_tensors)]
-    tensors = [tensor for graph in graphs for tensor in graph.initializer]
-    tensors += [tensor for each in attributes for tensor in (each.t, *each.tensors)]
-    tensors += [part for tensor in sparse for part in (tensor.values, tensor.indices)]
-    return [entry for tensor in tensors for entry in tensor.external_data if entry.key == "location"]
+def locations(message: Any) -> Iterator[StringStringEntryProto]:
+    """Every entry that names a file of external data, in a model or any part of one."""
+    if message.DESCRIPTOR.name == "TensorProto":
+        yield from (entry for entry in message.external_data if entry.key == "location")
+        return
+    for field, value in message.ListFields():
+        if field.message_type and field.message_type.name != "ValueInfoProto":  # Those are many, and hold no tensor.
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from locations(part)
 
 
 def _declared_dim(dim: Any) -> int | str | None:

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from onnx import AttributeProto, helper, numpy_helper
 
-from symshape.frontends.onnx.runtimes.onnx_graphs import captures, nested_graphs
+from symshape.frontends.onnx.runtimes.onnx_graphs import captures
+from symshape.frontends.onnx.tensors import nested_graphs
 
 from ..grower import BOOL, NUMBERS, Rejected, is_tensor
 from . import masks

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 import onnx
 
+from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.ir.ordering import running_order
 
 
@@ -23,14 +24,6 @@ def opset_versions(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]
 
 def bodies(node: onnx.NodeProto) -> dict[str, onnx.GraphProto]:
     return {attribute.name: attribute.g for attribute in node.attribute if attribute.HasField("g")}
-
-
-def nested_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
-    """`graph` and every body within it."""
-    yield graph
-    for node in graph.node:
-        for body in bodies(node).values():
-            yield from nested_graphs(body)
 
 
 def reads(node: onnx.NodeProto) -> set[str]:

@@ -14,7 +14,7 @@ from onnx import numpy_helper
 
 from symshape.errors import LoadError
 from symshape.files import DataFolder
-from symshape.frontends.onnx.runtimes.onnx_graphs import nested_graphs
+from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.runtime.interface import Array
 
 # Repeating one pool is far quicker than drawing each weight; a prime length keeps the rows of a matrix apart.
