@@ -89,22 +89,17 @@ class Liveness(NamedTuple):
     dead: set[str]  # The outputs of the nodes that have no effect, and feed no output of the graph.
 
 
+@dataclass(eq=False, repr=False)
 class Graph:
     """Nodes are in an order that can run; see `ordering.arrange`."""
 
-    def __init__(
-        self,
-        inputs: list[Input],
-        outputs: list[str],
-        nodes: list[Node],
-        constants: dict[str, Constant],
-        declared: Callable[[], Mapping[str, Declared]] = dict,
-    ) -> None:
-        self.inputs = inputs
-        self.outputs = outputs
-        self.nodes = nodes
-        self.constants = constants
-        self.declared = declared  # What the file claims of other values: checked, and never adopted.
+    inputs: list[Input]
+    outputs: list[str]
+    nodes: list[Node]
+    constants: dict[str, Constant]
+    declared: Callable[[], Mapping[str, Declared]] = dict  # The file's claims of other values: checked, never adopted.
+
+    def __post_init__(self) -> None:
         self.reindex()
 
     def reindex(self) -> None:
