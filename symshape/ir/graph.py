@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -151,6 +151,25 @@ class Graph:
             if operator.captures:
                 live.update(operator.captures)
         return Liveness((live | read_by_dead) - {""}, dead)
+
+
+class Names:
+    """Hands out each name once. A second request for `x` gets `x_1`, unless numbers start at another `first`."""
+
+    def __init__(self, first: int = 1) -> None:
+        self._first = first
+        self._next: dict[str, int] = {}  # For each name that is taken, the number to try next.
+
+    def reserve(self, names: Iterable[str]) -> None:
+        self._next = dict.fromkeys(names, self._first) | self._next
+
+    def take(self, wish: str) -> str:
+        name = wish
+        while name in self._next:
+            name = f"{wish}_{self._next[wish]}"
+            self._next[wish] += 1
+        self._next[name] = self._first
+        return name
 
 
 def walk(nodes: list[Node]) -> Iterator[Node]:

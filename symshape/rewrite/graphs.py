@@ -16,6 +16,7 @@ import onnx
 import onnx_ir as ir
 
 from symshape.frontends.onnx.tensors import DTYPE_CODES, nested_graphs
+from symshape.ir.graph import Names
 from symshape.runtime.interface import Array
 
 _GRAPH, _TENSOR = ir.AttributeType.GRAPH, ir.AttributeType.TENSOR
@@ -105,7 +106,7 @@ class Editor:
         self.successors: dict[ir.Value, ir.Value] = {}  # What has taken the place of a value.
         self.owners: dict[ir.Node, dict[str, ir.Graph]] = {}  # The nodes with bodies, each before those within it.
         self._constants: dict[Hashable, ir.Value] = {}
-        self._taken: dict[str, int] = {}
+        self._names = Names()
         self._suspects: list[ir.Value] = []  # What may be dead: the values that are new, or have lost a reader.
         self.survey()
 
@@ -138,7 +139,7 @@ class Editor:
 
     def make_names_unique(self) -> None:
         """Bodies may reuse names, which must not meet when nodes move. The main graph's names stay."""
-        self._taken, labels = {}, set[str | None]()
+        self._names, labels = Names(), set[str | None]()
         for graph in self.graphs():
             for value in dict.fromkeys(values_of(graph)):
                 if value.name and (name := self.fresh_name(value.name)) != value.name:
@@ -151,15 +152,10 @@ class Editor:
                         node.name += "_"
                 if node.name:
                     labels.add(node.name)
-        self._taken = dict.fromkeys(filter(None, labels), 0) | self._taken
+        self._names.reserve(filter(None, labels))
 
     def fresh_name(self, wish: str) -> str:
-        name = wish
-        while name in self._taken:
-            self._taken[wish] += 1
-            name = f"{wish}_{self._taken[wish]}"
-        self._taken[name] = 0
-        return name
+        return self._names.take(wish)
 
     def constant(self, graph: ir.Graph, array: Array, name: str = "") -> ir.Value:
         """An initializer of the graph. Small equal ones are shared."""

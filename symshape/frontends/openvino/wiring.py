@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from symshape.errors import LoadError
 from symshape.frontends.openvino.document import integer
+from symshape.ir.graph import Names
 
 _UNESCAPED_COMMA = re.compile(r"(?<!\\),")
 _OPSET = re.compile(r"opset([0-9]{1,4})")
@@ -44,7 +45,7 @@ class Wiring:
         self.layers: dict[int, Layer] = {}
         self.sources: dict[Port, Port] = {}  # The output that each input reads.
         self.names: dict[Port, str] = {}  # Of each output.
-        self.value_names = Names()
+        self.value_names = Names(first=2)
         self._read_layers(graph)
         for edge in graph.iterfind("edges/edge"):
             self._join(edge)
@@ -66,7 +67,7 @@ class Wiring:
         layers = graph.find("layers")
         if layers is None:
             raise LoadError(f"a <{graph.tag}> element has no <layers>")
-        names = Names()
+        names = Names(first=2)
         for element in layers.iterfind("layer"):
             number, kind, data = integer(element, "id"), element.get("type"), element.find("data")
             if not kind or number in self.layers:
@@ -113,21 +114,6 @@ class Wiring:
                     unnamed.append((port, layer.name if len(layer.outputs) == 1 else f"{layer.name}.{position}"))
         for port, wanted in unnamed:
             self.names[port] = self.value_names.take(wanted)
-
-
-class Names:
-    """Hands out each name once; a second request for `x` gets `x_2`."""
-
-    def __init__(self) -> None:
-        self._uses: dict[str, int] = {}
-
-    def take(self, wanted: str) -> str:
-        name = wanted
-        while name in self._uses:
-            self._uses[wanted] += 1
-            name = f"{wanted}_{self._uses[wanted]}"
-        self._uses[name] = 1
-        return name
 
 
 def _ports(layer: Element, side: str) -> list[Element]:

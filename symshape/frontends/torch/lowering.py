@@ -15,6 +15,7 @@ from symshape.frontends.torch.listing import Body, Call, Recorded, Ref, Tag, map
 from symshape.frontends.torch.records import Records
 from symshape.frontends.torch.rules.table import AUTOCAST, OVERLAPS
 from symshape.ir import Declared, Graph, Input, Node, OperandRef, Operator
+from symshape.ir.graph import Names
 from symshape.ir.values import find_all, leaves
 
 # Operators that only run their body. Their operands follow it, after so many other arguments.
@@ -42,9 +43,10 @@ class GraphWriter:
         # For a value, each twin that has changed shape since, with that twin's new name if it has one.
         self._reshapings: dict[str, list[list[str]]] = {}
         self._repeating: set[str] = set()  # Values in which several elements may lie at one address.
-        self._defined: set[str] = set()
-        self._reserved = {*body.inputs, *[name for call in body.calls for name in (call.name, *call.outputs)]}
-        self._suffixes: dict[str, int] = {}
+        # The names of the graph's own body that have yet to be defined. Any other name gives way to them.
+        self._reserved = {*body.inputs, *[name for call in body.calls for name in (call.name, *call.outputs)]} - {""}
+        self._names = Names()
+        self._names.reserve(["", *self._reserved])
         if len(set(named := list(filter(None, body.inputs)))) < len(named):
             raise LoadError("two inputs of a graph have the same name")
         self.inputs = [self._define(name or "unused", body.records.get(name), own=bool(name)) for name in body.inputs]
@@ -253,12 +255,8 @@ class GraphWriter:
         return self._operators[key]
 
     def _define(self, wish: str, record: Recorded | None, *, own: bool = False) -> str:
-        """A name of the graph's own body is kept, and any other gives way."""
-        name = wish
-        while not name or name in self._defined or (not own and name in self._reserved):
-            self._suffixes[wish] = self._suffixes.get(wish, 0) + 1
-            name, own = f"{wish}_{self._suffixes[wish]}", False
-        self._defined.add(name)
+        name = wish if own and wish in self._reserved else self._names.take(wish)
+        self._reserved.discard(name)
         if record is not None:
             self.records[name] = record
         return name
