@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 import os
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from symshape.engine import Program
 from symshape.errors import LoadError
@@ -15,16 +14,14 @@ from symshape.files import KeptFile
 from symshape.frontends.openvino import FRONT_END, document, rules
 from symshape.frontends.openvino.reader import Reader
 from symshape.frontends.openvino.wiring import Wiring
-from symshape.ir import Input
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(NamedTuple):
     """A model's files as they were read, and how the inputs of its graph map to them."""
 
     xml: bytes
     bin: KeptFile
-    inputs: dict[Input, int]  # As the file declares them, each with its layer.
+    inputs: dict[str, int]  # The layer of each.
 
 
 def read_file(path: str) -> Program:
@@ -36,7 +33,7 @@ def _read(xml: bytes, weights: KeptFile, path: str | None) -> Program:
     graph = reader.graph(Wiring(document.parse(xml, path or "the model")))
     if not graph.outputs:
         raise LoadError(f"{path or 'the model'!r} has no Result layer, so it computes nothing")
-    files = Files(xml, weights, {each: reader.input_layers[each.name] for each in graph.inputs})
+    files = Files(xml, weights, reader.input_layers)
     reread = partial(_read, xml, weights, path)
     program = Program(FRONT_END, graph, rules.find, reread, assumptions=tuple(reader.ranges), source=files, path=path)
     # Opened by its real name, a linked model takes the weights beside that.

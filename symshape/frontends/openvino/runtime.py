@@ -41,8 +41,10 @@ class OpenVinoRuntime:
         net = document.parse(files.xml, "the model")
         wiring = Wiring(net)
         self._types = {layer.name: layer.type for layer in wiring.layers.values()}
-        self._fed = {each.name: wiring.layers[layer].name for each, layer in files.inputs.items()}
-        self._shown = _expose(net, wiring, files, graph)
+        self._fed = {each.name: wiring.layers[files.inputs[each.name]] for each in graph.inputs}
+        for each in graph.inputs:
+            _into_parameter(self._fed[each.name], each.type.dims if each.name in program.reshaped else None)
+        self._shown = _expose(net, wiring, graph)
         stored = (e for constant in graph.constants.values() for e in constant.tensor.data or () if isinstance(e, int))
         self._has_sentinels = any(abs(element) >= 2**31 for element in stored)
         self._model = tostring(net, "utf-8"), _weights(net, files.bin)
@@ -58,9 +60,7 @@ class OpenVinoRuntime:
         values = {name: np.array(inputs[name], order="C") for name in self._fed}
         for name, value in values.items():
             observer.value(name, value)
-        feeds = {
-            self._fed[name]: value.astype(str) if value.dtype.kind == "O" else value for name, value in values.items()
-        }
+        feeds = {self._fed[name].name: x.astype(str) if x.dtype.kind == "O" else x for name, x in values.items()}
         self._weights.source()  # The server maps the file, so it must still be what was read.
         status, result = self._session.run(feeds)
         if status != "ran":
@@ -137,16 +137,9 @@ def _weights(net: Element, file: KeptFile) -> bytes | str:
     return file.source()
 
 
-def _expose(net: Element, wiring: Wiring, files: Files, graph: Graph) -> dict[str, str]:
-    """Rewrite the document so that states are inputs and every value is an output. Gives each value's Result."""
+def _expose(net: Element, wiring: Wiring, graph: Graph) -> dict[str, str]:
+    """Rewrite the document so that every value is an output and no state is kept. Gives each value's Result."""
     layers, edges = Element("layers"), Element("edges")
-    declared = {each.name: each for each in graph.inputs}
-    for original, number in files.inputs.items():
-        layer = wiring.layers[number]
-        if layer.type == "ReadValue":
-            _into_parameter(layer)
-        if (dims := declared[original.name].type.dims) != original.type.dims and dims is not None:
-            layer.data.set("shape", ",".join(str(dim) if isinstance(dim, int) else "?" for dim in dims))
     # An Assign gives what it is given.
     assigned = {
         Port(a.id, port): wiring.sources[Port(a.id, *a.inputs[:1])]
@@ -177,16 +170,18 @@ def _expose(net: Element, wiring: Wiring, files: Files, graph: Graph) -> dict[st
     return shown
 
 
-def _into_parameter(layer: Layer) -> None:
-    (port,) = layer.outputs.values()
-    given = layer.data.get("variable_type")
-    dtype = given if dtype_named(given) else port.get("precision", "").replace("FP", "f").replace("BOOL", "boolean")
-    layer.data.attrib = {
-        "shape": layer.data.get("variable_shape", port_shape(port)),
-        "element_type": str(dtype).lower(),
-    }
-    layer.element.attrib.update(type="Parameter", version="opset1")
-    layer.element[:] = [layer.data, *layer.element.findall("output")]
+def _into_parameter(layer: Layer, new_dims: tuple[int | str | None, ...] | None) -> None:
+    """Let an input's layer be fed, though it may read a state, and at the dims that the user gave it."""
+    if layer.type == "ReadValue":
+        (port,) = layer.outputs.values()
+        given, precision = layer.data.get("variable_type"), port.get("precision", "")
+        dtype = given if dtype_named(given) else precision.replace("FP", "f").replace("BOOL", "boolean")
+        shape = layer.data.get("variable_shape", port_shape(port))
+        layer.data.attrib = {"shape": shape, "element_type": str(dtype).lower()}
+        layer.element.attrib.update(type="Parameter", version="opset1")
+        layer.element[:] = [layer.data, *layer.element.findall("output")]
+    if new_dims is not None:
+        layer.data.set("shape", ",".join(str(dim) if isinstance(dim, int) else "?" for dim in new_dims))
 
 
 def _is_shown(wiring: Wiring, port: Port) -> bool:
