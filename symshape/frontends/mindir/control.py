@@ -83,7 +83,7 @@ class Calls(ABC):
     def branch(self, test: str, first: Callable[[], Term], second: Callable[[], Term], hint: str = "") -> Term:
         draft, arms, results = self.draft, [], []
         for arm in (first, second):
-            with draft.body() as nodes, self._stopping(False):
+            with draft.body() as nodes, self._inside():
                 results.append(arm())
             arms.append(nodes)
         raising = [any(node.operator.name == "raise" for node in nodes) for nodes in arms]
@@ -162,7 +162,7 @@ class Calls(ABC):
 
     def _first_test(self, header: bytes, arguments: tuple[Term, ...]) -> _Test:
         checkpoint = self.draft.checkpoint()
-        with self.draft.body() as nodes, self._stopping(True):
+        with self.draft.body() as nodes, self._inside(stops_at_test=True):
             test = self.inline(header, arguments)
         if isinstance(test, _Test):
             self.draft.nodes += nodes
@@ -174,7 +174,7 @@ class Calls(ABC):
         jump = self._enter(test)
         if not isinstance(jump, Jump) or jump.header != header:
             raise NotLowered("it is recursive, and the recursion is no loop")
-        with self._stopping(True):
+        with self._inside(stops_at_test=True):
             following = self.inline(header, jump.arguments) if test.after else _without_test(header, jump.arguments)
         if not isinstance(following, _Test) or _outline(following) != _outline(test):
             raise NotLowered("it is a loop whose body changes from one iteration to the next")
@@ -207,21 +207,14 @@ class Calls(ABC):
         return False
 
     @contextmanager
-    def _inside(self, loop: _Loop) -> Iterator[None]:
-        self._loops.append(loop)
-        try:
-            with self._stopping(False):
-                yield
-        finally:
-            self._loops.pop()
-
-    @contextmanager
-    def _stopping(self, stops: bool) -> Iterator[None]:
-        before, self._stops_at_test = self._stops_at_test, stops
+    def _inside(self, *loops: _Loop, stops_at_test: bool = False) -> Iterator[None]:
+        """Meanwhile these loops are open too."""
+        before = self._loops, self._stops_at_test
+        self._loops, self._stops_at_test = [*self._loops, *loops], stops_at_test
         try:
             yield
         finally:
-            self._stops_at_test = before
+            self._loops, self._stops_at_test = before
 
 
 def _without_test(header: bytes, arguments: tuple[Term, ...]) -> _Test:

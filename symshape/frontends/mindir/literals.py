@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from symshape.errors import LoadError
 from symshape.ir import UNKNOWN, Constant, Declared, Tensor
-from symshape.ir.dtypes import BITS, STRUCT_CODES, unpacked
+from symshape.ir.dtypes import BITS, INTEGER_RANGES, STRUCT_CODES, unpacked
 from symshape.ir.values import MOST_FOLDED, MOST_KEPT
 
 DTYPES = {
@@ -20,6 +20,9 @@ DTYPES = {
 # An attribute's types up to 16 are the dtypes.
 TENSORS, SCALAR, NONE, SEQUENCES, MONADS = 19, 39, 25, (20, 21), (23, 24)
 _HIGHEST_RANK = 64
+# The repeated and the single field in which an attribute holds a value of each dtype.
+_FIELDS = {"string": ("strings", "s"), "float32": ("floats", "f"), "float64": ("doubles", "d")}
+_FIELDS |= {dtype: ("ints", "i") for dtype in DTYPES.values() if dtype in INTEGER_RANGES}
 
 # A tuple whose length is fixed, and which holds more than numbers, is a list of its items' types.
 Type: TypeAlias = "Declared | list[Type]"
@@ -42,17 +45,14 @@ def text(raw: bytes) -> str:
 
 def literal(attribute: Any) -> Literal | None:
     """Inside a tuple, an item lies in the repeated field."""
-    dtype = DTYPES.get(attribute.type) if attribute.type <= 16 else None
+    dtype = DTYPES.get(attribute.type, "") if attribute.type <= 16 else ""
+    if dtype not in _FIELDS:
+        return None
+    repeated, single = [getattr(attribute, field) for field in _FIELDS[dtype]]
+    value = repeated[0] if repeated else single
     if dtype == "string":
-        return Literal(text(_first(attribute.strings, attribute.s)), dtype)
-    if dtype == "float32":
-        return Literal(_first(attribute.floats, attribute.f), dtype)
-    if dtype == "float64":
-        return Literal(_first(attribute.doubles, attribute.d), dtype)
-    if dtype is not None and (dtype == "bool" or "int" in dtype):
-        number = _first(attribute.ints, attribute.i)
-        return Literal(bool(number) if dtype == "bool" else number % 2**64 if dtype == "uint64" else number, dtype)
-    return None
+        return Literal(text(value), dtype)
+    return Literal(bool(value) if dtype == "bool" else value % 2**64 if dtype == "uint64" else value, dtype)
 
 
 def attribute_value(attribute: Any) -> Any:
@@ -108,7 +108,3 @@ def declared_type(attribute: Any) -> Type:
     if all(item.type == SCALAR for item in attribute.values) and items == [Declared("int64", ())] * len(items):
         return Declared("int64", (len(items),), "tuple")
     return items
-
-
-def _first(repeated: Any, single: Any) -> Any:
-    return repeated[0] if repeated else single

@@ -6,7 +6,7 @@ import os
 import re
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -14,9 +14,9 @@ from symshape.errors import LoadError
 from symshape.files import DataFolder, KeptFile
 from symshape.frontends.mindir import FRONT_END, rules
 from symshape.frontends.mindir.literals import text
-from symshape.frontends.mindir.lowering import lower
+from symshape.frontends.mindir.lowering import Lowering
 from symshape.frontends.mindir.schema import Model
-from symshape.ir import Input, Program
+from symshape.ir import Program
 
 _CIPHERS = {b"\xd8\x5e\x3a\x7f": "AES-GCM", b"\xd9\x5e\x3a\x7f": "AES-CBC", b"\xda\x5e\x3a\x7f": "SM4-CBC"}
 _HEADER = re.compile(rb"\n[\x01-\x08][0-9.]+\x12")
@@ -24,22 +24,12 @@ _NEWEST_FORMAT = 3
 _MOST_BYTES = 2**31 - 1
 
 
-class Source(NamedTuple):
-    """What the runtime needs of a model."""
-
-    file: KeptFile
-    locations: list[str]  # Of the weights that lie in other files.
-    primitives: set[str]
-    inputs: list[Input]  # As the file declares them.
-    takes_only_tensors: bool
-
-
 def read_file(path: str) -> Program:
     if os.path.getsize(path) > _MOST_BYTES:
         raise LoadError(f"{path!r} is larger than the 2 GiB that a protobuf message can be")
     file = KeptFile(path)
     model = _parsed(file.content or Path(path).read_bytes(), path)
-    if _locations(model):
+    if locations(model):
         file = KeptFile(path, 0)  # MindSpore looks for the weights beside the file, so a copy would not do.
     for graph in (model.graph, *model.functions):
         for weight in graph.parameter:
@@ -50,22 +40,21 @@ def read_file(path: str) -> Program:
 
 def _read(without_weights: bytes, file: KeptFile, path: str, folder: DataFolder) -> Program:
     model = Model.FromString(without_weights)
-    graph = lower(model)
-    locations, primitives = _locations(model), {text(each.op_type) for each in model.primitives}
     return Program(
         FRONT_END,
-        graph,
+        Lowering(model).main(),
         rules.find,
         partial(_read, without_weights, file, path, folder),
-        source=Source(file, locations, primitives, list(graph.inputs), all(each.tensor for each in model.graph.input)),
+        source=(model, file),
         path=path,
         folder=folder,
-        data_files=lambda: [os.path.join(folder.path, location) for location in locations],
+        data_files=lambda: [os.path.join(folder.path, location) for location in locations(model)],
         adapt=rules.adapt,
     )
 
 
-def _locations(model: Any) -> list[str]:
+def locations(model: Any) -> list[str]:
+    """Of the weights that lie in other files."""
     weights = [weight for graph in (model.graph, *model.functions) for weight in graph.parameter]
     return sorted({text(weight.external_data.location) for weight in weights} - {""})
 

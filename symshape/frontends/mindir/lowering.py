@@ -26,10 +26,6 @@ _DEEPEST_CALL = 100
 _LABELS = {"input_names", "output_names"}
 
 
-def lower(model: Any) -> Graph:
-    return _Lowering(model).main()
-
-
 def _hint(name: bytes) -> str:
     """The variable's name in `graph:variable:number`, or "" if the exporter made one up."""
     parts = text(name).split(":")
@@ -37,7 +33,7 @@ def _hint(name: bytes) -> str:
     return hint if hint.isidentifier() and hint not in ("True", "False", "inf", "nan") else ""
 
 
-class _Lowering(Calls):
+class Lowering(Calls):
     def __init__(self, model: Any) -> None:
         self._main = model.graph
         self._graphs = {graph.name: graph for graph in (*model.functions, model.graph)}

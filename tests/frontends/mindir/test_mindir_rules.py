@@ -7,7 +7,7 @@ import pytest
 
 import symshape
 from symshape.frontends.mindir import rules
-from symshape.frontends.mindir.lowering import lower
+from symshape.frontends.mindir.lowering import Lowering
 from symshape.frontends.mindir.schema import Model
 from symshape.ir.graph import walk
 from tests.frontends.mindir.exports import content, recorded, replayed, saved
@@ -45,7 +45,7 @@ INERT = {
 
 
 def operators():
-    graphs = (lower(Model.FromString(content(case))) for case in recorded())
+    graphs = (Lowering(Model.FromString(content(case))).main() for case in recorded())
     return [node.operator for graph in graphs for node in walk(graph.nodes)]
 
 
