@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from symshape.errors import LoadError, SymshapeError
 from symshape.expr import Dim, Expr, Pool, Symbol, parse, substitute
 from symshape.expr.names import is_symbol_name, respell
@@ -30,7 +32,8 @@ class InputSizes:
         self.inputs = [Input(name, self._declared(record)) for name, record in self._records.items()]
         self._relate_formulas()
         self._bound(listing.ranges)
-        guards = [translate(guard, lambda name: None, self._size_of) for guard in listing.guards]
+        sizes = self._sizes_by_path()
+        guards = [translate(guard, sizes) for guard in listing.guards]
         self.assumptions = self._readable([*self._conditions, *filter(None, guards)])
 
     def _name_dims(self, dim_names: dict[str, str]) -> None:
@@ -56,7 +59,7 @@ class InputSizes:
         for formula, own in formulas.items():
             unsettled = [symbol for symbol in formula.symbols if symbol.name not in self.symbols]
             if not unsettled:
-                self._conditions.append(f"{own} == {translate(str(formula), self.symbols.get)}")
+                self._conditions.append(f"{own} == {translate(str(formula), self.symbols)}")
             elif len(formula.symbols) == 1:
                 self._solve(formula, unsettled[0], own)
 
@@ -76,30 +79,25 @@ class InputSizes:
                 if high is not None and high < _NO_LIMIT:
                     self._conditions.append(f"{own} <= {high}")
 
-    def _size_of(self, path: str, axis: int | None) -> str | None:
-        """None if two inputs may be meant: torch drops `**kwargs` from a name, and adds `_1` to one that is taken."""
-        names = self._records.keys() & {path, path.removeprefix("kwargs_")}
-        if len(names) != 1:
-            return None
-        (name,) = names
-        if f"{name}_1" in self._records:
-            return None
-        if axis is None:
-            return self._numbers.get(name)
-        dims = self._declared(self._records[name]).dims or ()
-        return str(dims[axis]) if axis < len(dims) else None
+    def _sizes_by_path(self) -> dict[tuple[str, int | None], str]:
+        """Left out where two inputs may be meant: torch drops `**kwargs` from a name, and adds `_1` to a taken one."""
+        sizes: dict[tuple[str, int | None], str] = {}
+        for name, declared, _ in self.inputs:
+            own = {None: self._numbers[name]} if name in self._numbers else dict(enumerate(declared.dims or ()))
+            for path in (name, f"kwargs_{name}"):
+                if self._records.keys() & {path, path.removeprefix("kwargs_"), f"{name}_1"} == {name}:
+                    sizes |= {(path, axis): str(size) for axis, size in own.items()}
+        return sizes
 
     def _key(self, text: str) -> Dim | str:
         """One key for all spellings of a formula; the text itself if it is none that we can read."""
-
-        def symbol(name: str) -> str | None:
-            if is_symbol_name(name) and name not in self._pool.symbols:
-                Symbol(self._pool, name)
-            return name if is_symbol_name(name) else None
-
-        ours = translate(text, symbol)
+        if (ours := translate(text, {word: word for word in re.findall(r"\w+", text) if is_symbol_name(word)})) is None:
+            return text
         try:
-            return text if ours is None else parse(ours).dim(self._pool.symbols)
+            formula = parse(ours)
+            for name in sorted(formula.names.difference(self._pool.symbols)):
+                Symbol(self._pool, name)
+            return formula.dim(self._pool.symbols)
         except SymshapeError:
             return text
 

@@ -25,7 +25,7 @@ def relies_on_record(op: Op, why: str) -> bool:
 class Records:
     def __init__(self, symbols: dict[str, str]) -> None:
         self._by_graph: dict[Graph, dict[str, Recorded]] = {}
-        self._translated = cache(partial(translate, symbols=symbols.get))
+        self._translated = cache(partial(translate, names=symbols))
 
     def attach(self, graph: Graph, records: dict[str, Recorded]) -> None:
         self._by_graph[graph] = records
