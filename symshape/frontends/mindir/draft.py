@@ -35,6 +35,7 @@ class Draft:
     def __init__(self) -> None:
         self.nodes: list[Node] = []  # Of the body that is open.
         self.constants: dict[str, Constant] = {}
+        self.literals: dict[str, str] = {}  # The constant for each Python value, by its spelling.
         self.types: dict[str, Declared] = {}  # What the file claims.
         self._names: dict[str, None] = {}  # In the order in which they were taken.
         self._suffixes = Counter[str]()
@@ -140,9 +141,11 @@ class Draft:
         return "" if term is None else self.value(term)
 
     def _constant(self, spelling: str, tensor: Tensor) -> str:
-        """A literal is named as it is spelled, which no other name can be."""
-        self.constants.setdefault(spelling, Constant(tensor))
-        return spelling
+        """A literal is named as it is spelled, unless a weight has that name, such as `inf`."""
+        if spelling not in self.literals:
+            self.literals[spelling] = self.name(spelling)
+            self.constants[self.literals[spelling]] = Constant(tensor)
+        return self.literals[spelling]
 
 
 def _is_integer_vector(items: tuple[Term, ...]) -> bool:

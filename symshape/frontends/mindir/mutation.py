@@ -15,7 +15,7 @@ def reload_overwritten(draft: Draft, graph: Graph, weights: set[str]) -> Graph:
 
     An integer weight gets one too, which gives its elements symbols: a checkpoint may replace them.
     """
-    volatile = _overwritten(graph, weights)
+    volatile = _overwritten(graph, weights) - {"", *draft.literals.values()}  # Nothing can overwrite a Python value.
     volatile |= {name for name in weights if draft.constants[name].tensor.dtype in dtypes.INTEGER_RANGES}
     if volatile:
         _insert_loads(draft, graph, volatile)
@@ -46,8 +46,7 @@ def _overwritten(graph: Graph, weights: set[str]) -> set[str]:
     while pending:
         found.add(name := pending.pop())
         pending += [other for group in groups.pop(name, ()) for other in group]
-    # A literal is named by its spelling. It is a Python value, which nothing can overwrite.
-    return {name for name in found if name[:1].isidentifier() and name not in ("True", "False")}
+    return found
 
 
 def _insert_loads(draft: Draft, graph: Graph, volatile: set[str]) -> None:

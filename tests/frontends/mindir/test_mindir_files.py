@@ -82,6 +82,14 @@ def test_weights_are_not_needed(tmp_path):
     assert symshape.infer(saved(tmp_path, "Bert", edited(move_out))).to_dict() == whole
 
 
+def test_a_weight_is_not_taken_for_the_literal_that_its_name_spells(tmp_path):
+    model = Model.FromString(written("main(x): y = Mul(x, 0); y"))
+    model.graph.parameter.add(name=b"main:inf", dims=[3, 1, 1], data_type=1)
+    model.graph.node[0].attribute[0].type, model.graph.node[0].attribute[0].f = 1, float("inf")
+    (tmp_path / "m.mindir").write_bytes(model.SerializeToString())
+    assert len(symshape.infer(tmp_path / "m.mindir").shape("y")) == 2
+
+
 def with_other_wiring(raw, rng):
     """Still well-formed protobuf, so that the change reaches the lowering and the rules."""
     model = Model.FromString(raw)
