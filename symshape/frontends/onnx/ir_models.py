@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from itertools import chain
 from typing import Any
 
 import onnx
@@ -17,10 +18,8 @@ _MOST_BYTES_COPIED = 1 << 22
 
 
 def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, DataFolder | None]:
-    """The proto, and the folder of its external data if it has any."""
+    """The proto, and the folder of its external data if that all lies in one."""
     graph = model.graph
-    stored = [value.const_value for each in model.graphs() for value in each.initializers.values()]
-    external = [tensor for tensor in stored if isinstance(tensor, onnx_ir.ExternalTensor)]
     view: Any = copy.copy(model)
     view.graph = onnx_ir.GraphView(
         graph.inputs,
@@ -34,8 +33,16 @@ def without_weights(model: onnx_ir.Model) -> tuple[onnx.ModelProto, DataFolder |
         proto = onnx_ir.serde.serialize_model(view)
     except onnx_ir.serde.SerdeError as error:
         raise LoadError(f"the onnx_ir model cannot be serialized: {error.__cause__ or error}") from None
-    folder = os.path.realpath(external[0].base_dir) if external and os.fspath(external[0].base_dir) else None
-    return proto, None if folder is None else DataFolder(folder, folder)
+    return proto, _data_folder(model)
+
+
+def _data_folder(model: onnx_ir.Model) -> DataFolder | None:
+    """Each tensor has a folder of its own, which the proto does not keep. Two folders may hold files of one name."""
+    stored = [value.const_value for each in model.graphs() for value in each.initializers.values()]
+    nodes = chain(model.graph.all_nodes(), *map(onnx_ir.traversal.RecursiveGraphIterator, model.functions.values()))
+    stored += [each.value for node in nodes for each in node.attributes.values()]
+    folders = {os.path.realpath(x.base_dir) for x in stored if isinstance(x, onnx_ir.ExternalTensor) and x.base_dir}
+    return DataFolder(folder := folders.pop(), folder) if len(folders) == 1 else None
 
 
 def _stand_in(value: onnx_ir.Value) -> onnx_ir.Value:

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import onnx
+import onnx_ir
 import pytest
 
 import symshape
@@ -173,6 +174,17 @@ def test_external_sizes_are_read_only_from_the_models_folder(tmp_path, location)
     report = symshape.infer(folder / "m.onnx").to_dict()
     assert (report["values"]["y"]["shape"] == ["3", "2"]) == (location == "to.bin")
     assert [location in note["message"] for note in report["notes"]] == [True] * (location != "to.bin")
+
+
+def test_tensors_from_two_folders_are_not_both_read_from_one(tmp_path):
+    merged = onnx_ir.from_proto(model("(float[6] x) => (y) <int64[1] a = {0}, int64[1] b = {0}>", "y = Tile(x, b)"))
+    for times, (name, value) in enumerate(merged.graph.initializers.items(), 1):
+        (folder := tmp_path / name).mkdir()
+        (folder / "data").write_bytes(np.int64(times).tobytes())
+        value.const_value = onnx_ir.ExternalTensor(
+            "data", 0, 8, value.dtype, shape=value.shape, name=name, base_dir=folder
+        )
+    assert shape(symshape.infer(merged), "y") != ["6"]
 
 
 def test_explain_imports_nothing_heavy_and_no_other_front_end(tmp_path):
