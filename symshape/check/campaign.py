@@ -21,7 +21,6 @@ _DEFAULT_RUNS = 64
 _DEFAULT_SECONDS = 25
 _SHRINKING_RUNS = 200
 _SHRINKING_SECONDS = 15
-_FARTHEST_STEP = 1024
 _PLAINEST = ("ones",), ("zeros",)  # The styles of data that a model is likeliest to accept.
 
 
@@ -168,9 +167,8 @@ class Explorer:
 
     def _smaller_finding(self, attempt: Attempt, tried: list[Trial], deadline: float) -> Attempt | None:
         trial, culprit = attempt.trial, attempt.check.violations[0]
-        allowed = self.chooser.assumes if culprit.kind == "requirement" else self.chooser.admits
-        styles = dict.fromkeys([trial.styles, *_PLAINEST])
-        smaller = (trial._replace(sizes=s, styles=each) for s in _smaller(trial.sizes, allowed) for each in styles)
+        options = self.chooser.smaller(trial.sizes, admitted=culprit.kind != "requirement")
+        smaller = (trial._replace(sizes=sizes, styles=each) for sizes in options for each in (trial.styles, *_PLAINEST))
         for untried in itertools.islice((each for each in smaller if each not in tried), _SHRINKING_RUNS - len(tried)):
             tried.append(untried)
             other = self._attempt(untried, deadline)
@@ -178,18 +176,3 @@ class Explorer:
             if first and (first.kind, first.node) == (culprit.kind, culprit.node):
                 return other
         return None
-
-
-def _smaller(sizes: dict[str, int], allowed: Callable[[dict[str, int]], bool]) -> Iterator[dict[str, int]]:
-    """Sizes nearer to 0, the largest step first. Symbols also move in pairs, since a condition may tie them."""
-    names = [name for name, size in sizes.items() if size]
-    for group in (*itertools.combinations(names, 1), *itertools.combinations(names, 2)):
-        room = min(abs(sizes[name]) for name in group)
-        steps = {*range(1, min(room, _FARTHEST_STEP)), *range(max(room - _FARTHEST_STEP, 1), room + 1), room // 2 or 1}
-        moved = (
-            sizes | {n: sizes[n] - step * (1 if sizes[n] > 0 else -1) for n in group}
-            for step in sorted(steps, reverse=True)
-        )
-        options = list(filter(allowed, moved))
-        picks = (0, 1, 2, len(options) // 2, len(options) - 1)
-        yield from (options[at] for at in dict.fromkeys(picks) if 0 <= at < len(options))

@@ -7,17 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from random import Random
 
 from symshape.errors import ShapeError
-from symshape.expr import (
-    Condition,
-    Expr,
-    all_of,
-    eq,
-    ge,
-    holds,
-    negate,
-    substitute_condition,
-    symbols_of,
-)
+from symshape.expr import Condition, Expr, all_of, eq, ge, negate, substitute_condition, symbols_of, within
 from symshape.ir import Input, Tensor
 from symshape.result import Claim, Result
 from symshape.solver import conjuncts
@@ -49,12 +39,6 @@ class SizeChooser:
         if smallest is None:
             raise ShapeError("no input sizes were found that meet every assumption and requirement")
         self.smallest = smallest
-
-    def assumes(self, sizes: Mapping[str, int]) -> bool:
-        return all(holds(condition, sizes) for condition in self._assumed)
-
-    def admits(self, sizes: Mapping[str, int]) -> bool:
-        return all(holds(condition, sizes) for condition in self._admitting)
 
     def near(self, targets: Mapping[str, int]) -> dict[str, int]:
         return sizes_near(self._symbols, self._admitting, targets) or dict(self.smallest)
@@ -97,6 +81,17 @@ class SizeChooser:
             name = random.choice(list(targets))
             targets[name] += random.randrange(8 + min(2 * targets[name], 500) + 40 * (random.random() < 0.5))
         return self.near(targets)
+
+    def smaller(self, sizes: Mapping[str, int], *, admitted: bool) -> Iterator[dict[str, int]]:
+        """Each symbol nearer to 0, the largest step first. Unless `admitted`, the sizes may break requirements."""
+        for symbol in self._symbols:
+            size, conditions = sizes[symbol.name], self._admitting if admitted else self._assumed
+            conditions = [*conditions, within(symbol.expr, 1 - abs(size), abs(size) - 1)]
+            for target in (0, 1, 2, size // 2, size):
+                if (found := sizes_near(self._symbols, conditions, {**sizes, symbol.name: target})) is None:
+                    break
+                if sum(map(abs, found.values())) < sum(map(abs, sizes.values())):
+                    yield found
 
     def _primes(self, primes: Sequence[int]) -> dict[str, int]:
         """One for each symbol, on top of its least size where that is large."""
