@@ -24,11 +24,10 @@ class Checker:
     def __init__(self, result: Result, runtime: str | None = None) -> None:
         """`runtime` is the name of one that runs the model's format; by default, the first."""
         self.runtime = open_runtime(result.request, runtime)
-        self._notes = []
         symbols, requires = result.symbols, result.requires
         if (name := self.runtime.name) == result.program.front_end.own_reading and result.second_reading:
             result, requires = result.second_reading, ()
-            self._notes.append(f"where {name} departs from the spec, the shapes were inferred again to follow it")
+            self.runtime.notes.add(f"where {name} departs from the spec, the shapes were inferred again to follow it")
         self.result = result
         self.statements = Statements(result, symbols, requires)
         assumed = [claim for claim in result.root.claims if claim.kind in ("user", "model", "assumption")]
@@ -44,7 +43,7 @@ class Checker:
 
     @property
     def notes(self) -> list[str]:
-        return [*self._notes, *self.runtime.notes]
+        return sorted(self.runtime.notes)
 
     def check(self, inputs: Mapping[Any, Any], deadline: float | None = None) -> Check:
         """Raises OutOfTime past the `deadline`, a time on the monotonic clock."""
@@ -103,8 +102,7 @@ class Checker:
         except RefusedError as error:
             return RefusedError(error.node, error.operator, f"{error.reason} (in {referee.name})")
         except ExecutionError as error:
-            if (note := f"{referee.name} could not say whether it needs a requirement: {error}") not in self._notes:
-                self._notes.append(note)
+            self.runtime.notes.add(f"{referee.name} could not say whether it needs a requirement: {error}")
         return None
 
     def _open_other_runtime(self, name: str) -> Runtime | None:

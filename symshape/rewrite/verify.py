@@ -119,7 +119,7 @@ def _is_outside(original: Result, runtime: str, feeds: Mapping[str, Any]) -> boo
 def _runtimes(name: str, *results: Result) -> list[Runtime]:
     """Both models get the same made-up weights and the same random numbers, whatever was renamed."""
     folder = results[0].program.folder
-    weights, made_up = Weights(results[0].program.source, folder, []), dict[Any, bytes]()
+    weights, made_up = Weights(results[0].program.source, folder, set()), dict[Any, bytes]()
     runtimes = []
     for result in results:
         model = onnx.ModelProto()

@@ -44,7 +44,7 @@ class Runtime(Protocol):
 
     name: str
     # What a user should know of how it ran, such as made-up weights. It may grow with each run.
-    notes: list[str]
+    notes: set[str]
 
     def run(self, inputs: Mapping[str, Value], observer: Observer) -> dict[str, Value]:
         """The model's outputs by name. Raises ExecutionError."""

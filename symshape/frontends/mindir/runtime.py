@@ -40,7 +40,7 @@ class MindSporeRuntime:
         declared = [tensor_type(each.tensor[0]).dims for each in model.graph.input]
         self._inputs = {each.name: dims for each, dims in zip(program.graph.inputs, declared)}
         self._session = RemoteSession(_SERVER, (self._file.source(), declared))
-        self.notes = ["MindSpore shows only the model's outputs, so no value in between was compared"]
+        self.notes = {"MindSpore shows only the model's outputs, so no value in between was compared"}
 
     def run(self, inputs: Mapping[str, Value], observer: Observer) -> dict[str, Value]:
         feeds = {name: np.array(inputs[name], order="C") for name in self._inputs}

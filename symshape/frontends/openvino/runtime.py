@@ -26,6 +26,7 @@ _BLAMED_NODE = re.compile(r"(?:with name|friendly_name) '(.*?)'|Operation name: 
 _SOURCE_LOCATION = re.compile(r"(?:Caught exception: )?(?:Exception from|Check '.*?' failed at) \S+:\d+:", re.DOTALL)
 # OpenVINO hands narrower types to numpy as bytes, or as some other type of the same width.
 _SHOWN = re.compile(r"bool|float(16|32|64)|u?int(8|16|32|64)|string")
+_HIDDEN = "OpenVINO does not show the values inside If, Loop and TensorIterator bodies"
 _SATURATED = "the CPU plugin holds int64 in 32 bits, so values that reach those limits were not compared"
 _DISPLACED = "the CPU plugin fused a rotary embedding and showed another value in its place, which was not compared"
 
@@ -53,8 +54,7 @@ class OpenVinoRuntime:
         self._folded = set(graph.constants)
         for node in graph.nodes:
             self._folded.update(node.outputs if self._folded.issuperset(node.inputs) else ())
-        has_bodies = any(node.operator.bodies for node in graph.nodes)
-        self.notes = ["OpenVINO does not show the values inside If, Loop and TensorIterator bodies"] * has_bodies
+        self.notes = {_HIDDEN for node in graph.nodes if node.operator.bodies}
 
     def run(self, inputs: Mapping[str, Value], observer: Observer) -> dict[str, Value]:
         values = {name: np.array(inputs[name], order="C") for name in self._fed}
@@ -71,9 +71,9 @@ class OpenVinoRuntime:
         for name, layer in self._shown.items():
             values[name] = outputs[layer]
             if layer in displaced and name not in self._graph.outputs:
-                self._note(_DISPLACED)
+                self.notes.add(_DISPLACED)
             elif (self._has_sentinels or name in self._folded) and _is_saturated(values[name]):
-                self._note(_SATURATED)
+                self.notes.add(_SATURATED)
             else:
                 observer.value(name, values[name])
         for name in self._fed:
@@ -83,10 +83,6 @@ class OpenVinoRuntime:
             if why := _undefined_result(node, values):
                 observer.undefined(UndefinedError(node.name, node.operator.name, why))
         return {name: values[name] for name in self._graph.outputs if name in values}
-
-    def _note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
 
     def _error(self, status: str, message: str) -> ExecutionError:
         names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]

@@ -35,7 +35,7 @@ class TorchRuntime:
     name = "torch"
 
     def __init__(self, program: Program, kernels: Kernels) -> None:
-        self.notes: list[str] = []
+        self.notes: set[str] = set()
         self._graph = program.graph
         self._listing: Listing = program.source
         self._kernel = cache(partial(kernel_for, users=kernels, allows_custom=self._listing.is_live))
@@ -59,7 +59,7 @@ class TorchRuntime:
         if missing := [name for name, weight in weights.items() if weight is None]:
             if sum(math.prod(stored[name].dims) for name in missing) > _MOST_MADE_UP_ELEMENTS:
                 raise LoadError("the weights are not stored as raw bytes, and are too large to make up")
-            self.notes.append("weights that are not stored as raw bytes were made up")
+            self.notes.add("weights that are not stored as raw bytes were made up")
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(0)
                 weights |= {name: _made_up_tensor(stored[name]) for name in missing}

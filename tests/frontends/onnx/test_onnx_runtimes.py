@@ -119,7 +119,7 @@ def test_later_nodes_read_what_was_placed():
 def test_a_contrib_operator_runs_in_onnxruntime_and_says_so():
     runtime = NumpyRuntime(parsed("g (float[N] x) => (y) { y = com.microsoft.BiasGelu(x, x) }"))
     assert runtime.run(X)["y"].shape == (3,)
-    assert runtime.notes == ["com.microsoft.BiasGelu ran in onnxruntime"]
+    assert runtime.notes == {"com.microsoft.BiasGelu ran in onnxruntime"}
 
 
 @BOTH

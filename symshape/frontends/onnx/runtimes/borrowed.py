@@ -25,7 +25,7 @@ class BorrowedKernel:
     """Runs a node in onnx.reference; in onnxruntime if that lacks the operator or trips over an empty array."""
 
     def __init__(
-        self, node: onnx.NodeProto, attributes: Mapping[str, Any], opsets: Mapping[str, int], notes: list[str]
+        self, node: onnx.NodeProto, attributes: Mapping[str, Any], opsets: Mapping[str, int], notes: set[str]
     ) -> None:
         self._node, self._attributes = node, attributes
         self._opsets, self._notes = {domain_of(node): 1, **opsets}, notes
@@ -88,8 +88,7 @@ class BorrowedKernel:
             raise NotImplementedError("neither numpy nor onnxruntime implements it for these types") from error
         except RefusedError as error:
             raise RefusedError("", operator, f"{error.reason} (in onnxruntime)") from error
-        if (note := f"{operator} ran in onnxruntime") not in self._notes:
-            self._notes.append(note)
+        self._notes.add(f"{operator} ran in onnxruntime")
         return tuple(next(results) if is_wanted else None for is_wanted in wanted)
 
     def _graph(self, values: Sequence[Value], wanted: Sequence[bool]) -> onnx.GraphProto:

@@ -82,7 +82,7 @@ class NumpyRuntime:
     def __init__(
         self, model: onnx.ModelProto, folder: DataFolder | None = None, *, kernels: Kernels | None = None
     ) -> None:
-        self.notes: list[str] = []
+        self.notes: set[str] = set()
         self._kernels = kernels or {}
         self._weights = Weights(model, folder, self.notes)
         self.random = Random()

@@ -25,7 +25,7 @@ class OnnxRuntime:
     name = "onnxruntime"
 
     def __init__(self, model: onnx.ModelProto, folder: DataFolder | None = None, inputs: Iterable[Input] = ()) -> None:
-        self.notes: list[str] = []
+        self.notes: set[str] = set()
         weights = Weights(model, folder, self.notes)
         exposed = onnx.ModelProto()
         exposed.CopyFrom(model)
@@ -40,7 +40,7 @@ class OnnxRuntime:
         self._exposed = [output.name for output in graph.output]
         self._steps = [(onnx_graphs.reads(node), list(node.output), _stacked_outputs(node)) for node in graph.node]
         if any(onnx_graphs.bodies(node) for node in graph.node):
-            self.notes.append("onnxruntime does not show the values inside If, Loop and Scan bodies")
+            self.notes.add("onnxruntime does not show the values inside If, Loop and Scan bodies")
         self._session = Session(exposed, operators, self._defaults)
 
     def run(self, inputs: Mapping[str, Value], observer: Observer | None = None) -> dict[str, Value]:

@@ -26,7 +26,7 @@ _SCALING_OPERATORS = {"Mul", "Div", "Pow", "Sqrt", "Reciprocal", "Log"}
 class Weights:
     """Reads the tensors of one model. External data is looked for in `folder`, and never outside it."""
 
-    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None, notes: list[str]) -> None:
+    def __init__(self, model: onnx.ModelProto, folder: DataFolder | None, notes: set[str]) -> None:
         self._model, self._folder, self._notes = model, folder, notes
         self._made_up_bytes = 0
 
@@ -77,7 +77,7 @@ class Weights:
         entries = {entry.key: entry.value for entry in tensor.external_data}
         location = os.fsdecode(entries.get("location", ""))
         if (file := self._folder.kept(location)) is None:
-            self._note(f"the weights file {location!r} lies outside the model's folder, and was not read")
+            self._notes.add(f"the weights file {location!r} lies outside the model's folder, and was not read")
         if file is None or file.fault:
             return None
         offset = int(entries.get("offset", 0))
@@ -87,7 +87,7 @@ class Weights:
         return file.read(offset, length)
 
     def _make_up(self, tensor: onnx.TensorProto) -> Array:
-        self._note("weights that are missing were made up")
+        self._notes.add("weights that are missing were made up")
         shape, dtype = tuple(tensor.dims), np.dtype(onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type))
         size = math.prod(shape)
         self._made_up_bytes += size * dtype.itemsize
@@ -126,7 +126,3 @@ class Weights:
             elif node.op_type.endswith("Normalization"):
                 names.update(node.input[1:2], node.input[4:5])
         return names
-
-    def _note(self, note: str) -> None:
-        if note not in self._notes:
-            self._notes.append(note)
