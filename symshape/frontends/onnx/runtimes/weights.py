@@ -13,7 +13,7 @@ import onnx
 from onnx import numpy_helper
 
 from symshape.errors import LoadError
-from symshape.files import DataFolder
+from symshape.files import DataFolder, KeptFile
 from symshape.frontends.onnx.tensors import nested_graphs
 from symshape.runtime.interface import Array
 
@@ -34,21 +34,21 @@ class Weights:
         try:
             if tensor.data_location != onnx.TensorProto.EXTERNAL:
                 return numpy_helper.to_array(tensor)
-            stored = self._external_bytes(tensor)
-            if stored is None:
+            if (file := self._file(tensor)) is None:
                 return self._make_up(tensor)
-            loaded = onnx.TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=stored)
+            entries = {entry.key: entry.value for entry in tensor.external_data}
+            offset = int(entries.get("offset", 0))
+            length = int(entries.get("length", file.size - offset))
+            if min(offset, length) < 0 or offset + length > file.size:
+                raise ValueError(f"{entries['location']!r} does not hold {length} bytes at offset {offset}")
+            loaded = onnx.TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=file.read(offset, length))
             return numpy_helper.to_array(loaded)
         except (ValueError, TypeError, KeyError, OSError) as error:
             raise LoadError(f"cannot read the tensor {tensor.name!r}: {error}") from error
 
     def is_missing(self, tensor: onnx.TensorProto) -> bool:
         """Whether `array` would make it up."""
-        if tensor.data_location != onnx.TensorProto.EXTERNAL:
-            return False
-        location = next((entry.value for entry in tensor.external_data if entry.key == "location"), "")
-        file = None if self._folder is None else self._folder.kept(os.fsdecode(location))
-        return file is None or bool(file.fault)
+        return tensor.data_location == onnx.TensorProto.EXTERNAL and self._file(tensor) is None
 
     def dense(self, sparse: onnx.SparseTensorProto) -> Array:
         values, indices = self.array(sparse.values), self.array(sparse.indices)
@@ -71,20 +71,13 @@ class Weights:
             return self.dense(value)
         return self.array(value) if isinstance(value, onnx.TensorProto) else value
 
-    def _external_bytes(self, tensor: onnx.TensorProto) -> bytes | None:
+    def _file(self, tensor: onnx.TensorProto) -> KeptFile | None:
         if self._folder is None:
             return None
-        entries = {entry.key: entry.value for entry in tensor.external_data}
-        location = os.fsdecode(entries.get("location", ""))
+        location = os.fsdecode({entry.key: entry.value for entry in tensor.external_data}.get("location", ""))
         if (file := self._folder.kept(location)) is None:
             self._notes.add(f"the weights file {location!r} lies outside the model's folder, and was not read")
-        if file is None or file.fault:
-            return None
-        offset = int(entries.get("offset", 0))
-        length = int(entries.get("length", file.size - offset))
-        if min(offset, length) < 0 or offset + length > file.size:
-            raise ValueError(f"{location!r} does not hold {length} bytes at offset {offset}")
-        return file.read(offset, length)
+        return None if file is None or file.fault else file
 
     def _make_up(self, tensor: onnx.TensorProto) -> Array:
         self._notes.add("weights that are missing were made up")
