@@ -2,6 +2,7 @@
 
 import functools
 import multiprocessing
+import signal
 import tempfile
 import traceback
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -11,8 +12,9 @@ from unittest import mock
 import symshape
 from symshape.frontends.openvino.wiring import Port
 
-from . import deadline
 from .trial import Finding, Outcome
+
+MOST_SECONDS = 60
 
 
 @functools.cache
@@ -45,9 +47,18 @@ def is_output(wiring, port):
 only_outputs_shown = functools.partial(mock.patch, "symshape.frontends.openvino.runtime._is_shown", is_output)
 
 
+def within(seconds, function, *arguments):
+    """The result of the call. If it takes too long, the alarm ends this process, so its parent sees a crash."""
+    signal.alarm(seconds)
+    try:
+        return function(*arguments)
+    finally:
+        signal.alarm(0)
+
+
 def succeeds(function, *arguments):
     try:
-        return worker().submit(deadline.within, deadline.MOST_SECONDS, function, *arguments).result()
+        return worker().submit(within, MOST_SECONDS, function, *arguments).result()
     except BrokenExecutor:
         worker.cache_clear()
     except RuntimeError:

@@ -136,15 +136,14 @@ def compare(model, static, bounds, runs, outcome):
     """The numpy runtime says what the original gives, unless onnxruntime runs it and agrees with the static model."""
     nodes = proto_nodes(model.graph, *model.functions)
     draws = random_nodes(model)
-    input_sets = [feeds for feeds, _ in runs]
     has_own = any(node.domain == "symshape" for node in nodes)
     try:
-        results = run_in_onnxruntime(static, input_sets, outputs_only=True)
+        results = [run_in_onnxruntime(static, feeds, outputs_only=True) for feeds, _ in runs]
     except CannotLoad as error:
-        if original_results(standard_part(model, runs[0][1].frame.values) if has_own else model, []) is None:
+        if original_results(standard_part(model, runs[0][1].frame.values) if has_own else model, {}) is None:
             outcome.tally["graphs with a node of their own that onnxruntime cannot load"] += 1
         else:
-            outcome.findings.append(Finding("static", f"onnxruntime cannot load it: {error}", input_sets[0]))
+            outcome.findings.append(Finding("static", f"onnxruntime cannot load it: {error}", runs[0][0]))
         return
     for (feeds, run), found in zip(runs, results):
         if draws:
@@ -157,8 +156,8 @@ def compare(model, static, bounds, runs, outcome):
                 continue
             fault = difference(model, bounds, second, {name: second[name] for name in outputs(model, run)}, found)
             # onnxruntime may skip the rounding of a float16 that is no output, so the original also runs as it is.
-            plain = (original_results(model, [feeds], outputs_only=True) or [""])[0] if fault else ""
-            if not isinstance(plain, str):
+            plain = original_results(model, feeds, outputs_only=True) if fault else None
+            if isinstance(plain, dict):
                 fault = difference(model, bounds, second, {name: plain[name] for name in outputs(model, run)}, found)
         if fault and not isinstance(found, str) and meets(orders_nan, nodes, run.frame):
             outcome.tally["runs that differ where onnxruntime's order of NaN is arbitrary"] += 1
@@ -200,8 +199,8 @@ def standard_part(model, values):
 
 def values_in_onnxruntime(model, feeds):
     """Those of the original, node by node if it cannot be loaded whole. None if the run fails."""
-    if whole := original_results(model, [feeds]):
-        return None if isinstance(whole[0], str) else whole[0]
+    if (whole := original_results(model, feeds)) is not None:
+        return None if isinstance(whole, str) else whole
     run = Program(model, RoundsAsOnnxruntime).attempt(feeds)
     return None if run is None or run.failed_at else run.frame.values
 
@@ -233,9 +232,9 @@ def masks_huge_scores(node, *operands):
     return query * key > 1e37
 
 
-def original_results(model, input_sets, **options):
+def original_results(model, feeds, **options):
     try:
-        return run_in_onnxruntime(model, input_sets, **options)
+        return run_in_onnxruntime(model, feeds, **options)
     except CannotLoad:
         return None
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from symshape.frontends.openvino.rules import RULES
-from tests.random_graphs import deadline
 from tests.random_graphs.openvino_trial import examine_in_openvino, run_ir, succeeds, write_ir
 from tests.random_graphs.trial import random_case
 from tests.random_graphs.written import written_case
@@ -36,5 +35,5 @@ def test_an_endless_loop_does_not_stop_the_hunt(monkeypatch, tmp_path):
     path = tmp_path / "model.xml"
     assert succeeds(write_ir, written_case(text).model.SerializeToString(), path)
     assert succeeds(run_ir, path, [np.float32([1]), np.array(False)])
-    monkeypatch.setattr(deadline, "MOST_SECONDS", 1)
+    monkeypatch.setattr("tests.random_graphs.openvino_trial.MOST_SECONDS", 1)
     assert not succeeds(run_ir, path, [np.float32([1]), np.array(True)])

@@ -42,7 +42,7 @@ def test_kernels_succeed_and_fail_with_onnxruntime():
             continue
         runs = list(executions(Case(sample.model, sample.input_sets)))
         try:
-            results = run_in_onnxruntime(sample.model, [feeds for feeds, _ in runs])
+            results = [run_in_onnxruntime(sample.model, feeds) for feeds, _ in runs]
         except CannotLoad:
             continue
         for (_, run), theirs in zip(runs, results):

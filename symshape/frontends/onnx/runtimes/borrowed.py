@@ -102,15 +102,15 @@ class BorrowedKernel:
         for each in node.attribute:
             if each.name in flags:
                 each.i = flags[each.name]
-        typed = [helper.make_value_info(name, _type_of(value)) for name, value in zip(inputs, values) if name]
+        typed = [helper.make_value_info(name, type_of(value)) for name, value in zip(inputs, values) if name]
         return helper.make_graph([node], "node", typed, [onnx.ValueInfoProto(name=name) for name in outputs if name])
 
 
-def _type_of(value: Value) -> onnx.TypeProto:
+def type_of(value: Value) -> onnx.TypeProto:
     if isinstance(value, list):
-        return helper.make_sequence_type_proto(_type_of(value[0] if value else np.zeros(0, np.float32)))
+        return helper.make_sequence_type_proto(type_of(value[0] if value else np.zeros(0, np.float32)))
     if isinstance(value, dict):
         key, item = next(iter(value.items()), (0, 0.0))
         key_type = onnx.TensorProto.STRING if isinstance(key, str) else onnx.TensorProto.INT64
-        return helper.make_map_type_proto(key_type, _type_of(np.asarray(item)))
+        return helper.make_map_type_proto(key_type, type_of(np.asarray(item)))
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), None)

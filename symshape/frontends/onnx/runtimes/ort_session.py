@@ -12,7 +12,7 @@ import onnx
 from symshape.runtime.client import RemoteSession, Server
 from symshape.runtime.interface import Value
 
-_SERVER = Server("onnxruntime", Path(__file__).with_name("ort_child.py"))
+SERVER = Server("onnxruntime", Path(__file__).with_name("ort_child.py"))
 _NO_KERNEL = re.compile(r"NOT_IMPLEMENTED|is not a registered function/op|No Op registered")
 _BLAMED_NODE = re.compile(r"Name:'(.*?)' Status|node with name '(.*?)'|[Nn]ode \((.*?)\)")
 _SOURCE_LOCATION = re.compile(r"\S+\.(?:cc|h|cpp):\d+ (?:.*?\) (?:const )?(?:\[with .*?\] )?(?=\S.* was false))?")
@@ -29,7 +29,7 @@ class Session:
         self, model: onnx.ModelProto, operators: Mapping[str, str], defaults: Mapping[str, Value] = {}
     ) -> None:
         """The `defaults` of inputs are sent to the child only once."""
-        self._remote, self._operators = RemoteSession(_SERVER, (model.SerializeToString(), dict(defaults))), operators
+        self._remote, self._operators = RemoteSession(SERVER, (model.SerializeToString(), dict(defaults))), operators
 
     def run(self, feeds: Mapping[str, Value]) -> list[Value]:
         status, result = self._remote.run(feeds)
@@ -38,7 +38,7 @@ class Session:
         node = self._blamed(result)
         reason = " ".join(_SOURCE_LOCATION.sub("", result.rpartition("Status Message: ")[2]).split())
         no_kernel, refused = bool(_NO_KERNEL.search(result)), status == "crashed" or (status == "failed" and bool(node))
-        raise _SERVER.error(status, reason, node, self._operators.get(node, ""), no_kernel=no_kernel, refused=refused)
+        raise SERVER.error(status, reason, node, self._operators.get(node, ""), no_kernel=no_kernel, refused=refused)
 
     def _blamed(self, message: str) -> str:
         names = ["".join(groups) for groups in _BLAMED_NODE.findall(message)]
