@@ -8,12 +8,13 @@ import contextlib
 from collections import Counter
 from dataclasses import dataclass, field
 from random import Random
+from unittest import mock
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from symshape.frontends.onnx.runtimes.kernels import MOST_ELEMENTS, own_kernel
+from symshape.frontends.onnx.runtimes.kernels import own_kernel, table
 from symshape.frontends.onnx.runtimes.numpy_runtime import Execution, NumpyRuntime
 from symshape.frontends.onnx.runtimes.onnx_graphs import reads
 from symshape.runtime.interface import ExecutionError, NoKernelError, Observer, RefusedError, TooCostlyError
@@ -110,12 +111,9 @@ class Executor(NumpyRuntime):
 @contextlib.contextmanager
 def small_tensors():
     """While steps execute: no kernel allocates a large tensor, and numpy does not warn of NaN or overflow."""
-    token = MOST_ELEMENTS.set(4 * MAX_ELEMENTS)  # Padded copies are larger than the results.
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    finally:
-        MOST_ELEMENTS.reset(token)
+    # Padded copies are larger than the results.
+    with mock.patch.object(table, "MOST_ELEMENTS", 4 * MAX_ELEMENTS), np.errstate(all="ignore"):
+        yield
 
 
 class RoundsAsOnnxruntime(Executor):

@@ -13,6 +13,6 @@ from symshape.frontends.onnx.runtimes.kernels import (  # noqa: F401 (each fills
     sequences,
     windows,
 )
-from symshape.frontends.onnx.runtimes.kernels.table import MOST_ELEMENTS, own_kernel
+from symshape.frontends.onnx.runtimes.kernels.table import own_kernel
 
-__all__ = ["MOST_ELEMENTS", "own_kernel"]
+__all__ = ["own_kernel"]

@@ -6,7 +6,6 @@ import inspect
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextvars import ContextVar
 from functools import partial
 from random import Random
 from typing import Any, TypeAlias, TypeVar
@@ -19,7 +18,7 @@ from symshape.runtime.interface import Array, Kernel
 Ints: TypeAlias = Array | Sequence[int]
 
 # The largest tensor that a kernel will allocate.
-MOST_ELEMENTS = ContextVar("MOST_ELEMENTS", default=1 << 28)
+MOST_ELEMENTS = 1 << 28
 _SET_BY_ONE = {
     "allowzero", "ceil_mode", "interleaved", "is_causal", "keepdims", "largest", "noop_with_empty_axes", "sorted",
     "training_mode",
@@ -84,7 +83,7 @@ def affordable(shape: Iterable[int]) -> tuple[int, ...]:
     """`shape`, which a kernel is about to allocate."""
     dims = tuple(map(int, shape))
     need(min(dims, default=0) >= 0, f"the shape {list(dims)} has a negative dim")
-    if math.prod(dims) > MOST_ELEMENTS.get():
+    if math.prod(dims) > MOST_ELEMENTS:
         raise MemoryError(f"a tensor of shape {list(dims)} is too large to execute")
     return dims
 
