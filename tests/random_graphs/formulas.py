@@ -2,66 +2,32 @@
 
 import ast
 import functools
-import operator
 
-OPERATORS = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.USub: operator.neg,
-    ast.Not: operator.not_,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
+GRAMMAR = (
+    ast.Expression, ast.Constant, ast.Name, ast.Load, ast.Call, ast.UnaryOp, ast.BinOp, ast.Compare, ast.BoolOp,
+    ast.IfExp, ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod, ast.USub, ast.Not, ast.And, ast.Or, ast.Eq,
+    ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE,
+)  # fmt: skip
 FUNCTIONS = {"min": min, "max": max}
 
 
 class Formula:
+    """Python itself evaluates it, once it is seen to hold nothing but integer arithmetic."""
+
     def __init__(self, text):
-        self.text, self.symbols = text, set()
-        self.evaluate = self.translate(ast.parse(text, mode="eval").body)
+        nodes = list(ast.walk(ast.parse(text, mode="eval")))
+        is_integral = all(isinstance(node.value, int) for node in nodes if isinstance(node, ast.Constant))
+        if not is_integral or not all(isinstance(node, GRAMMAR) for node in nodes):
+            raise SyntaxError(f"not a formula: {text}")
+        self.text, self.code = text, compile(text, "formula", "eval")
+        self.symbols = {node.id for node in nodes if isinstance(node, ast.Name)} - FUNCTIONS.keys()
 
     def __call__(self, sizes):
         """The value, or None where it divides by zero."""
         try:
-            return self.evaluate(sizes)
+            return eval(self.code, {"__builtins__": FUNCTIONS}, sizes)
         except ZeroDivisionError:
             return None
-
-    def translate(self, node):
-        match node:
-            case ast.Constant(int(number)):
-                return lambda sizes: number
-            case ast.Name(name):
-                self.symbols.add(name)
-                return operator.itemgetter(name)
-            case ast.UnaryOp(op, operand):
-                function, x = OPERATORS[type(op)], self.translate(operand)
-                return lambda sizes: function(x(sizes))
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                function, x, y = OPERATORS[type(op)], self.translate(left), self.translate(right)
-                return lambda sizes: function(x(sizes), y(sizes))
-            case ast.Compare(left, [op, *ops], [middle, *rest]):
-                links = [ast.Compare(left, [op], [middle]), ast.Compare(middle, ops, rest)]
-                return self.translate(ast.BoolOp(ast.And(), links))
-            case ast.BoolOp(op, operands):
-                return self.fold(all if isinstance(op, ast.And) else any, operands)
-            case ast.Call(ast.Name(name), operands, []) if name in FUNCTIONS:
-                return self.fold(FUNCTIONS[name], operands)
-            case ast.IfExp(test, body, orelse):
-                condition, x, y = map(self.translate, (test, body, orelse))
-                return lambda sizes: x(sizes) if condition(sizes) else y(sizes)
-        raise SyntaxError(f"not a formula: {self.text}")
-
-    def fold(self, function, operands):
-        parts = [self.translate(operand) for operand in operands]
-        return lambda sizes: function(part(sizes) for part in parts)
 
 
 @functools.lru_cache(maxsize=50_000)
