@@ -11,33 +11,24 @@ def infer(text, **options):
 
 NONZERO = "g (float[B, S] x) => (idx) { idx = NonZero(x) }"
 HALVES = "g (float[H] x) => (y) <int64[2] pairs = {-1, 2}> { [fold] y = Reshape(x, pairs) }"
+RANGE = "g (int64 k) => (y) <int64 zero = {0}, int64 one = {1}> { y = Range(zero, k, one) }"
 TIED = "g (float[A, K] a, float[L, 4] b) => (y) { y = MatMul(a, b) }"
 
 
-def test_a_dim_that_data_decides_is_a_range():
-    assert infer(NONZERO).concretize({"B": 2, sympy.Symbol("S"): 3}) == {"x": (2, 3), "idx": (2, range(7))}
-
-
-def test_a_data_symbol_may_be_given():
-    assert infer(NONZERO).concretize({"B": 2, "S": 3, "n": 4})["idx"] == (2, 4)
-
-
-def test_an_empty_input_leaves_data_no_choice():
-    assert infer(NONZERO).concretize({"B": 0, "S": 3})["idx"] == (2, 0)
-
-
-def test_an_unbounded_dim_ends_at_the_largest_size():
-    analysis = infer("g (int64 k) => (y) <int64 zero = {0}, int64 one = {1}> { y = Range(zero, k, one) }")
-    assert analysis.concretize({})["y"] == (range(2**63),)
-    assert analysis.concretize({"k": 5})["y"] == (5,)
-
-
-def test_an_unknown_rank_is_none():
-    assert infer("g (float[N] x) => (y) { y = my.Mystery(x) }").concretize({"N": 1})["y"] is None
-
-
-def test_a_symbol_that_a_requirement_ties_may_be_left_out():
-    assert infer(TIED).concretize({"A": 2, "K": 3})["b"] == (3, 4)
+@pytest.mark.parametrize(
+    ("text", "sizes", "expected"),
+    [
+        (NONZERO, {"B": 2, sympy.Symbol("S"): 3}, {"x": (2, 3), "idx": (2, range(7))}),
+        (NONZERO, {"B": 2, "S": 3, "n": 4}, {"x": (2, 3), "idx": (2, 4)}),
+        (NONZERO, {"B": 0, "S": 3}, {"x": (0, 3), "idx": (2, 0)}),
+        (RANGE, {}, {"k": (), "y": (range(2**63),)}),
+        (RANGE, {"k": 5}, {"k": (), "y": (5,)}),
+        ("g (float[N] x) => (y) { y = my.Mystery(x) }", {"N": 1}, {"x": (1,), "y": None}),
+        (TIED, {"A": 2, "K": 3}, {"a": (2, 3), "b": (3, 4), "y": (2, 4)}),
+    ],
+)
+def test_a_dim_is_a_number_if_the_sizes_decide_it_and_otherwise_a_range(text, sizes, expected):
+    assert infer(text).concretize(sizes) == expected
 
 
 def test_only_the_branch_that_runs_is_listed():

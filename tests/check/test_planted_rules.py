@@ -22,34 +22,14 @@ def wrong_only_when_long(op, x):
     return Tensor(x.dtype, (x.shape[0] - x.shape[0] // 9,))
 
 
-def wrong_dtype(op, x):
-    return Tensor("float64", x.shape)
-
-
-def wrong_rank(op, x):
-    return Tensor(x.dtype, (*x.shape, 1))
-
-
-def wrong_element(op, x):
-    return Tensor("int64", (1,), (2 * x.shape[0],))
-
-
-def upper_bound_too_tight(op, x):
-    return Tensor("int64", (1, op.data_size(0, maximum(x.size - 1, 1), "hits")))
-
-
-def lower_bound_too_tight(op, x):
-    return Tensor("int64", (1, op.data_size(x.size // 2, x.size, "hits")))
+def hits(op, least, most):
+    return Tensor("int64", (1, op.data_size(least, most, "hits")))
 
 
 def false_fact(op, x):
     count = op.data_size(0, x.size, "hits")
     op.fact(eq(count % 2, 0), "planted")
     return Tensor("int64", (1, count))
-
-
-def max_for_broadcast(op, a, b):
-    return Tensor(a.dtype, (maximum(a.shape[0], b.shape[0]),))
 
 
 def false_evenness(op, x):
@@ -73,11 +53,11 @@ def false_need_of_data(op, x):
     [
         ("Neg(x)", off_by_one, "fact", {"N": 0}),
         ("Neg(x)", wrong_only_when_long, "fact", {"N": 9}),
-        ("Neg(x)", wrong_dtype, "fact", {"N": 0}),
-        ("Neg(x)", wrong_rank, "fact", {"N": 0}),
-        ("Shape(x)", wrong_element, "fact", {"N": 1}),
-        ("NonZero(x)", upper_bound_too_tight, "fact", {"N": 2}),
-        ("NonZero(x)", lower_bound_too_tight, "fact", {"N": 2}),
+        ("Neg(x)", lambda op, x: Tensor("float64", x.shape), "fact", {"N": 0}),
+        ("Neg(x)", lambda op, x: Tensor(x.dtype, (*x.shape, 1)), "fact", {"N": 0}),
+        ("Shape(x)", lambda op, x: Tensor("int64", (1,), (2 * x.shape[0],)), "fact", {"N": 1}),
+        ("NonZero(x)", lambda op, x: hits(op, 0, maximum(x.size - 1, 1)), "fact", {"N": 2}),
+        ("NonZero(x)", lambda op, x: hits(op, x.size // 2, x.size), "fact", {"N": 2}),
         ("NonZero(x)", false_fact, "fact", {"N": 1}),
         ("Neg(x)", false_evenness, "requirement", {"N": 1}),
         ("Neg(x)", false_limit, "requirement", {"N": 301}),
@@ -93,7 +73,7 @@ def test_a_wrong_rule_is_caught_at_its_node_and_shrunk(call, rule, kind, smalles
 
 
 def test_max_for_broadcast_is_caught_at_zero_against_one():
-    symshape.rule("Add")(max_for_broadcast)
+    symshape.rule("Add")(lambda op, a, b: Tensor(a.dtype, (maximum(a.shape[0], b.shape[0]),)))
     result = campaign("g (float[N] a, float[M] b) => (y) { y = Add(a, b) }")
     assert sorted(result.finding.violations[0].sizes.values()) == [0, 1]
 

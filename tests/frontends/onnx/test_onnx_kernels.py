@@ -1,13 +1,12 @@
 import numpy as np
-import onnx
 import pytest
 from numpy import float32 as f32
 from numpy import uint8 as u8
-from onnx import helper
 
 from symshape.frontends.onnx.runtimes.numpy_runtime import NumpyRuntime
 from symshape.frontends.onnx.runtimes.ort_runtime import OnnxRuntime
 from symshape.runtime.interface import RefusedError
+from tests.frontends.onnx.rules.one_node import Node
 
 
 def noise(*shape):
@@ -15,14 +14,8 @@ def noise(*shape):
 
 
 def run(runtime, op_type, arrays, attributes, outputs=1):
-    names = ["" if array is None else f"in{k}" for k, array in enumerate(arrays)]
-    feeds = {name: np.asarray(array) for name, array in zip(names, arrays) if name}
-    node = helper.make_node(op_type, names, [f"out{k}" for k in range(outputs)], **attributes)
-    inputs = [
-        helper.make_tensor_value_info(k, helper.np_dtype_to_tensor_dtype(v.dtype), None) for k, v in feeds.items()
-    ]
-    graph = helper.make_graph([node], "g", inputs, [onnx.ValueInfoProto(name=name) for name in node.output])
-    return list(runtime(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)])).run(feeds).values())
+    operands = [None if array is None else np.asarray(array) for array in arrays]
+    return runtime(Node(op_type, *operands, outputs=outputs, version=20, **attributes).model()).run({}).values()
 
 
 IMAGE = noise(2, 4, 7, 6)
@@ -103,5 +96,5 @@ def test_our_kernel_agrees_with_onnxruntime(case):
     ],
 )
 def test_invalid_inputs_are_refused(op_type, arrays, attributes):
-    with pytest.raises(RefusedError, match=f"{op_type} '{op_type}_0' refused"):
+    with pytest.raises(RefusedError, match=f"{op_type} 'node' refused"):
         run(NumpyRuntime, op_type, arrays, attributes)
