@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import onnx_ir as ir
 
 from symshape.expr import all_of, eq, ge, le
@@ -18,6 +16,8 @@ _FIRST_OPTIONAL = {
     **dict.fromkeys(("GRU", "LSTM", "RNN"), 0),
     **dict.fromkeys(("Dropout", "LayerNormalization", "SoftmaxCrossEntropyLoss", "Unique"), 1),
 }
+# The integer operand that changes nothing. Not for floats, where adding 0 changes -0.0.
+_NEUTRAL = {"Add": 0, "Sub": 0, "Or": 0, "Mul": 1, "Div": 1, "And": 1}
 
 
 def drop_no_ops(editor: Editor, facts: Facts) -> None:
@@ -27,8 +27,7 @@ def drop_no_ops(editor: Editor, facts: Facts) -> None:
             continue
         if kind == "Concat":
             _drop_empty_operands(editor, facts, node)
-        source = _CANDIDATES[kind](facts, node) if kind in _CANDIDATES else node.inputs[0] if rule.view else None
-        output = node.outputs[0]
+        source, output = node.inputs[0] if rule.view else _source(facts, node), node.outputs[0]
         if source is None or len(node.outputs) > 1 or (kind == "Identity" and output.is_graph_output()):
             continue
         if kind == "Identity" or _is_alike(facts, node, source, any_shape=kind in ("Cast", "CastLike")):
@@ -67,27 +66,26 @@ def _drop_empty_operands(editor: Editor, facts: Facts, node: ir.Node) -> None:
     editor.set_operands(node, [value for value in node.inputs if not is_empty(value)] or node.inputs[:1])
 
 
-# Each gives the operand that the output equals, provided that the two have the same dtype and shape.
-
-
-def _first(facts: Facts, node: ir.Node) -> ir.Value | None:
-    return node.inputs[0]
-
-
-def _only(facts: Facts, node: ir.Node) -> ir.Value | None:
-    return node.inputs[0] if len(node.inputs) == 1 else None
-
-
-def _sliced(facts: Facts, node: ir.Node) -> ir.Value | None:
-    # A negative step keeps the shape too, but reverses the axis.
-    return node.inputs[0] if slices_forward(facts, node) else None
-
-
-def _padded(facts: Facts, node: ir.Node) -> ir.Value | None:
-    # Pads of 1 and -1 keep the shape too, but shift the elements.
-    pads = node.attributes.get_ints("pads") or facts.integers(operand(node, 1), node.graph)
-    is_zero = pads is not None and facts.proves(node.graph, all_of(*[eq(pad, 0) for pad in pads]))
-    return node.inputs[0] if is_zero else None
+def _source(facts: Facts, node: ir.Node) -> ir.Value | None:
+    """The operand that the output equals, provided that the two have the same dtype and shape."""
+    kind = node.op_type
+    if kind == "Where":
+        return _chosen(facts, node)
+    if kind in _NEUTRAL:
+        for at in (1,) if kind in ("Sub", "Div") else (0, 1):
+            if set(facts.integers(node.inputs[at], node.graph) or ()) == {_NEUTRAL[kind]}:
+                return node.inputs[1 - at]
+        return None
+    if kind == "Slice":
+        # A negative step keeps the shape too, but reverses the axis.
+        is_copy = slices_forward(facts, node)
+    elif kind == "Pad":
+        # Pads of 1 and -1 keep the shape too, but shift the elements.
+        pads = node.attributes.get_ints("pads") or facts.integers(operand(node, 1), node.graph)
+        is_copy = pads is not None and facts.proves(node.graph, all_of(*[eq(pad, 0) for pad in pads]))
+    else:
+        is_copy = kind in ("Cast", "CastLike", "Expand", "Split", "Tile") or (kind, len(node.inputs)) == ("Concat", 1)
+    return node.inputs[0] if is_copy else None
 
 
 def _chosen(facts: Facts, node: ir.Node) -> ir.Value | None:
@@ -96,26 +94,3 @@ def _chosen(facts: Facts, node: ir.Node) -> ir.Value | None:
     if if_true is if_false or (low is not None and facts.proves(node.graph, ge(low, 1))):
         return if_true
     return if_false if high is not None and facts.proves(node.graph, le(high, 0)) else None
-
-
-def _beside(neutral: int, positions: tuple[int, ...]) -> Callable[[Facts, ir.Node], ir.Value | None]:
-    """Not for floats, where adding 0 changes -0.0."""
-
-    def other(facts: Facts, node: ir.Node) -> ir.Value | None:
-        found = (at for at in positions if set(facts.integers(node.inputs[at], node.graph) or ()) == {neutral})
-        return next((node.inputs[1 - at] for at in found), None)
-
-    return other
-
-
-_CANDIDATES: dict[str, Callable[[Facts, ir.Node], ir.Value | None]] = {
-    **dict.fromkeys(("Cast", "CastLike", "Expand", "Split", "Tile"), _first),
-    **dict.fromkeys(("Add", "Or"), _beside(0, (0, 1))),
-    **dict.fromkeys(("Mul", "And"), _beside(1, (0, 1))),
-    "Sub": _beside(0, (1,)),
-    "Div": _beside(1, (1,)),
-    "Concat": _only,
-    "Pad": _padded,
-    "Slice": _sliced,
-    "Where": _chosen,
-}

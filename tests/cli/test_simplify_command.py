@@ -35,7 +35,7 @@ def test_the_weights_are_not_needed(capsys):
 
 
 def test_a_wrong_rewrite_is_caught_and_nothing_is_written(monkeypatch, capsys):
-    monkeypatch.setitem(no_ops._CANDIDATES, "Neg", no_ops._first)
+    monkeypatch.setattr(no_ops, "_source", lambda facts, node: node.inputs[0])
     assert main(["simplify", "m.onnx", "-o", "s.onnx", "--verify"]) == 1
     assert "output 'y' has other elements" in capsys.readouterr().out
     assert not os.path.exists("s.onnx")
