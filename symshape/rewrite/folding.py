@@ -35,14 +35,13 @@ class ConstantFolder:
     """Runs the nodes that read only constants, as far as `MOST_GROWTH` allows. External data is never read."""
 
     def __init__(self, editor: Editor) -> None:
-        self._editor = editor
         stored = [value for graph in editor.graphs() for value in graph.initializers.values()]
         self._room = max(MOST_GROWTH, sum(map(_bytes_of, stored)) // 100)
 
-    def fold(self, facts: Facts) -> bool:
+    def fold(self, editor: Editor, facts: Facts) -> bool:
         """Says whether it found sizes that the analysis did not know, so that another would show more."""
         is_news, refused = False, set[ir.Node]()
-        for node in self._editor.nodes():
+        for node in editor.nodes():
             if node in refused or not _is_foldable(facts, node):
                 continue
             group = [node]
@@ -50,7 +49,7 @@ class ConstantFolder:
                 # Several nodes may each take a part of one weight, which is freed only if all of them fold.
                 group = [each for each in max(operands, key=_bytes_of).consumers() if _is_foldable(facts, each)]
             growth = _growth(facts, group)
-            results = [self._evaluated(facts, each) for each in group] if growth <= self._room else [None]
+            results = [_evaluated(facts, each, editor.opset) for each in group] if growth <= self._room else [None]
             if any(arrays is None for arrays in results):
                 refused.update(group)
                 continue
@@ -58,33 +57,34 @@ class ConstantFolder:
             for each, arrays in zip(group, results):
                 for value, array in zip(each.outputs, arrays or ()):
                     is_news |= array.dtype.kind in "biu" and array.size <= 16
-                    _replace(self._editor, value, array)
-                self._editor.remove(each)
+                    _replace(editor, value, array)
+                editor.remove(each)
         return is_news
 
-    def _evaluated(self, facts: Facts, node: ir.Node) -> list[Array] | None:
-        """Only our own kernels fold, since the random-graph hunt holds those against onnxruntime."""
-        attributes = {name: each.value for name, each in node.attributes.items()}
-        if any(isinstance(value, ir.ExternalTensor) for value in attributes.values()):
-            return None
-        attributes |= {name: x.numpy() for name, x in attributes.items() if isinstance(x, ir.TensorProtocol)}
-        kernel = own_kernel("", node.op_type, self._editor.opset, attributes, len(node.outputs))
-        if kernel is None:
-            return None
-        try:
-            operands = [None if value is None else _array(facts, value) for value in node.inputs]
-            with np.errstate(all="ignore"):
-                results = kernel(*operands)
-                if node.op_type in _TAKEN_IN_FLOATS and not _is_exact_in_floats(kernel, *operands):
-                    return None
-        except Exception:  # A kernel refuses by raising anything. The node stays, and fails as it did.
-            return None
-        arrays = [np.array(each, order="C") for each in (results if isinstance(results, list | tuple) else [results])]
-        is_undefined = (screen := UNDEFINED_RESULTS.get(node.op_type)) and screen(operands, arrays[0])
-        if is_undefined or _depends_on_the_runtime(facts, node, operands, arrays):
-            return None
-        arrays, claimed = arrays[: len(node.outputs)], [facts.tensor(value)[:2] for value in node.outputs]
-        return arrays if [(each.dtype.name, each.shape) for each in arrays] == claimed else None
+
+def _evaluated(facts: Facts, node: ir.Node, opset: int) -> list[Array] | None:
+    """Only our own kernels fold, since the random-graph hunt holds those against onnxruntime."""
+    attributes = {name: each.value for name, each in node.attributes.items()}
+    if any(isinstance(value, ir.ExternalTensor) for value in attributes.values()):
+        return None
+    attributes |= {name: x.numpy() for name, x in attributes.items() if isinstance(x, ir.TensorProtocol)}
+    kernel = own_kernel("", node.op_type, opset, attributes, len(node.outputs))
+    if kernel is None:
+        return None
+    try:
+        operands = [None if value is None else _array(facts, value) for value in node.inputs]
+        with np.errstate(all="ignore"):
+            results = kernel(*operands)
+            if node.op_type in _TAKEN_IN_FLOATS and not _is_exact_in_floats(kernel, *operands):
+                return None
+    except Exception:  # A kernel refuses by raising anything. The node stays, and fails as it did.
+        return None
+    arrays = [np.array(each, order="C") for each in (results if isinstance(results, list | tuple) else [results])]
+    is_undefined = (screen := UNDEFINED_RESULTS.get(node.op_type)) and screen(operands, arrays[0])
+    if is_undefined or _depends_on_the_runtime(facts, node, operands, arrays):
+        return None
+    arrays, claimed = arrays[: len(node.outputs)], [facts.tensor(value)[:2] for value in node.outputs]
+    return arrays if [(each.dtype.name, each.shape) for each in arrays] == claimed else None
 
 
 def _is_exact_in_floats(reduce: Any, x: Any, *axes: Any) -> bool:
@@ -127,7 +127,6 @@ def _growth(facts: Facts, nodes: list[ir.Node]) -> int:
 
 def _replace(editor: Editor, value: ir.Value, array: Array) -> None:
     if is_read(value):
-        assert isinstance(value.graph, ir.Graph)
         editor.replace(value, editor.constant(value.graph, array, f"{value.name}_folded"))
 
 

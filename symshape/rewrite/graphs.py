@@ -157,8 +157,9 @@ class Editor:
     def fresh_name(self, wish: str) -> str:
         return self._names.take(wish)
 
-    def constant(self, graph: ir.Graph, array: Array, name: str = "") -> ir.Value:
+    def constant(self, graph: ir.Graph | ir.Function | None, array: Array, name: str = "") -> ir.Value:
         """An initializer of the graph. Small equal ones are shared."""
+        assert isinstance(graph, ir.Graph)
         is_small = array.nbytes <= _MOST_BYTES_COMPARED and array.dtype.kind not in "OSU"
         key = (graph, array.dtype, array.shape, array.tobytes()) if is_small else object()
         found = self._constants.get(key)
@@ -169,14 +170,18 @@ class Editor:
             self._suspects.append(found)
         return found
 
-    def vector(self, graph: ir.Graph, numbers: Sequence[Any]) -> ir.Value:
+    def vector(self, graph: ir.Graph | None, numbers: Sequence[Any]) -> ir.Value:
         return self.constant(graph, np.array(numbers, np.int64))
 
-    def node(self, op_type: str, inputs: Sequence[ir.Value | None], **attributes: Any) -> ir.Node:
-        """A node with one output, which the caller puts into a graph."""
+    def insert(
+        self, place: ir.Node, op_type: str, inputs: Sequence[ir.Value | None], *, after: bool = False, **attributes: Any
+    ) -> ir.Value:
+        """Put a new node before or after `place`, and give its output."""
         name = self.fresh_name(op_type.lower())
         self._suspects.append(output := ir.Value(name=name))
-        return ir.node(op_type, inputs, attributes, outputs=[output], name=self.fresh_name(f"{op_type}/{name}"))
+        node = ir.node(op_type, inputs, attributes, outputs=[output], name=self.fresh_name(f"{op_type}/{name}"))
+        place.append(node) if after else place.prepend(node)
+        return output
 
     def set_operand(self, node: ir.Node, position: int, value: ir.Value | None) -> None:
         if (old := node.inputs[position]) is not value:

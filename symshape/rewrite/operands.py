@@ -35,7 +35,6 @@ def use_constant_operands(editor: Editor, facts: Facts) -> None:
         for spelling in list(spellings(editor, facts, node)):
             is_constant = all(isinstance(each, int) for each in spelling.elements)
             if is_constant and _varies(facts, node.inputs[spelling.position]):
-                assert node.graph is not None
                 spelling.apply(editor, node, editor.vector(node.graph, spelling.elements))
 
 

@@ -162,7 +162,7 @@ def _replace_zero_divisors(editor: Editor) -> None:
         tensor = None if divisor is None or divisor.is_graph_input() else divisor.const_value
         if tensor is None or isinstance(tensor, ir.ExternalTensor) or not tensor.dtype.is_integer():
             continue
-        if node.graph is not None and not (array := tensor.numpy()).all():
+        if not (array := tensor.numpy()).all():
             editor.set_operand(node, 1, editor.constant(node.graph, np.where(array == 0, np.ones_like(array), array)))
 
 

@@ -24,7 +24,7 @@ def simplify(rewriter: Rewriter) -> None:
         if not rewriter.apply("decided Ifs inlined", inline_decided_branches):
             rewriter.apply(FOLDED, fold_known_values)
             rewriter.apply("nodes that change nothing", drop_no_ops)
-            if not rewriter.apply("constant subgraphs folded", lambda editor, facts: folder.fold(facts)):
+            if not rewriter.apply("constant subgraphs folded", folder.fold):
                 break
         rewriter.analyse_again()
     rewriter.apply("chains of views shortened", shorten_view_chains)

@@ -49,7 +49,7 @@ class Terms:
     def __init__(self, editor: Editor, graph: ir.Graph, outer: Terms | None) -> None:
         self.editor = editor
         self.graph = graph
-        self.reader: ir.Node | None = None  # New nodes go before this one; with None, at the end.
+        self.reader: ir.Node  # New nodes go before this one.
         self.spent = 0  # The prices of its terms that were emitted. No cost changes unless this does.
         self._tables: list[dict[Hashable, Term]] = [{}, *(outer._tables if outer else ())]
 
@@ -85,15 +85,11 @@ class Terms:
             return recipe.outputs[0]
         if not inputs:
             return self.editor.constant(self.graph, array_of(*recipe))
-        node = self.editor.node(recipe[0], inputs, **recipe[1])
-        producer = inputs[0].producer() if inputs[0] else None
-        if node.op_type in ("Shape", "Size") and producer and producer.graph is self.graph:
-            self.graph.insert_after(producer, node)  # A later read would keep a large tensor alive.
-        elif self.reader is not None:
-            self.graph.insert_before(self.reader, node)
-        else:
-            self.graph.append(node)
-        return node.outputs[0]
+        (op_type, attributes), producer = recipe, inputs[0] and inputs[0].producer()
+        if op_type in ("Shape", "Size") and producer and producer.graph is self.graph:
+            # A later read would keep a large tensor alive.
+            return self.editor.insert(producer, op_type, inputs, after=True, **attributes)
+        return self.editor.insert(self.reader, op_type, inputs, **attributes)
 
     def _interned(self, key: Hashable, recipe: Any, operands: Sequence[Term | None], price: int = 1) -> Term:
         for table in self._tables:

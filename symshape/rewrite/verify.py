@@ -126,10 +126,9 @@ def _runtimes(name: str, *results: Result) -> list[Runtime]:
         model.CopyFrom(result.program.source)
         nodes = proto_nodes(model.graph, *model.functions)
         for node in nodes:
-            if node.op_type in (*_SEEDED, "Dropout") and all(each.name != "seed" for each in node.attribute):
-                is_new_dropout = node.op_type == "Dropout" and len(node.input) > 2
-                seeds = [1.0] * (node.op_type in _SEEDED) + [1] * is_new_dropout
-                node.attribute.extend(onnx.helper.make_attribute("seed", seed) for seed in seeds)
+            is_new_dropout = node.op_type == "Dropout" and len(node.input) > 2
+            if (is_new_dropout or node.op_type in _SEEDED) and all(each.name != "seed" for each in node.attribute):
+                node.attribute.append(onnx.helper.make_attribute("seed", 1 if is_new_dropout else 1.0))
         stored = [*model.graph.initializer]
         stored += [x for node in nodes for each in node.attribute for x in (each.t, *each.g.initializer)]
         for tensor in stored:

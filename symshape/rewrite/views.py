@@ -31,7 +31,7 @@ def _is_view(facts: Facts, node: ir.Node | None) -> bool:
 def _view_directly(editor: Editor, facts: Facts, node: ir.Node, source: ir.Value) -> bool:
     """Make the node an Unsqueeze or a Reshape of `source`, if numbers alone can say which."""
     before, after = facts.dims(source, node.graph), facts.dims(node.outputs[0])
-    if before is None or after is None or node.graph is None:
+    if before is None or after is None:
         return False
     if before == after:
         editor.replace(node.outputs[0], source)

@@ -23,15 +23,14 @@ def gather_rows(editor: Editor, facts: Facts) -> bool:
     for node in list(editor.nodes("SequenceAt")):
         split = _made_by(operand(node, 0), "SplitToSequence")
         # onnxruntime's Gather loses the strings of a row.
-        if split is None or node.graph is None or facts.tensor(split.inputs[0]).dtype == "string":
+        if split is None or facts.tensor(split.inputs[0]).dtype == "string":
             continue
         sizes, keeps_axis = operand(split, 1), split.attributes.get_int("keepdims", 1)
         if sizes is not None and not (keeps_axis and _is_all_ones(sizes, facts)):
             continue
-        index = editor.node("Reshape", [node.inputs[1], editor.vector(node.graph, [1] if keeps_axis else [])])
-        gather = editor.node("Gather", [split.inputs[0], index.outputs[0]], axis=split.attributes.get_int("axis", 0))
-        node.graph.insert_before(node, [index, gather])
-        editor.replace(node.outputs[0], gather.outputs[0])
+        index = editor.insert(node, "Reshape", [node.inputs[1], editor.vector(node.graph, [1] if keeps_axis else [])])
+        axis = split.attributes.get_int("axis", 0)
+        editor.replace(node.outputs[0], editor.insert(node, "Gather", [split.inputs[0], index], axis=axis))
         found = True
     return found
 
@@ -65,14 +64,12 @@ def _concatenate_in_loop(editor: Editor, facts: Facts, join: ir.Node) -> bool:
     if not all(isinstance(dim, int) and dim > 0 for dim in replaced(dims, axis)):
         return False
     if is_stack:
-        body.append(row := editor.node("Reshape", [part, editor.vector(body, dims)]))
-        part = row.outputs[0]
-    body.append(concat := editor.node("Concat", [before, part], axis=axis))
-    body.outputs[at + 1] = concat.outputs[0]
+        part = editor.insert(append, "Reshape", [part, editor.vector(body, dims)])
+    body.outputs[at + 1] = joined = editor.insert(append, "Concat", [before, part], axis=axis)
     editor.remove(append)
     empty = array_of([], replaced(dims, axis, 0), x.dtype)
     editor.set_operand(loop, at + 2, editor.constant(editor.model.graph, empty))
-    for value in (before, concat.outputs[0], result):
+    for value in (before, joined, result):
         value.type, value.shape = ir.TensorType(ir.DataType(DTYPE_CODES[x.dtype])), None
     editor.replace(join.outputs[0], result)
     return True

@@ -111,12 +111,10 @@ def _declare_loop_outputs(rewriter: Rewriter) -> None:
     for node in list(editor.nodes("Loop")):
         for value in node.outputs:
             dims = rewriter.facts.dims(value)
-            if node.graph is None or dims is None or symbols_of(*dims):
-                continue
-            reshape = editor.node("Reshape", [None, editor.vector(node.graph, dims)])
-            node.graph.insert_after(node, reshape)
-            editor.replace(value, reshape.outputs[0])
-            editor.set_operand(reshape, 0, value)
+            if dims is not None and not symbols_of(*dims):
+                stated: Any = editor.insert(node, "Reshape", [None, editor.vector(node.graph, dims)], after=True)
+                editor.replace(value, stated)
+                editor.set_operand(stated.producer(), 0, value)
     editor.remove_dead_code()
     editor.sort()
 

@@ -24,7 +24,7 @@ def remove_dropped_windows(editor: Editor, facts: Facts) -> None:
 
 
 def _end_at_last_window(editor: Editor, node: ir.Node, lengths: Any, windows: Any) -> None:
-    count, attributes, graph = len(lengths), node.attributes, node.graph
+    count, attributes = len(lengths), node.attributes
     kernel, pads = attributes["kernel_shape"].as_ints(), list(attributes.get_ints("pads", [0] * 2 * count))
     strides, dilations = (attributes.get_ints(name, [1] * count) for name in ("strides", "dilations"))
     # How far each axis and its pads go on after the last window. It is negative where `ceil_mode` adds a window.
@@ -33,7 +33,7 @@ def _end_at_last_window(editor: Editor, node: ir.Node, lengths: Any, windows: An
         for at, length in enumerate(lengths)
     ]
     # Under SAME a window is dropped only where the pads would be negative, and runtimes differ on what that means.
-    if graph is None or max(spare) <= 0 or "SAME" in attributes.get_string("auto_pad", ""):
+    if max(spare) <= 0 or "SAME" in attributes.get_string("auto_pad", ""):
         return
     if min(spare) >= 0:
         del attributes["ceil_mode"]
@@ -43,10 +43,8 @@ def _end_at_last_window(editor: Editor, node: ir.Node, lengths: Any, windows: An
     if ends != list(lengths):
         if any(map(is_read, node.outputs[1:])):
             return  # MaxPool's indices count the elements of the whole input.
-        lists = [editor.vector(graph, each) for each in ([0] * count, ends, range(2, count + 2))]
-        cut = editor.node("Slice", [node.inputs[0], *lists])
-        graph.insert_before(node, cut)
-        editor.set_operand(node, 0, cut.outputs[0])
+        lists = [editor.vector(node.graph, each) for each in ([0] * count, ends, range(2, count + 2))]
+        editor.set_operand(node, 0, editor.insert(node, "Slice", [node.inputs[0], *lists]))
     if any(pads):
         pads[count:] = [max(pad - max(extra, 0), 0) for pad, extra in zip(pads[count:], spare)]
         attributes["pads"] = ir.AttrInt64s("pads", pads)
