@@ -81,6 +81,11 @@ def _light_copy(result: Result, keep: Sequence[str]) -> tuple[onnx.ModelProto, _
     light.graph.CopyFrom(_without(source.graph, "node", "initializer", "value_info"))
     if source.functions:
         light.graph.value_info.extend(source.graph.value_info)  # Inlining hands a call's types on to other values.
+    # onnx-ir gives an input that is listed again, as an output, the type that comes last.
+    input_types = {each.name: each.type for each in source.graph.input}
+    for each in (*light.graph.output, *light.graph.value_info):
+        if each.name in input_types:
+            each.type.CopyFrom(input_types[each.name])
     tensors = {each.name: _tensor(each) for each in source.graph.initializer}
     for node in source.graph.node:
         if (name := node.output[0]) not in left_out:

@@ -9,6 +9,7 @@ import symshape
 from symshape.driver import request_for, result_of
 from symshape.rewrite.rewriter import Rewriter
 from symshape.rewrite.simplify import simplify
+from tests import texts
 from tests.rewrite.test_simplify import SIZES, branch, parsed, verified
 
 WEIGHT = np.arange(400, dtype=np.float32).reshape(20, 20)
@@ -31,6 +32,13 @@ def test_the_result_has_the_weights_and_shares_nothing_with_the_original(rewrite
     model.graph.initializer[-1].raw_data = model.graph.node[0].attribute[0].t.raw_data = bytes(WEIGHT.nbytes)
     stored = {each.name: to_array(each).tolist() for each in rewritten.graph.initializer}
     assert stored == {"w": WEIGHT.tolist(), "v": (-WEIGHT).tolist()}
+
+
+@pytest.mark.parametrize("rewrite", [symshape.simplify, symshape.make_static])
+@pytest.mark.parametrize("declared", ["float[]", "float[?, 0]", "float[M, 0]"])
+def test_an_input_keeps_its_type_whatever_it_is_declared_as_an_output(rewrite, declared):
+    model = texts.model(f"(float[2, 0] x) => (y, {declared} x)", "y = Neg(x)")
+    assert rewrite(model).graph.input == model.graph.input
 
 
 def test_external_data_is_named_as_it_was():
