@@ -181,9 +181,20 @@ def test_a_bound_that_simplify_stored_is_tested_and_no_longer_stated():
     assert symshape.infer(static).to_dict()["assumes"] == []
 
 
-def test_a_stored_bound_on_a_size_that_is_gone_is_still_stated():
-    simplified = symshape.simplify(picking("y = Less(n, two)"), dims={"n": (0, 1)})
-    assert "n <= 1" in str(symshape.infer(symshape.make_static(simplified)))
+@pytest.mark.parametrize("bound", ["n <= 1", "n + n1 <= 1"])
+def test_a_stored_bound_on_a_size_that_is_gone_is_still_stated_and_binds_no_other(bound):
+    model = picking("y = Less(n, two) a = NonZero(x) t = Tanh(x) b = NonZero(t)", gives="y, a, b")
+    static = symshape.make_static(symshape.simplify(model, assume=[bound]))
+    assert bound in str(symshape.infer(static))
+    assert "overflow" not in [output.name for output in static.graph.output]
+
+
+def test_a_function_that_stays_may_hide_no_size_from_data():
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18, "local": 1]>
+        g (float[6] x) => (y) { [call] y = local.f(x) }
+        <domain: "local", opset_import: ["": 17]> f (a) => (b) { i = NonZero(a) b = ReduceSum(i) }""")
+    with pytest.raises(symshape.ShapeError, match=r"(?s)'call/i' is still.*inlined"):
+        symshape.make_static(model)
 
 
 @pytest.mark.parametrize("opset", [9, 18])

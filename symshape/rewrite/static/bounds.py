@@ -62,7 +62,7 @@ def separate(original: Result) -> tuple[Result, list[Formula]]:
     An input's element is both: it may decide a branch, and a run that breaks its bound sets `overflow`.
     """
     request, program = original.request, original.program
-    stored = [stated for stated in program.stated if stated.reason == BY_USER and stated.formula.anchors]
+    stored = [stated for stated in program.stated if stated.reason == BY_USER and _is_anchored(stated.formula)]
     given = [*request.assumptions, *[stated.formula for stated in stored]]
     on_inputs = [formula for formula in given if _is_on_input_dims(original, formula)]
     if len(on_inputs) == len(given):

@@ -120,6 +120,9 @@ def _declare_loop_outputs(rewriter: Rewriter) -> None:
 
 
 def _require_constant_shapes(result: Result) -> None:
-    for path, frame, x in result.values():
-        if not isinstance(x, Tensor) or x.dims is None or symbols_of(*map(frame.scope.simplify, x.dims)):
-            raise ShapeError(f"the model cannot be made static: after padding, {path!r} is still {x}")
+    for frame in (each for each in result.root.family() if each.reported or each.in_function):
+        for name, x in frame.values.items():
+            if name and (not isinstance(x, Tensor) or x.dims is None or symbols_of(*map(frame.scope.simplify, x.dims))):
+                remedy = "\n  its function could not be inlined; give it the model's opsets" * frame.in_function
+                path = frame.path + name
+                raise ShapeError(f"the model cannot be made static: after padding, {path!r} is still {x}{remedy}")
