@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from symshape.errors import listed
 from symshape.expr import Dim, Symbol, by_age
-from symshape.ir import Tensor
+from symshape.ir.values import tensors_in
 from symshape.memory.budget import PARTS, Budget
 from symshape.memory.calls import MOST_CALLS
 from symshape.memory.footprint import Footprint
@@ -125,8 +125,5 @@ def _huge(graph: Schedule) -> Iterator[str]:
 
 
 def _most_elements(frame: Frame, name: str) -> int:
-    x = frame.values.get(name)
-    if not isinstance(x, Tensor):
-        return 0
-    shapes = [x] if x.dims is not None else [case for _, case in x.cases or ()]
-    return max([frame.scope.most(each.size) or 0 for each in shapes], default=0)
+    tensors = tensors_in(frame.values.get(name))
+    return max([frame.scope.most(x.size) or 0 for x in tensors if x.dims is not None], default=0)

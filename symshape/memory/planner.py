@@ -70,14 +70,13 @@ class Planner:
         """Admitted sizes at which the peak is reached, if any were found, for each symbol of its formulas."""
         peak, scope = self.peak, self.schedule.scope
         formula = peak.formula_at_node
-        if peak.bytes is None or self._reached_bound(scope, formula) != peak.bytes:
-            return None
-        if (sizes := self._reaching(scope, formula)) is None:
+        sizes = None if peak.bytes is None else self._reaching(scope, formula)
+        if sizes is None or (most := evaluate(formula, sizes)) != peak.bytes:
             return None
         used = symbols_of(formula, peak.formula, *[size.formula for _, size in peak.tensors])
         region = region_of(scope, used)
         if any(symbol.name not in sizes for symbol in used):
-            sizes = Sampler(region.where(ge(formula, peak.bytes))).near(sizes) or sizes
+            sizes = Sampler(region.where(ge(formula, most))).near(sizes) or sizes
         return {s.name: sizes[s.name] for s in region.symbols if s.name in sizes and (s in used or s.kind == "input")}
 
     def _reached_bound(self, scope: Scope, formula: Dim) -> int | None:
