@@ -2,30 +2,19 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
+from functools import partial
 
 import onnx
 import pytest
 
-from symshape.cli import main
 from tests.explain import sample_graphs as graphs
 
-ROOT = Path(__file__).parents[2]
 BOUNDS = ("--dim", "B=1..8,S=1..512")
 
 
 @pytest.fixture
-def explain(tmp_path, capsys, monkeypatch):
-    """Runs the command on a model, or with none; gives the status, the output and the errors."""
-    monkeypatch.delenv("COLUMNS", raising=False)
-
-    def run(model, *arguments):
-        if model is not None:
-            onnx.save(model, tmp_path / "model.onnx")
-            arguments = (str(tmp_path / "model.onnx"), *arguments)
-        return main(["explain", *arguments]), *capsys.readouterr()
-
-    return run
+def explain(command):
+    return partial(command, "explain")
 
 
 def test_advice_names_flags(explain):
@@ -117,7 +106,7 @@ def test_bad_usage_is_one_message(explain, arguments, message):
 
 
 def test_the_name_of_the_output_file_picks_the_format(explain, tmp_path):
-    for name, start in (("a.html", "<!DOCTYPE html>"), ("a.json", '{"format": 1'), ("a.txt", str(tmp_path))):
+    for name, start in (("a.html", "<!DOCTYPE html>"), ("a.json", '{"format": 1'), ("a.txt", "model.onnx")):
         assert explain(graphs.nonzero(), "-o", str(tmp_path / name)) == (0, "", "")
         assert (tmp_path / name).read_text().startswith(start)
 

@@ -3,24 +3,18 @@
 import json
 import shlex
 
-import onnx
 import pytest
 
 import symshape
-from symshape.cli import main
 from tests.texts import model
 
 MODEL = model('(float[B, S] x, float["a.b", a_b] z, float[N] v) => (y)', "y = Relu(x)")
 
 
 @pytest.fixture
-def run(tmp_path, capsys):
-    onnx.save(MODEL, tmp_path / "m.onnx")
-
-    def run(flags, command="explain"):
-        source = [] if "--op" in flags else [str(tmp_path / "m.onnx")]
-        status = main([command, *source, "--format", "json", *shlex.split(flags)])
-        out, err = capsys.readouterr()
+def run(command):
+    def run(flags, name="explain"):
+        status, out, err = command(name, None if "--op" in flags else MODEL, "--format", "json", *shlex.split(flags))
         return json.loads(out) if status == 0 else (status, err)
 
     return run

@@ -76,9 +76,3 @@ def test_an_unbounded_input_has_no_largest_shape():
     profile = planned(CHAIN, dims={"B": (1, 4)})["profile"]
     assert (profile["min"]["shapes"], profile["max"]) == ({"x": [1, 0]}, None)
     assert profile["ranges"] == {"B": [1, 4], "S": [0, None]}
-
-
-def test_the_peak_at_given_sizes_is_its_formula_there():
-    graph = "(float[N] x, bool[N] m) => (a, b)", "other = Not(m) a = Compress(x, m) b = Compress(x, other)"
-    peak = infer(*graph, dims={"N": (0, 100)}).plan(1).at({"N": 10}).to_dict()["peak"]
-    assert peak["bytes"] == value_of(peak["formula"], N=10) == 50

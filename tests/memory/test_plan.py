@@ -24,6 +24,8 @@ def test_a_mask_and_its_complement_take_one_tensor_at_the_peak():
     document = planned(graph, dims={"N": (0, 100)})
     assert (document["peak"]["formula"], document["peak"]["bytes"]) == ("5*N", 500)
     assert (document["tensors"]["a"]["size"], document["tensors"]["b"]["size"]) == (400, 400)
+    peak = infer(*graph, dims={"N": (0, 100)}).plan(1).at({"N": 10}).to_dict()["peak"]
+    assert peak["bytes"] == value_of(peak["formula"], N=10) == 50
 
 
 def test_hundreds_of_counts_give_way_to_their_bound_in_the_formula():
@@ -58,29 +60,24 @@ def test_constants_stay_outside_but_random_tensors_do_not():
     assert (list(document["tensors"]), document["constant_bytes"]) == (["noise", "y"], 16)
 
 
-@pytest.mark.parametrize(("dtype", "size"), [(22, 4), (16, 14), (9, 7), (11, 56)])
-def test_narrow_dtypes_round_up_to_whole_bytes(dtype, size):
-    analysis = infer("(float[N] x) => (y)", f"q = Cast<to = {dtype}>(x) y = Cast<to = 1>(q)", dims={"N": (0, 7)})
+@pytest.mark.parametrize(
+    ("body", "size"),
+    [
+        *[(f"q = Cast<to = {to}>(x) y = Cast<to = 1>(q)", size) for to, size in ((22, 4), (16, 14), (9, 7), (11, 56))],
+        ("q = SplitToSequence(x, two) y = ConcatFromSequence<axis = 0>(q)", 28),
+    ],
+)
+def test_a_value_gets_one_block_of_whole_bytes(body, size):
+    analysis = infer("(float[N, 1] x) => (y) <int64 two = {2}>", body, dims={"N": (0, 7)})
     document = analysis.plan().to_dict()
     assert document["tensors"]["q"]["size"] == size
-    assert runs_inside(analysis, document, x=floats(7))
+    assert runs_inside(analysis, document, x=floats(7, 1))
 
 
 def test_a_narrow_tensor_that_is_too_large_for_its_room_is_caught():
     analysis = infer("(int4[N] x) => (y)", "y = Transpose(x)", dims={"N": (0, 4)})
     with pytest.raises(symshape.ShapeError, match="'y' takes 3 bytes, but has room for 2"):
         runs_inside(analysis, analysis.plan().to_dict(), x=np.ones(5, ml_dtypes.int4))
-
-
-def test_a_sequence_gets_one_block():
-    graph = (
-        "(float[N, 3] x) => (y) <int64 two = {2}>",
-        "s = SplitToSequence(x, two) y = ConcatFromSequence<axis = 0>(s)",
-    )
-    analysis = infer(*graph, dims={"N": (1, 999)})
-    document = analysis.plan().to_dict()
-    assert document["tensors"]["s"]["size"] == 999 * 12
-    assert runs_inside(analysis, document, x=floats(999, 3))
 
 
 def test_branches_share_a_workspace_and_their_captures_outlive_it():
