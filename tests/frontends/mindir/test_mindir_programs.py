@@ -22,6 +22,8 @@ head(x, i, rows): s = Shape(x); n = TupleGetItem(s, 0); {test}; y = f(); y
 STEP = "body(x, i, rows): j = ScalarAdd(i, 1); t = MakeTuple(rows, x); r = Concat(t, 1); y = head(x, j, r); y"
 EXIT = "done(rows): rows"
 ARMS = "a = Partial(body, x, i, rows); b = Partial(done, rows)"
+WHILE_LESS = f"c = ScalarLt(i, n); {ARMS}; f = Switch(c, a, b)"
+RECURSION = "body(x, i, rows): j = ScalarAdd(i, 1); r = head(x, j, rows); t = MakeTuple(r, x); y = Concat(t, 1); y"
 
 
 def output_shapes(analysis):
@@ -65,25 +67,24 @@ def test_a_detector_keeps_at_most_its_limit(tmp_path):
     assert symshape.infer(saved(tmp_path, "Detections")).interval("n1") == (0, 50)
 
 
-@pytest.mark.parametrize(
-    "test", [f"c = ScalarLt(i, n); {ARMS}; f = Switch(c, a, b)", f"c = ScalarGe(i, n); {ARMS}; f = Switch(c, b, a)"]
-)
+@pytest.mark.parametrize("test", [WHILE_LESS, f"c = ScalarGe(i, n); {ARMS}; f = Switch(c, b, a)"])
 def test_either_arm_may_be_the_body(test, tmp_path):
     analysis = infer_text(tmp_path, f"{LOOP.format(test=test)}{STEP}\n{EXIT}")
     assert output_shapes(analysis) == [["x_0", "x_1 + x_0*x_1"]]
 
 
-def test_recursion_that_is_no_loop_is_unknown(tmp_path):
-    body = "body(x, i, rows): j = ScalarAdd(i, 1); r = head(x, j, rows); t = MakeTuple(r, x); y = Concat(t, 1); y"
-    test = f"c = ScalarLt(i, n); {ARMS}; f = Switch(c, a, b)"
-    analysis = infer_text(tmp_path, f"{LOOP.format(test=test)}{body}\n{EXIT}")
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        (f"{LOOP.format(test=WHILE_LESS)}{RECURSION}\n{EXIT}", "the recursion is no loop"),
+        ("main(x): y = spin(x); y\nspin(x): z = ReLU(x); y = spin(z); y", "never ends"),
+        ("main(x): y = NonZero(x, 1); y", "MindSpore 2.10"),
+    ],
+)
+def test_what_cannot_be_followed_is_unknown(text, why, tmp_path):
+    analysis = infer_text(tmp_path, text)
     assert output_shapes(analysis) == [None]
-    assert "the recursion is no loop" in analysis.notes[0].message
-
-
-def test_a_loop_that_never_ends_is_unknown(tmp_path):
-    analysis = infer_text(tmp_path, "main(x): y = spin(x); y\nspin(x): z = ReLU(x); y = spin(z); y")
-    assert "never ends" in analysis.notes[0].message
+    assert why in analysis.notes[0].message
 
 
 def test_each_call_of_a_function_has_its_own_sizes(tmp_path):
@@ -106,12 +107,6 @@ def test_a_primitive_with_no_rule_is_unknown_until_a_user_writes_one(tmp_path):
         return Tensor(x.dtype, (x.shape[0], x.shape[1] * op.scalar(times)))
 
     assert output_shapes(infer_text(tmp_path, text)) == [["x_0", "3*x_1"]]
-
-
-def test_a_primitive_with_other_arguments_is_unknown(tmp_path):
-    analysis = infer_text(tmp_path, "main(x): y = NonZero(x, 1); y")
-    assert output_shapes(analysis) == [None]
-    assert "MindSpore 2.10" in analysis.notes[0].message
 
 
 def test_an_arm_that_raises_is_a_requirement(tmp_path):

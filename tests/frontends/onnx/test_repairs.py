@@ -51,9 +51,7 @@ MODELS = {
     "names in Latin-1": onnx.ModelProto.FromString(
         model(PLAIN, "[cafe] cafe = Relu(x) y = Neg(cafe)").SerializeToString().replace(b"cafe", b"caf\xe9")
     ),
-    "a function named Relu": model(
-        PLAIN, "y = Relu(x)", functions='<domain: "", opset_import: ["": 21]> Relu (a) => (b) { b = Transpose(a) }'
-    ),
+    "a function named Relu": model(PLAIN, "y = Relu(x)", functions=f'<domain: "", {FLIP.format("Relu")}'),
     "a function named as onnxruntime's Gelu": model(
         PLAIN, "y = com.microsoft.Gelu(x)", functions=f'<domain: "com.microsoft", {FLIP.format("Gelu")}'
     ),
