@@ -112,8 +112,7 @@ def split(op: Context, x: Tensor, sizes: Shape, axis: int, /) -> list[Tensor]:
 
 
 def equal_parts(op: Context, dim: Dim, count: int) -> Shape:
-    op.require_equal(count * (dim // count), dim, f"the axis is split into {count} equal parts")
-    return (dim // count,) * count
+    return (whole_quotient(op, dim, count, f"the axis is split into {count} equal parts"),) * count
 
 
 def gated(op: Context, x: Tensor, axis: int, /) -> Tensor:

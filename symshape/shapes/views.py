@@ -47,7 +47,7 @@ def reshape(op: Context, x: Tensor, entries: Shape, *, zero_copies: bool, skips_
     if entries.count(-1) > 1 or min([entry for entry in entries if isinstance(entry, int)], default=0) < -1:
         op.fail(f"{list(entries)} is no shape: only one entry may be negative, and it must be -1")
     if x.dims is None:
-        return _reshape_unknown(op, x, entries, zero_copies)
+        return roughly_reshaped(op, x, entries, int(zero_copies), "it depends on the shape of a tensor of unknown rank")
     size = x.size
     if not all(op.scope.at_least(entry, 0) for entry in entries if isinstance(entry, Expr)):
         return view(x, _with_run_time_signs(op, x, entries, zero_copies, skips_zeros))
@@ -68,6 +68,12 @@ def reshape(op: Context, x: Tensor, entries: Shape, *, zero_copies: bool, skips_
         dims[entries.index(-1)] = op.simplify(op.simplify(size) // given)
     op.require(eq(product(dims), size), _SAME_SIZE)
     return view(x, tuple(map(op.scope.simplify, dims)))
+
+
+def roughly_reshaped(op: Context, x: Tensor, entries: Shape, least: int, why: str) -> Tensor:
+    """Only the entries that are at least `least` are known to be dims."""
+    dims = [e if op.proves(ge(e, least)) else op.unknown_size(why, label=at) for at, e in enumerate(entries)]
+    return view(x, tuple(dims))
 
 
 def counts_as_positive(op: Context, entry: Dim, why: str) -> bool:
@@ -210,9 +216,3 @@ def _with_run_time_signs(op: Context, x: Tensor, entries: Shape, zero_copies: bo
         dims.append(op.define(dim, int(nonempty), size if nonempty else None, why, label=axis))
     op.require(eq(product(dims), size), _SAME_SIZE)
     return tuple(dims)
-
-
-def _reshape_unknown(op: Context, x: Tensor, entries: Shape, zero_copies: bool) -> Tensor:
-    why = "it depends on the shape of a tensor of unknown rank"
-    dims = [e if op.proves(ge(e, int(zero_copies))) else op.unknown_size(why, label=i) for i, e in enumerate(entries)]
-    return Tensor(x.dtype, tuple(dims), None, x.span)

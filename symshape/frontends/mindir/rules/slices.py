@@ -20,10 +20,9 @@ def _cut_as_python(op: Op, x: Tensor, cut: Cut) -> Tensor:
     """Going backward from before the front gives nothing, where ONNX would give the first element."""
     part = slicing.slice_tensor(op, x, [cut])
     axis, start, _, step = cut
-    if op.proves(ge(step, 0)) or op.proves(inside := ge(start + x.shape[axis], 0)):
-        return part
-    if not op.proves(le(step, 0)):
-        return part  # Its length is a symbol that may be 0.
+    inside = ge(start + x.shape[axis], 0)
+    if op.proves(ge(step, 0)) or op.proves(inside) or not op.proves(le(step, 0)):
+        return part  # If the direction is not known, its length is a symbol that may be 0.
     dims = (*part.shape[:axis], op.simplify(select(inside, part.shape[axis], 0)), *part.shape[axis + 1 :])
     return Tensor(x.dtype, dims, None, spans.loosened(x))
 

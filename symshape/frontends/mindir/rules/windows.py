@@ -43,9 +43,9 @@ def _channels_first(op: Op, x: Tensor, format: str) -> Shape:
 
 
 def _convolved(op: Op, x: Tensor, weight: Tensor, groups: int, axes: list[Window]) -> Tensor:
-    batch, channels, *image = op.require_rank(x, weight.rank)
+    *batch, channels = op.require_rank(x, weight.rank - 1, weight.rank)[: -len(axes)]
     op.require_equal(channels, weight.shape[1] * groups, "the input's channels must match the weight's")
-    return _pooled(op, Tensor(x.dtype, (batch, weight.shape[0], *image)), axes)
+    return _pooled(op, Tensor(x.dtype, (*batch, weight.shape[0], *x.shape[-len(axes) :])), axes)
 
 
 def _pooled(op: Op, x: Tensor, axes: list[Window], ceil_mode: int = False) -> Tensor:
@@ -84,9 +84,7 @@ def padded_convolution(
 ) -> Tensor:
     kernel = op.require_rank(weight, 3, 5)[2:]
     axes = _windows(op, kernel, stride, dilation, "pad", _both_sides(padding, len(kernel)))
-    if x.rank == weight.rank:
-        return _convolved(op, x, weight, groups, axes)
-    return Tensor(x.dtype, _convolved(op, Tensor(x.dtype, (1, *x.shape)), weight, groups, axes).shape[1:])
+    return _convolved(op, x, weight, groups, axes)
 
 
 @rule("Conv2DTranspose", "Conv2DBackpropInput")

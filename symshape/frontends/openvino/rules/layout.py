@@ -14,6 +14,7 @@ from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, casts, movement, spans, views
 from symshape.shapes.broadcast import broadcast_to
 
+_AT_RUN_TIME = "a dim of a shape that is known only at run time"
 _BESIDE_REST = "Reshape works out a -1 beside it"
 
 
@@ -34,18 +35,18 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
         stay = {at for at, (entry, dim) in enumerate(zip(entries, x.dims)) if entry == op.simplify(dim)}
         new, old = (product([dim for at, dim in enumerate(dims) if at not in stay]) for dims in (entries, x.dims))
         if not op.assume(eq(new, old), "OpenVINO may replace the one computed entry with -1, unchecked"):
-            return _roughly_reshaped(op, x, entries)
+            return views.roughly_reshaped(op, x, entries, 1, _AT_RUN_TIME)
     if not op.proves(ge(x.size, 1)):
         if not all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries):
             why = "an entry of the shape may be -1, which OpenVINO reads its own way if the tensor is empty"
             if not op.assume(ge(x.size, 1), why):
-                return _roughly_reshaped(op, x, entries)
+                return views.roughly_reshaped(op, x, entries, 1, _AT_RUN_TIME)
         elif entries.count(-1) == 1 and not any(isinstance(entry, int) and entry < -1 for entry in entries):
             return views.view(x, _with_minus_one_solved(op, x.dims, entries, bool(special_zero)))
         elif special_zero:
             nonzero = all_of(*[ne(entry, 0) for entry in entries[x.rank :]])
             if not op.assume(nonzero, "a 0 beyond the input's rank has no dim to copy, yet OpenVINO may accept it"):
-                return _roughly_reshaped(op, x, entries)
+                return views.roughly_reshaped(op, x, entries, 1, _AT_RUN_TIME)
     return views.reshape(op, x, entries, zero_copies=bool(special_zero))
 
 
@@ -210,13 +211,6 @@ def _beside_an_empty_axis(op: Op, x: Tensor) -> Tensor:
     why = "OpenVINO may give 0 for a dynamic dim beside an empty one"
     dims = [dim if isinstance(dim, int) else op.unknown_size(why, 0, dim, label=at) for at, dim in enumerate(x.shape)]
     return Tensor(x.dtype, tuple(dims))
-
-
-def _roughly_reshaped(op: Op, x: Tensor, entries: Shape) -> Tensor:
-    """Only the entries that are positive are known to be dims."""
-    why = "a dim of a shape that is known only at run time"
-    dims = [entry if op.proves(ge(entry, 1)) else op.unknown_size(why, label=at) for at, entry in enumerate(entries)]
-    return views.view(x, tuple(dims))
 
 
 def _with_minus_one_solved(op: Op, old: Shape, entries: Shape, special_zero: bool) -> Shape:

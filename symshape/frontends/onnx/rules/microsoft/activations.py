@@ -27,12 +27,15 @@ def biased_activation(op: Op, x: Tensor, bias: Tensor | None = None) -> Tensor:
 
 @rule("BiasSplitGelu")
 def bias_split_gelu(op: Op, x: Tensor, bias: Tensor) -> Tensor:
-    return _halved(op, x)
+    return swiglu(op, x)
 
 
 @rule("SwiGLU")
 def swiglu(op: Op, gate: Tensor, up: Tensor | None = None) -> Tensor:
-    return _halved(op, gate) if up is None else Tensor(gate.dtype, gate.dims)
+    if up is not None:
+        return Tensor(gate.dtype, gate.dims)
+    *rows, width = op.require_rank(gate, 1, -1)
+    return Tensor(gate.dtype, (*rows, width // 2))
 
 
 @rule("BiasDropout", random=True)
@@ -73,8 +76,3 @@ def embedding(op: Op, *operands: Tensor | None) -> list[Tensor]:
         op.require(any_of(fits, eq(batch, 0)), "each position needs an embedding")
     embedded = Tensor("float32" if quantized else words.dtype, (batch, length, op.require_rank(words, 2)[1]))
     return [embedded, Tensor("int32", (batch,), None, Span(0, length)), embedded]
-
-
-def _halved(op: Op, x: Tensor) -> Tensor:
-    *rows, width = op.require_rank(x, 1, -1)
-    return Tensor(x.dtype, (*rows, width // 2))
