@@ -75,9 +75,10 @@ class Signature(NamedTuple):
 
     def annotation(self, name: str) -> str:
         """As it was written, whether or not Python has evaluated it."""
-        found = self.function.__annotations__.get(name, "") if self.function else ""
-        if not found and self.function in FORWARDS:
-            return Signature.of(FORWARDS[self.function]).annotation(name)
+        function = self.function
+        while function and function in FORWARDS and name not in function.__annotations__:
+            function = FORWARDS[function]
+        found = function.__annotations__.get(name, "") if function else ""
         if type(found) is str:
             return found
         return found.__name__ if type(found) is type else str(found).removeprefix("typing.")
