@@ -15,8 +15,6 @@ _COMBINERS = ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max")
 by_index = partial(rule, lookups=(Lookup(),))
 by_index_after_axis = partial(rule, lookups=(Lookup(indices=2),))
 
-by_index("GatherNd")(indexing.gather_nd)
-
 
 def _plain(x: Tensor) -> Tensor:
     """Without what is known of its elements. Kernels differ on the order in which they apply updates."""
@@ -44,6 +42,11 @@ def index_select(op: Op, x: Tensor, axis: int, indices: Tensor) -> Tensor:
 @by_index_after_axis("GatherD")
 def gather_elements(op: Op, x: Tensor, axis: int, indices: Tensor) -> Tensor:
     return indexing.gather_elements(op, x, indices, axis=axis)
+
+
+@by_index("GatherNd")
+def gather_nd(op: Op, x: Tensor, indices: Tensor) -> Tensor:
+    return indexing.gather_nd(op, x, indices)
 
 
 @rule("EmbeddingLookup")
