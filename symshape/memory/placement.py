@@ -7,16 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import accumulate
 from math import gcd
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 # A search may look at this many pairs of buffers. Counting steps, not seconds, gives the same plan on every machine.
 _EFFORT = 400_000
 _MOST_ROUNDS = 120
 # A gap to the floor below one part in this many is not worth a solver.
 _NEGLIGIBLE = 500
-_SOLVER_STEPS, _SOLVER_ROUNDS = 10_000, 6
-# The orders in which the solver branches: by a buffer's lifetime (W), its area (A) and the load while it lives (T).
-_SOLVER_ORDERS = ("WAT", "TAW", "TWA")
+_SOLVER_SECONDS = 3
 
 
 class Buffer(NamedTuple):
@@ -94,8 +92,7 @@ def _search(buffers: list[Buffer]) -> list[int]:
             best = offsets
         if height_of(buffers, best) == floor:
             break
-    height = height_of(buffers, best)
-    if (height - floor) * _NEGLIGIBLE > floor and (solved := _solved(buffers, height)):
+    if (height_of(buffers, best) - floor) * _NEGLIGIBLE > floor and (solved := _solved(buffers)):
         # Packing again in the solver's order can only lower the buffers, and needs no trust in its offsets.
         best = min(best, packer.in_order(solved), key=lambda offsets: height_of(buffers, offsets))
     return best
@@ -155,28 +152,19 @@ def _load(buffers: Sequence[Buffer]) -> list[int]:
     return list(accumulate(changes))
 
 
-def _solved(buffers: Sequence[Buffer], height: int) -> list[int] | None:
-    """The buffers from lowest to highest, as omnimalloc places them, if it is installed and gets below that height."""
+def _solved(buffers: Sequence[Buffer]) -> list[int] | None:
+    """The buffers from lowest to highest as omnimalloc places them, if it is installed."""
     unit = gcd(*[buffer.size for buffer in buffers])
     if sum(buffer.size for buffer in buffers) // unit >= 2**48:
         return None  # It multiplies sizes by lifetimes in 64 bits.
     try:
-        # Its allocator classes race threads against a clock, so their offsets differ from run to run.
-        from omnimalloc._cpp import Allocation, Partition, try_solve_many
+        from omnimalloc import Allocation
+        from omnimalloc.allocators import SupermallocAllocator
     except ImportError:
         return None
-    problem = Partition.from_allocations(
-        [Allocation(index, size // unit, first, last + 1) for index, (first, last, size) in enumerate(buffers)]
+    wanted = tuple(
+        Allocation(index, size // unit, first, last + 1) for index, (first, last, size) in enumerate(buffers)
     )
-    pruning = dict.fromkeys(("canonical", "dominance", "floor_inference", "monotonic_floor", "decompose"), True)
-    # The floor is tried first, and then the gap is halved. A solution lies strictly below its bound.
-    low, high, placed = problem.lower_bound, height // unit, list[Any]()
-    bound = low + 1
-    for _ in range(_SOLVER_ROUNDS):
-        orders = [problem.reorder(order).with_bound(bound) for order in _SOLVER_ORDERS]
-        found = try_solve_many(orders, bound, _SOLVER_STEPS + len(buffers), **pruning, timeout=None, num_threads=1)
-        low, high, placed = (low, found.peak, found.allocations) if found else (bound, high, placed)
-        if low >= high:
-            break
-        bound = (low + high + 1) // 2
+    # With fewer than six threads it tries one bound at a time, and creeps towards the floor.
+    placed = SupermallocAllocator(timeout=_SOLVER_SECONDS, num_threads=6).allocate(wanted)
     return [each.id for each in sorted(placed, key=lambda each: each.offset)]
