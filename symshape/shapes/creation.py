@@ -6,7 +6,7 @@ import math
 
 from symshape.expr import Dim, Expr, ceildiv, ge, le, maximum, ne, select
 from symshape.ir import Element, NotKnown, Real, Shape, Span, Tensor, dtypes
-from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS
+from symshape.ir.values import MOST_ELEMENTS, MOST_FLOAT_ELEMENTS, MOST_KEPT
 from symshape.shapes import flat, masks, patterns, reals, spans, sparsity
 from symshape.shapes.context import Context
 
@@ -16,7 +16,7 @@ def scalar(element: Element, dtype: str | None = "int64") -> Tensor:
 
 
 def vector(elements: tuple[Element, ...], dtype: str | None = "int64") -> Tensor:
-    return Tensor(dtype, (len(elements),), elements if len(elements) <= MOST_ELEMENTS else None)
+    return Tensor(dtype, (len(elements),), elements if len(elements) <= MOST_KEPT.get(dtype, MOST_ELEMENTS) else None)
 
 
 def shape_of(op: Context, x: Tensor, *, start: int = 0, end: int | None = None) -> Tensor:
@@ -24,6 +24,10 @@ def shape_of(op: Context, x: Tensor, *, start: int = 0, end: int | None = None) 
         most = end - start if end is not None and 0 <= start <= end else -start if start < 0 else None
         return Tensor("int64", (op.unknown_size("the rank of its operand is not known", 0, most),), None, Span(0, None))
     return vector(x.dims[start:end])
+
+
+def element_count(op: Context, x: Tensor, /) -> Tensor:
+    return scalar(op.unknown_size("its operand has an unknown rank") if x.dims is None else x.size)
 
 
 def full(op: Context, shape: Shape, value: Tensor) -> Tensor:

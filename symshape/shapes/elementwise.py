@@ -11,7 +11,7 @@ from symshape.expr import Condition, Dim, Expr, all_of, any_of, ceildiv, eq, ge,
 from symshape.expr.parser import RELATIONS
 from symshape.ir import Element, Real, Span, Tensor, dtypes
 from symshape.ir.values import MOST_FLOAT_ELEMENTS
-from symshape.shapes import estimates, flat, masks, patterns, reals, rounding, spans, sparsity
+from symshape.shapes import casts, estimates, flat, masks, patterns, reals, rounding, spans, sparsity
 from symshape.shapes.broadcast import broadcast
 from symshape.shapes.context import Context
 from symshape.shapes.overflow import fit_integer, has_elements
@@ -191,6 +191,12 @@ def clip(op: Context, x: Tensor, low: Tensor | None, high: Tensor | None) -> Ten
     return x
 
 
+def relu(op: Context, x: Tensor, /) -> Tensor:
+    if x.dtype not in dtypes.INTEGER_RANGES and not spans.is_informative(x):
+        return Tensor(x.dtype, x.dims)
+    return clip(op, x, casts.zero(op, x.dtype), None)
+
+
 def _floor_quotient(op: Context, a: Dim, b: Dim) -> Dim | None:
     nonzero = ne(b, 0)
     is_size = isinstance(b, Expr) and not has_elements(op, b)
@@ -239,7 +245,9 @@ FLOOR_DIV = Arithmetic(_floor_quotient, reals.floor_divide, spans.divide, False,
 MOD = Arithmetic(partial(_remainder, _floor_quotient), reals.remainder, spans.remainder, False, never)
 FMOD = Arithmetic(partial(_remainder, _truncated_quotient), reals.remainder, spans.truncated_remainder, False, never)
 MIN, MAX = map(_extremum, (minimum, maximum))
-NEG = Arithmetic(lambda op, a: -a, lambda op, dtype, x: reals.negate(x), spans.negate, estimate=estimates.negate)
+NEG = Arithmetic(
+    lambda op, a: -a, lambda op, dtype, x: reals.negate(x), spans.negate, estimate=lambda op, x: reals.negated(x)
+)
 ABS = Arithmetic(
     lambda op, a: maximum(a, -a), reals.absolute, spans.absolute, estimate=estimates.absolute, symbol="abs"
 )

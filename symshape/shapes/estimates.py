@@ -120,10 +120,6 @@ def interval(op: Context, x: Real) -> tuple[float, float]:
     return (low, high) if is_sharp or (top == bottom == 1 and not x.root) else _outward(low, high, 2**-48)
 
 
-def negate(op: Context, x: Real) -> Real:
-    return reals.negated(x)
-
-
 def add(op: Context, a: Real, b: Real) -> Real | None:
     if is_close(a) and is_close(b) and not (a.root or b.root):
         left, right, denominator = reals.over_one_denominator(a, b)
@@ -133,7 +129,7 @@ def add(op: Context, a: Real, b: Real) -> Real | None:
 
 
 def subtract(op: Context, a: Real, b: Real) -> Real | None:
-    return add(op, a, negate(op, b))
+    return add(op, a, reals.negated(b))
 
 
 def multiply(op: Context, a: Real, b: Real) -> Real | None:
@@ -216,8 +212,8 @@ def chosen(pick: reals.Pick | None, op: Context, *elements: Element) -> Real | N
     if pick is not None and all(is_close(x) and not x.may_be_nan and not x.root for x in operands):
         return _joined(reduce(partial(reals.picked, pick), operands), _hull(*operands), *operands)
     if pick is maximum:
-        result = chosen(minimum, op, *[negate(op, x) for x in operands])
-        return result and negate(op, result)
+        result = chosen(minimum, op, *[reals.negated(x) for x in operands])
+        return result and reals.negated(result)
     lows, highs = zip(*[interval(op, x) for x in operands])
     # Some runtimes ignore a NaN, so an operand that may be one limits nothing.
     limits = [high for x, high in zip(operands, highs) if pick is minimum and not x.may_be_nan]

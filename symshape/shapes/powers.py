@@ -75,10 +75,5 @@ BITWISE = {
 POW = Arithmetic(_power, reals.power, spans.power, False, estimate=estimates.power, fit=fit_through_float)
 RECIPROCAL = Arithmetic(floats=lambda op, dtype, x: reals.divide(op, dtype, 1.0, x), estimate=estimates.reciprocal)
 RECIPROCAL_ROOT = Arithmetic(estimate=estimates.reciprocal_root)
-
-
-def logarithm(op: Context, x: Tensor, base: float = math.e) -> Tensor:
-    """Of floats. Sizes meet it on the way to the next power of two."""
-    if x.data is None:
-        return Tensor(x.dtype, x.dims)
-    return elementwise.arithmetic(op, Arithmetic(estimate=partial(estimates.logarithm, base=base)), x)
+# Sizes meet these on the way to the next power of two.
+LOG, LOG2, LOG10 = (Arithmetic(estimate=partial(estimates.logarithm, base=base)) for base in (math.e, 2, 10))

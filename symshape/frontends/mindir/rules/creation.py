@@ -6,7 +6,7 @@ from symshape.engine import Op
 from symshape.expr import Dim
 from symshape.frontends.mindir.rules.elementwise import promoted, short
 from symshape.frontends.mindir.rules.table import DType, Inert, name_of, rule
-from symshape.ir import Shape, Span, Tensor
+from symshape.ir import Shape, Tensor
 from symshape.shapes import casts, creation
 
 
@@ -60,7 +60,7 @@ def linspace(op: Op, start: Tensor, stop: Inert, count: Dim) -> Tensor:
 
 @rule("Eye")
 def eye(op: Op, rows: Dim, columns: Dim, dtype: DType) -> Tensor:
-    return Tensor(dtype, op.require_sizes((rows, columns)), None, Span(0, 1))
+    return creation.eye(op, (rows, columns), 0, dtype)
 
 
 @rule("StandardNormal", "UniformReal", "StandardLaplace", random=True)

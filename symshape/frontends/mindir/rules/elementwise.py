@@ -8,7 +8,6 @@ from symshape.engine import Op
 from symshape.frontends.mindir.rules.table import DType, Inert, Tensors, name_of, rule
 from symshape.ir import NotKnown, Tensor, dtypes
 from symshape.shapes import casts, elementwise
-from symshape.shapes.creation import scalar
 from symshape.shapes.elementwise import Arithmetic
 
 elementwise_rule = partial(rule, elementwise=True)
@@ -102,6 +101,7 @@ def as_float(op: Op, x: Tensor) -> Tensor:
 
 
 elementwise_rule("IsNan", "IsInf", "IsFinite", "IsNegInf")(elementwise.predicate)
+elementwise_rule("ReLU")(elementwise.relu)
 elementwise_rule("LogicalNot", "BoolNot", identifies=True)(elementwise.logical_not)
 
 
@@ -126,13 +126,6 @@ def unary(op: Op, x: Tensor) -> Tensor:
 @elementwise_rule("Square")
 def square(op: Op, x: Tensor) -> Tensor:
     return Tensor(None, x.dims) if x.dtype == "bool" else combined(op, elementwise.MUL, x, x)
-
-
-@elementwise_rule("ReLU")
-def relu(op: Op, x: Tensor) -> Tensor:
-    if x.dtype in dtypes.INTEGER_RANGES:
-        return combined(op, elementwise.MAX, x, scalar(0, x.dtype))
-    return Tensor(x.dtype, x.dims)
 
 
 @elementwise_rule("Real", "Imag", "Angle")

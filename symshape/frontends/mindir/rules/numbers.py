@@ -23,6 +23,7 @@ _RELATIONS = {"ScalarEq": "==", "ScalarLt": "<", "ScalarLe": "<=", "ScalarGt": "
 
 
 rule("Shape", "TensorShape", "DynamicShape")(creation.shape_of)
+rule("Size")(creation.element_count)
 
 
 @rule(*_ARITHMETIC)
@@ -68,11 +69,6 @@ def to_scalar(op: Op, x: Tensor) -> Tensor:
     if x.dims is not None:
         op.require_equal(x.size, 1, "only a tensor of one element is a number")
     return views.view(x, ())
-
-
-@rule("Size")
-def size(op: Op, x: Tensor) -> Tensor:
-    return scalar(x.size)
 
 
 @rule("Rank")

@@ -6,10 +6,10 @@ from symshape.engine import Floats, Ints, Op, Strings
 from symshape.engine.forward import stored_value
 from symshape.frontends.onnx.rules.table import rule, sizes_from
 from symshape.ir import Constant, Tensor
-from symshape.ir.values import MOST_FLOAT_ELEMENTS
 from symshape.shapes import creation
 
 rule("Shape")(creation.shape_of)
+rule("Size")(creation.element_count)
 
 
 @rule("Constant")
@@ -34,16 +34,10 @@ def constant(
     if value_float is not None:
         return creation.scalar(float(value_float), "float32")
     if value_floats is not None:
-        kept = len(value_floats) <= MOST_FLOAT_ELEMENTS
-        return Tensor("float32", (len(value_floats),), tuple(map(float, value_floats)) if kept else None)
+        return creation.vector(tuple(map(float, value_floats)), "float32")
     if value_string is None and value_strings is None:
         op.fail("it has no value")
     return Tensor("string", () if value_strings is None else (len(value_strings),))
-
-
-@rule("Size")
-def size(op: Op, x: Tensor) -> Tensor:
-    return creation.scalar(op.unknown_size("its operand has an unknown rank") if x.dims is None else x.size)
 
 
 @rule("ConstantOfShape")

@@ -7,7 +7,7 @@ from functools import partial, reduce
 from symshape.engine import Op
 from symshape.frontends.onnx.rules.table import dtype_of, rule
 from symshape.ir import Tensor, Value
-from symshape.shapes import casts, elementwise, powers, reals, reductions, spans
+from symshape.shapes import casts, elementwise, powers, reals, reductions
 from symshape.shapes.creation import scalar
 
 elementwise_rule = partial(rule, elementwise=True)
@@ -16,7 +16,7 @@ _LARGEST_FLOAT32 = (2 - 2**-23) * 2.0**127
 _UNARY = {
     "Abs": elementwise.ABS, "Neg": elementwise.NEG, "Sign": elementwise.SIGN, "Sqrt": elementwise.SQRT,
     "Floor": elementwise.FLOOR, "Ceil": elementwise.CEIL, "Round": elementwise.ROUND,
-    "Reciprocal": powers.RECIPROCAL, "BitwiseNot": powers.BITWISE["not"],
+    "Reciprocal": powers.RECIPROCAL, "Log": powers.LOG, "BitwiseNot": powers.BITWISE["not"],
 }  # fmt: skip
 _BINARY = {
     "Add": elementwise.ADD, "Sub": elementwise.SUB, "Mul": elementwise.MUL, "Div": elementwise.DIV,
@@ -32,6 +32,7 @@ _KEEP_SHAPE_AND_DTYPE = (
 
 elementwise_rule("IsNaN", "IsInf", "RegexFullMatch")(elementwise.predicate)
 elementwise_rule("Sigmoid")(elementwise.sigmoid)
+elementwise_rule("Relu")(elementwise.relu)
 elementwise_rule("Not", identifies=True)(elementwise.logical_not)
 elementwise_rule("Where")(elementwise.where)
 elementwise_rule("Pow", since=7)(powers.power)
@@ -68,21 +69,9 @@ def identity(op: Op, x: Value) -> Value:
     return x
 
 
-@elementwise_rule("Relu")
-def relu(op: Op, x: Tensor) -> Tensor:
-    if x.dtype is None or ("float" in x.dtype and not spans.is_informative(x)):
-        return Tensor(x.dtype, x.dims)
-    return elementwise.clip(op, x, casts.zero(op, x.dtype), None)
-
-
 @elementwise_rule("Mod")
 def mod(op: Op, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
     return elementwise.arithmetic(op, elementwise.FMOD if fmod else elementwise.MOD, a, b)
-
-
-@elementwise_rule("Log")
-def logarithm(op: Op, x: Tensor) -> Tensor:
-    return powers.logarithm(op, x)
 
 
 @elementwise_rule("BitShift")

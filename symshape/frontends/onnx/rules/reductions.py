@@ -7,6 +7,7 @@ from symshape.expr import maximum, minimum
 from symshape.frontends.onnx.rules.table import rule, vector
 from symshape.ir import Shape, Tensor
 from symshape.shapes import elementwise, reductions, run_time_axes
+from symshape.shapes.overflow import fit_through_float
 
 _FOLLOWED = {"ReduceSum": "sum", "ReduceProd": "prod", "ReduceMax": "max", "ReduceMin": "min"}
 # Sums of something of each element: the operation, and how many times it takes the element.
@@ -73,9 +74,7 @@ def _reduce(op: Op, x: Tensor, axes: Shape, keepdims: bool) -> Tensor:
             return reductions.mean(op, x, listed, keepdims)
         if name in _OF_TERMS and x.data:
             how, uses = _OF_TERMS[name]
-            terms = elementwise.arithmetic(op, how, *[x] * uses)
             # A term may wrap on its own, but does not inside onnxruntime's sum.
-            if not any(type(e) is int and term != abs(e) ** uses for e, term in zip(x.data, terms.data or ())):
-                x, name = terms, "ReduceSum"
+            x, name = elementwise.arithmetic(op, how._replace(fit=fit_through_float), *[x] * uses), "ReduceSum"
         return reductions.reduce(op, x, listed, keepdims, _FOLLOWED.get(name, ""))
     return Tensor(x.dtype, (run_time_axes.set_to_one if keepdims else run_time_axes.dropped)(op, x.shape, axes))

@@ -22,15 +22,10 @@ def _filled(op: Op, shape: Shape | None, dtype: str | None, value: Tensor | None
     return creation.full(op, shape, converted(op, value, dtype))
 
 
-@rule("zeros", "ones", "hann_window", "hamming_window", "blackman_window", "bartlett_window", "kaiser_window")
+@rule("zeros", "ones", "full", "hann_window", "hamming_window", "blackman_window", "bartlett_window", "kaiser_window")
 @rule("empty", "empty_strided", "empty_permuted", "rand", "randn", random=True)
-def sized(op: Op, size: Shape, /, dtype: DType | None = None) -> Tensor:
-    return _filled(op, size, dtype or "float32")
-
-
-@rule("full")
-def full(op: Op, size: Shape, value: Tensor, /, dtype: DType | None = None) -> Tensor:
-    return _filled(op, size, dtype or result_type(value), value)
+def sized(op: Op, size: Shape, /, fill_value: Tensor | None = None, dtype: DType | None = None) -> Tensor:
+    return _filled(op, size, dtype or result_type(fill_value or number(0.0)), fill_value)
 
 
 @rule("scalar_tensor")

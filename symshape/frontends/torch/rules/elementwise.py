@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import partial
 
 from symshape.engine import Op
@@ -56,13 +55,16 @@ _BINARY = {
     "floor_divide": elementwise.FLOOR_DIV, "pow": powers.POW, "maximum": elementwise.MAX,
     "minimum": elementwise.MIN, "max": elementwise.MAX, "min": elementwise.MIN,
 }  # fmt: skip
-_POWERS = {"sqrt": elementwise.SQRT, "rsqrt": powers.RECIPROCAL_ROOT, "reciprocal": powers.RECIPROCAL}
-_BASES = {"log": math.e, "log2": 2, "log10": 10}
+_OF_FLOATS = {
+    "sqrt": elementwise.SQRT, "rsqrt": powers.RECIPROCAL_ROOT, "reciprocal": powers.RECIPROCAL, "log": powers.LOG,
+    "log2": powers.LOG2, "log10": powers.LOG10,
+}  # fmt: skip
 _ON_BOOLEANS = {elementwise.ADD: "or", elementwise.MAX: "or", elementwise.MUL: "and", elementwise.MIN: "and"}
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SPELT_OUT = {"not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _LEFT_SHIFTS = ("__lshift__", "bitwise_left_shift")
+_ZERO, _SIX = number(0), number(6)
 _LOGIC = ("and", "or", "xor")
 
 
@@ -96,6 +98,7 @@ def _broadcast(op: Op, dtype: str | None, *operands: Tensor) -> Tensor:
 
 
 elementwise_rule("isnan", "isinf", "isfinite", "isneginf", "isposinf", "isreal", "signbit")(elementwise.predicate)
+elementwise_rule("relu")(elementwise.relu)
 rule("isin")(elementwise.predicate)
 rule("type_as", "to.other", aliases=True, identifies=True, carries="first", elementwise_in_first=True)(casts.cast_like)
 
@@ -116,14 +119,9 @@ def sigmoid(op: Op, x: Tensor, /) -> Tensor:
     return elementwise.sigmoid(op, to_float(op, x))
 
 
-@elementwise_rule(*_POWERS)
-def fixed_power(op: Op, x: Tensor, /) -> Tensor:
-    return elementwise.arithmetic(op, _POWERS[name_of(op)], converted(op, x, floating(x.dtype)))
-
-
-@elementwise_rule(*_BASES)
-def logarithm(op: Op, x: Tensor, /) -> Tensor:
-    return powers.logarithm(op, converted(op, x, floating(x.dtype)), _BASES[name_of(op)])
+@elementwise_rule(*_OF_FLOATS)
+def of_floats(op: Op, x: Tensor, /) -> Tensor:
+    return elementwise.arithmetic(op, _OF_FLOATS[name_of(op)], converted(op, x, floating(x.dtype)))
 
 
 @elementwise_rule(*_UNARY)
@@ -260,24 +258,14 @@ def masked_fill(op: Op, x: Tensor, mask: Tensor, value: Tensor, /) -> Tensor:
 
 @elementwise_rule("clamp", "clip", "clamp_min", "clamp_max")
 def clamp(op: Op, x: Tensor, /, min: Tensor | None = None, max: Tensor | None = None) -> Tensor:
-    return _clipped(op, x, min, max, result_type(x, min, max))
-
-
-@elementwise_rule("hardtanh")
-def hardtanh(op: Op, x: Tensor, /, min_val: Tensor, max_val: Tensor) -> Tensor:
-    return _clipped(op, x, min_val, max_val, x.dtype)
-
-
-@elementwise_rule("relu", "relu6")
-def relu(op: Op, x: Tensor, /) -> Tensor:
-    if not is_integral(x.dtype) and not spans.is_informative(x):
-        return Tensor(x.dtype, x.dims)
-    return _clipped(op, x, number(0), number(6) if name_of(op) == "relu6" else None, x.dtype)
-
-
-def _clipped(op: Op, x: Tensor, low: Tensor | None, high: Tensor | None, dtype: str | None) -> Tensor:
-    low, high = (end and converted(op, end, dtype) for end in (low, high))
+    dtype = result_type(x, min, max)
+    low, high = (end and converted(op, end, dtype) for end in (min, max))
     return elementwise.clip(op, converted(op, x, dtype), low, high)
+
+
+@elementwise_rule("hardtanh", "relu6")
+def hardtanh(op: Op, x: Tensor, /, min_val: Tensor = _ZERO, max_val: Tensor = _SIX) -> Tensor:
+    return elementwise.clip(op, x, converted(op, min_val, x.dtype), converted(op, max_val, x.dtype))
 
 
 @elementwise_rule("to", aliases=True, identifies=True, carries="first")

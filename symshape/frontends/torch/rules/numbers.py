@@ -12,8 +12,8 @@ from symshape.frontends.torch.rules.elementwise import RELATIONS, combine, compa
 from symshape.frontends.torch.rules.promotion import is_integral, real
 from symshape.frontends.torch.rules.table import name_of, rule
 from symshape.ir import Shape, Tensor
-from symshape.shapes import casts, elementwise, powers, views
-from symshape.shapes.creation import scalar, vector
+from symshape.shapes import casts, creation, elementwise, powers, views
+from symshape.shapes.creation import scalar
 from symshape.shapes.writes import Writes, written
 
 python_rule = partial(rule, domain="operator")
@@ -38,6 +38,7 @@ def _unlimited(how: elementwise.Arithmetic) -> elementwise.Arithmetic:
     return how._replace(may_wrap=elementwise.never)
 
 
+rule("sym_numel")(creation.element_count)
 torch_rule("sym_ite")(elementwise.where)
 
 
@@ -48,12 +49,7 @@ def size(op: Op, x: Tensor, dim: int, /) -> Tensor:
 
 @rule("_shape_as_tensor")
 def sizes(op: Op, x: Tensor, /) -> Tensor:
-    return vector(x.shape)
-
-
-@rule("sym_numel")
-def element_count(op: Op, x: Tensor, /) -> Tensor:
-    return scalar(None if x.dims is None else x.size)
+    return creation.shape_of(op, x)
 
 
 @rule("sym_stride.int", "sym_storage_offset", "sym_is_contiguous", random=True)
@@ -63,17 +59,13 @@ def placement(op: Op, x: Tensor, /) -> Tensor:
     return scalar(found, "bool" if is_test else "int64")
 
 
-@rule("item", "_local_scalar_dense")
+@rule("item", "_local_scalar_dense", "is_nonzero")
 def item(op: Op, x: Tensor, /) -> Tensor:
     if x.dims is not None:
         op.require_equal(x.size, 1, "only a tensor of one element is a number")
-    dtype = x.dtype if x.dtype == "bool" else "complex128" if real(x.dtype) != x.dtype else _type_of(x)
+    is_truth = x.dtype == "bool" or name_of(op) == "is_nonzero"
+    dtype = "bool" if is_truth else "complex128" if real(x.dtype) != x.dtype else _type_of(x)
     return casts.cast(op, views.view(x, ()), dtype)
-
-
-@rule("is_nonzero")
-def is_nonzero(op: Op, x: Tensor, /) -> Tensor:
-    return casts.cast(op, item(op, x), "bool")
 
 
 @python_rule("add", "sub", "mul", "pow", "truediv", "floordiv", "mod")
