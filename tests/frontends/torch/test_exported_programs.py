@@ -199,6 +199,13 @@ def test_arithmetic_on_sizes_is_followed(size, expected):
     assert_checks(analysis, floats(*range(10)))
 
 
+@pytest.mark.parametrize("size", [lambda n: n * (2**61 + 1) % 7 + 2, lambda n: n << 62 >> 61])
+def test_pythons_integers_do_not_wrap_where_a_size_is_fixed(size):
+    program = export(lambda x: x.new_zeros(size(x.shape[0])), torch.ones(3), shapes=[{0: Dim.AUTO}])
+    analysis = symshape.infer(program, dims={"x_0": 5})
+    assert analysis.decide(f"{output_shapes(analysis)[0][0]} == {size(5)}") is not False
+
+
 def test_a_half_is_rounded_to_the_even_size():
     program = export(lambda x: x.new_zeros(round(x.shape[0] / 2)), torch.ones(6), shapes=[{0: Dim.AUTO}])
     analysis = symshape.infer(program)

@@ -34,8 +34,8 @@ def _type_of(*numbers: Tensor) -> str | None:
 
 
 def _unlimited(how: elementwise.Arithmetic) -> elementwise.Arithmetic:
-    """Python's integers do not overflow."""
-    return how._replace(may_wrap=elementwise.never)
+    """Python's integers do not overflow. A constant beyond int64 is not followed."""
+    return how._replace(may_wrap=elementwise.never, fit=lambda op, n, dtype: n if -(2**63) <= n < 2**63 else None)
 
 
 rule("sym_numel")(creation.element_count)
@@ -87,7 +87,7 @@ def shift(op: Op, a: Tensor, places: Dim, /) -> Tensor:
     if not isinstance(places, int) or not 0 <= places < 63:
         return Tensor("int64", ())
     how = elementwise.MUL if name_of(op) == "lshift" else elementwise.FLOOR_DIV
-    return combine(op, how, a, number(2**places), "int64")
+    return combine(op, _unlimited(how), a, number(2**places), "int64")
 
 
 @python_rule("neg", "pos", "abs")
