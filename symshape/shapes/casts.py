@@ -8,12 +8,12 @@ from symshape.expr import Expr, all_of, ne, select, within
 from symshape.ir import Element, Real, Span, Tensor, dtypes
 from symshape.shapes import estimates, masks, reals, rounding, spans, sparsity
 from symshape.shapes.context import Context
-from symshape.shapes.overflow import fit_integer, has_elements
+from symshape.shapes.overflow import fit_integer, fits, has_elements
 
 
 def cast(op: Context, x: Tensor, dtype: str | None) -> Tensor:
     """The rule must be registered with `identifies=True`. A float that the integer cannot hold is undefined."""
-    content = _cast_content(x, dtype)
+    content = _cast_content(op, x, dtype)
     if dtype == x.dtype and dtype is not None:
         return Tensor(dtype, x.dims, x.data, x.span, content or masks.known(x))
     x = with_estimates_truncated(op, x) if dtype in dtypes.INTEGER_RANGES else x
@@ -90,19 +90,13 @@ def _cast_span(op: Context, span: Span, source: str | None, dtype: str | None) -
     return spans.fitted(op, span.loose(), dtype, spans.closed(span, dtype) if dtype == "int64" and source else None)
 
 
-def _cast_content(x: Tensor, dtype: str | None) -> Hashable:
+def _cast_content(op: Context, x: Tensor, dtype: str | None) -> Hashable:
     is_source = isinstance(x.content, masks.Source) and x.dtype != "bool"
-    if (is_source or masks.lacks_identity(x)) and _widens(x.dtype, dtype):
+    limits = dtypes.INTEGER_RANGES.get(x.dtype) if dtype in dtypes.INTEGER_RANGES else None
+    if limits and (is_source or masks.lacks_identity(x)) and fits(op, *limits, dtype):
         return x.content
     if dtypes.exact_range(dtype) is None or (is_source and dtype == "bool" and x.dtype in ("string", None)):
         return None
     if isinstance(x.content, masks.OneHot):
         return x.content
     return masks.mask_of(x) if dtype == "bool" else masks.zeros_and_ones(x)
-
-
-def _widens(source: str | None, dtype: str | None) -> bool:
-    if source not in dtypes.INTEGER_RANGES or dtype not in dtypes.INTEGER_RANGES:
-        return False
-    (low, high), (new_low, new_high) = dtypes.INTEGER_RANGES[source], dtypes.INTEGER_RANGES[dtype]
-    return new_low <= low and high <= new_high

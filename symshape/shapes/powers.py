@@ -22,13 +22,13 @@ def power(op: Context, base: Tensor, exponent: Tensor) -> Tensor:
     return elementwise.arithmetic(op, POW, base, Tensor(base.dtype, exponent.dims, data))
 
 
-def shift(op: Context, x: Tensor, places: Tensor, *, left: bool) -> Tensor:
+def shift(dtype: str | None, *, left: bool) -> Arithmetic:
     def shifted(op: Context, value: Dim, count: Dim) -> Dim | None:
-        if not isinstance(count, int) or not 0 <= count < dtypes.BITS[x.dtype or places.dtype]:
+        if not isinstance(count, int) or not 0 <= count < dtypes.BITS[dtype]:
             return None
         return value * (1 << count) if left else value // (1 << count)
 
-    return elementwise.arithmetic(op, Arithmetic(shifted), x, places)
+    return Arithmetic(shifted)
 
 
 def _power(op: Context, base: Dim, exponent: Dim) -> Dim | None:

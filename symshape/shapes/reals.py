@@ -40,8 +40,6 @@ def rounded(value: float, dtype: str | None) -> float | None:
 
 
 def from_integer(dim: Dim, dtype: str | None) -> Element:
-    if dtype not in _FORMATS:
-        return None
     if isinstance(dim, int):
         return rounded(dim, dtype) if abs(dim) <= 2**53 else None
     return _exact(dim, 1, dtype)

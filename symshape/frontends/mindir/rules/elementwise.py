@@ -30,18 +30,17 @@ _UNARY = {
 _BINARY = {
     "Add": elementwise.ADD, "Sub": elementwise.SUB, "Mul": elementwise.MUL, "Maximum": elementwise.MAX,
     "Minimum": elementwise.MIN, "FloorDiv": elementwise.FLOOR_DIV, "FloorMod": elementwise.MOD,
-    "RemainderTensorTensor": elementwise.MOD, "Mod": elementwise.FMOD, "RealDiv": elementwise.DIV, "Pow": None,
+    "RemainderTensorTensor": elementwise.MOD, "Mod": elementwise.FMOD, "RealDiv": elementwise.DIV,
+    "Muls": elementwise.MUL, "FloorDivScalar": elementwise.FLOOR_DIV, "RemainderTensorScalar": elementwise.MOD,
     **dict.fromkeys((
         "TruncateDiv", "TruncateMod", "FmodTensor", "DivNoNan", "MulNoNan", "SquaredDifference", "Xlogy", "Xdivy",
-        "Hypot", "Atan2", "Atan2Ext", "LogAddExp", "LeftShift", "RightShift",
+        "Hypot", "Atan2", "Atan2Ext", "LogAddExp", "LeftShift", "RightShift", "Pow", "PowTensorScalar", "FmodScalar",
     )),
 }  # fmt: skip
-_WITH_NUMBER = {
-    "Muls": elementwise.MUL, "FloorDivScalar": elementwise.FLOOR_DIV, "RemainderTensorScalar": elementwise.MOD,
-    "FmodScalar": None, "PowTensorScalar": None,
+_RELATIONS = {
+    "Equal": "==", "NotEqual": "!=", "Less": "<", "LessEqual": "<=", "Greater": ">", "GreaterEqual": ">=",
+    "EqScalar": "==", "LessScalar": "<", "GreaterEqualScalar": ">=",
 }  # fmt: skip
-RELATIONS = {"Equal": "==", "NotEqual": "!=", "Less": "<", "LessEqual": "<=", "Greater": ">", "GreaterEqual": ">="}
-_RELATIONS_TO_NUMBER = {"EqScalar": "==", "LessScalar": "<", "GreaterEqualScalar": ">="}
 _REAL_PARTS: dict[str | None, str] = {"complex64": "float32", "complex128": "float64"}
 
 
@@ -83,11 +82,18 @@ def short(number: Tensor) -> Tensor:
 
 
 def with_number(op: Op, x: Tensor, number: Tensor) -> list[Tensor]:
-    """A Python number takes the tensor's type, unless it is of a higher kind."""
+    """A Python number takes the tensor's type, unless it is of a higher kind. One that does not fit is not followed."""
     dtype = x.dtype
     if dtype and _kind(number.dtype) > _kind(dtype):
         dtype = "int64" if _kind(number.dtype) == 1 else "float32"
-    return [each if each.dtype == dtype else casts.cast(op, each, dtype) for each in (x, short(number))]
+    a, b = (each if each.dtype == dtype else casts.cast(op, each, dtype) for each in (x, short(number)))
+    return [a, Tensor(dtype, b.dims) if dtype in dtypes.INTEGER_RANGES and b.data != number.data else b]
+
+
+def _in_one_type(op: Op, a: Tensor, b: Tensor) -> list[Tensor]:
+    """A primitive's name tells whether its second operand is a Python number."""
+    is_number = name_of(op).endswith(("Scalar", "Muls", "Divs", "DivMods"))
+    return with_number(op, a, b) if is_number else promoted(op, a, b)
 
 
 def combined(op: Op, how: Arithmetic | None, a: Tensor, b: Tensor) -> Tensor:
@@ -146,12 +152,7 @@ def cast(op: Op, x: Tensor, dtype: DType) -> Tensor:
 
 @elementwise_rule(*_BINARY)
 def binary(op: Op, a: Tensor, b: Tensor) -> Tensor:
-    return combined(op, _BINARY[name_of(op)], *promoted(op, a, b))
-
-
-@elementwise_rule(*_WITH_NUMBER)
-def binary_with_number(op: Op, x: Tensor, number: Tensor) -> Tensor:
-    return combined(op, _WITH_NUMBER[name_of(op)], *with_number(op, x, number))
+    return combined(op, _BINARY[name_of(op)], *_in_one_type(op, a, b))
 
 
 @elementwise_rule("PowScalarTensor", "RemainderScalarTensor")
@@ -161,16 +162,14 @@ def number_first(op: Op, number: Tensor, x: Tensor) -> Tensor:
 
 @elementwise_rule("AddExt", "SubExt", "AddScalar", "SubScalar")
 def scaled_sum(op: Op, a: Tensor, b: Tensor, alpha: Tensor) -> Tensor:
-    name = name_of(op)
-    how = elementwise.ADD if name.startswith("Add") else elementwise.SUB
-    operands = promoted(op, a, b) if name.endswith("Ext") else with_number(op, a, b)
-    return combined(op, how if alpha.data == (1,) else None, *operands)
+    how = elementwise.ADD if name_of(op).startswith("Add") else elementwise.SUB
+    return combined(op, how if alpha.data == (1,) else None, *_in_one_type(op, a, b))
 
 
 @elementwise_rule("Div", "Divs", "DivMod", "DivMods")
 def divide(op: Op, a: Tensor, b: Tensor, rounding: int | None = None) -> Tensor:
     """`rounding` is 1 toward zero and 2 down. Without it the quotient is a float."""
-    a, b = with_number(op, a, b) if name_of(op).endswith("s") else promoted(op, a, b)
+    a, b = _in_one_type(op, a, b)
     if rounding is None:
         return combined(op, elementwise.DIV, as_float(op, a), as_float(op, b))
     how = {1: elementwise.DIV, 2: elementwise.FLOOR_DIV}.get(rounding)
@@ -187,17 +186,9 @@ def of_several(op: Op, x: Tensor, *rest: Tensor) -> Tensor:
     return elementwise.pointwise(op, x, *rest)
 
 
-@elementwise_rule(*RELATIONS, identifies=True)
+@elementwise_rule(*_RELATIONS, identifies=True)
 def comparison(op: Op, a: Tensor, b: Tensor) -> Tensor:
-    return elementwise.compare(op, RELATIONS[name_of(op)], *promoted(op, a, b))
-
-
-@elementwise_rule(*_RELATIONS_TO_NUMBER, identifies=True)
-def comparison_to_number(op: Op, x: Tensor, number: Tensor) -> Tensor:
-    a, b = with_number(op, x, number)
-    if a.dtype in dtypes.INTEGER_RANGES and b.data != number.data:
-        return Tensor("bool", x.dims)  # The number does not fit the tensor's type.
-    return elementwise.compare(op, _RELATIONS_TO_NUMBER[name_of(op)], a, b)
+    return elementwise.compare(op, _RELATIONS[name_of(op)], *_in_one_type(op, a, b))
 
 
 @elementwise_rule("IsClose")
@@ -230,7 +221,6 @@ def masked_fill(op: Op, x: Tensor, mask: Tensor, value: Inert) -> Tensor:
 
 @elementwise_rule("ClampScalar", "ClampTensor")
 def clamp(op: Op, x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
-    in_one_type = with_number if name_of(op) == "ClampScalar" else promoted
     for how, bound in ((elementwise.MAX, low), (elementwise.MIN, high)):
-        x = x if bound is None else combined(op, how, *in_one_type(op, x, bound))
+        x = x if bound is None else combined(op, how, *_in_one_type(op, x, bound))
     return x

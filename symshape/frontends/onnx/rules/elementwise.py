@@ -76,7 +76,8 @@ def mod(op: Op, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
 
 @elementwise_rule("BitShift")
 def bit_shift(op: Op, x: Tensor, places: Tensor, *, direction: str) -> Tensor:
-    return powers.shift(op, x, places, left=op.choice("direction", direction, "LEFT", "RIGHT") == "LEFT")
+    how = powers.shift(x.dtype or places.dtype, left=op.choice("direction", direction, "LEFT", "RIGHT") == "LEFT")
+    return elementwise.arithmetic(op, how, x, places)
 
 
 @elementwise_rule("Sum")

@@ -63,7 +63,6 @@ _ON_BOOLEANS = {elementwise.ADD: "or", elementwise.MAX: "or", elementwise.MUL: "
 RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _SPELT_OUT = {"not_equal": "!=", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-_LEFT_SHIFTS = ("__lshift__", "bitwise_left_shift")
 _ZERO, _SIX = number(0), number(6)
 _LOGIC = ("and", "or", "xor")
 
@@ -179,11 +178,10 @@ def promoting(op: Op, a: Tensor, b: Tensor, c: Tensor | None = None, /) -> Tenso
     return _broadcast(op, result_type(a, b, c), *filter(None, (a, b, c)))
 
 
-@elementwise_rule(*_LEFT_SHIFTS, "__rshift__", "bitwise_right_shift")
+@elementwise_rule("__lshift__", "bitwise_left_shift", "__rshift__", "bitwise_right_shift")
 def shift(op: Op, x: Tensor, places: Tensor, /) -> Tensor:
-    if not is_integral(dtype := result_type(x, places)):
-        return _broadcast(op, dtype, x, places)
-    return powers.shift(op, converted(op, x, dtype), converted(op, places, dtype), left=name_of(op) in _LEFT_SHIFTS)
+    dtype = result_type(x, places)
+    return combine(op, powers.shift(dtype, left=name_of(op) in ("__lshift__", "bitwise_left_shift")), x, places, dtype)
 
 
 @elementwise_rule("atan2", "arctan2", "copysign", "igamma", "igammac", "polygamma", "xlogy")

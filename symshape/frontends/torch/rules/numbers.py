@@ -7,7 +7,7 @@ from functools import partial, reduce
 from symshape.engine import Op
 from symshape.engine.control import truth
 from symshape.expr import Dim, all_of, eq, within
-from symshape.frontends.torch.rules.arguments import Tensors, number
+from symshape.frontends.torch.rules.arguments import Tensors
 from symshape.frontends.torch.rules.elementwise import RELATIONS, combine, compare
 from symshape.frontends.torch.rules.promotion import is_integral, real
 from symshape.frontends.torch.rules.table import name_of, rule
@@ -23,6 +23,7 @@ _ARITHMETIC = {
     "add": elementwise.ADD, "sub": elementwise.SUB, "mul": elementwise.MUL, "pow": powers.POW,
     "truediv": elementwise.DIV, "floordiv": elementwise.FLOOR_DIV, "mod": elementwise.MOD, "neg": elementwise.NEG,
     "abs": elementwise.ABS, "sym_max": elementwise.MAX, "sym_min": elementwise.MIN,
+    "lshift": powers.shift("int64", left=True), "rshift": powers.shift("int64", left=False),
 }  # fmt: skip
 _ROUNDINGS = {"floor": elementwise.FLOOR, "ceil": elementwise.CEIL, "round": elementwise.ROUND}
 _PASSED = scalar(1, "bool")
@@ -68,7 +69,7 @@ def item(op: Op, x: Tensor, /) -> Tensor:
     return casts.cast(op, views.view(x, ()), dtype)
 
 
-@python_rule("add", "sub", "mul", "pow", "truediv", "floordiv", "mod")
+@python_rule("add", "sub", "mul", "pow", "truediv", "floordiv", "mod", "lshift", "rshift")
 @torch_rule("sym_max", "sym_min")
 def arithmetic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
     name = name_of(op)
@@ -80,14 +81,6 @@ def arithmetic(op: Op, a: Tensor, b: Tensor, /) -> Tensor:
 @torch_rule("sym_sum")
 def add_all(op: Op, terms: Tensors, /) -> Tensor:
     return reduce(lambda a, b: combine(op, _unlimited(elementwise.ADD), a, b, _type_of(a, b)), terms, scalar(0))
-
-
-@python_rule("lshift", "rshift")
-def shift(op: Op, a: Tensor, places: Dim, /) -> Tensor:
-    if not isinstance(places, int) or not 0 <= places < 63:
-        return Tensor("int64", ())
-    how = elementwise.MUL if name_of(op) == "lshift" else elementwise.FLOOR_DIV
-    return combine(op, _unlimited(how), a, number(2**places), "int64")
 
 
 @python_rule("neg", "pos", "abs")
