@@ -49,9 +49,18 @@ def test_the_bound_of_a_rounded_size_is_safe_and_tight(steps):
     assert conditions(analysis, "assumes") == []
 
 
-def test_a_longest_side_is_bounded_however_large_the_image():
-    analysis = infer(SIGNATURE, SIDES + "k = Div(f33, long) r = Mul(f, k)" + FILL)
-    assert analysis.max_shape("y") == (33, 33)
+@pytest.mark.parametrize(
+    ("body", "most"),
+    [
+        (SIDES + "k = Div(f33, long) r = Mul(f, k)" + FILL, 33),
+        ("p = Max(hw, i1) f = Cast<to = 1>(p) m = ReduceMax(f) k = Div(f33, m) g = Mul(f, k) r = Round(g)" + FILL, 33),
+        ("s = Shape(x) long = ReduceMax(s) g = Mul(s, i32) n = Div(g, long) y = ConstantOfShape(n)", 32),
+        (SIDES + "r = Sqrt(f)" + FILL, None),  # The limit of floats is no bound.
+    ],
+)
+def test_only_a_size_that_cancels_is_bounded_however_large_the_image(body, most):
+    signature = "(float[H, W] x, int64[2] hw) => (y) <float f33 = {33}, int64 i1 = {1}, int64 i32 = {32}>"
+    assert infer(signature, body).max_shape("y") == (most, most)
 
 
 def test_a_choice_of_scales_bounds_a_size_input():
@@ -73,15 +82,6 @@ def test_a_ratio_may_round_to_the_number_that_it_is_compared_with():
     assert analysis.max_shape("y") == (1,)
 
 
-def test_the_limit_of_floats_does_not_bound_a_root():
-    assert infer(SIGNATURE, SIDES + "r = Sqrt(f)" + FILL).max_shape("y") == (None, None)
-
-
-def test_an_integer_quotient_is_bounded_with_its_divisor():
-    body = "s = Shape(x) long = ReduceMax(s) g = Mul(s, side) n = Div(g, long) y = ConstantOfShape(n)"
-    assert infer("(float[H, W] x) => (y) <int64 side = {32}>", body).max_shape("y") == (32, 32)
-
-
 def test_a_resize_by_a_ratio_of_shapes_may_fall_one_short():
     body = "s = Shape(x) t = Shape(like) f = Cast<to = 1>(s) g = Cast<to = 1>(t) k = Div(g, f) y = Resize(x, , k)"
     analysis = infer("(float[H] x, float[T] like) => (y)", body, dims={"H": (1, 99), "T": (1, 30)})
@@ -93,13 +93,6 @@ def test_a_resize_by_a_ratio_of_shapes_may_fall_one_short():
 def test_a_resize_by_a_ratio_that_cancels_is_exact():
     body = "s = Shape(x) f = Cast<to = 1>(s) g = Add(f, f) k = Div(g, f) y = Resize(x, , k)"
     assert str(infer("(float[H] x) => (y)", body).shape("y")[0]) == "2*H"
-
-
-def test_a_longest_side_that_an_input_gives_is_bounded():
-    body = """p = Max(size, least) f = Cast<to = 1>(p) long = ReduceMax(f) k = Div(side, long) g = Mul(f, k)
-        r = Round(g)"""
-    analysis = infer("(int64[2] size) => (y) <int64 least = {1}, float side = {33}>", body + FILL)
-    assert analysis.max_shape("y") == (33, 33)
 
 
 def test_a_resize_by_a_clipped_scale_is_bounded():

@@ -50,9 +50,16 @@ def test_a_mask_of_positions_has_an_exact_count(body, expected):
         ("k = Equal(places, columns)", 20),
         ("k = Trilu(x, i1)", 28),
         ("near = Greater(x, zero) above = Greater(gap, i0) k = And(near, above)", 28),
+        ("p = Cast<to = 6>(rows) q = Unsqueeze(p, v1) k = Less(q, p)", 45),
+        ("p = Cast<to = 1>(rows) q = Unsqueeze(p, v1) k = Less(q, p)", 45),
+        ("l = Unsqueeze(n, v0) o = Expand(i1, l) p = CumSum(o, i0) q = Unsqueeze(p, v1) k = Less(q, p)", 45),
+        ("t = ReduceSum(rows) k = Expand(i1, t)", 45),
+        ("z = Mul(x, zero) g = ScatterElements<axis = 1>(z, picks, best) k = Greater(g, zero)", 20),
+        ("z = Mul(x, zero) k = ScatterElements<axis = 1>(z, picks, best)", 80),
+        ("z = Expand(zero, s) g = ScatterElements<axis = 1>(z, picks, best) k = Slice(g, v2, flat, flat)", 20),
     ],
 )
-def test_a_count_is_at_most_what_was_written(body, most):
+def test_a_count_is_bounded_however_its_mask_is_made(body, most):
     assert analysed(f"{ROUTED} {body} y = NonZero(k)", N=(0, 10), M=8).max_shape("y")[1] == most
 
 

@@ -120,25 +120,6 @@ def test_a_count_keeps_its_name_under_other_assumptions():
     assert counted("", "m", "logits", dims={"B": 0})[1] == ["(0)", "(n1)"]
 
 
-@pytest.mark.parametrize(
-    ("body", "most"),
-    [
-        ("r = Range(i0, n, i1) p = Cast<to = 6>(r) q = Unsqueeze(p, last) a = Less(q, p)", 45),
-        ("r = Range(i0, n, i1) p = Cast<to = 1>(r) q = Unsqueeze(p, last) a = Less(q, p)", 45),
-        ("l = Unsqueeze(n, last) o = Expand(i1, l) p = CumSum(o, i0) q = Unsqueeze(p, last) a = Less(q, p)", 45),
-        ("r = Range(i0, n, i1) t = ReduceSum(r) a = Expand(i1, t)", 45),
-        ("z = Mul(logits, zero) g = ScatterElements<axis = 1>(z, e, v) a = Greater(g, zero)", 20),
-        ("z = Mul(logits, zero) a = ScatterElements<axis = 1>(z, e, v)", 30),  # Infinity times 0 is not 0.
-        ("z = Expand(zero, wide) g = ScatterElements<axis = 1>(z, e, v) a = Slice(g, two, last, last)", 20),
-    ],
-)
-def test_a_count_is_bounded_however_its_mask_is_spelled(body, most):
-    start = """s = Shape(logits) n = Gather(s, i0) v, e = TopK(logits, two)
-        rows = Unsqueeze(n, last) many = Constant<value_ints = [9]>() wide = Concat<axis = 0>(rows, many) """
-    analysis, _ = counted(start + body, "a", dims={"T": (0, 10)})
-    assert analysis.max_shape("found0")[1] == most
-
-
 def test_an_axis_that_every_rank_has_can_be_bounded():
     signature = "(int64[T] labels, int64 depth) => (y) <int64[2] bits = {0, 1}>"
     analysis = infer(signature, "q = Squeeze(labels) y = OneHot<axis = 0>(q, depth, bits)", dims={("y", 0): (0, 12)})

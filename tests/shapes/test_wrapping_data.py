@@ -129,7 +129,15 @@ def test_a_counter_that_is_sure_to_overflow_is_not_followed(first):
 
 
 @pytest.mark.parametrize(
-    "body", ["y = ReduceSum(pair)", "y = ReduceProd(pair)", "y = Pow(wide, square)", "y = Cast<to = 10>(big)"]
+    "body",
+    [
+        "y = ReduceSum(pair)",
+        "y = ReduceProd(pair)",
+        "y = Pow(wide, square)",
+        "y = Cast<to = 10>(big)",
+        "a = Constant<value = int32[2] {2147483647, 2147483646}>() y = ReduceSumSquare(a)",
+        "a = Constant<value = int32[2] {-2147483648, 5}>() y = ReduceL1(a)",
+    ],
 )
 def test_constants_that_overflow_are_not_folded_wrongly(body):
     analysis = analysed("", body)
@@ -137,18 +145,8 @@ def test_constants_that_overflow_are_not_folded_wrongly(body):
     assert analysis.dtype("y") is not None
 
 
-@pytest.mark.parametrize(
-    "operator, numbers, expected",
-    [
-        ("ReduceSumSquare", "2147483647, 2147483646", None),
-        ("ReduceL1", "-2147483648, 5", None),
-        ("ReduceSumSquare", "-3, 4", (25,)),
-    ],
-)
-def test_the_terms_of_a_sum_do_not_wrap(operator, numbers, expected):
-    analysis = infer(f"() => (y) <int32[2] a = {{{numbers}}}>", f"y = {operator}(a)")
-    assert_holds(analysis)
-    assert expected is None or analysis.values["y"].elements == expected
+def test_a_sum_of_small_squares_is_folded():
+    assert infer("() => (y) <int32[2] a = {-3, 4}>", "y = ReduceSumSquare(a)").values["y"].elements == (25,)
 
 
 @pytest.mark.parametrize(("number", "followed"), [(2046, True), (2048, False)])

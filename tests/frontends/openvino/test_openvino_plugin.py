@@ -97,19 +97,16 @@ def test_a_dim_that_may_cancel_against_the_rest_is_assumed_positive(tmp_path):
     assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == ("1, x_0", ["x_0 >= 1"])
 
 
-def test_a_rounded_quotient_decides_no_comparison(tmp_path):
-    node = zeros(("Select", ("Equal", over(FLOAT, 41), 1.0), [5], [6]))
-    assert node.infer(tmp_path, dims={"x_0": 41}).concretize({})["out"] == (range(5, 7),)
+LARGEST = ("ReduceMax", ("Maximum", "i32:?,?", np.int32(0)), [0, 1])
+UNDECIDED = {
+    "a rounded quotient": (("Equal", over(FLOAT, 41), 1.0), {"x_0": 41}),
+    "the maximum of the largest i32 may be negative": (("Less", LARGEST, np.int32(0)), {"x_0": (1, 9), "x_1": (1, 9)}),
+    "the least i32 may be false": (to("boolean", ("Minimum", "i32:1", np.int32([-1]))), {}),
+}  # fmt: skip
 
 
-def test_the_maximum_of_the_largest_i32_may_be_negative(tmp_path):
-    largest = ("ReduceMax", ("Maximum", "i32:?,?", np.int32(0)), [0, 1])
-    node = case("Broadcast-3", 0.0, ("Select", ("Less", largest, np.int32(0)), [5], [6]))
-    analysis = node.infer(tmp_path, dims={"x_0": (1, 9), "x_1": (1, 9)})
-    assert analysis.concretize({"x_0": 1, "x_1": 2})["out"] == (range(5, 7),)
-
-
-def test_the_least_i32_may_be_false(tmp_path):
-    negative = ("Minimum", "i32:1", np.int32([-1]))
-    node = zeros(("Select", to("boolean", negative), [5], [6]))
-    assert node.infer(tmp_path).concretize({})["out"] == (range(5, 7),)
+@pytest.mark.parametrize("name", UNDECIDED)
+def test_a_condition_that_the_plugin_may_turn_is_not_decided(name, tmp_path):
+    condition, dims = UNDECIDED[name]
+    analysis = zeros(("Select", condition, [5], [6])).infer(tmp_path, dims=dims)
+    assert analysis.interval(shape_text(analysis, "out")) == (5, 6)
