@@ -76,7 +76,7 @@ def adapt(binding: Binding, node: Node) -> Binding:
         try:
             given = _completed(op, schema, given) if schema else given
             outs = [decoded(op, key, given.pop(key), "Tensor") for key in (writer.outs if writer else ())]
-            if outs:
+            if outs and "dtype" in binding.signature.positional:
                 given.setdefault("dtype", Tag("dtype", outs[0].dtype or "of its `out`"))
             first, named = decode(op, binding.signature, given)
         finally:
