@@ -187,11 +187,17 @@ def test_a_difference_comes_with_an_example(diff, case, example, old, new):
     assert (found["example"], found["old"], found["new"]) == (example, old, new)
 
 
-@pytest.mark.parametrize(
-    "flags", ["--dim N=0..512", "--dim M=0..512", "--dim x[0]=..512", "--assume N+M<=1024", "--shape x=7"]
-)
-def test_flags_apply_to_both_models_under_either_name(diff, flags):
-    assert codes(diff(VECTOR, graph("float[M] x", first(512)), *flags.split())) == ""
+EITHER_NAME = ["--dim N=0..512", "--dim M=0..512", "--dim x[0]=..512", "--assume N+M<=1024", "--shape x=7"]
+SETTLED_BY_FLAGS = {
+    **{flags: (VECTOR, graph("float[M] x", first(512)), flags) for flags in EITHER_NAME},
+    "a count of one model": (*CASES["new need of data"][:2], "--dim n=1"),
+    "each model's ties": (*[graph(f"float[{b}, 3] x, float[{b}] z") for b in ("batch", "B")], "--shape x=B,5"),
+}
+
+
+@pytest.mark.parametrize(("old", "new", "flags"), SETTLED_BY_FLAGS.values(), ids=SETTLED_BY_FLAGS)
+def test_flags_apply_to_both_models_under_either_name(diff, old, new, flags):
+    assert codes(diff(old, new, *flags.split())) == ""
 
 
 @pytest.mark.parametrize("bound", ["n=0..9", "n1=0..9", "y[1]=0..9"])
@@ -201,18 +207,9 @@ def test_a_bound_on_a_count_applies_to_its_counterpart(diff, bound):
     assert "min(N, 9)" in report["notes"][0]["message"]
 
 
-def test_a_bound_on_a_count_of_one_model_settles_its_requirement(diff):
-    assert codes(diff(*CASES["new need of data"][:2], "--dim", "n=1")) == ""
-
-
 def test_each_output_that_data_sizes_gets_a_note(diff):
     shared = CASES["count unshared"][0]
     assert [note["subject"] for note in diff(shared, shared)["notes"]] == ["y", "w"]
-
-
-def test_a_shape_keeps_the_ties_of_each_model(diff):
-    old, new = (graph(f"float[{b}, 3] x, float[{b}] z") for b in ("batch", "B"))
-    assert codes(diff(old, new, "--shape", "x=B,5")) == ""
 
 
 def test_sizes_that_only_the_new_model_refuses_are_a_difference(diff):

@@ -340,13 +340,8 @@ def test_a_bound_inside_a_body_sets_overflow():
     nodes = """y = Loop(count, "", half) <body = b (int64 t, bool c, float[1] s) => (d, u)
         { d = Identity(c) e = Gather(x, t) f = NonZero(e) g = Cast<to = 1>(f)
         h = ReduceSum<keepdims = 0>(g) u = Add(s, h) }>"""
-    model = picking(nodes)
-    before, after = runner(model), runner(symshape.make_static(model, dims={"n1": (0, 2)}))
-    x = np.float32(np.arange(4) < np.arange(6)[:, None])
-    for trips in range(6):
-        found = after(feeds := {"x": x, "m": np.arange(6) < trips})
-        assert found["overflow"] == (trips > 3)
-        assert trips > 3 or found["y"] == before(feeds)["y"]
+    input_sets = [{"x": np.float32(np.tri(6, 4, -1)), "m": np.arange(6) < trips} for trips in range(6)]
+    assert_overflow(picking(nodes, gives="y, count"), input_sets, lambda y: y["count"] <= 3, dims={"n1": (0, 2)})
 
 
 def test_a_bound_on_an_inputs_element_sets_overflow():
