@@ -12,17 +12,7 @@ from symshape.ir import Constant, Graph, Node, OperandRef, Rule
 
 _TAKES_ARGS, _TAKES_KWARGS = 0x04, 0x08
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-FORWARDS: dict[object, Callable[..., Any]] = {}
-
-
-def forwards_to(target: Callable[..., Any]) -> Callable[[_Function], _Function]:
-    """Declare that a rule hands its `**attributes` on to `target`. It then takes just those that either names."""
-
-    def declare(function: _Function) -> _Function:
-        FORWARDS[function] = target
-        return function
-
-    return declare
+_FORWARDING: dict[object, Signature] = {}
 
 
 def _list_of(*kinds: type) -> Callable[[Any], bool]:
@@ -52,12 +42,15 @@ class Signature(NamedTuple):
     takes_any_keyword: bool = True
     defaults: Mapping[str, Any] = {}  # Of the keywords.
     function: Callable[..., Any] | None = None
+    target: Signature | None = None  # Of the function that it hands attributes on to.
 
     @classmethod
     def of(cls, function: Callable[..., Any], skip: int = 1) -> Signature:
+        if function in _FORWARDING:
+            return _FORWARDING[function]
         code = function.__code__
         names, count, flags = code.co_varnames, code.co_argcount, code.co_flags
-        own = cls(
+        return cls(
             names[skip:count],
             code.co_posonlyargcount - skip,
             max(count - skip - len(function.__defaults__ or ()), 0),
@@ -67,18 +60,12 @@ class Signature(NamedTuple):
             function.__kwdefaults__ or {},
             function,
         )
-        if function not in FORWARDS:
-            return own
-        target = cls.of(FORWARDS[function])
-        keywords = tuple(sorted({*own.keywords, *target.keywords}))
-        return own._replace(keywords=keywords, takes_any_keyword=False, defaults={**target.defaults, **own.defaults})
 
     def annotation(self, name: str) -> str:
         """As it was written, whether or not Python has evaluated it."""
-        function = self.function
-        while function and function in FORWARDS and name not in function.__annotations__:
-            function = FORWARDS[function]
-        found = function.__annotations__.get(name, "") if function else ""
+        found = self.function.__annotations__.get(name, "") if self.function else ""
+        if self.target and not found:
+            return self.target.annotation(name)
         if type(found) is str:
             return found
         return found.__name__ if type(found) is type else str(found).removeprefix("typing.")
@@ -129,6 +116,18 @@ class Signature(NamedTuple):
                 operands.append(item)
                 rest.pop(name, None)
         return operands, rest
+
+
+def forwards_to(target: Callable[..., Any]) -> Callable[[_Function], _Function]:
+    """Declare that a rule hands its `**attributes` on to `target`. It then takes just those that either names."""
+
+    def declare(function: _Function) -> _Function:
+        own, other = Signature.of(function), Signature.of(target)
+        names, defaults = tuple(sorted({*own.keywords, *other.keywords})), {**other.defaults, **own.defaults}
+        _FORWARDING[function] = own._replace(keywords=names, takes_any_keyword=False, defaults=defaults, target=other)
+        return function
+
+    return declare
 
 
 class Binding(NamedTuple):

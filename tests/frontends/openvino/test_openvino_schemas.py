@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from symshape.engine.binding import FORWARDS
+from symshape.engine.binding import Signature
 from symshape.frontends.openvino import rules
 from symshape.frontends.openvino.document import attribute
 from symshape.ir import Operator
@@ -114,6 +114,12 @@ OPERATORS = operators()
 ATTRIBUTES = {key: node.get_attributes() for key, (node, _) in OPERATORS.items() if key[0] not in READ_WITH_THE_GRAPH}
 
 
+def reader_of(name, version):
+    """The rule, or the function that it hands its attributes on to."""
+    signature = Signature.of(OPERATORS[name, version][1])
+    return (signature.target or signature).function
+
+
 def names_used(function):
     (definition,) = ast.parse(inspect.getsource(function)).body
     return {node.id for line in definition.body for node in ast.walk(line) if isinstance(node, ast.Name)}
@@ -126,8 +132,7 @@ def parameters(function, *kinds):
 def test_each_attribute_is_read_or_has_no_effect():
     unread = set()
     for (name, version), attributes in ATTRIBUTES.items():
-        function = OPERATORS[name, version][1]
-        function = FORWARDS.get(function, function)
+        function = reader_of(name, version)
         used = names_used(function)
         read = used & parameters(function, inspect.Parameter.KEYWORD_ONLY).keys()
         unread |= {(name, key) for key in attributes.keys() - read - (WINDOW if "_windows" in used else set())}
@@ -146,8 +151,7 @@ def test_each_operator_that_takes_a_seed_is_random():
 def test_defaults_are_openvinos():
     differing = set()
     for (name, version), attributes in ATTRIBUTES.items():
-        function = OPERATORS[name, version][1]
-        for key, ours in parameters(FORWARDS.get(function, function), inspect.Parameter.KEYWORD_ONLY).items():
+        for key, ours in parameters(reader_of(name, version), inspect.Parameter.KEYWORD_ONLY).items():
             if key in attributes:
                 given = attributes[key]
                 theirs = attribute(key, ",".join(map(str, given)) if isinstance(given, list) else str(given))

@@ -7,7 +7,7 @@ import re
 import onnx
 import pytest
 
-from symshape.engine.binding import FORWARDS, Signature
+from symshape.engine.binding import Signature
 from symshape.frontends.onnx import rules
 from symshape.frontends.onnx.rules.inert import inert_attributes
 from symshape.frontends.onnx.runtimes.kernels import own_kernel
@@ -39,7 +39,7 @@ def default_of(attribute):
 def attributes_read(function):
     """Each with the function that names it."""
     own = dict.fromkeys(inspect.getfullargspec(function).kwonlyargs, function)
-    return attributes_read(FORWARDS[function]) | own if function in FORWARDS else own
+    return attributes_read(target.function) | own if (target := Signature.of(function).target) else own
 
 
 def is_used(function, name):
