@@ -27,6 +27,17 @@ def reduced_shape(shape: Shape, axes: Iterable[int], keepdims: bool) -> Shape:
     return tuple([1 if axis in folded else dim for axis, dim in enumerate(shape) if keepdims or axis not in folded])
 
 
+def listed_or_all(op: Context, x: Tensor, axes: Shape | None) -> tuple[int, ...]:
+    """As torch and MindSpore read axes: none means all of them, and a scalar passes for a vector."""
+    return op.axes(axes, x.rank) if axes and x.rank else tuple(range(x.rank))
+
+
+def reduce_listed(op: Context, x: Tensor, axes: Shape | None, keepdims: bool, how: str = "") -> Tensor:
+    if x.dims is None:
+        return Tensor(x.dtype, None if axes or keepdims else ())
+    return reduce(op, x, listed_or_all(op, x, axes), keepdims, how)
+
+
 def reduce(op: Context, x: Tensor, axes: Iterable[Dim], keepdims: bool, how: str = "") -> Tensor:
     """`how` is "sum", "prod", "max" or "min" where elements should be followed; a sum needs `identifies=True`."""
     folded = set(op.axes(axes, x.rank))

@@ -13,14 +13,12 @@ _FOLDS = {"ReduceMax": "max", "ReduceMin": "min", "Max": "max", "Min": "min", "R
 
 
 def _reduced(op: Op, x: Tensor, axes: Ints | None, keep: bool, how: str = "") -> Tensor:
-    """No axes stand for all of them, and a scalar has the axes 0 and -1."""
-    if x.dims is None and not axes and not keep:
-        return Tensor(x.dtype, ())
-    folded = op.axes(axes if axes and x.rank else range(x.rank), x.rank)
-    found = reductions.reduce(op, x, folded, keep, how)
-    plain, why = Tensor(found.dtype, found.dims), "MindSpore leaves the result of reducing nothing uninitialised"
-    is_defined = found == plain or op.assume(ge(product([x.shape[axis] for axis in folded]), 1), why, learn=False)
-    return found if is_defined else plain
+    found = reductions.reduce_listed(op, x, axes, keep, how)
+    if found == (plain := Tensor(found.dtype, found.dims)):
+        return plain
+    count = product([x.shape[axis] for axis in reductions.listed_or_all(op, x, axes)])
+    why = "MindSpore leaves the result of reducing nothing uninitialised"
+    return found if op.assume(ge(count, 1), why, learn=False) else plain
 
 
 @rule(*_FOLDS)

@@ -10,29 +10,19 @@ from symshape.frontends.torch.rules.table import axis_of, name_of, rule
 from symshape.ir import Shape, Span, Tensor
 from symshape.shapes import casts, reductions, spans, views
 from symshape.shapes.broadcast import broadcast_to
+from symshape.shapes.reductions import listed_or_all, reduce_listed
 
 
-def _axes(op: Op, x: Tensor, dim: Ints | None) -> Ints:
-    """No axes means all of them."""
-    return op.axes(dim, x.rank) if dim and x.rank else tuple(range(x.rank))
-
-
-def _reduced(op: Op, x: Tensor, dim: Ints | None, keepdim: bool) -> Shape | None:
-    if x.dims is None:
-        return None if dim or keepdim else ()
-    return reductions.reduced_shape(x.shape, _axes(op, x, dim), keepdim)
-
-
-def _require_elements(op: Op, x: Tensor, axes: Ints) -> None:
+def _filled_axes(op: Op, x: Tensor, dim: Ints | None) -> Ints:
+    axes = listed_or_all(op, x, dim)
     op.require(all_of(*[ge(x.shape[axis], 1) for axis in axes]), "an empty axis has no extreme element")
+    return axes
 
 
 @rule("sum", "prod", "nansum", identifies=True)
 def sum_(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
     x, name = casts.widened(op, x, dtype), name_of(op)
-    if x.dims is None or name == "nansum" or x.dtype == "bool":
-        return Tensor(x.dtype, _reduced(op, x, dim, keepdim))
-    return reductions.reduce(op, x, _axes(op, x, dim), keepdim, name)
+    return reduce_listed(op, x, dim, keepdim, "" if name == "nansum" or x.dtype == "bool" else name)
 
 
 @rule("sum_to_size", aliases=True)
@@ -47,14 +37,14 @@ def sum_to_size(op: Op, x: Tensor, size: Shape, /) -> Tensor:
 @rule("mean", "nanmean", "logsumexp", "special_logsumexp")
 def mean(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
     if name_of(op) == "mean" and x.data and dtype is None and not is_integral(x.dtype):
-        return reductions.mean(op, x, _axes(op, x, dim), keepdim)
-    return Tensor(dtype or floating(x.dtype), _reduced(op, x, dim, keepdim))
+        return reductions.mean(op, x, listed_or_all(op, x, dim), keepdim)
+    return Tensor(dtype or floating(x.dtype), reduce_listed(op, x, dim, keepdim).dims)
 
 
 @rule("var", "std", "norm", "frobenius_norm", "linalg_vector_norm", "linalg_norm")
 @rule("linalg_matrix_norm", "nuclear_norm.dim", "linalg__powsum")
 def spread(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False, dtype: DType | None = None) -> Tensor:
-    return Tensor(real(dtype or x.dtype), _reduced(op, x, dim, keepdim))
+    return Tensor(real(dtype or x.dtype), reduce_listed(op, x, dim, keepdim).dims)
 
 
 @rule("nuclear_norm.default")
@@ -69,7 +59,7 @@ def spread_and_mean(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool
 
 @rule("hash_tensor")
 def hashed(op: Op, x: Tensor, /, dim: Ints, keepdim: bool) -> Tensor:
-    return Tensor("uint64", _reduced(op, x, dim, keepdim))
+    return Tensor("uint64", reduce_listed(op, x, dim, keepdim).dims)
 
 
 @rule("equal", "allclose")
@@ -83,9 +73,9 @@ def any_or_all(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = Fa
     if dim == ():
         return Tensor(dtype, x.dims)
     if x.dtype == "bool" and x.data:
-        return reductions.reduce(op, x, _axes(op, x, dim), keepdim, "max" if "any" in name_of(op) else "min")
+        return reduce_listed(op, x, dim, keepdim, "max" if "any" in name_of(op) else "min")
     is_false = "any" in name_of(op) and spans.span_of(x)[:2] == (0, 0) and x.dtype == "bool"
-    return Tensor(dtype, _reduced(op, x, dim, keepdim), None, Span(0, 0) if is_false else None)
+    return Tensor(dtype, reduce_listed(op, x, dim, keepdim).dims, None, Span(0, 0) if is_false else None)
 
 
 @rule("amax", "amin", "max", "min", "aminmax")
@@ -93,9 +83,8 @@ def extremum(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = Fals
     """With one axis, `max` and `min` also give positions."""
     name = name_of(op)
     if x.dims is None:
-        return [Tensor(x.dtype, _reduced(op, x, dim, keepdim)), Tensor(x.dtype if name == "aminmax" else "int64", None)]
-    axes = _axes(op, x, dim)
-    _require_elements(op, x, axes)
+        return [reduce_listed(op, x, dim, keepdim), Tensor(x.dtype if name == "aminmax" else "int64", None)]
+    axes = _filled_axes(op, x, dim)
     if name == "aminmax":
         return [reductions.reduce(op, x, axes, keepdim, how) for how in ("min", "max")]
     values = reductions.reduce(op, x, axes, keepdim, name[-3:])
@@ -109,8 +98,7 @@ def _positions(x: Tensor, axes: Ints, keepdim: bool) -> Tensor:
 
 @rule("argmax", "argmin")
 def arg_extremum(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
-    axes = _axes(op, x, dim)
-    _require_elements(op, x, axes)
+    axes = _filled_axes(op, x, dim)
     if x.data and len(axes) == 1:
         return reductions.arg_extremum(op, x, axes[0], keepdim, 1 if name_of(op) == "argmax" else -1)
     return _positions(x, axes, keepdim)
@@ -118,7 +106,7 @@ def arg_extremum(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = 
 
 @rule("median.dim", "nanmedian.dim", "mode", "kthvalue")
 def ranked(op: Op, x: Tensor, /, k: Dim = 1, dim: Ints = (-1,), keepdim: bool = False) -> list[Tensor]:
-    axes = _axes(op, x, dim)
+    axes = listed_or_all(op, x, dim)
     op.require(all_of(ge(k, 1), *[le(k, x.shape[axis]) for axis in axes]), "the axis must have such an element")
     positions = _positions(x, axes, keepdim)
     return [Tensor(x.dtype, positions.dims, None, spans.loosened(x)), positions]
@@ -136,7 +124,7 @@ def trace(op: Op, x: Tensor, /) -> Tensor:
 
 @rule("quantile", "nanquantile")
 def quantile(op: Op, x: Tensor, q: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> Tensor:
-    return Tensor(x.dtype, q.shape + reductions.reduced_shape(x.shape, _axes(op, x, dim), keepdim))
+    return Tensor(x.dtype, q.shape + reductions.reduced_shape(x.shape, listed_or_all(op, x, dim), keepdim))
 
 
 @rule("cumsum", "cumprod", "logcumsumexp", "_logcumsumexp")

@@ -22,7 +22,7 @@ def nonzero_static(op: Op, x: Tensor, /, size: Dim) -> Tensor:
 @rule("count_nonzero", identifies=True)
 def count(op: Op, x: Tensor, /, dim: Ints | None = None) -> Tensor:
     ones = casts.cast(op, casts.cast(op, x, "bool"), "int64")
-    return reductions.reduce(op, ones, dim if dim and x.rank else range(x.rank), False, "sum")
+    return reductions.reduce_listed(op, ones, dim, False, "sum")
 
 
 @rule("_unique", "_unique2", "unique_dim", "unique_consecutive", "unique_dim_consecutive", identifies=True)
