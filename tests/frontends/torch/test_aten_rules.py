@@ -7,8 +7,8 @@ from symshape.frontends.torch.aliasing import effects_of  # noqa: E402
 from symshape.frontends.torch.rules.arguments import Number  # noqa: E402
 from symshape.frontends.torch.rules.promotion import result_type  # noqa: E402
 from symshape.ir import Operator, Tensor  # noqa: E402
-from tests.frontends.torch.aten_calls import Sample  # noqa: E402
-from tests.frontends.torch.aten_cases import CASES  # noqa: E402
+from tests.frontends.torch.aten_calls import Sample, call  # noqa: E402
+from tests.frontends.torch.aten_cases import CASES, F  # noqa: E402
 from tests.frontends.torch.schema_table import overloads  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 MAY_BE_UNKNOWN = ("sym_stride", "sym_storage_offset", "sym_is_contiguous", "embedding_bag", "upsample_nearest2d")
 
 
-@pytest.mark.parametrize("case", CASES, ids=repr)
+@pytest.mark.parametrize("case", [*CASES, call("fmax.out", F("A"), F("B"), out=F("0"))], ids=repr)
 def test_rule_agrees_with_torch_at_every_size(case):
     sample = Sample(case)
     report = sample.analysis.to_dict()
