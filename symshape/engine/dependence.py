@@ -64,5 +64,5 @@ def _is_random(frame: OpenFrame, node: Node) -> bool:
     if not node.operator.bodies and not (binding and binding.rule.random):
         return False
     # A call counts as random whatever its function holds, so look inside.
-    bodies = [child for child in frame.children if child.owner and child.owner.node is node]
+    bodies = frame.children_of(node)
     return not bodies or any(_is_random(body, inner) for body in bodies for inner in body.graph.nodes)

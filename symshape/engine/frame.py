@@ -1,8 +1,9 @@
-"""The state of one inference: a `Run`, and a `OpenFrame` for each activation of a graph."""
+"""The state of one inference: a `Run`, and an `OpenFrame` for each activation of a graph."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
 from symshape import result
@@ -41,6 +42,7 @@ class Run:
         self.reached_by_data: dict[tuple[OpenFrame, str], bool] = {}  # See `dependence`.
         self.namer = Namer(program.graph)
         self.identities: dict[Hashable, Hashable] = {}
+        self.frames: list[OpenFrame] = []  # Every one, those of trial passes and failed branches too.
         self.root = OpenFrame(self, program.graph, Scope(self.pool))
         self.bindings: dict[Operator, Binding | None] = {}
         self._aliases = dict(aliases or {})
@@ -151,10 +153,24 @@ class OpenFrame(result.Frame):
         self.claims: list[Claim] = []
         self.notes: list[Note] = []
         self.children: list[OpenFrame] = []
+        self._by_owner: dict[int, list[OpenFrame]] = {}
+        run.frames.append(self)
         if self.depth > DEEPEST_NESTING:
             raise LoadError(f"bodies and functions nest more than {DEEPEST_NESTING} deep, or a function calls itself")
 
-    def confirmed_symbols(self) -> dict[Symbol, Dim]:
+    def adopt(self, node: Node, child: OpenFrame) -> None:
+        self.children.append(child)
+        self._by_owner.setdefault(id(node), []).append(child)
+
+    def freeze(self, outcome: result.Result) -> None:
+        """Become a plain frame of the result. That is done in place, since places and values refer to this object."""
+        kept = {name: value for name, value in vars(self).items() if name in result.Frame.__annotations__}
+        kept |= {name: tuple(kept[name]) for name in ("claims", "notes", "children")}
+        confirmed, values = MappingProxyType(self._confirmed_symbols()), MappingProxyType(self.values)
+        self.__dict__ = kept | {"result": outcome, "confirmed": confirmed, "values": values}
+        self.__class__ = result.Frame  # type: ignore[assignment]
+
+    def _confirmed_symbols(self) -> dict[Symbol, Dim]:
         """The provisional symbols that only stand for another symbol, under assumptions that are now listed."""
         provisional = self.run.provisional.items() if self.assumed_valid else ()
         return {

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from symshape.engine.aliases import aliases
 from symshape.engine.anchors import report_unapplied
 from symshape.engine.forward import run_graph
 from symshape.engine.frame import Run
-from symshape.engine.freezing import Freezer
 from symshape.engine.inputs import declare_inputs
 from symshape.engine.nesting import settle
 from symshape.expr import parse
@@ -24,10 +24,20 @@ def infer_request(request: Request) -> Result:
     try:
         run = _completed(request, None)
     except Failure as failure:
-        failure.place = Freezer(failure.place.frame.run, infer_request, _trace).place(failure.place)  # type: ignore[attr-defined]
+        _frozen(failure.place.frame.run)  # type: ignore[attr-defined]
         raise
     settle(run.root)
-    return Freezer(run, infer_request, _trace).result
+    return _frozen(run)
+
+
+def _frozen(run: Run) -> Result:
+    """What the run has found so far, without its working state."""
+    rules = MappingProxyType({operator: binding and binding.rule for operator, binding in run.bindings.items()})
+    origins, given = MappingProxyType(run.origins), tuple(run.given.values())
+    result = Result(run.request, run.root, origins, rules, given, run.runtime_differs, infer_request, _trace)
+    for frame in run.frames:
+        frame.freeze(result)
+    return result
 
 
 def _trace(request: Request) -> Applications:

@@ -276,7 +276,7 @@ def _bound_by_shares(op: Op, final: _Pass, states: list[Carried]) -> None:
 def _keep(op: Op, final: _Pass, trips: Dim) -> None:
     """Report the pass. A claim about iteration `i` is also stated for the first and last, which may imply it."""
     frame, iteration, *_ = final
-    op.frame.children.append(frame)
+    op.frame.adopt(op.node, frame)
     for claim in frame.claims:
         if claim.kind != "user" and [s for s in symbols_of(claim.condition) if frame.is_local(s)] == [iteration]:
             for number in (0, trips - 1):

@@ -32,7 +32,7 @@ def open_frame(op: Op, graph: Graph, role: str, guard: Condition | None) -> Open
 
 def close_frame(op: Op, frame: OpenFrame, guard: Condition = True) -> None:
     """Keep the frame. What its body needs is needed only if it runs, so conditions leave it as implications."""
-    op.frame.children.append(frame)
+    op.frame.adopt(op.node, frame)
     for claim in frame.claims:
         propagate_claim(op, frame, claim, guard)
 
@@ -67,7 +67,7 @@ def _bearing_on(frame: OpenFrame, news: list[Predicate]) -> list[Predicate]:
     values = [value for each in frame.family() for value in each.values.values() if value is not None]
     sizes = find_all(Expr, values)
     used = with_ancestors(symbols_of(*sizes, *frame.scope.known[frame.inherited :]))
-    outer = frame.owner.frame.scope if frame.owner else frame.scope
+    outer = frame.scope_outside
     used |= symbols_of(*[outer.simplify(symbol.expr) for symbol in used])
     replaced = used & outer.replacements.keys()
     return [each for each in news if each.symbols <= used or not replaced.isdisjoint(each.symbols)]

@@ -35,7 +35,6 @@ def note_unknown_results(op: Op, results: Sequence[Value]) -> None:
 
 def _has_note(op: Op) -> bool:
     """Whether the node, or one in its bodies, has a note of something unknown."""
-    bodies = [child for child in op.frame.children if child.owner and child.owner.node is op.node]
     notes = list(takewhile(lambda note: note.place and note.place.node is op.node, reversed(op.frame.notes)))
-    notes += [note for body in bodies for frame in body.family() for note in frame.notes]
+    notes += [note for body in op.frame.children_of(op.node) for frame in body.family() for note in frame.notes]
     return any(note.kind in ("unknown", "internal") for note in notes)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from symshape.expr import Condition, Dim, Symbol, symbols_of
@@ -36,6 +35,7 @@ class Frame:
     claims: Sequence[Claim]  # A body's are also handed up, so the root has them all.
     notes: Sequence[Note]
     children: Sequence[Self]
+    _by_owner: Mapping[int, Sequence[Self]]  # The children, by the `id` of their node.
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a result cannot be changed")
@@ -72,13 +72,6 @@ class Frame:
     def children_of(self, node: Node) -> Sequence[Self]:
         """The frames that the node ran: its bodies, its function, or itself once for each case of a rank."""
         return self._by_owner.get(id(node), ())
-
-    @cached_property
-    def _by_owner(self) -> dict[int, list[Self]]:
-        found: dict[int, list[Self]] = {}
-        for child in self.children:
-            found.setdefault(id(child.owner and child.owner.node), []).append(child)
-        return found
 
     def home_of(self, name: str) -> Self:
         return next(frame for frame in self.lineage() if name in frame.values)
