@@ -34,7 +34,7 @@ def request_for(
     if shapes:
         program = with_input_shapes(program, shapes)
     given = (*own, *assumptions(dims, assume, program))
-    return Request(program, given, strict, command_line=command_line, user_rules=dict(USER_RULES.rules))
+    return Request(program, given, strict, command_line=command_line, user_rules=dict(USER_RULES))
 
 
 @collector_paused

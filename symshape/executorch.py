@@ -51,7 +51,7 @@ class UpperBoundsPass(PassBase):  # type: ignore[misc]
                 f"a guard from lowering has replaced {gone} with {replaced[gone]}, so it cannot be bounded; leave it "
                 "out, or avoid the guard: EdgeCompileConfig(_check_ir_validity=False) turns off those of the verifier"
             )
-        request = Request(_without_replaced_ranges(program, given), tuple(given), user_rules=dict(USER_RULES.rules))
+        request = Request(_without_replaced_ranges(program, given), tuple(given), user_rules=dict(USER_RULES))
         set_specs(graph_module, result_of(request))
         return PassResult(graph_module, True)
 

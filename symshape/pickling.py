@@ -33,24 +33,20 @@ def reduced(result: Result) -> tuple[Callable[..., Result], tuple[Any, ...]]:
     operators = {*result.rules, *[node.operator for node in walk(program.graph.nodes)]}
     used = {(operator.domain, operator.name) for operator in operators}
     rules = {
-        key: [[_reference(field) if callable(field) else field for field in rule] for rule in versions]
-        for key, versions in request.user_rules.items()
+        key: [_reference(field) if callable(field) else field for field in rule]
+        for key, rule in request.user_rules.items()
         if key in used
     }
     shapes = {each.name: each.type.dims for each in program.graph.inputs if each.name in program.reshaped}
-    return _restored, (
-        program.reread,
-        shapes,
-        request._asdict() | {"program": None, "user_rules": rules},
-        _digest(result),
-    )
+    fields = request._asdict() | {"program": None, "user_rules": rules}
+    return _restored, (program.reread, shapes, fields, _digest(result))
 
 
 @collector_paused
 def _restored(reread: Callable[[], Program], shapes: Any, fields: dict[str, Any], digest: str) -> Result:
     rules = {
-        key: [Rule._make(_found(field, key, at) for at, field in enumerate(rule)) for rule in versions]
-        for key, versions in fields["user_rules"].items()
+        key: Rule._make(_found(field, key, at) for at, field in enumerate(rule))
+        for key, rule in fields["user_rules"].items()
     }
     program = with_input_shapes(reread(), shapes) if shapes else reread()
     result = infer_request(Request(**fields)._replace(program=program, user_rules=rules))
@@ -87,7 +83,7 @@ def _found(reference: object, operator: tuple[str, str], position: int) -> Any:
     candidates = []
     with suppress(ImportError, AttributeError):
         candidates += [pickle.loads(reference.pickled)] if reference.pickled else []
-    for function in (*candidates, *[rule[position] for rule in USER_RULES.rules.get(operator, ())]):
+    for function in [*candidates, USER_RULES[operator][position]] if operator in USER_RULES else candidates:
         if (_name(function), _code(function)) == (reference.name, reference.code):
             return function
     raise LoadError(

@@ -119,7 +119,7 @@ def rule(name: str, *, domain: str = "", kernel: Callable[..., Any] | None = Non
         if not isinstance(function, types.FunctionType):
             raise SymshapeError(f"the rule for {name} must be a plain function, whose parameters can be read")
         # Nothing says that the operator is deterministic, so two of its nodes are never taken for one.
-        USER_RULES.add(name, Rule(function, from_user=True, random=True, kernel=kernel), domain)
+        USER_RULES[domain, name] = Rule(function, from_user=True, random=True, kernel=kernel)
         return function
 
     return register

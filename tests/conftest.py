@@ -1,4 +1,5 @@
 import os
+from unittest.mock import patch
 
 import pytest
 
@@ -28,5 +29,6 @@ def pytest_make_collect_report():
 
 
 @pytest.fixture(autouse=True)
-def no_user_rules(monkeypatch):
-    monkeypatch.setattr(USER_RULES, "rules", {})
+def no_user_rules():
+    with patch.dict(USER_RULES, clear=True):
+        yield

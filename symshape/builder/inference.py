@@ -49,7 +49,7 @@ class Inference:
     def __init__(self, opset: int, assumptions: Sequence[Formula], strict: bool) -> None:
         model = model_of(GraphProto(), opset, ["ai.onnx.ml"])
         self._reader = reader = Reader(model, None)
-        self._run = Run(Request(program_of(model, reader), tuple(assumptions), strict, user_rules=USER_RULES.rules))
+        self._run = Run(Request(program_of(model, reader), tuple(assumptions), strict, user_rules=USER_RULES))
         self._frame = self._run.root
         self._levels: list[_Level] = []
         # Symbols are named by their node's place in the file, so this lists the nodes in that order, open bodies too.
@@ -171,7 +171,7 @@ def _on_any_trip(op: Op, first: ir.Value, position: int) -> ir.Value:
 
 def domain_of(op_type: str, attributes: Container[str]) -> str:
     """That of the latest rule that a user registered under this name; else ONNX's own; else the first with a rule."""
-    for domain, name in reversed(USER_RULES.rules):
+    for domain, name in reversed(USER_RULES):
         if name == op_type:
             return domain
     if onnx.defs.has(op_type):

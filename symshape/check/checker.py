@@ -145,7 +145,7 @@ def open_runtime(request: Request, name: str | None) -> Runtime:
         raise SymshapeError(f"there is no runtime {name!r} for {title} models{suggestion(name, choices)}")
     if find_spec(name) is None:
         raise SymshapeError(f"running the model needs {name}, which is not installed; run `pip install {name}`")
-    kernels = {operator: rule.kernel for operator, rules in request.user_rules.items() for rule in rules if rule.kernel}
+    kernels = {operator: rule.kernel for operator, rule in request.user_rules.items() if rule.kernel}
     try:
         return choices[name](request.program, kernels)
     except ImportError as error:

@@ -43,7 +43,7 @@ def graph_of(name: str, operands: list[str], settings: list[str], outputs: int |
         raise
     request = request_for(builder)
     operator = request.program.graph.nodes[-1].operator
-    if (rule := request.user_rule(operator) or request.program.find_rule(operator)) is None:
+    if (rule := request.find_rule(operator)) is None:
         names = _operator_names(request.user_rules)
         raise SymshapeError(f"there is no rule for the operator {name!r}{suggestion(name, names)}")
     if not (domain and rule.from_user) and (read := attributes_read(rule)) is not None:

@@ -62,7 +62,7 @@ class Run:
         """The node's rule with its attributes, or None if there is no rule."""
         operator = node.operator
         if operator not in self.bindings:
-            rule = self.request.user_rule(operator) or self.program.find_rule(operator)
+            rule = self.request.find_rule(operator)
             self.bindings[operator] = rule and bind(rule, node, self.program.adapt)
         return self.bindings[operator]
 

@@ -39,5 +39,5 @@ class RuleTable:
         return None
 
 
-# Rules from `symshape.rule`. They come before a front end's own.
-USER_RULES = RuleTable()
+# Rules from `symshape.rule`, by domain and operator. Each is for every version, and comes before a front end's own.
+USER_RULES: dict[tuple[str, str], Rule] = {}

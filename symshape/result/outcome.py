@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,14 +27,11 @@ class Request(NamedTuple):
     strict: bool = False
     follows_runtime: bool = False  # Where the format's usual runtime departs from the spec, follow the runtime.
     command_line: bool = False  # Advice names flags, and not the arguments of `infer`.
-    user_rules: Mapping[tuple[str, str], Sequence[Rule]] = {}  # By domain and operator, the latest version first.
+    user_rules: Mapping[tuple[str, str], Rule] = {}  # By domain and operator.
     names_elements: bool = True  # Small integer tensors get symbols for their run-time elements.
 
-    def user_rule(self, operator: Operator) -> Rule | None:
-        for rule in self.user_rules.get((operator.domain, operator.name), ()):
-            if rule.since <= operator.version:
-                return rule
-        return None
+    def find_rule(self, operator: Operator) -> Rule | None:
+        return self.user_rules.get((operator.domain, operator.name)) or self.program.find_rule(operator)
 
 
 @dataclass(frozen=True, eq=False)
