@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from symshape.expr.atoms import Extremum, extremum
+from symshape.expr.conditions import Differs, Predicate, Within
 from symshape.expr.division import FloorDiv, exact_quotient
 from symshape.expr.polynomial import Atom, Dim, Expr, all_terms, from_terms
 
@@ -50,7 +51,17 @@ def as_remainder(form: Expr) -> tuple[Dim, int, int] | None:
     return None
 
 
-def sides(form: Expr, relation: str, value: int) -> tuple[Dim, str, Dim]:
+def relations(comparison: Predicate) -> list[tuple[Dim, str, Dim]]:
+    """Each as `(left, relation, right)`. Only a range with two different ends has two."""
+    if isinstance(comparison, Differs):
+        return [_sides(comparison.form, "!=", comparison.value)]
+    assert isinstance(comparison, Within)
+    low, high = comparison.low, comparison.high
+    ends = {"==": low} if low == high else {">=": low, "<=": high}
+    return [_sides(comparison.form, relation, end) for relation, end in ends.items() if end is not None]
+
+
+def _sides(form: Expr, relation: str, value: int) -> tuple[Dim, str, Dim]:
     """The comparison of `form` with `value`, with no negative term on either side where that can be helped."""
     if (found := as_remainder(form)) is not None:
         remainder, sign, offset = found

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from symshape.expr.atoms import Extremum, Select
-from symshape.expr.conditions import And, Condition, Differs, Junction, Predicate, Within, operands
+from symshape.expr.conditions import And, Condition, Junction, Predicate, Within, operands
 from symshape.expr.division import FloorDiv
 from symshape.expr.factoring import factors_of
 from symshape.expr.polynomial import Atom, Dim, Expr, Symbol
-from symshape.expr.presentation import Division, Summand, as_remainder, sides, summands
+from symshape.expr.presentation import Division, Summand, as_remainder, relations, summands
 
 # A sum of up to this many characters reads well enough without looking for its factors.
 _SHORT = 16
@@ -74,21 +74,12 @@ def _condition(condition: Predicate) -> str:
         parts = sorted(condition.parts, key=_division_depth)
         texts = [f"({to_text(part)})" if isinstance(part, Junction) else to_text(part) for part in parts]
         return (" and " if isinstance(condition, And) else " or ").join(texts)
-    if isinstance(condition, Differs):
-        return _comparison(condition.form, "!=", condition.value)
-    assert isinstance(condition, Within)
-    form, low, high = condition.form, condition.low, condition.high
-    if low is None:
-        return _comparison(form, "<=", high or 0)
-    if high is None or low == high:
-        return _comparison(form, ">=" if high is None else "==", low)
-    middle, sign, offset = as_remainder(form) or (form, 1, 0)
-    low, high = sorted(((low - offset) * sign, (high - offset) * sign))
-    return f"{low} <= {_operand(middle)} <= {high}"
-
-
-def _comparison(form: Expr, relation: str, value: int) -> str:
-    left, relation, right = sides(form, relation, value)
+    match condition:
+        case Within(form=form, low=int(low), high=int(high)) if low < high:
+            middle, sign, offset = as_remainder(form) or (form, 1, 0)
+            low, high = sorted(((low - offset) * sign, (high - offset) * sign))
+            return f"{low} <= {_operand(middle)} <= {high}"
+    ((left, relation, right),) = relations(condition)
     return f"{_operand(left)} {relation} {_operand(right)}"
 
 

@@ -8,10 +8,10 @@ import sympy
 
 from symshape.errors import SymshapeError
 from symshape.expr.atoms import Extremum, Select
-from symshape.expr.conditions import And, Condition, Differs, Junction, Predicate, Within
+from symshape.expr.conditions import And, Condition, Junction, Predicate
 from symshape.expr.parser import Tree
 from symshape.expr.polynomial import Atom, Dim, Expr, Symbol
-from symshape.expr.presentation import Division, sides, summands
+from symshape.expr.presentation import Division, relations, summands
 from symshape.expr.sympy_functions import FloorDiv, IfElse, Remainder
 
 _OPERATORS: dict[Any, str] = {
@@ -83,16 +83,5 @@ def _factor(factor: Atom | Division) -> Any:
 def _condition(condition: Predicate) -> Any:
     if isinstance(condition, Junction):
         return (sympy.And if isinstance(condition, And) else sympy.Or)(*map(to_sympy, condition.parts))
-    if isinstance(condition, Differs):
-        return _relation("!=", condition.form, condition.value)
-    assert isinstance(condition, Within)
-    form, low, high = condition.form, condition.low, condition.high
-    if low is not None and low == high:
-        return _relation("==", form, low)
-    ends = ((">=", low), ("<=", high))
-    return sympy.And(*[_relation(relation, form, end) for relation, end in ends if end is not None])
-
-
-def _relation(relation: str, form: Expr, value: int) -> Any:
-    left, relation, right = sides(form, relation, value)
-    return sympy.Rel(to_sympy(left), to_sympy(right), relation, evaluate=False)
+    parts = [sympy.Rel(to_sympy(a), to_sympy(b), relation, evaluate=False) for a, relation, b in relations(condition)]
+    return sympy.And(*parts)
