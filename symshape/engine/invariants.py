@@ -14,8 +14,6 @@ from symshape.engine.variables import OPEN, Ends, LoopVariable, Supply, meet, ti
 from symshape.expr import (
     Condition,
     Dim,
-    Extremum,
-    Select,
     Symbol,
     by_age,
     ge,
@@ -28,6 +26,7 @@ from symshape.expr import (
     symbols_of,
     total,
 )
+from symshape.expr.cases import cases_of, first_choice, replace_atom
 from symshape.solver import Scope, upper_bound
 from symshape.solver.bounds.projection import negated
 
@@ -204,10 +203,8 @@ class Invariants:
 
 def _arms(dim: Dim) -> Iterator[Dim]:
     """The formula with each minimum, maximum and conditional replaced by one of its arguments, in every way."""
-    for atom in () if isinstance(dim, int) else dim.atoms():
-        if isinstance(atom, Extremum | Select) and not isinstance(dim, int):
-            slope, rest = dim.split(atom)
-            for arg in atom.args if isinstance(atom, Extremum) else (atom.then, atom.otherwise):
-                yield from _arms(slope * arg + rest)
-            return
-    yield dim
+    if (choice := first_choice(dim)) is None:
+        yield dim
+    else:
+        for _, arm in cases_of(choice):
+            yield from _arms(replace_atom(dim, choice, arm))

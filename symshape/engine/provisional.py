@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from symshape.expr import Condition, Dim, Extremum, FloorDiv, Select, Symbol, by_age, substitute, symbols_of
+from symshape.expr import Condition, Dim, Expr, Symbol, by_age, substitute, symbols_of
+from symshape.expr.conditions import operands
 
 
 class Provisional(NamedTuple):
@@ -31,9 +32,6 @@ def value_symbols(dim: Dim) -> Iterator[Symbol]:
     for atom in () if isinstance(dim, int) else dim.atoms():
         if isinstance(atom, Symbol):
             yield atom
-        elif isinstance(atom, Select):
-            yield from (*value_symbols(atom.then), *value_symbols(atom.otherwise))
-        elif isinstance(atom, Extremum):
-            yield from (symbol for arg in atom.args for symbol in value_symbols(arg))
-        elif isinstance(atom, FloorDiv):
-            yield from (*value_symbols(atom.numerator), *value_symbols(atom.denominator))
+        for operand in operands(atom):
+            if isinstance(operand, Expr):
+                yield from value_symbols(operand)

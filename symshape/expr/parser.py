@@ -191,16 +191,12 @@ def _from_syntax(node: ast.AST) -> Tree:
                 terms.append(term if isinstance(node.op, ast.Add) else ("neg", term))
                 node = node.left
             return ("+", _from_syntax(node), *terms)
-        case ast.BinOp(left=left, op=ast.BitAnd() | ast.BitOr() as op, right=right):
-            return _logic(op, left, right)
-        case ast.UnaryOp(op=ast.Invert() as unary, operand=operand):
-            return _logic(unary, operand)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            return (_OPERATORS[type(op)], _from_syntax(left), _from_syntax(right))
+            return _operation(op, left, right)
         case ast.UnaryOp(op=unary, operand=operand):
-            return (_OPERATORS[type(unary)], _from_syntax(operand))
+            return _operation(unary, operand)
         case ast.BoolOp(op=logic, values=values):
-            return _logic(logic, *values)
+            return _operation(logic, *values)
         case ast.Compare(left=left, ops=ops, comparators=others) if all(type(op) in _OPERATORS for op in ops):
             operands = [_from_syntax(part) for part in (left, *others)]
             links = [(_OPERATORS[type(op)], a, b) for op, a, b in zip(ops, operands, operands[1:])]
@@ -214,10 +210,10 @@ def _from_syntax(node: ast.AST) -> Tree:
     raise _Unreadable(_SYNTAX)
 
 
-def _logic(op: ast.AST, *operands: ast.AST) -> Tree:
+def _operation(op: ast.AST, *operands: ast.AST) -> Tree:
     trees = [_from_syntax(operand) for operand in operands]
     # To Python, `n & 7` and `n or 1` are numbers, so reading them as conditions would change their meaning.
-    if not all(map(_is_condition, trees)):
+    if isinstance(op, ast.boolop | ast.BitAnd | ast.BitOr | ast.Invert) and not all(map(_is_condition, trees)):
         raise _Unreadable("and, or, &, | and ~ take conditions, such as (n > 0), not numbers")
     return (_OPERATORS[type(op)], *trees)
 
