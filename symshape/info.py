@@ -107,11 +107,8 @@ class _Missing(SymshapeError, KeyError):
 
 def value_info(result: Result, name: str) -> ValueInfo:
     frame, value = result.by_path[name]
-    scope, local = frame.scope, name.removeprefix(frame.path)
-    if (node := frame.graph.producer(local)) is not None:
-        label: str | None = frame.path + node.name
-    else:
-        label = None if frame.owner is None or local in frame.graph.constants else frame.owner.label
+    scope, place = frame.scope, frame.place_of(name.removeprefix(frame.path))
+    label = place and place.label
     if not isinstance(value, Tensor):
         dtype = getattr(unwrapped(value), "dtype", None)
         return ValueInfo(name, dtype, None, None, None, None, label, _KINDS[type(value)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from symshape.engine.anchors import apply_anchored
@@ -114,20 +115,14 @@ def _by_cases(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:
         return _call(op, op.frame, binding)  # A body reads values that are not among the operands.
     for operand in op.operands:
         if isinstance(operand, Tensor) and operand.cases:
-            return _in_each_case(op, binding, operand)
+            cases = [(when, partial(_in_case, op, binding, operand, case)) for when, case in operand.cases]
+            return alternatives(op, [Arm(when, frame.graph, apply) for when, apply in cases])
     return _call(op, frame, binding)
 
 
-def _in_each_case(op: Op, binding: Binding, operand: Tensor) -> Sequence[Value]:
-    def arm(case: Tensor) -> Any:
-        def apply(inner: OpenFrame) -> Sequence[Value]:
-            inner.reported = False
-            operands = [case if each is operand else each for each in op.operands]
-            return _by_cases(Op(inner, op.node, operands), inner, binding)
-
-        return apply
-
-    return alternatives(op, [Arm(condition, op.frame.graph, arm(case)) for condition, case in operand.cases or ()])
+def _in_case(op: Op, binding: Binding, operand: Tensor, case: Tensor, inner: OpenFrame) -> Sequence[Value]:
+    inner.reported = False
+    return _by_cases(Op(inner, op.node, [case if each is operand else each for each in op.operands]), inner, binding)
 
 
 def _call(op: Op, frame: OpenFrame, binding: Binding) -> Sequence[Value]:

@@ -6,7 +6,9 @@ stays the same under other assumptions and can be given to `--dim`.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count
 
 from symshape.ir import Graph, Node
@@ -24,23 +26,19 @@ class Namer:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._numbered = 0
-        self._by_prefix: dict[str, Iterator[int]] = {}
-        self._counters: dict[str, Iterator[int]] = {}  # By operator; those with one prefix share a counter.
+        self._counters: dict[str, Iterator[int]] = defaultdict(count)  # By prefix.
         self._ordinals: dict[int, int] = {}
 
     def stem(self, node: Node) -> str:
         """`n` for the first NonZero, `n1` for the second, `reducemax2` for the third ReduceMax."""
         nodes = self._graph.nodes
         for each in walk(nodes[self._numbered :]):
-            self._ordinals[id(each)] = next(self._counters.get(each.operator.name) or self._counter(each.operator.name))
+            self._ordinals[id(each)] = next(self._counters[_prefix(each.operator.name)])
         self._numbered = len(nodes)
         return f"{_prefix(node.operator.name)}{self._ordinals.get(id(node)) or ''}"
 
-    def _counter(self, operator: str) -> Iterator[int]:
-        counter = self._counters[operator] = self._by_prefix.setdefault(_prefix(operator), count())
-        return counter
 
-
+@lru_cache(512)
 def _prefix(operator: str) -> str:
     letters = "".join(filter(str.isalpha, operator.split(".")[0].lower()))[:24]
     return _SHORT.get(letters, letters if letters and letters.isascii() else "size")

@@ -146,10 +146,12 @@ class Op(Context):
     def note(self, code: str, message: str, cause: str = "") -> None:
         self.frame.notes.append(Note(code, message, self._place, cause))
 
-    def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
-        if upper is not None and self.scope.equal(lower, upper):
+    def data_size(
+        self, lower: Dim | None, upper: Dim | None, why: str, *, label: object = "", element: bool = False
+    ) -> Dim:
+        if lower is not None and upper is not None and self.scope.equal(lower, upper):
             return self.simplify(upper)
-        return self.symbol(self.kind_born(), lower, upper, why, label)
+        return self.symbol(self.kind_born(), lower, upper, why, label, element=element)
 
     def size_from_parameters(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
         if upper is not None and self.scope.equal(lower, upper):
@@ -157,11 +159,6 @@ class Op(Context):
         parameters = self.node._replace(inputs=self.node.inputs[1:])
         kind = "data" if depends_on_data(self._frame, parameters) else "unknown"
         return self.symbol(kind, lower, upper, why, label, from_parameters=True)
-
-    def rounded_size(self, lower: Dim | None, upper: Dim | None, why: str, *, is_data: bool, label: object) -> Dim:
-        if lower is not None and upper is not None and self.scope.equal(lower, upper):
-            return self.simplify(upper)
-        return self.symbol(self.kind_born(), lower, upper, why, label, element=is_data)
 
     def kind_born(self) -> str:
         """The kind of a symbol for something that this node computes."""
@@ -198,8 +195,10 @@ class Op(Context):
     ) -> Expr:
         run = self.frame.run
         # A function's nodes serve every call, so the calling node names what is born in them.
-        node = next(place.node for place in self._places() if not place.frame.in_function)
-        stem = run.namer.stem(node)
+        place = self._place
+        while place.frame.in_function and place.frame.owner:
+            place = place.frame.owner
+        stem = run.namer.stem(place.node)
         name = run.shown_name(respell(stem if label == "" else f"{stem}_{label}", run.pool.symbols))
         symbol = Symbol(run.pool, name, lower, upper, kind, definition)
         run.origins[symbol] = SymbolOrigin(why, self._place, element, dtype=dtype, from_parameters=from_parameters)
@@ -278,9 +277,6 @@ class Op(Context):
         self._frame.run.runtime_differs = True
         self.note("runtime_differs", f"{why}; the shape follows the spec, and a memory plan has room for both")
         return self._frame.run.request.follows_runtime
-
-    def _places(self) -> list[Place]:
-        return [self._place, *[frame.owner for frame in self._frame.lineage() if frame.owner]]
 
 
 def _without_impossible_cases(scope: Scope, condition: Within) -> Condition:

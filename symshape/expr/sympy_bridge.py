@@ -84,4 +84,4 @@ def _condition(condition: Predicate) -> Any:
     if isinstance(condition, Junction):
         return (sympy.And if isinstance(condition, And) else sympy.Or)(*map(to_sympy, condition.parts))
     parts = [sympy.Rel(to_sympy(a), to_sympy(b), relation, evaluate=False) for a, relation, b in relations(condition)]
-    return sympy.And(*parts)
+    return sympy.And(*parts) if len(parts) > 1 else parts[0]

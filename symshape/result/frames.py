@@ -73,6 +73,12 @@ class Frame:
         """The frames that the node ran: its bodies, its function, or itself once for each case of a rank."""
         return self._by_owner.get(id(node), ())
 
+    def place_of(self, name: str) -> Place | None:
+        """The node that made the value; for a body's input, the node that runs the body."""
+        if (node := self.graph.producer(name)) is not None:
+            return Place(self, node)
+        return None if name in self.graph.constants else self.owner
+
     def home_of(self, name: str) -> Self:
         return next(frame for frame in self.lineage() if name in frame.values)
 

@@ -78,11 +78,7 @@ class Site(NamedTuple):
 
     @property
     def place(self) -> Place | None:
-        """The node that made the value; for a body's input, the node that runs the body."""
-        node = self.frame.graph.producer(self.name)
-        if node is not None:
-            return Place(self.frame, node)
-        return None if self.name in self.frame.graph.constants else self.frame.owner
+        return self.frame.place_of(self.name)
 
 
 # Where a size came to be what it is.

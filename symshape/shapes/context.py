@@ -48,10 +48,13 @@ class Context(ABC):
         """The fact that sizes, of which the first is new, sum to at most `limit`, or to just that."""
 
     @abstractmethod
-    def data_size(self, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:
+    def data_size(
+        self, lower: Dim | None, upper: Dim | None, why: str, *, label: object = "", element: bool = False
+    ) -> Dim:
         """A new size that data decides. `label` tells apart the sizes of one node, so that their names stay put.
 
-        Where no data reaches the node, it is a size that we cannot tell.
+        Where no data reaches the node, it is a size that we cannot tell. An `element` may lie anywhere between its
+        bounds, however large.
         """
 
     @abstractmethod
@@ -61,10 +64,6 @@ class Context(ABC):
     @abstractmethod
     def unknown_size(self, why: str, lower: Dim = 0, upper: Dim | None = None, *, label: object = "") -> Dim:
         """A new size that we cannot tell."""
-
-    @abstractmethod
-    def rounded_size(self, lower: Dim | None, upper: Dim | None, why: str, *, is_data: bool, label: object) -> Dim:
-        """A new symbol for a whole float. With `is_data` it may lie anywhere between its bounds, however large."""
 
     @abstractmethod
     def define(self, dim: Dim, lower: Dim, upper: Dim | None, why: str, *, label: object = "") -> Dim:

@@ -27,7 +27,7 @@ def to_whole(op: Context, element: Element, rounding: str, span: Span | None, la
         rounding = "floor"
     low, high = bounds(op, x, rounding, span)
     is_data = x.may_be_nan or has_elements(op, x.numerator, x.denominator, x.valid)
-    size = op.rounded_size(low, high, _description(x), is_data=is_data, label=label)
+    size = op.data_size(low, high, _description(x), label=label, element=is_data)
     is_root_of_whole = x.root and x.factor == (1, 1) and x.denominator == 1
     if is_root_of_whole and op.proves(all_of(x.valid, le(x.numerator, _LARGEST_SQUARE))):
         _relate_to_square(op, size, x.numerator, rounding)
