@@ -40,9 +40,10 @@ _MOST_HALVINGS = 64
 
 class Invariants:
     def __init__(
-        self, inner: Op, iteration: Symbol, again: Condition | None, variables: Sequence[LoopVariable]
+        self, inner: Op, iteration: Symbol, test: Condition | None, variables: Sequence[LoopVariable], ignored: bool
     ) -> None:
-        """`again` is the exit test, or None if the loop may go on or end whatever the test says."""
+        """`test` is the exit test, if it is known. If it may be `ignored`, the loop may go on whatever it says."""
+        self.test, again = test, None if ignored else test
         frame = inner.frame
         self.inner, self.frame, self.iteration = inner, frame, iteration
         self.free = [variable for variable in variables if variable.step is None]
@@ -51,11 +52,11 @@ class Invariants:
         self.scope = frame.scope.child() if self.bounded else frame.scope
         self.again = again if again is None else substitute_condition(again, self._definitions(again))
         self.left = {v: substitute(v.left, self._definitions(v.left)) for v in self.bounded}
+        if self.bounded:
+            self._narrow()
 
-    def narrow(self) -> None:
+    def _narrow(self) -> None:
         """Bound each variable, and use its bounds to narrow the others."""
-        if not self.bounded:
-            return
         outside = self.frame.scope_outside
         for _ in range(_ROUNDS):
             ranges = dict(self.scope.ranges)
@@ -92,24 +93,36 @@ class Invariants:
                 ends.append(None if passed is None else self.scope.simplify(pick(v.first, passed)))
         return ends[0], ends[1]
 
-    def exit_test(self) -> Condition | None:
-        """The test in terms of the iteration's number, as far as the variables have closed forms."""
-        forms = {s: v.exact(self.scope, self.iteration.expr) for v in self.free for s in symbols_of(v.entered)}
-        known = {symbol: form for symbol, form in forms.items() if form is not None}
-        return None if self.again is None else substitute_condition(self.again, known)
+    def most_trips(self) -> tuple[Dim | None, bool]:
+        """The most that the exit test allows a loop that starts, and whether it allows just so many."""
+        frame, scope, iteration = self.frame, self.scope, self.iteration.expr
+        if self.test is not None and frame.scope.proves(self.test):
+            return None, True
+        if self.again is None:
+            return None, False
+        # The test in terms of the iteration's number, as far as the variables have closed forms.
+        forms = {s: v.exact(scope, iteration) for v in self.free for s in symbols_of(v.entered)}
+        again = substitute_condition(self.again, {symbol: form for symbol, form in forms.items() if form is not None})
+        going_on = scope.supposing(again)
+        # If iteration i goes on only when i <= last, the one after that is the final one.
+        last = upper_bound(going_on, iteration, frame.is_local) if going_on.feasible else -1
+        exact = last is not None and (scope.supposing(le(iteration, last)).proves(again) or not going_on.feasible)
+        bounds = [] if last is None else [frame.safe_outside(last) + 2]
+        bounds += [] if exact else self._from_falling()
+        return minimum(*bounds) if bounds else None, exact
 
-    def most_trips(self) -> Dim | None:
+    def _from_falling(self) -> list[Dim]:
         """From a variable, or a sum or difference of two, that falls at each iteration and cannot fall for ever."""
-        if self.again is None or not self.free or not self.scope.feasible:
-            return None
+        if not self.free or not self.scope.feasible:
+            return []
         going_on = self._case(self.again)
         singles = [{v: sign} for v in self.free for sign in (1, -1)]
         pairs = combinations(self.free, 2) if len(self.free) <= _MOST_PAIRED else ()
         sums = [{a: x, b: y} for a, b in pairs for x in (1, -1) for y in (1, -1)]
         for candidates in (singles, sums):
             if found := [most for signs in candidates if (most := self._ranked(going_on, signs)) is not None]:
-                return minimum(*found)
-        return None
+                return found
+        return []
 
     def _ranked(self, going_on: Scope, signs: dict[LoopVariable, int]) -> Dim | None:
         first, entered, left = (

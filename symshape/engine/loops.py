@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from symshape.engine.carried import Carried
-from symshape.engine.frame import OpenFrame
 from symshape.engine.invariants import Invariants
 from symshape.engine.joins import outer_bounds
 from symshape.engine.nesting import open_frame, propagate_claim
@@ -39,7 +38,7 @@ from symshape.ir import UNKNOWN, Axis, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
 from symshape.result import Failure
 from symshape.shapes.sequences import any_item
-from symshape.solver import Scope, upper_bound
+from symshape.solver import Scope
 
 # Each level of nesting multiplies the passes, so loops nested deeper than this get one pass and carry unknown shapes.
 DEEPEST_INDUCTION = 4
@@ -65,7 +64,7 @@ Iterate = Callable[[Op, Dim, list[Value]], Step]
 
 
 class _Pass(NamedTuple):
-    frame: OpenFrame
+    inner: Op  # The loop's node, in the body's frame.
     iteration: Symbol
     step: Step
     state: dict[LoopVariable, Dim]  # What it was entered with.
@@ -88,19 +87,20 @@ def loop(
     try:
         if op.decide(runs) is not False:
             trial = _find_hypotheses(op, role, limit, runs, states, iterate)
-            found = trial and _narrowed(op, trial, states, may_ignore_exit)
-            trips = _count_trips(op, limit, starts, trial, found)
+            variables = [v for state in states for v in state.variables]
+            found = trial and Invariants(trial.inner, trial.iteration, trial.step.again, variables, may_ignore_exit)
+            trips = _count_trips(op, limit, starts, found)
             if op.decide(ge(trips, 1)) is False:  # An assumption on the trip count may say so.
                 return LoopResult(0, list(carried), None)
             final = _run_pass(op, role, trips, all_of(ge(trips, 1), runs), states, iterate, trial)
-            lost = [not _settle_overflow(op, final, trips, *pair) for pair in zip(states, final.step.carried)]
+            lost = [not _settle_overflow(final, trips, *pair) for pair in zip(states, final.step.carried)]
             if trial is not None and any(lost):
-                trial.frame.discard()
+                trial.inner.frame.discard()
                 plain = [
                     x._replace(data=None) if drop and isinstance(x, Tensor) else x for x, drop in zip(carried, lost)
                 ]
                 return loop(op, role, limit, starts, plain, iterate, may_ignore_exit=may_ignore_exit)
-            _bound_by_shares(op, final, states)
+            _bound_by_shares(final, states)
             _keep(op, final, trips)
             emitted = [_per_iteration(op, final, value, trips) for value in final.step.emitted]
             unrun = op.scope if starts is None else op.scope.supposing(negate(runs))
@@ -140,24 +140,14 @@ def _find_hypotheses(
     depth = sum(frame.role == role for frame in op.frame.lineage())
     for _ in range(_MOST_TRIALS if depth < DEEPEST_INDUCTION else 0):
         trial = _run_pass(op, role, limit, runs, states, iterate, None)
-        trial.frame.discard()
-        inner = Op(trial.frame, op.node, op.operands)
-        survived = [s.survives(op, inner, trial.iteration, left) for s, left in zip(states, trial.step.carried)]
+        trial.inner.frame.discard()
+        survived = [s.survives(op, trial.inner, trial.iteration, left) for s, left in zip(states, trial.step.carried)]
         if all(survived):
             return trial
     op.note("not_inferred", "no invariant was found for what the loop carries")
     for state in states:
         state.give_up()
     return None
-
-
-def _narrowed(op: Op, trial: _Pass, states: list[Carried], may_ignore_exit: bool) -> Invariants:
-    again = None if may_ignore_exit else trial.step.again
-    found = Invariants(
-        Op(trial.frame, op.node, op.operands), trial.iteration, again, [v for state in states for v in state.variables]
-    )
-    found.narrow()
-    return found
 
 
 def _run_pass(
@@ -178,7 +168,7 @@ def _run_pass(
         else:
             state, most = _state_after(inner, number, states, trial, lambda v: v.going_on, inner.scope, inside=True)
         step = iterate(inner, number, [each.value(inner, number, state, most) for each in states])
-        return _Pass(frame, iteration, step, state)
+        return _Pass(inner, iteration, step, state)
     except Failure:
         frame.discard()
         raise
@@ -223,24 +213,14 @@ def _state_after(
     return state, most
 
 
-def _count_trips(
-    op: Op, limit: Dim | None, starts: Condition | None, trial: _Pass | None, found: Invariants | None
-) -> Dim:
-    most, exact = limit, False
-    if trial is not None and found is not None and trial.step.again is not None:
-        exact = trial.frame.scope.proves(trial.step.again)
-        if not exact and (again := found.exit_test()) is not None:
-            frame, iteration, scope = trial.frame, trial.iteration.expr, found.scope
-            going_on = scope.supposing(again)
-            # If iteration i goes on only when i <= last, the one after that is the final one.
-            last = upper_bound(going_on, iteration, frame.is_local) if going_on.feasible else -1
-            exact = last is not None and (scope.supposing(le(iteration, last)).proves(again) or not going_on.feasible)
-            bounds = [None if last is None else frame.safe_outside(last) + 2, None if exact else found.most_trips()]
-            if known := [bound for bound in bounds if bound is not None]:
-                most = minimum(*known)
-                needs_floor = exact or starts is None or not op.scope.supposing(starts).proves(ge(most, 1))
-                most = maximum(most, int(needs_floor))
-                most = most if limit is None else minimum(limit, most)
+def _count_trips(op: Op, limit: Dim | None, starts: Condition | None, found: Invariants | None) -> Dim:
+    most, exact = found.most_trips() if found else (None, False)
+    if most is None:
+        most = limit
+    else:
+        needs_floor = exact or starts is None or not op.scope.supposing(starts).proves(ge(most, 1))
+        most = maximum(most, int(needs_floor))
+        most = most if limit is None else minimum(limit, most)
     if exact and most is not None and starts is not None:
         return op.simplify(select(starts, most, 0))
     least = 0 if starts is None else op.simplify(select(starts, 1 if limit is None else minimum(limit, 1), 0))
@@ -251,31 +231,31 @@ def _count_trips(
     return trips
 
 
-def _settle_overflow(op: Op, final: _Pass, trips: Dim, state: Carried, left: Value) -> bool:
+def _settle_overflow(final: _Pass, trips: Dim, state: Carried, left: Value) -> bool:
     """Whether a value's elements may be kept: they cannot overflow, or the trip count or a size assumes as much."""
-    claims = final.frame.claims
+    claims = final.inner.frame.claims
     stated, count = {claim.condition for claim in claims}, len(claims)
-    if not state.assume_no_overflow(Op(final.frame, op.node, op.operands), final.state, left):
+    if not state.assume_no_overflow(final.inner, final.state, left):
         return False
     if any(variable.bounds_trips for variable in state.elements):
         return True
     counted = symbols_of(trips, *[symbol.upper for symbol in symbols_of(trips)])
-    data = set(filter(op.is_element, counted))
+    data = set(filter(final.inner.is_element, counted))
     return all(claim.condition in stated or data & claim.condition.symbols for claim in claims[count:])
 
 
-def _bound_by_shares(op: Op, final: _Pass, states: list[Carried]) -> None:
+def _bound_by_shares(final: _Pass, states: list[Carried]) -> None:
     """What an iteration adds and what those before it added are parts of the same whole."""
     for state, left in zip(states, final.step.carried):
         for v, dim in zip(state.sizes, left.dims or ()) if isinstance(left, Tensor) else ():
             if v.shared is not None:
                 most = v.first + v.shared.over(final.iteration.expr + 1)
-                Op(final.frame, op.node, op.operands).fact(le(dim, most), "each iteration adds another part")
+                final.inner.fact(le(dim, most), "each iteration adds another part")
 
 
 def _keep(op: Op, final: _Pass, trips: Dim) -> None:
     """Report the pass. A claim about iteration `i` is also stated for the first and last, which may imply it."""
-    frame, iteration, *_ = final
+    frame, iteration = final.inner.frame, final.iteration
     op.frame.adopt(op.node, frame)
     for claim in frame.claims:
         if claim.kind != "user" and [s for s in symbols_of(claim.condition) if frame.is_local(s)] == [iteration]:
@@ -291,10 +271,10 @@ def _keep(op: Op, final: _Pass, trips: Dim) -> None:
 def _per_iteration(op: Op, final: _Pass, value: Value, trips: Dim) -> SequenceValue:
     if not isinstance(value, Tensor) or value.dims is None:
         return SequenceValue(value.dtype if isinstance(value, Tensor) else None, trips)
-    frame, axes, most = final.frame, [], []
+    frame, axes, most = final.inner.frame, [], []
     for dim in value.dims:
         low, high = outer_bounds(frame, dim, dim) if frame.has_locals(dim) else (frame.safe_outside(dim),) * 2
-        summed = sum_of_shares(Op(frame, op.node, op.operands), frame.scope, final.iteration, dim)
+        summed = sum_of_shares(final.inner, frame.scope, final.iteration, dim)
         axes.append(Axis(0 if low is None else low, high, summed and summed.exact(op.scope, trips)))
         most.append(summed and summed.over(trips))
     return SequenceValue(value.dtype, trips, tuple(axes), most_totals=tuple(most))
