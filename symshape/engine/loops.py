@@ -28,6 +28,7 @@ from symshape.expr import (
     lt,
     maximum,
     minimum,
+    ne,
     negate,
     select,
     substitute,
@@ -110,7 +111,9 @@ def loop(
             return LoopResult(trips, [state.value(op, trips, *after) for state in states], emitted)
     except Failure as failure:
         # Every hypothesis is true of the first iteration, so that one fails.
-        if starts is None or op.decide(runs) is True:
+        if starts is None:
+            runs = all_of(runs, ne(op.symbol("data", 0, 1, "whether its body runs", element=True), 0))
+        if op.decide(runs) is True:
             raise
         op.state("requirement", eq(select(runs, 1, 0), 0), f"otherwise {failure.headline}: {failure.why}")
     return LoopResult(0, list(carried), None)

@@ -151,6 +151,13 @@ def test_local_functions_take_attributes_and_nest():
     assert (shape(analysis, "y"), shape(analysis, "z")) == (["2*N", "M"], ["N", "2*M"])
 
 
+def test_a_body_that_cannot_run_is_no_error_in_a_loop_that_may_not_start():
+    functions = """<domain: "local", opset_import: ["": 21]> F (a, w) => (b) { top = ReduceMax<keepdims = 0>(a)
+        yes = Cast<to = 9>(top) t = Size(a) """ + loop("t", "a", "again = Not(go) out = Add(acc, w)", "b")
+    analysis = infer("(float[3] x, float[4] w) => (y)", "y = local.F(x, w)", functions=functions + "}")
+    assert (shape(analysis, "y"), conditions(analysis, "requires")) == (["3"], ["f == 0"])
+
+
 def test_a_function_that_calls_itself_is_refused():
     functions = '<domain: "local", opset_import: ["local": 1]> Again (a) => (b) { b = local.Again(a) }'
     with pytest.raises(symshape.LoadError, match="calls itself"):
