@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
@@ -65,6 +66,19 @@ class Run:
             rule = self.request.find_rule(operator)
             self.bindings[operator] = rule and bind(rule, node, self.program.adapt)
         return self.bindings[operator]
+
+    def assumed_since(self, frames: int) -> bool:
+        """Whether an assumption of ours was made in any frame after the first so many, even one that is thrown away."""
+        return any(claim.kind == "assumption" for frame in self.frames[frames:] for claim in frame.claims)
+
+    @contextmanager
+    def strictly(self) -> Iterator[None]:
+        """For a second try at a body, where the first rested on an assumption that would not be listed."""
+        before, self.strict = self.strict, True
+        try:
+            yield
+        finally:
+            self.strict = before
 
     def apply_assumptions(self, frame: OpenFrame, names: Iterable[str]) -> None:
         """Take up those of the user's assumptions that the creation of these symbols completes."""

@@ -41,12 +41,9 @@ def alternatives(op: Op, arms: Sequence[Arm], *, condition_is_visible: bool = Tr
         condition = op.scope.simplify_condition(arm.condition)
         if condition is False:
             continue
-        frame = open_frame(op, arm.graph, arm.role, None if condition is True else condition)
         try:
-            if frame.scope.feasible:
-                outcomes.append(_Outcome(condition, frame, arm.run(frame)))
+            outcomes += _outcome(op, arm, condition)
         except Failure as error:
-            frame.discard()
             failures.append((condition, error))
     if not outcomes:
         raise failures[0][1] if failures else Failure(op.place, op.operands, "none of its cases can occur")
@@ -57,6 +54,20 @@ def alternatives(op: Op, arms: Sequence[Arm], *, condition_is_visible: bool = Tr
         close_frame(op, frame, condition)
     joiner = _Joiner(op, outcomes, condition_is_visible)
     return [joiner.value(list(values), str(at)) for at, values in enumerate(zip(*[each.results for each in outcomes]))]
+
+
+def _outcome(op: Op, arm: Arm, condition: Condition) -> list[_Outcome]:
+    """There is none if the condition cannot hold."""
+    run = op.frame.run
+    older, frame = len(run.frames), open_frame(op, arm.graph, arm.role, None if condition is True else condition)
+    try:
+        return [_Outcome(condition, frame, arm.run(frame))] if frame.scope.feasible else []
+    except Failure:
+        frame.discard()
+        if frame.shares_scope or not run.assumed_since(older):
+            raise
+    with run.strictly():
+        return _outcome(op, arm, condition)
 
 
 def outer_bounds(frame: OpenFrame, low: Dim | None, high: Dim | None) -> tuple[Dim | None, Dim | None]:

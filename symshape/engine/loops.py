@@ -7,6 +7,7 @@ thrown away, and one last pass is reported.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ from symshape.expr import (
 )
 from symshape.ir import UNKNOWN, Axis, Tensor, Value
 from symshape.ir import Sequence as SequenceValue
-from symshape.result import Failure
+from symshape.result import Claim, Failure
 from symshape.shapes.sequences import any_item
 from symshape.solver import Scope
 
@@ -85,6 +86,7 @@ def loop(
     limit = None if limit is None else op.simplify(maximum(limit, 0))
     runs = all_of(starts is None or starts, limit is None or ge(limit, 1))
     states = [Carried(value, position) for position, value in enumerate(carried)]
+    run, older, kept = op.frame.run, len(op.frame.run.frames), len(op.frame.children)
     try:
         if op.decide(runs) is not False:
             trial = _find_hypotheses(op, role, limit, runs, states, iterate)
@@ -101,6 +103,8 @@ def loop(
                     x._replace(data=None) if drop and isinstance(x, Tensor) else x for x, drop in zip(carried, lost)
                 ]
                 return loop(op, role, limit, starts, plain, iterate, may_ignore_exit=may_ignore_exit)
+            if trial is not None and not _settle_assumptions(op, trial, final):
+                op.fail("its invariants rest on an assumption that does not hold")
             _bound_by_shares(final, states)
             _keep(op, final, trips)
             emitted = [_per_iteration(op, final, value, trips) for value in final.step.emitted]
@@ -110,6 +114,11 @@ def loop(
             after = _state_after(op, trips, states, trial, lambda v: v.on_exit if by_test else v.limits, unrun)
             return LoopResult(trips, [state.value(op, trips, *after) for state in states], emitted)
     except Failure as failure:
+        # The assumptions of a pass are listed only once it is kept.
+        if run.assumed_since(older) and len(op.frame.children) == kept:
+            run.frames[older].discard()
+            with run.strictly():
+                return loop(op, role, limit, starts, carried, iterate, may_ignore_exit=may_ignore_exit)
         # Every hypothesis is true of the first iteration, so that one fails.
         if starts is None:
             runs = all_of(runs, ne(op.symbol("data", 0, 1, "whether its body runs", element=True), 0))
@@ -245,6 +254,31 @@ def _settle_overflow(final: _Pass, trips: Dim, state: Carried, left: Value) -> b
     counted = symbols_of(trips, *[symbol.upper for symbol in symbols_of(trips)])
     data = set(filter(final.inner.is_element, counted))
     return all(claim.condition in stated or data & claim.condition.symbols for claim in claims[count:])
+
+
+def _settle_assumptions(op: Op, trial: _Pass, final: _Pass) -> bool:
+    """List in the last pass all that the trial assumed. False if that cannot be done, or the first iteration breaks it.
+
+    The last pass knows more, so it may have found an assumption false, or folded constants where the trial needed one.
+    """
+    made, listed = ([c for c in each.inner.frame.claims if c.kind == "assumption"] for each in (trial, final))
+    free = {symbol: v for v in final.state if v.step is None for symbol in symbols_of(v.entered)}
+    first: dict[Symbol, Dim] = {s: v.first for s, v in free.items()} | {trial.iteration: 0}
+    renamed: dict[Symbol, Dim] = {s: final.state[v] for s, v in free.items()} | {trial.iteration: final.iteration.expr}
+    if any(op.decide(substitute_condition(claim.condition, first)) is False for claim in made):
+        return False
+    needed = [claim for claim in made if not final.inner.proves(substitute_condition(claim.condition, renamed))]
+    lacking = Counter(map(_source, needed)) - Counter(map(_source, listed))
+    return all(
+        not any(map(trial.inner.frame.is_local, claim.condition.symbols.difference(renamed)))
+        and final.inner.assume(substitute_condition(claim.condition, renamed), claim.why, learn=False)
+        for claim in needed
+        if _source(claim) in lacking
+    )
+
+
+def _source(claim: Claim) -> tuple[str | None, str]:
+    return claim.place and claim.place.label, claim.why
 
 
 def _bound_by_shares(final: _Pass, states: list[Carried]) -> None:

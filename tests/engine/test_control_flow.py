@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import symshape
@@ -103,6 +104,31 @@ def test_what_every_iteration_needs_the_last_one_needs():
     body = "t = Size(steps) " + loop("t", "x", "again = Identity(go) row = Gather(table, i) out = Add(acc, row)")
     analysis = infer(f"(float[2] x, float[8, 2] table, float[T] steps) => (y) {CONSTANTS}", body)
     assert analysis.interval("T") == (0, 8)
+
+
+@pytest.mark.parametrize(("trips", "sizes"), [(1, (2**30, None)), (2, 2**30 + 127), (3, 2**30 + 127)])
+def test_no_closed_form_rests_on_an_assumption_that_the_loop_breaks(trips, sizes):
+    step = "s = Shape(acc) f = Cast<to = 1>(s) h = Mul(f, half) k = Cast<to = 7>(h) out = ConstantOfShape(k)"
+    signature = f"(float[N, 0] x) => (y) <bool yes = {{1}}, int64 t = {{{trips}}}, float half = {{0.5}}>"
+    analysis = infer(signature, loop("t", "x", f"again = Identity(go) {step}"), dims={"N": sizes})
+    assert analysis.check({"x": np.ones((2**30 + 127, 0), "float32")}, runtime="numpy").ok
+
+
+# Reshape assumes that N is not 0, and Concat then requires that it is.
+ONLY_EMPTY = """s = Shape<end = 1>(x) back = Neg(unit) k = Concat<axis = 0>(s, back) v = Transpose(x) r = Reshape(v, k)
+    j = Concat<axis = 1>(x, none) sum = ReduceSum<keepdims = 0>(r) {} = Add(j, sum)"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "flag = Cast<to = 9>(n) " + branches("flag", ONLY_EMPTY.format("t"), "e = Relu(x)"),
+        loop("n", "x", "again = Identity(go) " + ONLY_EMPTY.format("out")),
+    ],
+)
+def test_a_body_that_fails_only_by_our_assumption_may_run(body):
+    analysis = infer("(float[N, 2] x, float[0, 2] none, int64 n) => (y) <bool yes = {1}, int64[1] unit = {1}>", body)
+    assert analysis.concretize({"N": 0, "n": 1})["y"] == (0, 4)
 
 
 def test_a_sequence_built_in_a_loop_is_stacked():
