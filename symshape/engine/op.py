@@ -244,8 +244,8 @@ class Op(Context):
         formula, conditions = expanded(table, element)
         if any(self.decide(condition) is False for condition in conditions):
             return element
-        for condition, why in conditions.items():
-            self.assume(condition, why, learn=False)
+        if not all(self.assume(condition, why, learn=False) for condition, why in conditions.items()):
+            return element
         self._frame.assumed_valid.update(conditions)
         return self.simplify(formula)
 

@@ -131,6 +131,13 @@ def test_a_body_that_fails_only_by_our_assumption_may_run(body):
     assert analysis.concretize({"N": 0, "n": 1})["y"] == (0, 4)
 
 
+def test_a_body_that_is_inferred_again_takes_no_sum_for_granted():
+    then = ONLY_EMPTY.format("unused") + " filled = ConstantOfShape(more) t = Add(unused, filled)"
+    body = "more = Add(n, unit) " + branches("flag", then, "e = Relu(x)")
+    analysis = infer("(float[N, 2] x, float[0, 2] none, int64[1] n, bool flag) => (y) <int64[1] unit = {1}>", body)
+    assert (shape(analysis, "If_1/then_branch/filled"), conditions(analysis, "assumes")) == (["add"], [])
+
+
 def test_a_sequence_built_in_a_loop_is_stacked():
     step = "again = Identity(go) row = Gather(x, i) out = SequenceInsert(acc, row)"
     body = f"s = Shape(x) t = Gather(s, zero) none = SequenceEmpty() {loop('t', 'none', step, 'rows')}"
