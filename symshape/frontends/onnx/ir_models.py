@@ -41,8 +41,8 @@ def _data_folder(model: onnx_ir.Model) -> DataFolder | None:
     stored = [value.const_value for each in model.graphs() for value in each.initializers.values()]
     nodes = chain(model.graph.all_nodes(), *map(onnx_ir.traversal.RecursiveGraphIterator, model.functions.values()))
     stored += [each.value for node in nodes for each in node.attributes.values()]
-    folders = {os.path.realpath(x.base_dir) for x in stored if isinstance(x, onnx_ir.ExternalTensor) and x.base_dir}
-    return DataFolder(folder := folders.pop(), folder) if len(folders) == 1 else None
+    folders = {x.base_dir and os.path.realpath(x.base_dir) for x in stored if isinstance(x, onnx_ir.ExternalTensor)}
+    return DataFolder(folder, folder) if len(folders) == 1 and (folder := folders.pop()) else None
 
 
 def _stand_in(value: onnx_ir.Value) -> onnx_ir.Value:

@@ -176,13 +176,15 @@ def test_external_sizes_are_read_only_from_the_models_folder(tmp_path, location)
     assert [location in note["message"] for note in report["notes"]] == [True] * (location != "to.bin")
 
 
-def test_tensors_from_two_folders_are_not_both_read_from_one(tmp_path):
+@pytest.mark.parametrize("has_a_folder", [True, False])
+def test_tensors_from_two_folders_are_not_both_read_from_one(tmp_path, has_a_folder):
     merged = onnx_ir.from_proto(model("(float[6] x) => (y) <int64[1] a = {0}, int64[1] b = {0}>", "y = Tile(x, b)"))
     for times, (name, value) in enumerate(merged.graph.initializers.items(), 1):
         (folder := tmp_path / name).mkdir()
         (folder / "data").write_bytes(np.int64(times).tobytes())
+        base = folder if name == "a" or has_a_folder else ""
         value.const_value = onnx_ir.ExternalTensor(
-            "data", 0, 8, value.dtype, shape=value.shape, name=name, base_dir=folder
+            "data", 0, 8, value.dtype, shape=value.shape, name=name, base_dir=base
         )
     assert shape(symshape.infer(merged), "y") != ["6"]
 
