@@ -14,7 +14,7 @@ _IN_FLOAT32 = frozenset({"Ceiling", "Floor", "FloorMod", "Mod", "Power", "ReLU",
 _EXTREMA = frozenset({"Clamp", "Maximum", "Minimum"})
 _ARITHMETIC = _IN_FLOAT32 | _EXTREMA | {"Abs", "Add", "Divide", "Multiply", "Negative", "SquaredDifference", "Subtract"}
 # OpenVINO drops one of these if it changes nothing, and moves some in front of a reduction.
-_REMOVABLE = frozenset({
+REMOVABLE = frozenset({
     "Broadcast", "Concat", "Convert", "ConvertLike", "Gather", "Identity", "Pad", "Reshape", "Slice", "Squeeze",
     "StridedSlice", "Tile", "Transpose", "Unsqueeze",
 })  # fmt: skip
@@ -36,6 +36,7 @@ def operands_from(node: Node, source: str) -> list[int]:
     "reduction": it is a reduction's result, after any number of steps that may become part of that kernel.
     "fraction": as "reduction", where one of the steps may leave a fraction.
     "float32": an operator that takes integers through f32 makes it, with at most extrema since.
+    "extremum": a Maximum or a Minimum makes it, with at most removable nodes since.
     "abs": the node is a Concat that an Abs reads, and OpenVINO may move that in front of it.
     """
     sources = node.operator.sources if isinstance(node.operator, _Fusable) else ()
@@ -62,6 +63,8 @@ def mark(graph: Graph) -> Graph:
 
 
 def _own_sources(kind: str) -> frozenset[str]:
+    if kind in ("Maximum", "Minimum"):
+        return frozenset({"extremum"})
     if kind == "Broadcast" or kind in _IN_FLOAT32:
         return frozenset({"broadcast" if kind == "Broadcast" else "float32"})
     return frozenset({"reduction", "float32"}) if kind.startswith("Reduce") else _NOTHING
@@ -69,13 +72,15 @@ def _own_sources(kind: str) -> frozenset[str]:
 
 def _handed_on(node: Node, given: tuple[frozenset[str], ...], from_data: set[str]) -> set[str]:
     kind, found = node.operator.name, set[str]()
-    if kind in _ARITHMETIC or kind in _REMOVABLE:
+    if kind in _ARITHMETIC or kind in REMOVABLE:
         # A step joins a reduction only if its other operands are constants, as sizes may turn out to be.
         data = [name for name in node.inputs if name in from_data]
         joined = [each for name, each in zip(node.inputs, given) if data in ([], [name])]
         found = found.union(*joined) & {"reduction", "fraction"}
     if found and kind in ("Divide", "Power", "Sigmoid", "Sqrt"):
         found.add("fraction")
-    if (kind in _EXTREMA or kind in _REMOVABLE) and any("float32" in each for each in given):
+    if (kind in _EXTREMA or kind in REMOVABLE) and any("float32" in each for each in given):
         found.add("float32")
+    if kind in REMOVABLE and any("extremum" in each for each in given):
+        found.add("extremum")
     return found

@@ -11,9 +11,9 @@ from symshape.expr import Condition, Dim, all_of, any_of, ceildiv, eq, ge, le
 from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
-from symshape.frontends.openvino.rules.table import NARROW, is_folded, rule, with_parameters
+from symshape.frontends.openvino.rules.table import NARROW, is_folded, may_lose_axes, rule, with_parameters
 from symshape.frontends.openvino.tensors import dtype_named
-from symshape.ir import Node, Real, Tensor, dtypes
+from symshape.ir import Node, NotKnown, Real, Tensor, dtypes
 from symshape.shapes import elementwise, flat, movement, powers, reals, spans
 from symshape.shapes.creation import scalar
 from symshape.shapes.overflow import has_elements
@@ -89,6 +89,8 @@ def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Te
     is_remainder = how in (elementwise.MOD, elementwise.FMOD)
     compute = numerics.extremum if how.picks else numerics.quotient if is_remainder else numerics.arithmetic
     result = compute(op, how, a, _aligned(op, a, b, auto_broadcast))
+    if result.dims and how.picks and operands_from(op.node, "extremum") and may_lose_axes(op, result.rank):
+        raise NotKnown("OpenVINO may make one Clamp of a Maximum and a Minimum, and drop the axes of their limits")
     return numerics.in_float32(op, result) if how is powers.POW else result
 
 

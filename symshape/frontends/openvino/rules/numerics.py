@@ -15,7 +15,7 @@ from functools import partial
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, minimum, ne, symbols_of, within
 from symshape.frontends.openvino.fusions import operands_from
-from symshape.frontends.openvino.rules.table import ancestors, is_drawn, is_folded
+from symshape.frontends.openvino.rules.table import ancestors, is_drawn, is_folded, may_be_constant
 from symshape.ir import Element, Node, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
@@ -63,10 +63,6 @@ def fused_operands(op: Op, *operands: Tensor) -> list[int]:
 
     It makes arithmetic with constants a part of the reduction before it, in f32, and rounds only the last result.
     """
-
-    def may_be_constant(x: Tensor) -> bool:
-        numbers = [each.numerator if isinstance(each, Real) else each for each in (*(x.dims or ()), *(x.data or ()))]
-        return all(symbol.kind == "unknown" for symbol in symbols_of(*[e for e in numbers if isinstance(e, Expr)]))
 
     def is_of_our_kind(node: Node) -> bool:
         """A conversion between integers and floats ends the fusion."""
@@ -187,13 +183,21 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
     if dtype == "bool" != x.dtype:
         return _to_boolean(op, x)
     if x.dtype == dtype or x.data is None:
-        return _as_run(op, casts.cast(op, x, dtype))
+        return _cast_as_run(op, x, dtype)
     if x.dtype == "bool" and _is_size_made_boolean(op):
         raise NotKnown("through a boolean and back, OpenVINO may give some readers the size itself, and others 1")
-    x = casts.with_estimates_truncated(op, x) if dtype in dtypes.INTEGER_RANGES else x
-    result = _as_run(op, casts.cast(op, x._replace(data=None, span=spans.loosened(x)), dtype))
+    if dtype in dtypes.INTEGER_RANGES:
+        fitting = [_if_it_fits(op, e) if isinstance(e, Real) else e for e in x.data or ()]
+        x = casts.with_estimates_truncated(op, x._replace(data=tuple(fitting)))
+    result = _cast_as_run(op, x._replace(data=None, span=spans.loosened(x)), dtype)
     data = tuple([_converted(op, element, x.dtype, dtype) for element in x.data or ()])
     return result._replace(data=data, span=result.span if None in data else None)
+
+
+def _cast_as_run(op: Op, x: Tensor, dtype: str | None) -> Tensor:
+    """A float that 32 bits cannot hold becomes -2**31, even as an i64."""
+    result = _as_run(op, casts.cast(op, x, dtype))
+    return result if x.dtype in dtypes.INTEGER_RANGES or result.span is None else in_int32(op, result)
 
 
 def _as_run(op: Op, x: Tensor) -> Tensor:
@@ -342,9 +346,13 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
 def _estimate_step(step: Callable[..., Real | None], op: Op, *operands: Real) -> Real | None:
     """Regrouping keeps the error of a product small, but not that of what is computed from a sum."""
     x = None if _may_be_fused(op, _SUMS) else estimates.stored(op, step(op, *operands), "float32")
-    if x is None or max(map(abs, estimates.interval(op, x))) <= _LARGEST_ESTIMATE:
+    return x and _if_it_fits(op, x)
+
+
+def _if_it_fits(op: Op, x: Real) -> Real | None:
+    """The integer that an estimate becomes must fit in the plugin's 32 bits."""
+    if not estimates.is_estimate(x) or max(map(abs, estimates.interval(op, x))) <= _LARGEST_ESTIMATE:
         return x
-    # The integer that it becomes must fit in the plugin's 32 bits.
     fits = le(x.numerator, x.denominator * _LARGEST_ESTIMATE ** (1 + x.root))
     return x._replace(valid=all_of(x.valid, fits)) if estimates.is_close(x) else None
 

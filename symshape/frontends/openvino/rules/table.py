@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, permutations
 
 from symshape.engine import Op, RuleTable
-from symshape.expr import Dim, any_of, eq, maximum, minimum, ne
+from symshape.expr import Dim, Expr, any_of, eq, maximum, minimum, ne, symbols_of
+from symshape.frontends.openvino.fusions import REMOVABLE, operands_from
 from symshape.frontends.openvino.tensors import dtype_named
-from symshape.ir import Node, NotKnown, Shape, Tensor
+from symshape.ir import Node, NotKnown, Real, Shape, Tensor
 
 RULES = RuleTable()
 rule = RULES.register
@@ -60,6 +61,33 @@ def is_folded(op: Op) -> bool:
 
     nodes = chain([op.node], ancestors(op, lambda node: True))
     return all(node is not None and has_folding_kernel(node) for node in nodes)
+
+
+def may_be_constant(x: Tensor) -> bool:
+    numbers = [each.numerator if isinstance(each, Real) else each for each in (*(x.dims or ()), *(x.data or ()))]
+    return all(symbol.kind == "unknown" for symbol in symbols_of(*[e for e in numbers if isinstance(e, Expr)]))
+
+
+def may_lose_axes(op: Op, rank: int) -> bool:
+    """Whether a Maximum or Minimum of this rank may become one Clamp with the opposite one before it.
+
+    That takes two constant limits of one element each. A Clamp has the shape of its data, whatever axes they had.
+    """
+    values, kind = op.frame.values, op.node.operator.name
+
+    def may_be_limit(name: str) -> bool:
+        return may_be_constant(x := values[name]) and (x.dims is None or op.decide(eq(x.size, 1)) is not False)
+
+    def is_smaller(name: str) -> bool:
+        """In the main graph, a constant with constant limits is folded first."""
+        folds = name in op.frame.graph.constants and values[name].dtype not in _FOLDS_EXCEPT[kind]
+        return len(values[name].dims or ()) < rank and not (folds and op.frame.owner is None)
+
+    if not any(may_be_limit(op.node.inputs[1 - at]) for at in operands_from(op.node, "extremum")):
+        return False
+    before = filter(None, ancestors(op, lambda node: node.operator.name in REMOVABLE))
+    pairs = [node.inputs for node in before if {kind, node.operator.name} == {"Maximum", "Minimum"}]
+    return any(is_smaller(data) and may_be_limit(limit) for pair in pairs for data, limit in permutations(pair))
 
 
 def is_drawn(op: Op) -> bool:
