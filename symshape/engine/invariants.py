@@ -75,7 +75,7 @@ class Invariants:
             if v.step is None:
                 v.limits = meet(outside, v.limits, self._ends(self.scope, self.left[v]))
             else:
-                low, high = self._on_entry(v)
+                low, high = (None if end is None else self.frame.safe_outside(end) for end in self._on_entry(v))
                 v.limits = (None if low is None else low + v.step, None if high is None else high + v.step)
             v.on_exit = meet(outside, v.limits, self._ends(stopping, self.left[v]))
         for v in self.free:

@@ -90,6 +90,14 @@ FINDINGS = {
                 else_branch = e () => (float[] none) { none = ConstantOfShape(zero) }
             >
         }""",
+    "a_bound_on_a_counter_is_defined_where_the_loop_that_divides_does_not_run": """
+        (float[A] x, bool start) => (int64[] y) <int64 trips = {2}, int64 zero = {0}, int64 two = {2}> {
+            a = Size(x)
+            y = Loop(trips, start, zero) <body = b (int64 i, bool on, int64[] old) => (bool again, int64[] new) {
+                step = Mod<fmod = 1>(two, a)  new = Add(old, step)
+                later = Greater(i, zero)  short = Greater(two, a)  again = Xor(later, short)
+            }>
+        }""",
     "split_to_sequence_with_no_sizes_cuts_pieces_of_one": """
         (float[A] x, int64[B] sizes) => (int64 count) {
             pieces = SplitToSequence(x, sizes)
