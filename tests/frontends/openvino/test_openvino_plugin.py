@@ -91,10 +91,12 @@ def test_a_mask_that_nan_may_turn_is_counted_apart(mask, tmp_path):
 
 def test_a_dim_that_may_cancel_against_the_rest_is_assumed_positive(tmp_path):
     net = Net()
-    x = net.input("x", "?")
-    path = net.save(tmp_path, net.op("Reshape", x, net.op("Concat", [-1], net.op("ShapeOf", x)), name="out"))
+    x = net.input("x", "?,2")
+    target = net.op("Concat", [-1], net.op("Gather-8", net.op("ShapeOf", x), [0], 0))
+    path = net.save(tmp_path, net.op("Reshape", x, target, name="out", special_zero=True))
     analysis = symshape.infer(path)
-    assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == ("1, x_0", ["x_0 >= 1"])
+    assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == ("2, x_0", ["x_0 >= 1"])
+    assert shape_text(symshape.infer(path, strict=True), "out") == "reshape_0, reshape_1"
 
 
 LARGEST = ("ReduceMax", ("Maximum", "i32:?,?", np.int32(0)), [0, 1])

@@ -15,6 +15,7 @@ from symshape.shapes import blocks, casts, movement, spans, views
 from symshape.shapes.broadcast import broadcast_to
 
 _AT_RUN_TIME = "a dim of a shape that is known only at run time"
+_CANCELS = "OpenVINO may cancel the sizes beside a -1 against the input's dims, even if they are 0"
 _BESIDE_REST = "Reshape works out a -1 beside it"
 
 
@@ -42,7 +43,7 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
             if not op.assume(ge(x.size, 1), why):
                 return views.roughly_reshaped(op, x, entries, 1, _AT_RUN_TIME)
         elif entries.count(-1) == 1 and not any(isinstance(entry, int) and entry < -1 for entry in entries):
-            return views.view(x, _with_minus_one_solved(op, x.dims, entries, bool(special_zero)))
+            return _with_minus_one_solved(op, x, entries, bool(special_zero))
         elif special_zero:
             nonzero = all_of(*[ne(entry, 0) for entry in entries[x.rank :]])
             if not op.assume(nonzero, "a 0 beyond the input's rank has no dim to copy, yet OpenVINO may accept it"):
@@ -213,15 +214,19 @@ def _beside_an_empty_axis(op: Op, x: Tensor) -> Tensor:
     return Tensor(x.dtype, tuple(dims))
 
 
-def _with_minus_one_solved(op: Op, old: Shape, entries: Shape, special_zero: bool) -> Shape:
+def _with_minus_one_solved(op: Op, x: Tensor, entries: Shape, special_zero: bool) -> Tensor:
     """For a tensor that may be empty. The -1 is solved without the copied dims, and is 0 if another entry is 0."""
-    rest_at = entries.index(-1)
+    old, rest_at = x.shape, entries.index(-1)
     dims, dividend, divisor = list(entries), list(old), [1 if entry == -1 else entry for entry in entries]
     for axis, entry in enumerate(entries):
         may_copy = special_zero and axis < len(old) and axis != rest_at
         if may_copy and entry in (0, op.simplify(old[axis])):
             dims[axis], dividend[axis], divisor[axis] = old[axis], 1, 1
         elif axis != rest_at and not views.counts_as_positive(op, entry, _BESIDE_REST) and may_copy:
+            if entry in map(op.simplify, old):
+                if op.assume(ge(entry, 1), _CANCELS):
+                    continue
+                return views.roughly_reshaped(op, x, entries, 1, _CANCELS)
             copies = eq(entry, 0)
             dims[axis] = select(copies, old[axis], entry)
             dividend[axis], divisor[axis] = select(copies, 1, old[axis]), maximum(entry, 1)
@@ -232,9 +237,7 @@ def _with_minus_one_solved(op: Op, old: Shape, entries: Shape, special_zero: boo
     else:
         dims[rest_at] = op.simplify(select(nonzero, whole // given, 0))
     sizes = [factor for factor in divisor if not isinstance(factor, int)]
-    if sizes and set(sizes) <= set(map(op.simplify, dividend)):
-        why = "OpenVINO may cancel the sizes beside a -1 against the input's dims, even if they are 0"
-        if not op.assume(nonzero, why):
-            dims[rest_at] = op.unknown_size(why, label=rest_at)
+    if sizes and set(sizes) <= set(map(op.simplify, dividend)) and not op.assume(nonzero, _CANCELS):
+        dims[rest_at] = op.unknown_size(_CANCELS, label=rest_at)
     op.require(eq(product(dims), product(old)), "the new shape must hold as many elements as the old")
-    return tuple(dims)
+    return views.view(x, tuple(dims))
