@@ -202,8 +202,11 @@ class OpenFrame(result.Frame):
         return with_safe_divisors(self.owner.frame.scope, dim) if self.owner else dim
 
     def discard(self) -> None:
-        """Free the names of the symbols born in a trial pass."""
-        self.run.pool.remove_symbols(self.first_age)
+        """Free the names of the symbols born since it opened. What the user assumed of those is no longer listed."""
+        gone = set(self.run.pool.remove_symbols(self.first_age))
+        outer = cast(OpenFrame, self.owner.frame).claims if self.owner else []
+        while outer and outer[-1].kind == "user" and not gone.isdisjoint(outer[-1].condition.symbols):
+            outer.pop()
 
     def take_as_given(
         self, kind: Any, formula: Formula, reason: str = "", *, learn: bool = True, built: Condition | None = None

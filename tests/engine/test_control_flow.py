@@ -106,12 +106,20 @@ def test_what_every_iteration_needs_the_last_one_needs():
     assert analysis.interval("T") == (0, 8)
 
 
+HALVING = "s = Shape(acc) f = Cast<to = 1>(s) h = Mul(f, half) k = Cast<to = 7>(h) out = ConstantOfShape(k)"
+
+
 @pytest.mark.parametrize(("trips", "sizes"), [(1, (2**30, None)), (2, 2**30 + 127), (3, 2**30 + 127)])
 def test_no_closed_form_rests_on_an_assumption_that_the_loop_breaks(trips, sizes):
-    step = "s = Shape(acc) f = Cast<to = 1>(s) h = Mul(f, half) k = Cast<to = 7>(h) out = ConstantOfShape(k)"
     signature = f"(float[N, 0] x) => (y) <bool yes = {{1}}, int64 t = {{{trips}}}, float half = {{0.5}}>"
-    analysis = infer(signature, loop("t", "x", f"again = Identity(go) {step}"), dims={"N": sizes})
+    analysis = infer(signature, loop("t", "x", f"again = Identity(go) {HALVING}"), dims={"N": sizes})
     assert analysis.check({"x": np.ones((2**30 + 127, 0), "float32")}, runtime="numpy").ok
+
+
+def test_a_bound_on_a_loop_that_is_inferred_again_is_listed_once():
+    signature = "(float[1073741951, 0] x, int64 t, bool b) => (y) <bool yes = {1}, float half = {0.5}>"
+    analysis = infer(signature, loop("t", "x", f"again = Identity(b) {HALVING}"), dims={"loop_trips": (None, 5)})
+    assert [str(claim.condition) for claim in analysis.assumes] == ["loop_trips <= 5"]
 
 
 # Reshape assumes that N is not 0, and Concat then requires that it is.
