@@ -145,6 +145,12 @@ def test_a_bound_on_a_min_or_a_max_holds_though_it_bounds_no_argument(fact, size
     assert scope.extent(parse(size).dim(scope.pool.symbols)) == extent
 
 
+@pytest.mark.parametrize(("size", "extent"), [("(H + 1) % 6//2", (0, 2)), ("H//4 % -3", (-2, 0))])
+def test_a_remainder_of_an_unbounded_size_is_bounded(size, extent):
+    scope = scope_with()
+    assert scope.extent(parse(size).dim(scope.pool.symbols)) == extent
+
+
 def test_bounds_that_square_each_other_stop_growing():
     scope = scope_with("H >= 2", "H > W*W", "W > H*H")
     assert 2 < scope.least(scope.pool.symbols["H"].expr) < 2**5000

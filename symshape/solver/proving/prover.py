@@ -50,7 +50,7 @@ class Search:
             return best
         if goal == inf and most <= self.found:
             return best
-        if self.depth and most == goal and len(dim.terms) > 1:
+        if self.depth and most == goal < inf and len(dim.terms) > 1:
             return best  # Every term would have to be stuck at an end of its range.
         if (detours and self.detour_steps <= 0) or interval_is_exact(scope, dim):
             return best
