@@ -9,7 +9,7 @@ from typing import Any
 
 import z3
 
-from symshape.expr import Atom, Condition, FloorDiv, Symbol
+from symshape.expr import Condition, Symbol
 from symshape.expr.emitter import Emitter
 from symshape.solver.region import Region, Sizes
 
@@ -63,8 +63,3 @@ class Smt(Emitter[Any]):
         if low is None or high is None:
             return value <= high if low is None else value >= low
         return value == low if low == high else z3.And(value >= low, value <= high)
-
-    def atom(self, atom: Atom) -> Any:
-        if isinstance(atom, FloorDiv) and self.region.scope.interval(atom.denominator)[0] >= 0:
-            return self.dim(atom.numerator) / self.dim(atom.denominator)
-        return super().atom(atom)
