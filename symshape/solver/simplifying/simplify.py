@@ -86,9 +86,7 @@ def simplify_predicate(scope: Scope, condition: Predicate) -> Condition:
         result = junction(type(condition), map(scope.simplify_condition, condition.parts))
         if isinstance(result, Or) and (_is_subsumed(scope, result) or _holds_by_bounds(scope, result)):
             return True
-        if scope.clauses and isinstance(result, Junction):
-            return True if result in scope.clauses else False if negate(result) in scope.clauses else result
-        return result
+        return False if scope.clauses and isinstance(result, And) and negate(result) in scope.clauses else result
     if isinstance(condition, Differs):
         return _simplify_differs(scope, condition)
     assert isinstance(condition, Within)
