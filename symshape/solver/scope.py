@@ -12,7 +12,7 @@ from symshape.solver.intervals import End, Interval, finite
 from symshape.solver.proving.learning import absorb
 from symshape.solver.proving.prover import BOUND_STEPS, PROOF_STEPS, Search
 from symshape.solver.proving.ranges import interval_is_exact, interval_of
-from symshape.solver.simplifying.residues import Residues
+from symshape.solver.requirements.size_sets import SizeSet
 from symshape.solver.simplifying.simplify import simplify_expr, simplify_predicate
 
 # Case splits nest this deep at most; each level multiplies the work.
@@ -39,7 +39,7 @@ class Scope:
         self.clauses_on: Index[Predicate] = Index()  # It keeps those that have left `clauses` for a shorter one.
         self.replacements: dict[Symbol, Dim] = {}
         self.zeros: Index[Expr] = Index()  # Equalities that solve for no symbol, under their youngest.
-        self.residues: dict[Symbol, Residues] = {}
+        self.residues: dict[Symbol, SizeSet] = {}  # What the conditions that repeat leave of each symbol.
         self.congruences: dict[Atom, tuple[int, int]] = {}
         self.suppositions = 0
         self.reach = EVERY_ITEM  # See `Index.near`.

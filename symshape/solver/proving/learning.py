@@ -22,11 +22,14 @@ from symshape.expr import (
     symbols_of,
     within,
 )
+from symshape.expr.conditions import Comparison
 from symshape.solver.index import youngest
 from symshape.solver.intervals import EVERYTHING, finite, from_ends, meet, plus, times
 from symshape.solver.proving.propagation import narrowed_ranges
 from symshape.solver.proving.prover import LONG_SUM, only_bound
-from symshape.solver.simplifying.residues import ANY_RESIDUE, restrict
+from symshape.solver.requirements.one_symbol import solutions
+from symshape.solver.requirements.size_sets import SizeSet
+from symshape.solver.simplifying.residues import rise_and_period
 from symshape.solver.simplifying.simplify import has_too_many_cases
 
 if TYPE_CHECKING:
@@ -242,24 +245,24 @@ def _store_equality(scope: Scope, zero: Dim, substituting: bool) -> list[Conditi
 
 def unit_solutions(zero: Dim) -> list[tuple[Symbol, Dim]]:
     """Each symbol that `zero == 0` can be solved for without dividing, youngest first, and its value."""
-    solutions = []
+    found = []
     for (atom, *others), coefficient in () if isinstance(zero, int) else zero.terms:
         if isinstance(atom, Symbol) and not others and abs(coefficient) == 1:
             value = atom.expr - zero * coefficient
             if isinstance(value, int) or atom not in value.symbols:
-                solutions.append((atom, value))
-    return solutions
+                found.append((atom, value))
+    return found
 
 
 def _solve(zero: Expr) -> tuple[Symbol, Dim] | None:
     """The symbol to replace, and by what: the youngest, so that a size from data never stands for an input's."""
-    solutions = unit_solutions(zero)
+    options = unit_solutions(zero)
     # Among plain input sizes any may go, and `total = past + new` reads better than `past = total - new`.
     if all(symbol.kind == "input" and symbol.lower == 0 and symbol.upper is None for symbol in zero.symbols):
-        for symbol, value in solutions:
+        for symbol, value in options:
             if isinstance(value, int) or (all(c > 0 for _, c in value.terms) and not _bounds_between(symbol, value)):
                 return symbol, value
-    return solutions[0] if solutions and solutions[0][0] is zero.top else None
+    return options[0] if options and options[0][0] is zero.top else None
 
 
 def _bounds_between(symbol: Symbol, value: Expr) -> bool:
@@ -272,14 +275,17 @@ def _bounds_between(symbol: Symbol, value: Expr) -> bool:
 
 
 def _store_residues(scope: Scope, condition: Predicate) -> list[Condition]:
+    """Conditions that repeat may amount to a congruence: `2*(H//4) == H//2` and `H % 2 == 0` give `H % 4 == 0`."""
     (symbol,) = condition.symbols
-    residues = restrict(scope.residues.get(symbol, ANY_RESIDUE), condition)
-    if residues is None:
+    shape = rise_and_period(condition.form) if isinstance(condition, Comparison) else None
+    if shape is None or shape[0] != 0:
         return []
-    if not residues.allowed:
-        return [False]
-    scope.residues[symbol] = residues
-    congruence = residues.congruence()
+    allowed = solutions(condition, scope.residues.get(symbol, SizeSet.between(*EVERYTHING)))
+    if not allowed:
+        return [] if allowed is None else [False]
+    scope.residues[symbol] = allowed
+    ((_, pattern),) = allowed.pieces
+    congruence = pattern.congruence()
     if congruence[0] == 1 or congruence == scope.congruences.get(symbol):
         return []
     scope.congruences[symbol] = congruence

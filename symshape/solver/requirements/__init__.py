@@ -1,1 +1,1 @@
-"""Restating what a model requires of its sizes, for people to read."""
+"""Solving what a model requires of its sizes, and restating it for people to read."""

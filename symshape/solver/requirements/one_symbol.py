@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from math import inf
 
-from symshape.expr import And, Condition, Differs, Symbol, Within, negate, within
+from symshape.expr import And, Condition, Differs, Within, negate, within
 from symshape.expr.cases import cases_of, first_choice, replace_atom
 from symshape.expr.conditions import Junction
-from symshape.solver.requirements.size_sets import Pattern, SizeSet, TooIntricate
-from symshape.solver.simplifying.residues import LONGEST_PERIOD, rise_and_period, values_at
+from symshape.solver.requirements.size_sets import LONGEST_PERIOD, Pattern, SizeSet, TooIntricate
+from symshape.solver.simplifying.residues import rise_and_period, values_at
 
 _MOST_CASES = 400
 
@@ -52,8 +52,6 @@ class _Solver:
 
 def _linear_solutions(condition: Within) -> SizeSet:
     form, low, high = condition.form, condition.low, condition.high
-    if isinstance(form.atom, Symbol):
-        return SizeSet.between(-inf if low is None else low, inf if high is None else high)
     shape = rise_and_period(form)
     if shape is None or shape[1] > LONGEST_PERIOD:
         raise TooIntricate

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from math import inf, lcm
+from math import gcd, inf, lcm
 from typing import NamedTuple
 
 from symshape.solver.intervals import End
-from symshape.solver.simplifying.residues import LONGEST_PERIOD
+
+LONGEST_PERIOD = 4096
 
 
 class TooIntricate(Exception):
@@ -30,6 +31,12 @@ class Pattern(NamedTuple):
     def repeated(self, length: int) -> int:
         """The mask over a multiple of the period."""
         return self.mask * ((1 << length) - 1) // ((1 << self.period) - 1)
+
+    def congruence(self) -> tuple[int, int]:
+        """The strongest `(modulus, residue)` that all members share."""
+        first, *others = [residue for residue in range(self.period) if self.mask >> residue & 1]
+        modulus = gcd(self.period, *[residue - first for residue in others])
+        return modulus, first % modulus
 
     def next_from(self, start: int) -> int:
         turned = self.repeated(2 * self.period) >> (start % self.period)
@@ -110,12 +117,9 @@ class SizeSet:
         for start in sorted(ours.keys() | theirs.keys()):
             a, b = ours.get(start, a), theirs.get(start, b)
             period = lcm(a.period, b.period)
-            if period == 1:
-                pattern = _ALL if combine(a.mask, b.mask) else _NONE
-            elif period <= LONGEST_PERIOD:
-                pattern = Pattern.of(period, combine(a.repeated(period), b.repeated(period)))
-            else:
+            if period > LONGEST_PERIOD:
                 raise TooIntricate
+            pattern = Pattern.of(period, combine(a.repeated(period), b.repeated(period)))
             if not pieces or pieces[-1][1] != pattern:
                 pieces.append((start, pattern))
         return SizeSet(pieces)

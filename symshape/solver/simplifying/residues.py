@@ -1,61 +1,13 @@
-"""Conditions on one symbol that repeat, such as `2*(H//8) == H//4`, and the congruences they amount to."""
+"""Formulas in one symbol that repeat, such as `2*(H//8) - H//4`, and formulas where a congruence holds."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from math import gcd, lcm
-from typing import NamedTuple
 
-from symshape.expr import (
-    Atom,
-    Differs,
-    Dim,
-    Expr,
-    FloorDiv,
-    Predicate,
-    Symbol,
-    Within,
-    exact_quotient,
-    floordiv,
-    product,
-    total,
-)
+from symshape.expr import Atom, Dim, Expr, FloorDiv, Symbol, exact_quotient, floordiv, product, total
 from symshape.expr.evaluation import map_atoms
 from symshape.expr.polynomial import from_terms
-from symshape.solver.intervals import from_ends
-
-LONGEST_PERIOD = 4096
-
-
-class Residues(NamedTuple):
-    """The symbol, modulo `period`, is one of `allowed`."""
-
-    period: int
-    allowed: frozenset[int]
-
-    def congruence(self) -> tuple[int, int]:
-        """The strongest `(modulus, residue)` that all allowed values share."""
-        first = min(self.allowed)
-        modulus = gcd(self.period, *[residue - first for residue in self.allowed])
-        return modulus, first % modulus
-
-
-ANY_RESIDUE = Residues(1, frozenset((0,)))
-
-
-def restrict(known: Residues, condition: Predicate) -> Residues | None:
-    """What is left of `known` under a condition on one symbol; None if the condition does not repeat."""
-    if not isinstance(condition, Within | Differs):
-        return None
-    found = rise_and_period(condition.form)
-    if found is None or found[0] != 0 or (period := lcm(found[1], known.period)) > LONGEST_PERIOD:
-        return None
-    sizes = [base + residue for base in range(0, period, known.period) for residue in known.allowed]
-    values = values_at(condition.form, sizes)
-    if isinstance(condition, Differs):
-        return Residues(period, frozenset([size for size, value in zip(sizes, values) if value != condition.value]))
-    low, high = from_ends(condition.low, condition.high)
-    return Residues(period, frozenset([size for size, value in zip(sizes, values) if low <= value <= high]))
 
 
 def values_at(dim: Dim, sizes: Sequence[int]) -> list[int]:
