@@ -24,6 +24,8 @@ def run_call(function, args, kwargs):
     for x in filter(torch.is_tensor, results):
         if x.layout != torch.strided or x.is_quantized or x.dtype == torch.complex32 or x.numel() > MOST_ELEMENTS:
             raise ValueError("the result is of no use")
+        if any(dim < 0 for dim in x.shape):
+            raise ValueError("resize_ does not check its sizes")
         if "empty" in name or name.startswith("resize"):
             # New memory is cleared, so that a seed repeats.
             torch.empty(0, dtype=torch.uint8).set_(x.untyped_storage())[0 if "empty" in name else held :] = 0
