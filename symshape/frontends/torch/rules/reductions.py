@@ -82,6 +82,8 @@ def any_or_all(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = Fa
 def extremum(op: Op, x: Tensor, /, dim: Ints | None = None, keepdim: bool = False) -> list[Tensor]:
     """With one axis, `max` and `min` also give positions."""
     name = name_of(op)
+    if op.node.operator.name.endswith(".unary_out"):  # This form alone accepts an empty tensor.
+        return [Tensor(x.dtype, ())]
     if x.dims is None:
         return [reduce_listed(op, x, dim, keepdim), Tensor(x.dtype if name == "aminmax" else "int64", None)]
     axes = _filled_axes(op, x, dim)
@@ -138,7 +140,10 @@ def cumulative(op: Op, x: Tensor, dim: int, /, dtype: DType | None = None) -> Te
 
 @rule("cummax", "cummin")
 def running_extremum(op: Op, x: Tensor, dim: int, /) -> list[Tensor]:
-    last = (x.shape or (1,))[axis_of(op, dim, x)] - 1
+    shape = x.shape or (1,)
+    # torch checks the axis only if there are elements.
+    op.require(-len(shape) <= dim < len(shape) or eq(x.size, 0), f"its operand has no axis {dim}")
+    last = shape[dim % len(shape)] - 1
     return [Tensor(x.dtype, x.dims, None, spans.loosened(x)), Tensor("int64", x.dims, None, Span(0, last))]
 
 

@@ -84,7 +84,7 @@ def adapt(binding: Binding, node: Node) -> Binding:
         result = binding.function(op, *first, **named)
         results = [Tensor(*each) for each in ([result] if isinstance(result, Tensor) else result)]
         if outs:
-            return [_written_to(op, out, each) for out, each in zip(outs, results)]
+            return [_written_to(op, out, each, is_alone=len(outs) == 1) for out, each in zip(outs, results)]
         if writer and writer.returned and not writer.relabelled and operator.name not in RESIZE:
             result = _in_place(op, first[0], results[0])
             return [Tensor(result.dtype, result.dims) if OVERLAPS in operator.attributes else result]
@@ -140,11 +140,15 @@ def _autocast(op: Op, x: Tensor, recorded: str | None) -> Tensor:
     return x if recorded in (None, x.dtype) else Tensor(recorded, x.dims)
 
 
-def _written_to(op: Op, out: Tensor, result: Tensor) -> Tensor:
-    """Nearly every kernel resizes its `out`. A range does not if the count is right, and a few may never do so."""
+def _written_to(op: Op, out: Tensor, result: Tensor, *, is_alone: bool) -> Tensor:
+    """Nearly every kernel resizes its `out`. A range does not if the count is right, and a few may never do so.
+
+    Of several results, one of shape [0] may be one that the kernel skips, as `lstsq` does its residuals.
+    """
     name = name_of(op)
     is_range = name in ("arange", "linspace", "logspace", "fft_fftfreq", "fft_rfftfreq")
-    may_stay = name in _KEEP_OUT or (is_range and (out.dims is None or out.rank != 1))
+    may_be_skipped = not is_alone and result.dims == (0,)
+    may_stay = name in _KEEP_OUT or may_be_skipped or (is_range and (out.dims is None or out.rank != 1))
     if is_range and None not in (out.dims, result.dims) and op.proves(ne(out.size, result.size)):
         may_stay = False
     if (may_stay and out.dims != result.dims) or op.node.operator.attributes.get(OVERLAPS) == "shapes":
