@@ -18,7 +18,7 @@ from symshape.frontends.torch.edge_specs import set_specs
 from symshape.frontends.torch.live import read_lowered, replaced_dims
 from symshape.frontends.torch.loading import program_of
 from symshape.ir import Program
-from symshape.request import assumptions
+from symshape.request import as_list, assumptions
 from symshape.result import Request
 from symshape.solver import Scope
 
@@ -35,7 +35,7 @@ class UpperBoundsPass(PassBase):  # type: ignore[misc]
     def __init__(self, dims: Mapping[Any, Any] | None = None, assume: Iterable[object] = ()) -> None:
         super().__init__()
         self._dims = dims
-        self._assume = assume if isinstance(assume, str) or not isinstance(assume, Iterable) else list(assume)
+        self._assume = as_list(assume)
 
     def call(self, graph_module: Any) -> Any:
         if fixed := list(fixed_dims(graph_module)):

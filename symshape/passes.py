@@ -11,6 +11,7 @@ import onnx_ir
 from symshape.driver import request_for, result_of
 from symshape.frontends.onnx.annotation import METADATA_KEY, annotate
 from symshape.frontends.onnx.ir_models import without_weights
+from symshape.request import as_list
 from symshape.result import Result
 from symshape.rewrite.rewriter import Rewriter
 from symshape.rewrite.simplify import simplify
@@ -24,7 +25,7 @@ class _Pass(onnx_ir.passes.InPlacePass):
     ) -> None:
         super().__init__()
         self._dims = dims
-        self._assume = assume if isinstance(assume, str) else list(assume)
+        self._assume = as_list(assume)
         self._strict = strict
 
     def _result(self, model: onnx_ir.Model) -> Result:

@@ -35,11 +35,7 @@ def assumptions(
     if dims is not None and not isinstance(dims, (dict, Mapping)):
         raise SymshapeError(f"dims maps a symbol to a size or to (lower, upper); got {type(dims).__name__}")
     given: list[object] = [Bound(_key_text(name), ends) for name, ends in (dims or {}).items()]
-    # The first test against an abstract class is slow, so the usual types go first.
-    if isinstance(assume, list | tuple) or (isinstance(assume, Iterable) and not isinstance(assume, str | Mapping)):
-        given += assume
-    else:
-        given.append(assume)
+    given += as_list(assume)
     axes = _input_axes(program) if program and any(isinstance(each, Bound) for each in given) else {}
     formulas = []
     for each in given:
@@ -51,6 +47,14 @@ def assumptions(
         if not formula.is_condition:
             raise SymshapeError(f"the assumption {formula.text!r} is not a condition; write one such as 'seq <= 512'")
     return formulas
+
+
+def as_list(assume: object) -> list[object]:
+    """`assume` is one condition, or any number of them."""
+    # The first test against an abstract class is slow, so the usual types go first.
+    if isinstance(assume, list | tuple) or (isinstance(assume, Iterable) and not isinstance(assume, str | Mapping)):
+        return list(assume)
+    return [assume]
 
 
 def _input_axes(program: Program) -> dict[str, str]:

@@ -5,6 +5,7 @@ import onnx
 import onnx_ir
 import onnxruntime
 import pytest
+import sympy
 
 import symshape
 from symshape.cli import main
@@ -110,6 +111,13 @@ def test_the_pass_sets_shapes_in_bodies_and_then_changes_nothing():
     shapes = {value.name: str(value.shape) for node in model.graph.all_nodes() for value in node.outputs}
     assert (shapes["r"], shapes["twice"]) == ("[N,4]", "[2*N,4]")
     assert not AnnotateShapesPass()(model).modified
+
+
+@pytest.mark.parametrize("assume", ["N == 3", sympy.Eq(sympy.Symbol("N"), 3), iter(["N == 3"])])
+def test_the_pass_takes_assumptions_as_infer_does_and_keeps_them_for_each_model(assume):
+    annotate = AnnotateShapesPass(assume=assume)
+    for _ in range(2):
+        assert annotate(onnx_ir.from_proto(texts.model(*BRANCHY))).model.graph.inputs[0].shape == (3, 4)
 
 
 def test_large_weights_of_an_ir_model_stay_where_they_are():
