@@ -29,19 +29,21 @@ PRECISION = ("exact", "related", "unknown")
 
 def hunt(seeds: range, arguments: argparse.Namespace) -> dict:
     tally, failing, began = Counter(), [], time.process_time()
+    judge = examine_static if arguments.static else examine_in_openvino if arguments.openvino else examine
     for seed in seeds:
         case = random_case(seed, arguments.family)
         if arguments.compare:
             case = replace(case, comparisons=tuple(arguments.compare))
         if arguments.static:
-            outcome = examine_static(case := static_case(case, seed))
-        else:
-            outcome = examine_in_openvino(case) if arguments.openvino else examine(case)
+            case = static_case(case, seed)
+        outcome = judge(case)
         tally += outcome.tally
         if outcome.findings:
             failing.append(seed)
             finding = outcome.findings[0]
-            text = describe(*reduce_case(case, finding)) if arguments.reduce else f"{finding.kind}: {finding.message}"
+            text = f"{finding.kind}: {finding.message}"
+            if arguments.reduce:
+                text = describe(*reduce_case(case, finding, judge))
             print(f"seed {seed}: {text}", flush=True)
     seconds = round(time.process_time() - began, 1)
     return {"start": seeds.start, "stop": seeds.stop, "failing": failing, "tally": tally, "seconds": seconds}
@@ -66,8 +68,8 @@ def main() -> int:
     parser.add_argument("stop", type=int, nargs="?", help="the seed after the last (default: only the first)")
     parser.add_argument("--family", action="append", choices=FAMILIES, help="draw only from these recipes")
     parser.add_argument("--compare", action="append", choices=COMPARISONS, help="make this comparison on every graph")
+    parser.add_argument("--reduce", action="store_true", help="print each failing graph, cut down")
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--reduce", action="store_true", help="print each failing graph, cut down")
     mode.add_argument("--openvino", action="store_true", help="judge the graphs that OpenVINO converts, as IR")
     mode.add_argument("--static", action="store_true", help="run each graph beside its static form")
     parser.add_argument("--log", type=Path, help="record each batch of seeds here, and skip those recorded")

@@ -16,7 +16,7 @@ from .inputs import SYMBOLS, input_sizes
 from .trial import examine, executions
 
 
-def reduce_case(case, finding, infer=None):
+def reduce_case(case, finding, judge=examine):
     """The smallest case found that still has a finding of the same kind, with that finding."""
     case = replace(case, input_sets=[finding.feeds])
     shrinking = True
@@ -25,7 +25,7 @@ def reduce_case(case, finding, infer=None):
         for candidate in map(tidy, smaller_cases(case)):
             if not candidate.model.graph.output:
                 continue
-            if same := [found for found in examine(candidate, infer).findings if found.kind == finding.kind]:
+            if same := [found for found in judge(candidate).findings if found.kind == finding.kind]:
                 case, finding, shrinking = candidate, same[0], True
                 break
     return case, finding

@@ -1,6 +1,7 @@
 """The oracle catches each kind of wrong report, and the reducer keeps the fault while it cuts the graph."""
 
 import copy
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -95,7 +96,7 @@ def test_refusing_a_model_that_runs_is_a_finding():
 
 def test_the_reducer_keeps_only_the_faulty_node():
     case, infer = Case(MODEL, INPUT_SETS), reporting("values", "sum", "shape", ["max(A, B)"])
-    reduced, finding = reduce_case(case, examine(case, infer).findings[0], infer)
+    reduced, finding = reduce_case(case, examine(case, infer).findings[0], partial(examine, infer=infer))
     assert [node.op_type for node in reduced.model.graph.node] == ["Add"]
     assert "sum = Add (x, y)" in describe(reduced, finding)
 
