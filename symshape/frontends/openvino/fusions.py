@@ -38,22 +38,29 @@ def operands_from(node: Node, source: str) -> list[int]:
     "float32": an operator that takes integers through f32 makes it, with at most extrema since.
     "extremum": a Maximum or a Minimum makes it, with at most removable nodes since.
     "abs": the node is a Concat that an Abs reads, and OpenVINO may move that in front of it.
+    "measured": the node is a Broadcast or a Select whose shape a ShapeOf may come to read.
     """
     sources = node.operator.sources if isinstance(node.operator, _Fusable) else ()
     return [at for at, each in enumerate(sources) if source in each]
 
 
-def mark(graph: Graph) -> Graph:
+def mark(graph: Graph, is_body: bool) -> Graph:
     """Prepare the nodes for `operands_from`."""
     fusable, sources = cache(_Fusable), dict[str, frozenset[str]]()
     from_data = {each.name for each in graph.inputs}
     read_by_abs = {name for node in graph.nodes if node.operator.name == "Abs" for name in node.inputs}
+    measured = set(graph.outputs if is_body else ())
+    for node in reversed(graph.nodes):
+        if node.operator.name == "ShapeOf" or node.operator.bodies or not measured.isdisjoint(node.outputs):
+            measured.update(node.inputs)
     for at, node in enumerate(graph.nodes):
         kind, given = node.operator.name, tuple([sources.get(name, _NOTHING) for name in node.inputs])
         if kind in _ARITHMETIC and any(given):
             graph.nodes[at] = node._replace(operator=fusable(node.operator, given))
         elif kind == "Concat" and not read_by_abs.isdisjoint(node.outputs):
             graph.nodes[at] = node._replace(operator=fusable(node.operator, (frozenset({"abs"}),) * len(given)))
+        elif kind in ("Broadcast", "Select") and not measured.isdisjoint(node.outputs):
+            graph.nodes[at] = node._replace(operator=fusable(node.operator, (frozenset({"measured"}),) * len(given)))
         if made := _own_sources(kind) | (_handed_on(node, given, from_data) if any(given) else _NOTHING):
             sources |= dict.fromkeys(node.outputs, made)
         if kind != "ShapeOf" and not from_data.isdisjoint(node.inputs):

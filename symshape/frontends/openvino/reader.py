@@ -63,7 +63,7 @@ class Reader:
         if not depth:
             outputs = list(dict.fromkeys(outputs + assigned))
         graph = Graph(inputs + states, outputs, nodes, constants, lambda: _declared_types(wiring))
-        return fusions.mark(arrange(graph))
+        return fusions.mark(arrange(graph), depth > 0)
 
     def _input(self, name: str, layer: Layer, shape_key: str, type_key: str, depth: int) -> Input:
         (port,) = layer.outputs.values()

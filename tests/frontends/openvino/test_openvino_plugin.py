@@ -78,11 +78,11 @@ def test_a_formula_is_kept_where_they_agree(node, shape, assumes, tmp_path):
     assert (shape_text(analysis, "out"), conditions(analysis, "assumes")) == (shape, assumes)
 
 
-@pytest.mark.parametrize("mask", [("Greater", 2.0), ("Convert", {"destination_type": "boolean"})])
-def test_a_mask_that_nan_may_turn_is_counted_apart(mask, tmp_path):
+@pytest.mark.parametrize(("kind", "dtype"), [("Greater", "f32"), ("Convert", "f32"), ("Convert", "i32")])
+def test_a_mask_that_nan_or_the_least_i32_may_turn_is_counted_apart(kind, dtype, tmp_path):
     net = Net()
-    x, (kind, given) = net.input("x", "?"), mask
-    made = net.op(kind, x, given) if kind == "Greater" else net.op(kind, x, **given)
+    x = net.input("x", "?", dtype)
+    made = net.op(kind, x, 2.0) if kind == "Greater" else net.op(kind, x, destination_type="boolean")
     same_by_the_spec = net.op("Less", 2.0, x) if kind == "Greater" else x
     counted = [net.op("NonZero-3", each, name=name) for each, name in ((made, "a"), (same_by_the_spec, "b"))]
     analysis = symshape.infer(net.save(tmp_path, *counted))

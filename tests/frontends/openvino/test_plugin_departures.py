@@ -86,6 +86,7 @@ DEPARTURES = {
     "so does MatMul": (case("MatMul", "?,?", ones(0, 1, 3)), ones(3, 1)),
     "Broadcast is skipped": (case("Broadcast-3", "1,3", [0, 1], mode="bidirectional"), ones(1, 3)),
     "an empty Broadcast grows": (case("Add", ("Broadcast-3", 1.0, N), "1"), ones(0), ones(1)),
+    "a folded NonZero writes one coordinate": (case("NonZero-3", ones(1, 1, 1, 1, 1, 1)),),
     "Gather and Unsqueeze cancel": (case("Gather-8", ("Unsqueeze", "?,?", [0]), [0, 0], 0), ones(2, 3)),
 }  # fmt: skip
 
@@ -143,6 +144,43 @@ def test_a_broadcast_that_the_plugin_may_skip_has_no_shape():
     analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
     assert analysis.values["y"].shape is None
     assert any("may skip a Broadcast" in note.message for note in analysis.notes)
+
+
+def test_a_zero_that_the_plugin_may_not_copy_for_is_not_taken_to_copy():
+    text = "g (float[4, A, B] x) => (float[] y) { t = Transpose(x)  s = Shape(t)  y = Reshape(x, s) }"
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), strict=True)
+    check = analysis.check({"x": ones(4, 0, 0)})
+    assert check.ok, str(check)
+
+
+@pytest.mark.parametrize("stretch", ["b = Expand(x, t)", "o = ConstantOfShape(t)  c = IsNaN(x)  b = Where(c, x, o)"])
+def test_a_dim_is_assumed_not_to_be_stretched_only_if_its_shape_is_read(stretch):
+    def infer(rest):
+        text = f"""g (float[N] x, float[M] z) => (float[?] y) <int64 zero = {{0}}, int64 one = {{1}}> {{
+            m = Shape(z)  t = Add(m, one)  {stretch}  {rest} }}"""
+        return symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+
+    inputs = {"x": ones(1), "z": ones(4)}
+    assert infer("y = Relu(b)").check(inputs).ok
+    counted = infer("s = Shape(b)  k = Squeeze(s)  r = Range(zero, k, one)  y = Cast<to = 1>(r)")
+    assert counted.check(inputs).violations[0].kind == "assumption"
+    assert counted.check({"x": ones(5), "z": ones(4)}).ok
+
+
+@pytest.mark.parametrize("rows", ["x", "first"])
+def test_a_slice_of_one_row_is_stretched_freely_unless_its_length_was_read(rows):
+    text = f"""g (float[N] x, float[M] z) => (int64[1] s, int64[1] y) <int64[1] zero = {{0}}, int64[1] one = {{1}}> {{
+        first = Slice(x, zero, one)  s = Shape({rows})  m = Shape(z)  t = Add(m, one)  nothing = Mul(s, zero)
+        later = Add(t, nothing)  b = Expand(first, later)  y = Shape(b) }}"""
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    assert (analysis.shape("b") is None, conditions(analysis, "assumes")) == (rows == "first", [])
+    assert analysis.check({"x": ones(3), "z": ones(4)}).ok
+
+
+@pytest.mark.parametrize(("indices", "ends"), [("i64:4", None), ([1, 0, 3, 3], (0, 1))])
+def test_a_boolean_that_a_gather_may_leave_unwritten_is_any_byte(indices, ends, tmp_path):
+    node = widened(to("boolean", ("Gather-8", "i32:4", indices, 0)))
+    assert node.infer(tmp_path).values["out"].element_range == ends
 
 
 def test_a_gathered_axis_is_assumed_not_to_be_empty(tmp_path):

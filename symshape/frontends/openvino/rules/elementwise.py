@@ -11,7 +11,14 @@ from symshape.expr import Condition, Dim, all_of, any_of, ceildiv, eq, ge, le
 from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
-from symshape.frontends.openvino.rules.table import NARROW, is_folded, may_lose_axes, rule, with_parameters
+from symshape.frontends.openvino.rules.table import (
+    NARROW,
+    assume_unstretched,
+    is_folded,
+    may_lose_axes,
+    rule,
+    with_parameters,
+)
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Node, NotKnown, Real, Tensor, dtypes
 from symshape.shapes import elementwise, flat, movement, powers, reals, spans
@@ -186,7 +193,9 @@ def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: s
         return Tensor(a.dtype, a.dims)
     for first, second in ((a, b), (condition, a), (condition, b)):
         equate_broadcast(op, first.dims, second.dims)
-    return elementwise.where(op, condition, a, b)
+    result = elementwise.where(op, condition, a, b)
+    assume_unstretched(op, condition.dims, a.dims, b.dims)
+    return result
 
 
 @elementwise_rule("Convert", identifies=True, carries="first")

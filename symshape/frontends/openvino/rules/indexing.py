@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from symshape.engine import Op
-from symshape.expr import all_of, any_of, eq, ge, lt, product
+from symshape.expr import all_of, any_of, eq, ge, product
 from symshape.frontends.openvino.rules import numerics
-from symshape.frontends.openvino.rules.table import axis_of, index_dtype, rule
+from symshape.frontends.openvino.rules.table import are_in_range, axis_of, index_dtype, rule
 from symshape.ir import Lookup, NotKnown, Span, Tensor
-from symshape.shapes import elementwise, encoding, indexing, spans, views
+from symshape.shapes import elementwise, encoding, indexing, views
 
 _REDUCTIONS: dict[str, indexing.Combiner] = {
     "none": None, "sum": elementwise.ADD, "sub": elementwise.SUB, "prod": elementwise.MUL, "min": elementwise.MIN,
@@ -121,8 +121,7 @@ def search_sorted(op: Op, sequence: Tensor, values: Tensor, *, output_type: str 
 
 def take(op: Op, x: Tensor, indices: Tensor, axis: int, *, wraps: bool = True) -> Tensor:
     """A gather that never fails. Outside the axis the spec gives zeros, but the CPU plugin may leave anything."""
-    dim, (low, high, *_) = x.shape[axis], spans.span_of(indices)
-    if low is not None and high is not None and op.proves(all_of(ge(low, -dim if wraps else 0), lt(high, dim))):
+    if are_in_range(op, indices, x.shape[axis], wraps):
         return indexing.gather(op, x, indices, axis=axis)
     return Tensor(x.dtype, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
 

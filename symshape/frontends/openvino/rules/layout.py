@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symshape.engine import Op
-from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, product, select
+from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, negate, product, select
 from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast, equate_reshape
-from symshape.frontends.openvino.rules.table import rule
+from symshape.frontends.openvino.rules.table import assume_unstretched, rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, casts, movement, spans, views
 from symshape.shapes.broadcast import broadcast_to
@@ -30,13 +30,15 @@ def reshape(op: Op, x: Tensor, shape: Tensor, *, special_zero: int = False) -> T
     if special_zero and -1 not in entries:
         entries = tuple([op.simplify(x.shape[at]) if e == 0 and at < x.rank else e for at, e in enumerate(entries)])
     if _may_become_minus_one(op, x.dims, entries):
-        # Where the other entries are numbers, a 0 that copied a dim could only give the same shape or fail.
-        special_zero = special_zero and sum(not isinstance(entry, int) or entry == 0 for entry in entries) > 1
         # A -1 is solved without the dims that stay, so a 0 among those excuses nothing.
         stay = {at for at, (entry, dim) in enumerate(zip(entries, x.dims)) if entry == op.simplify(dim)}
         new, old = (product([dim for at, dim in enumerate(dims) if at not in stay]) for dims in (entries, x.dims))
-        if not op.assume(eq(new, old), "OpenVINO may replace the one computed entry with -1, unchecked"):
+        # A 0 that copies a dim gives the same shape as the -1, or fails, unless a dim that stays is empty too.
+        copies = [all_of(eq(e, 0), ge(dim, 1)) for e, dim in zip(entries, x.dims) if special_zero]
+        agree = any_of(negate(any_of(*copies)), all_of(*[ge(entries[at], 1) for at in stay]))
+        if not op.assume(all_of(eq(new, old), agree), "OpenVINO may replace the one computed entry with -1, unchecked"):
             return views.roughly_reshaped(op, x, entries, 1, _AT_RUN_TIME)
+        special_zero = False
     if not op.proves(ge(x.size, 1)):
         if not all(isinstance(entry, int) or op.proves(ge(entry, 0)) for entry in entries):
             why = "an entry of the shape may be -1, which OpenVINO reads its own way if the tensor is empty"
@@ -122,7 +124,9 @@ def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, m
     if mode == "bidirectional":
         if (1, 0) in zip(reversed(x.dims or ()), reversed(op.ints(shape))):
             raise NotKnown("OpenVINO may skip a Broadcast from a static 1 to a constant 0")
-        return movement.expand(op, x, op.ints(shape))
+        result = movement.expand(op, x, target := op.ints(shape))
+        assume_unstretched(op, x.dims, target)
+        return result
     target = op.require_sizes(op.ints(shape))
     if mode != "numpy" or x.dims is None:
         return Tensor(x.dtype, target, None, spans.loosened(x))

@@ -15,7 +15,7 @@ from functools import partial
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, minimum, ne, symbols_of, within
 from symshape.frontends.openvino.fusions import operands_from
-from symshape.frontends.openvino.rules.table import ancestors, is_drawn, is_folded, may_be_constant
+from symshape.frontends.openvino.rules.table import ancestors, is_drawn, is_folded, may_be_constant, may_be_unwritten
 from symshape.ir import Element, Node, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
@@ -180,6 +180,8 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
         x = as_loaded(op, x)
     if x.dtype != dtype and (x.span == Span(None, None) or may_exceed_dtype(op, x)):
         x = Tensor(x.dtype, x.dims)  # It may have overflowed, and then the plugin converts all 32 bits of it.
+    if x.dtype == "bool" != dtype and may_be_unwritten(op):
+        return Tensor(dtype, x.dims)
     if dtype == "bool" != x.dtype:
         return _to_boolean(op, x)
     if x.dtype == dtype or x.data is None:
@@ -215,18 +217,18 @@ def _to_boolean(op: Op, x: Tensor) -> Tensor:
         if getattr(op.frame.values[node.outputs[0]], "dims", None) != x.dims:
             raise NotKnown("to make a boolean, the CPU plugin may take a node's first output in place of a later one")
         return Tensor("bool", x.dims)
+    # The plugin makes a NaN false, and also the least i32, which it reads as -0.0. A maximum over nothing gives that.
     if x.dtype in dtypes.INTEGER_RANGES:
-        # The plugin reads the least i32 as the float -0.0, which is false. A maximum over nothing gives that number.
+        if (low := spans.span_of(x).low) is not None and op.proves(ge(low, _INT32[0] + 1)):
+            return casts.cast(op, x, "bool")
         data = [e for e in x.data or () if isinstance(e, Expr) and has_elements(op, e)]
-        is_safe = dtypes.BITS[x.dtype] < 32 or all(op.proves(ge(e, _INT32[0] + 1)) for e in data)
-        return casts.cast(op, x if is_safe else x._replace(data=None), "bool")
-    # The plugin makes a NaN false, and the spec true.
+        x = x if all(op.proves(ge(e, _INT32[0] + 1)) for e in data) else x._replace(data=None)
     few = sparse_content(x)
     return casts.cast(op, without_rounded(x), "bool")._replace(content=few and few._replace(fill=int(few.fill != 0)))
 
 
 def sparse_content(x: Tensor) -> masks.Sparse | None:
-    """What bounds the count of a test on floats, whichever way the test goes for a NaN."""
+    """What bounds the count of a test, whichever way the test goes for a NaN."""
     known = masks.known(x)
     return known if isinstance(known, masks.Sparse) and not known.or_nan else None
 

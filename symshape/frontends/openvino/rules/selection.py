@@ -15,7 +15,9 @@ def nonzero(op: Op, x: Tensor, *, output_type: str = "i64") -> Tensor:
     x, dtype = views.view(x, (1,)) if x.dims == () else x, index_dtype(op, output_type)
     if x.dims is not None and isinstance(x.size, int) and is_drawn(op):
         raise NotKnown("of random numbers with a static shape, the CPU plugin may count one draw and list another")
-    return selection.nonzero(op, x, dtype)
+    found = selection.nonzero(op, x, dtype)
+    # Folding a tensor of one element, OpenVINO writes only the first coordinate.
+    return Tensor(dtype, found.dims) if x.dims and x.rank > 1 and x.size == 1 else found
 
 
 @rule("Unique", identifies=True)

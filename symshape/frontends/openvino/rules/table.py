@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from itertools import chain, permutations
 
 from symshape.engine import Op, RuleTable
-from symshape.expr import Dim, Expr, any_of, eq, maximum, minimum, ne, symbols_of
+from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, lt, maximum, minimum, ne, symbols_of
 from symshape.frontends.openvino.fusions import REMOVABLE, operands_from
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Node, NotKnown, Real, Shape, Tensor
+from symshape.shapes.indexing import is_empty_with
+from symshape.shapes.spans import span_of
 
 RULES = RuleTable()
 rule = RULES.register
@@ -96,11 +98,52 @@ def is_drawn(op: Op) -> bool:
     return any(node is not None and node.operator.name == "RandomUniform" for node in found)
 
 
+def are_in_range(op: Op, indices: Tensor, dim: Dim, wraps: bool) -> bool:
+    low, high, *_ = span_of(indices)
+    return low is not None and high is not None and op.proves(all_of(ge(low, -dim if wraps else 0), lt(high, dim)))
+
+
+def may_be_unwritten(op: Op) -> bool:
+    """Whether a boolean operand may be memory that the plugin never wrote, which can hold any byte."""
+    values = op.frame.values
+
+    def hands_on(node: Node) -> bool:
+        return node.operator.name in (*REMOVABLE, "Select") and values[node.outputs[0]].dtype == "bool"
+
+    for node in filter(None, ancestors(op, hands_on)):
+        if node.operator.name in ("Gather", "GatherElements", "GatherND", "StridedSlice"):
+            x, indices, result = (values[name] for name in (*node.inputs[:2], node.outputs[0]))
+            if x.dims is None or not all(is_empty_with(op.scope, result.dims or (), dim) for dim in x.dims):
+                return True
+            if node.operator.name == "Gather":
+                dim = x.shape[axis_of(op, values[node.inputs[2]], x.rank)]
+                if not are_in_range(op, indices, dim, node.operator.version >= 8):
+                    return True
+    return False
+
+
 def stretched_dim(op: Op, own: Dim, other: Dim, why: str, axis: int) -> Dim:
     """A dim that the spec keeps, but that the CPU plugin may broadcast to another operand's if it is 1."""
     if other == 1 or own == other or op.assume(any_of(ne(own, 1), eq(other, 1)), why):
         return own
     return op.unknown_size(f"it is not known that {why}", minimum(own, other), maximum(own, other), label=axis)
+
+
+def assume_unstretched(op: Op, own: Shape | None, *others: Shape | None) -> None:
+    """Where a dynamic 1 in `own` is broadcast against dynamic dims, OpenVINO may take the result's dim for that one.
+
+    A later ShapeOf then gives the 1, if an earlier one has read it. Call this after broadcasting, which may settle it.
+    """
+    shapes = [reversed(shape or ()) for shape in (own, *others)]
+    why = "OpenVINO may give a later ShapeOf the 1 that is broadcast here"
+    for dim, *rest in zip(*shapes) if operands_from(op.node, "measured") else ():
+        stays = any_of(ne(dim, 1), all_of(*[eq(each, 1) for each in rest]))
+        if not all(isinstance(each, Expr) for each in (dim, *rest)) or op.proves(stays):
+            continue
+        if not op.proves(lt(dim, 2)):
+            op.rely_on(op.scope.simplify_condition(stays), why)
+        elif any(dim in (x.data or ()) for x in op.frame.values.values() if isinstance(x, Tensor)):
+            raise NotKnown(why)  # The dim is there to be broadcast, so no real run would meet an assumption.
 
 
 def with_parameters(op: Op, x: Tensor, *parameters: Shape | None) -> Tensor:
