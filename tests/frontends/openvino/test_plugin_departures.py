@@ -29,6 +29,10 @@ def widened(x):
     return case("Convert", x, destination_type="i64")
 
 
+def count_to(size):
+    return case("Range-4", 0, ("Squeeze", to("i64", size), [0]), 1, output_type="i64")
+
+
 # Each name says what the plugin gives. After the node come its inputs.
 DEPARTURES = {
     "a computed 0 beside an empty axis that stays is a -1": (
@@ -87,6 +91,10 @@ DEPARTURES = {
     "Broadcast is skipped": (case("Broadcast-3", "1,3", [0, 1], mode="bidirectional"), ones(1, 3)),
     "an empty Broadcast grows": (case("Add", ("Broadcast-3", 1.0, N), "1"), ones(0), ones(1)),
     "a folded NonZero writes one coordinate": (case("NonZero-3", ones(1, 1, 1, 1, 1, 1)),),
+    "-128 less -128 is -1": (case("Subtract", ("Minimum", "i8:?", int8(-128)), int8(-128)), int8([0, 5])),
+    "a bounded size times an f64 is 0": (count_to(("Multiply", to("f64", size_of("1..8")), np.float64(2))), ones(3)),
+    "so is a size whose bound wraps": (count_to(to("i8", ("Maximum", to("f32", N), -1.0))), ones(3)),
+    "300 stays 300 through a u8": (count_to(to("u8", N)), ones(300)),
     "Gather and Unsqueeze cancel": (case("Gather-8", ("Unsqueeze", "?,?", [0]), [0, 0], 0), ones(2, 3)),
 }  # fmt: skip
 
@@ -181,6 +189,14 @@ def test_a_slice_of_one_row_is_stretched_freely_unless_its_length_was_read(rows)
 def test_a_boolean_that_a_gather_may_leave_unwritten_is_any_byte(indices, ends, tmp_path):
     node = widened(to("boolean", ("Gather-8", "i32:4", indices, 0)))
     assert node.infer(tmp_path).values["out"].element_range == ends
+
+
+def test_check_names_the_assumption_that_a_loop_with_no_trips_breaks():
+    text = """g (float[N] x, bool go) => (float[N] y) { y = Loop("", go, x) <body = b (int64 i, bool c, float[N] v)
+        => (bool again, float[N] w) { w = Relu(v)  m = ReduceMax<keepdims = 0>(w)  again = IsNaN(m) }> }"""
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    assert analysis.check({"x": ones(2), "go": np.array(True)}).ok
+    assert [each.kind for each in analysis.check({"x": ones(2), "go": np.array(False)}).violations] == ["assumption"]
 
 
 def test_a_gathered_axis_is_assumed_not_to_be_empty(tmp_path):

@@ -104,8 +104,9 @@ def _infer_loop(
 
     looped = loop(op, "body", limit, starts, [first[at] or UNKNOWN for at in back_edges], iterate)
     # With no trips, the CPU plugin need not even give a carried value its initial shape.
-    enters = all_of(limit is None or ge(limit, 1), starts is None or starts, ge(looped.trips, 1))
-    op.rely_on(enters, "a loop with no trips leaves its outputs undefined")
+    # The trips are listed apart, since `check` cannot count them and so would skip the whole condition.
+    for enters in (all_of(limit is None or ge(limit, 1), starts is None or starts), ge(looped.trips, 1)):
+        op.rely_on(enters, "a loop with no trips leaves its outputs undefined")
     last = dict(zip(back_edges.values(), looped.carried))
     return [
         last[result] if axis is None and result in last else _loop_output(op, looped, position, axis)

@@ -93,6 +93,8 @@ def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Te
     if how is elementwise.SUB and "uint" in (a.dtype or "") and 1 in numerics.fused_operands(op, a, b):
         # A reduction's kernel makes `c - sum` into `sum - c`.
         return pointwise(op, a, b, auto_broadcast=auto_broadcast)
+    if how is elementwise.SUB and a.dtype == "int8" and not op.proves(ge(spans.span_of(b).low or 0, -127)):
+        return pointwise(op, a, b, auto_broadcast=auto_broadcast)  # It may add -b, and there -(-128) is 127.
     is_remainder = how in (elementwise.MOD, elementwise.FMOD)
     compute = numerics.extremum if how.picks else numerics.quotient if is_remainder else numerics.arithmetic
     result = compute(op, how, a, _aligned(op, a, b, auto_broadcast))

@@ -15,7 +15,14 @@ from functools import partial
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, minimum, ne, symbols_of, within
 from symshape.frontends.openvino.fusions import operands_from
-from symshape.frontends.openvino.rules.table import ancestors, is_drawn, is_folded, may_be_constant, may_be_unwritten
+from symshape.frontends.openvino.rules.table import (
+    NARROW,
+    ancestors,
+    is_drawn,
+    is_folded,
+    may_be_constant,
+    may_be_unwritten,
+)
 from symshape.ir import Element, Node, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
@@ -35,6 +42,8 @@ def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
     """For an operation that the plugin does on integers as integers. `in_float32` is for the others."""
     dtype = operands[0].dtype
     follows_elements = all(x.data is not None for x in operands)
+    if dtype == "float64" and how in (MUL, elementwise.NEG) and any(_has_range(op, x) for x in operands):
+        return elementwise.pointwise(op, *operands)  # OpenVINO bounds such a product by 0 on both sides, and folds it.
     if dtype not in dtypes.INTEGER_RANGES:
         if follows_elements and how.floats is not None and not _is_constant(op, *operands):
             how = how._replace(floats=partial(_float_step, how))
@@ -253,7 +262,9 @@ def _converted(op: Op, element: Element, source: str | None, dtype: str | None) 
     low, high = dtypes.INTEGER_RANGES[dtype]
     kept = element if dtype == "int64" else _kept(op, element, (low, high), f"the size is converted to {dtype}", dtype)
     if kept is not None:
-        return kept
+        if dtype not in NARROW or has_elements(op, kept) or op.scope.bare().proves(within(kept, low, high)):
+            return kept
+        return op.unknown_size("OpenVINO folds a size to its lower bound if the upper one wraps to that", low, high)
     why = f"OpenVINO may wrap, saturate or keep an integer that {dtype} cannot hold"
     if has_elements(op, element) and dtypes.BITS[dtype] in (8, 32):
         return None
@@ -304,6 +315,14 @@ def _fits(op: Op, value: Dim, limits: tuple[int, int], why: str) -> bool:
     largest = max(abs(value.const), *[abs(c) for _, c in value.terms])
     fits = within(value, low, high)
     return op.assume(fits, why, learn=False) if 4 * largest < high else op.proves(fits)
+
+
+def _has_range(op: Op, x: Tensor) -> bool:
+    """Whether OpenVINO may know an upper bound on an element: from the file's ranges, or from its formula alone."""
+    ranged = symbols_of(*[claim.condition for claim in op.frame.run.root.claims if claim.kind == "model"])
+    tops = [each.numerator for each in x.data or () if isinstance(each, Real)]
+    sizes = [top for top in tops if isinstance(top, Expr) and not has_elements(op, top)]
+    return any(size.symbols & ranged or op.scope.bare().most(size) is not None for size in sizes)
 
 
 def _is_plain_sum(value: Expr) -> bool:
