@@ -5,7 +5,7 @@ from __future__ import annotations
 from symshape.engine import Op
 from symshape.engine.control import truth
 from symshape.expr import Dim, Symbol, ge, le, ne, symbols_of
-from symshape.frontends.openvino.rules import numerics
+from symshape.frontends.openvino.rules import conversions, numerics
 from symshape.frontends.openvino.rules.table import NARROW, index_dtype, is_folded, rule
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import NotKnown, Real, Tensor, dtypes
@@ -26,7 +26,7 @@ def arange(op: Op, start: Tensor, stop: Tensor, step: Tensor, *, output_type: st
     dtype = dtype_named(output_type) or start.dtype
     if all(map(_is_whole, operands)):
         integers = dtype if dtype in dtypes.INTEGER_RANGES else "int64"
-        result = _range(op, *[numerics.convert(op, x, integers) for x in operands])
+        result = _range(op, *[conversions.convert(op, x, integers) for x in operands])
         result = numerics.in_int32(op, result) if dtype in NARROW else result
         return result if dtype == integers else Tensor(dtype, result.dims)
     if dtype not in dtypes.INTEGER_RANGES:

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from symshape.engine import Op
 from symshape.expr import Condition, Dim, all_of, any_of, ceildiv, eq, ge, le
 from symshape.frontends.openvino.fusions import operands_from
-from symshape.frontends.openvino.rules import numerics
+from symshape.frontends.openvino.rules import conversions, numerics
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import (
     NARROW,
@@ -203,12 +203,12 @@ def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: s
 @elementwise_rule("Convert", identifies=True, carries="first")
 def convert(op: Op, x: Tensor, *, destination_type: str) -> Tensor:
     dtype = dtype_named(destination_type)
-    return Tensor(None, x.dims) if dtype is None else numerics.convert(op, x, dtype)
+    return Tensor(None, x.dims) if dtype is None else conversions.convert(op, x, dtype)
 
 
 @rule("ConvertLike", identifies=True, elementwise_in_first=True)
 def convert_like(op: Op, x: Tensor, like: Tensor) -> Tensor:
-    return Tensor(None, x.dims) if like.dtype is None else numerics.convert(op, x, like.dtype)
+    return Tensor(None, x.dims) if like.dtype is None else conversions.convert(op, x, like.dtype)
 
 
 def _aligned(op: Op, a: Tensor, b: Tensor, auto_broadcast: str) -> Tensor:

@@ -13,22 +13,15 @@ from collections.abc import Callable
 from functools import partial
 
 from symshape.engine import Op
-from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, minimum, ne, symbols_of, within
+from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, ne, symbols_of, within
 from symshape.frontends.openvino.fusions import operands_from
-from symshape.frontends.openvino.rules.table import (
-    NARROW,
-    ancestors,
-    is_drawn,
-    is_folded,
-    may_be_constant,
-    may_be_unwritten,
-)
-from symshape.ir import Element, Node, NotKnown, Real, Span, Tensor, dtypes
-from symshape.shapes import casts, elementwise, estimates, flat, masks, reals, spans
+from symshape.frontends.openvino.rules.table import ancestors, is_folded, may_be_constant
+from symshape.ir import Element, Node, Real, Span, Tensor, dtypes
+from symshape.shapes import elementwise, estimates, masks, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
 from symshape.shapes.overflow import has_elements
 
-_INT32 = dtypes.INTEGER_RANGES["int32"]
+INT32 = dtypes.INTEGER_RANGES["int32"]
 # Up to this numerator, an error of a few last places cannot carry a fraction across a whole number.
 _LARGEST_NUMERATOR = 2**20
 _LARGEST_ESTIMATE = 2**30
@@ -49,7 +42,7 @@ def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
             how = how._replace(floats=partial(_float_step, how))
         if how.estimate is not None and any(x.data is not None for x in operands):
             how = how._replace(estimate=partial(_estimate_step, how.estimate))
-        return _as_run(op, elementwise.arithmetic(op, how, *operands))
+        return as_run(op, elementwise.arithmetic(op, how, *operands))
     if _is_constant(op, *operands):
         return elementwise.arithmetic(op, how, *operands)
     return on_integers(op, partial(elementwise.arithmetic, op, how), *operands)
@@ -124,7 +117,7 @@ def in_int32(op: Op, x: Tensor) -> Tensor:
         return x
     if x.span is not None and None in x.span[:2]:
         x = x._replace(span=None, content=None)  # An end that is open may have wrapped.
-    is_wider = dtypes.INTEGER_RANGES[x.dtype][1] > _INT32[1]
+    is_wider = dtypes.INTEGER_RANGES[x.dtype][1] > INT32[1]
     why = "the CPU plugin computes it in 32 bits" if is_wider else "it must not wrap"
     return _limited(op, x, held_range(x.dtype), why)
 
@@ -132,7 +125,7 @@ def in_int32(op: Op, x: Tensor) -> Tensor:
 def held_range(dtype: str | None) -> tuple[int, int]:
     """The numbers that both an integer type and the plugin's 32 bits hold."""
     low, high = dtypes.INTEGER_RANGES[dtype]
-    return max(low, _INT32[0]), min(high, _INT32[1])
+    return max(low, INT32[0]), min(high, INT32[1])
 
 
 def in_float32(op: Op, x: Tensor, largest: int = 2**24) -> Tensor:
@@ -160,7 +153,7 @@ def quotient(op: Op, how: Arithmetic, a: Tensor, b: Tensor) -> Tensor:
 
 def without_sentinels(op: Op, x: Tensor) -> Tensor:
     """The plugin saturates a constant such as INT64_MAX, so what is computed from it is not known."""
-    if any(isinstance(e, int) and not _INT32[0] <= e <= _INT32[1] for e in x.data or ()) and not is_folded(op):
+    if any(isinstance(e, int) and not INT32[0] <= e <= INT32[1] for e in x.data or ()) and not is_folded(op):
         return Tensor(x.dtype, x.dims)
     return x
 
@@ -170,7 +163,7 @@ def as_loaded(op: Op, x: Tensor) -> Tensor:
     floats = [e for e in x.data or () if isinstance(e, float) and math.isfinite(e)] if x.dtype == "float64" else []
     if all(reals.rounded(e, "float32") == e for e in floats) or is_folded(op):
         return x
-    return _as_run(op, x._replace(data=None, span=spans.loosened(x)))
+    return as_run(op, x._replace(data=None, span=spans.loosened(x)))
 
 
 def without_rounded(x: Tensor) -> Tensor:
@@ -181,59 +174,13 @@ def without_rounded(x: Tensor) -> Tensor:
     return x
 
 
-def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
-    """An integer that does not fit is wrapped, saturated or left as it is, depending on where it is used."""
-    if dtype in dtypes.INTEGER_RANGES:
-        if estimates.is_vague(x.data) and x.dims is not None and flat.small(x.dims) is not None and is_drawn(op):
-            raise NotKnown("OpenVINO may take a size from one draw of random numbers, and the elements from another")
-        x = as_loaded(op, x)
-    if x.dtype != dtype and (x.span == Span(None, None) or may_exceed_dtype(op, x)):
-        x = Tensor(x.dtype, x.dims)  # It may have overflowed, and then the plugin converts all 32 bits of it.
-    if x.dtype == "bool" != dtype and may_be_unwritten(op):
-        return Tensor(dtype, x.dims)
-    if dtype == "bool" != x.dtype:
-        return _to_boolean(op, x)
-    if x.dtype == dtype or x.data is None:
-        return _cast_as_run(op, x, dtype)
-    if x.dtype == "bool" and _is_size_made_boolean(op):
-        raise NotKnown("through a boolean and back, OpenVINO may give some readers the size itself, and others 1")
-    if dtype in dtypes.INTEGER_RANGES:
-        fitting = [_if_it_fits(op, e) if isinstance(e, Real) else e for e in x.data or ()]
-        x = casts.with_estimates_truncated(op, x._replace(data=tuple(fitting)))
-    result = _cast_as_run(op, x._replace(data=None, span=spans.loosened(x)), dtype)
-    data = tuple([_converted(op, element, x.dtype, dtype) for element in x.data or ()])
-    return result._replace(data=data, span=result.span if None in data else None)
-
-
-def _cast_as_run(op: Op, x: Tensor, dtype: str | None) -> Tensor:
-    """A float that 32 bits cannot hold becomes -2**31, even as an i64."""
-    result = _as_run(op, casts.cast(op, x, dtype))
-    return result if x.dtype in dtypes.INTEGER_RANGES or result.span is None else in_int32(op, result)
-
-
-def _as_run(op: Op, x: Tensor) -> Tensor:
+def as_run(op: Op, x: Tensor) -> Tensor:
     """The plugin runs f64 as f32 and i64 as i32, which may move an element past the end of its span."""
     if x.span and x.dtype in dtypes.INTEGER_RANGES:
         low, high, *_ = x.span
-        if (isinstance(low, int) and low > _INT32[1]) or (isinstance(high, int) and high < _INT32[0]):
+        if (isinstance(low, int) and low > INT32[1]) or (isinstance(high, int) and high < INT32[0]):
             return x._replace(span=None, content=None)
     return x._replace(span=spans.fitted(op, x.span, "float32")) if x.dtype == "float64" and x.span else x
-
-
-def _to_boolean(op: Op, x: Tensor) -> Tensor:
-    node = op.frame.graph.producer(op.node.inputs[0])
-    if node is not None and node.outputs[0] != op.node.inputs[0]:
-        if getattr(op.frame.values[node.outputs[0]], "dims", None) != x.dims:
-            raise NotKnown("to make a boolean, the CPU plugin may take a node's first output in place of a later one")
-        return Tensor("bool", x.dims)
-    # The plugin makes a NaN false, and also the least i32, which it reads as -0.0. A maximum over nothing gives that.
-    if x.dtype in dtypes.INTEGER_RANGES:
-        if (low := spans.span_of(x).low) is not None and op.proves(ge(low, _INT32[0] + 1)):
-            return casts.cast(op, x, "bool")
-        data = [e for e in x.data or () if isinstance(e, Expr) and has_elements(op, e)]
-        x = x if all(op.proves(ge(e, _INT32[0] + 1)) for e in data) else x._replace(data=None)
-    few = sparse_content(x)
-    return casts.cast(op, without_rounded(x), "bool")._replace(content=few and few._replace(fill=int(few.fill != 0)))
 
 
 def sparse_content(x: Tensor) -> masks.Sparse | None:
@@ -242,53 +189,10 @@ def sparse_content(x: Tensor) -> masks.Sparse | None:
     return known if isinstance(known, masks.Sparse) and not known.or_nan else None
 
 
-def _converted(op: Op, element: Element, source: str | None, dtype: str | None) -> Element:
-    if element is None:
-        return None
-    if dtype not in dtypes.INTEGER_RANGES:
-        # The plugin may skip a conversion between floats, so one that rounds a constant is followed only if folded.
-        run_as = "float32" if dtype == "float64" else dtype
-        result = casts.cast_element(op, element, "float32" if source == "float64" else source, run_as)
-        if not isinstance(element, int | float) or result == element:
-            return result
-        return casts.cast_element(op, element, source, dtype) if is_folded(op) else None
-    if not isinstance(element, int | Expr):
-        if isinstance(element, Real) and element.summed:
-            element = _round_either_way(op, element, "trunc")
-        else:
-            element = reals.to_integer(op, element)
-        if element is None or (isinstance(element, int) and not _INT32[0] <= element <= _INT32[1]):
-            return None
-    low, high = dtypes.INTEGER_RANGES[dtype]
-    kept = element if dtype == "int64" else _kept(op, element, (low, high), f"the size is converted to {dtype}", dtype)
-    if kept is not None:
-        if dtype not in NARROW or has_elements(op, kept) or op.scope.bare().proves(within(kept, low, high)):
-            return kept
-        return op.unknown_size("OpenVINO folds a size to its lower bound if the upper one wraps to that", low, high)
-    why = f"OpenVINO may wrap, saturate or keep an integer that {dtype} cannot hold"
-    if has_elements(op, element) and dtypes.BITS[dtype] in (8, 32):
-        return None
-    if dtype == "int32":
-        return op.unknown_size(why, low, high)
-    return op.unknown_size(why, op.simplify(minimum(element, low)), op.simplify(maximum(element, high)))
-
-
-def _is_size_made_boolean(op: Op) -> bool:
-    """Whether the operand was converted from sizes that may be other than 0 and 1, and has only been moved since."""
-    values = op.frame.values
-    found = [
-        spans.span_of(x)
-        for node in ancestors(op, lambda node: getattr(values[node.inputs[0]], "dtype", None) == "bool")
-        if node is not None and node.operator.name in ("Convert", "ConvertLike")
-        if isinstance(x := values[node.inputs[0]], Tensor) and x.data and x.dtype != "bool"
-        if not all(isinstance(e, Expr) and any(map(op.is_element, e.symbols)) for e in x.data)
-    ]
-    are_bits = all(spans.is_nonnegative(op, x) and x.high is not None and op.proves(le(x.high, 1)) for x in found)
-    return not are_bits and not is_folded(op)
-
-
 def _limited(op: Op, x: Tensor, limits: tuple[int, int], why: str) -> Tensor:
-    data = x.data and tuple([_kept(op, e, limits, why, x.dtype) if isinstance(e, int | Expr) else e for e in x.data])
+    data = x.data and tuple(
+        [kept_if_it_fits(op, e, limits, why, x.dtype) if isinstance(e, int | Expr) else e for e in x.data]
+    )
     span_fits = all(_fits(op, end, limits, why) for end in (x.span or ())[:2] if end is not None)
     if data == x.data and span_fits:
         return x
@@ -296,7 +200,7 @@ def _limited(op: Op, x: Tensor, limits: tuple[int, int], why: str) -> Tensor:
     return Tensor(x.dtype, x.dims, data, None if dtypes.BITS[x.dtype] in (8, 32, 64) else Span(None, None))
 
 
-def _kept(op: Op, value: Dim, limits: tuple[int, int], why: str, dtype: str | None) -> Dim | None:
+def kept_if_it_fits(op: Op, value: Dim, limits: tuple[int, int], why: str, dtype: str | None) -> Dim | None:
     """The element if it fits. For data that may not, that is assumed only if a size comes to need it."""
     if _fits(op, value, limits, why):
         return value
@@ -310,7 +214,7 @@ def _fits(op: Op, value: Dim, limits: tuple[int, int], why: str) -> bool:
     low, high = limits
     if isinstance(value, int) or has_elements(op, value):
         return op.proves(within(value, low, high))
-    if high >= _INT32[1] and _is_plain_sum(value):
+    if high >= INT32[1] and _is_plain_sum(value):
         return low < 0 or op.assume(ge(value, 0), why, learn=False)
     largest = max(abs(value.const), *[abs(c) for _, c in value.terms])
     fits = within(value, low, high)
@@ -338,7 +242,7 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
     """One operation on floats. A result that may be off by a few last places is marked as `summed`."""
     first, run_as = elements[0], "float32" if dtype == "float64" else dtype
     if how in (FLOOR, CEIL) and isinstance(first, Real) and first.summed and first.factor is None:
-        whole = _round_either_way(op, first, "floor" if how is FLOOR else "ceil")
+        whole = round_either_way(op, first, "floor" if how is FLOOR else "ceil")
         return None if whole is None else _as_float(Real(whole, 1, True))
     given = [reals.rounded(e, run_as) if isinstance(e, float) else e for e in elements]
     if how in (ADD, SUB, MUL, DIV):
@@ -367,10 +271,10 @@ def _float_step(how: Arithmetic, op: Op, dtype: str, *elements: float | Real) ->
 def _estimate_step(step: Callable[..., Real | None], op: Op, *operands: Real) -> Real | None:
     """Regrouping keeps the error of a product small, but not that of what is computed from a sum."""
     x = None if _may_be_fused(op, _SUMS) else estimates.stored(op, step(op, *operands), "float32")
-    return x and _if_it_fits(op, x)
+    return x and estimate_if_it_fits(op, x)
 
 
-def _if_it_fits(op: Op, x: Real) -> Real | None:
+def estimate_if_it_fits(op: Op, x: Real) -> Real | None:
     """The integer that an estimate becomes must fit in the plugin's 32 bits."""
     if not estimates.is_estimate(x) or max(map(abs, estimates.interval(op, x))) <= _LARGEST_ESTIMATE:
         return x
@@ -388,7 +292,7 @@ def _may_be_fused(op: Op, names: tuple[str, ...] = _FUSED) -> bool:
     return any(node is None or (node.operator.name in names and is_float(node.outputs[0])) for node in found)
 
 
-def _round_either_way(op: Op, x: Real, rounding: str) -> Dim | None:
+def round_either_way(op: Op, x: Real, rounding: str) -> Dim | None:
     """A ratio that is whole may come out just below or above, so it rounds to either of two numbers."""
     top, bottom, why = x.numerator, x.denominator, "the CPU plugin may miss a whole quotient by the last place"
     small = all_of(x.valid, within(top, -_LARGEST_NUMERATOR, _LARGEST_NUMERATOR))

@@ -10,7 +10,6 @@ from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, lt, maximum, minimu
 from symshape.frontends.openvino.fusions import REMOVABLE, operands_from
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Node, NotKnown, Real, Shape, Tensor
-from symshape.shapes.indexing import is_empty_with
 from symshape.shapes.spans import span_of
 
 RULES = RuleTable()
@@ -101,25 +100,6 @@ def is_drawn(op: Op) -> bool:
 def are_in_range(op: Op, indices: Tensor, dim: Dim, wraps: bool) -> bool:
     low, high, *_ = span_of(indices)
     return low is not None and high is not None and op.proves(all_of(ge(low, -dim if wraps else 0), lt(high, dim)))
-
-
-def may_be_unwritten(op: Op) -> bool:
-    """Whether a boolean operand may be memory that the plugin never wrote, which can hold any byte."""
-    values = op.frame.values
-
-    def hands_on(node: Node) -> bool:
-        return node.operator.name in (*REMOVABLE, "Select") and values[node.outputs[0]].dtype == "bool"
-
-    for node in filter(None, ancestors(op, hands_on)):
-        if node.operator.name in ("Gather", "GatherElements", "GatherND", "StridedSlice"):
-            x, indices, result = (values[name] for name in (*node.inputs[:2], node.outputs[0]))
-            if x.dims is None or not all(is_empty_with(op.scope, result.dims or (), dim) for dim in x.dims):
-                return True
-            if node.operator.name == "Gather":
-                dim = x.shape[axis_of(op, values[node.inputs[2]], x.rank)]
-                if not are_in_range(op, indices, dim, node.operator.version >= 8):
-                    return True
-    return False
 
 
 def stretched_dim(op: Op, own: Dim, other: Dim, why: str, axis: int) -> Dim:
