@@ -58,6 +58,7 @@ def test_the_plugin_gives_one_of_them(name, tmp_path):
         (zeros(to("u8", N)), "convert", ["x_0 <= 255"]),
         (zeros(to("u8", ("Minimum", N, [9]))), "min(x_0, 9)", []),
         (zeros(to("boolean", N)), None, []),
+        (zeros(to("boolean", size_of(("Pad-12", "?", [0], "i64:1", {"pad_mode": "constant"})))), None, []),
         (zeros(to("boolean", size_of("0..1"))), "1 if x_0 >= 1 else 0", ["x_0 <= 1"]),
         (zeros(("Abs", ("Concat", N, [-1]))), "x_0, 1", []),
         (case("NonZero-3", ("RandomUniform-8", [6], 0.0, 1.0, {"output_type": "f32"})), None, []),

@@ -8,7 +8,7 @@ from symshape.frontends.torch.rules.arguments import Number  # noqa: E402
 from symshape.frontends.torch.rules.promotion import result_type  # noqa: E402
 from symshape.ir import Operator, Tensor  # noqa: E402
 from tests.frontends.torch.aten_calls import Sample, call  # noqa: E402
-from tests.frontends.torch.aten_cases import CASES, F, I  # noqa: E402
+from tests.frontends.torch.aten_cases import CASES, C, F, I  # noqa: E402
 from tests.frontends.torch.schema_table import overloads  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -41,6 +41,11 @@ def test_out_of_a_result_that_the_kernel_skips_is_unknown():
     sample = Sample(call("linalg_lstsq.out", F("2,3"), F("2,1"), **outs))
     assert sample.examples["y0_1"].shape == (1, 0)
     assert [sample.analysis.shape(f"y0_{at}") for at in range(4)] == [(3, 1), None, (), (0,)]
+
+
+def test_a_negative_length_that_istft_accepts_is_unknown():
+    sample = Sample(call("istft", C("5,B"), 5, center=False, length=-1, return_complex=True))
+    assert sample.analysis.shape("y0_0") is None
 
 
 def test_every_core_aten_operator_has_a_rule():

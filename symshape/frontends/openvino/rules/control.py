@@ -30,7 +30,7 @@ def read_value(op: Op, state: Tensor | None = None, initial: Tensor | None = Non
     return state
 
 
-@rule("If")
+@rule("If", lax_runtime="openvino")
 def if_(op: Op, test: Tensor, *others: Tensor, then_port_map: PortMap, else_port_map: PortMap) -> list[Value]:
     operands = (test, *others)
     first, second = ([_operand(op, operands, feed) for feed in each.inputs] for each in (then_port_map, else_port_map))

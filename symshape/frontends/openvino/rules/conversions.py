@@ -100,12 +100,14 @@ def _converted(op: Op, element: Element, source: str | None, dtype: str | None) 
 def _is_size_made_boolean(op: Op) -> bool:
     """Whether the operand was converted from sizes that may be other than 0 and 1, and has only been moved since."""
     values = op.frame.values
+    behind = ancestors(op, lambda node: getattr(values[node.outputs[0]], "data", None) is not None)
+    from_shape = any(node is not None and node.operator.name == "ShapeOf" for node in behind)
     found = [
         spans.span_of(x)
         for node in ancestors(op, lambda node: getattr(values[node.inputs[0]], "dtype", None) == "bool")
         if node is not None and node.operator.name in ("Convert", "ConvertLike")
         if isinstance(x := values[node.inputs[0]], Tensor) and x.data and x.dtype != "bool"
-        if not all(isinstance(e, Expr) and any(map(op.is_element, e.symbols)) for e in x.data)
+        if from_shape or not all(isinstance(e, Expr) and any(map(op.is_element, e.symbols)) for e in x.data)
     ]
     are_bits = all(spans.is_nonnegative(op, x) and x.high is not None and op.proves(le(x.high, 1)) for x in found)
     return not are_bits and not is_folded(op)

@@ -90,5 +90,7 @@ def inverse_short_time_transform(
     op.require(ge(count, 1), "there must be at least one frame")
     if length is None:
         length = (frame % 2 if center else frame) + (frame // 4 if hop_length is None else hop_length) * (count - 1)
+    else:
+        op.rely_on(ge(length, 0), "torch may read a negative length as a slice's end")
     dtype = shared_type(op, *[Tensor(real(each.dtype), None) for each in (x, window or x)])
     return Tensor(complex_of(dtype) if return_complex else dtype, op.require_sizes([*batch, length]))
