@@ -23,6 +23,7 @@ COUNT = ("ReduceProd", size_of("?,?"), [0], {"keep_dims": True})
 FLOAT_MAXIMUM = ("ReduceMax", to("f32", size_of("?,?")), [0], {"keep_dims": True})
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 SUM = {"reduction": "sum"}
+GATHERED, STRAY = ("Gather-8", "i32:3", "i32:20", 0), (int32([3, 4, 7]), int32([9, 1] * 10))
 
 
 def widened(x):
@@ -95,6 +96,8 @@ DEPARTURES = {
     "a bounded size times an f64 is 0": (count_to(("Multiply", to("f64", size_of("1..8")), np.float64(2))), ones(3)),
     "so is a size whose bound wraps": (count_to(to("i8", ("Maximum", to("f32", N), -1.0))), ones(3)),
     "300 stays 300 through a u8": (count_to(to("u8", N)), ones(300)),
+    "Clamp comes before a Gather": (case("Clamp", GATHERED, min=2, max=5), *STRAY),
+    "also past other steps": (case("Maximum", ("Negative", ("Unsqueeze", GATHERED, [0])), int32(2**23)), *STRAY),
     "Gather and Unsqueeze cancel": (case("Gather-8", ("Unsqueeze", "?,?", [0]), [0, 0], 0), ones(2, 3)),
 }  # fmt: skip
 
@@ -188,6 +191,19 @@ def test_a_slice_of_one_row_is_stretched_freely_unless_its_length_was_read(rows)
 @pytest.mark.parametrize(("indices", "ends"), [("i64:4", None), ([1, 0, 3, 3], (0, 1))])
 def test_a_boolean_that_a_gather_may_leave_unwritten_is_any_byte(indices, ends, tmp_path):
     node = widened(to("boolean", ("Gather-8", "i32:4", indices, 0)))
+    assert node.infer(tmp_path).values["out"].element_range == ends
+
+
+@pytest.mark.parametrize(
+    ("node", "ends"),
+    [
+        (case("Sigmoid", ("Gather-8", "3", "i32:20", 0)), None),
+        (case("Clamp", ("Gather-8", "3", ("Clamp", "i32:20", {"min": 0, "max": 2}), 0), min=2, max=5), (2, 5)),
+        (case("Clamp", ("Add", GATHERED, "i32:20"), min=2, max=5), (2, 5)),
+        (case("Clamp", ("Concat", GATHERED, int32([1])), min=2, max=5), (2, 5)),
+    ],
+)
+def test_arithmetic_bounds_gathered_elements_unless_it_may_miss_an_index_out_of_range(node, ends, tmp_path):
     assert node.infer(tmp_path).values["out"].element_range == ends
 
 

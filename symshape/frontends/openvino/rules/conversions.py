@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from symshape.engine import Op
 from symshape.expr import Expr, ge, le, maximum, minimum, within
-from symshape.frontends.openvino.fusions import REMOVABLE
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.numerics import INT32
-from symshape.frontends.openvino.rules.table import NARROW, ancestors, are_in_range, axis_of, is_drawn, is_folded
-from symshape.ir import Element, Node, NotKnown, Real, Span, Tensor, dtypes
+from symshape.frontends.openvino.rules.table import NARROW, ancestors, is_drawn, is_folded
+from symshape.frontends.openvino.rules.unwritten import may_be_any_byte
+from symshape.ir import Element, NotKnown, Real, Span, Tensor, dtypes
 from symshape.shapes import casts, estimates, flat, reals, spans
-from symshape.shapes.indexing import is_empty_with
 from symshape.shapes.overflow import has_elements
 
 
@@ -22,7 +21,7 @@ def convert(op: Op, x: Tensor, dtype: str | None) -> Tensor:
         x = numerics.as_loaded(op, x)
     if x.dtype != dtype and (x.span == Span(None, None) or numerics.may_exceed_dtype(op, x)):
         x = Tensor(x.dtype, x.dims)  # It may have overflowed, and then the plugin converts all 32 bits of it.
-    if x.dtype == "bool" != dtype and _may_be_unwritten(op):
+    if x.dtype == "bool" != dtype and may_be_any_byte(op):
         return Tensor(dtype, x.dims)
     if dtype == "bool" != x.dtype:
         return _to_boolean(op, x)
@@ -111,22 +110,3 @@ def _is_size_made_boolean(op: Op) -> bool:
     ]
     are_bits = all(spans.is_nonnegative(op, x) and x.high is not None and op.proves(le(x.high, 1)) for x in found)
     return not are_bits and not is_folded(op)
-
-
-def _may_be_unwritten(op: Op) -> bool:
-    """Whether a boolean operand may be memory that the plugin never wrote, which can hold any byte."""
-    values = op.frame.values
-
-    def hands_on(node: Node) -> bool:
-        return node.operator.name in (*REMOVABLE, "Select") and values[node.outputs[0]].dtype == "bool"
-
-    for node in filter(None, ancestors(op, hands_on)):
-        if node.operator.name in ("Gather", "GatherElements", "GatherND", "StridedSlice"):
-            x, indices, result = (values[name] for name in (*node.inputs[:2], node.outputs[0]))
-            if x.dims is None or not all(is_empty_with(op.scope, result.dims or (), dim) for dim in x.dims):
-                return True
-            if node.operator.name == "Gather":
-                dim = x.shape[axis_of(op, values[node.inputs[2]], x.rank)]
-                if not are_in_range(op, indices, dim, node.operator.version >= 8):
-                    return True
-    return False

@@ -19,6 +19,7 @@ from symshape.frontends.openvino.rules.table import (
     rule,
     with_parameters,
 )
+from symshape.frontends.openvino.rules.unwritten import unless_moved
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Node, NotKnown, Real, Tensor, dtypes
 from symshape.shapes import elementwise, flat, movement, powers, reals, spans
@@ -48,7 +49,11 @@ _KEEP_SHAPE_AND_DTYPE = (
 
 
 elementwise_rule("IsFinite", "IsInf", "IsNaN")(elementwise.predicate)
-elementwise_rule("Sigmoid")(elementwise.sigmoid)
+
+
+@elementwise_rule("Sigmoid")
+def sigmoid(op: Op, x: Tensor) -> Tensor:
+    return unless_moved(op, elementwise.sigmoid(op, x), x)
 
 
 @elementwise_rule(*_KEEP_SHAPE_AND_DTYPE)

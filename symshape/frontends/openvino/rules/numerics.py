@@ -16,6 +16,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, ne, symbols_of, within
 from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules.table import ancestors, is_folded, may_be_constant
+from symshape.frontends.openvino.rules.unwritten import unless_moved
 from symshape.ir import Element, Node, Real, Span, Tensor, dtypes
 from symshape.shapes import elementwise, estimates, masks, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
@@ -42,10 +43,10 @@ def arithmetic(op: Op, how: Arithmetic, *operands: Tensor) -> Tensor:
             how = how._replace(floats=partial(_float_step, how))
         if how.estimate is not None and any(x.data is not None for x in operands):
             how = how._replace(estimate=partial(_estimate_step, how.estimate))
-        return as_run(op, elementwise.arithmetic(op, how, *operands))
+        return as_run(op, unless_moved(op, elementwise.arithmetic(op, how, *operands), *operands))
     if _is_constant(op, *operands):
         return elementwise.arithmetic(op, how, *operands)
-    return on_integers(op, partial(elementwise.arithmetic, op, how), *operands)
+    return unless_moved(op, on_integers(op, partial(elementwise.arithmetic, op, how), *operands), *operands)
 
 
 def on_integers(op: Op, compute: Callable[..., Tensor], *operands: Tensor) -> Tensor:
@@ -106,7 +107,7 @@ def extremum(op: Op, how: Arithmetic, a: Tensor, b: Tensor) -> Tensor:
     """Beside a NaN the plugin may give the other operand, which the result's span allows for in any format."""
     if may_exceed_dtype(op, a, b):
         return elementwise.pointwise(op, a, b)
-    result = elementwise.arithmetic(op, how, a, b)
+    result = unless_moved(op, elementwise.arithmetic(op, how, a, b), a, b)
     is_fused = result.dtype in dtypes.INTEGER_RANGES and (operands_from(op.node, "float32") or fused_operands(op, a, b))
     return in_float32(op, result) if is_fused else result
 

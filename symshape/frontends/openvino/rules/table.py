@@ -14,7 +14,7 @@ from symshape.shapes.spans import span_of
 
 RULES = RuleTable()
 rule = RULES.register
-_MOST_ANCESTORS = 64
+MOST_ANCESTORS = 64
 NARROW = ("int8", "uint8", "int16", "uint16")
 # The operators that OpenVINO can fold, each with the types of operand that it may leave to the plugin all the same.
 _FOLDS_EXCEPT = {
@@ -47,7 +47,7 @@ def ancestors(op: Op, follows: Callable[[Node], bool]) -> Iterator[Node | None]:
     graph, names = op.frame.graph, list(op.node.inputs)
     for name in names:
         if name not in graph.constants:
-            node = graph.producer(name) if len(names) < _MOST_ANCESTORS else None
+            node = graph.producer(name) if len(names) < MOST_ANCESTORS else None
             yield node
             if node is not None and node.inputs and follows(node):
                 names += [each for each in node.inputs if each not in names]
@@ -69,6 +69,11 @@ def may_be_constant(x: Tensor) -> bool:
     return all(symbol.kind == "unknown" for symbol in symbols_of(*[e for e in numbers if isinstance(e, Expr)]))
 
 
+def may_be_number(op: Op, x: Tensor) -> bool:
+    """Whether OpenVINO may hold it as a constant of one element."""
+    return may_be_constant(x) and (x.dims is None or op.decide(eq(x.size, 1)) is not False)
+
+
 def may_lose_axes(op: Op, rank: int) -> bool:
     """Whether a Maximum or Minimum of this rank may become one Clamp with the opposite one before it.
 
@@ -76,19 +81,16 @@ def may_lose_axes(op: Op, rank: int) -> bool:
     """
     values, kind = op.frame.values, op.node.operator.name
 
-    def may_be_limit(name: str) -> bool:
-        return may_be_constant(x := values[name]) and (x.dims is None or op.decide(eq(x.size, 1)) is not False)
-
     def is_smaller(name: str) -> bool:
         """In the main graph, a constant with constant limits is folded first."""
         folds = name in op.frame.graph.constants and values[name].dtype not in _FOLDS_EXCEPT[kind]
         return len(values[name].dims or ()) < rank and not (folds and op.frame.owner is None)
 
-    if not any(may_be_limit(op.node.inputs[1 - at]) for at in operands_from(op.node, "extremum")):
+    if not any(may_be_number(op, values[op.node.inputs[1 - at]]) for at in operands_from(op.node, "extremum")):
         return False
     before = filter(None, ancestors(op, lambda node: node.operator.name in REMOVABLE))
     pairs = [node.inputs for node in before if {kind, node.operator.name} == {"Maximum", "Minimum"}]
-    return any(is_smaller(data) and may_be_limit(limit) for pair in pairs for data, limit in permutations(pair))
+    return any(is_smaller(x) and may_be_number(op, values[limit]) for pair in pairs for x, limit in permutations(pair))
 
 
 def is_drawn(op: Op) -> bool:
