@@ -23,6 +23,7 @@ COUNT = ("ReduceProd", size_of("?,?"), [0], {"keep_dims": True})
 FLOAT_MAXIMUM = ("ReduceMax", to("f32", size_of("?,?")), [0], {"keep_dims": True})
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 SUM = {"reduction": "sum"}
+STRETCHES = ["b = Expand(x, t)", "o = ConstantOfShape(t)  c = IsNaN(x)  b = Where(c, x, o)"]
 GATHERED, STRAY = ("Gather-8", "i32:3", "i32:20", 0), (int32([3, 4, 7]), int32([9, 1] * 10))
 
 
@@ -164,7 +165,7 @@ def test_a_zero_that_the_plugin_may_not_copy_for_is_not_taken_to_copy():
     assert check.ok, str(check)
 
 
-@pytest.mark.parametrize("stretch", ["b = Expand(x, t)", "o = ConstantOfShape(t)  c = IsNaN(x)  b = Where(c, x, o)"])
+@pytest.mark.parametrize("stretch", STRETCHES)
 def test_a_dim_is_assumed_not_to_be_stretched_only_if_its_shape_is_read(stretch):
     def infer(rest):
         text = f"""g (float[N] x, float[M] z) => (float[?] y) <int64 zero = {{0}}, int64 one = {{1}}> {{
@@ -176,6 +177,20 @@ def test_a_dim_is_assumed_not_to_be_stretched_only_if_its_shape_is_read(stretch)
     counted = infer("s = Shape(b)  k = Squeeze(s)  r = Range(zero, k, one)  y = Cast<to = 1>(r)")
     assert counted.check(inputs).violations[0].kind == "assumption"
     assert counted.check({"x": ones(5), "z": ones(4)}).ok
+
+
+@pytest.mark.parametrize("stretch", STRETCHES)
+@pytest.mark.parametrize(
+    ("options", "shape"),
+    [({"dims": {"x_0": 1}}, None), ({"dims": {"x_0": 1, "z_0": 4}}, None), ({"shapes": {"x": [1], "z": [4]}}, (5,))],
+)
+def test_a_dim_that_a_bound_fixes_is_still_dynamic_to_the_plugin(stretch, options, shape):
+    text = f"""g (float[N] x, float[M] z) => (int64[1] n, int64[?] y) <int64 zero = {{0}}, int64 one = {{1}}> {{
+        n = Shape(x)  m = Shape(z)  t = Add(m, one)  {stretch}  s = Shape(b)  k = Squeeze(s)  y = Range(zero, k, one)
+    }}"""
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), **options)
+    assert analysis.shape("b") == shape
+    assert analysis.check({"x": ones(1), "z": ones(4)}).ok
 
 
 @pytest.mark.parametrize("rows", ["x", "first"])

@@ -118,14 +118,30 @@ def assume_unstretched(op: Op, own: Shape | None, *others: Shape | None) -> None
     """
     shapes = [reversed(shape or ()) for shape in (own, *others)]
     why = "OpenVINO may give a later ShapeOf the 1 that is broadcast here"
-    for dim, *rest in zip(*shapes) if operands_from(op.node, "measured") else ():
+    for from_end, (dim, *rest) in enumerate(zip(*shapes) if operands_from(op.node, "measured") else (), 1):
         stays = any_of(ne(dim, 1), all_of(*[eq(each, 1) for each in rest]))
-        if not all(isinstance(each, Expr) for each in (dim, *rest)) or op.proves(stays):
+        if op.proves(stays) or not _may_be_dynamic(op, -from_end, dim, *rest):
             continue
         if not op.proves(lt(dim, 2)):
             op.rely_on(op.scope.simplify_condition(stays), why)
-        elif any(dim in (x.data or ()) for x in op.frame.values.values() if isinstance(x, Tensor)):
+        elif any(op.simplify(dim) in (x.data or ()) for x in op.frame.values.values() if isinstance(x, Tensor)):
             raise NotKnown(why)  # The dim is there to be broadcast, so no real run would meet an assumption.
+
+
+def _may_be_dynamic(op: Op, axis: int, *dims: Dim) -> bool:
+    """Whether OpenVINO may not know these dims, of which the first is on this axis of the first operand.
+
+    Once a bound has fixed a dynamic dim of an input, a number may be dynamic too.
+    """
+    if all(isinstance(dim, Expr) for dim in dims):
+        return True
+    graph, name = op.frame.graph, op.node.inputs[0]
+    sizes = [symbol.expr for symbol in op.frame.run.pool.symbols.values() if symbol.kind == "input"]
+    if name in graph.constants or not any(isinstance(op.simplify(size), int) for size in sizes):
+        return False
+    types = op.remembered(graph, lambda: {each.name: each.type for each in graph.inputs} | dict(graph.declared()))
+    said = types[name].dims if name in types else None
+    return said is None or len(said) < -axis or not isinstance(said[axis], int)
 
 
 def with_parameters(op: Op, x: Tensor, *parameters: Shape | None) -> Tensor:
