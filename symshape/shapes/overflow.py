@@ -39,14 +39,14 @@ def fit_integer(op: Context, value: Dim | None, dtype: str | None) -> Dim | None
             return value
         return None if dtype == "bool" or dtypes.BITS[dtype] < 8 else (value - least) % (most - least + 1) + least
     is_size = not has_elements(op, value)
-    if is_size and dtype == "int64" and _scale(value) * _LARGEST_PRODUCT <= most:
+    if is_size and dtype == "int64" and scale_of(value) * _LARGEST_PRODUCT <= most:
         return value
     no_wrap = _unproved_fit(op, value, least, most)
     if no_wrap is True:
         return value
-    if dtype not in ("int32", "int64") or _scale(op.formula(value)) > _LARGEST_ASSUMED_SCALE:
+    if dtype not in ("int32", "int64") or scale_of(op.formula(value)) > _LARGEST_ASSUMED_SCALE:
         return None
-    if is_size and _scale(value) <= _LARGEST_INT32_SCALE:
+    if is_size and scale_of(value) <= _LARGEST_INT32_SCALE:
         return value if op.assume(no_wrap, "the size is computed in int32", learn=False) else None
     return op.provisional(value, no_wrap, f"beyond this, the size overflows {dtype}", dtype)
 
@@ -62,7 +62,7 @@ def fit_through_float(op: Context, value: Dim | None, dtype: str | None, terms: 
     limits = dtypes.INTEGER_RANGES[dtype]
     if exact is True:
         return None if within(value, *limits) is False else fit_integer(op, value, dtype)
-    if dtype != "int64" or _scale(op.formula(value)) > _LARGEST_ASSUMED_SCALE:
+    if dtype != "int64" or scale_of(op.formula(value)) > _LARGEST_ASSUMED_SCALE:
         return None
     return op.provisional(value, exact, "beyond this, a runtime may round the size", dtype)
 
@@ -73,7 +73,7 @@ def is_exact_in_float64(op: Context, dim: Dim) -> bool:
 
 def is_like_a_size(op: Context, dim: Dim) -> bool:
     """Whether a formula is a small multiple of sizes, so that it may be taken for a size itself."""
-    return not has_elements(op, dim) and _scale(dim) <= _LARGEST_INT32_SCALE
+    return not has_elements(op, dim) and scale_of(dim) <= _LARGEST_INT32_SCALE
 
 
 def has_elements(op: Context, *dims: Dim | Condition) -> bool:
@@ -97,10 +97,10 @@ def _at_most(op: Context, dim: Dim, limit: int) -> bool:
 
 def _bounded_in(op: Context, scope: Scope, dim: Dim, limit: int) -> bool:
     bound = upper_bound(scope, dim, op.is_element) if limit >= _LARGEST_TERM else None
-    return (bound is not None and _scale(bound) * _LARGEST_PRODUCT <= limit + 1) or scope.proves(le(dim, limit))
+    return (bound is not None and scale_of(bound) * _LARGEST_PRODUCT <= limit + 1) or scope.proves(le(dim, limit))
 
 
-def _scale(dim: Dim) -> int:
+def scale_of(dim: Dim) -> int:
     """About how many times larger a formula can be than a product of its symbols, each taken once."""
     if isinstance(dim, int):
         return abs(dim)
@@ -115,10 +115,10 @@ def _scale(dim: Dim) -> int:
 
 def _scale_of_atom(atom: Atom) -> int:
     if isinstance(atom, FloorDiv):
-        return _scale(atom.numerator) // (abs(atom.denominator) if isinstance(atom.denominator, int) else 1) or 1
+        return scale_of(atom.numerator) // (abs(atom.denominator) if isinstance(atom.denominator, int) else 1) or 1
     if isinstance(atom, Select):
-        return max(_scale(atom.then), _scale(atom.otherwise))
+        return max(scale_of(atom.then), scale_of(atom.otherwise))
     if isinstance(atom, Extremum):
         # min(a, c) is no further from 0 than `a` is, however large a positive `c` may be.
-        return max(_scale(arg) for arg in atom.args if not isinstance(arg, int) or arg * atom.sign > 0)
+        return max(scale_of(arg) for arg in atom.args if not isinstance(arg, int) or arg * atom.sign > 0)
     return 1

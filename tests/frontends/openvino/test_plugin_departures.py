@@ -99,6 +99,10 @@ DEPARTURES = {
     "300 stays 300 through a u8": (count_to(to("u8", N)), ones(300)),
     "Clamp comes before a Gather": (case("Clamp", GATHERED, min=2, max=5), *STRAY),
     "also past other steps": (case("Maximum", ("Negative", ("Unsqueeze", GATHERED, [0])), int32(2**23)), *STRAY),
+    "a fused Select rounds": (case("Select", ("LogicalXor", "boolean:?", [False]), [2**31 - 1], [0]), [True]),
+    "a chosen sentinel plus 1 wraps": (case("Add", ("Select", ("Less", N, [4]), [2**31 - 1], [0]), [1]), ones(3)),
+    "an unsigned maximum of nothing is 2**31": (case("ReduceMax", to("u32", ("Maximum", "i8:?", int8(4))), [0]),
+                                                int8([])),
     "Gather and Unsqueeze cancel": (case("Gather-8", ("Unsqueeze", "?,?", [0]), [0, 0], 0), ones(2, 3)),
 }  # fmt: skip
 
@@ -162,6 +166,29 @@ def test_a_zero_that_the_plugin_may_not_copy_for_is_not_taken_to_copy():
     text = "g (float[4, A, B] x) => (float[] y) { t = Transpose(x)  s = Shape(t)  y = Reshape(x, s) }"
     analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), strict=True)
     check = analysis.check({"x": ones(4, 0, 0)})
+    assert check.ok, str(check)
+
+
+def test_an_empty_dim_beside_a_minus_one_may_copy_even_without_special_zero():
+    text = """g (float[A, B, C] x) => (float[] y) <int64[1] rest = {-1}> { a = Shape<end = 1>(x)
+        b = Shape<start = 1, end = 2>(x)  s = Concat<axis = 0>(a, rest, b)  y = Reshape<allowzero = 1>(x, s) }"""
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), strict=True)
+    with only_outputs_shown():
+        check = analysis.check({"x": ones(3, 0, 2)})
+    assert check.ok, str(check)
+
+
+@pytest.mark.parametrize(("length", "read", "most"), [("4", ", float[?] last", 2), ("N", "", None), ("4", "", 9)])
+def test_a_static_carried_value_grows_only_if_it_is_read_afterwards(length, read, most):
+    text = f"""g (float[{length}] x, int64 n) => (int64[?] y{read}) <int64[1] full = {{7}}, bool go = {{1}}> {{
+        last, y = Loop(n, go, x) <body = b (int64 i, bool c, float[] v) => (bool again, float[] w, int64 j) {{
+            w = Concat<axis = 0>(v, x)  s = Shape(v)  short = Less(s, full)  again = Squeeze(short)  j = Identity(i) }}>
+    }}"""
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), dims={"n": (1, 9)})
+    assert any("first shape" in note.message for note in analysis.notes) == (most == 9)
+    assert most is None or analysis.max_shape("y") == (most,)
+    with only_outputs_shown():
+        check = analysis.check({"x": ones(4), "n": int64(9)})
     assert check.ok, str(check)
 
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 
 from symshape.engine import Op
 from symshape.engine.control import branch, truth
 from symshape.engine.forward import run_graph
 from symshape.engine.loops import LoopResult, Step, loop
 from symshape.errors import LoadError
-from symshape.expr import Condition, Dim, all_of, ge, select
-from symshape.frontends.openvino.port_maps import BodyInput, PortMap, Slicing
+from symshape.expr import Condition, Dim, all_of, eq, ge, select
+from symshape.frontends.openvino.port_maps import BodyInput, BodyOutput, PortMap, Slicing
 from symshape.frontends.openvino.rules.elementwise import identity
 from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import UNKNOWN, Axis, Graph, NotKnown, Tensor, Value
@@ -99,7 +100,9 @@ def _infer_loop(
         results = run_graph(inner.frame, inputs)
         test = None if ports.condition is None or _keeps_its_condition(op, body, ports) else results[ports.condition]
         again = True if test is None else truth(test) if isinstance(test, Tensor) else None
-        carried = [results[result] for result in back_edges.values()]
+        carried = [
+            _as_carried(op, inner, ports, result, first[at], results[result]) for at, result in back_edges.items()
+        ]
         return Step(again if counted else None, carried, [results[each.result] for each in ports.outputs])
 
     looped = loop(op, "body", limit, starts, [first[at] or UNKNOWN for at in back_edges], iterate)
@@ -112,6 +115,21 @@ def _infer_loop(
         last[result] if axis is None and result in last else _loop_output(op, looped, position, axis)
         for position, (result, axis) in enumerate(ports.outputs)
     ]
+
+
+def _as_carried(op: Op, inner: Op, ports: PortMap, result: int, first: Tensor | None, later: Value) -> Value:
+    """OpenVINO lets a static dim of a carried value change only if something reads the value after the loop."""
+    if first is None or not isinstance(later, Tensor):
+        return later
+    pairs = zip(map(op.simplify, first.dims or ()), later.dims or ())
+    if later.dims is not None and all(inner.proves(eq(old, new)) for old, new in pairs if isinstance(old, int)):
+        return later
+    graph = op.frame.graph
+    names = {name for name, each in zip(op.node.outputs, ports.outputs) if each == BodyOutput(result)}
+    if not names.isdisjoint(chain(graph.outputs, *[node.reads for node in graph.nodes if graph.feeds_output(node)])):
+        return later
+    inner.note("not_inferred", "OpenVINO may keep the first shape of a carried value that nothing reads after the loop")
+    return Tensor(later.dtype, None)
 
 
 def _keeps_its_condition(op: Op, body: Graph, ports: PortMap) -> bool:

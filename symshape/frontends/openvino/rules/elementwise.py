@@ -202,7 +202,8 @@ def select(op: Op, condition: Tensor, a: Tensor, b: Tensor, *, auto_broadcast: s
         equate_broadcast(op, first.dims, second.dims)
     result = elementwise.where(op, condition, a, b)
     assume_unstretched(op, condition.dims, a.dims, b.dims)
-    return result
+    # The kernel that computes the condition may take this node in, and works in f32.
+    return result if result.data else numerics.in_float32(op, result)
 
 
 @elementwise_rule("Convert", identifies=True, carries="first")

@@ -226,14 +226,15 @@ def _with_minus_one_solved(op: Op, x: Tensor, entries: Shape, special_zero: bool
         may_copy = special_zero and axis < len(old) and axis != rest_at
         if may_copy and entry in (0, op.simplify(old[axis])):
             dims[axis], dividend[axis], divisor[axis] = old[axis], 1, 1
-        elif axis != rest_at and not views.counts_as_positive(op, entry, _BESIDE_REST) and may_copy:
-            if entry in map(op.simplify, old):
-                if op.assume(ge(entry, 1), _CANCELS):
-                    continue
-                return views.roughly_reshaped(op, x, entries, 1, _CANCELS)
-            copies = eq(entry, 0)
-            dims[axis] = select(copies, old[axis], entry)
-            dividend[axis], divisor[axis] = select(copies, 1, old[axis]), maximum(entry, 1)
+        elif axis != rest_at and not views.counts_as_positive(op, entry, _BESIDE_REST) and axis < len(old):
+            # Another of the input's dims may copy this one if it is 0, even without `special_zero`.
+            if entry in map(op.simplify, old) and entry not in (0, op.simplify(old[axis])):
+                if not op.assume(ge(entry, 1), _CANCELS):
+                    return views.roughly_reshaped(op, x, entries, 1, _CANCELS)
+            elif may_copy:
+                copies = eq(entry, 0)
+                dims[axis] = select(copies, old[axis], entry)
+                dividend[axis], divisor[axis] = select(copies, 1, old[axis]), maximum(entry, 1)
     whole, given = op.simplify(product(dividend)), op.simplify(product(divisor))
     nonzero = op.scope.simplify_condition(all_of(*[ge(factor, 1) for factor in divisor]))
     if nonzero is False:

@@ -20,7 +20,7 @@ from symshape.frontends.openvino.rules.unwritten import unless_moved
 from symshape.ir import Element, Node, Real, Span, Tensor, dtypes
 from symshape.shapes import elementwise, estimates, masks, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
-from symshape.shapes.overflow import has_elements
+from symshape.shapes.overflow import has_elements, scale_of
 
 INT32 = dtypes.INTEGER_RANGES["int32"]
 # Up to this numerator, an error of a few last places cannot carry a fraction across a whole number.
@@ -232,7 +232,7 @@ def _has_range(op: Op, x: Tensor) -> bool:
 
 def _is_plain_sum(value: Expr) -> bool:
     """Such as `past + new + 1`. Like a size itself, it is taken to fit in 32 bits."""
-    return abs(value.const) <= 2**24 and all(len(factors) == 1 and abs(c) <= 2**6 for factors, c in value.terms)
+    return scale_of(value) <= 2**25 and all(len(factors) == 1 and abs(c) <= 2**6 for factors, c in value.terms)
 
 
 def _is_constant(op: Op, *operands: Tensor) -> bool:

@@ -26,6 +26,8 @@ def reduce(op: Op, x: Tensor, axes: Tensor, *, keep_dims: int = False) -> Tensor
     if how in ("sum", "prod") and x.data and "float" in (x.dtype or ""):
         x = x._replace(data=None, span=spans.loosened(x))  # `numerics` follows floats only one operation at a time.
     result = reductions.reduce(op, numerics.without_sentinels(op, x), listed, bool(keep_dims), how)
+    if result.span and result.span.low is None and "uint" in (x.dtype or ""):
+        return Tensor(x.dtype, result.dims)  # A maximum over nothing is the least i32, which reads as a large number.
     return numerics.in_int32(op, result) if how == "prod" else numerics.in_float32(op, result)
 
 
