@@ -257,6 +257,15 @@ def test_check_names_the_assumption_that_a_loop_with_no_trips_breaks():
     assert [each.kind for each in analysis.check({"x": ones(2), "go": np.array(False)}).violations] == ["assumption"]
 
 
+def test_a_size_drawn_inside_a_branch_is_unknown():
+    text = """g (float[1] x, bool c) => (float[?] y) {
+        r = If(c) <then_branch = a () => (float[1] u) { u = RandomUniformLike<high = 9.0>(x) },
+                   else_branch = b () => (float[1] v) { v = Abs(x) }>
+        n = Cast<to = 7>(r)  y = ConstantOfShape(n) }"""
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    assert analysis.shape("n") is None and any("one draw" in note.message for note in analysis.notes)
+
+
 def test_a_gathered_axis_is_assumed_not_to_be_empty(tmp_path):
     assert conditions(case("Gather-8", "?,?", 0, 1).infer(tmp_path), "assumes") == ["x_1 >= 1"]
 

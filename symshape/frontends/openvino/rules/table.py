@@ -10,6 +10,7 @@ from symshape.expr import Dim, Expr, all_of, any_of, eq, ge, lt, maximum, minimu
 from symshape.frontends.openvino.fusions import REMOVABLE, operands_from
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Node, NotKnown, Real, Shape, Tensor
+from symshape.ir.graph import walk
 from symshape.shapes.spans import span_of
 
 RULES = RuleTable()
@@ -96,7 +97,7 @@ def may_lose_axes(op: Op, rank: int) -> bool:
 def is_drawn(op: Op) -> bool:
     """Whether the operands come from random numbers, which OpenVINO may draw more than once in a run."""
     found = ancestors(op, lambda node: node.operator.name != "ShapeOf")
-    return any(node is not None and node.operator.name == "RandomUniform" for node in found)
+    return any(node.operator.name == "RandomUniform" for node in walk([*filter(None, found)]))
 
 
 def are_in_range(op: Op, indices: Tensor, dim: Dim, wraps: bool) -> bool:
