@@ -23,6 +23,7 @@ COUNT = ("ReduceProd", size_of("?,?"), [0], {"keep_dims": True})
 FLOAT_MAXIMUM = ("ReduceMax", to("f32", size_of("?,?")), [0], {"keep_dims": True})
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 SUM = {"reduction": "sum"}
+FLAT = ("Reshape", "?,?", [-1], {"special_zero": False})
 STRETCHES = ["b = Expand(x, t)", "o = ConstantOfShape(t)  c = IsNaN(x)  b = Where(c, x, o)"]
 GATHERED, STRAY = ("Gather-8", "i32:3", "i32:20", 0), (int32([3, 4, 7]), int32([9, 1] * 10))
 
@@ -99,6 +100,9 @@ DEPARTURES = {
     "300 stays 300 through a u8": (count_to(to("u8", N)), ones(300)),
     "Clamp comes before a Gather": (case("Clamp", GATHERED, min=2, max=5), *STRAY),
     "also past other steps": (case("Maximum", ("Negative", ("Unsqueeze", GATHERED, [0])), int32(2**23)), *STRAY),
+    "a moved Add loses its number's axes": (case("Add", ("Abs", FLAT), ones(1, 1)), ones(2, 3)),
+    "so does a Divide": (case("Divide", ("Transpose", "2,3", [1, 0]), 2 * ones(1, 1, 1)), ones(2, 3)),
+    "so does a Broadcast to ones": (case("Broadcast-3", FLAT, [1, 1], mode="bidirectional"), ones(2, 3)),
     "a fused Select rounds": (case("Select", ("LogicalXor", "boolean:?", [False]), [2**31 - 1], [0]), [True]),
     "a chosen sentinel plus 1 wraps": (case("Add", ("Select", ("Less", N, [4]), [2**31 - 1], [0]), [1]), ones(3)),
     "an unsigned maximum of nothing is 2**31": (case("ReduceMax", to("u32", ("Maximum", "i8:?", int8(4))), [0]),

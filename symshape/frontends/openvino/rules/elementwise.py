@@ -10,6 +10,7 @@ from symshape.engine import Op
 from symshape.expr import Condition, Dim, all_of, any_of, ceildiv, eq, ge, le
 from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import conversions, numerics
+from symshape.frontends.openvino.rules.reordering import check_added_axes, unless_moved
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
 from symshape.frontends.openvino.rules.table import (
     NARROW,
@@ -19,7 +20,6 @@ from symshape.frontends.openvino.rules.table import (
     rule,
     with_parameters,
 )
-from symshape.frontends.openvino.rules.unwritten import unless_moved
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Node, NotKnown, Real, Tensor, dtypes
 from symshape.shapes import elementwise, flat, movement, powers, reals, spans
@@ -95,6 +95,7 @@ def round_(op: Op, x: Tensor, *, mode: str = "half_to_even") -> Tensor:
 @elementwise_rule(*_BINARY)
 def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
     how = _BINARY[op.node.operator.name]
+    check_added_axes(op, a, b)
     if how is elementwise.SUB and "uint" in (a.dtype or "") and 1 in numerics.fused_operands(op, a, b):
         # A reduction's kernel makes `c - sum` into `sum - c`.
         return pointwise(op, a, b, auto_broadcast=auto_broadcast)
@@ -110,6 +111,7 @@ def binary(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Te
 
 @elementwise_rule("Divide")
 def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pythondiv: int = True) -> Tensor:
+    check_added_axes(op, a, b)
     how, fused = elementwise.DIV, numerics.fused_operands(op, a, b)
     # The plugin may round a narrow quotient to nearest: 255/16 is 16. A reduction's kernel makes `c/sum` into `sum/c`.
     if a.dtype in NARROW or 1 in fused:
@@ -123,6 +125,7 @@ def divide(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy", m_pyt
 
 @elementwise_rule("SquaredDifference", "BitwiseLeftShift", "BitwiseRightShift")
 def pointwise(op: Op, a: Tensor, b: Tensor, *, auto_broadcast: str = "numpy") -> Tensor:
+    check_added_axes(op, a, b)
     return elementwise.pointwise(op, a, _aligned(op, a, b, auto_broadcast))
 
 

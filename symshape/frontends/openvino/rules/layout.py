@@ -8,6 +8,7 @@ from symshape.engine import Op
 from symshape.expr import Dim, all_of, any_of, eq, ge, le, maximum, ne, negate, product, select
 from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import numerics
+from symshape.frontends.openvino.rules.reordering import check_added_axes
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast, equate_reshape
 from symshape.frontends.openvino.rules.table import assume_unstretched, rule
 from symshape.ir import NotKnown, Shape, Tensor
@@ -126,6 +127,8 @@ def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, m
             raise NotKnown("OpenVINO may skip a Broadcast from a static 1 to a constant 0")
         result = movement.expand(op, x, target := op.ints(shape))
         assume_unstretched(op, x.dims, target)
+        if not all(isinstance(dim, int) for dim in x.dims or ()) and set(target) == {1}:
+            check_added_axes(op, x, Tensor(x.dtype, target))  # It runs as a product with ones.
         return result
     target = op.require_sizes(op.ints(shape))
     if mode != "numpy" or x.dims is None:

@@ -15,8 +15,8 @@ from functools import partial
 from symshape.engine import Op
 from symshape.expr import Dim, Expr, Symbol, all_of, ceildiv, ge, le, maximum, ne, symbols_of, within
 from symshape.frontends.openvino.fusions import operands_from
+from symshape.frontends.openvino.rules.reordering import unless_moved
 from symshape.frontends.openvino.rules.table import ancestors, is_folded, may_be_constant
-from symshape.frontends.openvino.rules.unwritten import unless_moved
 from symshape.ir import Element, Node, Real, Span, Tensor, dtypes
 from symshape.shapes import elementwise, estimates, masks, reals, spans
 from symshape.shapes.elementwise import ADD, CEIL, DIV, FLOOR, MUL, SUB, Arithmetic
