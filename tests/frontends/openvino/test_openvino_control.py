@@ -144,8 +144,8 @@ def test_a_run_in_which_the_plugin_loses_what_an_if_hands_on_is_set_aside(tmp_pa
     pytest.importorskip("openvino")
     net = Net()
     x = net.input("x", "?")
-    mask = net.op("Greater", x, 0.5)
-    node = if_node(net, net.op("Equal", net.op("ShapeOf", x), 1), mask, lambda body, inner, _: inner, "?", "boolean")
+    mask = net.op("Greater", net.op("ShapeOf", x), 2)
+    node = if_node(net, net.op("Equal", net.op("ShapeOf", x), 1), mask, lambda body, inner, _: inner, "1", "boolean")
     analysis = symshape.infer(net.save(tmp_path, net.op("Convert", node, destination_type="u8")))
     run = RemoteSession.run
 

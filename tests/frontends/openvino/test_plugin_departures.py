@@ -261,6 +261,15 @@ def test_check_names_the_assumption_that_a_loop_with_no_trips_breaks():
     assert [each.kind for each in analysis.check({"x": ones(2), "go": np.array(False)}).violations] == ["assumption"]
 
 
+def test_a_boolean_that_a_branch_may_leave_unwritten_is_any_byte():
+    text = """g (float[N] x, bool c) => (int64[?] y) {
+        r = If(c) <then_branch = a () => (bool[N] u) { u = IsNaN(x) },
+                   else_branch = b () => (bool[N] v) { v = IsInf(x) }>
+        y = Cast<to = 7>(r) }"""
+    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    assert analysis.values["y"].element_range is None
+
+
 def test_a_size_drawn_inside_a_branch_is_unknown():
     text = """g (float[1] x, bool c) => (float[?] y) {
         r = If(c) <then_branch = a () => (float[1] u) { u = RandomUniformLike<high = 9.0>(x) },

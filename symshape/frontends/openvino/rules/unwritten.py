@@ -17,6 +17,8 @@ def may_be_any_byte(op: Op) -> bool:
         return node.operator.name in (*REMOVABLE, "Select") and values[node.outputs[0]].dtype == "bool"
 
     for node in filter(None, ancestors(op, hands_on)):
+        if node.operator.name == "If" and not all(values[name].data for name in node.outputs):
+            return True
         if node.operator.name in ("Gather", "GatherElements", "GatherND", "StridedSlice"):
             x, result = values[node.inputs[0]], values[node.outputs[0]]
             if x.dims is None or not all(is_empty_with(op.scope, result.dims or (), dim) for dim in x.dims):
