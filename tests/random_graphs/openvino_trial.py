@@ -92,23 +92,25 @@ def judge_ir(case, path, outcome):
             outcome.findings.append(Finding("refusal", str(error), case.input_sets[0]))
         return
     names = analysis.to_dict()["inputs"]
-    for arrays in (each for each in input_sets if not any(array is None for array in each)):  # IR has no optionals.
+    for original, arrays in zip(case.input_sets, input_sets):
+        if any(array is None for array in arrays):
+            continue  # IR has no optionals.
         feeds = dict(zip(names, arrays, strict=True))
-        outcome.tally[fate := judge_run(analysis, feeds, outcome)] += 1
+        outcome.tally[fate := judge_run(analysis, feeds, original, outcome)] += 1
         if fate == "runs that succeed":  # Only with every value shown can a broken assumption be told.
             with only_outputs_shown():
-                outcome.tally[f"fused {judge_run(fused, feeds, outcome)}"] += 1
+                outcome.tally[f"fused {judge_run(fused, feeds, original, outcome)}"] += 1
         if outcome.tally["runs that fail"] > bool(outcome.tally["runs that succeed"]):
             break  # Each failure costs a new compilation.
 
 
-def judge_run(analysis, feeds, outcome):
-    """Add the run's findings, and name what became of it."""
+def judge_run(analysis, feeds, original, outcome):
+    """Add the run's findings, with the feeds under their `original` names, and name what became of it."""
     check = analysis.check(feeds)
     if any(violation.kind == "assumption" for violation in check.violations):
         return "runs outside an assumption"
     wrong = [violation for violation in check.violations if check.error is None or violation.kind == "internal"]
-    outcome.findings += [Finding(violation.kind, str(violation), feeds) for violation in wrong]
+    outcome.findings += [Finding(violation.kind, str(violation), original) for violation in wrong]
     if check.error is not None:
         return "runs that fail"
     outcome.tally["claims compared"] += check.claims
