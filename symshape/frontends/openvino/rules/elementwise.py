@@ -12,14 +12,8 @@ from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import conversions, numerics
 from symshape.frontends.openvino.rules.reordering import check_added_axes, unless_moved
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
-from symshape.frontends.openvino.rules.table import (
-    NARROW,
-    assume_unstretched,
-    is_folded,
-    may_lose_axes,
-    rule,
-    with_parameters,
-)
+from symshape.frontends.openvino.rules.stretching import assume_unstretched, with_parameters
+from symshape.frontends.openvino.rules.table import NARROW, is_folded, may_lose_axes, rule
 from symshape.frontends.openvino.tensors import dtype_named
 from symshape.ir import Node, NotKnown, Real, Tensor, dtypes
 from symshape.shapes import elementwise, flat, movement, powers, reals, spans

@@ -6,7 +6,8 @@ from symshape.engine import Op
 from symshape.expr import Dim, all_of, eq, ne
 from symshape.frontends.openvino.rules.elementwise import same_type
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast
-from symshape.frontends.openvino.rules.table import rule, stretched_dim, with_parameters
+from symshape.frontends.openvino.rules.stretching import stretched_dim, with_parameters
+from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import linear
 from symshape.shapes.einsum import einsum

@@ -10,7 +10,8 @@ from symshape.frontends.openvino.fusions import operands_from
 from symshape.frontends.openvino.rules import numerics
 from symshape.frontends.openvino.rules.reordering import check_added_axes
 from symshape.frontends.openvino.rules.shared_sizes import equate_broadcast, equate_reshape
-from symshape.frontends.openvino.rules.table import assume_unstretched, rule
+from symshape.frontends.openvino.rules.stretching import assume_unstretched
+from symshape.frontends.openvino.rules.table import rule
 from symshape.ir import NotKnown, Shape, Tensor
 from symshape.shapes import blocks, casts, movement, spans, views
 from symshape.shapes.broadcast import broadcast_to
@@ -123,9 +124,10 @@ def broadcast(op: Op, x: Tensor, shape: Tensor, axes: Tensor | None = None, *, m
     if mode in ("numpy", "bidirectional"):
         equate_broadcast(op, x.dims, op.ints(shape))
     if mode == "bidirectional":
-        if (1, 0) in zip(reversed(x.dims or ()), reversed(op.ints(shape))):
+        target = op.ints(shape)
+        if (1, 0) in zip(reversed(x.dims or ()), reversed(target)):
             raise NotKnown("OpenVINO may skip a Broadcast from a static 1 to a constant 0")
-        result = movement.expand(op, x, target := op.ints(shape))
+        result = movement.expand(op, x, target)
         assume_unstretched(op, x.dims, target)
         if not all(isinstance(dim, int) for dim in x.dims or ()) and set(target) == {1}:
             check_added_axes(op, x, Tensor(x.dtype, target))  # It runs as a product with ones.
