@@ -232,7 +232,7 @@ def _has_range(op: Op, x: Tensor) -> bool:
 
 def _is_plain_sum(value: Expr) -> bool:
     """Such as `past + new + 1`. Like a size itself, it is taken to fit in 32 bits."""
-    return scale_of(value) <= 2**25 and all(len(factors) == 1 and abs(c) <= 2**6 for factors, c in value.terms)
+    return scale_of(value) <= 2**24 and all(len(factors) == 1 and abs(c) <= 2**6 for factors, c in value.terms)
 
 
 def _is_constant(op: Op, *operands: Tensor) -> bool:
