@@ -28,6 +28,11 @@ STRETCHES = ["b = Expand(x, t)", "o = ConstantOfShape(t)  c = IsNaN(x)  b = Wher
 GATHERED, STRAY = ("Gather-8", "i32:3", "i32:20", 0), (int32([3, 4, 7]), int32([9, 1] * 10))
 
 
+def converted(text, **options):
+    """The analysis of an ONNX graph as OpenVINO converts it."""
+    return symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), **options)
+
+
 def widened(x):
     return case("Convert", x, destination_type="i64")
 
@@ -161,14 +166,14 @@ def test_what_we_take_to_be_folded_is_folded(kind, tmp_path):
 
 def test_a_broadcast_that_the_plugin_may_skip_has_no_shape():
     text = "g (float[1, 3] x) => (float[K, 3] y) <int64[2] c = {0, 1}> { y = Expand(x, c) }"
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    analysis = converted(text)
     assert analysis.values["y"].shape is None
     assert any("may skip a Broadcast" in note.message for note in analysis.notes)
 
 
 def test_a_zero_that_the_plugin_may_not_copy_for_is_not_taken_to_copy():
     text = "g (float[4, A, B] x) => (float[] y) { t = Transpose(x)  s = Shape(t)  y = Reshape(x, s) }"
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), strict=True)
+    analysis = converted(text, strict=True)
     check = analysis.check({"x": ones(4, 0, 0)})
     assert check.ok, str(check)
 
@@ -176,7 +181,7 @@ def test_a_zero_that_the_plugin_may_not_copy_for_is_not_taken_to_copy():
 def test_an_empty_dim_beside_a_minus_one_may_copy_even_without_special_zero():
     text = """g (float[A, B, C] x) => (float[] y) <int64[1] rest = {-1}> { a = Shape<end = 1>(x)
         b = Shape<start = 1, end = 2>(x)  s = Concat<axis = 0>(a, rest, b)  y = Reshape<allowzero = 1>(x, s) }"""
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), strict=True)
+    analysis = converted(text, strict=True)
     with only_outputs_shown():
         check = analysis.check({"x": ones(3, 0, 2)})
     assert check.ok, str(check)
@@ -188,7 +193,7 @@ def test_a_static_carried_value_grows_only_if_it_is_read_afterwards(length, read
         last, y = Loop(n, go, x) <body = b (int64 i, bool c, float[] v) => (bool again, float[] w, int64 j) {{
             w = Concat<axis = 0>(v, x)  s = Shape(v)  short = Less(s, full)  again = Squeeze(short)  j = Identity(i) }}>
     }}"""
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), dims={"n": (1, 9)})
+    analysis = converted(text, dims={"n": (1, 9)})
     assert any("first shape" in note.message for note in analysis.notes) == (most == 9)
     assert most is None or analysis.max_shape("y") == (most,)
     with only_outputs_shown():
@@ -201,7 +206,7 @@ def test_a_dim_is_assumed_not_to_be_stretched_only_if_its_shape_is_read(stretch)
     def infer(rest):
         text = f"""g (float[N] x, float[M] z) => (float[?] y) <int64 zero = {{0}}, int64 one = {{1}}> {{
             m = Shape(z)  t = Add(m, one)  {stretch}  {rest} }}"""
-        return symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+        return converted(text)
 
     inputs = {"x": ones(1), "z": ones(4)}
     assert infer("y = Relu(b)").check(inputs).ok
@@ -219,7 +224,7 @@ def test_a_dim_that_a_bound_fixes_is_still_dynamic_to_the_plugin(stretch, option
     text = f"""g (float[N] x, float[M] z) => (int64[1] n, int64[?] y) <int64 zero = {{0}}, int64 one = {{1}}> {{
         n = Shape(x)  m = Shape(z)  t = Add(m, one)  {stretch}  s = Shape(b)  k = Squeeze(s)  y = Range(zero, k, one)
     }}"""
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()), **options)
+    analysis = converted(text, **options)
     assert analysis.shape("b") == shape
     assert analysis.check({"x": ones(1), "z": ones(4)}).ok
 
@@ -229,7 +234,7 @@ def test_a_slice_of_one_row_is_stretched_freely_unless_its_length_was_read(rows)
     text = f"""g (float[N] x, float[M] z) => (int64[1] s, int64[1] y) <int64[1] zero = {{0}}, int64[1] one = {{1}}> {{
         first = Slice(x, zero, one)  s = Shape({rows})  m = Shape(z)  t = Add(m, one)  nothing = Mul(s, zero)
         later = Add(t, nothing)  b = Expand(first, later)  y = Shape(b) }}"""
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    analysis = converted(text)
     assert (analysis.shape("b") is None, conditions(analysis, "assumes")) == (rows == "first", [])
     assert analysis.check({"x": ones(3), "z": ones(4)}).ok
 
@@ -256,7 +261,7 @@ def test_arithmetic_bounds_gathered_elements_unless_it_may_miss_an_index_out_of_
 def test_check_names_the_assumption_that_a_loop_with_no_trips_breaks():
     text = """g (float[N] x, bool go) => (float[N] y) { y = Loop("", go, x) <body = b (int64 i, bool c, float[N] v)
         => (bool again, float[N] w) { w = Relu(v)  m = ReduceMax<keepdims = 0>(w)  again = IsNaN(m) }> }"""
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    analysis = converted(text)
     assert analysis.check({"x": ones(2), "go": np.array(True)}).ok
     assert [each.kind for each in analysis.check({"x": ones(2), "go": np.array(False)}).violations] == ["assumption"]
 
@@ -266,7 +271,7 @@ def test_a_boolean_that_a_branch_may_leave_unwritten_is_any_byte():
         r = If(c) <then_branch = a () => (bool[N] u) { u = IsNaN(x) },
                    else_branch = b () => (bool[N] v) { v = IsInf(x) }>
         y = Cast<to = 7>(r) }"""
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    analysis = converted(text)
     assert analysis.values["y"].element_range is None
 
 
@@ -275,7 +280,7 @@ def test_a_size_drawn_inside_a_branch_is_unknown():
         r = If(c) <then_branch = a () => (float[1] u) { u = RandomUniformLike<high = 9.0>(x) },
                    else_branch = b () => (float[1] v) { v = Abs(x) }>
         n = Cast<to = 7>(r)  y = ConstantOfShape(n) }"""
-    analysis = symshape.infer(openvino.Core().read_model(parsed(text).SerializeToString()))
+    analysis = converted(text)
     assert analysis.shape("n") is None and any("one draw" in note.message for note in analysis.notes)
 
 
